@@ -1,0 +1,42 @@
+"""aten-codegen: an ATen operator code generator.
+
+The names in `__all__` and `codegen.gen_unboxing.main` are public. All else is private.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from codegen.model.function import NativeFunction
+    from codegen.model.schema import FunctionSchema
+    from codegen.output.file_manager import FileManager
+    from codegen.readers.catalog import parse_native_yaml
+    from codegen.selection.selector import SelectiveBuilder
+
+__all__ = [
+    "FileManager",
+    "FunctionSchema",
+    "NativeFunction",
+    "SelectiveBuilder",
+    "parse_native_yaml",
+]
+
+_HOMES = {
+    "FileManager": "output.file_manager",
+    "FunctionSchema": "model.schema",
+    "NativeFunction": "model.function",
+    "SelectiveBuilder": "selection.selector",
+    "parse_native_yaml": "readers.catalog",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'codegen' has no attribute '{name}'")
+    return getattr(import_module(f"codegen.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

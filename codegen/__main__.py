@@ -1,0 +1,25 @@
+"""`aten-codegen COMMAND`, or `python -m codegen COMMAND`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+
+from codegen.cli import generate
+from codegen.cli.flags import Parser
+from codegen.cli.running import run
+
+_COMMANDS = {"generate": generate}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(prog="aten-codegen", description="An ATen operator code generator.")
+    commands = parser.add_subparsers(required=True, dest="command", metavar="COMMAND")
+    for name, module in _COMMANDS.items():
+        text = module.DESCRIPTION
+        module.add_flags(commands.add_parser(name, help=text, description=text))
+    return run(parser, lambda args, report: _COMMANDS[args.command].execute(args, report), argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

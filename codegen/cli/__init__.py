@@ -1,0 +1,1 @@
+"""The commands: their flags, their messages and their exit codes."""

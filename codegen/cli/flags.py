@@ -1,0 +1,114 @@
+"""The flags that say what to generate."""
+
+from __future__ import annotations
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from codegen.cpp.names import is_function_name
+
+if TYPE_CHECKING:
+    from codegen.pipeline import Options
+
+_MOST_SHARDS = 1000
+
+
+class Parser(ArgumentParser):
+    """Takes every long flag with dashes or underscores, and shows it once."""
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        words: Sequence[str] = sys.argv[1:] if args is None else args
+        return super().parse_known_args([_with_dashes(str(word)) for word in words], namespace)
+
+
+def _with_dashes(word: str) -> str:
+    flag, equals, value = word.partition("=")
+    return flag.replace("_", "-") + equals + value if flag.startswith("--") else word
+
+
+def add_source_flag(group: _ActionsContainer) -> None:
+    group.add_argument(
+        "-s",
+        "--source-path",
+        metavar="DIR",
+        help="the folder with native/native_functions.yaml and native/tags.yaml (default: "
+        "aten/src/ATen, else the installed torch's copy, else a small built-in sample)",
+    )
+
+
+def add_input_flags(parser: ArgumentParser) -> None:
+    inputs = parser.add_argument_group("what to generate")
+    add_source_flag(inputs)
+    inputs.add_argument(
+        "--select",
+        nargs="*",
+        action="extend",
+        metavar="ITEM",
+        help="operator names, list files, selector YAML and model files, all united "
+        "(default: every operator)",
+    )
+    inputs.add_argument(
+        "--strict",
+        action="store_true",
+        help="a selected operator that cannot be generated is an error, not a warning",
+    )
+    inputs.add_argument("--shards", type=_shard_count, metavar="N", help="the number of shards")
+    inputs.add_argument(
+        "--manual-registration",
+        type=_function_name,
+        metavar="NAME",
+        help="register when this C++ function is called, and not in a static initialiser",
+    )
+    legacy = parser.add_argument_group("selection flags of PyTorch's generator")
+    legacy.add_argument(
+        "--op-registration-allowlist",
+        nargs="*",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="operator names; none means every operator",
+    )
+    legacy.add_argument(
+        "--TEST-ONLY-op-registration-allowlist-yaml-path",
+        "--test-only-op-registration-allowlist-yaml-path",
+        dest="allowlist_files",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a YAML list of operator names; an empty file means every operator",
+    )
+    legacy.add_argument(
+        "--op-selection-yaml-path", action="append", default=[], metavar="FILE", help="a selector"
+    )
+
+
+def options_from(arguments: Namespace) -> Options:
+    from codegen.pipeline import Options
+    from codegen.selection.flags import SelectionFlags
+
+    return Options(
+        source_path=arguments.source_path,
+        selection=SelectionFlags(
+            arguments.select,
+            arguments.op_registration_allowlist,
+            arguments.allowlist_files,
+            arguments.op_selection_yaml_path,
+        ),
+        strict=arguments.strict,
+        shards=arguments.shards,
+        manual_registration=arguments.manual_registration,
+    )
+
+
+def _shard_count(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and 1 <= int(text) <= _MOST_SHARDS):
+        raise ArgumentTypeError(f"{text!r} is not a number from 1 to {_MOST_SHARDS}")
+    return int(text)
+
+
+def _function_name(text: str) -> str:
+    if not is_function_name(text) or text == "main":
+        raise ArgumentTypeError(f"{text!r} cannot be the name of a C++ function")
+    return text

@@ -1,0 +1,1 @@
+"""C++ names, literals and signatures for values of the model."""

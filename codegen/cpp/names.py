@@ -1,0 +1,34 @@
+"""C++ identifiers."""
+
+from __future__ import annotations
+
+import re
+
+from codegen.model.schema import OperatorName
+
+KEYWORDS = frozenset(
+    """alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t
+    char16_t char32_t class co_await co_return co_yield compl concept const const_cast consteval
+    constexpr constinit continue decltype default delete do double dynamic_cast else enum explicit
+    export extern false float for friend goto if inline int long mutable namespace new noexcept not
+    not_eq nullptr operator or or_eq private protected public register reinterpret_cast requires
+    return short signed sizeof static static_assert static_cast struct switch template this
+    thread_local throw true try typedef typeid typename typeof union unsigned using virtual void
+    volatile wchar_t while xor xor_eq""".split()  # noqa: SIM905
+)
+_IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+
+
+def struct_name(name: OperatorName) -> str:
+    """As in `at::_ops`: `add_Tensor` for `add.Tensor`."""
+    return f"{name.name}_{name.overload}" if name.overload else name.name
+
+
+def is_function_name(text: str) -> bool:
+    """Whether `text` is an identifier, with or without namespaces."""
+    return all(_IDENTIFIER.fullmatch(part) and part not in KEYWORDS for part in text.split("::"))
+
+
+def split_namespace(qualified: str) -> tuple[str, str]:
+    namespace, _, name = qualified.rpartition("::")
+    return namespace, name

@@ -1,0 +1,134 @@
+"""Compiler-style messages, and the one exception that stands for bad input."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Literal, NamedTuple
+
+Severity = Literal["error", "warning", "note"]
+_LONGEST_QUOTE = 120
+
+
+class Position(NamedTuple):
+    """A place in an input. Line and column count from 1; 0 means that there is none."""
+
+    file: str
+    line: int = 0
+    column: int = 0
+
+    def __str__(self) -> str:
+        return ":".join([self.file, *(str(n) for n in (self.line, self.column) if n)])
+
+
+class Note(NamedTuple):
+    message: str
+    position: Position | None = None
+
+
+class Diagnostic(NamedTuple):
+    severity: Severity
+    message: str
+    position: Position | None = None
+    notes: tuple[Note, ...] = ()
+
+    def __str__(self) -> str:
+        lines = [f"{self.position or 'aten-codegen'}: {self.severity}: {self.message}"]
+        for note in self.notes:
+            prefix = f"{note.position}: " if note.position else "  "
+            lines.append(f"{prefix}note: {note.message}")
+        return "\n".join(printable(line) for line in lines)
+
+
+class InputError(ValueError):
+    """Bad input. `diagnostics` holds every fault that was found."""
+
+    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self.diagnostics = tuple(diagnostics)
+        super().__init__(self.diagnostics)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.diagnostics))
+
+
+def diagnostic(
+    severity: Severity, message: str, position: Position | None = None, *notes: Note | str
+) -> Diagnostic:
+    kept = tuple(Note(note) if isinstance(note, str) else note for note in notes if note)
+    return Diagnostic(severity, message, position, kept)
+
+
+def fault(message: str, position: Position | None = None, *notes: Note | str) -> InputError:
+    """An exception for a single error. Empty notes are dropped."""
+    return InputError([diagnostic("error", message, position, *notes)])
+
+
+class Report:
+    """Collects a run's messages, so that all faults are shown together."""
+
+    def __init__(self) -> None:
+        self._seen: dict[Diagnostic, None] = {}
+
+    def __iter__(self) -> Iterator[Diagnostic]:
+        return iter(self._seen)
+
+    def extend(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self._seen.update(dict.fromkeys(diagnostics))
+
+    def add(
+        self, severity: Severity, message: str, position: Position | None = None, *notes: Note | str
+    ) -> None:
+        self._seen[diagnostic(severity, message, position, *notes)] = None
+
+    def error(self, message: str, position: Position | None = None, *notes: Note | str) -> None:
+        self.add("error", message, position, *notes)
+
+    def warning(self, message: str, position: Position | None = None, *notes: Note | str) -> None:
+        self.add("warning", message, position, *notes)
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        """Records bad input raised in the block, and carries on after it."""
+        try:
+            yield
+        except InputError as error:
+            self.extend(error.diagnostics)
+
+    @property
+    def failed(self) -> bool:
+        return any(item.severity == "error" for item in self)
+
+    def raise_if_failed(self) -> None:
+        if self.failed:
+            raise InputError(self)
+
+
+def printable(text: str) -> str:
+    """Escapes control characters, so that input cannot steer a terminal or forge a line."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def quoted(text: object) -> str:
+    shown = str(text)
+    return f"'{shown[:_LONGEST_QUOTE]}...'" if len(shown) > _LONGEST_QUOTE else f"'{shown}'"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def closest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> list[str]:
+    """Up to three of `choices` that `word` may be a slip for, whatever its case."""
+    from difflib import get_close_matches
+
+    by_lower_case = {choice.lower(): choice for choice in sorted(choices)}
+    matches = get_close_matches(word[:_LONGEST_QUOTE].lower(), by_lower_case, 3, cutoff)
+    return [by_lower_case[match] for match in matches]
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A note's text, or nothing if no choice is close."""
+    matches = closest(word, choices)
+    return f"did you mean {quoted(matches[0])}?" if matches else ""

@@ -1,0 +1,26 @@
+"""`python -m codegen.gen_unboxing`: the generator, under the name that PyTorch's CMake runs."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+
+from codegen.cli import generate
+from codegen.cli.flags import Parser
+from codegen.cli.running import run
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command and returns 0. Raises SystemExit: 1 for bad input, 2 for bad usage.
+
+    It raises, so that a caller who ignores the result still stops on a failure.
+    """
+    parser = Parser(prog="python -m codegen.gen_unboxing", description=generate.DESCRIPTION)
+    generate.add_flags(parser)
+    if status := run(parser, generate.execute, argv):
+        raise SystemExit(status)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

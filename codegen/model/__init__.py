@@ -1,0 +1,1 @@
+"""Immutable values in schema terms. Each prints back to its source."""

@@ -1,0 +1,99 @@
+"""The types of schema arguments, their alias annotations and their default values."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+BASE_TYPES = frozenset(
+    {
+        "Tensor", "Scalar", "int", "SymInt", "float", "bool", "SymBool", "str", "ScalarType",
+        "Layout", "Device", "DeviceIndex", "MemoryFormat", "QScheme", "Generator", "Storage",
+        "Stream", "Dimname", "DimVector", "ConstQuantizerPtr", "GraphModule",
+    }
+)  # fmt: skip
+CUSTOM_CLASS_PREFIX = "__torch__.torch.classes."
+
+# Names that a default may use. Model files store these numbers, so they never change.
+NAMED_CONSTANTS: dict[str, dict[str, int]] = {
+    "int": {"Mean": 1},
+    "ScalarType": {
+        "uint8": 0, "int8": 1, "short": 2, "int16": 2, "int": 3, "int32": 3, "long": 4,
+        "int64": 4, "half": 5, "float16": 5, "float": 6, "float32": 6, "double": 7,
+        "float64": 7, "complex": 9, "bool": 11, "bfloat16": 15,
+    },
+    "Layout": {"strided": 0},
+    "MemoryFormat": {
+        "contiguous_format": 0, "preserve_format": 1, "channels_last": 2, "channels_last_3d": 3,
+    },
+}  # fmt: skip
+
+Atom = bool | int | float | str | None
+Value = Atom | tuple[Atom, ...]
+
+
+class Type(NamedTuple):
+    """A base type under suffixes, innermost first: `int[2]?` is ("int", ("[2]", "?"))."""
+
+    base: str
+    suffixes: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return self.base + "".join(self.suffixes)
+
+    @property
+    def is_optional(self) -> bool:
+        return self.suffixes[-1:] == ("?",)
+
+    @property
+    def is_list(self) -> bool:
+        return bool(self.suffixes) and self.suffixes[-1] != "?"
+
+    @property
+    def element(self) -> Type:
+        """What this optional or list holds."""
+        return Type(self.base, self.suffixes[:-1])
+
+    @property
+    def required(self) -> Type:
+        """This type without an outer `?`."""
+        return self.element if self.is_optional else self
+
+    @property
+    def size(self) -> int | None:
+        """N for `T[N]` and `T[N]?`."""
+        inner = self.required
+        digits = inner.suffixes[-1][1:-1] if inner.is_list else ""
+        return int(digits) if digits else None
+
+    @property
+    def shape(self) -> str:
+        """The suffixes without sizes, such as `[]?`."""
+        return "".join(suffix if suffix == "?" else "[]" for suffix in self.suffixes)
+
+
+TENSOR = Type("Tensor")
+
+
+class Annotation(NamedTuple):
+    """The alias sets that a tensor is in before the call and, if they change, after it."""
+
+    before: tuple[str, ...]
+    is_write: bool = False
+    after: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        arrow = " -> " + "|".join(self.after) if self.after else ""
+        return "|".join(self.before) + ("!" if self.is_write else "") + arrow
+
+
+class Default(NamedTuple):
+    """A default as written, and what it stands for: `1` on `int[2]` has the value (1, 1)."""
+
+    text: str
+    value: Value
+
+
+def annotated(type_: Type, annotation: Annotation | None) -> str:
+    if annotation is None:
+        return str(type_)
+    return f"{type_.base}({annotation}){''.join(type_.suffixes)}"

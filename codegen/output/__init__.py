@@ -1,0 +1,1 @@
+"""From named texts to files on disk. Nothing here knows operators."""

@@ -1,0 +1,45 @@
+"""The files that tell a build system about a run: CMake's list of outputs, and the depfile."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import PurePath
+
+from codegen.diagnostics import Position, fault
+
+
+def cmake_list(variable: str, paths: Iterable[PurePath]) -> bytes:
+    """Sets `variable` to the paths."""
+    lines = [f"set({_cmake_quoted(variable)}"]
+    for path in (path.as_posix() for path in paths):
+        # CMake splits a list at each semicolon that is outside square brackets.
+        if ";" in path or path.count("[") != path.count("]"):
+            problem = "a semicolon" if ";" in path else "an unmatched square bracket"
+            message = f"a CMake list cannot hold a path with {problem}; choose another folder"
+            raise fault(message, Position(os.path.dirname(path)))
+        lines.append(f"    {_cmake_quoted(path)}")
+    return os.fsencode("\n".join([*lines, ")\n"]))
+
+
+def _cmake_quoted(text: str) -> str:
+    escaped = re.sub(r'[\\"$@]', r"\\\g<0>", text)
+    return '"' + escaped.replace("\n", "\\n").replace("\r", "\\r") + '"'
+
+
+def depfile(targets: Iterable[PurePath], inputs: Iterable[PurePath]) -> bytes:
+    """One Make rule, as compilers write it."""
+    prerequisites = dict.fromkeys(map(_make_quoted, inputs))
+    rule = " ".join(map(_make_quoted, targets)) + ":"
+    return os.fsencode(" \\\n  ".join([rule, *prerequisites]) + "\n")
+
+
+def _make_quoted(path: PurePath) -> str:
+    text = path.as_posix()
+    if re.search(r"[\n\r\t]|\\$", text):
+        message = "a depfile cannot name a path with a line break, a tab or a last backslash"
+        raise fault(message, Position(text))
+    # Backslashes count double only before a character that is itself escaped.
+    rest = re.sub(r"(\\*)([ #:])", r"\1\1\\\2", text[len(path.drive) :])
+    return text[: len(path.drive)] + rest.replace("$", "$$")

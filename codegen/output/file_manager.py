@@ -1,0 +1,170 @@
+"""Brings a folder up to date with a set of texts, and touches nothing else."""
+
+from __future__ import annotations
+
+import errno
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from codegen.diagnostics import Position, Report, fault
+from codegen.output.locking import locked
+from codegen.output.manifest import (
+    MANIFEST_NAME,
+    Manifest,
+    encode,
+    fingerprint,
+    is_plain_name,
+    read_manifest,
+)
+
+_STAGING_PREFIX = ".aten-codegen-staged-"
+
+
+class Changes(NamedTuple):
+    """Names of files in the folder. False if there are none."""
+
+    written: tuple[str, ...]
+    removed: tuple[str, ...]
+
+    def __bool__(self) -> bool:
+        return bool(self.written or self.removed)
+
+
+class FileManager:
+    """Collects files with `write`; nothing reaches the disk before `commit`.
+
+    Failures of the disk raise ValueError with a message that names the file.
+    """
+
+    def __init__(self, install_dir: str | os.PathLike[str], dry_run: bool = False) -> None:
+        self.install_dir = Path(install_dir)
+        self.dry_run = dry_run
+        self.report = Report()
+        self._contents: dict[str, bytes] = {}
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.install_dir / name for name in sorted(self._contents)]
+
+    def write(self, name: str, text: str) -> None:
+        if not is_plain_name(name):
+            raise ValueError(f"{name!r} is not the name of a file in the folder")
+        if name in self._contents:
+            raise ValueError(f"{name!r} is written twice")
+        self._contents[name] = text.encode("utf-8")
+
+    def pending(self) -> Changes:
+        """What `commit` would change."""
+        with _reported(self.install_dir, "read"):
+            if not self.install_dir.is_dir():
+                return Changes(tuple(sorted(self._contents)), ())
+            with locked(self.install_dir):
+                return self._changes(read_manifest(self.install_dir, self.report))
+
+    def commit(self, side_files: Mapping[Path, bytes] | None = None) -> Changes:
+        """Writes what differs, and removes our files that are no longer made.
+
+        `side_files` lie anywhere, are written even in a dry run, and are never removed.
+        """
+        if self.dry_run:
+            replace_files(side_files or {})
+            return Changes((), ())
+        folder = self.install_dir
+        _make_folder(folder)
+        with _reported(folder, "write"), locked(folder):
+            for leftover in folder.glob(_STAGING_PREFIX + "*"):
+                leftover.unlink(missing_ok=True)
+            before = read_manifest(folder, self.report)
+            changes = self._changes(before)
+            after = {name: [fingerprint(content)] for name, content in self._contents.items()}
+            # First a manifest of old and new, so that the next run can repair a killed one.
+            both = {**before, **{n: [*{*before.get(n, ()), *p}] for n, p in after.items()}}
+            steps = [(folder / MANIFEST_NAME, encode(both))] if changes else []
+            steps += [(folder / name, self._contents[name]) for name in changes.written]
+            steps += _differing(side_files or {})
+            last = [(folder / MANIFEST_NAME, encode(after))]
+            with _staged(steps + (last if changes else _differing(dict(last)))) as moves:
+                _move(moves[: len(steps)])
+                for name in changes.removed:
+                    (folder / name).unlink(missing_ok=True)
+                _move(moves[len(steps) :])
+        return changes
+
+    def _changes(self, manifest: Manifest) -> Changes:
+        folder = self.install_dir
+        written = [n for n, content in self._contents.items() if _content(folder / n) != content]
+        removed = []
+        for name in sorted(manifest.keys() - self._contents.keys()):
+            content = _content(folder / name)
+            if content is not None and fingerprint(content) in manifest[name]:
+                removed.append(name)
+            elif content is not None:
+                message = "this file is no longer generated, but stays: somebody has changed it"
+                self.report.warning(message, Position(str(folder / name)))
+        return Changes(tuple(sorted(written)), tuple(removed))
+
+
+def replace_files(files: Mapping[Path, bytes]) -> None:
+    """Writes those that differ, each atomically, and none if one cannot be written."""
+    with _staged(_differing(files)) as moves:
+        _move(moves)
+
+
+def _differing(files: Mapping[Path, bytes]) -> list[tuple[Path, bytes]]:
+    return [(path, content) for path, content in files.items() if _content(path) != content]
+
+
+def _content(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes() if path.is_file() else None
+    except OSError:
+        return None
+
+
+@contextmanager
+def _staged(files: list[tuple[Path, bytes]]) -> Iterator[list[tuple[Path, Path]]]:
+    """Puts each content beside its file. A full disk shows here, before anything is replaced."""
+    moves: list[tuple[Path, Path]] = []
+    try:
+        for path, content in files:
+            _make_folder(path.parent)
+            with _reported(path, "write"):
+                if path.is_dir():
+                    raise IsADirectoryError(errno.EISDIR, "it is a folder")
+                if path.exists() and not path.is_file():  # Such as /dev/stdout.
+                    path.write_bytes(content)
+                    continue
+                staged = path.with_name(f"{_STAGING_PREFIX}{os.getpid()}-{os.urandom(4).hex()}")
+                moves.append((staged, path))
+                staged.write_bytes(content)
+        yield moves
+    finally:
+        for staged, _ in moves:
+            with suppress(OSError):
+                staged.unlink()
+
+
+def _move(moves: list[tuple[Path, Path]]) -> None:
+    for staged, path in moves:
+        with _reported(path, "replace"):
+            os.replace(staged, path)
+
+
+def _make_folder(folder: Path) -> None:
+    with _reported(folder, "create"):
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except (FileExistsError, NotADirectoryError):
+            message = "cannot create this folder: a file is in its way"
+            raise fault(message, Position(str(folder))) from None
+
+
+@contextmanager
+def _reported(path: Path, verb: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise fault(f"cannot {verb} this: {error.strerror or error}", Position(str(path))) from None

@@ -1,0 +1,50 @@
+"""An exclusive lock on a folder, which ends with the process that holds it."""
+
+from __future__ import annotations
+
+import errno
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def _acquire(folder: Path) -> int:
+        descriptor = os.open(folder / ".aten-codegen.lock", os.O_CREAT | os.O_RDWR)
+        while True:
+            try:
+                msvcrt.locking(descriptor, msvcrt.LK_LOCK, 1)
+                return descriptor
+            except OSError as error:
+                if error.errno != errno.EDEADLOCK:  # It gives up after ten seconds.
+                    os.close(descriptor)
+                    raise
+
+else:
+    import fcntl
+
+    def _acquire(folder: Path) -> int:
+        # Locking the folder itself leaves no file behind, and works on a read-only one.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        except OSError as error:
+            os.close(descriptor)
+            if error.errno not in (errno.EBADF, errno.ENOLCK, errno.ENOTSUP):
+                raise
+            # NFS locks only what is open for writing.
+            descriptor = os.open(folder / ".aten-codegen.lock", os.O_CREAT | os.O_RDWR, 0o666)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        return descriptor
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    descriptor = _acquire(folder)
+    try:
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,51 @@
+"""The record of which files in a shared folder are ours."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from zlib import crc32
+
+from codegen.diagnostics import Position, Report, fault
+
+MANIFEST_NAME = ".aten-codegen-manifest.json"
+_FORMAT = 1
+_PLAIN_NAME = re.compile(r"[^./\\:\0][^/\\:\0]*")
+
+# A name has two fingerprints only while a run is replacing that file.
+Manifest = Mapping[str, list[str]]
+
+
+def fingerprint(content: bytes) -> str:
+    """Enough to see that somebody else has rewritten a file."""
+    return f"{len(content)}-{crc32(content):08x}"
+
+
+def is_plain_name(name: str) -> bool:
+    """Whether `name` stays inside the folder, and clear of our hidden files."""
+    return _PLAIN_NAME.fullmatch(name) is not None
+
+
+def encode(manifest: Manifest) -> bytes:
+    files = dict(sorted(manifest.items()))
+    return (json.dumps({"format": _FORMAT, "files": files}, indent=1) + "\n").encode()
+
+
+def read_manifest(folder: Path, report: Report) -> Manifest:
+    path = folder / MANIFEST_NAME
+    try:
+        data = json.loads(path.read_bytes())
+        is_newer = data["format"] > _FORMAT
+        files = {} if is_newer else {k: list(v) for k, v in data["files"].items()}
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        hint = "files of an earlier run may be left in the folder"
+        report.warning("this manifest is damaged, and is made anew", Position(str(path)), hint)
+        return {}
+    if is_newer:
+        message = "a later aten-codegen wrote this folder"
+        raise fault(message, Position(str(path)), "upgrade, or generate into an empty folder")
+    return {name: prints for name, prints in files.items() if is_plain_name(name)}

@@ -1,0 +1,66 @@
+"""From a request to a plan, and from the plan to texts."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+from codegen.diagnostics import Report, Severity
+from codegen.model.function import NativeFunction
+from codegen.output.render import Renderer
+from codegen.readers.catalog import Catalog
+from codegen.schema_source import find_schemas
+from codegen.selection.flags import SelectionFlags, SelectionReader
+from codegen.selection.sources import Selection
+from codegen.targets.common import SourceFile
+from codegen.targets.lightweight import files as lightweight
+
+
+class Options(NamedTuple):
+    """Everything that decides what is generated."""
+
+    source_path: str | None = None
+    selection: SelectionFlags = SelectionFlags()
+    strict: bool = False
+    shards: int | None = None
+    manual_registration: str | None = None
+
+    @property
+    def severity(self) -> Severity:
+        """Of a selected operator that cannot be generated."""
+        return "error" if self.strict else "warning"
+
+
+class Plan(NamedTuple):
+    selection: Selection
+    functions: list[NativeFunction]
+    files: list[SourceFile]
+    inputs: list[str]
+
+
+def make_plan(options: Options, report: Report) -> Plan:
+    """Reads every input and reports every fault. Raises InputError if there is an error."""
+    reader = SelectionReader(report, options.severity)
+    selection = reader.read(options.selection)
+    source = find_schemas(options.source_path, report)
+    catalog = Catalog.read(source.functions, source.tags, report)
+    selector = selection.selector
+    if selector.include_all_operators:
+        functions = catalog.functions(report)
+    else:
+        functions = catalog.select((r.name for r in selection.requests), selection.wants, report)
+    lightweight.check(functions, report)
+    report.raise_if_failed()
+    listed = None if selector.include_all_operators else len(selector.operators)
+    shards = lightweight.Shards.default(listed)
+    if options.shards:
+        shards = lightweight.Shards(options.shards, options.shards)
+    files = lightweight.generate(functions, shards, options.manual_registration)
+    return Plan(selection, functions, files, [*source, *reader.files_read])
+
+
+def render(plan: Plan) -> tuple[dict[str, str], list[Path]]:
+    """Each file's text, and the templates that were read."""
+    renderer = Renderer()
+    texts = {file.name: renderer.render(file.template, file.context) for file in plan.files}
+    return texts, renderer.files_read

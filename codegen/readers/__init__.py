@@ -1,0 +1,1 @@
+"""From files to the model. Nothing here knows C++."""

@@ -1,0 +1,182 @@
+"""Derives the out and functional variants that a schema file leaves unwritten.
+
+Entries that compute the same thing form a family. A family gets an out variant when its source
+asks for one under `autogen`, and then a functional variant if it lacks that.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from itertools import count
+from string import ascii_lowercase
+
+from codegen.diagnostics import Report, quoted
+from codegen.model.function import NativeFunction
+from codegen.model.schema import Argument, FunctionSchema, Kind
+from codegen.model.types import TENSOR, Annotation
+
+_SOURCE_RANK: tuple[Kind, ...] = ("mutable", "inplace", "out", "functional")
+_OPTIONS = (
+    ("dtype", "ScalarType"),
+    ("layout", "Layout"),
+    ("device", "Device"),
+    ("pin_memory", "bool"),
+)
+_INHERITED_TAGS = frozenset({"nondeterministic_seeded", "view_copy", "pt2_compliant_tag"})
+_NOT_VIEWS = frozenset({"set_", "resize_", "resize_as_"})
+
+
+def derive(
+    siblings: list[NativeFunction], known_tags: frozenset[str], report: Report
+) -> list[tuple[NativeFunction, NativeFunction]]:
+    """Pairs of a family's first member and a derived function, for entries of one plain name."""
+    kinds = [function.func.kind for function in siblings]
+    may_lack_functional = "out" in kinds and ("inplace" in kinds or "mutable" in kinds)
+    if not may_lack_functional and not any(function.autogen for function in siblings):
+        return []
+    families: dict[Hashable, dict[Kind, NativeFunction]] = {}
+    for function, kind in zip(siblings, kinds, strict=True):
+        families.setdefault(_family_key(function.func), {}).setdefault(kind, function)
+    return [
+        (next(iter(family.values())), function)
+        for family in families.values()
+        for function in _complete(family, known_tags, report)
+    ]
+
+
+def _complete(
+    family: dict[Kind, NativeFunction], known_tags: frozenset[str], report: Report
+) -> list[NativeFunction]:
+    if ("out" in family and "functional" in family) or _derives_nothing(family, known_tags):
+        return []
+    source = next(family[kind] for kind in _SOURCE_RANK if kind in family)
+    schemas = []
+    if "out" not in family:
+        if not any("out" in name for name in source.autogen):
+            return []
+        if reason := _why_no_out_variant(source.func):
+            message = f"'autogen' cannot derive an out variant of {quoted(source.name)}: {reason}"
+            report.warning(message, source.position)
+            return []
+        schemas.append(_out_variant(source.func))
+    if "functional" not in family:
+        schemas.append(_functional_variant(source.func))
+    derived = [str(schema.name) for schema in schemas]
+    spellings = {*derived, *(schema.name.unqualified for schema in schemas)}
+    if stray := [name for name in source.autogen if name not in spellings]:
+        message = f"'autogen' names {quoted(stray[0])}, but derives {' and '.join(derived)}"
+        report.warning(message, source.position)
+    return [_derived_function(schema, source, known_tags) for schema in schemas]
+
+
+def _derives_nothing(family: dict[Kind, NativeFunction], known_tags: frozenset[str]) -> bool:
+    members = family.values()
+    # Releases that export `core` operators whole also derive for composite ones. A schema file
+    # does not say which release it is from, but this tag came in with the same one.
+    core_counts = "maybe_aliasing_or_mutating" in known_tags
+    return (
+        list(family) == ["out"]
+        or all(member.manual_cpp_binding for member in members)
+        or any(_is_view(member) or member.name.name == "polygamma_" for member in members)
+        or (
+            all(member.is_implicit_composite for member in members)
+            and not (core_counts and any("core" in member.tags for member in members))
+        )
+    )
+
+
+def _is_view(function: NativeFunction) -> bool:
+    schema = function.func
+    return schema.name.name not in _NOT_VIEWS and (
+        "inplace_view" in function.tags
+        or any(r.annotation and not r.annotation.is_write for r in schema.returns)
+        or any(a.annotation and "*" in a.annotation.after for a in schema.arguments)
+    )
+
+
+def _family_key(schema: FunctionSchema) -> Hashable:
+    # bernoulli.p belongs with bernoulli_.float, though only the latter has a default.
+    assumed = {"p": "0.5"} if schema.name == ("aten", "bernoulli", "p") else {}
+    arguments = [
+        (a.type, a.name, a.default.text if a.default else assumed.get(a.name), a.keyword_only)
+        for a in _without_options(schema.arguments)
+        if not (a.keyword_only and a.is_write)
+    ]
+    results = [item.type for item in (*schema.returns, *_unreturned_writes(schema))]
+    return tuple(arguments), tuple(results)
+
+
+def _without_options(arguments: tuple[Argument, ...]) -> tuple[Argument, ...]:
+    for start, first in enumerate(arguments):
+        if first.name == "dtype" and first.keyword_only:
+            block = arguments[start : start + len(_OPTIONS)]
+            if tuple((a.name, str(a.type.required)) for a in block) == _OPTIONS:
+                return arguments[:start] + arguments[start + len(_OPTIONS) :]
+    return arguments
+
+
+def _unreturned_writes(schema: FunctionSchema) -> list[Argument]:
+    writes = [a for a in schema.arguments if a.annotation and a.annotation.is_write]
+    if not writes:
+        return writes
+    returned = [item.annotation for item in schema.returns]
+    writes = [argument for argument in writes if argument.annotation not in returned]
+    return sorted(writes, key=lambda a: (a.name != "self", not a.keyword_only))
+
+
+def _why_no_out_variant(schema: FunctionSchema) -> str:
+    if schema.kind == "inplace":
+        if not any(a.name == "self" and a.is_write for a in schema.arguments):
+            return "it does not write to an argument named 'self'"
+    elif not schema.returns or any(item.type.base != "Tensor" for item in schema.returns):
+        return "it must return tensors, and nothing else"
+    outs = _out_variant(schema).arguments
+    if len({argument.name for argument in outs}) < len(outs):
+        return "an argument has the name that the out argument needs"
+    return ""
+
+
+def _out_variant(schema: FunctionSchema) -> FunctionSchema:
+    overload = f"{schema.name.overload}_out" if schema.name.overload else "out"
+    name = schema.name._replace(name=schema.name.plain, overload=overload)
+    if schema.kind == "inplace":
+        self_ = next(argument for argument in schema.arguments if argument.name == "self")
+        inputs = [a._replace(annotation=None) if a is self_ else a for a in schema.arguments]
+        out = Argument("out", self_.type, self_.annotation, None, True)
+        return FunctionSchema(name, (*inputs, out), schema.returns)
+    several = len(schema.returns) > 1
+    outs = [
+        Argument(f"out{i}" if several else "out", item.type, Annotation((alias,), True), None, True)
+        for i, (item, alias) in enumerate(zip(schema.returns, _free_aliases(schema), strict=False))
+    ]
+    returned = outs if all(out.type == TENSOR for out in outs) else []
+    returns = tuple(Argument("", out.type, out.annotation) for out in returned)
+    return FunctionSchema(name, (*_without_options(schema.arguments), *outs), returns)
+
+
+def _free_aliases(schema: FunctionSchema) -> Iterable[str]:
+    used = {name for a in schema.arguments if a.annotation for name in a.annotation.before}
+    names = (letter * length for length in count(1) for letter in ascii_lowercase)
+    return (name for name in names if name not in used)
+
+
+def _functional_variant(schema: FunctionSchema) -> FunctionSchema:
+    suffix = "_functional" if schema.kind == "mutable" else ""
+    arguments = [a._replace(annotation=None) for a in schema.arguments if not a.is_out]
+    returns = [item._replace(annotation=None) for item in schema.returns]
+    returns += [Argument(f"{a.name}_out", a.type) for a in _unreturned_writes(schema)]
+    name = schema.name._replace(name=schema.name.plain + suffix)
+    return FunctionSchema(name, tuple(arguments), tuple(returns))
+
+
+def _derived_function(
+    schema: FunctionSchema, source: NativeFunction, known_tags: frozenset[str]
+) -> NativeFunction:
+    tags = source.tags & _INHERITED_TAGS | {"generated"}
+    return NativeFunction(
+        schema,
+        source.position,
+        derived_from=source.name,
+        tags=tags | {"out"} if "out" in known_tags and schema.outs else tags,
+        use_const_ref_for_mutable_tensors=source.use_const_ref_for_mutable_tensors,
+    )

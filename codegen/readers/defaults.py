@@ -1,0 +1,96 @@
+"""Reads an argument's default, and checks that it fits the argument's type."""
+
+from __future__ import annotations
+
+import math
+import re
+
+from codegen.diagnostics import InputError, did_you_mean, quoted
+from codegen.model.types import NAMED_CONSTANTS, Atom, Default, Type
+from codegen.readers import limits
+from codegen.readers.text import UNDECODABLE
+from codegen.readers.tokens import Tokens
+
+_INTEGER_TYPES = frozenset(
+    {"int", "SymInt", "Scalar", "DeviceIndex", "ScalarType", "Layout", "MemoryFormat"}
+)
+_BOOLEAN_TYPES = frozenset({"bool", "SymBool", "Scalar"})
+_ESCAPES = dict(zip("abfnrtv\\'\"", "\a\b\f\n\r\t\v\\'\"", strict=True))
+_ESCAPE = re.compile(r"\\([0-3][0-7][0-7]|.)", re.DOTALL)
+_DEVICE = re.compile(r"[a-z]+(:[0-9]{1,2})?")
+
+
+def read_default(tokens: Tokens, type_: Type) -> Default:
+    start, required = tokens.start, type_.required
+    if not required.is_list or tokens.text == "None":
+        return Default(*_atom(tokens, type_, type_))
+    if not tokens.accept("["):
+        if required.size is None:
+            raise _misfit(tokens, type_, "only a sized list takes one value for all its elements")
+        text, value = _atom(tokens, required.element, type_)
+        return Default(text, (value,) * required.size)
+    items: list[tuple[str, Atom]] = []
+    while not tokens.accept("]"):
+        if len(items) == limits.SCHEMA_ITEMS:
+            raise tokens.fault(f"a default is limited to {len(items)} elements", start)
+        items.append(_atom(tokens, required.element, type_))
+        if tokens.text != "]":
+            tokens.expect(",", "or ']' in the default")
+    if required.base == "bool" and required.size not in (None, len(items)):
+        raise tokens.fault(f"a default for '{type_}' must have {required.size} elements", start)
+    return Default(f"[{','.join(text for text, _ in items)}]", tuple(value for _, value in items))
+
+
+def _atom(tokens: Tokens, type_: Type, declared: Type) -> tuple[str, Atom]:
+    text, kind = tokens.text, tokens.kind
+    base = "" if type_.required.suffixes else type_.base
+    constants = NAMED_CONSTANTS.get(base, {})
+    value: Atom
+    if text == "None" and type_.is_optional:
+        value = None
+    elif text == "None":
+        raise _misfit(tokens, declared, f"to allow None, write '{type_}?'")
+    elif text in ("True", "False") and base in _BOOLEAN_TYPES:
+        value = text == "True"
+    elif text in constants:
+        value = constants[text]
+    elif kind == "number":
+        value = _number(tokens, base, declared)
+    elif kind == "string" and (
+        base == "str" or (base == "Device" and _DEVICE.fullmatch(text[1:-1]))
+    ):
+        if UNDECODABLE in text:
+            raise tokens.fault("this string is not valid UTF-8", tokens.start)
+        value = _ESCAPE.sub(_unescape, text[1:-1])
+    elif kind in ("name", "string") or text == "[":
+        words = [*constants, *(["True", "False"] if base in _BOOLEAN_TYPES else [])]
+        hint = did_you_mean(text, [*words, "None"] if type_.is_optional else words)
+        raise _misfit(tokens, declared, "put a string in quotes" if base == "str" else hint)
+    else:
+        raise tokens.unexpected("a default value")
+    return tokens.take(), value
+
+
+def _number(tokens: Tokens, base: str, declared: Type) -> int | float:
+    text = tokens.text
+    is_integer = text.lstrip("+-").isdigit()
+    if is_integer and base in _INTEGER_TYPES:
+        if len(text) > 64 or not -(2**63) <= int(text) < 2**63:
+            raise _misfit(tokens, declared, "integers have 64 bits")
+        return int(text)
+    if base not in ("float", "Scalar") or not math.isfinite(float(text)):
+        raise _misfit(tokens, declared)
+    return float(text)
+
+
+def _unescape(match: re.Match[str]) -> str:
+    body = match[1]
+    if len(body) == 3:  # An octal escape is a byte, not a character.
+        return bytes([int(body, 8)]).decode("ascii", "surrogateescape")
+    # As in Python, a backslash that starts no escape stands for itself.
+    return _ESCAPES.get(body, match[0])
+
+
+def _misfit(tokens: Tokens, declared: Type, note: str = "") -> InputError:
+    what = "a list default" if tokens.text == "[" else f"the default {quoted(tokens.text)}"
+    return tokens.fault(f"{what} does not fit the type '{declared}'", tokens.start, note)

@@ -1,0 +1,117 @@
+"""A YAML file's tree, with a position on every value and typed access to it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from codegen.diagnostics import (
+    Diagnostic,
+    InputError,
+    Note,
+    Position,
+    Severity,
+    diagnostic,
+    did_you_mean,
+    fault,
+    quoted,
+)
+from codegen.readers.text import position_in
+
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class Node:
+    """A value. Scalars stay text, null is None, and `key_*` place the key that it stands under."""
+
+    __slots__ = ("column", "key_column", "key_line", "line", "value")
+    key_line: int
+    key_column: int
+
+    def __init__(self, value: str | list[Node] | dict[str, Node] | None, line: int, column: int):
+        self.value = value
+        self.line = line
+        self.column = column
+
+    @property
+    def description(self) -> str:
+        if isinstance(self.value, str):
+            return quoted(self.value)
+        if self.value is None:
+            return "nothing"
+        return "a list" if isinstance(self.value, list) else "a mapping"
+
+
+class RepeatedKey(NamedTuple):
+    """A key given twice in one mapping; the tree holds the later value."""
+
+    key: str
+    first: Position
+    second: Position
+    item: int  # Which item of a top-level list it is in.
+
+    def as_diagnostic(self, severity: Severity) -> Diagnostic:
+        message = f"the key {quoted(self.key)} is given twice"
+        return diagnostic(severity, message, self.second, Note("first given here", self.first))
+
+
+class Document(NamedTuple):
+    path: str
+    source: str
+    root: Node
+    repeated_keys: list[RepeatedKey]
+
+    def at(self, node: Node) -> Position:
+        return Position(self.path, node.line, node.column)
+
+    def at_key(self, node: Node) -> Position:
+        return Position(self.path, node.key_line, node.key_column)
+
+    def within(self, node: Node, offset: int) -> Position:
+        """Where a scalar's character stands in the file, through quotes and folded lines."""
+        value, source = str(node.value), self.source
+        rest = source.split("\n", node.line - 1)[-1]
+        cursor = len(source) - len(rest) + node.column - 1
+        if source[cursor : cursor + 1] in (">", "|"):
+            cursor = source.find("\n", cursor)
+        elif source[cursor : cursor + 1] in ("&", "!"):
+            cursor = source.find(" ", cursor)
+        for character in "".join(value[: offset + 1].split()):
+            cursor = source.find(character, cursor) + 1
+            if cursor == 0:
+                return self.at(node)
+        return position_in(self.path, source, cursor if offset >= len(value) else cursor - 1)
+
+    def mismatch(self, node: Node, what: str, expected: str) -> InputError:
+        return fault(f"{what} must be {expected}, but is {node.description}", self.at(node))
+
+    def string(self, node: Node, what: str) -> str:
+        if not isinstance(node.value, str):
+            raise self.mismatch(node, what, "text")
+        return node.value
+
+    def boolean(self, node: Node, what: str) -> bool:
+        value = _BOOLEANS.get(node.value.lower()) if isinstance(node.value, str) else None
+        if value is None:
+            raise self.mismatch(node, what, "true or false")
+        return value
+
+    def sequence(self, node: Node, what: str) -> list[Node]:
+        """Null counts as empty."""
+        if isinstance(node.value, (str, dict)):
+            raise self.mismatch(node, what, "a list")
+        return node.value or []
+
+    def mapping(self, node: Node, what: str) -> dict[str, Node]:
+        """Null counts as empty."""
+        if isinstance(node.value, (str, list)):
+            raise self.mismatch(node, what, "a mapping")
+        return node.value or {}
+
+    def strings(self, node: Node, what: str) -> tuple[str, ...]:
+        items = [node] if isinstance(node.value, str) else self.sequence(node, what)
+        return tuple(self.string(item, f"an item of {what}") for item in items)
+
+    def unknown_key(self, key: str, node: Node, known: Iterable[str], where: str) -> InputError:
+        hint = did_you_mean(key, known) or f"the keys are {', '.join(sorted(known))}"
+        return fault(f"unknown key {quoted(key)} in {where}", self.at_key(node), hint)

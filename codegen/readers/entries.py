@@ -1,0 +1,146 @@
+"""Turns one entry of a schema file into a NativeFunction."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection
+from typing import Any
+
+from codegen.diagnostics import (
+    Diagnostic,
+    InputError,
+    Note,
+    Report,
+    closest,
+    did_you_mean,
+    fault,
+    quoted,
+)
+from codegen.model.function import Dispatch, NativeFunction
+from codegen.model.schema import FunctionSchema
+from codegen.readers.document import Document, Node
+from codegen.readers.schema_parser import parse_schema
+
+_VARIANTS = ("function", "method")
+_KERNEL_NAME = re.compile(r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*", re.ASCII)
+_BACKEND_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_WORD = re.compile(r"[^,\s]+")
+
+
+def read_schema(document: Document, node: Node) -> FunctionSchema:
+    text = document.string(node, "'func'")
+    return parse_schema(text, lambda offset: document.within(node, offset))
+
+
+def read_kernel_name(document: Document, node: Node) -> str:
+    name = document.string(node, "a kernel's name").strip().removeprefix("::")
+    if not _KERNEL_NAME.fullmatch(name):
+        raise fault(f"the kernel's name {quoted(name)} is not a C++ name", document.at(node))
+    return name
+
+
+class EntryReader:
+    """Reads the entries of one file. `known_tags` comes from tags.yaml."""
+
+    def __init__(self, document: Document, known_tags: frozenset[str]) -> None:
+        self.document = document
+        self.known_tags = known_tags
+        text, flag, strings = document.string, document.boolean, document.strings
+        self._readers: dict[str, Callable[[Node, str], object]] = {
+            "func": lambda node, _: read_schema(document, node),
+            "variants": self._variants,
+            "tags": self._tags,
+            "dispatch": self._dispatch,
+            "autogen": self._words,
+            "structured": flag,
+            "structured_delegate": text,
+            "structured_inherits": text,
+            "precomputed": strings,
+            "ufunc_inner_loop": self._inner_loops,
+            "manual_cpp_binding": flag,
+            "manual_kernel_registration": flag,
+            "use_const_ref_for_mutable_tensors": flag,
+            "cpp_no_default_args": self._words,
+            "python_module": text,
+            "category_override": text,
+            "device_check": text,
+            "device_guard": flag,
+        }
+
+    def read(self, entry: Node, report: Report) -> NativeFunction | None:
+        """Reports every fault of the entry, and returns None if it has any."""
+        fields: dict[str, Any] = {}
+        keys = entry.value
+        if not isinstance(keys, dict):
+            wanted = "a mapping such as 'func: name(...) -> ...'"
+            report.extend(self.document.mismatch(entry, "an entry", wanted).diagnostics)
+            return None
+        sound = "func" in keys
+        for key, node in keys.items():
+            try:
+                if key in self._readers:
+                    fields[key] = self._readers[key](node, f"'{key}'")
+                else:
+                    self._unknown_key(key, node, report)
+            except InputError as error:
+                report.extend(error.diagnostics)
+                sound = False
+        if "func" not in keys:
+            report.error("this entry has no 'func'", self.document.at(entry))
+        if not sound:
+            return None
+        fields["tags"] = self._with_implied_tags(fields["func"], fields.get("tags", frozenset()))
+        return NativeFunction(position=self.document.at(keys["func"]), **fields)
+
+    def _unknown_key(self, key: str, node: Node, report: Report) -> None:
+        # A near miss is a typo. Anything else may be a key from a later PyTorch.
+        if closest(key, self._readers):
+            raise self.document.unknown_key(key, node, self._readers, "an entry")
+        report.warning(f"unknown key {quoted(key)} is ignored", self.document.at_key(node))
+
+    def _with_implied_tags(self, schema: FunctionSchema, tags: frozenset[str]) -> frozenset[str]:
+        implied = {schema.kind} & {"out", "inplace"}
+        also = {"pt2_compliant_tag"} if schema.name.namespace == "aten" else set()
+        return tags | ((implied | also) & self.known_tags)
+
+    def _words(self, node: Node, what: str) -> tuple[str, ...]:
+        if isinstance(node.value, str):
+            return tuple(_WORD.findall(node.value))
+        return tuple(_WORD.findall(",".join(self.document.strings(node, what))))
+
+    def _choices(self, node: Node, what: str, noun: str, known: Collection[str]) -> tuple[str, ...]:
+        words = self._words(node, what)
+        errors: list[Diagnostic] = []
+        for word in words:
+            if word not in known:
+                items = node.value if isinstance(node.value, list) else [node]
+                item = next(item for item in items if word in _WORD.findall(str(item.value)))
+                position = self.document.within(item, str(item.value).find(word))
+                hint = did_you_mean(word, known) or f"known {noun}s: {', '.join(sorted(known))}"
+                errors += fault(f"unknown {noun} {quoted(word)}", position, hint).diagnostics
+        if errors:
+            raise InputError(errors)
+        return words
+
+    def _variants(self, node: Node, what: str) -> tuple[str, ...]:
+        return tuple(sorted(set(self._choices(node, what, "variant", _VARIANTS))))
+
+    def _tags(self, node: Node, what: str) -> frozenset[str]:
+        return frozenset(self._choices(node, what, "tag", self.known_tags))
+
+    def _dispatch(self, node: Node, what: str) -> tuple[Dispatch, ...]:
+        rows: dict[str, Dispatch] = {}
+        for backends, kernel in self.document.mapping(node, what).items():
+            name, position = read_kernel_name(self.document, kernel), self.document.at_key(kernel)
+            for backend in _WORD.findall(backends):
+                if not _BACKEND_NAME.fullmatch(backend):
+                    raise fault(f"{quoted(backend)} is not the name of a back end", position)
+                if backend in rows and rows[backend].kernel != name:
+                    first = Note("the first is here", rows[backend].position)
+                    raise fault(f"the back end {quoted(backend)} has two kernels", position, first)
+                rows[backend] = Dispatch(backend, name, position)
+        return tuple(rows.values())
+
+    def _inner_loops(self, node: Node, what: str) -> tuple[tuple[str, str], ...]:
+        loops = self.document.mapping(node, what).items()
+        return tuple((key, self.document.string(loop, "an inner loop")) for key, loop in loops)

@@ -1,0 +1,10 @@
+"""Bounds on input, far above real use. docs/inputs.md lists them."""
+
+MEBIBYTE = 1024 * 1024
+
+TEXT_FILE_BYTES = 32 * MEBIBYTE
+NESTING_DEPTH = 64
+YAML_NODES = 2_000_000  # With aliases expanded.
+LIST_SIZE = 1024  # The N of `int[N]`.
+SCHEMA_ITEMS = 1024  # Arguments, returns, or elements of a default.
+MODEL_METADATA_BYTES = 64 * MEBIBYTE  # Unpacked.

@@ -1,0 +1,188 @@
+"""A recursive-descent parser for schemas.
+
+schema     = [name "::"] name ["." name] "(" [item {"," item}] ")" "->" returns
+item       = "*" | type name ["=" default]
+returns    = type [name] | "(" [type [name] {"," type [name]}] ")"
+type       = name ["(" annotation ")"] {"?" | "[" [integer] "]"}
+annotation = sets ["!"] ["->" sets]
+"""
+
+from __future__ import annotations
+
+import re
+
+from codegen.diagnostics import Position, did_you_mean, quoted
+from codegen.model.schema import Argument, FunctionSchema, OperatorName
+from codegen.model.types import BASE_TYPES, CUSTOM_CLASS_PREFIX, Annotation, Type
+from codegen.readers import limits
+from codegen.readers.defaults import read_default
+from codegen.readers.tokens import Locator, Tokens
+
+_NAME = re.compile(
+    r"\s*(?:([A-Za-z_]\w*)\s*::\s*)?([A-Za-z_]\w*)(?:\s*\.\s*(\w+))?\s*(\()?", re.ASCII
+)
+_OTHER_SPELLINGS = {
+    "double": "float", "int64_t": "int", "long": "int", "string": "str", "number": "Scalar",
+    "IntArrayRef": "int[]", "TensorList": "Tensor[]", "List": "T[]", "Optional": "T?",
+}  # fmt: skip
+
+# Schemas repeat each other, so a piece of text that has been parsed once is looked up.
+_known_arguments: tuple[dict[str, Argument], dict[str, Argument]] = ({}, {})  # By keyword_only.
+_known_returns: dict[str, tuple[Argument, ...]] = {}
+
+
+def leading_name(text: str) -> OperatorName | None:
+    """The name that a schema starts with, without parsing the rest."""
+    match = _NAME.match(text)
+    return match and OperatorName(match[1] or "aten", match[2], match[3] or "")
+
+
+def parse_schema(text: str, locate: Locator | None = None) -> FunctionSchema:
+    """`locate` turns an offset in `text` into a position, for errors."""
+    return _Parser(text, locate or (lambda offset: Position("<schema>", 1, offset + 1))).schema()
+
+
+class _Parser(Tokens):
+    __slots__ = ()
+
+    def schema(self) -> FunctionSchema:
+        match = _NAME.match(self.source)
+        if match is None:
+            raise self.unexpected("the operator's name")
+        name = OperatorName(match[1] or "aten", match[2], match[3] or "")
+        if not match[4]:
+            self.seek(match.end())
+            if self.text == "::":
+                raise self.fault("an operator has one level of namespace", self.start)
+            raise self.unexpected("'(' after the operator's name")
+        if name.overload == "default":
+            hint = "leave it out: 'default' is how Python names the overload without a name"
+            raise self.fault("an overload cannot be named 'default'", match.start(3), hint)
+        arguments, end = self._arguments(match.end())
+        tail = self.source[end:]
+        returns = _known_returns.get(tail)
+        if returns is None:
+            self.seek(end)
+            returns = _known_returns[tail] = self._returns()
+        return FunctionSchema(name, arguments, returns)
+
+    def _arguments(self, offset: int) -> tuple[tuple[Argument, ...], int]:
+        """The arguments that start at `offset`, and the offset after their `)`."""
+        source = self.source
+        arguments: dict[str, Argument] = {}
+        keyword_only = False
+        known = _known_arguments[False]
+        while True:
+            end = source.find(",", offset)
+            if end < 0 or source.find(") ->", offset, end) >= 0:
+                end = source.find(") ->", offset)
+            argument = known.get(source[offset:end]) if end >= 0 else None
+            if argument is None:
+                self.seek(offset)
+                if self.text == ")":
+                    return tuple(arguments.values()), self.start + 1
+                if self.text == "*" and not keyword_only:
+                    keyword_only, known = True, _known_arguments[True]
+                    self.take()
+                    self.expect(",", "and an argument after '*'")
+                    if self.text == ")":
+                        raise self.unexpected("an argument after '*'")
+                    offset = self.start
+                    continue
+                argument = self._argument(keyword_only)
+                if self.text not in (",", ")"):
+                    raise self.unexpected("',' or ')' after the argument")
+                end = self.start
+                known[source[offset:end]] = argument
+            if argument.name in arguments or len(arguments) == limits.SCHEMA_ITEMS:
+                self.seek(offset)
+                self._refuse_another(argument.name, len(arguments))
+            arguments[argument.name] = argument
+            offset = end + 1
+            if source[end] == ")":
+                return tuple(arguments.values()), offset
+
+    def _refuse_another(self, name: str, count: int) -> None:
+        if count == limits.SCHEMA_ITEMS:
+            raise self.fault(f"a schema is limited to {count} arguments or returns", self.start)
+        raise self.fault(f"the name {quoted(name)} is used twice", self.start)
+
+    def _argument(self, keyword_only: bool) -> Argument:
+        type_, annotation = self._type()
+        name = self.name("the argument's name")
+        default = read_default(self, type_) if self.accept("=") else None
+        return Argument(name, type_, annotation, default, keyword_only)
+
+    def _returns(self) -> tuple[Argument, ...]:
+        self.expect("->", "and the return type")
+        returns: list[Argument] = []
+        if self.accept("("):
+            while not self.accept(")"):
+                if len(returns) == limits.SCHEMA_ITEMS:
+                    self._refuse_another("", len(returns))
+                returns.append(self._return(returns))
+                if self.text != ")":
+                    self.expect(",", "or ')' after the return")
+        else:
+            returns.append(self._return(returns))
+        if self.kind != "end":
+            raise self.unexpected("the end of the schema")
+        return tuple(returns)
+
+    def _return(self, earlier: list[Argument]) -> Argument:
+        type_, annotation = self._type()
+        if self.kind != "name":
+            return Argument("", type_, annotation)
+        if any(other.name == self.text for other in earlier):
+            self._refuse_another(self.text, 0)
+        return Argument(self.take(), type_, annotation)
+
+    def _type(self) -> tuple[Type, Annotation | None]:
+        start = self.start
+        base = self.name("a type")
+        while self.accept("."):
+            base += "." + self.name("the rest of the type's name")
+        if base not in BASE_TYPES and not base.startswith(CUSTOM_CLASS_PREFIX):
+            other = _OTHER_SPELLINGS.get(base)
+            hint = f"a schema spells that '{other}'" if other else did_you_mean(base, BASE_TYPES)
+            raise self.fault(f"unknown type {quoted(base)}", start, hint)
+        if self.text == "!":
+            raise self.fault("a write needs an alias set, as in 'Tensor(a!)'", self.start)
+        annotation = self._annotation(base) if self.text == "(" else None
+        suffixes: list[str] = []
+        while self.text in ("?", "["):
+            if len(suffixes) == limits.NESTING_DEPTH:
+                raise self.fault(f"a type is limited to {len(suffixes)} suffixes", self.start)
+            if self.text == "?" and suffixes[-1:] == ["?"]:
+                raise self.fault("this type is optional already", self.start)
+            suffixes.append("?" if self.take() == "?" else self._list_suffix())
+        return Type(base, tuple(suffixes)), annotation
+
+    def _list_suffix(self) -> str:
+        size = ""
+        if self.kind == "number":
+            if not re.fullmatch("[0-9]{1,4}", self.text) or not (
+                1 <= int(self.text) <= limits.LIST_SIZE
+            ):
+                raise self.unexpected(f"a list size from 1 to {limits.LIST_SIZE}")
+            size = str(int(self.take()))
+        self.expect("]", "to close the list type")
+        return f"[{size}]"
+
+    def _annotation(self, base: str) -> Annotation:
+        if base != "Tensor":
+            raise self.fault("only a Tensor can have an alias annotation", self.start)
+        self.take()
+        before = self._alias_sets()
+        is_write = self.accept("!")
+        after = self._alias_sets() if self.accept("->") else ()
+        self.expect(")", "to close the alias annotation")
+        return Annotation(before, is_write, after)
+
+    def _alias_sets(self) -> tuple[str, ...]:
+        sets: list[str] = []
+        while not sets or self.accept("|"):
+            if len(sets) == limits.NESTING_DEPTH:
+                raise self.fault(f"an annotation is limited to {len(sets)} sets", self.start)
+            sets.append(self.take() if self.text == "*" else self.name("an alias set such as 'a'"))
+        return tuple(sets)

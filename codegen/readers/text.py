@@ -1,0 +1,67 @@
+"""Reads text as people save it, whatever the locale."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+from codegen.diagnostics import InputError, Position, fault
+from codegen.readers import limits
+
+UNDECODABLE = "\ufffd"
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+@contextmanager
+def opened(path: str) -> Iterator[BinaryIO]:
+    """A binary stream whose failures are reported as bad input."""
+    try:
+        with open(path, "rb") as stream:
+            yield stream
+    except InputError:
+        raise
+    except OSError as error:
+        raise fault(f"cannot read this file: {error.strerror or error}", Position(path)) from None
+
+
+def read_text(path: str) -> str:
+    with opened(path) as stream:
+        return read_rest(stream, path)
+
+
+def read_rest(stream: BinaryIO, path: str, head: bytes = b"") -> str:
+    """The text of a stream from which `head` has been taken already."""
+    data = head + stream.read(limits.TEXT_FILE_BYTES + 1)
+    if len(data) > limits.TEXT_FILE_BYTES:
+        size = limits.TEXT_FILE_BYTES // limits.MEBIBYTE
+        raise fault(f"this file is larger than the limit of {size} MiB for text", Position(path))
+    return decode(data)
+
+
+def decode(data: bytes) -> str:
+    """Bytes of a legacy code page become UNDECODABLE: harmless in a comment, refused elsewhere."""
+    text = data.decode(_encoding(data), errors="replace")
+    # Marks also turn up mid-file where files were joined, and DOS tools end with Ctrl-Z.
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
+    return text.lstrip("\ufeff").rstrip("\x1a")
+
+
+def _encoding(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    zeros = [byte == 0 for byte in data[:4]]
+    if zeros == [False, True, False, True]:
+        return "utf-16-le"
+    return "utf-16-be" if zeros == [True, False, True, False] else "utf-8"
+
+
+def position_in(path: str, text: str, offset: int) -> Position:
+    return Position(path, text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))

@@ -1,0 +1,20 @@
+"""Finds the data folders that ship with the package."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+
+def data_folder(name: str) -> Path:
+    """`templates` or `yaml`: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).resolve().parent
+    return package / name if (package / name).is_dir() else package.parent / name
+
+
+def installed_package(name: str) -> Path | None:
+    """The folder of a top-level package, located without importing it."""
+    from importlib.util import find_spec
+
+    spec = find_spec(name)
+    folders = spec.submodule_search_locations if spec else None
+    return next((Path(folder) for folder in folders or ()), None)

@@ -1,0 +1,1 @@
+"""Lists, selectors and model files: who asked for which operator."""

@@ -1,0 +1,1 @@
+"""Unboxing wrappers and registrations for PyTorch's lite interpreter."""

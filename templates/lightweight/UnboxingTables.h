@@ -1,0 +1,100 @@
+// Support code of aten-codegen: the constant tables from which operators are registered.
+//
+// A registration shard is plain data and includes only this file, so it compiles at once.
+#pragma once
+
+#include <c10/macros/Export.h>
+
+#include <cstdint>
+#include <vector>
+
+namespace c10 {
+struct IValue;
+}
+
+namespace aten_codegen {
+
+using Stack = std::vector<c10::IValue>;
+
+namespace tables {
+
+using Index = std::uint32_t; // A row of another table, or an offset into the text.
+
+// clang-format off
+enum class Type : std::uint8_t {
+  Tensor, Scalar, Int, SymInt, Float, Bool, SymBool, String, ScalarType, Layout, Device,
+  DeviceIndex, MemoryFormat, QScheme, Generator, Storage, Stream, Dimname,
+};
+// clang-format on
+enum class Shape : std::uint8_t { Plain, Optional, List, OptionalList, ListOfOptional };
+enum class Passed : std::uint8_t { ByPosition, ByKeyword };
+enum class Default : std::uint8_t { Required, One, List };
+
+struct Operator {
+  void (*wrapper)(Stack&);
+  Index name;
+  Index overload;
+  // The operator takes so many of the next slots, and each slot is a row of the arguments.
+  std::uint16_t argument_count;
+  std::uint16_t return_count;
+};
+
+struct Argument {
+  Index name;
+  Type type;
+  Shape shape;
+  Passed passed;
+  Default default_kind;
+  Index first_value;
+  std::uint16_t value_count;
+  std::uint16_t list_size; // 0 if the schema gives none.
+  Index alias;
+};
+
+struct Alias {
+  Index before; // Names of sets, with `|` between them.
+  Index after;
+  bool is_write;
+};
+
+// A default, or an element of one.
+struct Value {
+  enum class Kind : std::uint8_t { None, Boolean, Integer, Real, String } kind;
+  Index length;
+  std::int64_t integer; // Or a boolean, or a string's offset.
+  double real;
+};
+
+constexpr Value none() {
+  return {Value::Kind::None, 0, 0, 0};
+}
+constexpr Value boolean(bool value) {
+  return {Value::Kind::Boolean, 0, value, 0};
+}
+constexpr Value integer(std::int64_t value) {
+  return {Value::Kind::Integer, 0, value, 0};
+}
+constexpr Value real(double value) {
+  return {Value::Kind::Real, 0, 0, value};
+}
+constexpr Value string(Index offset, Index length) {
+  return {Value::Kind::String, length, offset, 0};
+}
+
+struct Shard {
+  const Operator* operators;
+  Index operator_count;
+  const Index* slots;
+  const Argument* arguments;
+  const Alias* aliases;
+  const Value* values;
+  const char* text;
+};
+
+// Defined in UnboxingRegistry.h. It is a template so that two generated libraries may both
+// hold it, and still link together.
+template <class = void>
+C10_HIDDEN void register_operators(const Shard& shard);
+
+} // namespace tables
+} // namespace aten_codegen

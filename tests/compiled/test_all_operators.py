@@ -1,0 +1,18 @@
+"""Every function of the installed torch, compiled and run against its libtorch."""
+
+import pytest
+
+from tests.support.commands import generate, run
+from tests.support.environment import TORCH_SCHEMAS
+from tests.support.toolchain import torch_library, torch_program
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    folder = generate(tmp_path_factory.mktemp("all"), "-s", TORCH_SCHEMAS)
+    return torch_library(folder, optimise="-O2")
+
+
+@pytest.mark.parametrize("check", ["schemas", "calls", "bad-stacks", "profiler"])
+def test_every_wrapper(library, check):
+    assert run(torch_program("check_wrappers.cpp"), check, library).stdout == "3101 operators\n"

@@ -1,0 +1,64 @@
+"""Runs the product's commands, and reads what they write."""
+
+import contextlib
+import io
+import re
+import subprocess
+from pathlib import Path
+from textwrap import dedent
+from typing import NamedTuple
+
+from codegen.__main__ import main
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+def command(*words):
+    """`aten-codegen WORDS`, in this process."""
+    out, err = io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        try:
+            status = main([str(word) for word in words])
+        except SystemExit as stop:
+            status = stop.code
+    return Outcome(status, out.getvalue(), err.getvalue())
+
+
+def generate(folder, *flags):
+    outcome = command("generate", "-d", folder, *flags)
+    assert outcome.status == 0, outcome.err
+    return Path(folder)
+
+
+def run(*words, check=True, **options):
+    result = subprocess.run([str(w) for w in words], capture_output=True, text=True, **options)
+    if check:
+        assert result.returncode == 0, (result.stdout + result.stderr)[-6000:]
+    return result
+
+
+def wrapped(folder):
+    """The names of the operators that have a wrapper."""
+    header = (Path(folder) / "UnboxingFunctions.h").read_text()
+    return re.findall(r"^// (\w+::[\w.]+)\(", header, re.MULTILINE)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in sorted(Path(folder).iterdir())}
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(dedent(text).lstrip("\n"), encoding="utf-8")
+    return path
+
+
+def schema_folder(folder, entries):
+    """A folder for `-s`."""
+    write(folder / "native" / "native_functions.yaml", entries)
+    write(folder / "native" / "tags.yaml", "- tag: core\n- tag: pointwise\n- tag: generated\n")
+    return folder
