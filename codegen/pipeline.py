@@ -10,7 +10,9 @@ from codegen.model.function import NativeFunction
 from codegen.output.render import Renderer
 from codegen.readers.catalog import Catalog
 from codegen.schema_source import find_schemas
+from codegen.selection.accounting import Known, account_for, report_account
 from codegen.selection.flags import SelectionFlags, SelectionReader
+from codegen.selection.runtime_operators import LITE_INTERPRETER, runtime_operators
 from codegen.selection.sources import Selection
 from codegen.targets.common import SourceFile
 from codegen.targets.lightweight import files as lightweight
@@ -20,10 +22,13 @@ class Options(NamedTuple):
     """Everything that decides what is generated."""
 
     source_path: str | None = None
+    aten_yaml_path: str | None = None
+    tags_path: str | None = None
     selection: SelectionFlags = SelectionFlags()
     strict: bool = False
     shards: int | None = None
     manual_registration: str | None = None
+    check_every_entry: bool = False
 
     @property
     def severity(self) -> Severity:
@@ -42,21 +47,39 @@ def make_plan(options: Options, report: Report) -> Plan:
     """Reads every input and reports every fault. Raises InputError if there is an error."""
     reader = SelectionReader(report, options.severity)
     selection = reader.read(options.selection)
-    source = find_schemas(options.source_path, report)
+    source = find_schemas(options.source_path, options.aten_yaml_path, options.tags_path, report)
     catalog = Catalog.read(source.functions, source.tags, report)
     selector = selection.selector
     if selector.include_all_operators:
         functions = catalog.functions(report)
     else:
         functions = catalog.select((r.name for r in selection.requests), selection.wants, report)
-    lightweight.check(functions, report)
+    lightweight.check(catalog.functions(report) if options.check_every_entry else functions, report)
+    known = Known(
+        catalog.overloads, catalog.bare_names, runtime_operators(LITE_INTERPRETER), catalog.path
+    )
+    account = account_for(selection, known)
+    report_account(account, selection, known, options.severity, report)
+    if account.missing:  # One of these may be the entry that was meant.
+        report.extend(d._replace(severity=options.severity) for d in catalog.nameless_faults())
     report.raise_if_failed()
+    if not functions and not account.missing:
+        _explain_emptiness(selection, report)
     listed = None if selector.include_all_operators else len(selector.operators)
     shards = lightweight.Shards.default(listed)
     if options.shards:
         shards = lightweight.Shards(options.shards, options.shards)
     files = lightweight.generate(functions, shards, options.manual_registration)
     return Plan(selection, functions, files, [*source, *reader.files_read])
+
+
+def _explain_emptiness(selection: Selection, report: Report) -> None:
+    requests = selection.requests
+    if requests and not any(request.entry.is_root_operator for request in requests):
+        message = "nothing is generated: only root operators get wrappers, and none is a root"
+        report.warning(message, requests[0].position)
+    elif not requests:
+        report.add("note", "the selection is empty, so the generated library holds no operators")
 
 
 def render(plan: Plan) -> tuple[dict[str, str], list[Path]]:

@@ -23,14 +23,26 @@ class SchemaSource(NamedTuple):
         )
 
 
-def find_schemas(source_path: str | None, report: Report) -> SchemaSource:
+def find_schemas(
+    source_path: str | None, functions: str | None, tags: str | None, report: Report
+) -> SchemaSource:
+    """A file that is named outright goes before the one in the folder."""
+    if functions:
+        return SchemaSource(
+            functions, tags or os.path.join(os.path.dirname(functions), "tags.yaml")
+        )
+    found = SchemaSource.under(_folder(source_path, report))
+    return found._replace(tags=tags or found.tags)
+
+
+def _folder(source_path: str | None, report: Report) -> str:
     if source_path is None:
-        return SchemaSource.under(_default_folder(report))
+        return _default_folder(report)
     if not os.path.isdir(source_path):
         problem = "is not a folder" if os.path.exists(source_path) else "does not exist"
         hint = "-s takes the folder that holds native/native_functions.yaml and native/tags.yaml"
         raise fault(f"the source folder {problem}", Position(source_path), hint)
-    return SchemaSource.under(source_path)
+    return source_path
 
 
 def _default_folder(report: Report) -> str:

@@ -36,6 +36,8 @@ def add_source_flag(group: _ActionsContainer) -> None:
         help="the folder with native/native_functions.yaml and native/tags.yaml (default: "
         "aten/src/ATen, else the installed torch's copy, else a small built-in sample)",
     )
+    group.add_argument("--aten-yaml-path", metavar="FILE", help="native_functions.yaml, by name")
+    group.add_argument("--tags-path", metavar="FILE", help="tags.yaml, by name")
 
 
 def add_input_flags(parser: ArgumentParser) -> None:
@@ -90,6 +92,8 @@ def options_from(arguments: Namespace) -> Options:
 
     return Options(
         source_path=arguments.source_path,
+        aten_yaml_path=arguments.aten_yaml_path,
+        tags_path=arguments.tags_path,
         selection=SelectionFlags(
             arguments.select,
             arguments.op_registration_allowlist,

@@ -64,9 +64,9 @@ class Catalog:
         keys = dict.fromkeys((name.namespace, name.plain) for name in names)
         return _accepted((d for key in keys for d in self._group(key) if wanted(d.name)), report)
 
-    def overloads(self, name: OperatorName) -> list[Definition]:
+    def overloads(self, name: OperatorName) -> list[OperatorName]:
         group = self._group((name.namespace, name.plain))
-        return [definition for definition in group if definition.name.name == name.name]
+        return [definition.name for definition in group if definition.name.name == name.name]
 
     def bare_names(self) -> set[str]:
         """For suggestions: every written name, and the plain name that derived ones take."""

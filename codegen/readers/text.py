@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from codegen.diagnostics import InputError, Position, fault
+from codegen.diagnostics import Position, fault
 from codegen.readers import limits
 
 UNDECODABLE = "\ufffd"
@@ -25,8 +25,6 @@ def opened(path: str) -> Iterator[BinaryIO]:
     try:
         with open(path, "rb") as stream:
             yield stream
-    except InputError:
-        raise
     except OSError as error:
         raise fault(f"cannot read this file: {error.strerror or error}", Position(path)) from None
 
@@ -38,10 +36,12 @@ def read_text(path: str) -> str:
 
 def read_rest(stream: BinaryIO, path: str, head: bytes = b"") -> str:
     """The text of a stream from which `head` has been taken already."""
-    data = head + stream.read(limits.TEXT_FILE_BYTES + 1)
-    if len(data) > limits.TEXT_FILE_BYTES:
-        size = limits.TEXT_FILE_BYTES // limits.MEBIBYTE
-        raise fault(f"this file is larger than the limit of {size} MiB for text", Position(path))
+    data = head
+    while chunk := stream.read(limits.MEBIBYTE):
+        data += chunk
+        if len(data) > limits.TEXT_FILE_BYTES:
+            size = f"{limits.TEXT_FILE_BYTES // limits.MEBIBYTE} MiB"
+            raise fault(f"this file is larger than the limit of {size} for text", Position(path))
     return decode(data)
 
 

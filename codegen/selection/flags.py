@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 from codegen.diagnostics import Position, Report, Severity
 from codegen.readers.text import opened, read_rest
 from codegen.selection.lists import ListReader, is_blank
+from codegen.selection.models.reading import HEAD_BYTES, read_model
 from codegen.selection.sources import EVERYTHING, Selection, Source
 
 ALLOWLIST = "--op_registration_allowlist"
@@ -90,7 +91,11 @@ class SelectionReader:
             return
         self.files_read.append(path)
         with self.report.collecting(), opened(path) as stream:
-            text = read_rest(stream, path)
+            head = stream.read(HEAD_BYTES)
+            if model := read_model(head, stream, path, self.report):
+                self._sources.append(model)
+                return
+            text = read_rest(stream, path, head)
             self._sources.append(self._lists.file(text, path))
             if is_blank(text):
                 self._blank_files.add(path)

@@ -49,7 +49,7 @@ class OmittedDefaults(nn.Module):
     def forward(self, x, weight):
         y = torch.conv2d(x, weight)
         pooled = torch.max_pool2d(y, [2, 2])
-        loss = torch._C._nn.mse_loss(y, torch.zeros(y.size()))
+        loss = torch.ops.aten.mse_loss(y, torch.zeros(y.size()))
         return torch._C._nn.gelu(pooled).sum(), loss, y[:, :, 1:][y.argmax().view(1) * 0]
 
 

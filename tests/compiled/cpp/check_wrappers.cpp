@@ -116,7 +116,7 @@ IValue result_for(const c10::Argument& result, const Operator& op, const Stack& 
     return values.make(result.real_type());
   }
   // Behind a boxed kernel, libtorch returns `self` from the out variants of resize.
-  if (schema.name().find("resize") <= sizeof "aten::") {
+  if (schema.name().find("resize") != std::string::npos && schema.name() != "aten::_copy_from_and_resize") {
     return arguments[0];
   }
   for (size_t i = 0; i < arguments.size(); ++i) {

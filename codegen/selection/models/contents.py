@@ -1,0 +1,20 @@
+"""What a model reader finds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Damaged(Exception):
+    """The file is of a known format, but does not hold together."""
+
+
+class Contents(NamedTuple):
+    operators: Sequence[str]  # Qualified names.
+    delegates: Sequence[str] = ()  # The back ends that run parts of the model on their own.
+    operator_version: int | None = None  # Only where old versions get upgraders.
+
+
+def operator_name(name: str, overload: str) -> str:
+    return f"{name}.{overload}" if overload else name
