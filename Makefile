@@ -1,9 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+REFERENCE ?= ../shared/reference/gen_unboxing.py
+SELECTIONS ?= ../shared/workloads/production.yaml
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test lint golden compiler clean
+.PHONY: run test lint golden bench compiler clean
 
 run: $(VENV)/.installed
 	$(BIN)/python -m codegen.gen_unboxing -s yaml --select yaml/example_selection.yaml -d build/ATen
@@ -20,6 +22,9 @@ lint: $(VENV)/.installed-for-tests
 
 golden: $(VENV)/.installed-for-tests
 	REFRESH_GOLDEN=1 $(BIN)/python -m pytest tests/golden
+
+bench: compiler $(VENV)/.installed-for-tests
+	$(BIN)/python -m benchmarks --reference "$(REFERENCE)" --selections $(SELECTIONS) $(BENCH_FLAGS)
 
 compiler:
 	@command -v g++ >/dev/null || { echo "The tests need g++ (Debian: apt-get install g++)." >&2; exit 1; }

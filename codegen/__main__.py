@@ -5,11 +5,11 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 
-from codegen.cli import generate, ops, validate
+from codegen.cli import cmake_dir, generate, ops, validate
 from codegen.cli.flags import Parser
 from codegen.cli.running import run
 
-_COMMANDS = {"generate": generate, "ops": ops, "validate": validate}
+_COMMANDS = {"generate": generate, "ops": ops, "validate": validate, "cmake-dir": cmake_dir}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -12,7 +12,12 @@ from codegen.readers.catalog import Catalog
 from codegen.schema_source import find_schemas
 from codegen.selection.accounting import Known, account_for, report_account
 from codegen.selection.flags import SelectionFlags, SelectionReader
-from codegen.selection.runtime_operators import LITE_INTERPRETER, runtime_operators
+from codegen.selection.runtime_operators import (
+    LITE_INTERPRETER,
+    UPGRADERS,
+    data_file,
+    runtime_operators,
+)
 from codegen.selection.sources import Selection
 from codegen.targets.common import SourceFile
 from codegen.targets.lightweight import files as lightweight
@@ -70,7 +75,8 @@ def make_plan(options: Options, report: Report) -> Plan:
     if options.shards:
         shards = lightweight.Shards(options.shards, options.shards)
     files = lightweight.generate(functions, shards, options.manual_registration)
-    return Plan(selection, functions, files, [*source, *reader.files_read])
+    data = [str(data_file(stem)) for stem in (LITE_INTERPRETER, UPGRADERS)]
+    return Plan(selection, functions, files, [*source, *reader.files_read, *data])
 
 
 def _explain_emptiness(selection: Selection, report: Report) -> None:
@@ -82,8 +88,12 @@ def _explain_emptiness(selection: Selection, report: Report) -> None:
         report.add("note", "the selection is empty, so the generated library holds no operators")
 
 
-def render(plan: Plan) -> tuple[dict[str, str], list[Path]]:
+def render(plan: Plan, clang_format: bool = False) -> tuple[dict[str, str], list[Path]]:
     """Each file's text, and the templates that were read."""
     renderer = Renderer()
     texts = {file.name: renderer.render(file.template, file.context) for file in plan.files}
-    return texts, renderer.files_read
+    if not clang_format:
+        return texts, renderer.files_read
+    from codegen.output.formatting import formatted, style_file
+
+    return formatted(texts), [*renderer.files_read, style_file()]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def data_folder(name: str) -> Path:
-    """`templates` or `yaml`: inside the package in a wheel, beside it in a checkout."""
+    """Looks inside the package, and then beside it, where a checkout has some of them."""
     package = Path(__file__).resolve().parent
     return package / name if (package / name).is_dir() else package.parent / name
 

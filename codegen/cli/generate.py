@@ -6,7 +6,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from codegen.cli.flags import add_input_flags, options_from
-from codegen.diagnostics import Report
+from codegen.cli.running import refuse_to_overwrite
+from codegen.diagnostics import Position, Report
 
 DESCRIPTION = "Generate C++ unboxing wrappers and operator registrations."
 
@@ -29,22 +30,49 @@ def add_flags(parser: ArgumentParser) -> None:
         help="also write CMake code that sets a variable, named after FILE, to the outputs",
     )
     output.add_argument(
-        "--dry-run", action="store_true", help="write no C++, but still the files that flags name"
+        "--depfile", type=Path, metavar="FILE", help="also write a Make rule that names every input"
+    )
+    output.add_argument(
+        "--stamp",
+        type=Path,
+        metavar="FILE",
+        help="touch this file after each run, and make it the depfile's target",
+    )
+    output.add_argument("--format", action="store_true", help="run clang-format over the C++")
+    mode = output.add_mutually_exclusive_group()
+    mode.add_argument(
+        "--dry-run", action="store_true", help="write no C++, only the -o file and the depfile"
+    )
+    mode.add_argument(
+        "--check", action="store_true", help="write nothing, and fail if the folder is out of date"
     )
 
 
 def execute(arguments: Namespace, report: Report) -> None:
-    from codegen.output.build_files import cmake_list
-    from codegen.output.file_manager import FileManager
+    from codegen.output.build_files import cmake_list, depfile
+    from codegen.output.file_manager import FileManager, touch
     from codegen.pipeline import make_plan, render
 
     plan = make_plan(options_from(arguments), report)
-    texts, _ = render(plan)
+    texts, templates = render(plan, arguments.format and not arguments.dry_run)
     manager = FileManager(arguments.install_dir, arguments.dry_run)
     manager.report = report
     for name, text in texts.items():
         manager.write(name, text)
+    if arguments.check:
+        changes = manager.pending()
+        for names, problem in ((changes.written, "out of date"), (changes.removed, "left over")):
+            for path in (manager.install_dir / name for name in names):
+                state = problem if path.exists() else "missing"
+                report.error(f"this file is {state}", Position(str(path)))
+        return
     side_files = {}
     if listing := arguments.output_dependencies:
         side_files[listing] = cmake_list(listing.stem, manager.paths)
+    if arguments.depfile:
+        targets = [arguments.stamp] if arguments.stamp else manager.paths
+        side_files[arguments.depfile] = depfile(targets, [*map(Path, plan.inputs), *templates])
+    refuse_to_overwrite([*side_files, *manager.paths], plan.inputs)
     manager.commit(side_files)
+    if arguments.stamp and not arguments.dry_run:
+        touch(arguments.stamp)

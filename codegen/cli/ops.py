@@ -5,6 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from codegen.cli.running import refuse_to_overwrite
 from codegen.diagnostics import Report
 
 DESCRIPTION = "Print the operators that lists and models ask for."
@@ -24,9 +25,11 @@ def execute(arguments: Namespace, report: Report) -> None:
     from codegen.selection.flags import SelectionFlags, SelectionReader
     from codegen.selection.saving import selector_yaml
 
-    selector = SelectionReader(report, "error").read(SelectionFlags(arguments.items)).selector
+    reader = SelectionReader(report, "error")
+    selector = reader.read(SelectionFlags(arguments.items)).selector
     report.raise_if_failed()
     if arguments.output:
+        refuse_to_overwrite([arguments.output], reader.files_read)
         replace_files({arguments.output: selector_yaml(selector).encode()})
     if selector.include_all_operators:
         report.add("note", "'include_all_operators' selects every operator, named or not")

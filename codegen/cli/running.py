@@ -6,9 +6,9 @@ import gc
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from codegen.diagnostics import Report
+from codegen.diagnostics import Position, Report, fault
 
 Command = Callable[[Namespace, Report], None]
 
@@ -33,3 +33,10 @@ def run(parser: ArgumentParser, command: Command, argv: Sequence[str] | None) ->
     for message in report:
         print(message, file=sys.stderr)
     return 1 if report.failed else 0
+
+
+def refuse_to_overwrite(outputs: Iterable[os.PathLike[str]], inputs: Iterable[str]) -> None:
+    read = {os.path.realpath(path) for path in inputs}
+    for path in outputs:
+        if os.path.realpath(path) in read:
+            raise fault("this input would be overwritten by an output", Position(os.fspath(path)))

@@ -81,7 +81,7 @@ class FileManager:
             changes = self._changes(before)
             after = {name: [fingerprint(content)] for name, content in self._contents.items()}
             # First a manifest of old and new, so that the next run can repair a killed one.
-            both = {**before, **{n: [*{*before.get(n, ()), *p}] for n, p in after.items()}}
+            both = {**before, **{n: [*before.get(n, ()), *p] for n, p in after.items()}}
             steps = [(folder / MANIFEST_NAME, encode(both))] if changes else []
             steps += [(folder / name, self._contents[name]) for name in changes.written]
             steps += _differing(side_files or {})
@@ -111,6 +111,12 @@ def replace_files(files: Mapping[Path, bytes]) -> None:
     """Writes those that differ, each atomically, and none if one cannot be written."""
     with _staged(_differing(files)) as moves:
         _move(moves)
+
+
+def touch(path: Path) -> None:
+    _make_folder(path.parent)
+    with _reported(path, "write"):
+        path.touch()
 
 
 def _differing(files: Mapping[Path, bytes]) -> list[tuple[Path, bytes]]:

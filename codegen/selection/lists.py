@@ -19,6 +19,8 @@ _TOP_LEVEL_KEYS = (*SelectiveBuilder._fields, *_TRACER_KEYS)
 _OPERATOR_KEYS = (*SelectedOperator._fields, "name")
 
 _SIGNIFICANT_LINE = re.compile(r"^[^\S\n]*([^\s#].*)", re.MULTILINE)
+# A Markdown fence, a comment in JSON, or the separator hint of a spreadsheet.
+_PACKAGING_LINE = re.compile(r"^(```\w*| *//.*|sep=.)$", re.MULTILINE)
 _YAML_START = re.compile(r"""[\[{%]|-(--)?(\s|$)|(["'].*["']|[^\s#]+) *:(\s|$)""")
 _PYTHON_CALL = re.compile(r"\s*((?:set|frozenset|dict_keys|Counter)?\()(.*)\)\s*", re.DOTALL)
 _OVERLOAD_REPR = re.compile(r"<OpOverload(?:Packet)?\(op='([\w.]+)'(?:, overload='(\w+)')?\)>")
@@ -60,7 +62,7 @@ class ListReader:
                 position_in(path, text, text.index("\0")),
                 "the models that can be read are .ptl, its flatbuffer form, .pte and .pt2",
             )
-        text = _without_python_syntax(text)
+        text = _without_python_syntax(_PACKAGING_LINE.sub("", text))
         first = _SIGNIFICANT_LINE.search(text)
         if first is None or not _YAML_START.match(first[1][:1000]):
             return Source.of(path, "list", self._lines(text, path), NAMES_ONLY)

@@ -140,9 +140,7 @@ c10::AliasInfo alias_of(const Shard& shard, const Argument& row) {
 }
 
 C10_NOINLINE std::vector<c10::Argument> arguments_of(
-    const Shard& shard,
-    const Index* slots,
-    Index count) {
+    const Shard& shard, const Index* slots, Index count) {
   std::vector<c10::Argument> arguments;
   arguments.reserve(count);
   for (Index i = 0; i < count; ++i) {
@@ -197,13 +195,12 @@ void register_operators(const Shard& shard) {
   for (Index i = 0; i < shard.operator_count; ++i) {
     const Operator& row = shard.operators[i];
     const char* name = shard.text + row.name;
-    torch::jit::registerOperator(torch::jit::Operator(
-        name,
-        shard.text + row.overload,
-        arguments_of(shard, slots, row.argument_count),
-        arguments_of(shard, slots + row.argument_count, row.return_count),
-        ProfiledWrapper{row.wrapper, std::strrchr(name, ':') + 1},
-        c10::AliasAnalysisKind::FROM_SCHEMA));
+    torch::jit::registerOperator(
+        torch::jit::Operator(
+            name, shard.text + row.overload, arguments_of(shard, slots, row.argument_count),
+            arguments_of(shard, slots + row.argument_count, row.return_count),
+            ProfiledWrapper{row.wrapper, std::strrchr(name, ':') + 1},
+            c10::AliasAnalysisKind::FROM_SCHEMA));
     slots += row.argument_count + row.return_count;
   }
 }

@@ -46,8 +46,8 @@ struct Slot {
   TORCH_CHECK(false, message.c_str());
 }
 
-[[noreturn]] ATEN_CODEGEN_SHARED inline void
-mismatch(Slot slot, const char* expected, const IValue& value) {
+[[noreturn]] ATEN_CODEGEN_SHARED inline void mismatch(
+    Slot slot, const char* expected, const IValue& value) {
   char message[200];
   const bool is_element = &value != slot.frame.arguments + slot.index;
   std::snprintf(
@@ -170,9 +170,9 @@ struct Convert<c10::SymInt> {
     }                                                        \
   }
 // PyTorch indexes tables with these, so a number out of range must not get through.
-#define ATEN_CODEGEN_CONVERT_ENUM(T, first, end)                                      \
-  ATEN_CODEGEN_CONVERT(                                                               \
-      c10::T, "a valid " #T,                                                          \
+#define ATEN_CODEGEN_CONVERT_ENUM(T, first, end)                                          \
+  ATEN_CODEGEN_CONVERT(                                                                   \
+      c10::T, "a valid " #T,                                                              \
       value.isInt() && value.toInt() >= (first) && value.toInt() < static_cast<int>(end), \
       static_cast<c10::T>(value.toInt()))
 

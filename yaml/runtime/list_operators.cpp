@@ -10,7 +10,8 @@ int main() {
   }
   for (const auto& [name, upgraders] : torch::jit::getOperatorVersionMapForMobile()) {
     for (const auto& upgrader : upgraders) {
-      std::cout << "upgrader " << name << " " << upgrader.min_version << " " << upgrader.max_version;
+      std::cout << "upgrader " << name << " " << upgrader.min_version << " "
+                << upgrader.max_version;
       for (const auto& op : torch::jit::getUpgraderBytecodeList()[upgrader.index].operators) {
         std::cout << " " << c10::OperatorName(op.name, op.overload_name);
       }

@@ -110,13 +110,15 @@ void record(const c10::OperatorHandle& op, Stack* stack) {
   stack->insert(stack->end(), answer.begin(), answer.end());
 }
 
-IValue result_for(const c10::Argument& result, const Operator& op, const Stack& arguments, Values& values) {
+IValue result_for(
+    const c10::Argument& result, const Operator& op, const Stack& arguments, Values& values) {
   const auto& schema = op.schema();
   if (!result.alias_info() || !result.alias_info()->isWrite()) {
     return values.make(result.real_type());
   }
   // Behind a boxed kernel, libtorch returns `self` from the out variants of resize.
-  if (schema.name().find("resize") != std::string::npos && schema.name() != "aten::_copy_from_and_resize") {
+  if (schema.name().find("resize") != std::string::npos &&
+      schema.name() != "aten::_copy_from_and_resize") {
     return arguments[0];
   }
   for (size_t i = 0; i < arguments.size(); ++i) {
@@ -207,14 +209,15 @@ void check_schema(const Operator& op) {
 void check_profiler(const Operator& op) {
   static std::vector<std::string> events;
   events.clear();
-  const auto handle = at::addThreadLocalCallback(at::RecordFunctionCallback(
-      [](const at::RecordFunction& event) -> std::unique_ptr<at::ObserverContext> {
-        events.emplace_back(event.name());
-        return nullptr;
-      },
-      [](const at::RecordFunction& event, at::ObserverContext*) {
-        events.push_back(c10::str("end of ", event.name()));
-      }));
+  const auto handle = at::addThreadLocalCallback(
+      at::RecordFunctionCallback(
+          [](const at::RecordFunction& event) -> std::unique_ptr<at::ObserverContext> {
+            events.emplace_back(event.name());
+            return nullptr;
+          },
+          [](const at::RecordFunction& event, at::ObserverContext*) {
+            events.push_back(c10::str("end of ", event.name()));
+          }));
   Values values{true, 1, 0};
   answer.clear();
   check_one_call(op, values);

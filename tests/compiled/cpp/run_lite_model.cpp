@@ -22,9 +22,10 @@ static void block_the_dispatcher() {
     const auto fail = [name = schema.operator_name()](torch::jit::Stack&) {
       TORCH_CHECK(false, "no wrapper for ", name);
     };
-    torch::jit::registerOperator(torch::jit::Operator(
-        schema.name(), schema.overload_name(), schema.arguments(), schema.returns(), fail,
-        c10::AliasAnalysisKind::FROM_SCHEMA));
+    torch::jit::registerOperator(
+        torch::jit::Operator(
+            schema.name(), schema.overload_name(), schema.arguments(), schema.returns(), fail,
+            c10::AliasAnalysisKind::FROM_SCHEMA));
   }
 }
 

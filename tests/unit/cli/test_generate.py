@@ -1,10 +1,14 @@
+import os
+import shutil
 import sys
 
 import pytest
 
 from codegen import gen_unboxing
-from tests.support.commands import command, run, schema_folder, wrapped
+from tests.support.commands import command, contents, generate, run, schema_folder, wrapped, write
 from tests.support.environment import SAMPLE
+
+RELU = ["-s", SAMPLE, "--select", "aten::relu"]
 
 
 def test_a_bad_schema_gets_a_position_and_no_traceback(tmp_path):
@@ -39,3 +43,57 @@ def test_schemas_default_to_the_checkout_then_to_the_installed_torch(tmp_path, m
     schema_folder(tmp_path / "aten/src/ATen", "- func: local() -> ()")
     assert command("generate") == (0, "", "")
     assert wrapped("build/aten/src/ATen") == ["aten::local"]
+
+
+def test_a_shrinking_selection_leaves_no_stale_shard(tmp_path):
+    generate(tmp_path / "a", "-s", SAMPLE)
+    assert contents(generate(tmp_path / "a", *RELU)) == contents(generate(tmp_path / "b", *RELU))
+
+
+def test_a_failed_run_leaves_the_old_output_whole(tmp_path):
+    before = contents(generate(tmp_path, *RELU))
+    for flags in (["--strict", "--select", "typo"], ["-o", tmp_path / "UnboxingTables.h" / "x"]):
+        assert command("generate", "-s", SAMPLE, "-d", tmp_path, *flags).status == 1
+        assert contents(tmp_path) == before
+
+
+def test_check_writes_nothing_and_names_what_is_stale(tmp_path):
+    check = ["generate", "-d", tmp_path / "out", "--check", "-o", tmp_path / "o.cmake", *RELU]
+    assert "UnboxingFunctions.h: error: this file is missing" in command(*check).err
+    assert list(tmp_path.iterdir()) == []
+    before = contents(generate(tmp_path / "out", *RELU, "--shards", 2))
+    assert command(*check, "--shards", 2) == (0, "", "")
+    status, _, err = command(*check, "aten::t")
+    assert status == 1 and "_1.cpp: error: this file is left over" in err and "out of date" in err
+    assert contents(tmp_path / "out") == before
+
+
+def test_an_output_never_replaces_an_input(tmp_path):
+    listed = write(tmp_path / "ops.txt", "aten::t")
+    assert command("ops", listed, "-o", listed).status == 1
+    assert command("generate", *RELU, listed, "-d", tmp_path, "-o", listed).status == 1
+    assert listed.read_text() == "aten::t"
+
+
+def test_a_file_in_place_of_the_folder(tmp_path):
+    outcome = command("generate", *RELU, "-d", write(tmp_path / "file", ""))
+    assert outcome.status == 1 and "a file is in its way" in outcome.err
+
+
+def test_bytes_depend_on_neither_place_nor_hash_seed(tmp_path):
+    for seed in "12":
+        schemas = shutil.copytree(SAMPLE, tmp_path / f"schemas{seed}")
+        words = sys.executable, "-m", "codegen.gen_unboxing", "-s", schemas, "-d", tmp_path / seed
+        run(*words, env={**os.environ, "PYTHONHASHSEED": seed})
+    assert contents(tmp_path / "1") == contents(tmp_path / "2")
+
+
+def test_format_changes_nothing_but_layout(tmp_path):
+    plain = generate(tmp_path / "a", "-s", SAMPLE, "--shards", 1)
+    pretty = generate(tmp_path / "b", "-s", SAMPLE, "--shards", 1, "--format")
+    assert contents(plain) != contents(pretty)
+    for path in plain.glob("[!.]*"):
+        tokens = [
+            "".join(p.read_text().replace("\\\n", "").split()) for p in (path, pretty / path.name)
+        ]
+        assert tokens[0] == tokens[1]

@@ -12,6 +12,7 @@ SHAPES = {
     "yaml": "- aten::add.Tensor\n- aten::cat\n",
     "yaml document": "# made by hand\n---\n- 'aten::cat'  # why\n-\n- aten::add.Tensor\n...\n",
     "json": '[\n\t"aten::add.Tensor",\n\t"aten::cat"\n]',
+    "pasted json": '```json\n// two\n["aten::add.Tensor", "aten::cat"]\n```\n',
     "python list": "['aten::add.Tensor', 'aten::cat']\n",
     "python set": "{'aten::add.Tensor', 'aten::cat'}\n",
     "python tuple": "('aten::add.Tensor', 'aten::cat')\n",

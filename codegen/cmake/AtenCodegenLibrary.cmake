@@ -1,0 +1,150 @@
+# aten_codegen_library(<name> [SELECT item...] [SOURCE_PATH dir] [SHARDS n] ...)
+#
+# Adds a library of generated wrappers. Each keyword is a flag of the generator, in capitals.
+# docs/cmake.md describes them.
+
+# Makes the items that are files absolute. Reads and sets the caller's variables.
+macro(_aten_codegen_resolve keyword)
+  set(values "")
+  foreach(item IN LISTS arg_${keyword})
+    cmake_path(ABSOLUTE_PATH item NORMALIZE OUTPUT_VARIABLE in_source)
+    cmake_path(ABSOLUTE_PATH item BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}" NORMALIZE
+               OUTPUT_VARIABLE in_binary)
+    get_source_file_property(is_built "${in_binary}" GENERATED)
+    if(is_built OR (IS_ABSOLUTE "${item}" AND NOT EXISTS "${item}"))
+      list(APPEND built_inputs "${in_binary}")
+      set(item "${in_binary}")
+    elseif(EXISTS "${in_source}" AND NOT IS_DIRECTORY "${in_source}")
+      list(APPEND inputs "${in_source}")
+      set(item "${in_source}")
+    elseif(NOT "${keyword}" MATCHES "^(SELECT|OP_REGISTRATION_ALLOWLIST)$")
+      set(item "${in_source}")
+    endif()
+    list(APPEND values "${item}")
+  endforeach()
+endmacro()
+
+function(aten_codegen_library name)
+  set(switches FORMAT ADD_EXCEPTION_BOUNDARY)
+  set(words TARGET SHARDS MANUAL_REGISTRATION)
+  set(files ATEN_YAML_PATH TAGS_PATH FUNCTIONS_YAML_PATH CUSTOM_OPS_YAML_PATH)
+  set(file_lists CUSTOM_OPS KERNELS)
+  set(selection_files OP_SELECTION_YAML_PATH TEST_ONLY_OP_REGISTRATION_ALLOWLIST_YAML_PATH)
+  set(selection_lists SELECT OP_REGISTRATION_ALLOWLIST)
+  cmake_parse_arguments(
+    PARSE_ARGV 1 arg "${switches};STRICT;NO_STRICT;CHECK"
+    "${words};${files};${selection_files};SOURCE_PATH;INSTALL_DIR;DEPFILE;OUTPUT_DEPENDENCIES"
+    "${file_lists};${selection_lists};SOURCES;LINK_LIBRARIES")
+  if(DEFINED arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "aten_codegen_library: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
+  endif()
+
+  set(work "${CMAKE_CURRENT_BINARY_DIR}/${name}.generated")
+  set(defaults INSTALL_DIR DEPFILE OUTPUT_DEPENDENCIES)
+  set(default_paths "${work}/${name}/ATen" "${work}/inputs.d" "${work}/outputs.cmake")
+  if(arg_TARGET STREQUAL "executorch")
+    list(TRANSFORM default_paths REPLACE "/ATen$" "")
+  endif()
+  foreach(keyword path IN ZIP_LISTS defaults default_paths)
+    if(NOT DEFINED arg_${keyword})
+      set(arg_${keyword} "${path}")
+    endif()
+    cmake_path(ABSOLUTE_PATH arg_${keyword} BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  endforeach()
+
+  get_property(python GLOBAL PROPERTY ATEN_CODEGEN_PYTHON)
+  set(command "${python}" -m codegen generate "--install-dir=${arg_INSTALL_DIR}")
+  set(selection "")
+  set(inputs "")
+  set(built_inputs "")
+  if(NOT arg_NO_STRICT)
+    list(APPEND command --strict)
+  endif()
+  if(DEFINED arg_SOURCE_PATH)
+    cmake_path(ABSOLUTE_PATH arg_SOURCE_PATH)
+    list(APPEND command "--source-path=${arg_SOURCE_PATH}")
+  endif()
+  foreach(keyword IN LISTS switches words files file_lists selection_files selection_lists)
+    string(TOLOWER "--${keyword}" flag)
+    if(keyword IN_LIST switches)
+      if(arg_${keyword})
+        list(APPEND command ${flag})
+      endif()
+    elseif(DEFINED arg_${keyword} OR keyword IN_LIST arg_KEYWORDS_MISSING_VALUES)
+      set(values "${arg_${keyword}}")
+      if(NOT keyword IN_LIST words)
+        _aten_codegen_resolve(${keyword})
+      endif()
+      if(keyword IN_LIST selection_files OR keyword IN_LIST selection_lists)
+        list(APPEND selection ${flag} ${values})
+      else()
+        list(APPEND command ${flag} ${values})
+      endif()
+    endif()
+  endforeach()
+
+  # CMake must know the outputs now, and their number follows the size of the selection. If the
+  # build itself makes the selection, the number is fixed instead.
+  set(probe ${selection})
+  if(built_inputs)
+    set(probe --select)
+    if(NOT DEFINED arg_SHARDS)
+      list(APPEND command --shards 1)
+    endif()
+  elseif(NOT DEFINED arg_SHARDS)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${inputs})
+  endif()
+  file(MAKE_DIRECTORY "${work}")
+  execute_process(
+    COMMAND ${command} ${probe} --dry-run -o "${arg_OUTPUT_DEPENDENCIES}"
+    WORKING_DIRECTORY "${work}" RESULT_VARIABLE status ERROR_VARIABLE messages)
+  if(NOT status EQUAL 0)
+    message(NOTICE "${messages}")
+    message(FATAL_ERROR "aten_codegen_library: cannot generate ${name}; see the errors above")
+  endif()
+  include("${arg_OUTPUT_DEPENDENCIES}")
+  cmake_path(GET arg_OUTPUT_DEPENDENCIES STEM LAST_ONLY variable)
+  set(outputs "${${variable}}")
+
+  if(arg_CHECK)
+    add_custom_target(
+      ${name}_generate COMMAND ${command} ${selection} --check DEPENDS ${built_inputs}
+      WORKING_DIRECTORY "${work}" COMMENT "Checking the generated sources of ${name}" VERBATIM)
+  else()
+    # Unchanged outputs keep their times, so the rule hangs on a stamp.
+    add_custom_command(
+      OUTPUT "${work}/stamp" BYPRODUCTS ${outputs}
+      COMMAND ${command} ${selection} --stamp "${work}/stamp" --depfile "${arg_DEPFILE}"
+      DEPENDS ${inputs} ${built_inputs} DEPFILE "${arg_DEPFILE}"
+      WORKING_DIRECTORY "${work}" COMMENT "Generating the sources of ${name}" VERBATIM)
+    add_custom_target(${name}_generate DEPENDS "${work}/stamp")
+  endif()
+
+  # A linker drops the unreferenced members of an archive, and registrations are just that.
+  # Objects on the link line stay, on every toolchain and through any chain of static libraries.
+  add_library(${name} STATIC ${outputs} ${arg_SOURCES})
+  set_property(TARGET ${name} PROPERTY INTERFACE_LINK_LIBRARIES_DIRECT
+               "$<BUILD_INTERFACE:$<TARGET_OBJECTS:${name}>>")
+  add_dependencies(${name} ${name}_generate)
+  cmake_path(GET arg_INSTALL_DIR PARENT_PATH parent)
+  target_include_directories(
+    ${name} PUBLIC "$<BUILD_INTERFACE:${arg_INSTALL_DIR};${parent};${work}>")
+  target_compile_features(${name} PUBLIC cxx_std_17)
+
+  set(package executorch)
+  if(NOT arg_TARGET STREQUAL "executorch")
+    set(package torch)
+    if(NOT DEFINED CMAKE_CXX_STANDARD)
+      target_compile_features(${name} PUBLIC cxx_std_20)
+    endif()
+  endif()
+  if(NOT DEFINED CMAKE_POSITION_INDEPENDENT_CODE AND NOT CMAKE_SYSTEM_NAME STREQUAL "Generic")
+    set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  endif()
+  if(DEFINED arg_LINK_LIBRARIES OR "LINK_LIBRARIES" IN_LIST arg_KEYWORDS_MISSING_VALUES)
+    target_link_libraries(${name} PUBLIC ${arg_LINK_LIBRARIES})
+  else()
+    cmake_language(
+      EVAL CODE "cmake_language(DEFER CALL _aten_codegen_link_runtime ${name} ${package})")
+  endif()
+endfunction()

@@ -1,0 +1,16 @@
+"""Runs an example by the commands in its README."""
+
+import re
+import shutil
+
+from tests.support.commands import run
+from tests.support.environment import ROOT
+
+
+def follow_readme(name, tmp_path):
+    """What the commands print."""
+    folder = shutil.copytree(
+        ROOT / "examples" / name, tmp_path / name, ignore=shutil.ignore_patterns("out", "build")
+    )
+    blocks = re.findall(r"```sh\n(.*?)```", (folder / "README.md").read_text(), re.DOTALL)
+    return run("bash", "-ec", "".join(blocks), cwd=folder).stdout
