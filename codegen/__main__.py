@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
 
 from codegen.cli import cmake_dir, generate, ops, validate
 from codegen.cli.flags import Parser
-from codegen.cli.running import run
+from codegen.cli.running import as_process, run
 
 _COMMANDS = {"generate": generate, "ops": ops, "validate": validate, "cmake-dir": cmake_dir}
 
@@ -21,5 +20,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     return run(parser, lambda args, report: _COMMANDS[args.command].execute(args, report), argv)
 
 
+def script() -> None:
+    as_process(main)
+
+
 if __name__ == "__main__":
-    sys.exit(main())
+    script()

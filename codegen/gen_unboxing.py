@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
 
 from codegen.cli import generate
 from codegen.cli.flags import Parser
-from codegen.cli.running import run
+from codegen.cli.running import as_process, run
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -23,4 +22,4 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    as_process(main)

@@ -1,13 +1,11 @@
-"""From a request to a plan, and from the plan to texts."""
+"""From options to a plan."""
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import NamedTuple
 
 from codegen.diagnostics import Report, Severity
 from codegen.model.function import NativeFunction
-from codegen.output.render import Renderer
 from codegen.readers.catalog import Catalog
 from codegen.schema_source import find_schemas
 from codegen.selection.accounting import Known, account_for, report_account
@@ -53,7 +51,7 @@ def make_plan(options: Options, report: Report) -> Plan:
     reader = SelectionReader(report, options.severity)
     selection = reader.read(options.selection)
     source = find_schemas(options.source_path, options.aten_yaml_path, options.tags_path, report)
-    catalog = Catalog.read(source.functions, source.tags, report)
+    catalog = Catalog(source.functions, source.tags, report)
     selector = selection.selector
     if selector.include_all_operators:
         functions = catalog.functions(report)
@@ -86,14 +84,3 @@ def _explain_emptiness(selection: Selection, report: Report) -> None:
         report.warning(message, requests[0].position)
     elif not requests:
         report.add("note", "the selection is empty, so the generated library holds no operators")
-
-
-def render(plan: Plan, clang_format: bool = False) -> tuple[dict[str, str], list[Path]]:
-    """Each file's text, and the templates that were read."""
-    renderer = Renderer()
-    texts = {file.name: renderer.render(file.template, file.context) for file in plan.files}
-    if not clang_format:
-        return texts, renderer.files_read
-    from codegen.output.formatting import formatted, style_file
-
-    return formatted(texts), [*renderer.files_read, style_file()]

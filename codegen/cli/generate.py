@@ -5,9 +5,10 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from codegen.cli import running
 from codegen.cli.flags import add_input_flags, options_from
-from codegen.cli.running import refuse_to_overwrite
 from codegen.diagnostics import Position, Report
+from codegen.output.early_renderer import rendering
 
 DESCRIPTION = "Generate C++ unboxing wrappers and operator registrations."
 
@@ -49,12 +50,17 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace, report: Report) -> None:
-    from codegen.output.build_files import cmake_list, depfile
-    from codegen.output.file_manager import FileManager, touch
-    from codegen.pipeline import make_plan, render
+    with rendering("lightweight", may_fork=running.owns_process) as render:
+        from codegen.output.build_files import cmake_list, depfile
+        from codegen.output.file_manager import FileManager, touch
+        from codegen.pipeline import make_plan
 
-    plan = make_plan(options_from(arguments), report)
-    texts, templates = render(plan, arguments.format and not arguments.dry_run)
+        plan = make_plan(options_from(arguments), report)
+        texts, templates = render(plan.files)
+    if arguments.format and not arguments.dry_run:
+        from codegen.output.formatting import formatted, style_file
+
+        texts, templates = formatted(texts), [*templates, style_file()]
     manager = FileManager(arguments.install_dir, arguments.dry_run)
     manager.report = report
     for name, text in texts.items():
@@ -72,7 +78,7 @@ def execute(arguments: Namespace, report: Report) -> None:
     if arguments.depfile:
         targets = [arguments.stamp] if arguments.stamp else manager.paths
         side_files[arguments.depfile] = depfile(targets, [*map(Path, plan.inputs), *templates])
-    refuse_to_overwrite([*side_files, *manager.paths], plan.inputs)
+    running.refuse_to_overwrite([*side_files, *manager.paths], plan.inputs)
     manager.commit(side_files)
     if arguments.stamp and not arguments.dry_run:
         touch(arguments.stamp)

@@ -7,18 +7,18 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Sequence
+from typing import NoReturn
 
 from codegen.diagnostics import Position, Report, fault
 
 Command = Callable[[Namespace, Report], None]
+owns_process = False  # As against being called from another program.
 
 
 def run(parser: ArgumentParser, command: Command, argv: Sequence[str] | None) -> int:
     """Returns 0, or 1 for bad input. Bad usage exits with 2."""
     arguments = parser.parse_args(argv)
     report = Report()
-    was_collecting = gc.isenabled()
-    gc.disable()  # A run makes many objects and no garbage, so collections only cost time.
     try:
         with report.collecting():
             command(arguments, report)
@@ -27,12 +27,20 @@ def run(parser: ArgumentParser, command: Command, argv: Sequence[str] | None) ->
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
         return 130
-    finally:
-        if was_collecting:
-            gc.enable()
     for message in report:
         print(message, file=sys.stderr)
     return 1 if report.failed else 0
+
+
+def as_process(main: Callable[[], int]) -> NoReturn:
+    global owns_process
+    owns_process = True
+    # A run makes many objects and no garbage, so collections only cost time, most of all at exit.
+    gc.disable()
+    try:
+        sys.exit(main())
+    finally:
+        gc.freeze()
 
 
 def refuse_to_overwrite(outputs: Iterable[os.PathLike[str]], inputs: Iterable[str]) -> None:

@@ -7,6 +7,7 @@ from functools import cache
 from codegen.model.schema import Argument
 from codegen.model.types import Type
 
+_MOST_BOOLS = 1024  # A type code in UnboxingAdapters.h has ten bits for the size.
 _BY_VALUE = {
     "int": "int64_t", "float": "double", "bool": "bool", "SymInt": "c10::SymInt",
     "SymBool": "c10::SymBool", "str": "std::string_view", "ScalarType": "at::ScalarType",
@@ -52,7 +53,7 @@ def parameter_type(argument: Argument, const_ref_for_mutable: bool = False) -> s
     type_ = argument.type
     if _is_mutable_tensor(argument) and not const_ref_for_mutable:
         return "at::Tensor&"
-    if type_.base == "bool" and type_.shape == "[]" and type_.size:
+    if type_.base == "bool" and type_.shape == "[]" and 0 < (type_.size or 0) < _MOST_BOOLS:
         return f"std::array<bool, {type_.size}>"
     return _PARAMETERS.get(_unsized(type_))
 

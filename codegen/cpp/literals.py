@@ -17,10 +17,11 @@ def utf8(text: str) -> bytes:
 def escaped(data: bytes) -> str:
     """The inside of a string literal. Octal escapes end after three digits; hex ones never do."""
 
-    def escape(match: re.Match[bytes]) -> bytes:
-        return b"\\" + match[0] if match[0] in b'"\\?' else b"\\%03o" % ord(match[0])
+    return _NEEDS_ESCAPE.sub(_escape, data).decode("ascii")
 
-    return _NEEDS_ESCAPE.sub(escape, data).decode("ascii")
+
+def _escape(match: re.Match[bytes]) -> bytes:
+    return b"\\" + match[0] if match[0] in b'"\\?' else b"\\%03o" % ord(match[0])
 
 
 def string_literal(text: str) -> str:
@@ -34,8 +35,8 @@ def integer_literal(value: int) -> str:
 
 def comment(text: str) -> str:
     """One line of ASCII that may follow `//`."""
-    line = printable(text)
-    if not line.isascii():
-        line = line.encode("ascii", "backslashreplace").decode()
+    line = text
+    if not (text.isascii() and text.isprintable()):
+        line = printable(text).encode("ascii", "backslashreplace").decode()
     # A last backslash would join the next line to the comment.
     return line + "." if line.rstrip().endswith(("\\", "??/")) else line

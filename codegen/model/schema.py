@@ -43,22 +43,27 @@ class OperatorName(NamedTuple):
 
     @property
     def is_inplace(self) -> bool:
-        if self.name.endswith("__"):
-            return _AUGMENTED_DUNDER.fullmatch(self.name) is not None
-        return self.name.endswith("_")
+        return _name_parts(self.name)[0]
 
     @property
     def plain(self) -> str:
         """The name that the in-place, out and functional variants share."""
-        if self.is_inplace:
-            return "__" + self.name[3:] if self.name.endswith("__") else self.name[:-1]
-        return self.name.removesuffix("_functional")
+        return _name_parts(self.name)[1]
 
     @property
     def root(self) -> str:
         """The stem of the operator's header, which also picks its shard."""
-        plain = self.plain
-        return plain[2:-2] if plain.startswith("__") and plain.endswith("__") else plain
+        return _name_parts(self.name)[2]
+
+
+@cache
+def _name_parts(name: str) -> tuple[bool, str, str]:
+    if not name.endswith("__"):
+        plain = name[:-1] if name.endswith("_") else name.removesuffix("_functional")
+        return name.endswith("_"), plain, plain
+    if augmented := _AUGMENTED_DUNDER.fullmatch(name):
+        return True, f"__{augmented[1]}__", augmented[1]
+    return False, name, name[2:-2] if name.startswith("__") else name
 
 
 class Argument(NamedTuple):
@@ -113,13 +118,7 @@ class FunctionSchema(NamedTuple):
     @property
     def signature(self) -> str:
         """Everything after the name."""
-        items = list(map(_printed, self.arguments))
-        for index, argument in enumerate(self.arguments):
-            if argument.keyword_only:
-                items.insert(index, "*")
-                break
-        returns = ", ".join(map(_printed, self.returns))
-        return f"({', '.join(items)}) -> {returns if len(self.returns) == 1 else f'({returns})'}"
+        return _signature(self.arguments, self.returns)
 
     @property
     def outs(self) -> tuple[Argument, ...]:
@@ -129,7 +128,19 @@ class FunctionSchema(NamedTuple):
     def kind(self) -> Kind:
         if self.name.is_inplace:
             return "inplace"
-        written = [a for a in self.arguments if a.annotation and a.annotation.is_write]
-        if any(argument.keyword_only for argument in written):
-            return "out"
-        return "mutable" if any(argument.name != "self" for argument in written) else "functional"
+        kind: Kind = "functional"
+        for name, _, annotation, _, keyword_only in self.arguments:
+            if annotation and annotation.is_write:
+                if keyword_only:
+                    return "out"
+                kind = kind if name == "self" else "mutable"
+        return kind
+
+
+@cache
+def _signature(arguments: tuple[Argument, ...], returns: tuple[Argument, ...]) -> str:
+    items = list(map(_printed, arguments))
+    if items and arguments[-1].keyword_only:
+        items.insert([argument.keyword_only for argument in arguments].index(True), "*")
+    results = ", ".join(map(_printed, returns))
+    return f"({', '.join(items)}) -> {results if len(returns) == 1 else f'({results})'}"

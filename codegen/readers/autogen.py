@@ -6,14 +6,14 @@ asks for one under `autogen`, and then a functional variant if it lacks that.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import count
 from string import ascii_lowercase
 
 from codegen.diagnostics import Report, quoted
 from codegen.model.function import NativeFunction
-from codegen.model.schema import Argument, FunctionSchema, Kind
-from codegen.model.types import TENSOR, Annotation
+from codegen.model.schema import Argument, FunctionSchema, Kind, OperatorName
+from codegen.model.types import TENSOR, Annotation, Default
 
 _SOURCE_RANK: tuple[Kind, ...] = ("mutable", "inplace", "out", "functional")
 _OPTIONS = (
@@ -32,7 +32,7 @@ def derive(
     """Pairs of a family's first member and a derived function, for entries of one plain name."""
     kinds = [function.func.kind for function in siblings]
     may_lack_functional = "out" in kinds and ("inplace" in kinds or "mutable" in kinds)
-    if not may_lack_functional and not any(function.autogen for function in siblings):
+    if not (may_lack_functional or any(function.autogen for function in siblings)):
         return []
     families: dict[Hashable, dict[Kind, NativeFunction]] = {}
     for function, kind in zip(siblings, kinds, strict=True):
@@ -54,16 +54,16 @@ def _complete(
     if "out" not in family:
         if not any("out" in name for name in source.autogen):
             return []
-        if reason := _why_no_out_variant(source.func):
+        try:
+            schemas.append(_out_variant(source.func))
+        except _NoOutVariant as reason:
             message = f"'autogen' cannot derive an out variant of {quoted(source.name)}: {reason}"
             report.warning(message, source.position)
             return []
-        schemas.append(_out_variant(source.func))
     if "functional" not in family:
         schemas.append(_functional_variant(source.func))
-    derived = [str(schema.name) for schema in schemas]
-    spellings = {*derived, *(schema.name.unqualified for schema in schemas)}
-    if stray := [name for name in source.autogen if name not in spellings]:
+    derived = [schema.name.unqualified for schema in schemas]
+    if stray := [name for name in source.autogen if name.rpartition("::")[2] not in derived]:
         message = f"'autogen' names {quoted(stray[0])}, but derives {' and '.join(derived)}"
         report.warning(message, source.position)
     return [_derived_function(schema, source, known_tags) for schema in schemas]
@@ -95,15 +95,19 @@ def _is_view(function: NativeFunction) -> bool:
 
 
 def _family_key(schema: FunctionSchema) -> Hashable:
-    # bernoulli.p belongs with bernoulli_.float, though only the latter has a default.
-    assumed = {"p": "0.5"} if schema.name == ("aten", "bernoulli", "p") else {}
-    arguments = [
-        (a.type, a.name, a.default.text if a.default else assumed.get(a.name), a.keyword_only)
-        for a in _without_options(schema.arguments)
-        if not (a.keyword_only and a.is_write)
+    arguments = schema.arguments
+    if schema.name == ("aten", "bernoulli", "p"):
+        # It belongs with bernoulli_.float, though only that has a default.
+        half = Default("0.5", 0.5)
+        arguments = tuple(a._replace(default=half) if a.name == "p" else a for a in arguments)
+    returns = schema.returns
+    inputs = [
+        (type_, name, default, keyword_only)
+        for name, type_, annotation, default, keyword_only in _without_options(arguments)
+        if not (keyword_only and annotation and annotation.is_write)
     ]
-    results = [item.type for item in (*schema.returns, *_unreturned_writes(schema))]
-    return tuple(arguments), tuple(results)
+    results = [item.type for item in (*returns, *_unreturned_writes(arguments, returns))]
+    return tuple(inputs), tuple(results)
 
 
 def _without_options(arguments: tuple[Argument, ...]) -> tuple[Argument, ...]:
@@ -115,31 +119,37 @@ def _without_options(arguments: tuple[Argument, ...]) -> tuple[Argument, ...]:
     return arguments
 
 
-def _unreturned_writes(schema: FunctionSchema) -> list[Argument]:
-    writes = [a for a in schema.arguments if a.annotation and a.annotation.is_write]
+def _unreturned_writes(
+    arguments: Sequence[Argument], returns: Sequence[Argument]
+) -> list[Argument]:
+    writes = [a for a in arguments if a.annotation and a.annotation.is_write]
     if not writes:
         return writes
-    returned = [item.annotation for item in schema.returns]
+    returned = [item.annotation for item in returns]
     writes = [argument for argument in writes if argument.annotation not in returned]
     return sorted(writes, key=lambda a: (a.name != "self", not a.keyword_only))
 
 
-def _why_no_out_variant(schema: FunctionSchema) -> str:
-    if schema.kind == "inplace":
-        if not any(a.name == "self" and a.is_write for a in schema.arguments):
-            return "it does not write to an argument named 'self'"
-    elif not schema.returns or any(item.type.base != "Tensor" for item in schema.returns):
-        return "it must return tensors, and nothing else"
-    outs = _out_variant(schema).arguments
-    if len({argument.name for argument in outs}) < len(outs):
-        return "an argument has the name that the out argument needs"
-    return ""
+class _NoOutVariant(Exception):
+    """Holds the reason."""
 
 
 def _out_variant(schema: FunctionSchema) -> FunctionSchema:
+    if schema.name.is_inplace:
+        if not any(a.name == "self" and a.is_write for a in schema.arguments):
+            raise _NoOutVariant("it does not write to an argument named 'self'")
+    elif not schema.returns or any(item.type.base != "Tensor" for item in schema.returns):
+        raise _NoOutVariant("it must return tensors, and nothing else")
+    variant = _with_outs(schema)
+    if len({argument.name for argument in variant.arguments}) < len(variant.arguments):
+        raise _NoOutVariant("an argument has the name that the out argument needs")
+    return variant
+
+
+def _with_outs(schema: FunctionSchema) -> FunctionSchema:
     overload = f"{schema.name.overload}_out" if schema.name.overload else "out"
-    name = schema.name._replace(name=schema.name.plain, overload=overload)
-    if schema.kind == "inplace":
+    name = OperatorName(schema.name.namespace, schema.name.plain, overload)
+    if schema.name.is_inplace:
         self_ = next(argument for argument in schema.arguments if argument.name == "self")
         inputs = [a._replace(annotation=None) if a is self_ else a for a in schema.arguments]
         out = Argument("out", self_.type, self_.annotation, None, True)
@@ -156,15 +166,17 @@ def _out_variant(schema: FunctionSchema) -> FunctionSchema:
 
 def _free_aliases(schema: FunctionSchema) -> Iterable[str]:
     used = {name for a in schema.arguments if a.annotation for name in a.annotation.before}
-    names = (letter * length for length in count(1) for letter in ascii_lowercase)
-    return (name for name in names if name not in used)
+    for length in count(1):
+        for letter in ascii_lowercase:
+            if letter * length not in used:
+                yield letter * length
 
 
 def _functional_variant(schema: FunctionSchema) -> FunctionSchema:
     suffix = "_functional" if schema.kind == "mutable" else ""
     arguments = [a._replace(annotation=None) for a in schema.arguments if not a.is_out]
     returns = [item._replace(annotation=None) for item in schema.returns]
-    returns += [Argument(f"{a.name}_out", a.type) for a in _unreturned_writes(schema)]
+    returns += [Argument(f"{a.name}_out", a.type) for a in _unreturned_writes(*schema[1:])]
     name = schema.name._replace(name=schema.name.plain + suffix)
     return FunctionSchema(name, tuple(arguments), tuple(returns))
 

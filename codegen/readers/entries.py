@@ -3,27 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection
-from typing import Any
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, get_args
 
 from codegen.diagnostics import (
     Diagnostic,
     InputError,
     Note,
-    Report,
     closest,
+    diagnostic,
     did_you_mean,
     fault,
     quoted,
 )
 from codegen.model.function import Dispatch, NativeFunction
-from codegen.model.schema import FunctionSchema
+from codegen.model.schema import FunctionSchema, Kind
 from codegen.readers.document import Document, Node
 from codegen.readers.schema_parser import parse_schema
 
 _VARIANTS = ("function", "method")
 _KERNEL_NAME = re.compile(r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*", re.ASCII)
-_BACKEND_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _WORD = re.compile(r"[^,\s]+")
 
 
@@ -45,6 +44,13 @@ class EntryReader:
     def __init__(self, document: Document, known_tags: frozenset[str]) -> None:
         self.document = document
         self.known_tags = known_tags
+        self._known_values: dict[object, object] = {}
+        self._implied_tags = {
+            (kind, is_aten): known_tags
+            & ({kind} & {"out", "inplace"} | ({"pt2_compliant_tag"} if is_aten else set()))
+            for kind in get_args(Kind)
+            for is_aten in (False, True)
+        }
         text, flag, strings = document.string, document.boolean, document.strings
         self._readers: dict[str, Callable[[Node, str], object]] = {
             "func": lambda node, _: read_schema(document, node),
@@ -67,41 +73,46 @@ class EntryReader:
             "device_guard": flag,
         }
 
-    def read(self, entry: Node, report: Report) -> NativeFunction | None:
-        """Reports every fault of the entry, and returns None if it has any."""
-        fields: dict[str, Any] = {}
+    def read(self, entry: Node) -> tuple[NativeFunction | None, list[Diagnostic]]:
+        """The function, unless the entry has an error, and all that is wrong with the entry."""
         keys = entry.value
         if not isinstance(keys, dict):
             wanted = "a mapping such as 'func: name(...) -> ...'"
-            report.extend(self.document.mismatch(entry, "an entry", wanted).diagnostics)
-            return None
-        sound = "func" in keys
+            return None, list(self.document.mismatch(entry, "an entry", wanted).diagnostics)
+        fields: dict[str, Any] = {}
+        messages: list[Diagnostic] = []
         for key, node in keys.items():
-            try:
-                if key in self._readers:
+            # Short values repeat, and what is made of them holds no position.
+            known = (key, node.value) if key != "func" and type(node.value) is str else None
+            if known in self._known_values:
+                fields[key] = self._known_values[known]
+            elif key in self._readers:
+                try:
                     fields[key] = self._readers[key](node, f"'{key}'")
+                except InputError as error:
+                    messages += error.diagnostics
                 else:
-                    self._unknown_key(key, node, report)
-            except InputError as error:
-                report.extend(error.diagnostics)
-                sound = False
+                    if known:
+                        self._known_values[known] = fields[key]
+            else:
+                messages += self._unknown_key(key, node)
         if "func" not in keys:
-            report.error("this entry has no 'func'", self.document.at(entry))
-        if not sound:
-            return None
-        fields["tags"] = self._with_implied_tags(fields["func"], fields.get("tags", frozenset()))
-        return NativeFunction(position=self.document.at(keys["func"]), **fields)
+            messages.append(
+                diagnostic("error", "this entry has no 'func'", self.document.at(entry))
+            )
+        if messages and any(message.severity == "error" for message in messages):
+            return None, messages
+        schema = fields["func"]
+        implied = self._implied_tags[schema.kind, schema.name.namespace == "aten"]
+        fields["tags"] = fields["tags"] | implied if "tags" in fields else implied
+        return NativeFunction(position=self.document.at(keys["func"]), **fields), messages
 
-    def _unknown_key(self, key: str, node: Node, report: Report) -> None:
+    def _unknown_key(self, key: str, node: Node) -> Iterable[Diagnostic]:
         # A near miss is a typo. Anything else may be a key from a later PyTorch.
         if closest(key, self._readers):
-            raise self.document.unknown_key(key, node, self._readers, "an entry")
-        report.warning(f"unknown key {quoted(key)} is ignored", self.document.at_key(node))
-
-    def _with_implied_tags(self, schema: FunctionSchema, tags: frozenset[str]) -> frozenset[str]:
-        implied = {schema.kind} & {"out", "inplace"}
-        also = {"pt2_compliant_tag"} if schema.name.namespace == "aten" else set()
-        return tags | ((implied | also) & self.known_tags)
+            return self.document.unknown_key(key, node, self._readers, "an entry").diagnostics
+        message = f"unknown key {quoted(key)} is ignored"
+        return [diagnostic("warning", message, self.document.at_key(node))]
 
     def _words(self, node: Node, what: str) -> tuple[str, ...]:
         if isinstance(node.value, str):
@@ -132,8 +143,8 @@ class EntryReader:
         rows: dict[str, Dispatch] = {}
         for backends, kernel in self.document.mapping(node, what).items():
             name, position = read_kernel_name(self.document, kernel), self.document.at_key(kernel)
-            for backend in _WORD.findall(backends):
-                if not _BACKEND_NAME.fullmatch(backend):
+            for backend in backends.replace(",", " ").split():
+                if not (backend.isidentifier() and backend.isascii()):
                     raise fault(f"{quoted(backend)} is not the name of a back end", position)
                 if backend in rows and rows[backend].kernel != name:
                     first = Note("the first is here", rows[backend].position)

@@ -28,6 +28,7 @@ _OTHER_SPELLINGS = {
 
 # Schemas repeat each other, so a piece of text that has been parsed once is looked up.
 _known_arguments: tuple[dict[str, Argument], dict[str, Argument]] = ({}, {})  # By keyword_only.
+_known_signatures: dict[str, tuple[tuple[Argument, ...], tuple[Argument, ...]]] = {}
 _known_returns: dict[str, tuple[Argument, ...]] = {}
 
 
@@ -48,6 +49,7 @@ class _Parser(Tokens):
     def schema(self) -> FunctionSchema:
         match = _NAME.match(self.source)
         if match is None:
+            self.seek(0)
             raise self.unexpected("the operator's name")
         name = OperatorName(match[1] or "aten", match[2], match[3] or "")
         if not match[4]:
@@ -58,13 +60,15 @@ class _Parser(Tokens):
         if name.overload == "default":
             hint = "leave it out: 'default' is how Python names the overload without a name"
             raise self.fault("an overload cannot be named 'default'", match.start(3), hint)
-        arguments, end = self._arguments(match.end())
-        tail = self.source[end:]
-        returns = _known_returns.get(tail)
-        if returns is None:
-            self.seek(end)
-            returns = _known_returns[tail] = self._returns()
-        return FunctionSchema(name, arguments, returns)
+        signature = self.source[match.end() :]
+        if signature not in _known_signatures:
+            arguments, end = self._arguments(match.end())
+            tail = self.source[end:]
+            if tail not in _known_returns:
+                self.seek(end)
+                _known_returns[tail] = self._returns()
+            _known_signatures[signature] = arguments, _known_returns[tail]
+        return FunctionSchema(name, *_known_signatures[signature])
 
     def _arguments(self, offset: int) -> tuple[tuple[Argument, ...], int]:
         """The arguments that start at `offset`, and the offset after their `)`."""
@@ -72,11 +76,11 @@ class _Parser(Tokens):
         arguments: dict[str, Argument] = {}
         keyword_only = False
         known = _known_arguments[False]
+        closing = source.rfind(") ->")
         while True:
-            end = source.find(",", offset)
-            if end < 0 or source.find(") ->", offset, end) >= 0:
-                end = source.find(") ->", offset)
-            argument = known.get(source[offset:end]) if end >= 0 else None
+            end = source.find(",", offset, closing)
+            end = closing if end < 0 else end
+            argument = known.get(source[offset:end]) if closing >= 0 else None
             if argument is None:
                 self.seek(offset)
                 if self.text == ")":
@@ -87,7 +91,7 @@ class _Parser(Tokens):
                     self.expect(",", "and an argument after '*'")
                     if self.text == ")":
                         raise self.unexpected("an argument after '*'")
-                    offset = self.start
+                    offset = self.start - (source[self.start - 1] == " ")
                     continue
                 argument = self._argument(keyword_only)
                 if self.text not in (",", ")"):

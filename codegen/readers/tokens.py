@@ -23,14 +23,13 @@ _TOKEN = re.compile(
 
 
 class Tokens:
-    """A cursor: `kind`, `text` and `start` describe the token that comes next."""
+    """A cursor: after `seek`, `kind`, `text` and `start` describe the token that comes next."""
 
     __slots__ = ("_end", "kind", "locate", "source", "start", "text")
 
     def __init__(self, source: str, locate: Locator) -> None:
         self.source = source
         self.locate = locate
-        self.seek(0)
 
     def seek(self, offset: int) -> None:
         match = _TOKEN.match(self.source, offset)

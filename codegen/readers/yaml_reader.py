@@ -66,7 +66,8 @@ class _TreeBuilder:
         """One loop without recursion: it runs some 40,000 times for PyTorch's file."""
         documents: list[Node] = []
         container: Any = documents
-        key: Node | None = None
+        key: str | None = None
+        key_mark: Any = None
         open_nodes: list[tuple[Any, Node, str | None, int]] = []
         anchors: dict[str, tuple[Node, int]] = {}
         size = 0
@@ -83,13 +84,17 @@ class _TreeBuilder:
             mark = event.start_mark
             if kind is ScalarEvent:
                 value = event.value
+                if key is None and type(container) is dict and not event.anchor:
+                    key, key_mark = value, mark  # A key needs no node of its own.
+                    continue
                 if value in _NULLS and not event.style:
                     value = None
                 node = Node(value, mark.line + 1, mark.column + 1)
                 if event.anchor:
                     anchors[event.anchor] = node, 1
             elif kind is MappingStartEvent or kind is SequenceStartEvent:
-                node = Node({} if kind is MappingStartEvent else [], mark.line + 1, mark.column + 1)
+                value = {} if kind is MappingStartEvent else []
+                node = Node(value, mark.line + 1, mark.column + 1)
             elif kind is AliasEvent:
                 if event.anchor not in anchors:
                     problem = f"the alias {quoted(event.anchor)} has no finished anchor before it"
@@ -115,12 +120,13 @@ class _TreeBuilder:
             elif key is None:
                 if type(node.value) is not str:
                     raise self._fault(f"a key must be text, but is {node.description}", mark)
-                key = node
+                key, key_mark = node.value, mark
             else:
-                node.key_line, node.key_column = key.line, key.column
-                if key.value in container:
-                    self._note_repeat(key, container[key.value], documents[0])
-                container[key.value] = node
+                node.key_line = key_mark.line + 1
+                node.key_column = key_mark.column + 1
+                if key in container:
+                    self._note_repeat(key, (container[key], node), documents[0])
+                container[key] = node
                 key = None
             if kind is MappingStartEvent or kind is SequenceStartEvent:
                 open_nodes.append((container, node, event.anchor, size))
@@ -138,11 +144,10 @@ class _TreeBuilder:
             for key, node in source.value.items():
                 mapping.setdefault(key, node)
 
-    def _note_repeat(self, key: Node, earlier: Node, root: Node) -> None:
-        first = Position(self.path, earlier.key_line, earlier.key_column)
-        second = Position(self.path, key.line, key.column)
+    def _note_repeat(self, key: str, values: tuple[Node, Node], root: Node) -> None:
+        first, second = (Position(self.path, node.key_line, node.key_column) for node in values)
         item = len(root.value) - 1 if isinstance(root.value, list) else 0
-        self.repeated_keys.append(RepeatedKey(str(key.value), first, second, item))
+        self.repeated_keys.append(RepeatedKey(key, first, second, item))
 
     def _fault(self, message: str, mark: Any) -> InputError:
         return fault(message, Position(self.path, mark.line + 1, mark.column + 1))

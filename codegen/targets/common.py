@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from hashlib import sha1
 from typing import NamedTuple
 
 from codegen.cpp.names import KEYWORDS
@@ -24,11 +26,12 @@ def support_files(folder: str, *names: str) -> list[SourceFile]:
 
 def shard_of(root: str, count: int) -> int:
     """PyTorch's hash, so that an operator stays in its shard whatever else is selected."""
-    if count == 1:
-        return 0
-    from hashlib import sha1
+    return _digest(root) % count
 
-    return int.from_bytes(sha1(root.encode(), usedforsecurity=False).digest(), "little") % count
+
+@cache
+def _digest(root: str) -> int:
+    return int.from_bytes(sha1(root.encode(), usedforsecurity=False).digest(), "little")
 
 
 def check_cpp_names(

@@ -1,14 +1,17 @@
 // Support code of aten-codegen: one adapter for each C++ signature, shared by its wrappers.
 //
-// An adapter is a row of calls into UnboxingRuntime.h, which is compiled once. IValue stays
-// incomplete here, because its header alone would double the compile time of a shard.
+// A signature becomes a list of type codes, by which UnboxingRuntime.h fills one slot for each
+// argument, and a function that loads the slots and calls the operator. IValue stays incomplete
+// here, because its header alone would double the compile time of a shard.
 #pragma once
 
 #include <ATen/core/TensorBody.h>
 
 #include <array>
-#include <cstddef>
+#include <cstdint>
+#include <cstring>
 #include <new>
+#include <string>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -20,14 +23,17 @@
 #define ATEN_CODEGEN_PER_OPERATOR_HEADERS 0
 #endif
 
+#if __has_include(<ATen/core/Dimname.h>)
+#include <ATen/core/Dimname.h>
+#define ATEN_CODEGEN_HAS_DIMNAME
+#endif
+
 // Shards leave out UnboxingFunctions.h, which changes with the selection.
 #if defined(__clang__)
 #pragma clang diagnostic ignored "-Wmissing-prototypes"
 #elif defined(__GNUC__)
 #pragma GCC diagnostic ignored "-Wmissing-declarations"
 #endif
-
-#define ATEN_CODEGEN_SHARED C10_HIDDEN C10_NOINLINE
 
 namespace c10 {
 struct IValue;
@@ -37,133 +43,161 @@ namespace aten_codegen {
 
 using Stack = std::vector<c10::IValue>;
 
-// The state of one call. What the arguments need beyond the stack lives in `scratch`, so the
-// values that an adapter handles need no destructors.
-struct Frame {
-  struct Cleanup {
-    void (*run)(Cleanup*);
-    Cleanup* next;
-  };
+// Older releases have an optional and a string view of their own, so both are deduced.
+template <class T, template <class> class Maybe, class Other>
+Maybe<T> optional_like(Maybe<Other>);
+template <class T>
+using Optional = decltype(optional_like<T>(c10::TensorOptions().layout_opt()));
+template <class Result, class A, class B, class C, class D, class View>
+View fifth_parameter(Result (*)(A, B, C, D, View, bool));
+using StringView = decltype(fifth_parameter(&at::_ops::scatter_reduce_two::call));
 
-  C10_ALWAYS_INLINE Frame() {}
-  Frame(const Frame&) = delete;
-  C10_ALWAYS_INLINE ~Frame() {
-    if (C10_UNLIKELY(cleanups)) {
-      clean_up();
+template <class... Types>
+struct TypeList {
+  // A type that is not listed fails to compile.
+  template <class T>
+  static constexpr std::uint16_t code_of() {
+    constexpr bool matches[] = {std::is_same_v<T, Types>...};
+    std::uint16_t code = 0;
+    while (!matches[code]) {
+      ++code;
     }
+    return code;
   }
-
-  ATEN_CODEGEN_SHARED void clean_up() noexcept {
-    while (Cleanup* cleanup = cleanups) {
-      cleanups = cleanup->next;
-      cleanup->run(cleanup);
-    }
-  }
-
-  Stack* stack;
-  c10::IValue* arguments;
-  std::size_t count;
-  std::size_t used;
-  Cleanup* cleanups = nullptr;
-  void* results;
-  alignas(16) unsigned char scratch[1024];
 };
 
-// UnboxingRuntime.h defines these. All are templates, so that two generated libraries may both
-// hold them, and still link together.
-template <class = void>
-ATEN_CODEGEN_SHARED void enter(Frame& frame, Stack& stack, std::size_t count);
-template <class Parameter>
-ATEN_CODEGEN_SHARED Parameter unbox(Frame& frame, std::size_t index);
-template <class = void>
-ATEN_CODEGEN_SHARED void unbox_bools(Frame& frame, std::size_t index, bool* to, std::size_t size);
-// Sets a result aside. It may refer to an argument, so the stack stays as it is until `leave`.
-template <class Result>
-ATEN_CODEGEN_SHARED void box(Frame& frame, Result& result);
-template <class = void>
-ATEN_CODEGEN_SHARED void leave(Frame& frame);
-// Short cuts for the usual result, one tensor. The first destroys `result`.
-template <class = void>
-ATEN_CODEGEN_SHARED void leave_with_new(Frame& frame, at::Tensor* result);
-template <class = void>
-ATEN_CODEGEN_SHARED void leave_with_argument(Frame& frame, const at::Tensor& result);
+struct Bools; // Stands for std::array<bool, N>, whose code also holds N.
+constexpr int kSizeShift = 6;
 
-template <class Parameter>
-struct Unboxer {
-  static constexpr auto get = &unbox<Parameter>;
+// The types of codegen/cpp/aten.py.
+// clang-format off
+#define ATEN_CODEGEN_AND_OPTIONAL(T) T, Optional<T>
+using ParameterTypes = TypeList<
+    at::Tensor&, const Optional<at::Tensor>&, at::TensorList, const at::ITensorListRef&,
+    const c10::List<Optional<at::Tensor>>&,
+    const at::Scalar&, const Optional<at::Scalar>&, at::ArrayRef<at::Scalar>,
+    at::IntArrayRef, at::OptionalIntArrayRef, c10::SymIntArrayRef, at::OptionalSymIntArrayRef,
+    ATEN_CODEGEN_AND_OPTIONAL(int64_t), ATEN_CODEGEN_AND_OPTIONAL(c10::SymInt),
+    ATEN_CODEGEN_AND_OPTIONAL(double), ATEN_CODEGEN_AND_OPTIONAL(at::ArrayRef<double>),
+    ATEN_CODEGEN_AND_OPTIONAL(bool), ATEN_CODEGEN_AND_OPTIONAL(c10::SymBool),
+    ATEN_CODEGEN_AND_OPTIONAL(StringView), ATEN_CODEGEN_AND_OPTIONAL(at::ScalarType),
+    ATEN_CODEGEN_AND_OPTIONAL(at::Layout), ATEN_CODEGEN_AND_OPTIONAL(at::MemoryFormat),
+    ATEN_CODEGEN_AND_OPTIONAL(at::Device), ATEN_CODEGEN_AND_OPTIONAL(at::DeviceIndex),
+    ATEN_CODEGEN_AND_OPTIONAL(at::QScheme), ATEN_CODEGEN_AND_OPTIONAL(at::Generator),
+    ATEN_CODEGEN_AND_OPTIONAL(at::Storage), ATEN_CODEGEN_AND_OPTIONAL(at::Stream),
+#ifdef ATEN_CODEGEN_HAS_DIMNAME
+    ATEN_CODEGEN_AND_OPTIONAL(at::Dimname), ATEN_CODEGEN_AND_OPTIONAL(at::DimnameList),
+#endif
+    Bools>;
+using ResultTypes = TypeList<
+    at::Tensor, at::Tensor&, Optional<at::Tensor>, at::Scalar, int64_t, c10::SymInt, double, bool,
+    c10::SymBool, std::string, at::ScalarType, at::Layout, at::MemoryFormat, at::Device,
+    at::QScheme, std::vector<at::Tensor>, std::vector<int64_t>, std::vector<c10::SymInt>,
+    std::vector<double>>;
+// clang-format on
+
+template <class T>
+using Writable = std::conditional_t<std::is_same_v<T, const at::Tensor&>, at::Tensor&, T>;
+
+// Holds an argument that is passed by value, or the address of one that is not.
+union Slot {
+  void* address;
+  alignas(8) unsigned char bytes[24];
 };
 
-template <>
-struct Unboxer<const at::Tensor&> : Unboxer<at::Tensor&> {};
+// Room for one result.
+struct alignas(16) Cell {
+  unsigned char bytes[48];
+};
+
+template <class T>
+struct Parameter {
+  static constexpr std::uint16_t code = ParameterTypes::code_of<Writable<T>>();
+
+  C10_ALWAYS_INLINE static T&& from(Slot& slot) {
+    if constexpr (std::is_reference_v<T>) {
+      return *static_cast<std::remove_reference_t<T>*>(slot.address);
+    } else {
+      return std::move(*std::launder(reinterpret_cast<T*>(slot.bytes)));
+    }
+  }
+};
 
 template <std::size_t N>
-struct Unboxer<std::array<bool, N>> {
-  static std::array<bool, N> get(Frame& frame, std::size_t index) {
+struct Parameter<std::array<bool, N>> {
+  static constexpr std::uint16_t code{ParameterTypes::code_of<Bools>() + (N << kSizeShift)};
+
+  C10_ALWAYS_INLINE static std::array<bool, N> from(Slot& slot) {
     std::array<bool, N> values;
-    unbox_bools(frame, index, values.data(), N);
+    std::memcpy(values.data(), slot.address, N);
     return values;
   }
 };
 
-template <class Result>
-C10_ALWAYS_INLINE void box_all(Frame& frame, Result& result) {
-  box<Result>(frame, result);
+C10_ALWAYS_INLINE void* address_of(const void* value) {
+  return const_cast<void*>(value);
 }
 
-template <class... Results>
-C10_ALWAYS_INLINE void box_all(Frame& frame, std::tuple<Results...>& results) {
-  // `box` moves from a value, and copies from a const one.
-  std::apply(
-      [&](auto&... result) {
-        (box<std::conditional_t<std::is_reference_v<Results>, const at::Tensor, Results>>(
-             frame, result),
-         ...);
-      },
-      results);
-}
-
-// Destroys `result`, so that its destructor is compiled once and not in every adapter.
-template <class Result>
-ATEN_CODEGEN_SHARED void leave_with(Frame& frame, Result* result) {
-  struct Owner {
-    Result* owned;
-    ~Owner() {
-      owned->~Result();
-    }
-  } owner{result};
-  box_all(frame, *result);
-  leave(frame);
-}
+using Erased = void (*)();
+// Builds the result in `cells`. Returns the address of a lone result; those of several go
+// into the slots.
+using Invoke = void* (*)(Cell* cells, Slot* slots, Erased op);
 
 template <class Indices, class Result, class... Parameters>
 struct Adapter;
 
 template <std::size_t... I, class Result, class... Parameters>
 struct Adapter<std::index_sequence<I...>, Result, Parameters...> {
-  ATEN_CODEGEN_SHARED static void run(Stack& stack, Result (*op)(Parameters...)) {
-    Frame frame;
-    enter(frame, stack, sizeof...(I));
+  C10_HIDDEN static void* invoke(
+      [[maybe_unused]] Cell* cells, [[maybe_unused]] Slot* slots, Erased erased) {
+    const auto op = reinterpret_cast<Result (*)(Parameters...)>(erased);
     if constexpr (std::is_void_v<Result>) {
-      op(Unboxer<Parameters>::get(frame, I)...);
-      leave(frame);
+      op(Parameter<Parameters>::from(slots[I])...);
+      return nullptr;
     } else if constexpr (std::is_reference_v<Result>) {
-      leave_with_argument(frame, op(Unboxer<Parameters>::get(frame, I)...));
+      return address_of(&op(Parameter<Parameters>::from(slots[I])...));
     } else {
-      alignas(Result) unsigned char place[sizeof(Result)];
-      Result* result = ::new (place) Result(op(Unboxer<Parameters>::get(frame, I)...));
-      if constexpr (std::is_same_v<Result, at::Tensor>) {
-        leave_with_new(frame, result);
-      } else {
-        leave_with(frame, result);
-      }
+      return located(::new (cells) Result(op(Parameter<Parameters>::from(slots[I])...)), slots);
     }
   }
+
+  template <class T>
+  C10_ALWAYS_INLINE static void* located(T* result, Slot*) {
+    static_assert(sizeof(T) <= sizeof(Cell));
+    return result;
+  }
+
+  template <class... T>
+  C10_ALWAYS_INLINE static void* located(std::tuple<T...>* results, Slot* slots) {
+    static_assert(sizeof *results <= sizeof...(T) * sizeof(Cell));
+    std::apply([&](auto&... each) { (((slots++)->address = address_of(&each)), ...); }, *results);
+    return nullptr;
+  }
 };
+
+// The numbers of arguments and of results, then a code for each.
+template <class Result, class... Parameters>
+struct Codes : Codes<std::tuple<Result>, Parameters...> {};
+template <class... Parameters>
+struct Codes<void, Parameters...> : Codes<std::tuple<>, Parameters...> {};
+template <class... Results, class... Parameters>
+struct Codes<std::tuple<Results...>, Parameters...> {
+  C10_HIDDEN static constexpr std::uint16_t values[] = {
+      sizeof...(Parameters), sizeof...(Results), Parameter<Parameters>::code...,
+      ResultTypes::code_of<Writable<Results>>()...};
+};
+
+// Defined in UnboxingRuntime.h. It is a template so that two generated libraries may both hold
+// it, and still link together.
+template <class = void>
+C10_HIDDEN C10_NOINLINE void run(
+    Stack& stack, const std::uint16_t* codes, Erased op, Invoke invoke);
 
 // Calls `op` with the values on top of the stack, and replaces them by its results.
 template <class Result, class... Parameters>
 C10_ALWAYS_INLINE void call(Stack& stack, Result (*op)(Parameters...)) {
-  Adapter<std::index_sequence_for<Parameters...>, Result, Parameters...>::run(stack, op);
+  using Shared = Adapter<std::index_sequence_for<Parameters...>, Result, Parameters...>;
+  run(stack, Codes<Result, Parameters...>::values, reinterpret_cast<Erased>(op), &Shared::invoke);
 }
 
 } // namespace aten_codegen

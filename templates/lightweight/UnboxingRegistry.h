@@ -139,28 +139,31 @@ c10::AliasInfo alias_of(const Shard& shard, const Argument& row) {
   return list;
 }
 
-C10_NOINLINE std::vector<c10::Argument> arguments_of(
-    const Shard& shard, const Index* slots, Index count) {
+C10_NOINLINE c10::Argument argument_of(const Shard& shard, const Argument& row) {
+  // The optionals are unnamed because older releases have a class of their own for them.
+  std::decay_t<decltype(c10::Argument().N())> size;
+  std::decay_t<decltype(c10::Argument().default_value())> default_value;
+  if (row.list_size) {
+    size.emplace(row.list_size);
+  }
+  if (row.default_kind != Default::Required) {
+    default_value.emplace(default_of(shard, row));
+  }
+  const auto make = [&](auto&&... alias) {
+    return c10::Argument(
+        shard.text + row.name, type_of(boxed_as(row.type), row.shape), type_of(row.type, row.shape),
+        size, std::move(default_value), row.passed == Passed::ByKeyword, std::move(alias)...);
+  };
+  return row.alias ? make(alias_of(shard, row)) : make();
+}
+
+// Takes the next slots. Copying an argument from `built` is cheaper than building it again.
+C10_NOINLINE std::vector<c10::Argument> take(
+    const std::vector<c10::Argument>& built, const Index*& slots, Index count) {
   std::vector<c10::Argument> arguments;
   arguments.reserve(count);
-  for (Index i = 0; i < count; ++i) {
-    const Argument& row = shard.arguments[slots[i]];
-    // The optionals are unnamed because older releases have a class of their own for them.
-    std::decay_t<decltype(arguments[0].N())> size;
-    std::decay_t<decltype(arguments[0].default_value())> default_value;
-    if (row.list_size) {
-      size.emplace(row.list_size);
-    }
-    if (row.default_kind != Default::Required) {
-      default_value.emplace(default_of(shard, row));
-    }
-    const auto add = [&](auto&&... alias) {
-      arguments.emplace_back(
-          shard.text + row.name, type_of(boxed_as(row.type), row.shape),
-          type_of(row.type, row.shape), size, std::move(default_value),
-          row.passed == Passed::ByKeyword, std::move(alias)...);
-    };
-    row.alias ? add(alias_of(shard, row)) : add();
+  while (count--) {
+    arguments.push_back(built[*slots++]);
   }
   return arguments;
 }
@@ -171,8 +174,7 @@ struct ProfiledWrapper {
   const char* name;
 
   void operator()(Stack& stack) const {
-    auto callbacks = at::getStepCallbacksUnlessEmpty(at::RecordScope::FUNCTION);
-    if (C10_UNLIKELY(callbacks.has_value())) {
+    if (auto callbacks = at::getStepCallbacksUnlessEmpty(at::RecordScope::FUNCTION)) {
       return recorded(stack, std::move(*callbacks));
     }
     wrapper(stack);
@@ -191,17 +193,22 @@ template <class>
 void register_operators(const Shard& shard) {
   static std::mutex mutex; // Guards the shared types.
   const std::lock_guard<std::mutex> lock(mutex);
+  std::vector<c10::Argument> built;
+  built.reserve(shard.argument_count);
+  for (Index i = 0; i < shard.argument_count; ++i) {
+    built.push_back(argument_of(shard, shard.arguments[i]));
+  }
   const Index* slots = shard.slots;
   for (Index i = 0; i < shard.operator_count; ++i) {
     const Operator& row = shard.operators[i];
     const char* name = shard.text + row.name;
+    auto arguments = take(built, slots, row.argument_count);
     torch::jit::registerOperator(
         torch::jit::Operator(
-            name, shard.text + row.overload, arguments_of(shard, slots, row.argument_count),
-            arguments_of(shard, slots + row.argument_count, row.return_count),
+            name, shard.text + row.overload, std::move(arguments),
+            take(built, slots, row.return_count),
             ProfiledWrapper{row.wrapper, std::strrchr(name, ':') + 1},
             c10::AliasAnalysisKind::FROM_SCHEMA));
-    slots += row.argument_count + row.return_count;
   }
 }
 

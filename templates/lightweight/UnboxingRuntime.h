@@ -9,121 +9,131 @@
 #include <ATen/core/IListRef.h>
 #include <ATen/core/ivalue.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <limits>
-#include <string>
 
-#if __has_include(<ATen/core/Dimname.h>)
-#include <ATen/core/Dimname.h>
-#define ATEN_CODEGEN_HAS_DIMNAME
+// IValue's small members would otherwise be calls through the symbol table.
+#if defined(__GNUC__)
+#define ATEN_CODEGEN_HOT __attribute__((flatten))
+#else
+#define ATEN_CODEGEN_HOT
 #endif
 
 namespace aten_codegen {
-namespace runtime {
+namespace {
 
 using c10::IValue;
 using std::size_t;
 
-// Older releases have an optional and a string view of their own.
-template <class Optional, class T>
-struct Rebound;
-template <template <class> class Optional, class Old, class T>
-struct Rebound<Optional<Old>, T> {
-  using type = Optional<T>;
+// The state of one call. What the arguments need beyond the stack lives in its memory.
+class Frame {
+ public:
+  Frame(IValue* first, size_t size) : arguments(first), count(size) {}
+  Frame(const Frame&) = delete;
+  ~Frame() {
+    while (C10_UNLIKELY(cleanups_)) {
+      Cleanup* cleanup = std::exchange(cleanups_, cleanups_->next);
+      cleanup->run(cleanup->object);
+    }
+  }
+
+  // Raw memory until the end of the call.
+  template <class T>
+  C10_ALWAYS_INLINE T* allocate(size_t elements = 1) {
+    const size_t bytes = (sizeof(T) * elements + 15) & ~size_t{15};
+    if (C10_UNLIKELY(bytes > sizeof scratch_ - used_)) {
+      return static_cast<T*>(allocate_on_heap(bytes));
+    }
+    return static_cast<T*>(static_cast<void*>(scratch_ + std::exchange(used_, used_ + bytes)));
+  }
+
+  template <class T>
+  void destroy_later(T* object) {
+    defer([](void* owned) { static_cast<T*>(owned)->~T(); }, object);
+  }
+
+  IValue* const arguments;
+  const size_t count;
+  size_t index = 0; // Of the argument that is being converted.
+
+ private:
+  struct alignas(16) Cleanup {
+    void (*run)(void*);
+    void* object;
+    Cleanup* next;
+  };
+
+  C10_NOINLINE void defer(void (*run)(void*), void* object) {
+    Cleanup* place = allocate<Cleanup>();
+    cleanups_ = ::new (place) Cleanup{run, object, cleanups_};
+  }
+
+  C10_NOINLINE void* allocate_on_heap(size_t bytes) {
+    constexpr std::align_val_t alignment{alignof(Cleanup)};
+    void* block = ::operator new(sizeof(Cleanup) + bytes, alignment);
+    const auto release = [](void* owned) { ::operator delete(owned, alignment); };
+    cleanups_ = ::new (block) Cleanup{release, block, cleanups_};
+    return cleanups_ + 1;
+  }
+
+  size_t used_ = 0;
+  Cleanup* cleanups_ = nullptr;
+  alignas(16) unsigned char scratch_[2048];
 };
-template <class T>
-using Optional = typename Rebound<decltype(c10::TensorOptions().layout_opt()), T>::type;
-using StringView = decltype(IValue().toStringView());
-using Results = c10::SmallVector<IValue, 12>;
 
-// Where a value comes from, for an error message.
-struct Slot {
-  Frame& frame;
-  size_t index;
-};
-
-[[noreturn]] ATEN_CODEGEN_SHARED inline void fail(std::string message) {
-  TORCH_CHECK(false, message.c_str());
-}
-
-[[noreturn]] ATEN_CODEGEN_SHARED inline void mismatch(
-    Slot slot, const char* expected, const IValue& value) {
+[[noreturn]] C10_NOINLINE void mismatch(Frame& frame, const char* expected, const IValue& value) {
   char message[200];
-  const bool is_element = &value != slot.frame.arguments + slot.index;
+  const bool is_element = &value != frame.arguments + frame.index;
   std::snprintf(
       message, sizeof message, "Expected %s but got %s in %sargument %zu of %zu", expected,
-      value.tagKind().c_str(), is_element ? "an element of " : "", slot.index + 1,
-      slot.frame.count);
-  fail(message);
+      value.tagKind().c_str(), is_element ? "an element of " : "", frame.index + 1, frame.count);
+  TORCH_CHECK(false, static_cast<const char*>(message));
+}
+
+[[noreturn]] C10_NOINLINE void too_short(size_t needed, size_t held) {
+  char message[100];
+  std::snprintf(message, sizeof message, "Expected %zu arguments but got %zu", needed, held);
+  TORCH_CHECK(false, static_cast<const char*>(message));
 }
 
 #define ATEN_CODEGEN_EXPECT(condition, expected) \
   if (C10_UNLIKELY(!(condition)))                \
-  mismatch(slot, expected, value)
+  mismatch(frame, expected, value)
 
-ATEN_CODEGEN_SHARED inline void* allocate_on_heap(Frame& frame, size_t bytes) {
-  constexpr size_t header = 16;
-  void* block = ::operator new(header + bytes);
-  const auto release = [](Frame::Cleanup* self) { ::operator delete(self); };
-  frame.cleanups = ::new (block) Frame::Cleanup{release, frame.cleanups};
-  return static_cast<unsigned char*>(block) + header;
-}
-
-// Raw memory until the end of the call.
-template <class T>
-C10_ALWAYS_INLINE T* allocate(Frame& frame, size_t count = 1) {
-  const size_t bytes = (sizeof(T) * count + 15) & ~size_t{15};
-  if (C10_UNLIKELY(bytes > sizeof frame.scratch - frame.used)) {
-    return static_cast<T*>(allocate_on_heap(frame, bytes));
-  }
-  void* place = frame.scratch + frame.used;
-  frame.used += bytes;
-  return static_cast<T*>(place);
-}
-
-// Has `object`, which is in the frame's memory, destroyed at the end of the call.
-template <class T>
-C10_NOINLINE T& own(Frame& frame, T* object) {
-  struct Owner : Frame::Cleanup {
-    T* owned;
-  };
-  const auto destroy = [](Frame::Cleanup* self) { static_cast<Owner*>(self)->owned->~T(); };
-  Owner* place = allocate<Owner>(frame);
-  frame.cleanups = ::new (place) Owner{{destroy, frame.cleanups}, object};
-  return *object;
-}
-
-// Each converter has `from(slot, value)`. If the value is kept in the frame, `must_destroy`
-// says whether it owns anything.
+// Each converter has `from(frame, value)`, and `must_destroy` for what that returns.
 template <class T>
 struct Convert;
 
-struct OwnsNothing {
+struct DestroyedAsUsual {
   template <class T>
   static constexpr bool must_destroy(const T&) {
-    return false;
+    return !std::is_trivially_destructible_v<T>;
   }
 };
 
 // Borrows the stack's reference: the tensor is kept in the frame and never destroyed.
 template <>
-struct Convert<at::Tensor> : OwnsNothing {
-  C10_ALWAYS_INLINE static at::Tensor from(Slot slot, const IValue& value) {
+struct Convert<at::Tensor> {
+  C10_ALWAYS_INLINE static at::Tensor from(Frame& frame, const IValue& value) {
     ATEN_CODEGEN_EXPECT(value.isTensor(), "Tensor");
     using Pointer = c10::intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>;
     return at::Tensor(Pointer::reclaim(value.toTensor().unsafeGetTensorImpl()));
+  }
+  static constexpr bool must_destroy(const at::Tensor&) {
+    return false;
   }
 };
 
 template <>
 struct Convert<at::Scalar> {
-  C10_ALWAYS_INLINE static at::Scalar from(Slot slot, const IValue& value) {
+  C10_ALWAYS_INLINE static at::Scalar from(Frame& frame, const IValue& value) {
     if (value.isInt()) {
       return value.toInt();
     }
-    return value.isDouble() ? value.toDouble() : unusual(slot, value);
+    return value.isDouble() ? value.toDouble() : unusual(frame, value);
   }
-  ATEN_CODEGEN_SHARED static at::Scalar unusual(Slot slot, const IValue& value) {
+  C10_NOINLINE static at::Scalar unusual(Frame& frame, const IValue& value) {
     // isScalar leaves out the unsigned integers that toScalar takes.
     ATEN_CODEGEN_EXPECT(value.isScalar() || value.tagKind() == "UInt", "Scalar");
     return value.toScalar();
@@ -134,25 +144,14 @@ struct Convert<at::Scalar> {
 };
 
 template <>
-struct Convert<int64_t> : OwnsNothing {
-  C10_ALWAYS_INLINE static int64_t from(Slot slot, const IValue& value) {
-    return C10_LIKELY(value.isInt()) ? value.toInt() : symbolic(slot, value);
-  }
-  ATEN_CODEGEN_SHARED static int64_t symbolic(Slot slot, const IValue& value) {
-    ATEN_CODEGEN_EXPECT(value.isSymInt(), "Int");
-    return value.toSymInt().guard_int(__func__, 0);
-  }
-};
-
-template <>
 struct Convert<c10::SymInt> {
-  C10_ALWAYS_INLINE static c10::SymInt from(Slot slot, const IValue& value) {
+  C10_ALWAYS_INLINE static c10::SymInt from(Frame& frame, const IValue& value) {
     if (C10_LIKELY(value.isInt() && c10::SymInt::check_range(value.toInt()))) {
       return c10::SymInt(c10::SymInt::UNCHECKED, value.toInt());
     }
-    return on_heap(slot, value);
+    return on_heap(frame, value);
   }
-  ATEN_CODEGEN_SHARED static c10::SymInt on_heap(Slot slot, const IValue& value) {
+  C10_NOINLINE static c10::SymInt on_heap(Frame& frame, const IValue& value) {
     ATEN_CODEGEN_EXPECT(value.isInt() || value.isSymInt(), "Int");
     return value.toSymInt();
   }
@@ -161,10 +160,20 @@ struct Convert<c10::SymInt> {
   }
 };
 
+template <>
+struct Convert<int64_t> : DestroyedAsUsual {
+  C10_ALWAYS_INLINE static int64_t from(Frame& frame, const IValue& value) {
+    return C10_LIKELY(value.isInt()) ? value.toInt() : symbolic(frame, value);
+  }
+  C10_NOINLINE static int64_t symbolic(Frame& frame, const IValue& value) {
+    return Convert<c10::SymInt>::on_heap(frame, value).guard_int(__func__, 0);
+  }
+};
+
 #define ATEN_CODEGEN_CONVERT(T, expected, condition, result) \
   template <>                                                \
-  struct Convert<T> : OwnsNothing {                          \
-    static T from(Slot slot, const IValue& value) {          \
+  struct Convert<T> : DestroyedAsUsual {                     \
+    static T from(Frame& frame, const IValue& value) {       \
       ATEN_CODEGEN_EXPECT(condition, expected);              \
       return result;                                         \
     }                                                        \
@@ -194,30 +203,31 @@ ATEN_CODEGEN_CONVERT(at::Dimname, "String", value.isString(), value.toDimname())
 #endif
 
 template <class T>
-C10_ALWAYS_INLINE void keep_at(T* place, Slot slot, const IValue& value) {
-  T* kept = ::new (place) T(Convert<T>::from(slot, value));
+C10_ALWAYS_INLINE T* keep_at(void* place, Frame& frame, const IValue& value) {
+  T* kept = ::new (place) T(Convert<T>::from(frame, value));
   if (C10_UNLIKELY(Convert<T>::must_destroy(*kept))) {
-    own(slot.frame, kept);
+    frame.destroy_later(kept);
   }
+  return kept;
 }
 
 template <class T>
-struct Convert<c10::ArrayRef<T>> : OwnsNothing {
-  ATEN_CODEGEN_SHARED static c10::ArrayRef<T> from(Slot slot, const IValue& value) {
+struct Convert<c10::ArrayRef<T>> : DestroyedAsUsual {
+  ATEN_CODEGEN_HOT static c10::ArrayRef<T> from(Frame& frame, const IValue& value) {
     ATEN_CODEGEN_EXPECT(value.isList(), "a list");
     const auto items = value.toListRef();
-    T* elements = allocate<T>(slot.frame, items.size());
+    T* elements = frame.allocate<T>(items.size());
     for (size_t i = 0; i < items.size(); ++i) {
-      keep_at(elements + i, slot, items[i]);
+      keep_at<T>(elements + i, frame, items[i]);
     }
-    return {elements, items.size()};
+    return c10::ArrayRef<T>(elements, items.size());
   }
 };
 
 template <template <class> class Maybe, class T>
 struct Convert<Maybe<T>> {
-  C10_ALWAYS_INLINE static Maybe<T> from(Slot slot, const IValue& value) {
-    return value.isNone() ? Maybe<T>() : Maybe<T>(Convert<T>::from(slot, value));
+  C10_ALWAYS_INLINE static Maybe<T> from(Frame& frame, const IValue& value) {
+    return value.isNone() ? Maybe<T>() : Maybe<T>(Convert<T>::from(frame, value));
   }
   static bool must_destroy(const Maybe<T>& optional) {
     return optional.has_value() && Convert<T>::must_destroy(*optional);
@@ -225,216 +235,169 @@ struct Convert<Maybe<T>> {
 };
 
 template <class T>
-struct Convert<c10::OptionalArrayRef<T>> {
-  static c10::OptionalArrayRef<T> from(Slot slot, const IValue& value) {
+struct Convert<c10::OptionalArrayRef<T>> : DestroyedAsUsual {
+  static c10::OptionalArrayRef<T> from(Frame& frame, const IValue& value) {
     if (value.isNone()) {
       return {};
     }
-    return Convert<c10::ArrayRef<T>>::from(slot, value);
+    return Convert<c10::ArrayRef<T>>::from(frame, value);
   }
 };
 
 template <>
-struct Convert<at::ITensorListRef> : OwnsNothing {
-  static at::ITensorListRef from(Slot slot, const IValue& value) {
-    return Convert<at::TensorList>::from(slot, value);
+struct Convert<at::ITensorListRef> : DestroyedAsUsual {
+  static at::ITensorListRef from(Frame& frame, const IValue& value) {
+    return Convert<at::TensorList>::from(frame, value);
   }
 };
 
 template <>
-struct Convert<c10::List<Optional<at::Tensor>>> {
-  using List = c10::List<Optional<at::Tensor>>;
-  static List from(Slot slot, const IValue& value) {
+struct Convert<c10::List<Optional<at::Tensor>>> : DestroyedAsUsual {
+  static c10::List<Optional<at::Tensor>> from(Frame& frame, const IValue& value) {
     ATEN_CODEGEN_EXPECT(value.isList(), "a list");
-    const auto items = value.toListRef();
-    for (const IValue& item : items) {
+    for (const IValue& item : value.toListRef()) {
       if (C10_UNLIKELY(!item.isTensor() && !item.isNone())) {
-        mismatch(slot, "Tensor or None", item);
+        mismatch(frame, "Tensor or None", item);
       }
     }
     if (C10_LIKELY(value.isOptionalTensorList())) {
       return value.toOptionalTensorList();
     }
-    List copy; // The list has another element type, such as plain Tensor.
-    for (const IValue& item : items) {
-      copy.push_back(item.isNone() ? Optional<at::Tensor>() : item.toTensor());
-    }
-    return copy;
-  }
-  static bool must_destroy(const List&) {
-    return true;
+    auto copy = value.toList().copy(); // It has another element type, such as plain Tensor.
+    copy.unsafeSetElementType(c10::getTypePtr<Optional<at::Tensor>>());
+    return IValue(std::move(copy)).toOptionalTensorList();
   }
 };
 
 template <class T>
-struct Convert<const T&> {
-  C10_ALWAYS_INLINE static const T& from(Slot slot, const IValue& value) {
-    T* place = allocate<T>(slot.frame);
-    keep_at(place, slot, value);
-    return *place;
-  }
-};
-
-template <>
-struct Convert<at::Tensor&> {
-  C10_ALWAYS_INLINE static at::Tensor& from(Slot slot, IValue& value) {
+void unbox(Frame& frame, IValue& value, Slot& slot, [[maybe_unused]] size_t size) {
+  if constexpr (std::is_same_v<T, at::Tensor&>) {
     ATEN_CODEGEN_EXPECT(value.isTensor(), "Tensor");
-    return value.toTensor();
+    slot.address = &value.toTensor();
+  } else if constexpr (std::is_same_v<T, Bools>) {
+    const auto bools = Convert<c10::ArrayRef<bool>>::from(frame, value);
+    ATEN_CODEGEN_EXPECT(bools.size() == size, "a list of the schema's length");
+    slot.address = address_of(bools.data());
+  } else if constexpr (std::is_reference_v<T>) {
+    using Value = std::decay_t<T>;
+    slot.address = keep_at<Value>(frame.allocate<Value>(), frame, value);
+  } else {
+    static_assert(sizeof(T) <= sizeof slot && alignof(T) <= alignof(Slot));
+    keep_at<T>(slot.bytes, frame, value);
   }
+}
+
+template <class T>
+IValue boxed(T&& result) {
+  return std::move(result);
+}
+
+// One kind of list serves all, where a typed one would bring its own copy of the code.
+template <class T>
+IValue boxed(std::vector<T>&& results) {
+  using Element = std::conditional_t<std::is_same_v<T, c10::SymInt>, int64_t, T>;
+  c10::impl::GenericList list(c10::getTypePtr<Element>());
+  list.reserve(results.size());
+  for (T& result : results) {
+    list.push_back(IValue(std::move(result)));
+  }
+  return list;
+}
+
+// Copies a result that is a reference. Any other ends its life here.
+template <class T>
+IValue box(void* address) {
+  auto* result = static_cast<std::remove_reference_t<T>*>(address);
+  if constexpr (std::is_reference_v<T>) {
+    return *result;
+  } else {
+    IValue value = boxed(std::move(*result));
+    result->~T();
+    return value;
+  }
+}
+
+template <class List>
+struct ByCode;
+template <class... Types>
+struct ByCode<TypeList<Types...>> {
+  static constexpr void (*unboxers[])(Frame&, IValue&, Slot&, size_t) = {&unbox<Types>...};
+  static constexpr IValue (*boxers[])(void*) = {&box<Types>...};
 };
 
-ATEN_CODEGEN_SHARED inline void drop(Stack& stack, size_t count) {
+// Converts the commonest types without a call. Returns false for all others.
+template <class... Common>
+C10_ALWAYS_INLINE bool unbox_inline(unsigned code, Frame& frame, IValue& value, Slot& slot) {
+  return ((code == Parameter<Common>::code && (unbox<Common>(frame, value, slot, 0), true)) || ...);
+}
+
+C10_ALWAYS_INLINE void drop(Stack& stack, size_t count) {
   for (; count; --count) {
     stack.pop_back();
   }
 }
 
-ATEN_CODEGEN_SHARED inline void push(Stack& stack, IValue&& value) {
-  stack.push_back(std::move(value));
-}
-
-ATEN_CODEGEN_SHARED inline void set_aside(Frame& frame, IValue&& value) {
-  if (!frame.results) {
-    frame.results = &own(frame, ::new (allocate<Results>(frame)) Results);
+// Results may refer to the arguments, so all are taken before the arguments go.
+C10_NOINLINE void replace_by_results(
+    Stack& stack, Frame& frame, const std::uint16_t* codes, size_t count, const Slot* addresses) {
+  IValue* results = frame.allocate<IValue>(count);
+  for (size_t i = 0; i < count; ++i) {
+    ::new (results + i) IValue(ByCode<ResultTypes>::boxers[codes[i]](addresses[i].address));
   }
-  static_cast<Results*>(frame.results)->push_back(std::move(value));
+  drop(stack, frame.count);
+  for (size_t i = 0; i < count; ++i) {
+    stack.push_back(std::move(results[i])); // What stays behind is None, and needs no destructor.
+  }
 }
 
-} // namespace runtime
+} // namespace
 
 template <class>
-void enter(Frame& frame, Stack& stack, std::size_t count) {
+ATEN_CODEGEN_HOT void run(Stack& stack, const std::uint16_t* codes, Erased op, Invoke invoke) {
+  const size_t count = codes[0], result_count = codes[1];
   if (C10_UNLIKELY(stack.size() < count)) {
-    char message[100];
-    std::snprintf(
-        message, sizeof message, "Expected %zu arguments but the stack holds %zu", count,
-        stack.size());
-    runtime::fail(message);
+    too_short(count, stack.size());
   }
-  frame.stack = &stack;
-  frame.arguments = stack.data() + (stack.size() - count);
-  frame.count = count;
-  frame.used = 0;
-  frame.results = nullptr;
-}
-
-template <class Parameter>
-Parameter unbox(Frame& frame, std::size_t index) {
-  return runtime::Convert<Parameter>::from({frame, index}, frame.arguments[index]);
-}
-
-template <class>
-void unbox_bools(Frame& frame, std::size_t index, bool* to, std::size_t size) {
-  const runtime::Slot slot{frame, index};
-  const c10::IValue& value = frame.arguments[index];
-  ATEN_CODEGEN_EXPECT(
-      value.isList() && value.toListRef().size() == size, "a list of the schema's length");
-  for (const c10::IValue& item : value.toListRef()) {
-    *to++ = runtime::Convert<bool>::from(slot, item);
-  }
-}
-
-template <class Result>
-void box(Frame& frame, Result& result) {
-  runtime::set_aside(frame, c10::IValue(std::move(result)));
-}
-
-template <class>
-void leave(Frame& frame) {
-  runtime::drop(*frame.stack, frame.count);
-  if (frame.results) {
-    for (c10::IValue& result : *static_cast<runtime::Results*>(frame.results)) {
-      runtime::push(*frame.stack, std::move(result));
+  IValue* const arguments = stack.data() + (stack.size() - count);
+  Frame frame(arguments, count);
+  constexpr size_t usual = 12;
+  Slot usual_slots[usual];
+  Cell usual_cell;
+  const size_t slot_count = std::max(count, result_count);
+  Slot* const slots =
+      C10_LIKELY(slot_count <= usual) ? usual_slots : frame.allocate<Slot>(slot_count);
+  Cell* const cells =
+      C10_LIKELY(result_count <= 1) ? &usual_cell : frame.allocate<Cell>(result_count);
+  for (size_t i = 0; i < count; ++i) {
+    const unsigned code = codes[2 + i];
+    IValue& value = arguments[i];
+    frame.index = i;
+    if (!unbox_inline<
+            at::Tensor&, int64_t, const at::Scalar&, c10::SymIntArrayRef, at::IntArrayRef, bool,
+            const Optional<at::Tensor>&, c10::SymInt, const at::ITensorListRef&>(
+            code, frame, value, slots[i])) {
+      const auto unboxer = ByCode<ParameterTypes>::unboxers[code % (1 << kSizeShift)];
+      unboxer(frame, value, slots[i], code >> kSizeShift);
     }
   }
-}
 
-template <class>
-void leave_with_new(Frame& frame, at::Tensor* result) {
-  c10::IValue value(std::move(*result));
-  result->~Tensor();
-  runtime::drop(*frame.stack, frame.count);
-  runtime::push(*frame.stack, std::move(value));
-}
-
-template <class>
-void leave_with_argument(Frame& frame, const at::Tensor& result) {
-  // Moving the argument into the result's place spares two atomic operations.
-  for (std::size_t i = 0; i < frame.count; ++i) {
-    c10::IValue& argument = frame.arguments[i];
-    if (argument.isTensor() && &argument.toTensor() == &result) {
-      frame.arguments[0] = std::move(argument);
-      return runtime::drop(*frame.stack, frame.count - 1);
+  void* const result = invoke(cells, slots, op);
+  const std::uint16_t* const result_codes = codes + 2 + count;
+  if (result_count == 1) {
+    // A new tensor is moved onto the stack. So is an argument that comes back by reference.
+    auto* const tensor = static_cast<at::Tensor*>(result);
+    const auto offset =
+        reinterpret_cast<uintptr_t>(result) - reinterpret_cast<uintptr_t>(arguments);
+    const bool is_new = *result_codes == ResultTypes::code_of<at::Tensor>();
+    if (C10_LIKELY(count && (is_new || offset < count * sizeof(IValue)))) {
+      arguments[0] = IValue(std::move(*tensor));
+      return drop(stack, count - 1);
     }
+    slots[0].address = result;
   }
-  box(frame, result);
-  leave(frame);
+  replace_by_results(stack, frame, result_codes, result_count, slots);
 }
 
-template void enter<>(Frame&, Stack&, std::size_t);
-template void unbox_bools<>(Frame&, std::size_t, bool*, std::size_t);
-template void leave<>(Frame&);
-template void leave_with_new<>(Frame&, at::Tensor*);
-template void leave_with_argument<>(Frame&, const at::Tensor&);
-
-// The types below are those of codegen/cpp/aten.py.
-#define ATEN_CODEGEN_PARAMETER(T) template T unbox<T>(Frame&, std::size_t)
-#define ATEN_CODEGEN_OPTIONAL_PARAMETER(T) \
-  ATEN_CODEGEN_PARAMETER(T);               \
-  ATEN_CODEGEN_PARAMETER(runtime::Optional<T>)
-#define ATEN_CODEGEN_RESULT(T) template void box<T>(Frame&, T&)
-
-ATEN_CODEGEN_PARAMETER(at::Tensor&);
-ATEN_CODEGEN_PARAMETER(const runtime::Optional<at::Tensor>&);
-ATEN_CODEGEN_PARAMETER(at::TensorList);
-ATEN_CODEGEN_PARAMETER(const at::ITensorListRef&);
-ATEN_CODEGEN_PARAMETER(const c10::List<runtime::Optional<at::Tensor>>&);
-ATEN_CODEGEN_PARAMETER(const at::Scalar&);
-ATEN_CODEGEN_PARAMETER(const runtime::Optional<at::Scalar>&);
-ATEN_CODEGEN_PARAMETER(at::ArrayRef<at::Scalar>);
-ATEN_CODEGEN_PARAMETER(at::IntArrayRef);
-ATEN_CODEGEN_PARAMETER(at::OptionalIntArrayRef);
-ATEN_CODEGEN_PARAMETER(c10::SymIntArrayRef);
-ATEN_CODEGEN_PARAMETER(at::OptionalSymIntArrayRef);
-ATEN_CODEGEN_OPTIONAL_PARAMETER(at::ArrayRef<double>);
-ATEN_CODEGEN_OPTIONAL_PARAMETER(int64_t);
-ATEN_CODEGEN_OPTIONAL_PARAMETER(double);
-ATEN_CODEGEN_OPTIONAL_PARAMETER(bool);
-ATEN_CODEGEN_OPTIONAL_PARAMETER(c10::SymInt);
-ATEN_CODEGEN_OPTIONAL_PARAMETER(c10::SymBool);
-ATEN_CODEGEN_OPTIONAL_PARAMETER(runtime::StringView);
-ATEN_CODEGEN_OPTIONAL_PARAMETER(at::ScalarType);
-ATEN_CODEGEN_OPTIONAL_PARAMETER(at::Layout);
-ATEN_CODEGEN_OPTIONAL_PARAMETER(at::Device);
-ATEN_CODEGEN_OPTIONAL_PARAMETER(at::DeviceIndex);
-ATEN_CODEGEN_OPTIONAL_PARAMETER(at::MemoryFormat);
-ATEN_CODEGEN_OPTIONAL_PARAMETER(at::QScheme);
-ATEN_CODEGEN_OPTIONAL_PARAMETER(at::Generator);
-ATEN_CODEGEN_OPTIONAL_PARAMETER(at::Storage);
-ATEN_CODEGEN_OPTIONAL_PARAMETER(at::Stream);
-#ifdef ATEN_CODEGEN_HAS_DIMNAME
-ATEN_CODEGEN_OPTIONAL_PARAMETER(at::Dimname);
-ATEN_CODEGEN_OPTIONAL_PARAMETER(at::DimnameList);
-#endif
-
-ATEN_CODEGEN_RESULT(at::Tensor);
-ATEN_CODEGEN_RESULT(const at::Tensor);
-ATEN_CODEGEN_RESULT(runtime::Optional<at::Tensor>);
-ATEN_CODEGEN_RESULT(at::Scalar);
-ATEN_CODEGEN_RESULT(int64_t);
-ATEN_CODEGEN_RESULT(double);
-ATEN_CODEGEN_RESULT(bool);
-ATEN_CODEGEN_RESULT(c10::SymInt);
-ATEN_CODEGEN_RESULT(c10::SymBool);
-ATEN_CODEGEN_RESULT(std::string);
-ATEN_CODEGEN_RESULT(at::ScalarType);
-ATEN_CODEGEN_RESULT(at::Layout);
-ATEN_CODEGEN_RESULT(at::Device);
-ATEN_CODEGEN_RESULT(at::MemoryFormat);
-ATEN_CODEGEN_RESULT(at::QScheme);
-ATEN_CODEGEN_RESULT(std::vector<at::Tensor>);
-ATEN_CODEGEN_RESULT(std::vector<int64_t>);
-ATEN_CODEGEN_RESULT(std::vector<c10::SymInt>);
-ATEN_CODEGEN_RESULT(std::vector<double>);
+template void run<>(Stack&, const std::uint16_t*, Erased, Invoke);
 
 } // namespace aten_codegen

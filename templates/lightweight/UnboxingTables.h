@@ -8,6 +8,13 @@
 #include <cstdint>
 #include <vector>
 
+// Exported, but bound at link time: that spares the loader a symbol lookup for each operator.
+#if defined(__ELF__)
+#define ATEN_CODEGEN_WRAPPER __attribute__((visibility("protected")))
+#else
+#define ATEN_CODEGEN_WRAPPER TORCH_API
+#endif
+
 namespace c10 {
 struct IValue;
 }
@@ -86,6 +93,7 @@ struct Shard {
   Index operator_count;
   const Index* slots;
   const Argument* arguments;
+  Index argument_count;
   const Alias* aliases;
   const Value* values;
   const char* text;

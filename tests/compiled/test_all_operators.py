@@ -16,3 +16,9 @@ def library(tmp_path_factory):
 @pytest.mark.parametrize("check", ["schemas", "calls", "bad-stacks", "profiler"])
 def test_every_wrapper(library, check):
     assert run(torch_program("check_wrappers.cpp"), check, library).stdout == "3101 operators\n"
+
+
+def test_unboxing_allocates_only_for_long_lists(library):
+    lines = run(torch_program("count_allocations.cpp"), library).stdout.splitlines()
+    assert len(lines) == 14
+    assert [line for line in lines if not line.endswith(" 0")] == ["aten::permute 1"]

@@ -10,6 +10,7 @@ from codegen.cpp.literals import comment
 from codegen.cpp.names import KEYWORDS, split_namespace, struct_name
 from codegen.diagnostics import Report, quoted
 from codegen.model.function import NativeFunction
+from codegen.model.schema import FunctionSchema
 from codegen.targets.common import SourceFile, check_cpp_names, shard_of, support_files
 from codegen.targets.lightweight.tables import Tables
 
@@ -29,21 +30,21 @@ class Shards(NamedTuple):
         return Shards(1, 1) if is_small else Shards(5, 10)
 
 
-class Wrapper(NamedTuple):
-    function: NativeFunction
-    name: str
-    schema: str  # Safe in a comment.
-    callee: str
-    root: str
+Wrapper = tuple[str, str, str]  # Its name, its schema as a comment, and what it calls.
+_Row = tuple[FunctionSchema, Wrapper]
 
 
 def wrapper_name(function: NativeFunction) -> str:
-    return struct_name(function.name)
+    return struct_name(function.func.name)
 
 
 def check(functions: Sequence[NativeFunction], report: Report) -> None:
     """Reports the functions that this target cannot generate."""
     check_cpp_names(functions, wrapper_name, report, _RESERVED)
+    arguments = {a for function in functions for a in function.func.arguments}
+    returns = {r for function in functions for r in function.func.returns}
+    if all(map(parameter_type, arguments)) and all(map(result_type, returns)):
+        return
     for function in functions:
         schema = function.func
         faults = [a for a in schema.arguments if not parameter_type(a)]
@@ -58,17 +59,17 @@ def check(functions: Sequence[NativeFunction], report: Report) -> None:
 def generate(
     functions: Sequence[NativeFunction], shards: Shards, manual_registration: str | None
 ) -> list[SourceFile]:
-    wrappers = [_wrapper(function) for function in functions]
+    rows = [(function.func, _wrapper(function)) for function in functions]
     namespace, entry_point = split_namespace(manual_registration or "")
     manual = {"namespace": namespace, "entry_point": entry_point}
-    header = {"wrappers": wrappers, **manual}
+    header = {"wrappers": [wrapper for _, wrapper in rows], **manual}
     files = [SourceFile("UnboxingFunctions.h", "lightweight/UnboxingFunctions.h.j2", header)]
-    for index, shard in enumerate(_sharded(wrappers, shards.wrappers)):
-        roots = sorted({wrapper.root for wrapper in shard})
-        context = {"wrappers": shard, "roots": roots, "holds_runtime": index == 0}
+    for index, shard in enumerate(_sharded(rows, shards.wrappers)):
+        roots = sorted({schema.name.root for schema, _ in shard})
+        context = {"wrappers": [w for _, w in shard], "roots": roots, "holds_runtime": index == 0}
         files.append(_shard_file("UnboxingFunctions", index, context))
-    for index, shard in enumerate(_sharded(wrappers, shards.registrations)):
-        tables = Tables((w.function.func, w.schema, w.name) for w in shard)
+    for index, shard in enumerate(_sharded(rows, shards.registrations)):
+        tables = Tables((schema, printed, name) for schema, (name, printed, _) in shard).rows()
         context = {"tables": tables, "shard": index, "shard_count": shards.registrations, **manual}
         files.append(_shard_file("RegisterCodegenUnboxedKernels", index, context))
     return files + support_files("lightweight", *_SUPPORT)
@@ -76,15 +77,13 @@ def generate(
 
 def _wrapper(function: NativeFunction) -> Wrapper:
     name = wrapper_name(function)
-    callee = f"at::_ops::{name}::call"
-    return Wrapper(function, name, comment(str(function)), callee, function.root_name)
+    return name, comment(function.func.qualified), f"at::_ops::{name}::call"
 
 
-def _sharded(wrappers: list[Wrapper], count: int) -> list[list[Wrapper]]:
-    shards: list[list[Wrapper]] = [[] for _ in range(count)]
-    numbers = {root: shard_of(root, count) for root in {wrapper.root for wrapper in wrappers}}
-    for wrapper in wrappers:
-        shards[numbers[wrapper.root]].append(wrapper)
+def _sharded(rows: list[_Row], count: int) -> list[list[_Row]]:
+    shards: list[list[_Row]] = [[] for _ in range(count)]
+    for row in rows:
+        shards[shard_of(row[0].name.root, count)].append(row)
     return shards
 
 

@@ -6,11 +6,11 @@ Rows refer to each other and to text by index: a pointer would cost a relocation
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from functools import cache
 
 from codegen.cpp.literals import comment, escaped, integer_literal, utf8
 from codegen.model.schema import Argument, FunctionSchema
-from codegen.model.types import Annotation, Atom
+from codegen.model.types import Annotation, Atom, Default
 
 _TYPES = {"int": "Int", "float": "Float", "bool": "Bool", "str": "String"}
 _SHAPES = {
@@ -22,17 +22,8 @@ _SHAPES = {
 }
 
 
-class Row(NamedTuple):
-    number: int
-    fields: str
-    comment: str = ""
-
-
-class OperatorRow(NamedTuple):
-    schema: str
-    wrapper: str
-    fields: str
-    slots: str
+Row = tuple[int, str, str]  # Its number, its fields and a comment.
+OperatorRow = tuple[str, str, str, str]  # Schema, wrapper, the other fields, and slots.
 
 
 class Tables:
@@ -46,67 +37,65 @@ class Tables:
         self.arguments: list[Row] = []
         self._text_size = 0
         self._offsets: dict[str, int] = {}
-        self._alias_numbers: dict[Annotation | None, int] = {None: 0}
+        self._alias_numbers: dict[Annotation, int] = {}
         self._value_numbers: dict[str, int] = {}
         self._argument_numbers: dict[Argument, str] = {}
         self._value_count = 0
         self._offset("")
         self.operators = [self._operator(*operator) for operator in operators]
 
+    def rows(self) -> dict[str, object]:
+        names = ("operators", "arguments", "aliases", "values", "text")
+        return {name: getattr(self, name) for name in names}
+
     def _operator(self, schema: FunctionSchema, printed: str, wrapper: str) -> OperatorRow:
         name, overload = self._offset(schema.name.bare), self._offset(schema.name.overload)
+        _, arguments, returns = schema
         known = self._argument_numbers
-        slots = [known.get(a) or self._argument(a) for a in schema.arguments + schema.returns]
-        fields = f"{name}, {overload}, {len(schema.arguments)}, {len(schema.returns)}"
-        return OperatorRow(printed, wrapper, fields, " ".join(slots))
+        slots = " ".join([known.get(a) or self._argument(a) for a in arguments + returns])
+        return printed, wrapper, f"{name}, {overload}, {len(arguments)}, {len(returns)}", slots
 
     def _offset(self, text: str) -> int:
-        if text not in self._offsets:
-            data = utf8(text)
-            self._offsets[text] = self._text_size
-            self.text.append(Row(self._text_size, escaped(data)))
-            self._text_size += len(data) + 1
-        return self._offsets[text]
+        offset = self._offsets.get(text)
+        if offset is None:
+            literal, length = _literal(text)
+            offset = self._offsets[text] = self._text_size
+            self.text.append((offset, literal, ""))
+            self._text_size += length + 1
+        return offset
 
     def _argument(self, argument: Argument) -> str:
-        type_ = argument.type
-        fields = [
-            str(self._offset(argument.name)),
-            f"Type::{_TYPES.get(type_.base, type_.base)}",
-            f"Shape::{_SHAPES[type_.shape]}",
-            "Passed::ByKeyword" if argument.keyword_only else "Passed::ByPosition",
-            *self._default(argument),
-            str(type_.size or 0),
-            str(self._alias(argument.annotation)),
-        ]
+        kind, size, printed = _same_in_every_shard(argument)
+        name, _, annotation, default, _ = argument
+        offset, alias = self._offset(name), self._alias(annotation) if annotation else 0
+        value = self._default(default) if default else "Default::Required, 0, 0"
+        fields = f"{offset}, {kind}, {value}, {size}, {alias}"
         number = len(self.arguments)
-        self.arguments.append(Row(number, ", ".join(fields), comment(str(argument))))
-        self._argument_numbers[argument] = f"{number},"
-        return f"{number},"
+        self.arguments.append((number, fields, printed))
+        slot = self._argument_numbers[argument] = f"{number},"
+        return slot
 
-    def _alias(self, annotation: Annotation | None) -> int:
-        if annotation not in self._alias_numbers and annotation:
+    def _alias(self, annotation: Annotation) -> int:
+        if annotation not in self._alias_numbers:
             before, after = annotation.before, annotation.after or annotation.before
             sets = [self._offset("|".join(names)) for names in (before, after)]
             number = self._alias_numbers[annotation] = len(self.aliases) + 1
             fields = f"{sets[0]}, {sets[1]}, {str(annotation.is_write).lower()}"
-            self.aliases.append(Row(number, fields, f"({annotation})"))
+            self.aliases.append((number, fields, f"({annotation})"))
         return self._alias_numbers[annotation]
 
-    def _default(self, argument: Argument) -> tuple[str, str, str]:
+    def _default(self, default: Default) -> str:
         """The default's kind, and the start and length of its run in the table of values."""
-        if argument.default is None:
-            return "Default::Required", "0", "0"
-        value = argument.default.value
+        value = default.value
         items = value if isinstance(value, tuple) else (value,)
         run = " ".join(f"{self._value(item)}," for item in items)
         if run not in self._value_numbers:
             self._value_numbers[run] = self._value_count
             if run:
-                self.values.append(Row(self._value_count, run))
+                self.values.append((self._value_count, run, ""))
             self._value_count += len(items)
         kind = "Default::List" if isinstance(value, tuple) else "Default::One"
-        return kind, str(self._value_numbers[run]), str(len(items))
+        return f"{kind}, {self._value_numbers[run]}, {len(items)}"
 
     def _value(self, value: Atom) -> str:
         if value is None:
@@ -118,3 +107,17 @@ class Tables:
         if isinstance(value, float):
             return f"real({value!r})"
         return f"string({self._offset(value)}, {len(utf8(value))})"
+
+
+@cache
+def _literal(text: str) -> tuple[str, int]:
+    data = utf8(text)
+    return escaped(data), len(data)
+
+
+@cache
+def _same_in_every_shard(argument: Argument) -> tuple[str, int, str]:
+    type_ = argument.type
+    passed = "ByKeyword" if argument.keyword_only else "ByPosition"
+    kind = f"Type::{_TYPES.get(type_.base, type_.base)}, Shape::{_SHAPES[type_.shape]}"
+    return f"{kind}, Passed::{passed}", type_.size or 0, comment(str(argument))

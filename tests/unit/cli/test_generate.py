@@ -85,7 +85,8 @@ def test_bytes_depend_on_neither_place_nor_hash_seed(tmp_path):
         schemas = shutil.copytree(SAMPLE, tmp_path / f"schemas{seed}")
         words = sys.executable, "-m", "codegen.gen_unboxing", "-s", schemas, "-d", tmp_path / seed
         run(*words, env={**os.environ, "PYTHONHASHSEED": seed})
-    assert contents(tmp_path / "1") == contents(tmp_path / "2")
+    in_this_process = generate(tmp_path / "3", "-s", SAMPLE)
+    assert contents(tmp_path / "1") == contents(tmp_path / "2") == contents(in_this_process)
 
 
 def test_format_changes_nothing_but_layout(tmp_path):

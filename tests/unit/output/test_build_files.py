@@ -56,5 +56,5 @@ def test_the_depfile_names_every_input(tmp_path):
     generate(tmp_path / "out", "-s", SAMPLE, "--select", listed, "--depfile", tmp_path / "d")
     targets, inputs = (set(part.split()) for part in (tmp_path / "d").read_text().split(":"))
     assert targets == set(map(str, (tmp_path / "out").glob("[!.]*")))
-    read = [listed, *(SAMPLE / "native").iterdir(), *(ROOT / "templates/lightweight").iterdir()]
+    read = [listed, *(SAMPLE / "native").iterdir(), *(ROOT / "templates/lightweight").glob("U*")]
     assert inputs >= set(map(str, read))

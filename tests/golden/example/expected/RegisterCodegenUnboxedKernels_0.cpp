@@ -3,14 +3,14 @@
 #include "UnboxingRegistry.h"
 
 namespace at::unboxing {
-TORCH_API void add_Tensor(aten_codegen::Stack&);
-TORCH_API void relu(aten_codegen::Stack&);
-TORCH_API void softmax_int(aten_codegen::Stack&);
-TORCH_API void linear(aten_codegen::Stack&);
-TORCH_API void conv2d(aten_codegen::Stack&);
-TORCH_API void max_pool2d(aten_codegen::Stack&);
-TORCH_API void flatten_using_ints(aten_codegen::Stack&);
-TORCH_API void relu_out(aten_codegen::Stack&);
+ATEN_CODEGEN_WRAPPER void add_Tensor(aten_codegen::Stack&);
+ATEN_CODEGEN_WRAPPER void relu(aten_codegen::Stack&);
+ATEN_CODEGEN_WRAPPER void softmax_int(aten_codegen::Stack&);
+ATEN_CODEGEN_WRAPPER void linear(aten_codegen::Stack&);
+ATEN_CODEGEN_WRAPPER void conv2d(aten_codegen::Stack&);
+ATEN_CODEGEN_WRAPPER void max_pool2d(aten_codegen::Stack&);
+ATEN_CODEGEN_WRAPPER void flatten_using_ints(aten_codegen::Stack&);
+ATEN_CODEGEN_WRAPPER void relu_out(aten_codegen::Stack&);
 } // namespace at::unboxing
 
 namespace aten_codegen::tables {
@@ -146,7 +146,8 @@ constexpr const char* kText =
     "";
 
 void register_shard() {
-  register_operators({kOperators, 8, kSlots, kArguments, kAliases, kValues, kText});
+  register_operators(
+      {kOperators, 8, kSlots, kArguments, 24, kAliases, kValues, kText});
 }
 
 [[maybe_unused]] const bool registered = (register_shard(), true);

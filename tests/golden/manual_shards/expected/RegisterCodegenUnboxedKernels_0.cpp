@@ -3,7 +3,7 @@
 #include "UnboxingRegistry.h"
 
 namespace at::unboxing {
-TORCH_API void split_Tensor(aten_codegen::Stack&);
+ATEN_CODEGEN_WRAPPER void split_Tensor(aten_codegen::Stack&);
 } // namespace at::unboxing
 
 namespace aten_codegen::tables {
@@ -51,7 +51,8 @@ constexpr const char* kText =
     "";
 
 void register_shard() {
-  register_operators({kOperators, 1, kSlots, kArguments, kAliases, kValues, kText});
+  register_operators(
+      {kOperators, 1, kSlots, kArguments, 4, kAliases, kValues, kText});
 }
 
 } // namespace

@@ -2,8 +2,8 @@
 #include "UnboxingTables.h"
 
 namespace at::unboxing {
-TORCH_API void max_dim_max(aten_codegen::Stack&);
-TORCH_API void _test_string_default(aten_codegen::Stack&);
+ATEN_CODEGEN_WRAPPER void max_dim_max(aten_codegen::Stack&);
+ATEN_CODEGEN_WRAPPER void _test_string_default(aten_codegen::Stack&);
 } // namespace at::unboxing
 
 namespace aten_codegen::tables {
@@ -76,7 +76,8 @@ constexpr const char* kText =
     "";
 
 void register_shard() {
-  register_operators({kOperators, 2, kSlots, kArguments, kAliases, kValues, kText});
+  register_operators(
+      {kOperators, 2, kSlots, kArguments, 11, kAliases, kValues, kText});
 }
 
 } // namespace

@@ -3,10 +3,10 @@
 #include "UnboxingRegistry.h"
 
 namespace at::unboxing {
-TORCH_API void add_Tensor(aten_codegen::Stack&);
-TORCH_API void add_out(aten_codegen::Stack&);
-TORCH_API void sum(aten_codegen::Stack&);
-TORCH_API void add_Scalar_out(aten_codegen::Stack&);
+ATEN_CODEGEN_WRAPPER void add_Tensor(aten_codegen::Stack&);
+ATEN_CODEGEN_WRAPPER void add_out(aten_codegen::Stack&);
+ATEN_CODEGEN_WRAPPER void sum(aten_codegen::Stack&);
+ATEN_CODEGEN_WRAPPER void add_Scalar_out(aten_codegen::Stack&);
 } // namespace at::unboxing
 
 namespace aten_codegen::tables {
@@ -76,7 +76,8 @@ constexpr const char* kText =
     "";
 
 void register_shard() {
-  register_operators({kOperators, 4, kSlots, kArguments, kAliases, kValues, kText});
+  register_operators(
+      {kOperators, 4, kSlots, kArguments, 9, kAliases, kValues, kText});
 }
 
 [[maybe_unused]] const bool registered = (register_shard(), true);

@@ -1,0 +1,36 @@
+"""python -m benchmarks --reference gen_unboxing.py --selections LIST..."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser
+from compileall import compile_dir
+from pathlib import Path
+
+from benchmarks import lightweight
+from benchmarks.measuring import HERE
+
+PARTS = ("selections", "all-operators")
+
+
+def main() -> None:
+    parser = ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("--reference", type=Path, help="PyTorch's tools/jit/gen_unboxing.py")
+    parser.add_argument("--selections", type=Path, nargs="+", default=[], help="YAML lists")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--rounds", type=int, default=9, help="runs behind each median")
+    parser.add_argument("--jobs", type=int, default=2, help="compilers at once")
+    arguments = parser.parse_args()
+    # pip does this for the reference's package, and for an installed copy of ours.
+    compile_dir(str(HERE.parent / "codegen"), quiet=1)
+    reference, parts = arguments.reference, arguments.only
+    if {"selections", "all-operators"} & set(parts) and not (reference and reference.is_file()):
+        parser.error("--reference must name PyTorch's gen_unboxing.py")
+    if "selections" in parts:
+        for selection in arguments.selections:
+            lightweight.compare(reference, selection, arguments.rounds, arguments.jobs)
+    if "all-operators" in parts:
+        lightweight.all_operators(reference, arguments.rounds, arguments.jobs)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,103 @@
+"""Runs and times processes, and prints the results."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryFile
+from typing import NamedTuple, TypeVar
+
+from codegen.resources import installed_package
+
+HERE = Path(__file__).resolve().parent
+WORK = HERE.parent / "build" / "bench"
+GENERATOR = [sys.executable, "-m", "codegen.gen_unboxing"]
+_T = TypeVar("_T")
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    megabytes: float
+    output: str
+
+
+def wheel(name: str) -> Path:
+    return installed_package(name) or sys.exit(f"the benchmark needs {name}: run `make lint` once")
+
+
+def progress(text: str) -> None:
+    print(f"... {text}", file=sys.stderr, flush=True)
+
+
+def measure(*words: object) -> Cost:
+    with TemporaryFile("w+") as output:
+        start = time.perf_counter()
+        process = subprocess.Popen([str(word) for word in words], stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - start
+        process.returncode = status
+        output.seek(0)
+        text = output.read()
+    if status:
+        sys.exit(f"{' '.join(map(str, words))} failed:\n{text[-3000:]}")
+    return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, text)
+
+
+def in_turn(runs: Mapping[str, Callable[[], _T]], rounds: int) -> dict[str, list[_T]]:
+    """Alternates between the contenders, so that a slow minute hits them alike."""
+    results: dict[str, list[_T]] = {name: [] for name in runs}
+    for _ in range(rounds):
+        for name, run in runs.items():
+            results[name].append(run())
+    return results
+
+
+def printed_medians(costs: Iterable[Cost]) -> dict[str, float]:
+    """For programs that print lines of a name and a number."""
+    samples: dict[str, list[float]] = {}
+    for cost in costs:
+        for line in cost.output.splitlines():
+            name, _, value = line.rpartition(" ")
+            samples.setdefault(name, []).append(float(value))
+    return {name: median(values) for name, values in samples.items()}
+
+
+def compile_all(
+    sources: Sequence[Path], flags: Sequence[object], jobs: int, reuse: bool = True
+) -> list[tuple[Path, Cost]]:
+    """Each object with what it cost. `reuse` takes both from an earlier build of that content."""
+    compiler = measure("g++", "--version").output
+    (WORK / "objects").mkdir(parents=True, exist_ok=True)
+
+    def one(source: Path) -> tuple[Path, Cost]:
+        texts = [path.read_bytes() for path in (source, *sorted(source.parent.glob("*.h")))]
+        key = hashlib.sha256(repr((compiler, flags, texts)).encode()).hexdigest()[:24]
+        built, record = WORK / "objects" / f"{key}.o", WORK / "objects" / f"{key}.json"
+        if not (reuse and record.exists()):
+            progress(f"compiling {source.relative_to(HERE.parent)}")
+            record.write_text(json.dumps(measure("g++", *flags, "-c", source, "-o", built)))
+        return built, Cost(*json.loads(record.read_text()))
+
+    with ThreadPoolExecutor(jobs) as pool:
+        return list(pool.map(one, sources))
+
+
+def print_table(title: str, rival: str, rows: Iterable[tuple[str, float | None, float]]) -> None:
+    """A Markdown table. The ratio is the rival's cost over ours."""
+    print(f"\n| {title} | {rival} | aten-codegen | ratio |\n|---|--:|--:|--:|")
+    for name, theirs, ours in rows:
+        rest = (_number(theirs), f"{theirs / ours:.2f}x") if theirs else ("", "")
+        print(f"| {name} | {rest[0]} | {_number(ours)} | {rest[1]} |", flush=True)
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

@@ -1,0 +1,96 @@
+"""The entries of a schema file, indexed by name before any is parsed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from codegen.diagnostics import Position, fault
+from codegen.model.schema import OperatorName
+from codegen.readers.document import Document, Node, RepeatedKey
+from codegen.readers.schema_parser import leading_name
+from codegen.readers.text import read_text
+from codegen.readers.yaml_reader import parse_yaml
+
+# A line that starts in the first column and is no comment; in the usual layout, an entry's first.
+_UNINDENTED = re.compile(r"\n(?:- func: (\w+)(?:\.(\w+))?\(|[^ \n#])", re.ASCII)
+_PREAMBLE = re.compile(r"(?: *(?:#.*)?\n)*")
+
+
+class Entry(NamedTuple):
+    node: Node
+    repeated_keys: list[RepeatedKey]
+
+
+class EntryList:
+    """In PyTorch's layout entries can be told apart by their first lines, so a selective run parses
+    only the few that it needs. Any other layout is parsed whole."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.source = read_text(path)
+        self.names: list[OperatorName | None] = []
+        self._starts: list[tuple[int, int]] = []  # Offset and line.
+        self._parsed: dict[int, Entry] = {}
+        if not self._index_by_layout():
+            entries = self._parse(self.source)
+            self._parsed = dict(enumerate(entries))
+            self.names = [leading_name(text_under(entry.node, "func")) for entry in entries]
+
+    @property
+    def document(self) -> Document:
+        """For positions only."""
+        return Document(self.path, self.source, Node(None, 1, 1), [])
+
+    def __getitem__(self, index: int) -> Entry:
+        if index not in self._parsed:
+            self.prepare([index])
+        return self._parsed[index]
+
+    def prepare(self, indices: Iterable[int]) -> None:
+        """Parses these entries in one go, with blank lines in place of the others."""
+        wanted = sorted(set(indices) - self._parsed.keys())
+        if not wanted:
+            return
+        pieces, line = [], 1
+        for index in wanted:
+            (start, first_line), (end, next_line) = self._starts[index : index + 2]
+            pieces += ["\n" * (first_line - line), self.source[start:end]]
+            line = next_line
+        try:
+            self._parsed.update(zip(wanted, self._parse("".join(pieces)), strict=True))
+        except ValueError:  # Bad YAML, or an anchor in another entry: the whole file tells.
+            entries = self._parse(self.source)
+            if len(entries) != len(self.names):
+                message = "a value holds a line that starts with '- func:'; indent it"
+                raise fault(message, Position(self.path)) from None
+            self._parsed = dict(enumerate(entries))
+
+    def _index_by_layout(self) -> bool:
+        line, previous = 1, 0
+        for match in _UNINDENTED.finditer("\n" + self.source):
+            name, overload = match.groups("")
+            if not name:
+                return False
+            start = match.start()
+            line += self.source.count("\n", previous, start)
+            previous = start
+            self.names.append(OperatorName("aten", name, overload))
+            self._starts.append((start, line))
+        self._starts.append((len(self.source), 0))
+        return bool(self.names and _PREAMBLE.fullmatch(self.source, 0, self._starts[0][0]))
+
+    def _parse(self, text: str) -> list[Entry]:
+        document = parse_yaml(text, self.path)
+        if document.root.value is None:
+            raise fault("this file has no entries", document.at(document.root))
+        entries = [Entry(node, []) for node in document.sequence(document.root, "a schema file")]
+        for repeat in document.repeated_keys:
+            entries[repeat.item].repeated_keys.append(repeat)
+        return entries
+
+
+def text_under(entry: Node, key: str) -> str:
+    node = entry.value.get(key) if isinstance(entry.value, dict) else None
+    return node.value if node and isinstance(node.value, str) else ""
