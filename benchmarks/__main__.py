@@ -6,10 +6,10 @@ from argparse import ArgumentParser
 from compileall import compile_dir
 from pathlib import Path
 
-from benchmarks import lightweight
+from benchmarks import executorch, lightweight
 from benchmarks.measuring import HERE
 
-PARTS = ("selections", "all-operators")
+PARTS = ("selections", "all-operators", "executorch")
 
 
 def main() -> None:
@@ -30,6 +30,8 @@ def main() -> None:
             lightweight.compare(reference, selection, arguments.rounds, arguments.jobs)
     if "all-operators" in parts:
         lightweight.all_operators(reference, arguments.rounds, arguments.jobs)
+    if "executorch" in parts:
+        executorch.compare(next(iter(arguments.selections), None), arguments.rounds)
 
 
 if __name__ == "__main__":

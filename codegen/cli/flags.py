@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from codegen.cpp.names import is_function_name
 
 if TYPE_CHECKING:
-    from codegen.pipeline import Options
+    from codegen.pipeline.plan import Options
 
 _MOST_SHARDS = 1000
 
@@ -56,12 +56,32 @@ def add_input_flags(parser: ArgumentParser) -> None:
         action="store_true",
         help="a selected operator that cannot be generated is an error, not a warning",
     )
+    inputs.add_argument(
+        "--target",
+        choices=["lightweight", "executorch"],
+        help="the runtime (default: executorch if a kernel file is given, else lightweight)",
+    )
+    for flag, text in (
+        ("--custom-ops", "YAML files with operators of your own"),
+        ("--kernels", "ExecuTorch kernel libraries; the first to name an operator has it"),
+    ):
+        inputs.add_argument(flag, nargs="+", action="extend", default=[], metavar="FILE", help=text)
     inputs.add_argument("--shards", type=_shard_count, metavar="N", help="the number of shards")
     inputs.add_argument(
         "--manual-registration",
+        nargs="?",
+        const="torch::executor::register_all_kernels",
         type=_function_name,
         metavar="NAME",
         help="register when this C++ function is called, and not in a static initialiser",
+    )
+    executorch = parser.add_argument_group("flags of ExecuTorch's generator")
+    executorch.add_argument("--functions-yaml-path", metavar="FILE", help="as --kernels")
+    executorch.add_argument("--custom-ops-yaml-path", metavar="FILE", help="as --custom-ops")
+    executorch.add_argument(
+        "--add-exception-boundary",
+        action="store_true",
+        help="turn an exception from a kernel into a failed call",
     )
     legacy = parser.add_argument_group("selection flags of PyTorch's generator")
     legacy.add_argument(
@@ -86,11 +106,22 @@ def add_input_flags(parser: ArgumentParser) -> None:
     )
 
 
+def target_of(arguments: Namespace) -> str:
+    has_kernels = (
+        arguments.kernels or arguments.functions_yaml_path or arguments.custom_ops_yaml_path
+    )
+    return arguments.target or ("executorch" if has_kernels else "lightweight")
+
+
 def options_from(arguments: Namespace) -> Options:
-    from codegen.pipeline import Options
+    from codegen.pipeline.plan import Options
     from codegen.selection.flags import SelectionFlags
 
     return Options(
+        target=target_of(arguments),
+        custom_ops=[*arguments.custom_ops, *filter(None, [arguments.custom_ops_yaml_path])],
+        kernels=[*arguments.kernels, *filter(None, [arguments.functions_yaml_path])],
+        exception_boundary=arguments.add_exception_boundary,
         source_path=arguments.source_path,
         aten_yaml_path=arguments.aten_yaml_path,
         tags_path=arguments.tags_path,

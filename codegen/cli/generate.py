@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from codegen.cli import running
-from codegen.cli.flags import add_input_flags, options_from
+from codegen.cli.flags import add_input_flags, options_from, target_of
 from codegen.diagnostics import Position, Report
 from codegen.output.early_renderer import rendering
 
@@ -50,10 +50,10 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace, report: Report) -> None:
-    with rendering("lightweight", may_fork=running.owns_process) as render:
+    with rendering(target_of(arguments), may_fork=running.owns_process) as render:
         from codegen.output.build_files import cmake_list, depfile
         from codegen.output.file_manager import FileManager, touch
-        from codegen.pipeline import make_plan
+        from codegen.pipeline.planning import make_plan
 
         plan = make_plan(options_from(arguments), report)
         texts, templates = render(plan.files)

@@ -25,12 +25,13 @@ def execute(arguments: Namespace, report: Report) -> None:
     from codegen.selection.flags import SelectionFlags, SelectionReader
     from codegen.selection.saving import selector_yaml
 
-    reader = SelectionReader(report, "error")
-    selector = reader.read(SelectionFlags(arguments.items)).selector
+    reader = SelectionReader(report, "error", with_calls=bool(arguments.output))
+    selection = reader.read(SelectionFlags(arguments.items))
+    selector = selection.selector
     report.raise_if_failed()
     if arguments.output:
         refuse_to_overwrite([arguments.output], reader.files_read)
-        replace_files({arguments.output: selector_yaml(selector).encode()})
+        replace_files({arguments.output: selector_yaml(selection).encode()})
     if selector.include_all_operators:
         report.add("note", "'include_all_operators' selects every operator, named or not")
     for name, entry in sorted(selector.operators.items()):

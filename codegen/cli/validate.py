@@ -19,7 +19,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace, report: Report) -> None:
-    from codegen.pipeline import make_plan
+    from codegen.pipeline.planning import make_plan
 
     options = options_from(arguments)._replace(check_every_entry=True)
     if arguments.source and os.path.isdir(arguments.source):

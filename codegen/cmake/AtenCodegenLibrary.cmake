@@ -39,6 +39,10 @@ function(aten_codegen_library name)
     message(FATAL_ERROR "aten_codegen_library: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
   endif()
 
+  if(NOT DEFINED arg_TARGET AND (arg_KERNELS OR arg_FUNCTIONS_YAML_PATH OR arg_CUSTOM_OPS_YAML_PATH))
+    set(arg_TARGET executorch)
+  endif()
+
   set(work "${CMAKE_CURRENT_BINARY_DIR}/${name}.generated")
   set(defaults INSTALL_DIR DEPFILE OUTPUT_DEPENDENCIES)
   set(default_paths "${work}/${name}/ATen" "${work}/inputs.d" "${work}/outputs.cmake")

@@ -21,6 +21,7 @@ from codegen.model.schema import FunctionSchema, Kind
 from codegen.readers.document import Document, Node
 from codegen.readers.schema_parser import parse_schema
 
+KERNEL_KEYS = ("kernels", "type_alias", "dim_order_alias")  # Those of ExecuTorch's dialect.
 _VARIANTS = ("function", "method")
 _KERNEL_NAME = re.compile(r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*", re.ASCII)
 _WORD = re.compile(r"[^,\s]+")
@@ -39,14 +40,21 @@ def read_kernel_name(document: Document, node: Node) -> str:
 
 
 class EntryReader:
-    """Reads the entries of one file. `known_tags` comes from tags.yaml."""
+    """Reads the entries of one file. `known_tags` comes from tags.yaml; with None, any tag goes.
 
-    def __init__(self, document: Document, known_tags: frozenset[str]) -> None:
+    The keys in `also` are left to another reader.
+    """
+
+    def __init__(
+        self, document: Document, known_tags: frozenset[str] | None, also: Collection[str] = ()
+    ) -> None:
         self.document = document
-        self.known_tags = known_tags
+        self.known_tags = known_tags or frozenset()
+        self._checks_tags = known_tags is not None
+        self._also = also
         self._known_values: dict[object, object] = {}
         self._implied_tags = {
-            (kind, is_aten): known_tags
+            (kind, is_aten): self.known_tags
             & ({kind} & {"out", "inplace"} | ({"pt2_compliant_tag"} if is_aten else set()))
             for kind in get_args(Kind)
             for is_aten in (False, True)
@@ -79,6 +87,19 @@ class EntryReader:
         if not isinstance(keys, dict):
             wanted = "a mapping such as 'func: name(...) -> ...'"
             return None, list(self.document.mismatch(entry, "an entry", wanted).diagnostics)
+        fields, messages = self.read_keys(keys)
+        if "func" not in keys:
+            messages.append(
+                diagnostic("error", "this entry has no 'func'", self.document.at(entry))
+            )
+        if messages and any(message.severity == "error" for message in messages):
+            return None, messages
+        schema = fields["func"]
+        implied = self._implied_tags[schema.kind, schema.name.namespace == "aten"]
+        fields["tags"] = fields["tags"] | implied if "tags" in fields else implied
+        return NativeFunction(position=self.document.at(keys["func"]), **fields), messages
+
+    def read_keys(self, keys: dict[str, Node]) -> tuple[dict[str, Any], list[Diagnostic]]:
         fields: dict[str, Any] = {}
         messages: list[Diagnostic] = []
         for key, node in keys.items():
@@ -94,23 +115,15 @@ class EntryReader:
                 else:
                     if known:
                         self._known_values[known] = fields[key]
-            else:
+            elif key not in self._also:
                 messages += self._unknown_key(key, node)
-        if "func" not in keys:
-            messages.append(
-                diagnostic("error", "this entry has no 'func'", self.document.at(entry))
-            )
-        if messages and any(message.severity == "error" for message in messages):
-            return None, messages
-        schema = fields["func"]
-        implied = self._implied_tags[schema.kind, schema.name.namespace == "aten"]
-        fields["tags"] = fields["tags"] | implied if "tags" in fields else implied
-        return NativeFunction(position=self.document.at(keys["func"]), **fields), messages
+        return fields, messages
 
     def _unknown_key(self, key: str, node: Node) -> Iterable[Diagnostic]:
         # A near miss is a typo. Anything else may be a key from a later PyTorch.
-        if closest(key, self._readers):
-            return self.document.unknown_key(key, node, self._readers, "an entry").diagnostics
+        known = [*self._readers, *self._also]
+        if closest(key, known):
+            return self.document.unknown_key(key, node, known, "an entry").diagnostics
         message = f"unknown key {quoted(key)} is ignored"
         return [diagnostic("warning", message, self.document.at_key(node))]
 
@@ -137,6 +150,8 @@ class EntryReader:
         return tuple(sorted(set(self._choices(node, what, "variant", _VARIANTS))))
 
     def _tags(self, node: Node, what: str) -> frozenset[str]:
+        if not self._checks_tags:
+            return frozenset(self._words(node, what))
         return frozenset(self._choices(node, what, "tag", self.known_tags))
 
     def _dispatch(self, node: Node, what: str) -> tuple[Dispatch, ...]:

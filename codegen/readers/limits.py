@@ -7,6 +7,7 @@ NESTING_DEPTH = 64
 YAML_NODES = 2_000_000  # With aliases expanded.
 LIST_SIZE = 1024  # The N of `int[N]`.
 SCHEMA_ITEMS = 1024  # Arguments, returns, or elements of a default.
+KERNEL_KEYS = 10_000  # Of one kernel, with its aliases combined.
 BYTECODE_BYTES = 16 * MEBIBYTE  # A lite model's bytecode.pkl, unpacked.
 GRAPH_BYTES = 128 * MEBIBYTE  # A .pt2's JSON graphs, unpacked.
 FLATBUFFER_ITEMS = 5_000_000  # Table entries and name bytes that are looked at.

@@ -31,10 +31,10 @@ class Account(NamedTuple):
     missing: list[Request]
 
 
-def account_for(selection: Selection, known: Known) -> Account:
+def account_for(requests: Iterable[Request], known: Known) -> Account:
     runtime = known.runtime
     account = Account([], [])
-    for request in selection.requests:
+    for request in requests:
         if not any(map(request.covers, known.overloads(request.name))):
             names = runtime.wholly if request.covers_all_overloads else runtime.overloads
             is_provided = request.name.qualified in names

@@ -31,9 +31,19 @@ class SelectionFlags(NamedTuple):
 
 
 class SelectionReader:
-    """`severity` is that of a bad name, and `namespaces` are those of the user's operators."""
+    """`severity` is that of a bad name, and `namespaces` are those of the user's operators.
 
-    def __init__(self, report: Report, severity: Severity, namespaces: Collection[str] = ()):
+    `with_calls` also reads the dtypes of each call from ExecuTorch programs.
+    """
+
+    def __init__(
+        self,
+        report: Report,
+        severity: Severity,
+        namespaces: Collection[str] = (),
+        with_calls: bool = False,
+    ):
+        self._with_calls = with_calls
         self.report = report
         self.files_read: list[str] = []
         self._lists = ListReader(report, severity, namespaces)
@@ -92,7 +102,7 @@ class SelectionReader:
         self.files_read.append(path)
         with self.report.collecting(), opened(path) as stream:
             head = stream.read(HEAD_BYTES)
-            if model := read_model(head, stream, path, self.report):
+            if model := read_model(head, stream, path, self.report, self._with_calls):
                 self._sources.append(model)
                 return
             text = read_rest(stream, path, head)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 from codegen.diagnostics import Position, Report, Severity, fault, quoted
+from codegen.model.kernels import Call, parse_key
 from codegen.readers.document import Document, Node
 from codegen.readers.text import UNDECODABLE, position_in
 from codegen.readers.yaml_reader import parse_yaml
@@ -132,6 +133,10 @@ class ListReader:
         if is_traced:
             fields.setdefault("include_all_non_op_selectives", "kernel_metadata" not in fields)
         rest = SelectiveBuilder(**fields)
+        for index, request in enumerate(requests if rest.et_kernel_metadata else ()):
+            keys = list(map(parse_key, rest.et_kernel_metadata.get(request.name.qualified, ())))
+            if keys and all(keys):
+                requests[index] = request._replace(calls=tuple(Call(key) for key in keys if key))
         return Source.of(document.path, "list" if is_traced else "selector", requests, rest)
 
     def _operators(self, document: Document, operators: Node) -> Iterator[Request]:

@@ -4,11 +4,18 @@ from __future__ import annotations
 
 from yaml import safe_dump
 
-from codegen.selection.selector import SelectiveBuilder
+from codegen.model.kernels import key_text
+from codegen.model.schema import OperatorName
+from codegen.selection.sources import Selection
 
 
-def selector_yaml(selector: SelectiveBuilder) -> str:
+def selector_yaml(selection: Selection) -> str:
     # ExecuTorch's generator drops an operator that has no kernel keys.
-    roots = [name for name, entry in selector.operators.items() if entry.is_root_operator]
-    keys = {**dict.fromkeys(roots, ("default",)), **selector.et_kernel_metadata}
-    return safe_dump(selector._replace(et_kernel_metadata=keys).to_dict())
+    calls, keys = selection.calls(), {}
+    for name, entry in selection.selector.operators.items():
+        if entry.is_root_operator:
+            known = {call.key for call in calls(OperatorName.split(name)) or ()}
+            keys[name] = (
+                tuple(sorted(map(key_text, known))) if known and all(known) else ("default",)
+            )
+    return safe_dump(selection.selector._replace(et_kernel_metadata=keys).to_dict())

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from codegen.diagnostics import Position
+from codegen.model.kernels import Call
 from codegen.model.schema import OperatorName
 from codegen.selection.selector import SelectedOperator, SelectiveBuilder
 
@@ -18,6 +19,7 @@ class Request(NamedTuple):
     name: OperatorName
     position: Position
     entry: SelectedOperator
+    calls: tuple[Call, ...] | None = None  # None if any call may come.
 
     @property
     def covers_all_overloads(self) -> bool:
@@ -42,7 +44,7 @@ class Source(NamedTuple):
         """`rest` has the selector's fields other than `operators`."""
         requests = tuple(requests)
         operators: dict[str, SelectedOperator] = {}
-        for name, _, entry in requests:
+        for name, _, entry, _ in requests:
             key = name.qualified
             operators[key] = operators[key].merged(entry) if key in operators else entry
         return Source(label, kind, requests, rest._replace(operators=operators))
@@ -78,6 +80,19 @@ class Selection(NamedTuple):
     @property
     def requests(self) -> list[Request]:
         return [request for source in self.sources for request in source.requests]
+
+    def calls(self) -> Callable[[OperatorName], list[Call] | None]:
+        """A lookup of all calls to an operator. It gives None if any call may come."""
+        by_bare_name: dict[str, list[Request]] = {}
+        for request in self.requests:
+            if request.entry.is_root_operator:
+                by_bare_name.setdefault(request.name.bare, []).append(request)
+
+        def lookup(name: OperatorName) -> list[Call] | None:
+            known = [r.calls for r in by_bare_name.get(name.bare, ()) if r.covers(name)]
+            return [c for calls in known for c in calls or ()] if known and all(known) else None
+
+        return lookup
 
     def wants(self, name: OperatorName) -> bool:
         return self.selector.is_root_operator(name.qualified)

@@ -26,6 +26,6 @@ def parse_name(text: str, namespaces: Collection[str] = ()) -> tuple[OperatorNam
         return None
     namespace, name, overload = match.groups("")
     is_exact = bool(overload)
-    if overload == "default":
+    if overload == "default" and namespace != "executorch_prim":  # There it is a real name.
         overload = ""
     return OperatorName(namespace or "aten", name, overload), is_exact

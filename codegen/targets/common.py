@@ -7,8 +7,10 @@ from functools import cache
 from hashlib import sha1
 from typing import NamedTuple
 
-from codegen.cpp.names import KEYWORDS
-from codegen.diagnostics import Note, Report, quoted
+from codegen.cpp.literals import comment
+from codegen.cpp.names import KEYWORDS, is_function_name, split_namespace
+from codegen.cpp.signatures import Signature
+from codegen.diagnostics import Note, Position, Report, quoted
 from codegen.model.function import NativeFunction
 
 
@@ -18,6 +20,15 @@ class SourceFile(NamedTuple):
     name: str
     template: str
     context: Mapping[str, object] | None = None
+
+
+class Declared(NamedTuple):
+    """A kernel that the user defines."""
+
+    path: str
+    signature: Signature
+    function: NativeFunction
+    position: Position
 
 
 def support_files(folder: str, *names: str) -> list[SourceFile]:
@@ -51,3 +62,26 @@ def check_cpp_names(
         elif name in reserved:
             message = f"the C++ name of {quoted(function.name)} is reserved; add an overload name"
             report.error(message, function.position)
+
+
+def check_declarations(declared: Iterable[Declared], report: Report) -> None:
+    first: dict[tuple[str, tuple[str, ...]], Declared] = {}
+    for kernel in declared:
+        other = first.setdefault((kernel.path, kernel.signature.types), kernel)
+        if not is_function_name(kernel.path):
+            report.error(
+                f"the kernel {quoted(kernel.path)} has a C++ keyword in it", kernel.position
+            )
+        elif other.signature.result != kernel.signature.result:
+            message = f"the kernel {quoted(kernel.path)} would need two return types"
+            report.error(message, kernel.position, Note("its other use is here", other.position))
+
+
+def by_namespace(
+    items: Iterable[tuple[str, str, list[str]]],
+) -> list[tuple[str, list[tuple[str, tuple[str, ...]]]]]:
+    """Takes a qualified C++ name, a schema and pieces of code. Drops repeats."""
+    groups: dict[str, dict[tuple[str, tuple[str, ...]], None]] = {}
+    for path, schema, pieces in items:
+        groups.setdefault(split_namespace(path)[0], {})[comment(schema), tuple(pieces)] = None
+    return [(namespace, list(members)) for namespace, members in sorted(groups.items())]

@@ -12,6 +12,8 @@ from codegen.resources import installed_package
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLE = ROOT / "yaml"
 TORCH = installed_package("torch")
+EXECUTORCH = installed_package("executorch")
+PORTABLE_KERNELS = EXECUTORCH / "kernels" / "portable" / "functions.yaml"
 TORCH_SCHEMAS = installed_package("torchgen") / "packaged" / "ATen"
 
 

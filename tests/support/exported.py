@@ -1,8 +1,24 @@
 """Exports ExecuTorch programs, and reads them back with ExecuTorch's own code."""
 
+from pathlib import Path
+
 import torch
 from executorch.exir import EdgeCompileConfig, to_edge_transform_and_lower
 from executorch.exir._serialize._program import deserialize_pte_binary
+
+from tests.support.commands import run
+from tests.support.environment import PORTABLE_KERNELS, ROOT
+from tests.support.toolchain import (
+    CPP,
+    EXECUTORCH_FLAGS,
+    EXECUTORCH_LIBRARIES,
+    STRICT,
+    link,
+    objects,
+    sources_in,
+)
+
+WHEEL_KERNELS = [ROOT / "examples" / "executorch" / "wheel_kernels.yaml", PORTABLE_KERNELS]
 
 
 def pte(module, inputs, path, delegate=False, **options):
@@ -21,3 +37,27 @@ def pte(module, inputs, path, delegate=False, **options):
 def operators_of(path):
     plans = deserialize_pte_binary(path.read_bytes()).program.execution_plan
     return sorted({f"{op.name}.{op.overload}".rstrip(".") for p in plans for op in p.operators})
+
+
+def runner(folder, *kernel_sources):
+    """A program in which only the wrappers generated into `folder` are registered."""
+    example = ROOT / "examples" / "executorch"
+    sources = [CPP / "run_pte.cpp", example / "only_our_wrappers.cpp", *kernel_sources]
+    flags = [*EXECUTORCH_FLAGS, *STRICT, "-Wno-deprecated-declarations"]  # For its module.h.
+    built = objects([*sources_in(folder), *sources], flags, [folder])
+    return link(built, "-lexecutorch_kernels_optimized", *EXECUTORCH_LIBRARIES, "-ldl")
+
+
+def start(program, model, inputs):
+    for index, tensor in enumerate(inputs):
+        Path(f"{model}.in{index}").write_bytes(tensor.contiguous().numpy().tobytes())
+    return run(program, model, check=False)
+
+
+def assert_runs_as_eager(program, model, module, inputs):
+    process = start(program, model, inputs)
+    assert process.returncode == 0, process.stderr
+    expected = module(*inputs)
+    for index, tensor in enumerate(expected if isinstance(expected, tuple) else [expected]):
+        data = bytearray(Path(f"{model}.out{index}").read_bytes())
+        torch.testing.assert_close(torch.frombuffer(data, dtype=tensor.dtype), tensor.flatten())

@@ -11,20 +11,25 @@ from pathlib import Path
 import pytest
 
 from tests.support.commands import run
-from tests.support.environment import ROOT, TORCH
+from tests.support.environment import EXECUTORCH, ROOT, TORCH
 
 CACHE = ROOT / "build" / "test-cache"
 CPP = ROOT / "tests" / "compiled" / "cpp"
 STRICT = ["-Wall", "-Wextra", "-Werror"]
 TORCH_FLAGS = ["-std=c++20", "-fPIC", "-isystem", TORCH / "include"]
 TORCH_LIBRARIES = [f"-L{TORCH}/lib", f"-Wl,-rpath,{TORCH}/lib", "-ltorch_cpu", "-lc10"]
+EXECUTORCH_FLAGS = [
+    *("-std=c++17", "-DC10_USING_CUSTOM_GENERATED_MACROS", f"-I{EXECUTORCH}/include"),
+    f"-I{EXECUTORCH}/include/executorch/runtime/core/portable_type/c10",
+]
+EXECUTORCH_LIBRARIES = [f"-L{EXECUTORCH}/lib", f"-Wl,-rpath,{EXECUTORCH}/lib", "-lexecutorch"]
 
 
 @cache
 def _identity(compiler):
     if not shutil.which(compiler):
         pytest.fail(f"the compiled tests need {compiler}")
-    return run(compiler, "--version").stdout + version("torch")
+    return run(compiler, "--version").stdout + version("torch") + version("executorch")
 
 
 def cached(key_parts, suffix, make):

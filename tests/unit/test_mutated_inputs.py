@@ -11,7 +11,7 @@ import torch
 
 from tests.support import exported, lite
 from tests.support.commands import command, schema_folder
-from tests.support.environment import SAMPLE
+from tests.support.environment import ROOT, SAMPLE
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "150"))
 PIECES = [
@@ -61,6 +61,12 @@ def test_schemas(tmp_path):
     check_all(path, variant, "generate", "--dry-run", "-s", tmp_path)
 
 
+def test_kernel_libraries(tmp_path):
+    text, path = (ROOT / "tests/golden/executorch/kernels.yaml").read_bytes(), tmp_path / "k.yaml"
+    words = ["generate", "--dry-run", "-s", SAMPLE, "--kernels", path]
+    check_all(path, lambda rng: mutated(rng, text), *words)
+
+
 def test_lists(tmp_path):
     path = tmp_path / "ops"
     words = ["ops", path, "-o", tmp_path / "out.yaml"]
@@ -93,4 +99,4 @@ def test_models(form, tmp_path):
             return with_a_mutated_record(rng, data)
         return mutated(rng, data, keep_length=rng.random() < 0.9)
 
-    check_all(path, variant, "ops", path)
+    check_all(path, variant, "ops", path, "-o", tmp_path / "out.yaml")

@@ -1,4 +1,4 @@
-"""Rebuilds the data files in this folder from the installed torch. Needs a C++ compiler.
+"""Rebuilds the lists here from the installed torch and executorch. Needs a C++ compiler.
 
 usage: python yaml/runtime/rebuild.py [OUTPUT_FOLDER]
 """
@@ -25,29 +25,31 @@ MOBILE_ONLY = [
 ] + [f"prepacked::unpack_prepacked_sizes_{layer}" for layer in ("conv2d", "linear")]
 
 
-def listing_of(torch: Path) -> str:
+def package(name: str) -> Path:
+    return installed_package(name) or sys.exit(f"rebuild.py needs {name}")
+
+
+def output_of(source: str, root: Path, *flags: str) -> str:
     # A C++ program, because Python registers operators that no device has.
     with TemporaryDirectory() as scratch:
-        program = Path(scratch) / "list_operators"
-        flags = ["-std=c++20", f"-I{torch}/include", f"-L{torch}/lib", f"-Wl,-rpath,{torch}/lib"]
-        compiler, source = os.environ.get("CXX", "c++"), HERE / "list_operators.cpp"
-        subprocess.run(
-            [compiler, *flags, source, "-o", program, "-ltorch_cpu", "-lc10"], check=True
-        )
+        program = Path(scratch) / "program"
+        paths = [f"-I{root}/include", f"-L{root}/lib", f"-Wl,-rpath,{root}/lib"]
+        compiler = [os.environ.get("CXX", "c++"), "-std=c++20", *paths]
+        subprocess.run([*compiler, HERE / source, "-o", program, *flags], check=True)
         return subprocess.run([program], check=True, capture_output=True, text=True).stdout
 
 
-def write(path: Path, title: str, lines: Iterable[str]) -> None:
-    release = version("torch").partition("+")[0]
-    head = [f"# {title}", f"# Made by rebuild.py from torch {release}."]
+def write(path: Path, title: str, lines: Iterable[str], source: str = "torch") -> None:
+    head = [
+        f"# {title}",
+        f"# Made by rebuild.py from {source} {version(source).partition('+')[0]}.",
+    ]
     path.write_text("\n".join([*head, *sorted(lines), ""]), encoding="utf-8")
 
 
 def main(folder: Path) -> None:
-    torch = installed_package("torch")
-    if torch is None:
-        sys.exit("rebuild.py needs torch")
-    listing = listing_of(torch)
+    torch = package("torch")
+    listing = output_of("list_operators.cpp", torch, "-ltorch_cpu", "-lc10")
     schemas = torch.parent / "torchgen/packaged/ATen/native/native_functions.yaml"
     native = {function.name.qualified for function in parse_native_yaml(schemas).native_functions}
     # Lists made from graphs also name nodes that are instructions, such as prim::Constant.
@@ -65,6 +67,11 @@ def main(folder: Path) -> None:
         "An operator, the first and last version that its upgrader serves, and what that calls.",
         re.findall(r"^upgrader (.*)", listing, re.MULTILINE),
     )
+    executorch = package("executorch")
+    c10 = f"-I{executorch}/include/executorch/runtime/core/portable_type/c10"
+    flags = [c10, "-DC10_USING_CUSTOM_GENERATED_MACROS", "-lexecutorch"]
+    prim_ops = output_of("list_prim_ops.cpp", executorch, *flags).split()
+    write(folder / "executorch.txt", "ExecuTorch's prim ops.", prim_ops, "executorch")
 
 
 if __name__ == "__main__":

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
+
+from codegen.model.kernels import Call
 
 
 class Damaged(Exception):
@@ -14,6 +16,7 @@ class Contents(NamedTuple):
     operators: Sequence[str]  # Qualified names.
     delegates: Sequence[str] = ()  # The back ends that run parts of the model on their own.
     operator_version: int | None = None  # Only where old versions get upgraders.
+    calls: Mapping[str, tuple[Call, ...]] = {}
 
 
 def operator_name(name: str, overload: str) -> str:

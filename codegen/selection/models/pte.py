@@ -2,23 +2,75 @@
 
 from __future__ import annotations
 
-from codegen.selection.models.contents import Contents, operator_name
+from collections.abc import Iterator
+from functools import cache
+from typing import TypeVar
+
+from codegen.model.kernels import DTYPES, Call, TensorMeta
+from codegen.selection.models.contents import Contents, Damaged, operator_name
 from codegen.selection.models.flatbuffer import Buffer, Table
+
+_T = TypeVar("_T")
 
 # Field numbers, as TABLE_FIELD. A union takes two: its tag, then its value.
 _PROGRAM_PLANS, _PROGRAM_CONSTANTS, _PROGRAM_DELEGATE_DATA, _PROGRAM_SEGMENTS = 1, 2, 3, 4
-_PLAN_OPERATORS, _PLAN_DELEGATES = 6, 7
+_PLAN_VALUES, _PLAN_CHAINS, _PLAN_OPERATORS, _PLAN_DELEGATES = 2, 5, 6, 7
+_CHAIN_INSTRUCTIONS, _TENSOR_DTYPE, _TENSOR_DIM_ORDER = 2, 0, 3
+# Tags of the unions.
+_KERNEL_CALL, _TENSOR, _TENSOR_LISTS = 1, 5, (10, 11)
+_NUMBERS = {2: "Long", 3: "Bool", 4: "Double", 7: "Long", 8: "Double", 9: "Bool"}
 
 
-def read_pte(buffer: Buffer) -> Contents:
+def read_pte(buffer: Buffer, with_calls: bool) -> Contents:
     program = buffer.root
     _check_whole(buffer, program)
-    plans = program.tables(_PROGRAM_PLANS)
-    operators = [op for plan in plans for op in plan.tables(_PLAN_OPERATORS)]
-    delegates = {delegate.string(0) for plan in plans for delegate in plan.tables(_PLAN_DELEGATES)}
-    return Contents(
-        [operator_name(op.string(0), op.string(1)) for op in operators], sorted(delegates)
-    )
+    calls: dict[str, dict[Call, None]] = {}
+    delegates = set()
+    for plan in program.tables(_PROGRAM_PLANS):
+        names = [operator_name(op.string(0), op.string(1)) for op in plan.tables(_PLAN_OPERATORS)]
+        calls_by_index = [calls.setdefault(name, {}) for name in names]
+        delegates |= {delegate.string(0) for delegate in plan.tables(_PLAN_DELEGATES)}
+        for index, call in _kernel_calls(plan) if with_calls else ():
+            _item(calls_by_index, index)[call] = None
+    return Contents(list(calls), sorted(delegates), None, {n: tuple(c) for n, c in calls.items()})
+
+
+def _kernel_calls(plan: Table) -> Iterator[tuple[int, Call]]:
+    values = plan.tables(_PLAN_VALUES)
+
+    @cache
+    def tag_of(index: int) -> int:
+        return _item(values, index).number(0, "B")
+
+    @cache
+    def meta_of(index: int) -> TensorMeta:
+        tensor = values[index].table(1)
+        return TensorMeta(tensor.number(_TENSOR_DTYPE, "B"), tensor.numbers(_TENSOR_DIM_ORDER, "B"))
+
+    for chain in plan.tables(_PLAN_CHAINS):
+        for instruction in chain.tables(_CHAIN_INSTRUCTIONS):
+            if instruction.number(0, "B") != _KERNEL_CALL:
+                continue
+            call = instruction.table(1)
+            slots = [(index, tag_of(index)) for index in call.numbers(1, "i")]
+            lists = [values[index].table(1) for index, tag in slots if tag in _TENSOR_LISTS]
+            listed = [index for items in lists for index in items.numbers(0, "i") if index != -1]
+            numbers = [(slot, _NUMBERS[t]) for slot, (_, t) in enumerate(slots) if t in _NUMBERS]
+            yield (
+                call.number(0, "i"),
+                Call(
+                    tuple(meta_of(index) for index, tag in slots if tag == _TENSOR),
+                    True,
+                    frozenset(meta_of(index).dtype for index in listed if tag_of(index) == _TENSOR),
+                    tuple((slot, DTYPES.index(name)) for slot, name in numbers),
+                ),
+            )
+
+
+def _item(items: list[_T], index: int) -> _T:
+    if not 0 <= index < len(items):
+        raise Damaged("an instruction refers to something that is not there")
+    return items[index]
 
 
 def _check_whole(buffer: Buffer, program: Table) -> None:

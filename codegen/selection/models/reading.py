@@ -17,18 +17,22 @@ _ONE_OVERLOAD = SelectedOperator(include_all_overloads=False)
 _MODEL_SUFFIXES = (".pt", ".ptl", ".pte", ".pt2", ".ff")
 
 
-def read_model(head: bytes, stream: BinaryIO, path: str, report: Report) -> Source | None:
+def read_model(
+    head: bytes, stream: BinaryIO, path: str, report: Report, with_calls: bool
+) -> Source | None:
     """None if the file, which starts with `head`, is no model."""
     position = Position(path)
     try:
-        contents = _contents(head, stream, path)
+        contents = _contents(head, stream, path, with_calls)
         if contents is None:
             return None
         names = sorted(map(_checked_name, set(contents.operators)))
     except Damaged as reason:
         hint = "download, copy or export it again"
         raise fault(f"this model is truncated or damaged: {reason}", position, hint) from None
-    requests = [Request(name, position, _ONE_OVERLOAD) for name in names]
+    requests = [
+        Request(name, position, _ONE_OVERLOAD, contents.calls.get(name.qualified)) for name in names
+    ]
     if contents.operator_version is not None:
         upgraders = upgrader_calls(contents.operator_version)
         for name in names:
@@ -43,7 +47,7 @@ def read_model(head: bytes, stream: BinaryIO, path: str, report: Report) -> Sour
     return Source.of(path, "model", requests, NAMES_ONLY)
 
 
-def _contents(head: bytes, stream: BinaryIO, path: str) -> Contents | None:
+def _contents(head: bytes, stream: BinaryIO, path: str, with_calls: bool) -> Contents | None:
     # The readers are imported late, because a run that has only lists needs none.
     if head.startswith(b"version https://git-lfs"):
         message = "this is a Git LFS pointer, not the file itself"
@@ -58,7 +62,11 @@ def _contents(head: bytes, stream: BinaryIO, path: str) -> Contents | None:
         from codegen.selection.models.pte import read_pte
 
         with mapped(stream) as buffer:
-            return read_pte(buffer) if head[4:8] == b"ET12" else read_lite_flatbuffer(buffer)
+            return (
+                read_pte(buffer, with_calls)
+                if head[4:8] == b"ET12"
+                else read_lite_flatbuffer(buffer)
+            )
     if len(head) < 8 and path.endswith(_MODEL_SUFFIXES):
         raise Damaged("it ends within its header")
     return None

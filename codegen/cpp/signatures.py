@@ -1,0 +1,61 @@
+"""Kernel signatures, from which declarations and calls are printed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from codegen.cpp.names import KEYWORDS, split_namespace
+from codegen.model.schema import Argument, FunctionSchema
+
+TypeOf = Callable[[Argument], str | None]
+
+# Names in capitals may be macros as well, and so may these.
+_TAKEN = KEYWORDS | {"context", "errno", "linux", "unix", "stdin", "stdout", "stderr", "std"}
+_MAY_BE_A_MACRO = re.compile(r"[A-Z_][A-Z0-9_]*|u?int\d+_t")
+
+
+class Signature(NamedTuple):
+    result: str
+    types: tuple[str, ...]
+    names: tuple[str, ...]
+
+    @staticmethod
+    def of(schema: FunctionSchema, parameter_type: TypeOf, result_type: TypeOf) -> Signature:
+        """The types must have passed `unsupported`."""
+        results = [str(result_type(item)) for item in schema.returns] or ["void"]
+        result = results[0] if len(results) == 1 else f"std::tuple<{', '.join(results)}>"
+        types = tuple(str(parameter_type(argument)) for argument in schema.arguments)
+        return Signature(result, types, safe_names(a.name for a in schema.arguments))
+
+    @property
+    def function_type(self) -> str:
+        return f"{self.result}({', '.join(self.types)})"
+
+    def declaration(self, name: str, *leading: str) -> str:
+        parameters = [f"{type_} {each}" for type_, each in zip(self.types, self.names, strict=True)]
+        return f"{self.result} {name}({', '.join([*leading, *parameters])})"
+
+
+def unsupported(schema: FunctionSchema, parameter_type: TypeOf, result_type: TypeOf) -> list[str]:
+    """Phrases such as "take 'bool[]'", for what has no C++ type."""
+    taken = [f"take '{a.type}'" for a in schema.arguments if not parameter_type(a)]
+    return taken + [f"return '{r.type}'" for r in schema.returns if not result_type(r)]
+
+
+def safe_names(names: Iterable[str]) -> tuple[str, ...]:
+    """Distinct identifiers, as close to `names` as C++ allows."""
+    result = list(names)
+    for index, name in enumerate(result):
+        if name in _TAKEN or _MAY_BE_A_MACRO.fullmatch(name):
+            while name in result:
+                name += "_"
+            result[index] = name
+    return tuple(result)
+
+
+def kernel_path(written: str) -> str:
+    """Where PyTorch and ExecuTorch look for a kernel: `a::f` is `a::native::f`."""
+    namespace, name = split_namespace(written)
+    return f"{namespace or 'at'}::native::{name}"

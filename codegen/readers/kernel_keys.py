@@ -1,0 +1,117 @@
+"""From a kernel's `arg_meta` to the keys that ExecuTorch's runtime looks up."""
+
+from __future__ import annotations
+
+from itertools import product
+from math import prod
+
+from codegen.diagnostics import Report, did_you_mean, fault, quoted
+from codegen.model.kernels import DTYPES, Key, TensorMeta
+from codegen.model.schema import Argument, FunctionSchema
+from codegen.readers import limits
+from codegen.readers.document import Document, Node
+
+
+class KeyReader:
+    """For the kernels of one entry, whose keys are `entry`."""
+
+    def __init__(self, document: Document, entry: dict[str, Node], schema: FunctionSchema):
+        self._document = document
+        self._schema = schema
+        self._dtypes = {n: self._read_dtypes(v) for n, v in self._aliases(entry, "type_alias")}
+        self._orders = {n: self._read_order(v) for n, v in self._aliases(entry, "dim_order_alias")}
+
+    def _aliases(self, entry: dict[str, Node], key: str) -> list[tuple[str, Node]]:
+        return list(self._document.mapping(entry[key], f"'{key}'").items()) if key in entry else []
+
+    def _read_dtypes(self, node: Node) -> list[int]:
+        names = self._document.strings(node, "a type alias")
+        for name in names:
+            if name not in DTYPES:
+                hint = did_you_mean(name, DTYPES)
+                raise fault(f"unknown dtype {quoted(name)}", self._document.at(node), hint)
+        if not names:
+            raise fault("a type alias needs at least one dtype", self._document.at(node))
+        return [DTYPES.index(name) for name in dict.fromkeys(names)]
+
+    def _read_order(self, node: Node) -> tuple[int, ...]:
+        items = self._document.sequence(node, "a dim order")
+        if len(items) == 1 and isinstance(items[0].value, list):  # As ExecuTorch's manual has it.
+            items = items[0].value
+        words = [self._document.string(item, "a dimension") for item in items]
+        if sorted(words) != sorted(map(str, range(len(words)))):
+            message = "a dim order holds each number from 0 up once, as in [0, 2, 3, 1]"
+            raise fault(message, self._document.at(node))
+        return tuple(map(int, words))
+
+    def keys(self, arg_meta: Node, report: Report) -> list[Key]:
+        """One for each combination of the type aliases that are used."""
+        written = self._document.mapping(arg_meta, "'arg_meta'")
+        slots = [self._alias_pair(written[name]) for name in self._slots(arg_meta, report)]
+        used = list(dict.fromkeys(alias for alias, _ in slots))
+        choices = [self._dtypes[alias] for alias in used]
+        if prod(map(len, choices)) > limits.KERNEL_KEYS:
+            message = f"these aliases make more than the limit of {limits.KERNEL_KEYS:,} keys"
+            raise fault(message, self._document.at(arg_meta))
+        return [
+            tuple(TensorMeta(dtypes[used.index(alias)], order) for alias, order in slots)
+            for dtypes in product(*choices)
+        ]
+
+    def _alias_pair(self, node: Node) -> tuple[str, tuple[int, ...]]:
+        names = self._document.strings(node, "an item of 'arg_meta'")
+        if len(names) != 2:
+            raise self._document.mismatch(node, "an item of 'arg_meta'", "a pair such as [T0, D0]")
+        defined = {"type_alias": list(self._dtypes), "dim_order_alias": list(self._orders)}
+        for name, (key, known) in zip(names, defined.items(), strict=True):
+            if name not in known:
+                message = f"{quoted(name)} is not defined under '{key}'"
+                raise fault(message, self._document.at(node), did_you_mean(name, known))
+        return names[0], self._orders[names[1]]
+
+    def _slots(self, arg_meta: Node, report: Report) -> list[str]:
+        """For each slot that the runtime's key covers, its name in `arg_meta`."""
+        written = self._document.mapping(arg_meta, "'arg_meta'")
+        position = self._document.at(arg_meta)
+        arguments = {argument.name: argument for argument in self._schema.arguments}
+        tensors = [name for name, argument in arguments.items() if _is_plain_tensor(argument)]
+        result = self._tensor_in_return_slot()
+        if strangers := [name for name in written if name not in arguments]:
+            # ExecuTorch never checks the names, so files exist that go by order alone.
+            if len(written) not in (len(tensors), len(tensors) + (result is not None)):
+                node = written[strangers[0]]
+                raise self._document.unknown_key(strangers[0], node, tensors, "'arg_meta'")
+            message = f"{quoted(strangers[0])} is no argument, so 'arg_meta' is read by its order"
+            report.warning(message, position)
+            slots = list(written)
+            if result and len(slots) == len(tensors):
+                slots.append(slots[tensors.index(result)])
+        else:
+            for name in written.keys() - tensors:
+                message = f"{quoted(name)} is ignored: a key covers only plain tensors"
+                report.warning(message, self._document.at_key(written[name]))
+            for name in tensors:
+                if name not in written and not arguments[name].type.is_optional:
+                    raise fault(f"'arg_meta' lacks the tensor {quoted(name)}", position)
+            slots = [name for name in [*tensors, result] if name in written]
+        if result == "" and len(slots) <= len(tensors):
+            hint = "add an out argument, or a last item for the result"
+            raise fault("the runtime's key covers the result, which is not given", position, hint)
+        if not slots:
+            raise fault("a kernel for no tensors cannot have a key; write 'null'", position)
+        return slots
+
+    def _tensor_in_return_slot(self) -> str | None:
+        """The argument that the slot repeats; empty for a new tensor, and None for no tensor."""
+        outs, returns = self._schema.outs, self._schema.returns
+        if outs:
+            return outs[0].name if len(outs) == 1 and _is_plain_tensor(outs[0]) else None
+        if len(returns) != 1 or not _is_plain_tensor(returns[0]):
+            return None
+        alias = returns[0].annotation
+        same = [a.name for a in self._schema.arguments if alias and a.annotation == alias]
+        return same[0] if same else ""
+
+
+def _is_plain_tensor(argument: Argument) -> bool:
+    return argument.type.base == "Tensor" and not argument.type.required.is_list

@@ -1,0 +1,26 @@
+#include <executorch/extension/module/module.h>
+#include <executorch/extension/tensor/tensor.h>
+#include <executorch/runtime/kernel/operator_registry.h>
+
+#include <cstdio>
+#include <cstring>
+
+int main(int argc, char** argv) {
+  if (argc != 2) {
+    std::fprintf(stderr, "usage: %s MODEL\n", argv[0]);
+    return 2;
+  }
+  for (const auto& kernel : executorch::runtime::get_registered_kernels()) {
+    if (std::strstr(kernel.name_, "out")) {
+      std::printf("registered: %s\n", kernel.name_);
+    }
+  }
+  executorch::extension::Module model(argv[1]);
+  const auto outputs = model.forward(executorch::extension::ones({1, 1, 4, 4}));
+  if (!outputs.ok()) {
+    std::fprintf(stderr, "the model failed with error 0x%x\n", unsigned(outputs.error()));
+    return 1;
+  }
+  const float* values = outputs->at(0).toTensor().const_data_ptr<float>();
+  std::printf("result: %.4f %.4f %.4f\n", values[0], values[1], values[2]);
+}

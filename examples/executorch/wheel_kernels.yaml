@@ -1,0 +1,17 @@
+# The wheel has these 16 kernels only in their optimised form. This file comes first, so it wins.
+- {op: add.out, kernels: [{kernel_name: torch::executor::opt_add_out}]}
+- {op: add.Scalar_out, kernels: [{kernel_name: torch::executor::opt_add_scalar_out}]}
+- {op: bmm.out, kernels: [{kernel_name: torch::executor::opt_bmm_out}]}
+- {op: elu.out, kernels: [{kernel_name: torch::executor::opt_elu_out}]}
+- {op: exp.out, kernels: [{kernel_name: torch::executor::opt_exp_out}]}
+- {op: gelu.out, kernels: [{kernel_name: torch::executor::opt_gelu_out}]}
+- {op: le.Scalar_out, kernels: [{kernel_name: torch::executor::opt_le_scalar_out}]}
+- {op: le.Tensor_out, kernels: [{kernel_name: torch::executor::opt_le_tensor_out}]}
+- {op: _log_softmax.out, kernels: [{kernel_name: torch::executor::opt_log_softmax_out}]}
+- {op: mm.out, kernels: [{kernel_name: torch::executor::opt_mm_out}]}
+- {op: mul.out, kernels: [{kernel_name: torch::executor::opt_mul_out}]}
+- {op: mul.Scalar_out, kernels: [{kernel_name: torch::executor::opt_mul_scalar_out}]}
+- {op: native_layer_norm.out, kernels: [{kernel_name: torch::executor::opt_native_layer_norm_out}]}
+- {op: sub.out, kernels: [{kernel_name: torch::executor::opt_sub_out}]}
+- {op: sub.Scalar_out, kernels: [{kernel_name: torch::executor::opt_sub_scalar_out}]}
+- {op: where.self_out, kernels: [{kernel_name: torch::executor::opt_where_out}]}

@@ -1,0 +1,293 @@
+// Support code of aten-codegen: calls a kernel with the values on ExecuTorch's stack.
+//
+// A signature becomes a list of type codes, by which `run` fills one slot for each argument, and a
+// function that loads the slots and jumps to the kernel. Nothing here uses the heap or aborts.
+// The including file defines ATEN_CODEGEN_MOST_ARGUMENTS.
+#pragma once
+
+#include <executorch/runtime/core/evalue.h>
+#include <executorch/runtime/kernel/kernel_runtime_context.h>
+#include <executorch/runtime/kernel/operator_registry.h>
+#include <executorch/runtime/platform/profiler.h>
+
+#include <cstdint>
+#include <exception>
+#include <new>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+// The name of a call costs bytes only in a build that has a tracer or a profiler to show it.
+#if defined(ET_EVENT_TRACER_ENABLED) || defined(PROFILING_ENABLED)
+#define ATEN_CODEGEN_LABEL(name) "native_call_" name
+#else
+#define ATEN_CODEGEN_LABEL(name) ::aten_codegen::NoLabel()
+#endif
+
+namespace aten_codegen {
+namespace {
+
+using ::executorch::aten::ArrayRef;
+using ::executorch::aten::Device;
+using ::executorch::aten::Layout;
+using ::executorch::aten::MemoryFormat;
+using ::executorch::aten::Scalar;
+using ::executorch::aten::ScalarType;
+using ::executorch::aten::Tensor;
+using ::executorch::aten::TensorList;
+using ::executorch::runtime::Error;
+using ::executorch::runtime::EValue;
+using ::executorch::runtime::Kernel;
+using Context = ::executorch::runtime::KernelRuntimeContext;
+using Stack = ::executorch::runtime::Span<EValue*>;
+
+struct NoLabel {
+  constexpr operator const char*() const {
+    return "";
+  }
+};
+using Label = std::decay_t<decltype(ATEN_CODEGEN_LABEL(""))>;
+
+// Holds an argument's value. For a tensor that is not optional, it holds the address.
+struct Slot {
+  alignas(std::optional<Scalar>) unsigned char bytes[24];
+};
+
+// clang-format off
+enum Code : std::uint8_t {
+  kTensor, kScalar, kInt, kDouble, kBool, kString, kEnum, kDevice,
+  kInts, kDoubles, kBools, kTensors, kOptionalTensors, kScalars,
+  kOptional = 0x80,
+};
+
+template <class T> constexpr int kCodeOf = -1;
+template <> constexpr int kCodeOf<Tensor> = kTensor;
+template <> constexpr int kCodeOf<Scalar> = kScalar;
+template <> constexpr int kCodeOf<int64_t> = kInt;
+template <> constexpr int kCodeOf<double> = kDouble;
+template <> constexpr int kCodeOf<bool> = kBool;
+template <> constexpr int kCodeOf<std::string_view> = kString;
+template <> constexpr int kCodeOf<ScalarType> = kEnum;
+template <> constexpr int kCodeOf<MemoryFormat> = kEnum;
+template <> constexpr int kCodeOf<Layout> = kEnum;
+template <> constexpr int kCodeOf<Device> = kDevice;
+template <> constexpr int kCodeOf<ArrayRef<int64_t>> = kInts;
+template <> constexpr int kCodeOf<ArrayRef<double>> = kDoubles;
+template <> constexpr int kCodeOf<ArrayRef<bool>> = kBools;
+template <> constexpr int kCodeOf<TensorList> = kTensors;
+template <> constexpr int kCodeOf<ArrayRef<std::optional<Tensor>>> = kOptionalTensors;
+template <> constexpr int kCodeOf<ArrayRef<Scalar>> = kScalars;
+template <class T> constexpr int kCodeOf<std::optional<T>> = kCodeOf<T> | kOptional;
+// clang-format on
+
+// A slot always holds an optional, whether or not the parameter is one, so that each type needs
+// one conversion. The three enums share theirs.
+template <class T>
+using Stored = std::optional<std::conditional_t<std::is_enum_v<T>, std::int8_t, T>>;
+
+template <class T>
+ET_INLINE Stored<T>& stored(Slot& slot) {
+  static_assert(sizeof(Stored<T>) <= sizeof slot && std::is_trivially_destructible_v<Stored<T>>);
+  return *std::launder(reinterpret_cast<Stored<T>*>(slot.bytes));
+}
+
+template <class T>
+struct Load {
+  ET_INLINE static decltype(auto) from(Slot& slot) {
+    if constexpr (std::is_same_v<T, Tensor>) {
+      return **stored<Tensor*>(slot);
+    } else if constexpr (std::is_enum_v<T>) {
+      return static_cast<T>(*stored<T>(slot));
+    } else {
+      return *stored<T>(slot);
+    }
+  }
+};
+
+template <class T>
+struct Load<std::optional<T>> {
+  ET_INLINE static decltype(auto) from(Slot& slot) {
+    if constexpr (std::is_enum_v<T>) {
+      return stored<T>(slot) ? std::optional<T>(Load<T>::from(slot)) : std::nullopt;
+    } else {
+      return stored<T>(slot);
+    }
+  }
+};
+
+// Returns whether the value had the right tag.
+template <class T>
+ET_INLINE bool store(Slot& slot, bool is_none, const ::executorch::runtime::Result<T>& value) {
+  auto* place = ::new (slot.bytes) Stored<T>();
+  if (value.ok()) {
+    place->emplace(*value);
+  }
+  return is_none || value.ok();
+}
+
+// No EValue holds a list of scalars, so one is made from a list of numbers.
+template <class T>
+::executorch::runtime::Result<ArrayRef<Scalar>> as_scalars(
+    Context& context, const ::executorch::runtime::Result<ArrayRef<T>>& numbers) {
+  if (!numbers.ok()) {
+    return numbers.error();
+  }
+  if (numbers->empty()) {
+    return ArrayRef<Scalar>();
+  }
+  const auto memory = context.allocate_temp(numbers->size() * sizeof(Scalar), alignof(Scalar));
+  if (!memory.ok()) {
+    return memory.error();
+  }
+  Scalar* scalars = static_cast<Scalar*>(*memory);
+  for (size_t i = 0; i < numbers->size(); ++i) {
+    ::new (scalars + i) Scalar((*numbers)[i]);
+  }
+  return ArrayRef<Scalar>(scalars, numbers->size());
+}
+
+ET_INLINE bool unbox([[maybe_unused]] Context& context, int code, EValue& value, Slot& slot) {
+  const bool is_none = (code & kOptional) && value.isNone();
+  if (code == kTensor) {
+    ::new (slot.bytes) Stored<Tensor*>(&value.payload.as_tensor);
+    return value.isTensor();
+  }
+  switch (code & ~kOptional) {
+    case kTensor:
+      return store(slot, is_none, value.tryToTensor());
+    case kScalar:
+      return store(slot, is_none, value.tryToScalar());
+    case kInt:
+      return store(slot, is_none, value.tryToInt());
+    case kDouble:
+      return store(slot, is_none, value.tryToDouble());
+    case kBool:
+      return store(slot, is_none, value.tryToBool());
+    case kString:
+      return store(slot, is_none, value.tryToString());
+    case kEnum: {
+      const int64_t number = value.payload.copyable_union.as_int;
+      const bool fits = value.isInt() && number >= 0 && number < int(ScalarType::NumOptions);
+      ::new (slot.bytes) Stored<Layout>(fits ? Stored<Layout>(std::int8_t(number)) : std::nullopt);
+      return is_none || fits;
+    }
+    case kDevice:
+      return store(slot, is_none, value.tryToDevice());
+    case kInts:
+      return store(slot, is_none, value.tryToIntList());
+    case kDoubles:
+      return store(slot, is_none, value.tryToDoubleList());
+    case kBools:
+      return store(slot, is_none, value.tryToBoolList());
+    case kTensors:
+      return store(slot, is_none, value.tryToTensorList());
+    case kOptionalTensors:
+      return store(slot, is_none, value.tryToListOptionalTensor());
+#ifdef ATEN_CODEGEN_SCALAR_LISTS
+    case kScalars:
+      return store(
+          slot, is_none,
+          value.isIntList()        ? as_scalars(context, value.tryToIntList())
+              : value.isBoolList() ? as_scalars(context, value.tryToBoolList())
+                                   : as_scalars(context, value.tryToDoubleList()));
+#endif
+  }
+  return false;
+}
+
+using Erased = void (*)();
+
+struct Adapter {
+  void (*invoke)(Context& context, Slot* slots, Erased kernel, EValue& result);
+  std::uint16_t count;
+  std::uint16_t outs;
+  bool returns_nothing;
+};
+
+// The codes follow the adapter in memory, which spares a pointer.
+template <size_t Count>
+struct AdapterWithCodes {
+  Adapter adapter;
+  std::uint8_t codes[Count + 1];
+};
+
+[[maybe_unused]] ET_NOINLINE void run(
+    Context& context, Stack stack, const Adapter& adapter, Erased kernel, Label label) {
+  const size_t count = adapter.count;
+  if (stack.size() != count + 1) {
+    ET_LOG(Error, "Expected %u stack slots, got %u", unsigned(count + 1), unsigned(stack.size()));
+    return context.fail(Error::InvalidProgram);
+  }
+  const auto* codes = reinterpret_cast<const std::uint8_t*>(&adapter) + sizeof adapter;
+  Slot slots[ATEN_CODEGEN_MOST_ARGUMENTS];
+  for (size_t i = 0; i < count; ++i) {
+    if (!unbox(context, codes[i], *stack[i], slots[i])) {
+      ET_LOG(
+          Error, "Argument %u has the wrong type (tag %u)", unsigned(i), unsigned(stack[i]->tag));
+      return context.fail(Error::InvalidType);
+    }
+  }
+
+  namespace hooks = ::executorch::runtime::internal;
+  const hooks::EventTracerProfileOpScope scope(context.internal_event_tracer(), label);
+  EXECUTORCH_SCOPE_PROF(label);
+#ifdef ATEN_CODEGEN_EXCEPTION_BOUNDARY
+  try {
+    adapter.invoke(context, slots, kernel, *stack[count]);
+  } catch ([[maybe_unused]] const std::exception& exception) {
+    ET_LOG(Error, "The kernel threw: %s", exception.what());
+    return context.fail(Error::Internal);
+  }
+#else
+  adapter.invoke(context, slots, kernel, *stack[count]);
+#endif
+  if (adapter.returns_nothing) {
+    stack[count] = stack[count - adapter.outs];
+  }
+  // The outputs are the out arguments, or else what is in the return slot.
+  const bool has_outs = adapter.outs && !adapter.returns_nothing;
+  for (size_t i = has_outs ? count - adapter.outs : count; i < count + !has_outs; ++i) {
+    hooks::event_tracer_log_evalue(context.internal_event_tracer(), *stack[i]);
+  }
+}
+
+template <class Signature, int Outs>
+struct Adapt;
+
+template <int Outs, class Result, class... Parameters>
+struct Adapt<Result(Parameters...), Outs> {
+  using Pointer = Result (*)(Context&, Parameters...);
+
+  template <size_t... I>
+  ET_INLINE static Result load_and_call(
+      Context& context, [[maybe_unused]] Slot* slots, Erased kernel, std::index_sequence<I...>) {
+    return reinterpret_cast<Pointer>(kernel)(
+        context, Load<std::decay_t<Parameters>>::from(slots[I])...);
+  }
+
+  static void invoke(
+      Context& context, Slot* slots, Erased kernel, [[maybe_unused]] EValue& result) {
+    const std::index_sequence_for<Parameters...> indices;
+    if constexpr (Outs == 0) {
+      result = EValue(load_and_call(context, slots, kernel, indices));
+    } else {
+      load_and_call(context, slots, kernel, indices);
+    }
+  }
+
+  alignas(Adapter) static constexpr AdapterWithCodes<sizeof...(Parameters)> value = {
+      {&invoke, sizeof...(Parameters), Outs, std::is_void_v<Result>},
+      {kCodeOf<std::decay_t<Parameters>>...}};
+};
+
+// Calls `kernel`, whose last `Outs` parameters are out arguments.
+template <class Signature, int Outs>
+ET_INLINE void call(
+    Context& context, Stack stack, typename Adapt<Signature, Outs>::Pointer kernel, Label label) {
+  run(context, stack, Adapt<Signature, Outs>::value.adapter, reinterpret_cast<Erased>(kernel),
+      label);
+}
+
+} // namespace
+} // namespace aten_codegen
