@@ -9,6 +9,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from codegen.extension.loading import load
+    from codegen.extension.tracing import trace
+    from codegen.extension.wheels import setup_arguments
     from codegen.model.function import NativeFunction
     from codegen.model.schema import FunctionSchema
     from codegen.output.file_manager import FileManager
@@ -20,7 +23,10 @@ __all__ = [
     "FunctionSchema",
     "NativeFunction",
     "SelectiveBuilder",
+    "load",
     "parse_native_yaml",
+    "setup_arguments",
+    "trace",
 ]
 
 _HOMES = {
@@ -28,7 +34,10 @@ _HOMES = {
     "FunctionSchema": "model.schema",
     "NativeFunction": "model.function",
     "SelectiveBuilder": "selection.selector",
+    "load": "extension.loading",
     "parse_native_yaml": "readers.catalog",
+    "setup_arguments": "extension.wheels",
+    "trace": "extension.tracing",
 }
 
 

@@ -4,11 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from codegen.cli import cmake_dir, generate, ops, validate
+from codegen.cli import cmake_dir, explain, generate, ops, validate
 from codegen.cli.flags import Parser
 from codegen.cli.running import as_process, run
 
-_COMMANDS = {"generate": generate, "ops": ops, "validate": validate, "cmake-dir": cmake_dir}
+_COMMANDS = {
+    "generate": generate,
+    "ops": ops,
+    "validate": validate,
+    "explain": explain,
+    "cmake-dir": cmake_dir,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

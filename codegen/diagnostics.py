@@ -98,9 +98,12 @@ class Report:
     def failed(self) -> bool:
         return any(item.severity == "error" for item in self)
 
+    def as_error(self) -> InputError:
+        return InputError(self)
+
     def raise_if_failed(self) -> None:
         if self.failed:
-            raise InputError(self)
+            raise self.as_error()
 
 
 def printable(text: str) -> str:

@@ -42,6 +42,9 @@ def _folder(source_path: str | None, report: Report) -> str:
         problem = "is not a folder" if os.path.exists(source_path) else "does not exist"
         hint = "-s takes the folder that holds native/native_functions.yaml and native/tags.yaml"
         raise fault(f"the source folder {problem}", Position(source_path), hint)
+    if os.path.isfile(os.path.join(source_path, "native_functions.yaml")):
+        hint = "give the folder above it, or name the file with --aten-yaml-path"
+        raise fault("-s takes the folder that holds native/", Position(source_path), hint)
     return source_path
 
 

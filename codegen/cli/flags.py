@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from codegen.cpp.names import is_function_name
@@ -58,7 +59,7 @@ def add_input_flags(parser: ArgumentParser) -> None:
     )
     inputs.add_argument(
         "--target",
-        choices=["lightweight", "executorch"],
+        choices=["lightweight", "executorch", "dispatcher"],
         help="the runtime (default: executorch if a kernel file is given, else lightweight)",
     )
     for flag, text in (
@@ -76,8 +77,13 @@ def add_input_flags(parser: ArgumentParser) -> None:
         help="register when this C++ function is called, and not in a static initialiser",
     )
     executorch = parser.add_argument_group("flags of ExecuTorch's generator")
-    executorch.add_argument("--functions-yaml-path", metavar="FILE", help="as --kernels")
-    executorch.add_argument("--custom-ops-yaml-path", metavar="FILE", help="as --custom-ops")
+    for flag, same in (
+        ("--functions-yaml-path", "kernels"),
+        ("--custom-ops-yaml-path", "custom-ops"),
+    ):
+        executorch.add_argument(
+            flag, action="append", default=[], metavar="FILE", help=f"as --{same}"
+        )
     executorch.add_argument(
         "--add-exception-boundary",
         action="store_true",
@@ -119,8 +125,8 @@ def options_from(arguments: Namespace) -> Options:
 
     return Options(
         target=target_of(arguments),
-        custom_ops=[*arguments.custom_ops, *filter(None, [arguments.custom_ops_yaml_path])],
-        kernels=[*arguments.kernels, *filter(None, [arguments.functions_yaml_path])],
+        custom_ops=[*arguments.custom_ops, *filter(None, arguments.custom_ops_yaml_path)],
+        kernels=[*arguments.kernels, *filter(None, arguments.functions_yaml_path)],
         exception_boundary=arguments.add_exception_boundary,
         source_path=arguments.source_path,
         aten_yaml_path=arguments.aten_yaml_path,
@@ -137,6 +143,12 @@ def options_from(arguments: Namespace) -> Options:
     )
 
 
+def output_path(text: str) -> Path:
+    if not text:
+        raise ArgumentTypeError("the path is empty")
+    return Path(text)
+
+
 def _shard_count(text: str) -> int:
     if not (text.isascii() and text.isdigit() and 1 <= int(text) <= _MOST_SHARDS):
         raise ArgumentTypeError(f"{text!r} is not a number from 1 to {_MOST_SHARDS}")
@@ -144,6 +156,6 @@ def _shard_count(text: str) -> int:
 
 
 def _function_name(text: str) -> str:
-    if not is_function_name(text) or text == "main":
+    if not is_function_name(text) or text in ("main", "std", "at", "c10", "torch", "executorch"):
         raise ArgumentTypeError(f"{text!r} cannot be the name of a C++ function")
     return text

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from codegen.cli import running
-from codegen.cli.flags import add_input_flags, options_from, target_of
+from codegen.cli.flags import add_input_flags, options_from, output_path, target_of
 from codegen.diagnostics import Position, Report
 from codegen.output.early_renderer import rendering
 
@@ -19,23 +19,26 @@ def add_flags(parser: ArgumentParser) -> None:
     output.add_argument(
         "-d",
         "--install-dir",
-        default="build/aten/src/ATen",
+        type=output_path,
         metavar="DIR",
-        help="the output folder (default: %(default)s)",
+        help="the output folder (default: build/aten/src/ATen for lightweight, else build/generated)",
     )
     output.add_argument(
         "-o",
         "--output-dependencies",
-        type=Path,
+        type=output_path,
         metavar="FILE",
         help="also write CMake code that sets a variable, named after FILE, to the outputs",
     )
     output.add_argument(
-        "--depfile", type=Path, metavar="FILE", help="also write a Make rule that names every input"
+        "--depfile",
+        type=output_path,
+        metavar="FILE",
+        help="also write a Make rule that names every input",
     )
     output.add_argument(
         "--stamp",
-        type=Path,
+        type=output_path,
         metavar="FILE",
         help="touch this file after each run, and make it the depfile's target",
     )
@@ -50,18 +53,21 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace, report: Report) -> None:
-    with rendering(target_of(arguments), may_fork=running.owns_process) as render:
+    target = target_of(arguments)
+    with rendering(target, may_fork=running.owns_process) as render:
         from codegen.output.build_files import cmake_list, depfile
         from codegen.output.file_manager import FileManager, touch
         from codegen.pipeline.planning import make_plan
 
         plan = make_plan(options_from(arguments), report)
-        texts, templates = render(plan.files)
+        texts, templates = render([file.job for file in plan.files])
     if arguments.format and not arguments.dry_run:
         from codegen.output.formatting import formatted, style_file
 
         texts, templates = formatted(texts), [*templates, style_file()]
-    manager = FileManager(arguments.install_dir, arguments.dry_run)
+    # PyTorch's folder has a Functions.h and a NativeFunctions.h of its own.
+    default_folder = "build/aten/src/ATen" if target == "lightweight" else "build/generated"
+    manager = FileManager(arguments.install_dir or default_folder, arguments.dry_run)
     manager.report = report
     for name, text in texts.items():
         manager.write(name, text)

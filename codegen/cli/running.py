@@ -23,7 +23,9 @@ def run(parser: ArgumentParser, command: Command, argv: Sequence[str] | None) ->
         with report.collecting():
             command(arguments, report)
         sys.stdout.flush()
-    except BrokenPipeError:  # As under `| head`.
+    except OSError as error:  # Files report their own faults, so this is the standard output.
+        if not isinstance(error, BrokenPipeError):  # As under `| head`.
+            report.error(f"cannot write {error.filename or 'the output'}: {error.strerror}")
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
         return 130

@@ -11,10 +11,13 @@ if(Python_EXECUTABLE OR Python3_EXECUTABLE OR PYTHON_EXECUTABLE)
 else()
   # The interpreter whose site-packages holds this file, or else the one on the PATH.
   unset(_aten_codegen_python)
-  find_program(
-    _aten_codegen_python NAMES python3 python NAMES_PER_DIR NO_CACHE
-    HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../../../bin"
-          "${CMAKE_CURRENT_LIST_DIR}/../../../../Scripts")
+  string(REGEX MATCH "^(.*)/[Ll]ib(64)?/(python[^/]*/)?site-packages/" _aten_codegen_status
+         "${CMAKE_CURRENT_LIST_DIR}")
+  if(_aten_codegen_status)
+    find_program(_aten_codegen_python NAMES python3 python NO_CACHE NO_DEFAULT_PATH
+                 PATHS "${CMAKE_MATCH_1}" PATH_SUFFIXES bin Scripts)
+  endif()
+  find_program(_aten_codegen_python NAMES python3 python NAMES_PER_DIR NO_CACHE)
 endif()
 
 # Not from the project's folder: ExecuTorch's checkout has a `codegen` package too.

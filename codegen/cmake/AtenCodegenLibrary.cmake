@@ -11,7 +11,8 @@ macro(_aten_codegen_resolve keyword)
     cmake_path(ABSOLUTE_PATH item BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}" NORMALIZE
                OUTPUT_VARIABLE in_binary)
     get_source_file_property(is_built "${in_binary}" GENERATED)
-    if(is_built OR (IS_ABSOLUTE "${item}" AND NOT EXISTS "${item}"))
+    cmake_path(IS_PREFIX CMAKE_BINARY_DIR "${item}" is_in_build)
+    if(is_built OR (is_in_build AND NOT EXISTS "${item}"))
       list(APPEND built_inputs "${in_binary}")
       set(item "${in_binary}")
     elseif(EXISTS "${in_source}" AND NOT IS_DIRECTORY "${in_source}")
@@ -53,6 +54,9 @@ function(aten_codegen_library name)
     if(NOT DEFINED arg_${keyword})
       set(arg_${keyword} "${path}")
     endif()
+    if(arg_CHECK AND keyword STREQUAL "INSTALL_DIR") # Committed output is among the sources.
+      cmake_path(ABSOLUTE_PATH arg_INSTALL_DIR)
+    endif()
     cmake_path(ABSOLUTE_PATH arg_${keyword} BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
   endforeach()
 
@@ -63,6 +67,9 @@ function(aten_codegen_library name)
   set(built_inputs "")
   if(NOT arg_NO_STRICT)
     list(APPEND command --strict)
+  endif()
+  if(NOT DEFINED arg_SOURCE_PATH AND IS_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/aten/src/ATen")
+    set(arg_SOURCE_PATH aten/src/ATen)
   endif()
   if(DEFINED arg_SOURCE_PATH)
     cmake_path(ABSOLUTE_PATH arg_SOURCE_PATH)
@@ -122,6 +129,13 @@ function(aten_codegen_library name)
       DEPENDS ${inputs} ${built_inputs} DEPFILE "${arg_DEPFILE}"
       WORKING_DIRECTORY "${work}" COMMENT "Generating the sources of ${name}" VERBATIM)
     add_custom_target(${name}_generate DEPENDS "${work}/stamp")
+    if(CMAKE_GENERATOR MATCHES "Makefiles") # Make has no rule for a byproduct that is gone.
+      add_custom_target(
+        ${name}_find_outputs
+        COMMAND "${CMAKE_COMMAND}" "-DLIST=${arg_OUTPUT_DEPENDENCIES}" "-DSTAMP=${work}/stamp"
+                -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/AtenCodegenFindOutputs.cmake" VERBATIM)
+      add_dependencies(${name}_generate ${name}_find_outputs)
+    endif()
   endif()
 
   # A linker drops the unreferenced members of an archive, and registrations are just that.
@@ -129,11 +143,19 @@ function(aten_codegen_library name)
   add_library(${name} STATIC ${outputs} ${arg_SOURCES})
   set_property(TARGET ${name} PROPERTY INTERFACE_LINK_LIBRARIES_DIRECT
                "$<BUILD_INTERFACE:$<TARGET_OBJECTS:${name}>>")
+  cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==]
+    CALL _aten_codegen_stop_at_shared_libraries ${name} [==[${CMAKE_SOURCE_DIR}]==])")
   add_dependencies(${name} ${name}_generate)
   cmake_path(GET arg_INSTALL_DIR PARENT_PATH parent)
   target_include_directories(
     ${name} PUBLIC "$<BUILD_INTERFACE:${arg_INSTALL_DIR};${parent};${work}>")
   target_compile_features(${name} PUBLIC cxx_std_17)
+  if(arg_SOURCES AND arg_CUSTOM_OPS AND NOT arg_TARGET STREQUAL "executorch")
+    # A linker cannot see a wrong return type, so each kernel must meet its declaration.
+    set_property(
+      SOURCE ${arg_SOURCES} APPEND PROPERTY COMPILE_OPTIONS
+      "$<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-include;CustomOpsNativeFunctions.h>")
+  endif()
 
   set(package executorch)
   if(NOT arg_TARGET STREQUAL "executorch")

@@ -1,4 +1,4 @@
-# Links a generated library to its runtime: the project's own target, or else Python's wheel.
+# How a generated library is linked: to its runtime, and into the targets that use it.
 
 # Sets `result` to a Python package's folder, or to nothing. It imports nothing heavy.
 function(_aten_codegen_find_wheel package result)
@@ -60,4 +60,45 @@ function(_aten_codegen_link_runtime name package)
   else()
     message(STATUS "aten-codegen: found no ${package} for ${name}; see LINK_LIBRARIES")
   endif()
+endfunction()
+
+# Sets `result` if `target` links `name`, directly or through static and interface libraries.
+function(_aten_codegen_holds target name seen result)
+  set(${result} FALSE PARENT_SCOPE)
+  set(found FALSE)
+  get_property(items TARGET ${target} PROPERTY LINK_LIBRARIES)
+  get_property(passed_on TARGET ${target} PROPERTY INTERFACE_LINK_LIBRARIES)
+  foreach(item IN LISTS items passed_on)
+    if(TARGET "${item}" AND NOT item IN_LIST seen)
+      get_target_property(type ${item} TYPE)
+      if(item STREQUAL name)
+        set(found TRUE)
+      elseif(type MATCHES "^(STATIC|INTERFACE|OBJECT)_")
+        _aten_codegen_holds(${item} ${name} "${seen};${item}" found)
+      endif()
+      if(found)
+        set(${result} TRUE PARENT_SCOPE)
+        return()
+      endif()
+    endif()
+  endforeach()
+endfunction()
+
+# A shared library that holds the objects must not hand them on, or all would register twice.
+function(_aten_codegen_stop_at_shared_libraries name folder)
+  get_property(targets DIRECTORY "${folder}" PROPERTY BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_target_property(type ${target} TYPE)
+    if(type STREQUAL "SHARED_LIBRARY")
+      _aten_codegen_holds(${target} ${name} "" holds)
+      if(holds)
+        set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES_DIRECT_EXCLUDE
+                     "$<BUILD_INTERFACE:$<TARGET_OBJECTS:${name}>>")
+      endif()
+    endif()
+  endforeach()
+  get_property(folders DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)
+  foreach(below IN LISTS folders)
+    _aten_codegen_stop_at_shared_libraries(${name} "${below}")
+  endforeach()
 endfunction()

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from functools import cache
 
-from codegen.model.schema import Argument
+from codegen.cpp.signatures import Signature
+from codegen.model.schema import Argument, FunctionSchema
 from codegen.model.types import Type
 
 _MOST_BOOLS = 1024  # A type code in UnboxingAdapters.h has ten bits for the size.
@@ -64,6 +65,14 @@ def result_type(result: Argument, const_ref_for_mutable: bool = False) -> str | 
     if _is_mutable_tensor(result):
         return "const at::Tensor&" if const_ref_for_mutable else "at::Tensor&"
     return _RETURNS.get(_unsized(result.type))
+
+
+def signature_of(schema: FunctionSchema, const_ref_for_mutable: bool) -> Signature:
+    return Signature.of(
+        schema,
+        lambda argument: parameter_type(argument, const_ref_for_mutable),
+        lambda result: result_type(result, const_ref_for_mutable),
+    )
 
 
 def _is_mutable_tensor(argument: Argument) -> bool:

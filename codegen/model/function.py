@@ -8,6 +8,13 @@ from codegen.diagnostics import Position
 from codegen.model.schema import FunctionSchema, OperatorName
 
 IMPLICIT_COMPOSITE = "CompositeImplicitAutograd"
+# The back ends whose kernel can serve a CPU tensor, best first.
+CPU_BACKENDS = (
+    "CPU",
+    "CompositeExplicitAutograd",
+    "CompositeExplicitAutogradNonFunctional",
+    IMPLICIT_COMPOSITE,
+)
 
 
 class Dispatch(NamedTuple):

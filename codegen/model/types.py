@@ -19,7 +19,7 @@ NAMED_CONSTANTS: dict[str, dict[str, int]] = {
     "ScalarType": {
         "uint8": 0, "int8": 1, "short": 2, "int16": 2, "int": 3, "int32": 3, "long": 4,
         "int64": 4, "half": 5, "float16": 5, "float": 6, "float32": 6, "double": 7,
-        "float64": 7, "complex": 9, "bool": 11, "bfloat16": 15,
+        "float64": 7, "complex": 9, "complex64": 9, "bool": 11, "bfloat16": 15,
     },
     "Layout": {"strided": 0},
     "MemoryFormat": {

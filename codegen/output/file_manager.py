@@ -79,6 +79,10 @@ class FileManager:
                 leftover.unlink(missing_ok=True)
             before = read_manifest(folder, self.report)
             changes = self._changes(before)
+            for name in changes.written:
+                if name not in before and (folder / name).is_file():
+                    message = "this file is replaced, though aten-codegen did not write it"
+                    self.report.warning(message, Position(str(folder / name)))
             after = {name: [fingerprint(content)] for name, content in self._contents.items()}
             # First a manifest of old and new, so that the next run can repair a killed one.
             both = {**before, **{n: [*before.get(n, ()), *p] for n, p in after.items()}}

@@ -3,85 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 
-from codegen.diagnostics import Note, Position, Report, fault, quoted
+from codegen.diagnostics import Note, Report, fault, quoted
 from codegen.model.function import NativeFunction
-from codegen.model.kernels import Call, KernelEntry, key_text
+from codegen.model.kernels import Call, Kernel, KernelEntry, key_text
 from codegen.model.schema import OperatorName
+from codegen.pipeline.libraries import Libraries
 from codegen.pipeline.plan import Options, Plan
-from codegen.readers.catalog import Catalog
-from codegen.readers.kernel_library import KernelLibrary
-from codegen.readers.yaml_reader import read_yaml
-from codegen.schema_source import find_schemas
-from codegen.selection.accounting import Known, account_for, report_account, suggestion
+from codegen.selection.accounting import Known, account_for, report_account
 from codegen.selection.flags import SelectionReader
 from codegen.selection.runtime_operators import (
     EXECUTORCH,
-    NO_OPERATORS,
     data_files,
     runtime_operators,
 )
-from codegen.targets.common import check_declarations
+from codegen.targets.common import Declared, check_declarations
 from codegen.targets.executorch import files as target
 from codegen.targets.executorch.dtypes import needed_dtypes
 from codegen.targets.executorch.kernel_choice import choose_kernels
 from codegen.targets.executorch.selective_headers import selective_headers
-
-
-class Libraries:
-    """The kernel files. The first to name an operator has it."""
-
-    def __init__(self, options: Options, report: Report) -> None:
-        self._options = options
-        self._report = report
-        self.files_read = list(dict.fromkeys([*options.custom_ops, *options.kernels]))
-        self.searched = ", ".join(self.files_read) or "no kernel file"
-        self.naming: dict[OperatorName, list[KernelLibrary]] = {}
-        for path in self.files_read:
-            with report.collecting():
-                library = KernelLibrary(read_yaml(path), report)
-                for name in library.names:
-                    self.naming.setdefault(name, []).append(library)
-        self._overloads: dict[str, list[OperatorName]] = {}
-        for name in self.naming:
-            self._overloads.setdefault(name.bare, []).append(name)
-
-    def overloads(self, name: OperatorName) -> list[OperatorName]:
-        return self._overloads.get(name.bare, [])
-
-    def bare_names(self) -> list[str]:
-        return list(self._overloads)
-
-    def entry(self, name: OperatorName, library: KernelLibrary) -> KernelEntry | None:
-        return library.entry(name, self._borrow_schema, self._report)
-
-    @cached_property
-    def _catalog(self) -> Catalog | None:
-        """Read only if an entry has `op:`."""
-        options = self._options
-        with self._report.collecting():
-            paths = options.source_path, options.aten_yaml_path, options.tags_path
-            source = find_schemas(*paths, self._report)
-            self.files_read += source
-            return Catalog(source.functions, source.tags, self._report)
-        return None
-
-    def _borrow_schema(self, name: OperatorName, position: Position) -> NativeFunction | None:
-        catalog = self._catalog
-        if catalog is None:
-            return None
-        if name in catalog.overloads(name):
-            return next(iter(catalog.select([name], name.__eq__, self._report)), None)
-        known = Known(catalog.overloads, catalog.bare_names, NO_OPERATORS, catalog.path)
-        self._report.add(
-            self._options.severity,
-            f"'op' names the unknown operator {quoted(name.qualified)}",
-            position,
-            suggestion(name, known, catalog.bare_names()),
-            f"searched {catalog.path}; an operator of your own needs 'func'",
-        )
-        return None
 
 
 def plan_executorch(options: Options, report: Report) -> Plan:
@@ -98,16 +38,25 @@ def plan_executorch(options: Options, report: Report) -> Plan:
         report.warning("--shards has no effect: ExecuTorch's build compiles one file")
 
     runtime = runtime_operators(EXECUTORCH)
-    operators, dtypes = [], {}
+    operators, dtypes, refused = [], {}, {}
     calls = selection.calls()
     for name, (winner, *losers) in sorted(libraries.naming.items()):
         for library in [winner, *losers] if options.check_every_entry else ():
             libraries.entry(name, library)
-        if selection.wants(name) and (entry := libraries.entry(name, winner)):
-            its_calls = None if everything else calls(name)
-            if registered := _registered(entry, its_calls, options, report):
-                operators.append(registered)
-                dtypes[name] = needed_dtypes(entry.function.func, its_calls)
+        if not selection.wants(name):
+            continue
+        entry, its_calls = libraries.entry(name, winner), None if everything else calls(name)
+        if entry is None:
+            refused[name] = "refused", "its entry has no usable schema"
+        elif refusal := _refusal(entry):
+            refused[name] = refusal
+            message = f"{quoted(name.qualified)} cannot be generated: {refusal[1]}"
+            report.add(options.severity, message, entry.position)
+        elif kernels := _kernels_for(entry, its_calls, options, report):
+            operators.append(target.Registered(entry.function, kernels))
+            dtypes[name] = needed_dtypes(entry.function.func, its_calls)
+        else:
+            refused[name] = "no_kernel", "none serves the dtypes and dim orders of its calls"
 
     known = Known(
         libraries.overloads, libraries.bare_names, runtime, libraries.searched, "no kernel for"
@@ -128,23 +77,44 @@ def plan_executorch(options: Options, report: Report) -> Plan:
         None if everything else dtypes, prim_ops, None if everything else slots
     )
     inputs = [*libraries.files_read, *reader.files_read, *data_files()]
-    return Plan(selection, [o.function for o in operators], files, inputs, known, account)
+
+    def callees(function: NativeFunction) -> list[Declared]:
+        return [kernel for kernel in declared if kernel.function.name == function.name]
+
+    functions = [operator.function for operator in operators]
+    return Plan(
+        options.target,
+        selection,
+        functions,
+        refused,
+        files,
+        inputs,
+        namespaces,
+        known,
+        account,
+        defined=libraries.defined,
+        callees=callees,
+        slots=target.slots,
+        libraries=libraries.positions,
+    )
 
 
-def _registered(
+def _refusal(entry: KernelEntry) -> tuple[str, str] | None:
+    if entry.function.name.qualified in runtime_operators(EXECUTORCH).overloads:
+        return "refused", "it is a prim op, which the runtime registers itself"
+    if not entry.kernels and entry.function.dispatch:
+        return "no_kernel", "its 'dispatch' has no CPU or composite kernel"
+    if not entry.kernels:
+        return "no_kernel", "its entry has no 'kernels', as in ATen mode, which is not supported"
+    problem = target.why_not(entry.function)
+    return ("refused", problem) if problem else None
+
+
+def _kernels_for(
     entry: KernelEntry, calls: Sequence[Call] | None, options: Options, report: Report
-) -> target.Registered | None:
-    """None, with the reason reported, if the operator cannot be generated."""
+) -> list[Kernel]:
+    """Reports each call that no kernel serves."""
     name = entry.function.name
-    reason = target.why_not(entry.function)
-    if name.qualified in runtime_operators(EXECUTORCH).overloads:
-        reason = "it is a prim op, which the runtime registers itself"
-    elif not entry.kernels:
-        reason = "its entry has no 'kernels', as in ATen mode, which is not supported"
-    if reason:
-        message = f"{quoted(name.qualified)} cannot be generated: {reason}"
-        report.add(options.severity, message, entry.position)
-        return None
     kernels, unserved = choose_kernels(entry, calls)
     for key in unserved:
         report.add(
@@ -158,4 +128,4 @@ def _registered(
             ),
             "a kernel with 'arg_meta: null' serves every call",
         )
-    return target.Registered(entry.function, kernels) if kernels else None
+    return kernels

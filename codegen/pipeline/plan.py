@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from codegen.diagnostics import Severity
+from codegen.cpp.executorch import NAMESPACE
+from codegen.diagnostics import Position, Severity
 from codegen.model.function import NativeFunction
+from codegen.model.schema import OperatorName
 from codegen.selection.accounting import Account, Known
 from codegen.selection.flags import SelectionFlags
 from codegen.selection.sources import Selection
-from codegen.targets.common import SourceFile
+from codegen.targets.common import Declared, SourceFile
+from codegen.targets.slots import Slot
 
 
 class Options(NamedTuple):
@@ -34,9 +37,24 @@ class Options(NamedTuple):
 
 
 class Plan(NamedTuple):
+    """The functions at the end answer questions about single operators."""
+
+    target: str
     selection: Selection
     functions: list[NativeFunction]  # Those that are generated.
+    refused: Mapping[OperatorName, tuple[str, str]]  # "no_kernel" or "refused", and why.
     files: list[SourceFile]
     inputs: list[str]
+    namespaces: Collection[str]
     known: Known
     account: Account
+    defined: Callable[[OperatorName], list[NativeFunction]]  # All overloads, selected or not.
+    callees: Callable[[NativeFunction], list[Declared]]
+    slots: Callable[[NativeFunction], list[Slot]]
+    libraries: Callable[[OperatorName], list[Position]] = lambda _: []  # The winner first.
+    is_registered_already: Callable[[OperatorName], bool] = lambda _: False
+
+    def calls(self, function: NativeFunction) -> list[str]:
+        context = ["KernelRuntimeContext& context"] if self.target == "executorch" else []
+        declarations = [k.signature.declaration(k.path, *context) for k in self.callees(function)]
+        return list(dict.fromkeys(text.replace(NAMESPACE, "") for text in declarations))

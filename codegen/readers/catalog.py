@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from operator import attrgetter
 from typing import NamedTuple
 
-from codegen.diagnostics import Diagnostic, Note, Report, diagnostic, quoted
+from codegen.diagnostics import Diagnostic, InputError, Note, Report, diagnostic, quoted
 from codegen.model.function import NativeFunction
 from codegen.model.schema import OperatorName
 from codegen.readers.autogen import derive
+from codegen.readers.document import Document, Node
 from codegen.readers.entries import EntryReader
 from codegen.readers.entry_list import EntryList, text_under
 from codegen.readers.tags import read_tags
@@ -28,10 +29,20 @@ class Definition(NamedTuple):
 
 
 class Catalog:
-    def __init__(self, path: str, tags_path: str, report: Report) -> None:
+    """`finish` completes a function from the keys in `also`, which are not PyTorch's."""
+
+    def __init__(
+        self,
+        path: str,
+        known_tags: Callable[[], frozenset[str]],
+        also: Collection[str] = (),
+        finish: Callable[[Document, Node, NativeFunction], NativeFunction] | None = None,
+    ) -> None:
         self.path = path
         self._entries = EntryList(path)
-        self._reader = EntryReader(self._entries.document, read_tags(tags_path, report))
+        self.known_tags = known_tags()
+        self._reader = EntryReader(self._entries.document, self.known_tags, also)
+        self._finish = finish
         self._groups: dict[_GroupKey, list[tuple[int, OperatorName]]] = {}
         self._parsed: dict[_GroupKey, list[Definition]] = {}
         self._nameless: list[int] = []
@@ -40,6 +51,10 @@ class Catalog:
                 self._groups.setdefault((name.namespace, name.plain), []).append((index, name))
             else:
                 self._nameless.append(index)
+
+    @property
+    def namespaces(self) -> set[str]:
+        return {namespace for namespace, _ in self._groups}
 
     def functions(self, report: Report) -> list[NativeFunction]:
         """Every function, with every entry checked."""
@@ -54,6 +69,10 @@ class Catalog:
         keys = dict.fromkeys((name.namespace, name.plain) for name in names)
         self._entries.prepare(index for key in keys for index, _ in self._groups.get(key, ()))
         return _accepted((d for key in keys for d in self._group(key) if wanted(d.name)), report)
+
+    def defined(self, name: OperatorName) -> list[NativeFunction]:
+        """The sound overloads of a name, with nothing reported."""
+        return self.select([name], lambda other: other.name == name.name, Report())
 
     def overloads(self, name: OperatorName) -> list[OperatorName]:
         group = self._group((name.namespace, name.plain))
@@ -86,6 +105,11 @@ class Catalog:
     def _written(self, index: int, name: OperatorName) -> Definition:
         node, repeated_keys = self._entries[index]
         function, messages = self._reader.read(node)
+        if function and self._finish:
+            try:
+                function = self._finish(self._reader.document, node, function)
+            except InputError as error:
+                function, messages = None, [*messages, *error.diagnostics]
         for repeat in repeated_keys:
             messages.append(repeat.as_diagnostic("error"))
         return Definition((False, index), name, function, tuple(messages))
@@ -94,7 +118,7 @@ class Catalog:
         report = Report()
         siblings = [d.function for d in written if d.function]
         definitions = list(written)
-        for first, function in derive(siblings, self._reader.known_tags, report):
+        for first, function in derive(siblings, self.known_tags, report):
             index = next(d.order[1] for d in written if d.function is first)
             definitions.append(Definition((True, index), function.name, function, ()))
         for message in report:
@@ -151,7 +175,9 @@ def parse_native_yaml(
     """
     tags = tags_yaml_path or os.path.join(os.path.dirname(path), "tags.yaml")
     report = Report()
-    functions = Catalog(os.fspath(path), os.fspath(tags), report).functions(report)
+    functions = Catalog(os.fspath(path), lambda: read_tags(os.fspath(tags), report)).functions(
+        report
+    )
     report.raise_if_failed()
     indices: dict[str, dict[OperatorName, str]] = {}
     for function in functions:

@@ -17,7 +17,8 @@ _INTEGER_TYPES = frozenset(
 _BOOLEAN_TYPES = frozenset({"bool", "SymBool", "Scalar"})
 _ESCAPES = dict(zip("abfnrtv\\'\"", "\a\b\f\n\r\t\v\\'\"", strict=True))
 _ESCAPE = re.compile(r"\\([0-3][0-7][0-7]|.)", re.DOTALL)
-_DEVICE = re.compile(r"[a-z]+(:[0-9]{1,2})?")
+_DEVICE = re.compile(r"(cpu|cuda|meta|mps|xpu|xla|hip|hpu|ipu|mtia|lazy|vulkan)(:[0-9]{1,2})?")
+_ENUM_ENDS = {"ScalarType": 30, "Layout": 8, "MemoryFormat": 4}
 
 
 def read_default(tokens: Tokens, type_: Type) -> Default:
@@ -77,6 +78,8 @@ def _number(tokens: Tokens, base: str, declared: Type) -> int | float:
     if is_integer and base in _INTEGER_TYPES:
         if len(text) > 64 or not -(2**63) <= int(text) < 2**63:
             raise _misfit(tokens, declared, "integers have 64 bits")
+        if base in _ENUM_ENDS and not 0 <= int(text) < _ENUM_ENDS[base]:
+            raise _misfit(tokens, declared)
         return int(text)
     if base not in ("float", "Scalar") or not math.isfinite(float(text)):
         raise _misfit(tokens, declared)

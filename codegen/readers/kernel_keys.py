@@ -78,7 +78,10 @@ class KeyReader:
         result = self._tensor_in_return_slot()
         if strangers := [name for name in written if name not in arguments]:
             # ExecuTorch never checks the names, so files exist that go by order alone.
-            if len(written) not in (len(tensors), len(tensors) + (result is not None)):
+            is_misplaced = any(
+                a != b and a in arguments for a, b in zip(written, tensors, strict=False)
+            )
+            if is_misplaced or len(written) - len(tensors) not in (0, int(result is not None)):
                 node = written[strangers[0]]
                 raise self._document.unknown_key(strangers[0], node, tensors, "'arg_meta'")
             message = f"{quoted(strangers[0])} is no argument, so 'arg_meta' is read by its order"

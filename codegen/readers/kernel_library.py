@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from codegen.diagnostics import Note, Position, Report, fault, quoted
-from codegen.model.function import IMPLICIT_COMPOSITE, NativeFunction
+from codegen.model.function import CPU_BACKENDS, Dispatch, NativeFunction
 from codegen.model.kernels import Kernel, KernelEntry, Key, key_text
 from codegen.model.schema import OperatorName
 from codegen.readers.document import Document, Node
@@ -15,12 +15,6 @@ from codegen.readers.kernel_keys import KeyReader
 from codegen.readers.schema_parser import leading_name
 
 _KEYS_OF_A_KERNEL = ("arg_meta", "kernel_name")
-_CPU_BACKENDS = (
-    "CPU",
-    "CompositeExplicitAutograd",
-    "CompositeExplicitAutogradNonFunctional",
-    IMPLICIT_COMPOSITE,
-)
 
 # Finds the function that `op:` names at a position, or reports why not.
 SchemaLookup = Callable[[OperatorName, Position], NativeFunction | None]
@@ -72,7 +66,7 @@ class KernelLibrary:
                     other = Note("the first is here", self.position_of(name))
                     raise fault(f"{quoted(name)} has two schemas", self._document.at(node), other)
                 first = first or function
-                for kernel in self._kernels(node, function, report):
+                for kernel in _kernels(self._document, node, function, report):
                     _add(kernels, kernel, name, report)
             return first and KernelEntry(first, tuple(kernels.values()), self.position_of(name))
         return None
@@ -90,25 +84,38 @@ class KernelLibrary:
         function = lookup(name, self._document.at(keys["op"]))
         return function and function._replace(dispatch=fields.get("dispatch", ()))
 
-    def _kernels(self, node: Node, function: NativeFunction, report: Report) -> Iterator[Kernel]:
-        document = self._document
-        keys = document.mapping(node, "an entry")
-        if "kernels" not in keys:
-            rows = {row.backend: row for row in function.dispatch}
-            for row in [rows[backend] for backend in _CPU_BACKENDS if backend in rows][:1]:
-                yield Kernel(row.kernel, None, row.position)
-            return
-        key_reader = KeyReader(document, keys, function.func)
-        for item in document.sequence(keys["kernels"], "'kernels'"):
-            fields = document.mapping(item, "a kernel")
-            for key in fields.keys() - _KEYS_OF_A_KERNEL:
-                raise document.unknown_key(key, fields[key], _KEYS_OF_A_KERNEL, "a kernel")
-            if "kernel_name" not in fields:
-                raise fault("this kernel has no 'kernel_name'", document.at(item))
-            name = read_kernel_name(document, fields["kernel_name"])
-            meta = fields.get("arg_meta")
-            for kernel_key in key_reader.keys(meta, report) if meta and meta.value else [None]:
-                yield Kernel(name, kernel_key, document.at(fields["kernel_name"]))
+
+def _kernels(
+    document: Document, node: Node, function: NativeFunction, report: Report
+) -> Iterator[Kernel]:
+    keys = document.mapping(node, "an entry")
+    if "kernels" not in keys:
+        rows = {row.backend: row for row in function.dispatch}
+        for row in [rows[backend] for backend in CPU_BACKENDS if backend in rows][:1]:
+            yield Kernel(row.kernel, None, row.position)
+        return
+    key_reader = KeyReader(document, keys, function.func)
+    for item in document.sequence(keys["kernels"], "'kernels'"):
+        fields = document.mapping(item, "a kernel")
+        for key in fields.keys() - _KEYS_OF_A_KERNEL:
+            raise document.unknown_key(key, fields[key], _KEYS_OF_A_KERNEL, "a kernel")
+        if "kernel_name" not in fields:
+            raise fault("this kernel has no 'kernel_name'", document.at(item))
+        name = read_kernel_name(document, fields["kernel_name"])
+        meta = fields.get("arg_meta")
+        for kernel_key in key_reader.keys(meta, report) if meta and meta.value else [None]:
+            yield Kernel(name, kernel_key, document.at(fields["kernel_name"]))
+
+
+def with_fallback_as_cpu(
+    document: Document, node: Node, function: NativeFunction
+) -> NativeFunction:
+    """How PyTorch's targets read `kernels:`. Without a fallback, only the schema is left."""
+    if "kernels" not in document.mapping(node, "an entry") or function.dispatch:
+        return function
+    kernels = [kernel for kernel in _kernels(document, node, function, Report()) if not kernel.key]
+    rows = tuple(Dispatch("CPU", kernel.name, kernel.position) for kernel in kernels[:1])
+    return function._replace(dispatch=rows, manual_kernel_registration=not rows)
 
 
 def _add(

@@ -17,7 +17,7 @@ ALLOWLIST = "--op_registration_allowlist"
 ALLOWLIST_FILE = "--TEST_ONLY_op_registration_allowlist_yaml_path"
 SELECTOR_FILE = "--op_selection_yaml_path"
 
-_PATH_LIKE = re.compile(r"[/\\]|\.(ya?ml|json|txt|csv|lst|ptl?|pte|pt2|pth|ff|zip|bin)$", re.I)
+_PATH_LIKE = re.compile(r"[/\\]|\.(ya?ml|json|txt|csv|li?st|ptl?|pte|pt2|pth|ff|zip|bin)$", re.I)
 _T = TypeVar("_T")
 
 
@@ -56,12 +56,25 @@ class SelectionReader:
             self._read_file(selector_file)
         self._read_items(flags.select or (), "--select")
         if self._sources or flags.select is not None or self.report.failed:
-            return Selection.unite(self._sources)
-        if empty_allowlist:
+            selection = Selection.unite(self._sources)
+            self._warn_of_overruled_roots(selection)
+            return selection
+        if "" in (*flags.allowlist_files, *flags.selector_files):
+            self.report.warning("a selection flag has an empty path, which selects every operator")
+        elif empty_allowlist:
             hint = "with --select, an empty list selects nothing"
             message = "an empty allowlist selects every operator"
             self.report.warning(message, Position(empty_allowlist), hint)
         return EVERYTHING
+
+    def _warn_of_overruled_roots(self, selection: Selection) -> None:
+        for request in selection.requests:
+            name = request.name.qualified
+            if not request.entry.is_root_operator and not selection.wants(request.name):
+                for source in selection.sources:
+                    if source.selector.is_root_operator(name):
+                        message = f"'{name}' is no root here, which overrules {source.label}"
+                        self.report.warning(message, request.position, "name it to keep it")
 
     def _read_allowlist(self, flags: SelectionFlags) -> str | None:
         """Keeps the meaning of PyTorch's generator. Returns the name of an empty allowlist."""
@@ -89,7 +102,9 @@ class SelectionReader:
         names = []
         for item in items:
             is_file = os.path.exists(item) and not os.path.isdir(item)
-            if is_file or (_PATH_LIKE.search(item) and "::" not in item):
+            if item == "-":
+                self.report.error("'-' is no operator; to read the standard input, give /dev/stdin")
+            elif is_file or (_PATH_LIKE.search(item) and "::" not in item):
                 self._read_file(item)
             else:
                 names.append(item)

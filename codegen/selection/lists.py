@@ -103,6 +103,9 @@ class ListReader:
         elif isinstance(node.value, list):
             for item in node.value:
                 yield from self._collection(document, item)
+        elif node.value and not {"func", "op"}.isdisjoint(node.value):
+            hint = "give it to -s, --custom-ops or --kernels"
+            raise fault("this file defines operators, and is no list", document.at(node), hint)
         elif node.value:
             for key, count in node.value.items():
                 if isinstance(count.value, (list, dict)) or not _maps_names_to_counts({key: count}):

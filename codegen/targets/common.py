@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 from hashlib import sha1
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from codegen.cpp.names import KEYWORDS, is_function_name, split_namespace
 from codegen.cpp.signatures import Signature
 from codegen.diagnostics import Note, Position, Report, quoted
 from codegen.model.function import NativeFunction
+from codegen.model.schema import OperatorName
 
 
 class SourceFile(NamedTuple):
@@ -20,6 +21,17 @@ class SourceFile(NamedTuple):
     name: str
     template: str
     context: Mapping[str, object] | None = None
+    operators: Collection[OperatorName] | None = None  # Given for a shard.
+
+    @property
+    def job(self) -> tuple[str, str, Mapping[str, object] | None]:
+        return self.name, self.template, self.context
+
+    def may_hold(self, names: Iterable[OperatorName]) -> bool:
+        operators = self.operators
+        return self.context is not None and (
+            operators is None or any(n in operators for n in names)
+        )
 
 
 class Declared(NamedTuple):

@@ -359,10 +359,10 @@ ATEN_CODEGEN_HOT void run(Stack& stack, const std::uint16_t* codes, Erased op, I
     too_short(count, stack.size());
   }
   IValue* const arguments = stack.data() + (stack.size() - count);
-  Frame frame(arguments, count);
   constexpr size_t usual = 12;
   Slot usual_slots[usual];
   Cell usual_cell;
+  Frame frame(arguments, count); // After the slots, because it destroys what they hold.
   const size_t slot_count = std::max(count, result_count);
   Slot* const slots =
       C10_LIKELY(slot_count <= usual) ? usual_slots : frame.allocate<Slot>(slot_count);

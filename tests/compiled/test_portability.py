@@ -1,5 +1,6 @@
 """The sample covers every type, so it stands in for all operators with other toolchains."""
 
+import os
 import sys
 
 import pytest
@@ -30,6 +31,17 @@ def test_clang_builds_wrappers_that_work(sample):
     library = link(built, "-shared", "-Wl,--no-undefined", *TORCH_LIBRARIES, suffix=".so")
     for check in ("schemas", "calls"):
         assert run(torch_program("check_wrappers.cpp"), check, library).stdout == "81 operators\n"
+
+
+def test_no_memory_errors_under_the_sanitisers(sample):
+    sanitisers = ["-fsanitize=address,undefined", "-fno-sanitize=vptr", "-fno-sanitize-recover"]
+    built = objects(sample, [*TORCH_FLAGS, *sanitisers])
+    library = link(built, "-shared", *sanitisers, *TORCH_LIBRARIES, suffix=".so")
+    checker = torch_program("check_wrappers.cpp", *sanitisers)
+    # libtorch keeps its registries until the end, and the checks count references themselves.
+    environment = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}
+    for check in ("calls", "bad-stacks"):
+        assert run(checker, check, library, env=environment).stdout == "81 operators\n"
 
 
 def headers_without_per_operator_files(folder):

@@ -102,7 +102,7 @@ def test_life_of_a_build(project):
     project.assert_idle()
 
 
-def test_static_initialisers_survive_a_chain_of_static_libraries(project):
+def test_static_initialisers_run_once_through_any_chain_of_libraries(project):
     project.edit("hello.cpp", '#include <cstdio>\nstatic int said = std::puts("registered");')
     project.edit("middle.cpp", "int unused;")
     project.edit("main.cpp", "int main() {}")
@@ -114,9 +114,16 @@ def test_static_initialisers_survive_a_chain_of_static_libraries(project):
         add_library(middle STATIC middle.cpp)
         target_link_libraries(middle PRIVATE ops)
         add_executable(app main.cpp)
-        target_link_libraries(app PRIVATE middle)""")
+        target_link_libraries(app PRIVATE middle)
+        add_library(core SHARED middle.cpp)
+        target_link_libraries(core PUBLIC middle)
+        add_executable(through_shared main.cpp)
+        target_link_libraries(through_shared PRIVATE -Wl,--no-as-needed core)""")
     assert len(project.build()) == 4
     assert run(project.binary / "app").stdout == "registered\n"
+    assert run(project.binary / "through_shared").stdout == "registered\n"
+    (project.output / FIRST_SHARDS[0]).unlink()
+    assert project.build() == FIRST_SHARDS[:1]
     # Only the depfile names the schema file.
     project.edit(schemas, schemas.read_text() + "\n- func: relu(Tensor self) -> Tensor")
     project.build()
@@ -127,8 +134,7 @@ def test_static_initialisers_survive_a_chain_of_static_libraries(project):
 def test_check_holds_committed_sources_to_their_inputs(project):
     generate(project.source / "kept", "-s", SAMPLE, "--select", project.edit("ops.txt", "t"))
     project.configure(
-        f'aten_codegen_library(ops CHECK SELECT ops.txt SOURCE_PATH "{SAMPLE}"'
-        ' INSTALL_DIR "${CMAKE_SOURCE_DIR}/kept")'
+        f'aten_codegen_library(ops CHECK SELECT ops.txt SOURCE_PATH "{SAMPLE}" INSTALL_DIR kept)'
     )
     assert project.build() == FIRST_SHARDS
     project.edit("ops.txt", "view")

@@ -88,6 +88,6 @@ def torch_library(folder, *extra_sources, optimise="-O0"):
     return link(built, "-shared", "-Wl,--no-undefined", *TORCH_LIBRARIES, suffix=".so")
 
 
-def torch_program(name):
+def torch_program(name, *link_flags):
     built = objects([CPP / name], [*TORCH_FLAGS, *STRICT])
-    return link(built, *TORCH_LIBRARIES, "-ldl")
+    return link(built, *link_flags, *TORCH_LIBRARIES, "-ldl")

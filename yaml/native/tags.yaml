@@ -7,6 +7,8 @@
   desc: Draws random numbers.
 - tag: inplace_view
   desc: Changes a tensor's sizes or strides in place.
+- tag: pt2_compliant_tag
+  desc: Works under torch.compile and torch.export.
 - tag: generated
   desc: Derived from another entry.
 - tag: inplace

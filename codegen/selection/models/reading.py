@@ -52,11 +52,15 @@ def _contents(head: bytes, stream: BinaryIO, path: str, with_calls: bool) -> Con
     if head.startswith(b"version https://git-lfs"):
         message = "this is a Git LFS pointer, not the file itself"
         raise fault(message, Position(path), "fetch the file with 'git lfs pull'")
-    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+    is_zip = head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+    is_flatbuffer = head[4:8] in (b"PTMF", b"ET12") and 0 in head[:4]  # Text has no zero byte.
+    if (is_zip or is_flatbuffer) and not stream.seekable():
+        raise fault("a model cannot be read from a pipe; save it to a file", Position(path))
+    if is_zip:
         from codegen.selection.models.archives import read_archive
 
         return read_archive(stream, path)
-    if head[4:8] in (b"PTMF", b"ET12") and 0 in head[:4]:  # Text has no zero byte.
+    if is_flatbuffer:
         from codegen.selection.models.flatbuffer import mapped
         from codegen.selection.models.lite_flatbuffer import read_lite_flatbuffer
         from codegen.selection.models.pte import read_pte

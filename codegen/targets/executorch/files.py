@@ -14,6 +14,7 @@ from codegen.model.function import NativeFunction
 from codegen.model.kernels import Kernel, key_text
 from codegen.model.schema import FunctionSchema
 from codegen.targets.common import Declared, SourceFile, by_namespace, support_files
+from codegen.targets.slots import Slot, argument_slots
 
 CONTEXT = "::executorch::runtime::KernelRuntimeContext& context"
 WRAPPER_FILE = "RegisterCodegenUnboxedKernelsEverything.cpp"
@@ -40,6 +41,17 @@ def why_not(function: NativeFunction) -> str:
 def signature_of(schema: FunctionSchema, namespace: str = types.NAMESPACE) -> Signature:
     parameter_type = partial(types.parameter_type, namespace=namespace)
     return Signature.of(schema, parameter_type, partial(types.result_type, namespace=namespace))
+
+
+def slots(function: NativeFunction) -> list[Slot]:
+    schema = function.func
+    if not schema.outs:
+        holds = "anything; the wrapper stores the result here"
+    elif not schema.returns:
+        holds = "anything; the wrapper points it at the first out argument"
+    else:
+        holds = "the out argument" if len(schema.outs) == 1 else "list of the out arguments"
+    return [*argument_slots(schema, device_tag="Int"), ("(return)", "", holds)]
 
 
 def declared_kernels(operators: Sequence[Registered]) -> list[Declared]:

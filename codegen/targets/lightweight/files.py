@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from codegen.cpp.aten import parameter_type, result_type
+from codegen.cpp.aten import parameter_type, result_type, signature_of
 from codegen.cpp.literals import comment
 from codegen.cpp.names import KEYWORDS, split_namespace, struct_name
+from codegen.cpp.signatures import unsupported
 from codegen.diagnostics import Report, quoted
-from codegen.model.function import NativeFunction
+from codegen.model.function import CPU_BACKENDS, NativeFunction
 from codegen.model.schema import FunctionSchema
-from codegen.targets.common import SourceFile, check_cpp_names, shard_of, support_files
+from codegen.targets.common import Declared, SourceFile, check_cpp_names, shard_of, support_files
+from codegen.targets.custom_kernels import CustomOperator, address_of
 from codegen.targets.lightweight.tables import Tables
 
 _SHARDING_THRESHOLD = 100
@@ -35,49 +37,79 @@ _Row = tuple[FunctionSchema, Wrapper]
 
 
 def wrapper_name(function: NativeFunction) -> str:
-    return struct_name(function.func.name)
+    name = function.func.name
+    return (
+        struct_name(name) if name.namespace == "aten" else f"{name.namespace}_{struct_name(name)}"
+    )
 
 
-def check(functions: Sequence[NativeFunction], report: Report) -> None:
-    """Reports the functions that this target cannot generate."""
-    check_cpp_names(functions, wrapper_name, report, _RESERVED)
-    arguments = {a for function in functions for a in function.func.arguments}
-    returns = {r for function in functions for r in function.func.returns}
+def cpu_kernel(operator: CustomOperator) -> Declared | None:
+    return next((operator.kernels[key] for key in CPU_BACKENDS if key in operator.kernels), None)
+
+
+def aten_call(function: NativeFunction) -> Declared:
+    """The declaration that PyTorch's headers have."""
+    signature = signature_of(function.func, function.use_const_ref_for_mutable_tensors)
+    if function.structured or function.structured_delegate:
+        lists = {"at::TensorList": "const at::ITensorListRef&"}
+        signature = signature._replace(types=tuple(lists.get(t, t) for t in signature.types))
+    path = f"at::_ops::{wrapper_name(function)}::call"
+    return Declared(path, signature, function, function.position)
+
+
+def check(
+    native: Sequence[NativeFunction], custom: Sequence[CustomOperator], report: Report
+) -> None:
+    """Reports what would not compile."""
+    check_cpp_names([*native, *(op.function for op in custom)], wrapper_name, report, _RESERVED)
+    for function in native:
+        if function.func.name.namespace != "aten":
+            message = f"{quoted(function.name)} is not an ATen operator, so it has no at::_ops call"
+            report.error(message, function.position, "move it to a file for --custom-ops")
+    arguments = {a for function in native for a in function.func.arguments}
+    returns = {r for function in native for r in function.func.returns}
     if all(map(parameter_type, arguments)) and all(map(result_type, returns)):
         return
-    for function in functions:
-        schema = function.func
-        faults = [a for a in schema.arguments if not parameter_type(a)]
-        faults += [r for r in schema.returns if not result_type(r)]
-        for item in faults:
-            role = "take" if item in schema.arguments else "return"
-            hint = "give the list a size, as in 'bool[3]'" if str(item.type) == "bool[]" else ""
-            message = f"{quoted(function.name)} cannot {role} '{item.type}' in PyTorch's C++"
+    for function in native:
+        for problem in unsupported(function.func, parameter_type, result_type):
+            hint = "give the list a size, as in 'bool[3]'" if "'bool[]'" in problem else ""
+            message = f"{quoted(function.name)} cannot {problem} in PyTorch's C++"
             report.error(message, function.position, hint)
 
 
 def generate(
-    functions: Sequence[NativeFunction], shards: Shards, manual_registration: str | None
+    native: Sequence[NativeFunction],
+    custom: Sequence[CustomOperator],
+    shards: Shards,
+    manual_registration: str | None,
 ) -> list[SourceFile]:
-    rows = [(function.func, _wrapper(function)) for function in functions]
+    rows = [_row(function, None) for function in native]
+    rows += [_row(operator.function, cpu_kernel(operator)) for operator in custom]
+    own = {operator.function.name for operator in custom}
     namespace, entry_point = split_namespace(manual_registration or "")
     manual = {"namespace": namespace, "entry_point": entry_point}
     header = {"wrappers": [wrapper for _, wrapper in rows], **manual}
     files = [SourceFile("UnboxingFunctions.h", "lightweight/UnboxingFunctions.h.j2", header)]
     for index, shard in enumerate(_sharded(rows, shards.wrappers)):
-        roots = sorted({schema.name.root for schema, _ in shard})
-        context = {"wrappers": [w for _, w in shard], "roots": roots, "holds_runtime": index == 0}
-        files.append(_shard_file("UnboxingFunctions", index, context))
+        names = {schema.name for schema, _ in shard}
+        context = {
+            "wrappers": [wrapper for _, wrapper in shard],
+            "roots": sorted({name.root for name in names - own}),
+            "has_custom": not names.isdisjoint(own),
+            "holds_runtime": index == 0,
+        }
+        files.append(_shard_file("UnboxingFunctions", index, context, shard))
     for index, shard in enumerate(_sharded(rows, shards.registrations)):
         tables = Tables((schema, printed, name) for schema, (name, printed, _) in shard).rows()
         context = {"tables": tables, "shard": index, "shard_count": shards.registrations, **manual}
-        files.append(_shard_file("RegisterCodegenUnboxedKernels", index, context))
+        files.append(_shard_file("RegisterCodegenUnboxedKernels", index, context, shard))
     return files + support_files("lightweight", *_SUPPORT)
 
 
-def _wrapper(function: NativeFunction) -> Wrapper:
+def _row(function: NativeFunction, kernel: Declared | None) -> _Row:
     name = wrapper_name(function)
-    return name, comment(function.func.qualified), f"at::_ops::{name}::call"
+    callee = address_of(kernel) if kernel else f"&at::_ops::{name}::call"
+    return function.func, (name, comment(function.func.qualified), callee)
 
 
 def _sharded(rows: list[_Row], count: int) -> list[list[_Row]]:
@@ -87,5 +119,10 @@ def _sharded(rows: list[_Row], count: int) -> list[list[_Row]]:
     return shards
 
 
-def _shard_file(stem: str, index: int, context: dict[str, object]) -> SourceFile:
-    return SourceFile(f"{stem}_{index}.cpp", f"lightweight/{stem}.cpp.j2", context)
+def _shard_file(stem: str, index: int, context: dict[str, object], rows: list[_Row]) -> SourceFile:
+    return SourceFile(
+        f"{stem}_{index}.cpp",
+        f"lightweight/{stem}.cpp.j2",
+        context,
+        [schema.name for schema, _ in rows],
+    )

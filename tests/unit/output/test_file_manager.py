@@ -62,6 +62,13 @@ def test_a_file_that_somebody_took_over_stays(tmp_path):
     assert "somebody has changed it" in str(*manager.report)
 
 
+def test_replacing_a_foreign_file_is_warned_of(tmp_path):
+    (tmp_path / "a.h").write_text("theirs")
+    manager = manager_of(tmp_path, NEW)
+    manager.commit()
+    assert "did not write it" in str(*manager.report)
+
+
 def test_a_manifest_of_format_1_is_honoured_inside_the_folder_only(tmp_path):
     folder = tmp_path / "out"
     folder.mkdir()

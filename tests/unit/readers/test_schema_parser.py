@@ -60,6 +60,8 @@ def test_default_values(argument, value):
         ("f(^Tenser x) -> Tensor", "did you mean 'Tensor'?"),
         ("f(^double x) -> Tensor", "spells that 'float'"),
         ("f(int x=^banana) -> ()", "'banana' does not fit the type 'int'"),
+        ("f(Device d=^'banana') -> ()", "does not fit"),
+        ("f(ScalarType t=^999) -> ()", "does not fit"),
         ("f(int x=^1.5) -> ()", "does not fit"),
         ("f(int x=^9223372036854775808) -> ()", "64 bits"),
         ("f(float x=^1e999) -> ()", "does not fit"),

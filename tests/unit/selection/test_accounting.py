@@ -53,3 +53,9 @@ def test_the_runtime_data_is_what_its_script_makes(tmp_path):
     run(sys.executable, folder / "rebuild.py", tmp_path)
     made = contents(tmp_path)
     assert made and made == {name: (folder / name).read_bytes() for name in made}
+
+
+def test_a_root_that_another_selector_overrules_is_warned_of(tmp_path):
+    bare = write(tmp_path / "bare.yaml", "operators: {aten::add: }")
+    traced = write(tmp_path / "traced.yaml", "traced_operators: [aten::add.Tensor]")
+    assert f"is no root here, which overrules {bare}" in command("ops", bare, traced).err

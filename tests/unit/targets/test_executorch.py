@@ -112,6 +112,7 @@ def test_no_operator_is_dropped_silently(run_on, tmp_path, library, select, mess
         (ALIASED.replace("[1, 0]", "[1, 2]") + kernel("f"), ["k0:3:24: error: a dim order"]),
         (ALIASED + kernel("f", "self: [F, D], out: [F, D]"), ["lacks the tensor 'other'"]),
         (ALIASED + kernel("f", "slef: [F, D]"), ["unknown key 'slef'", "did you mean 'self'?"]),
+        (ALIASED + kernel("f", "out: [T, D], other: [F, D], slef: [F, D]"), ["did you mean 'self'?"]),
         (ALIASED + kernel("f", "self: [F, X], other: [F, D], out: [F, D]"), ["'X' is not defined"]),
         (RELU.replace("kernels", "kernel"), ["did you mean 'kernels'?"]),
         (RELU.replace("a::relu", "a::new"), ["has a C++ keyword"]),

@@ -1,0 +1,85 @@
+"""Arranges the facts as labelled lines and tables, for the terminal and the report alike."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from codegen.diagnostics import counted
+from codegen.explain.facts import REASONS, OperatorFacts, Summary
+
+Field = tuple[str, list[str]]  # A label and its lines.
+Table = list[list[str]]  # The first row is the head.
+
+
+def verdict(facts: OperatorFacts) -> str:
+    return REASONS[facts["reason"]] + (f" ({facts['detail']})" if facts["detail"] else "")
+
+
+def fields(facts: OperatorFacts) -> list[Field]:
+    origin = facts["defined_at"]
+    if facts["derived_from"]:
+        origin = f"by autogen from {facts['derived_from']}, {origin}"
+    askers = []
+    for asker in facts["requested_by"]:
+        remarks = [f"as {asker['name']}"] if asker["name"] != facts["name"] else []
+        remarks += [] if asker["is_root"] else ["not a root"]
+        remarks += asker["provenance"]
+        askers.append(asker["position"] + (f" ({'; '.join(remarks)})" if remarks else ""))
+    rows = [[str(i), s["name"], s["type"], s["holds"]] for i, s in enumerate(facts["stack"])]
+    labelled: dict[str, Sequence[str | None]] = {
+        "schema": [facts["schema"]],
+        "defined": [origin],
+        "asked by": askers,
+        "kernels from": [facts["kernel_library"]],
+        "wins over": facts["losing_libraries"],
+        "files": facts["files"],
+        "calls": facts["calls"],
+        "stack": aligned(rows, left=4),
+    }
+    present = {label: [line for line in lines if line] for label, lines in labelled.items()}
+    return [(label, lines) for label, lines in present.items() if lines]
+
+
+def headline(summary: Summary) -> str:
+    everything = ", which is all of them" if summary["includes_all"] else ""
+    return f"{counted(summary['operators'], 'operator')} for the {summary['target']} target{everything}"
+
+
+def tables(summary: Summary) -> list[Table]:
+    inputs = [
+        [row["input"], f"{row['names']:,}", f"{row['operators']:,}", f"{row['alone']:,}"]
+        for row in summary["inputs"]
+    ]
+    shards: dict[str, list[dict[str, int]]] = {}
+    for name, size in summary["files"].items():
+        shards.setdefault(re.sub(r"_\d+\.cpp$", "_K.cpp", name), []).append(size)
+    files = [
+        [name, " ".join(str(s["operators"]) for s in sizes), f"{sum(s['bytes'] for s in sizes):,}"]
+        for name, sizes in shards.items()
+    ]
+    heads = (
+        ["input", "names", "operators", "from it alone"],
+        ["files", "operators in each", "bytes"],
+    )
+    return [[head, *rows] for head, rows in zip(heads, (inputs, files), strict=True) if rows]
+
+
+def name_lists(summary: Summary) -> list[Field]:
+    groups = {
+        "missing": summary["missing"],
+        "provided by the runtime": summary["provided_by_runtime"],
+    }
+    return [(f"{label} ({len(names)})", names) for label, names in groups.items() if names]
+
+
+def aligned(rows: Table, left: int = 1) -> list[str]:
+    """The first `left` columns are flush left, and the others flush right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell.ljust(width) if index < left else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    ]

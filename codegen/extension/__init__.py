@@ -1,0 +1,1 @@
+"""Builds, loads and traces with PyTorch. No other package imports torch."""

@@ -1,0 +1,73 @@
+"""Remembers what a library was built from, so that an unchanged one loads without a build."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from codegen.output.file_manager import replace_files
+
+_NAME = "built-from.json"
+
+
+class Record(NamedTuple):
+    library: str
+    outputs: dict[str, dict[str, str]]  # For each file that was built, its inputs' digests.
+
+
+def _digest(path: Path) -> str:
+    try:
+        return sha256(path.read_bytes()).hexdigest()
+    except OSError:
+        return ""
+
+
+def read_record(folder: Path) -> Record | None:
+    try:
+        return Record(**json.loads((folder / _NAME).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return None
+
+
+def stale_outputs(folder: Path, record: Record) -> list[Path]:
+    return [
+        folder / name
+        for name, inputs in record.outputs.items()
+        if any(_digest(folder / path) != digest for path, digest in inputs.items())
+    ]
+
+
+def up_to_date_library(folder: Path) -> Path | None:
+    """Also removes what a changed file went into: ninja goes by times, which can run backwards."""
+    record = read_record(folder)
+    if record is None:
+        return None
+    stale = stale_outputs(folder, record)
+    if not stale and (folder / record.library).is_file():
+        return folder / record.library
+    for path in [*stale, folder / _NAME]:
+        path.unlink(missing_ok=True)
+    return None
+
+
+def record_build(folder: Path, library: Path, linked: list[str], started_ns: int) -> None:
+    """`linked` are files that the linker read besides the objects."""
+    listing = subprocess.run(["ninja", "-t", "deps"], cwd=folder, capture_output=True, check=True)
+    objects = {library.name: dict.fromkeys(linked, "")}
+    current: dict[str, str] = {}
+    for line in listing.stdout.decode(errors="surrogateescape").splitlines():
+        if line.startswith(" "):
+            current[line.strip()] = ""
+        elif line:
+            current = objects.setdefault(line.partition(": #deps")[0], {})
+    for inputs in objects.values():
+        for name in inputs:
+            path = folder / name
+            # A file that was edited during the build keeps no digest, and so counts as changed.
+            is_settled = path.is_file() and path.stat().st_mtime_ns <= started_ns
+            inputs[name] = _digest(path) if is_settled else "edited"
+    record = {"library": library.name, "outputs": objects}
+    replace_files({folder / _NAME: json.dumps(record, indent=1).encode()})

@@ -1,0 +1,126 @@
+"""Compiles and loads an extension through torch.utils.cpp_extension."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from itertools import count
+from pathlib import Path
+from threading import Event, Thread
+from typing import NamedTuple
+
+from codegen.cpp.names import split_namespace
+from codegen.diagnostics import diagnostic
+from codegen.extension.build_record import record_build
+from codegen.extension.generating import Generated
+
+_QUIET_SECONDS = 3
+_attempts = count()
+
+
+class BuildError(RuntimeError):
+    """The compiler or the linker refused an extension."""
+
+
+class BuildFlags(NamedTuple):
+    include_paths: list[str]
+    cflags: list[str]
+    cuda_cflags: list[str]
+    ldflags: list[str]
+
+
+def build_and_load(
+    name: str, generated: Generated, folder: Path, flags: BuildFlags, verbose: bool
+) -> None:
+    """The caller holds the folder's lock."""
+    from torch.utils import cpp_extension
+
+    (folder / "lock").unlink(missing_ok=True)  # torch's own, left by a build that was killed.
+    # torch skips a second build of the same arguments, even if the first one failed.
+    retry = f"-L{shlex.quote(str(folder / f'attempt{next(_attempts)}'))}"
+    started_ns = time.time_ns()
+    sources = [str(folder / source) for source in generated.sources]
+    with _ninja_on_path(), _progress(name, folder, len(sources), enabled=not verbose):
+        try:
+            library = cpp_extension.load(
+                f"{name}_{folder.name[-8:]}",
+                sources,
+                extra_cflags=["-O3", *flags.cflags],
+                extra_cuda_cflags=["-O3", *flags.cuda_cflags],
+                extra_ldflags=[*flags.ldflags, retry],
+                extra_include_paths=[str(folder), *flags.include_paths],
+                build_directory=str(folder),
+                verbose=verbose,
+                is_python_module=False,
+            )
+        except RuntimeError as error:
+            output = str(error)
+            if verbose:  # Then the messages went to the terminal, and not into the error.
+                output = subprocess.run(
+                    ["ninja"], cwd=folder, capture_output=True, text=True
+                ).stdout
+            raise BuildError(_explained(name, output or str(error), generated, folder)) from None
+        linked = [flag for flag in flags.ldflags if os.path.isfile(flag)]
+        record_build(folder, Path(library), linked, started_ns)
+
+
+def _explained(name: str, output: str, generated: Generated, folder: Path) -> str:
+    """The tools' messages without their command lines, and the kernels that are missing."""
+    lines = output.removeprefix("Error building extension").splitlines()
+    noise = ("-isystem ", " -shared ", "ninja: ", "FAILED: ")
+    lines = [line for line in lines if not any(word in line for word in noise)]
+    undefined = "\n".join(line for line in lines if "undefined" in line or "not defined" in line)
+    missing = []
+    for path, signature, function, position in dict.fromkeys(generated.kernels):
+        if f"{path}(" in undefined or f"{path}[abi:" in undefined:
+            namespace, kernel = split_namespace(path)
+            expected = f"expected, in namespace {namespace}: {signature.declaration(kernel)}"
+            message = f"no source defines this kernel of {function}"
+            missing.append(str(diagnostic("error", message, position, expected)))
+    return "\n".join([f"cannot build '{name}' in {folder}:", *lines, *missing])
+
+
+@contextmanager
+def _ninja_on_path() -> Iterator[None]:
+    """torch looks on the PATH, where the ninja of a venv that is not active is missing."""
+    if shutil.which("ninja"):
+        yield
+        return
+    try:
+        programs = import_module("ninja").BIN_DIR
+    except ImportError:
+        raise BuildError("building needs ninja: pip install 'aten-codegen[torch]'") from None
+    before = os.environ.get("PATH", "")
+    os.environ["PATH"] = before + os.pathsep + programs
+    try:
+        yield
+    finally:
+        os.environ["PATH"] = before
+
+
+@contextmanager
+def _progress(name: str, folder: Path, total: int, enabled: bool) -> Iterator[None]:
+    finished = Event()
+
+    def watch() -> None:
+        shown = None
+        while not finished.wait(1 if shown else _QUIET_SECONDS):
+            done = min(total, len(list(folder.glob("*.o"))))
+            line = f"aten-codegen: building {name}: {done} of {total} files compiled"
+            if line != shown:
+                print(shown := line, file=sys.stderr, flush=True)
+
+    watcher = Thread(target=watch, daemon=True)
+    if enabled:
+        watcher.start()
+    try:
+        yield
+    finally:
+        finished.set()

@@ -1,0 +1,97 @@
+"""`codegen.load`: from schemas and kernels to a Python module."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable
+from hashlib import sha256
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from threading import Lock
+from types import ModuleType
+
+from codegen.extension.build_record import Record, read_record, stale_outputs, up_to_date_library
+from codegen.extension.building import BuildFlags, build_and_load
+from codegen.extension.generating import Generated, PathLike, as_list, generate_extension
+from codegen.extension.torch_access import defined_overloads, import_torch
+from codegen.output.file_manager import FileManager
+from codegen.output.locking import locked
+
+CACHE_VARIABLE = "ATEN_CODEGEN_CACHE"
+_BUILD_VARIABLES = ("CXX", "CC", "CUDA_HOME", "TORCH_CUDA_ARCH_LIST")
+
+_loaded: dict[Path, tuple[ModuleType, Record | None]] = {}
+_one_at_a_time = Lock()
+
+
+def load(
+    name: str,
+    ops: PathLike | Iterable[PathLike],
+    sources: PathLike | Iterable[PathLike] = (),
+    *,
+    extra_include_paths: Iterable[PathLike] = (),
+    extra_cflags: Iterable[str] = (),
+    extra_cuda_cflags: Iterable[str] = (),
+    extra_ldflags: Iterable[str] = (),
+    build_directory: PathLike | None = None,
+    verbose: bool = False,
+) -> ModuleType:
+    """Generates, compiles and loads custom operators, and returns a module that calls them.
+
+    `ops` are the YAML files that define them, and `sources` the C++ and CUDA files of their
+    kernels. Raises ValueError for a bad definition, and RuntimeError for a failed build.
+    """
+    torch = import_torch("codegen.load")
+    generated = generate_extension(name, ops, sources)
+    includes = [os.path.abspath(path) for path in as_list(extra_include_paths)]
+    ldflags = [os.path.abspath(f) if os.path.isfile(f) else f for f in as_list(extra_ldflags)]
+    flags = BuildFlags(includes, as_list(extra_cflags), as_list(extra_cuda_cflags), ldflags)
+    environment = [os.environ.get(variable) for variable in _BUILD_VARIABLES]
+    identity = generated.texts, flags, environment, torch.__version__, torch.__file__
+    digest = sha256(ascii(identity).encode()).hexdigest()[:16]
+    folder = Path(build_directory or _cache_folder()).absolute() / f"{name}-{digest}"
+
+    with _one_at_a_time:
+        module, record = _loaded.get(folder, (None, None))
+        if module and record and not stale_outputs(folder, record):
+            return module
+        _refuse_redefinition(generated)
+        manager = FileManager(folder)
+        for file, text in generated.texts.items():
+            manager.write(file, text)
+        manager.commit()
+        with locked(folder):
+            if library := up_to_date_library(folder):
+                torch.ops.load_library(str(library))
+            else:
+                build_and_load(name, generated, folder, flags, verbose)
+            record = read_record(folder)
+        module = _import(f"aten_codegen_{name}_{digest}", folder / f"{name}.py")
+        _loaded[folder] = module, record
+        return module
+
+
+def _cache_folder() -> Path:
+    if chosen := os.environ.get(CACHE_VARIABLE):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "aten-codegen"
+
+
+def _refuse_redefinition(generated: Generated) -> None:
+    """libtorch would abort the process."""
+    names = [function.name for function in generated.functions]
+    if taken := [name.qualified for name in names if name.overload in defined_overloads(name.bare)]:
+        raise RuntimeError(
+            f"{', '.join(taken)}: already defined in this process, by other code or by an earlier "
+            "build. PyTorch cannot replace an operator: restart Python, or use another name."
+        )
+
+
+def _import(name: str, path: Path) -> ModuleType:
+    spec = spec_from_file_location(name, path)
+    assert spec and spec.loader  # It is a .py file.
+    # torch.compile looks a function's module up by its name.
+    module = sys.modules[name] = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

@@ -1,0 +1,141 @@
+"""Decides what the Python module of an extension holds."""
+
+from __future__ import annotations
+
+import keyword
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from codegen.diagnostics import printable
+from codegen.model.function import NativeFunction
+from codegen.model.schema import Argument, FunctionSchema
+from codegen.model.types import NAMED_CONSTANTS, Atom, Default, Type
+from codegen.targets.common import SourceFile
+
+_HINTS = {
+    "Tensor": "torch.Tensor", "Scalar": "bool | int | float | complex", "int": "int",
+    "SymInt": "int", "DeviceIndex": "int", "float": "float", "bool": "bool", "SymBool": "bool",
+    "str": "str", "Dimname": "str", "ScalarType": "torch.dtype", "Layout": "torch.layout",
+    "Device": "torch.device | str", "MemoryFormat": "torch.memory_format",
+    "QScheme": "torch.qscheme", "Generator": "torch.Generator", "Storage": "torch.UntypedStorage",
+    "Stream": "torch.Stream",
+}  # fmt: skip
+_NONE = Default("None", None)
+_TAKEN = {"torch", "typing", "pathlib", "Sequence", "__debug__"}
+
+
+class Form(NamedTuple):
+    """One way to call a function."""
+
+    parameters: str
+    result: str
+    call: str
+
+
+class Function(NamedTuple):
+    name: str
+    docstring: list[str]
+    forms: list[Form]  # More than one are declared as overloads, and torch picks among them.
+    packet: str
+    out_call: tuple[str, str] | None = None  # A condition, and what to call if it holds.
+
+
+def python_module(
+    name: str, functions: Sequence[NativeFunction], library: str | None
+) -> SourceFile:
+    """`library` is a file beside the module, for it to load."""
+    groups: dict[str, list[FunctionSchema]] = {}
+    for function in functions:
+        groups.setdefault(function.name.bare, []).append(function.func)
+    heads = [schemas[0].name for schemas in groups.values()]
+    wanted = [
+        head.name
+        if head.namespace == name or [other.name for other in heads].count(head.name) == 1
+        else f"{head.namespace}_{head.name}"
+        for head in heads
+    ]
+    made = [_function(n, s) for n, s in zip(_identifiers(wanted), groups.values(), strict=True)]
+    context = {"name": name, "functions": made, "library": library and repr(library)}
+    return SourceFile(f"{name}.py", "python/module.py.j2", context)
+
+
+def _function(name: str, schemas: list[FunctionSchema]) -> Function:
+    head = schemas[0].name
+    packet = _attribute(_attribute("torch.ops", head.namespace), head.name)
+    docstring = [_in_docstring(schema.qualified) for schema in schemas]
+    plain, *others = sorted(schemas, key=lambda schema: bool(schema.outs))
+    if len(others) != 1 or plain.outs or not _is_out_variant(others[0], plain):
+        return Function(name, docstring, [_form(schema, packet) for schema in schemas], packet)
+    # An operator and its out variant make one function, as in torch.
+    (out,) = others
+    outs = [
+        argument._replace(
+            type=Type("Tensor", (*argument.type.required.suffixes, "?")), default=_NONE
+        )
+        for argument in out.outs
+    ]
+    both = _form(plain._replace(arguments=(*plain.arguments, *outs)), packet)
+    names = _identifiers(argument.name for argument in out.arguments)[len(plain.arguments) :]
+    condition = " or ".join(f"{each} is not None" for each in names)
+    form = both._replace(call=_form(plain, packet).call)
+    return Function(name, docstring, [form], packet, (condition, _form(out, packet).call))
+
+
+def _is_out_variant(schema: FunctionSchema, plain: FunctionSchema) -> bool:
+    return bool(schema.outs) and schema.arguments == plain.arguments + schema.outs
+
+
+def _in_docstring(text: str) -> str:
+    return printable(text.replace("\\", "\\\\").replace('"', '\\"'))
+
+
+def _form(schema: FunctionSchema, packet: str) -> Form:
+    parameters, passed = [], []
+    names = _identifiers(argument.name for argument in schema.arguments)
+    for name, argument in zip(names, schema.arguments, strict=True):
+        if argument.keyword_only and "*" not in parameters:
+            parameters.append("*")
+        default = f" = {_default(argument)}" if argument.default else ""
+        parameters.append(f"{name}: {_hint(argument.type, 'Sequence')}{default}")
+        if not argument.keyword_only:
+            passed.append(name)
+        else:
+            passed.append(
+                f"{name}={name}" if name == argument.name else f"**{{{argument.name!r}: {name}}}"
+            )
+    results = [_hint(result.type, "list") for result in schema.returns] or ["None"]
+    result = results[0] if len(results) == 1 else f"tuple[{', '.join(results)}]"
+    overload = _attribute(packet, schema.name.overload or "default")
+    return Form(", ".join(parameters), result, f"{overload}({', '.join(passed)})")
+
+
+def _hint(type_: Type, sequence: str) -> str:
+    if type_.is_optional:
+        return f"{_hint(type_.element, sequence)} | None"
+    return f"{sequence}[{_hint(type_.element, sequence)}]" if type_.is_list else _HINTS[type_.base]
+
+
+def _default(argument: Argument) -> str:
+    value = argument.default.value if argument.default else None
+    base = argument.type.base
+    if base in ("ScalarType", "Layout", "MemoryFormat"):
+        # The last name of a number is the one that torch spells the same.
+        names: dict[Atom, str] = {number: name for name, number in NAMED_CONSTANTS[base].items()}
+        if not isinstance(value, tuple) and value in names:
+            return f"torch.{names[value]}"
+    return repr(value)
+
+
+def _attribute(owner: str, name: str) -> str:
+    is_plain = name.isidentifier() and not keyword.iskeyword(name)
+    return f"{owner}.{name}" if is_plain else f"getattr({owner}, {name!r})"
+
+
+def _identifiers(names: Iterable[str]) -> list[str]:
+    result = list(names)
+    for index, name in enumerate(result):
+        if keyword.iskeyword(name) or name in _TAKEN or name in result[:index]:
+            while name in result:
+                name += "_"
+            result[index] = name
+    return result

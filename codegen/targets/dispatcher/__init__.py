@@ -1,0 +1,1 @@
+"""Schemas and kernel registrations for PyTorch's dispatcher."""

@@ -1,0 +1,4 @@
+- func: acme::scale(Tensor x, float k=2.0) -> Tensor
+  dispatch:
+    CPU: acme::scale_cpu
+    Meta: acme::scale_meta

@@ -1,0 +1,25 @@
+// Support code of aten-codegen: the out variants that `autogen` derives for custom operators.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <tuple>
+
+namespace aten_codegen {
+
+template <class Out>
+Out& copy_into(const at::Tensor& result, Out& out) {
+  TORCH_CHECK(
+      out.scalar_type() == result.scalar_type(), "Expected an out tensor of type ",
+      result.scalar_type(), " but got ", out.scalar_type());
+  out.resize__symint(result.sym_sizes()).copy_(result);
+  return out;
+}
+
+template <class... Results, class... Outs>
+std::tuple<Outs&...> copy_into(const std::tuple<Results...>& results, Outs&... outs) {
+  return std::apply(
+      [&](const auto&... each) { return std::tuple<Outs&...>{copy_into(each, outs)...}; }, results);
+}
+
+} // namespace aten_codegen

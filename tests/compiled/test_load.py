@@ -1,0 +1,90 @@
+"""`codegen.load` across processes: its cache, its lock and its errors."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+
+import codegen
+from codegen.extension import loading
+from tests.support.commands import run, write
+
+OPS = "- func: life::answer(Tensor x) -> int\n  dispatch: {CPU: life::answer}\n"
+KERNEL = '#include "value.h"\nint64_t life::native::answer(const at::Tensor&) { return VALUE; }'
+SCRIPT = """
+import codegen, torch
+life = codegen.load("life", ["ops.yaml"], ["my kernel.cpp"], extra_include_paths=["my include"],
+                    extra_cflags=["-O0"])
+print(life.answer(torch.ones(1)))
+"""
+
+
+def test_life_of_a_build(tmp_path):
+    write(tmp_path / "ops.yaml", OPS)
+    kernel = write(tmp_path / "my kernel.cpp", KERNEL)
+    header = write(tmp_path / "my include" / "value.h", "#define VALUE 1")
+    cache = tmp_path / "my cache"
+    options = {"cwd": tmp_path, "env": {**os.environ, "ATEN_CODEGEN_CACHE": str(cache)}}
+    words = [sys.executable, "-c", SCRIPT]
+
+    killed = subprocess.Popen(words, start_new_session=True, **options)
+    while killed.poll() is None and not list(cache.glob("*/build.ninja")):
+        time.sleep(0.05)
+    os.killpg(killed.pid, signal.SIGKILL)
+    assert killed.wait() == -signal.SIGKILL and list(cache.glob("*/lock"))
+
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    racers = [subprocess.Popen(words, **pipes, **options) for _ in range(2)]
+    outs, errs = zip(*(racer.communicate(timeout=600) for racer in racers), strict=True)
+    assert outs == ("1\n", "1\n"), errs
+    assert sum("files compiled" in err for err in errs) <= 1
+
+    check = "import sys; print('torch.utils.cpp_extension' in sys.modules)"
+    assert run(*words[:2], SCRIPT + check, **options).stdout == "1\nFalse\n"
+
+    write(header, "#define VALUE 2")
+    os.utime(header, (1, 1))  # As after a checkout of an old version.
+    assert run(*words, **options).stdout == "2\n"
+
+    write(kernel, KERNEL.replace("int64_t life", "double life"))
+    error = run(*words, check=False, **options).stderr
+    assert "my kernel.cpp:2:8: error: ambiguating new declaration" in error
+
+    write(kernel, "namespace life::native { int64_t answer(at::Tensor) { return 0; } }")
+    error = run(*words, check=False, **options).stderr
+    assert "ops.yaml:2:14: error: no source defines this kernel of life::answer(Tensor x)" in error
+    assert "in namespace life::native: int64_t answer(const at::Tensor& x)" in error
+
+
+def test_flags_schemas_and_the_torch_version_each_get_their_own_build(tmp_path, monkeypatch):
+    def folder_of(**options):
+        def stop(name, generated, folder, flags, verbose):
+            raise KeyError(folder)
+
+        monkeypatch.setattr(loading, "build_and_load", stop)
+        with pytest.raises(KeyError) as caught:
+            codegen.load("life", tmp_path / "ops.yaml", build_directory=tmp_path, **options)
+        return caught.value.args[0]
+
+    write(tmp_path / "ops.yaml", OPS)
+    folders = [
+        folder_of(),
+        folder_of(),
+        folder_of(extra_cflags=["-g"]),
+        folder_of(extra_ldflags=["-s"]),
+    ]
+    monkeypatch.setattr(torch, "__version__", "9.0")
+    folders.append(folder_of())
+    write(tmp_path / "ops.yaml", OPS.replace("Tensor x", "Tensor y"))
+    assert len({*folders, folder_of()}) == 5
+
+
+def test_without_torch_the_error_says_how_to_get_it():
+    script = "import sys; sys.modules['torch'] = None; import codegen; codegen.load('a', 'b')"
+    assert (
+        "pip install 'aten-codegen[torch]'" in run(sys.executable, "-c", script, check=False).stderr
+    )
