@@ -11,7 +11,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from codegen.extension.loading import load
     from codegen.extension.tracing import trace
+    from codegen.extension.trees import flat_apply, flatten
     from codegen.extension.wheels import setup_arguments
+    from codegen.lang.kernels import kernel
+    from codegen.lang.parameters import Tensor
+    from codegen.lang.values import macro
     from codegen.model.function import NativeFunction
     from codegen.model.schema import FunctionSchema
     from codegen.output.file_manager import FileManager
@@ -23,7 +27,12 @@ __all__ = [
     "FunctionSchema",
     "NativeFunction",
     "SelectiveBuilder",
+    "Tensor",
+    "flat_apply",
+    "flatten",
+    "kernel",
     "load",
+    "macro",
     "parse_native_yaml",
     "setup_arguments",
     "trace",
@@ -34,7 +43,12 @@ _HOMES = {
     "FunctionSchema": "model.schema",
     "NativeFunction": "model.function",
     "SelectiveBuilder": "selection.selector",
+    "Tensor": "lang.parameters",
+    "flat_apply": "extension.trees",
+    "flatten": "extension.trees",
+    "kernel": "lang.kernels",
     "load": "extension.loading",
+    "macro": "lang.values",
     "parse_native_yaml": "readers.catalog",
     "setup_arguments": "extension.wheels",
     "trace": "extension.tracing",

@@ -63,7 +63,7 @@ def add_input_flags(parser: ArgumentParser) -> None:
         help="the runtime (default: executorch if a kernel file is given, else lightweight)",
     )
     for flag, text in (
-        ("--custom-ops", "YAML files with operators of your own"),
+        ("--custom-ops", "operators of your own: YAML files, or Python files, which are run"),
         ("--kernels", "ExecuTorch kernel libraries; the first to name an operator has it"),
     ):
         inputs.add_argument(flag, nargs="+", action="extend", default=[], metavar="FILE", help=text)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from codegen.model.schema import Argument
 
 NAMESPACE = "::executorch::aten::"
+CONTEXT = "::executorch::runtime::KernelRuntimeContext& context"
 
 # `@` stands for the namespace.
 _VALUES = {

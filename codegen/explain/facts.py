@@ -206,6 +206,8 @@ def _snippets(file: str, text: str, function: NativeFunction | None) -> Iterable
     while start >= 0:
         line_start = text.rfind("\n", 0, start) + 1
         indent, end = text[line_start:start], start + len(marker)
+        while text.startswith(indent + "//", end):  # Code that two schemas share.
+            end = text.index("\n", end) + 1
         while text.startswith(indent, end) and not text.startswith(("\n", indent + "//"), end):
             if end == len(text):
                 break

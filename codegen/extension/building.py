@@ -19,7 +19,7 @@ from typing import NamedTuple
 from codegen.cpp.names import split_namespace
 from codegen.diagnostics import diagnostic
 from codegen.extension.build_record import record_build
-from codegen.extension.generating import Generated
+from codegen.extension.generating import OPTIMISATION, Generated
 
 _QUIET_SECONDS = 3
 _attempts = count()
@@ -52,7 +52,7 @@ def build_and_load(
             library = cpp_extension.load(
                 f"{name}_{folder.name[-8:]}",
                 sources,
-                extra_cflags=["-O3", *flags.cflags],
+                extra_cflags=[*OPTIMISATION, *flags.cflags],
                 extra_cuda_cflags=["-O3", *flags.cuda_cflags],
                 extra_ldflags=[*flags.ldflags, retry],
                 extra_include_paths=[str(folder), *flags.include_paths],

@@ -8,7 +8,7 @@ import re
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Union
 
 from codegen.diagnostics import Position, Report, fault
 from codegen.extension.python_module import python_module
@@ -19,7 +19,14 @@ from codegen.pipeline.planning import make_plan
 from codegen.resources import installed_package
 from codegen.targets.common import Declared, SourceFile
 
+if TYPE_CHECKING:
+    from codegen.lang.kernels import Kernel
+
+# The last two change no result, and let loops with branches or square roots be vectorised.
+OPTIMISATION = ["-O3", "-fno-trapping-math", "-fno-math-errno"]
+
 PathLike = str | os.PathLike[str]
+Ops = Union[PathLike, "Kernel", Iterable[Union[PathLike, "Kernel"]]]
 
 
 class Generated(NamedTuple):
@@ -41,16 +48,19 @@ def as_list(items: PathLike | Iterable[PathLike]) -> list[str]:
 
 def generate_extension(
     name: str,
-    ops: PathLike | Iterable[PathLike],
+    ops: Ops,
     sources: PathLike | Iterable[PathLike],
     library: str | None = None,
 ) -> Generated:
     """Raises InputError. The Python module loads `library`, if that is given."""
     if not (name.isidentifier() and name.isascii()) or keyword.iskeyword(name):
         raise fault(f"{name!r} cannot be the name of a Python module")
-    entries = as_list(ops)
+    items = ops if isinstance(ops, Iterable) and not isinstance(ops, str) else [ops]
+    entries = [os.fspath(item) if isinstance(item, (str, os.PathLike)) else item for item in items]
+    if strangers := [e for e in entries if not (isinstance(e, str) or hasattr(e, "out_schema"))]:
+        raise TypeError(f"'ops' takes paths and @codegen.kernel functions, not {strangers[0]!r}")
     if not entries:
-        raise fault("'ops' is empty; it takes the YAML files that define the operators")
+        raise fault("'ops' is empty; it takes YAML files and @codegen.kernel functions")
     report = Report()
     stubs = []
     for index, path in enumerate(dict.fromkeys(map(os.path.abspath, as_list(sources)))):
@@ -63,7 +73,7 @@ def generate_extension(
     for message in report:
         if message.severity == "warning":
             warnings.warn(str(message), stacklevel=3)
-    files = [*plan.files, *stubs, python_module(name, plan.functions, library)]
+    files = [*plan.files, *stubs, python_module(name, plan.functions, plan.python_kernels, library)]
     kernels = [kernel for function in plan.functions for kernel in plan.callees(function)]
     return Generated(Renderer().render(file.job for file in files).texts, plan.functions, kernels)
 

@@ -13,7 +13,7 @@ from types import ModuleType
 
 from codegen.extension.build_record import Record, read_record, stale_outputs, up_to_date_library
 from codegen.extension.building import BuildFlags, build_and_load
-from codegen.extension.generating import Generated, PathLike, as_list, generate_extension
+from codegen.extension.generating import Generated, Ops, PathLike, as_list, generate_extension
 from codegen.extension.torch_access import defined_overloads, import_torch
 from codegen.output.file_manager import FileManager
 from codegen.output.locking import locked
@@ -27,7 +27,7 @@ _one_at_a_time = Lock()
 
 def load(
     name: str,
-    ops: PathLike | Iterable[PathLike],
+    ops: Ops,
     sources: PathLike | Iterable[PathLike] = (),
     *,
     extra_include_paths: Iterable[PathLike] = (),
@@ -39,8 +39,9 @@ def load(
 ) -> ModuleType:
     """Generates, compiles and loads custom operators, and returns a module that calls them.
 
-    `ops` are the YAML files that define them, and `sources` the C++ and CUDA files of their
-    kernels. Raises ValueError for a bad definition, and RuntimeError for a failed build.
+    `ops` are YAML files and `@codegen.kernel` functions, and `sources` the C++ and CUDA files of
+    the kernels that the YAML names.
+    Raises ValueError for a bad definition, and RuntimeError for a failed build.
     """
     torch = import_torch("codegen.load")
     generated = generate_extension(name, ops, sources)

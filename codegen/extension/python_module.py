@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import inspect
 import keyword
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from codegen.diagnostics import printable
 from codegen.model.function import NativeFunction
 from codegen.model.schema import Argument, FunctionSchema
 from codegen.model.types import NAMED_CONSTANTS, Atom, Default, Type
 from codegen.targets.common import SourceFile
+
+if TYPE_CHECKING:
+    from codegen.lang.kernels import Kernel
 
 _HINTS = {
     "Tensor": "torch.Tensor", "Scalar": "bool | int | float | complex", "int": "int",
@@ -41,7 +45,7 @@ class Function(NamedTuple):
 
 
 def python_module(
-    name: str, functions: Sequence[NativeFunction], library: str | None
+    name: str, functions: Sequence[NativeFunction], kernels: Sequence[Kernel], library: str | None
 ) -> SourceFile:
     """`library` is a file beside the module, for it to load."""
     groups: dict[str, list[FunctionSchema]] = {}
@@ -55,6 +59,12 @@ def python_module(
         for head in heads
     ]
     made = [_function(n, s) for n, s in zip(_identifiers(wanted), groups.values(), strict=True)]
+    for kernel in kernels:
+        index = list(groups).index(kernel.name.bare)
+        if (
+            len(groups[kernel.name.bare]) == 2
+        ):  # With more overloads, torch picks by flat arguments.
+            made[index] = _taking_structures(made[index], kernel)
     context = {"name": name, "functions": made, "library": library and repr(library)}
     return SourceFile(f"{name}.py", "python/module.py.j2", context)
 
@@ -79,6 +89,49 @@ def _function(name: str, schemas: list[FunctionSchema]) -> Function:
     condition = " or ".join(f"{each} is not None" for each in names)
     form = both._replace(call=_form(plain, packet).call)
     return Function(name, docstring, [form], packet, (condition, _form(out, packet).call))
+
+
+def _taking_structures(flat: Function, kernel: Kernel) -> Function:
+    """The function has the kernel's own parameters, and takes them apart for the operator."""
+    parameters, conditions = [], []
+    passed: list[str] = []
+    outs: list[str] = []
+    names = _identifiers(parameter.name for parameter in kernel.parameters)
+    arguments = {argument.name: argument for argument in kernel.out_schema.arguments}
+    for name, parameter in zip(names, kernel.parameters, strict=True):
+        if parameter.keyword_only and "*" not in parameters:
+            parameters.append("*")
+        label = getattr(parameter.tree, "label", None)  # Only a structure has one.
+        hint = (
+            f"typing.Annotated[typing.Any, {label!r}]"
+            if label
+            else _hint(arguments[parameter.name].type, "")
+        )
+        is_optional = parameter.is_output or (label and parameter.has_default)
+        if is_optional:
+            parameters.append(f"{name}: {hint} | None = None")
+        else:
+            default = f" = {_default(arguments[parameter.name])}" if parameter.has_default else ""
+            parameters.append(f"{name}: {hint}{default}")
+        conditions += [f"{name} is not None"] if parameter.is_output else []
+        for leaf in parameter.leaves:
+            value = name + leaf.access
+            if is_optional and not parameter.is_output:
+                value = f"{leaf.default!r} if {name} is None else {value}"
+            (outs if parameter.is_output else passed).append(
+                f"{leaf.name}={value}" if parameter.keyword_only else value
+            )
+    plain, out = (
+        _attribute(flat.packet, s.name.overload or "default")
+        for s in (kernel.schema, kernel.out_schema)
+    )
+    form = Form(", ".join(parameters), flat.forms[0].result, f"{plain}({', '.join(passed)})")
+    own = [
+        _in_docstring(line) for line in (inspect.getdoc(kernel.source.function) or "").splitlines()
+    ]
+    docstring = ["\n    ".join(own)] * bool(own) + flat.docstring
+    out_call = " or ".join(conditions), f"{out}({', '.join(passed + outs)})"
+    return flat._replace(docstring=docstring, forms=[form], out_call=out_call)
 
 
 def _is_out_variant(schema: FunctionSchema, plain: FunctionSchema) -> bool:

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from codegen.diagnostics import InputError
-from codegen.extension.generating import PathLike, as_list, generate_extension
+from codegen.extension.generating import OPTIMISATION, Ops, PathLike, as_list, generate_extension
 from codegen.extension.torch_access import import_torch
 from codegen.output.file_manager import FileManager, replace_files
 
 
 def setup_arguments(
     name: str,
-    ops: PathLike | Iterable[PathLike],
+    ops: Ops,
     sources: PathLike | Iterable[PathLike] = (),
     *,
     extra_include_paths: Iterable[PathLike] = (),
@@ -42,9 +42,9 @@ def setup_arguments(
     extension = (cpp_extension.CUDAExtension if has_cuda else cpp_extension.CppExtension)(
         f"{name}._ops",
         [(folder / source).as_posix() for source in generated.sources],
-        include_dirs=[str(Path(path).absolute()) for path in as_list(extra_include_paths)],
+        include_dirs=[str(Path(p).absolute()) for p in [folder, *as_list(extra_include_paths)]],
         extra_compile_args={
-            "cxx": ["-O3", *as_list(extra_cflags)],
+            "cxx": [*OPTIMISATION, *as_list(extra_cflags)],
             "nvcc": ["-O3", *as_list(extra_cuda_cflags)],
         },
         extra_link_args=as_list(extra_ldflags),

@@ -8,6 +8,7 @@ from codegen.diagnostics import Report
 from codegen.model.function import NativeFunction
 from codegen.model.schema import OperatorName
 from codegen.pipeline.plan import Options
+from codegen.pipeline.python_kernels import PythonKernels, split_custom_ops
 from codegen.readers.catalog import Catalog, defined_twice
 from codegen.readers.entries import KERNEL_KEYS
 from codegen.readers.kernel_library import with_fallback_as_cpu
@@ -23,17 +24,20 @@ class Definitions:
         )
         self._report = report
         self.native = Catalog(source.functions, lambda: read_tags(source.tags, report))
-        self.custom: list[Catalog] = []
-        for path in dict.fromkeys(options.custom_ops):
+        self.custom: list[Catalog | PythonKernels] = []
+        files, in_python = split_custom_ops(options.custom_ops)
+        for path in files:
             with report.collecting():
                 catalog = Catalog(
                     path, lambda: self.native.known_tags, KERNEL_KEYS, with_fallback_as_cpu
                 )
                 self.custom.append(catalog)
-        self.files_read = [*source, *options.custom_ops]
+        self.python = PythonKernels(in_python, self.native.known_tags, report)
+        self.custom += [self.python] if self.python else []
+        self.files_read = [*source, *files, *self.python.files_read]
 
     @property
-    def catalogs(self) -> list[Catalog]:
+    def catalogs(self) -> list[Catalog | PythonKernels]:
         return [self.native, *self.custom]
 
     @property
@@ -49,7 +53,11 @@ class Definitions:
     def bare_names(self) -> set[str]:
         return {name for catalog in self.catalogs for name in catalog.bare_names()}
 
-    def selected(self, catalog: Catalog, selection: Selection) -> list[NativeFunction]:
+    def selected(
+        self, catalog: Catalog | PythonKernels, selection: Selection
+    ) -> list[NativeFunction]:
+        if isinstance(catalog, PythonKernels):  # All of them are checked already.
+            return [f for f in catalog.functions(self._report) if selection.wants(f.name)]
         if selection.selector.include_all_operators:
             return catalog.functions(self._report)
         return catalog.select((r.name for r in selection.requests), selection.wants, self._report)

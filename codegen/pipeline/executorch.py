@@ -71,8 +71,13 @@ def plan_executorch(options: Options, report: Report) -> Plan:
     prim_ops = [name for name in runtime.overloads if selection.wants(OperatorName.split(name))]
     slots = sum(len(operator.kernels) for operator in operators) + len(runtime.overloads)
     files = target.generate(
-        operators, declared, options.manual_registration, options.exception_boundary
+        operators,
+        declared,
+        options.manual_registration,
+        options.exception_boundary,
+        bool(libraries.python),
     )
+    files += libraries.python.files(for_executorch=True)
     files += selective_headers(
         None if everything else dtypes, prim_ops, None if everything else slots
     )

@@ -9,6 +9,7 @@ from codegen.model.function import NativeFunction
 from codegen.model.kernels import KernelEntry
 from codegen.model.schema import OperatorName
 from codegen.pipeline.plan import Options
+from codegen.pipeline.python_kernels import PythonKernels, split_custom_ops
 from codegen.readers.catalog import Catalog
 from codegen.readers.kernel_library import KernelLibrary
 from codegen.readers.tags import read_tags
@@ -19,6 +20,8 @@ from codegen.selection.runtime_operators import (
     NO_OPERATORS,
 )
 
+Library = KernelLibrary | PythonKernels
+
 
 class Libraries:
     """The kernel files. The first to name an operator has it."""
@@ -26,14 +29,19 @@ class Libraries:
     def __init__(self, options: Options, report: Report) -> None:
         self._options = options
         self._report = report
-        self.files_read = list(dict.fromkeys([*options.custom_ops, *options.kernels]))
-        self.searched = ", ".join(self.files_read) or "no kernel file"
-        self.naming: dict[OperatorName, list[KernelLibrary]] = {}
-        for path in self.files_read:
+        custom, in_python = split_custom_ops(options.custom_ops)
+        self.python = PythonKernels(in_python, frozenset(), report)
+        files = list(dict.fromkeys([*custom, *options.kernels]))
+        self.files_read = [*self.python.files_read, *files]
+        self.searched = ", ".join(filter(None, [self.python.path, *files])) or "no kernel file"
+        libraries: list[Library] = [self.python]
+        for path in files:
             with report.collecting():
-                library = KernelLibrary(read_yaml(path), report)
-                for name in library.names:
-                    self.naming.setdefault(name, []).append(library)
+                libraries.append(KernelLibrary(read_yaml(path), report))
+        self.naming: dict[OperatorName, list[Library]] = {}
+        for library in libraries:
+            for name in library.names:
+                self.naming.setdefault(name, []).append(library)
         self._overloads: dict[str, list[OperatorName]] = {}
         for name in self.naming:
             self._overloads.setdefault(name.bare, []).append(name)
@@ -44,7 +52,7 @@ class Libraries:
     def bare_names(self) -> list[str]:
         return list(self._overloads)
 
-    def entry(self, name: OperatorName, library: KernelLibrary) -> KernelEntry | None:
+    def entry(self, name: OperatorName, library: Library) -> KernelEntry | None:
         return library.entry(name, self._borrow_schema, self._report)
 
     def defined(self, name: OperatorName) -> list[NativeFunction]:

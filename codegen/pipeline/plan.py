@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from codegen.cpp.executorch import NAMESPACE
 from codegen.diagnostics import Position, Severity
@@ -15,6 +15,9 @@ from codegen.selection.sources import Selection
 from codegen.targets.common import Declared, SourceFile
 from codegen.targets.slots import Slot
 
+if TYPE_CHECKING:
+    from codegen.lang.kernels import Kernel
+
 
 class Options(NamedTuple):
     target: str = "lightweight"
@@ -22,7 +25,7 @@ class Options(NamedTuple):
     aten_yaml_path: str | None = None
     tags_path: str | None = None
     selection: SelectionFlags = SelectionFlags()
-    custom_ops: Sequence[str] = ()
+    custom_ops: Sequence[str | Kernel] = ()
     kernels: Sequence[str] = ()
     strict: bool = False
     shards: int | None = None
@@ -51,6 +54,7 @@ class Plan(NamedTuple):
     defined: Callable[[OperatorName], list[NativeFunction]]  # All overloads, selected or not.
     callees: Callable[[NativeFunction], list[Declared]]
     slots: Callable[[NativeFunction], list[Slot]]
+    python_kernels: Sequence[Kernel] = ()
     libraries: Callable[[OperatorName], list[Position]] = lambda _: []  # The winner first.
     is_registered_already: Callable[[OperatorName], bool] = lambda _: False
 

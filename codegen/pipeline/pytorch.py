@@ -67,7 +67,8 @@ def plan_pytorch(options: Options, report: Report) -> Plan:
 
     files = _files(options, selection, native, chosen)
     if options.custom_ops:
-        files += custom_kernels.headers(list(custom.values()))
+        files += custom_kernels.headers(custom.values(), bool(definitions.python))
+        files += definitions.python.files(for_executorch=False)
     functions = native + [operator.function for operator in chosen]
     inputs = [*definitions.files_read, *reader.files_read, *data_files()]
 
@@ -89,6 +90,7 @@ def plan_pytorch(options: Options, report: Report) -> Plan:
         account,
         defined=definitions.defined,
         callees=callees,
+        python_kernels=definitions.python.kernels,
         slots=lambda function: argument_slots(function.func),
         is_registered_already=lambda name: (
             is_dispatcher and name in definitions.native.overloads(name)

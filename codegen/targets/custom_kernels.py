@@ -98,7 +98,7 @@ def address_of(kernel: Declared) -> str:
     return f"static_cast<{signature.result} (*)({', '.join(signature.types)})>(&::{kernel.path})"
 
 
-def headers(operators: Iterable[CustomOperator]) -> list[SourceFile]:
+def headers(operators: Iterable[CustomOperator], has_python_kernels: bool) -> list[SourceFile]:
     """Declares the kernels of all operators, so that it does not change with the selection."""
     written, derived = [], []
     for operator in operators:
@@ -114,6 +114,7 @@ def headers(operators: Iterable[CustomOperator]) -> list[SourceFile]:
     context = {
         "written": by_namespace(written),
         "derived": by_namespace(derived),
+        "has_python_kernels": has_python_kernels,
         "uses_list": any("c10::List" in pieces[0] for _, _, pieces in written),
     }
     support = support_files("custom", "CustomOpsOutVariants.h")

@@ -40,7 +40,7 @@ def test_eager(shop):
 def test_the_module_is_real_python(shop):
     assert "def scale(x: torch.Tensor, k: float = 2.0, *, out:" in Path(shop.__file__).read_text()
     parameters = inspect.signature(shop.every).parameters
-    assert parameters["text"].default == 'a, "b" \\c é' and "from_" in parameters
+    assert parameters["text"].default == 'a, "b" \\c é'
     assert parameters["dtype"].default is torch.float64
     assert typing.get_type_hints(shop.both)["return"] == tuple[torch.Tensor, torch.Tensor]
     assert """str text='a, "b" \\c é'""" in shop.every.__doc__

@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from codegen.cpp import executorch as types
+from codegen.cpp.executorch import CONTEXT
 from codegen.cpp.literals import comment
 from codegen.cpp.names import KEYWORDS, is_function_name, split_namespace, struct_name
 from codegen.cpp.signatures import Signature, kernel_path, safe_names, unsupported
@@ -16,7 +17,6 @@ from codegen.model.schema import FunctionSchema
 from codegen.targets.common import Declared, SourceFile, by_namespace, support_files
 from codegen.targets.slots import Slot, argument_slots
 
-CONTEXT = "::executorch::runtime::KernelRuntimeContext& context"
 WRAPPER_FILE = "RegisterCodegenUnboxedKernelsEverything.cpp"
 _LONGEST_NAME = 99
 
@@ -68,6 +68,7 @@ def generate(
     declared: Sequence[Declared],
     manual_registration: str | None,
     exception_boundary: bool,
+    has_python_kernels: bool,
 ) -> list[SourceFile]:
     namespace, entry_point = split_namespace(manual_registration or "")
     manual = {"namespace": namespace, "entry_point": entry_point}
@@ -92,7 +93,7 @@ def generate(
             "features": [feature for feature, is_used in features.items() if is_used],
             **manual,
         },
-        "NativeFunctions.h": {"namespaces": declarations},
+        "NativeFunctions.h": {"namespaces": declarations, "has_python_kernels": has_python_kernels},
         "Functions.h": {"namespaces": _forwarders(operators)},
         **({"RegisterKernels.h": manual} if manual_registration else {}),
     }

@@ -13,7 +13,7 @@
   tags: pt2_compliant_tag
 - func: >-
     shop::every(Tensor stack, Tensor? maybe, Tensor[] many, Tensor?[] holes, Scalar[] scalars,
-    int new, SymInt n, float from, bool b, int[]? dims, float[]? weights, Scalar? s=None,
+    int new, SymInt n, float ratio, bool b, int[]? dims, float[]? weights, Scalar? s=None,
     int[2] pair=3, bool[2] mask=[True,False], str text='a, "b" \c é',
     *, ScalarType dtype=float64, Layout? layout=None, Device? device=None,
     MemoryFormat format=channels_last, Generator? generator=None) -> Tensor

@@ -111,5 +111,5 @@ def test_mistakes_get_clear_errors(monkeypatch):
     with pytest.raises(TypeError, match="a tuple of arguments"):
         codegen.trace(branching, torch.ones(2))
     monkeypatch.delattr("torch._C._dynamo.eval_frame._get_cache_entries_for_region")
-    with pytest.raises(RuntimeError, match="_get_cache_entries_for_region, which torch .* lacks"):
+    with pytest.raises(RuntimeError, match=r"_get_cache_entries_for_region, which torch .* lacks"):
         codegen.trace(branching, ONES, compile=True)

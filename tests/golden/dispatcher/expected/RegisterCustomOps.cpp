@@ -14,8 +14,8 @@ TORCH_LIBRARY_FRAGMENT(shop, library) {
   library.def("bump_(Tensor(a!) x, Scalar by=1) -> ()");
   // shop::both(Tensor x) -> (Tensor low, Tensor high)
   library.def("both(Tensor x) -> (Tensor low, Tensor high)", {at::Tag::pt2_compliant_tag});
-  // shop::every(Tensor stack, Tensor? maybe, Tensor[] many, Tensor?[] holes, Scalar[] scalars, int new, SymInt n, float lambda, bool b, int[]? dims, float[]? weights, Scalar? s=None, int[2] pair=3, bool[2] mask=[True,False], str text='a, "b" \c \xe9', *, ScalarType dtype=float64, Layout? layout=None, Device? device=None, MemoryFormat format=channels_last, Generator? generator=None) -> Tensor
-  library.def("every(Tensor stack, Tensor? maybe, Tensor[] many, Tensor?[] holes, Scalar[] scalars, int new, SymInt n, float lambda, bool b, int[]? dims, float[]? weights, Scalar? s=None, int[2] pair=[3, 3], bool[2] mask=[True, False], str text=\"a, \\042b\\042 \\134c \\303\\251\", *, ScalarType dtype=7, Layout? layout=None, Device? device=None, MemoryFormat format=2, Generator? generator=None) -> Tensor");
+  // shop::every(Tensor stack, Tensor? maybe, Tensor[] many, Tensor?[] holes, Scalar[] scalars, int new, SymInt n, float ratio, bool b, int[]? dims, float[]? weights, Scalar? s=None, int[2] pair=3, bool[2] mask=[True,False], str text='a, "b" \c \xe9', *, ScalarType dtype=float64, Layout? layout=None, Device? device=None, MemoryFormat format=channels_last, Generator? generator=None) -> Tensor
+  library.def("every(Tensor stack, Tensor? maybe, Tensor[] many, Tensor?[] holes, Scalar[] scalars, int new, SymInt n, float ratio, bool b, int[]? dims, float[]? weights, Scalar? s=None, int[2] pair=[3, 3], bool[2] mask=[True, False], str text=\"a, \\042b\\042 \\134c \\303\\251\", *, ScalarType dtype=7, Layout? layout=None, Device? device=None, MemoryFormat format=2, Generator? generator=None) -> Tensor");
   // shop::scale.out(Tensor x, float k=2.0, *, Tensor(a!) out) -> Tensor(a!)
   library.def("scale.out(Tensor x, float k=2.0, *, Tensor(a!) out) -> Tensor(a!)", {at::Tag::generated, at::Tag::out});
 }
@@ -29,7 +29,7 @@ TORCH_LIBRARY_IMPL(shop, CPU, library) {
   library.impl("bump_", static_cast<void (*)(at::Tensor&, const at::Scalar&)>(&::shop::native::bump));
   // shop::both(Tensor x) -> (Tensor low, Tensor high)
   library.impl("both", static_cast<std::tuple<at::Tensor, at::Tensor> (*)(const at::Tensor&)>(&::shop::native::both));
-  // shop::every(Tensor stack, Tensor? maybe, Tensor[] many, Tensor?[] holes, Scalar[] scalars, int new, SymInt n, float lambda, bool b, int[]? dims, float[]? weights, Scalar? s=None, int[2] pair=3, bool[2] mask=[True,False], str text='a, "b" \c \xe9', *, ScalarType dtype=float64, Layout? layout=None, Device? device=None, MemoryFormat format=channels_last, Generator? generator=None) -> Tensor
+  // shop::every(Tensor stack, Tensor? maybe, Tensor[] many, Tensor?[] holes, Scalar[] scalars, int new, SymInt n, float ratio, bool b, int[]? dims, float[]? weights, Scalar? s=None, int[2] pair=3, bool[2] mask=[True,False], str text='a, "b" \c \xe9', *, ScalarType dtype=float64, Layout? layout=None, Device? device=None, MemoryFormat format=channels_last, Generator? generator=None) -> Tensor
   library.impl("every", static_cast<at::Tensor (*)(const at::Tensor&, const std::optional<at::Tensor>&, at::TensorList, const c10::List<std::optional<at::Tensor>>&, at::ArrayRef<at::Scalar>, int64_t, int64_t, double, bool, at::OptionalIntArrayRef, std::optional<at::ArrayRef<double>>, const std::optional<at::Scalar>&, at::IntArrayRef, std::array<bool, 2>, std::string_view, at::ScalarType, std::optional<at::Layout>, std::optional<at::Device>, at::MemoryFormat, std::optional<at::Generator>)>(&::shop::native::every_cpu));
 }
 
@@ -47,6 +47,6 @@ TORCH_LIBRARY_IMPL(shop, Meta, library) {
   library.impl("pick.some", static_cast<std::vector<at::Tensor> (*)(const at::Tensor&, c10::SymIntArrayRef)>(&::shop::native::pick_symint));
   // shop::both(Tensor x) -> (Tensor low, Tensor high)
   library.impl("both", static_cast<std::tuple<at::Tensor, at::Tensor> (*)(const at::Tensor&)>(&::shop::native::both));
-  // shop::every(Tensor stack, Tensor? maybe, Tensor[] many, Tensor?[] holes, Scalar[] scalars, int new, SymInt n, float lambda, bool b, int[]? dims, float[]? weights, Scalar? s=None, int[2] pair=3, bool[2] mask=[True,False], str text='a, "b" \c \xe9', *, ScalarType dtype=float64, Layout? layout=None, Device? device=None, MemoryFormat format=channels_last, Generator? generator=None) -> Tensor
+  // shop::every(Tensor stack, Tensor? maybe, Tensor[] many, Tensor?[] holes, Scalar[] scalars, int new, SymInt n, float ratio, bool b, int[]? dims, float[]? weights, Scalar? s=None, int[2] pair=3, bool[2] mask=[True,False], str text='a, "b" \c \xe9', *, ScalarType dtype=float64, Layout? layout=None, Device? device=None, MemoryFormat format=channels_last, Generator? generator=None) -> Tensor
   library.impl("every", static_cast<at::Tensor (*)(const at::Tensor&, const std::optional<at::Tensor>&, at::TensorList, const c10::List<std::optional<at::Tensor>>&, at::ArrayRef<at::Scalar>, int64_t, int64_t, double, bool, at::OptionalIntArrayRef, std::optional<at::ArrayRef<double>>, const std::optional<at::Scalar>&, at::IntArrayRef, std::array<bool, 2>, std::string_view, at::ScalarType, std::optional<at::Layout>, std::optional<at::Device>, at::MemoryFormat, std::optional<at::Generator>)>(&::shop::native::every_meta));
 }

@@ -1,0 +1,156 @@
+"""Builds IR with Python's meaning: promotes kinds, folds constants, and adds the checks."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from codegen.cpp.signatures import safe_names
+from codegen.lang import ir
+from codegen.lang.proofs import bounds_of, is_within
+
+_FOLDS: dict[str, Callable[..., Any]] = {
+    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv,
+    "//": operator.floordiv, "%": operator.mod, "&": operator.and_, "|": operator.or_,
+    "^": operator.xor, ">>": operator.rshift, "<": operator.lt, "<=": operator.le,
+    ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne,
+    "neg": operator.neg, "invert": operator.invert, "not": operator.not_, "abs": abs, "min": min,
+    "max": max, "bool": bool, "int": int, "float": float,
+    "**": lambda a, b: a**b if isinstance(a, float) or abs(b) < 64 else None,
+    "<<": lambda a, b: a << b if b < 64 else None,
+}  # fmt: skip
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+BITWISE = ("&", "|", "^", "<<", ">>")
+ZERO = ir.Const(0)
+
+
+def widest(*kinds: ir.Kind) -> ir.Kind:
+    return max(kinds, key=ir.KINDS.index)
+
+
+def operation(name: str, kind: ir.Kind, *operands: ir.Expr) -> ir.Expr:
+    """Folded where Python's answer fits. Otherwise the machine decides, when the kernel runs."""
+    values = [operand.value for operand in operands if isinstance(operand, ir.Const)]
+    if len(values) == len(operands) and name in _FOLDS:
+        try:
+            value = _FOLDS[name](*values)
+        except (ArithmeticError, ValueError):
+            value = None
+        if isinstance(value, float) or (isinstance(value, int) and -(2**63) <= value < 2**63):
+            return ir.Const(value)
+    return ir.Op(name, operands, kind)
+
+
+def converted(value: ir.Expr, kind: ir.Kind) -> ir.Expr:
+    """Any conversion but from float to int, which can fail."""
+    return value if value.kind == kind else operation(kind, kind, value)
+
+
+class Builder:
+    def __init__(self) -> None:
+        self.block: ir.Block = []
+        self._names = {"Dense"}
+
+    def name(self, wanted: str) -> str:
+        """A C++ name that nothing else in this kernel has."""
+        (stem,) = safe_names([re.sub(r"[^\w]", "u", wanted, flags=re.ASCII)])
+        name, number = stem, 1
+        while name in self._names:
+            number += 1
+            name = f"{stem}_{number}"
+        self._names.add(name)
+        return name
+
+    def variable(self, wanted: str, kind: ir.Kind) -> ir.Var:
+        return ir.Var(self.name(wanted), kind)
+
+    def emit(self, *statements: ir.Statement) -> None:
+        self.block += statements
+
+    @contextmanager
+    def nested(self) -> Iterator[ir.Block]:
+        outer, self.block = self.block, []
+        try:
+            yield self.block
+        finally:
+            self.block = outer
+
+    def copy(self, value: ir.Expr, name: str = "value") -> ir.Expr:
+        """The value as it is now, whatever is assigned or stored later."""
+        if isinstance(value, ir.Const) or bounds_of(value):
+            return value
+        variable = self.variable(name, value.kind)
+        self.emit(ir.Assign(variable, value))
+        return variable
+
+    def reusable(self, value: ir.Expr, name: str = "value") -> ir.Expr:
+        """Cheap to mention twice."""
+        return value if isinstance(value, ir.Var) else self.copy(value, name)
+
+    def check(self, condition: ir.Expr, message: str) -> None:
+        if not (isinstance(condition, ir.Const) and condition.value):
+            self.emit(ir.Check(condition, message))
+
+    def binary(self, name: str, left: ir.Expr, right: ir.Expr, place: str) -> ir.Expr:
+        kind = widest(left.kind, right.kind)
+        if name not in ("&", "|", "^", "min", "max"):
+            kind = widest(kind, "int")
+        if name == "**" and isinstance(right, ir.Const) and right.value < 0:
+            kind = "float"
+        left, right = converted(left, kind), converted(right, kind)
+        if kind == "int" and name in ("/", "//", "%", "**", "<<", ">>"):
+            right = self.reusable(right, "operand")
+            is_division = name in ("/", "//", "%")
+            problem = "integer division by zero" if is_division else f"negative operand of {name}"
+            self.check(
+                operation("!=" if is_division else ">=", "bool", right, ZERO), f"{place}: {problem}"
+            )
+        if name == "/":
+            return operation(name, "float", converted(left, "float"), converted(right, "float"))
+        return operation(name, "bool" if name in COMPARISONS else kind, left, right)
+
+    def truncated(self, value: ir.Expr, place: str) -> ir.Expr:
+        if value.kind != "float":
+            return converted(value, "int")
+        if isinstance(folded := operation("int", "int", value), ir.Const):
+            return folded
+        value = self.reusable(value)
+        self.check(ir.Op("fits_int", (value,), "bool"), f"{place}: the float does not fit an int")
+        return ir.Op("int", (value,), "int")
+
+    def element(self, tensor: ir.TensorVar, indices: Sequence[ir.Expr], message: str) -> ir.Load:
+        checked = []
+        for index, size in zip(indices, tensor.sizes, strict=True):
+            if isinstance(index, ir.Const) and index.value < 0:
+                from_the_end = operation("+", "int", size, index)
+                index = from_the_end if is_within(from_the_end, size) else index
+            if not is_within(index, size):
+                index = self.copy(ir.Op("from_end_if_negative", (index, size), "int"), "index")
+                self.check(ir.Op("is_index", (index, size), "bool"), message)
+            checked.append(index)
+        return ir.Load(tensor, tuple(checked))
+
+    def choice(
+        self,
+        condition: ir.Expr,
+        if_true: tuple[ir.Block, ir.Expr],
+        if_false: tuple[ir.Block, ir.Expr],
+    ) -> ir.Expr:
+        """Each side is a value with the statements that must run before it, and only for it."""
+        (first, a), (second, b) = if_true, if_false
+        kind = widest(a.kind, b.kind)
+        a, b = converted(a, kind), converted(b, kind)
+        if first or second:
+            result = self.variable("chosen", kind)
+            self.emit(
+                ir.If(condition, [*first, ir.Assign(result, a)], [*second, ir.Assign(result, b)])
+            )
+            return result
+        if kind == "bool" and (b is condition or b == ir.Const(False)):
+            return ir.Op("and", (condition, a), kind)
+        if kind == "bool" and (a is condition or a == ir.Const(True)):
+            return ir.Op("or", (condition, b), kind)
+        return ir.Op("select", (condition, a, b), kind)

@@ -1,0 +1,63 @@
+"""Joins the `return` statements of an inlined macro into one value."""
+
+from __future__ import annotations
+
+import ast
+from typing import NamedTuple
+
+from codegen.lang import ir
+from codegen.lang.builder import Builder, converted, widest
+from codegen.lang.source import Source
+from codegen.lang.values import Record, Static, Value, described
+
+
+class Exit(NamedTuple):
+    block: ir.Block  # It ends with this exit.
+    value: Value
+    node: ast.stmt
+
+
+def join_exits(builder: Builder, source: Source, body: ir.Block, exits: list[Exit]) -> Value:
+    """Emits the macro's body, and returns its result."""
+    if not exits or (len(exits) == 1 and exits[0].block is body):
+        builder.emit(*body)
+        return exits[0].value if exits else Static(None)
+    name = source.definition.name
+    result = _joined(builder, source, exits, [each.value for each in exits])
+    tails = _tail_blocks(body)  # After the results are assigned, which may follow a last `if`.
+    early = [each.block for each in exits if not any(each.block is tail for tail in tails)]
+    label = builder.name(f"end_of_{name}")
+    for block in early:
+        block.append(ir.Leave(label))
+    builder.emit(*([ir.Inlined(label, body)] if early else body))
+    return result
+
+
+def _tail_blocks(block: ir.Block) -> list[ir.Block]:
+    """Those after which nothing more of the macro runs."""
+    last = block[-1] if block else None
+    if isinstance(last, ir.If):
+        return [block, *_tail_blocks(last.body), *_tail_blocks(last.otherwise)]
+    return [block]
+
+
+def _joined(builder: Builder, source: Source, exits: list[Exit], values: list[Value]) -> Value:
+    first = values[0]
+    if isinstance(first, (Static, ir.TensorVar)) and all(value == first for value in values):
+        return first
+    records = [value for value in values if isinstance(value, Record)]
+    if len(records) == len(values) and len({tuple(record.fields) for record in records}) == 1:
+        fields = {
+            key: _joined(builder, source, exits, [record.fields[key] for record in records])
+            for key in records[0].fields
+        }
+        return Record(fields, records[0].is_sequence)
+    numbers = [v for v in values if not isinstance(v, (Record, Static, ir.TensorVar))]
+    if len(numbers) < len(values):
+        index = next((i for i, v in enumerate(values) if described(v) != described(first)), -1)
+        message = f"this returns {described(values[index])}, but another path {described(first)}"
+        raise source.fault(message, exits[index].node)
+    result = builder.variable(source.definition.name, widest(*(n.kind for n in numbers)))
+    for each, number in zip(exits, numbers, strict=True):
+        each.block.append(ir.Assign(result, converted(number, result.kind)))
+    return result

@@ -1,0 +1,63 @@
+"""Prints the IR."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from codegen.lang import ir
+
+
+def function_text(name: str, function: ir.Function) -> str:
+    parameters = ", ".join(map(_parameter, function.parameters))
+    return "\n".join([f"kernel {name}({parameters}):", *_block(function.body)])
+
+
+def _parameter(parameter: ir.Var | ir.TensorVar) -> str:
+    if isinstance(parameter, ir.Var):
+        return f"{parameter.name}: {parameter.kind}"
+    role = "out " if parameter.is_output else ""
+    return f"{role}{parameter.name}: {parameter.kind}[{_listed(parameter.sizes)}]"
+
+
+def _listed(expressions: tuple[ir.Expr, ...]) -> str:
+    return ", ".join(map(_expression, expressions))
+
+
+def _expression(expression: ir.Expr) -> str:
+    match expression:
+        case ir.Const(value):
+            return repr(value)
+        case ir.Var(name):
+            return name
+        case ir.Load(tensor, indices):
+            return f"{tensor.name}[{_listed(indices)}]"
+        case ir.Op(name, (left, right)) if not name[0].isalpha():
+            return f"({_expression(left)} {name} {_expression(right)})"
+    return f"{expression.name}({_listed(expression.operands)})"
+
+
+def _block(block: ir.Block) -> Iterator[str]:
+    lines = [line for statement in block for line in _statement(statement)]
+    return ("    " + line for line in lines or ["pass"])
+
+
+def _statement(statement: ir.Statement) -> list[str]:
+    match statement:
+        case ir.Assign(target, value):
+            return [f"{target.name}: {target.kind} = {_expression(value)}"]
+        case ir.Store(element, value):
+            return [f"{_expression(element)} = {_expression(value)}"]
+        case ir.Check(condition, message):
+            return [f"check {_expression(condition)}, {message!r}"]
+        case ir.If(condition, body, otherwise):
+            rest = ["else:", *_block(otherwise)] if otherwise else []
+            return [f"if {_expression(condition)}:", *_block(body), *rest]
+        case ir.For(counter, start, stop, step, body):
+            return [f"for {counter.name} in range({_listed((start, stop, step))}):", *_block(body)]
+        case ir.While(condition, body):
+            return [f"while {_expression(condition)}:", *_block(body)]
+        case ir.Inlined(label, body):
+            return [f"block {label}:", *_block(body)]
+        case ir.Leave(label):
+            return [f"leave {label}"]
+    return [statement.word]

@@ -1,0 +1,275 @@
+"""Lowers the statements of one function, and inlines the macros that it calls."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+
+from codegen.diagnostics import InputError, Note
+from codegen.lang import ir
+from codegen.lang.builder import ZERO, Builder, converted, operation
+from codegen.lang.expressions import Expressions, Node
+from codegen.lang.inlining import Exit, join_exits
+from codegen.lang.proofs import bounds_of, counter_bounds
+from codegen.lang.source import Source, assignments_in
+from codegen.lang.values import Macro, Record, Static, Value, captured, described
+
+
+class Statements(Expressions):
+    """`callers` are the functions that this one is inlined into; a kernel has none."""
+
+    def __init__(
+        self,
+        builder: Builder,
+        source: Source,
+        arguments: dict[str, Value],
+        callers: tuple[Source, ...] = (),
+    ) -> None:
+        super().__init__(builder, source, arguments)
+        self.exits: list[Exit] = []
+        self._callers = callers
+        self._breaks: list[list[set[str]]] = []  # For each open loop, what each `break` has set.
+        self._variables: dict[str, ir.Var] = {}
+        self._parameters = set(arguments)
+        for name, value in arguments.items():
+            if name in source.assignments and not isinstance(value, (Record, Static, ir.TensorVar)):
+                self._assign_name(name, value, source.definition)
+
+    def block(self, statements: list[ast.stmt]) -> bool:
+        """Returns whether control can reach the end. What follows a jump is left out."""
+        return all(map(self._statement, statements))
+
+    def _statement(self, node: ast.stmt) -> bool:
+        match node:
+            case ast.Assign(targets, value):
+                result = self.value(value)
+                if len(targets) > 1 or isinstance(result, Record):
+                    result = self.frozen(result)
+                for target in targets:
+                    self._assign(target, result)
+            case ast.AnnAssign(ast.Name() as target, annotation, ast.expr() as value):
+                number = self.scalar(value)
+                if ast.unparse(annotation) == "float":
+                    number = converted(number, "float")
+                elif ast.unparse(annotation) != number.kind:
+                    raise self.source.fault(f"the value is {described(number)}", annotation)
+                self._assign(target, number)
+            case ast.AugAssign(ast.Subscript() as target, sign, value):
+                element = self._output_element(target)
+                self._store(element, self.binary(sign, self.values([value], [element]), node), node)
+            case ast.AugAssign(target, sign, value):
+                self._assign(target, self.binary(sign, self.values([target, value]), node))
+            case ast.If():
+                return self._if(node)
+            case ast.For(orelse=[_, *_]) | ast.While(orelse=[_, *_]):
+                raise self.source.fault("'else' on a loop is not supported in a kernel", node)
+            case ast.For():
+                self._for(node)
+            case ast.While():
+                return self._while(node)
+            case ast.Break():
+                self._breaks[-1].append(set(self.defined))
+                self.builder.emit(ir.Jump("break"))
+                return False
+            case ast.Continue():
+                self.builder.emit(ir.Jump("continue"))
+                return False
+            case ast.Return():
+                self._return(node)
+                return False
+            case ast.Assert(test, message):
+                text = self.value(message) if message else Static(ast.unparse(test))
+                if not (isinstance(text, Static) and isinstance(text.value, str)):
+                    raise self.source.fault(
+                        "the message of an assert must be a constant string", node
+                    )
+                failure = f"{self.source.place(node)}: assertion failed: {text.value}"
+                self.builder.check(self.truth(test), failure)
+            case ast.Expr(value):
+                self.value(value)
+            case ast.Pass():
+                pass
+            case _:
+                raise self.unsupported(node)
+        return True
+
+    def _assign(self, target: ast.expr, value: Value) -> None:
+        match target:
+            case ast.Name(name):
+                self._assign_name(name, self.number(value, target), target)
+            case ast.Subscript():
+                with self.builder.nested() as block:
+                    element = self._output_element(target)
+                if any(isinstance(statement, ir.Store) for statement in ir.statements_in(block)):
+                    value = self.frozen(value)  # Python evaluates the right side first.
+                self.builder.emit(*block)
+                self._store(element, self.number(value, target), target)
+            case ast.Tuple(targets):
+                if isinstance(value, Static) and isinstance(value.value, (tuple, list)):
+                    value = Record(dict(enumerate(map(captured, value.value))))
+                if not (isinstance(value, Record) and len(value.fields) == len(targets)):
+                    message = f"cannot unpack {described(value)} into {len(targets)} names"
+                    raise self.source.fault(message, target)
+                for each, field in zip(targets, value.fields.values(), strict=True):
+                    self._assign(each, field)
+            case ast.Attribute():
+                raise self.source.fault("a kernel cannot write to a field of an input", target)
+            case _:
+                raise self.unsupported(target)
+
+    def _check_kind(self, name: str, kind: ir.Kind, node: Node) -> None:
+        earlier = self._variables.get(name) or self.bound.get(name)
+        if earlier and (
+            isinstance(earlier, (Record, Static, ir.TensorVar)) or earlier.kind != kind
+        ):
+            message = f"'{name}' changes type: it is {described(earlier)}, and here gets {kind}"
+            raise self.source.fault(
+                message, node, "convert with float() or int(), or start it as 0.0"
+            )
+
+    def _assign_name(self, name: str, value: ir.Expr, node: Node) -> None:
+        self._check_kind(name, value.kind, node)
+        self.defined.add(name)
+        bounds = bounds_of(value)
+        is_fixed = isinstance(value, ir.Const) or (bounds and not self._breaks)
+        if is_fixed and self.source.assignments[name] == 1 and name not in self._parameters:
+            self.bound[name] = value  # So that `n = x.shape[0]` proves as much as `x.shape[0]`.
+            return
+        if name not in self._variables:
+            self._variables[name] = self.builder.variable(name, value.kind)
+        self.bound[name] = self._variables[name]
+        self.builder.emit(ir.Assign(self._variables[name], value))
+
+    def _output_element(self, target: ast.Subscript) -> ir.Load:
+        tensor = self.value(target.value)
+        if not (isinstance(tensor, ir.TensorVar) and tensor.is_output):
+            message = f"'{ast.unparse(target.value)}' is an input, and cannot be written to"
+            raise self.source.fault(message, target, "outputs are the keyword-only tensors")
+        return self.element(tensor, target)
+
+    def _store(self, element: ir.Load, value: ir.Expr, node: Node) -> None:
+        if ir.KINDS.index(value.kind) > ir.KINDS.index(element.kind):
+            message = f"cannot store {described(value)} in a tensor of {element.kind}"
+            raise self.source.fault(message, node, f"convert it with {element.kind}()")
+        self.builder.emit(ir.Store(element, converted(value, element.kind)))
+
+    def _if(self, node: ast.If) -> bool:
+        condition = self.truth(node.test)
+        if isinstance(condition, ir.Const):
+            return self.block(node.body if condition.value else node.orelse)
+        before, blocks, ends = self.defined, [], []
+        for branch in (node.body, node.orelse):
+            self.defined = set(before)
+            with self.builder.nested() as block:
+                if self.block(branch):
+                    ends.append(self.defined)
+            blocks.append(block)
+        self.builder.emit(ir.If(condition, blocks[0], blocks[1]))
+        return self._continue_from(ends)
+
+    def _continue_from(self, ends: list[set[str]]) -> bool:
+        self.defined = set.intersection(*ends) if ends else set()
+        return bool(ends)
+
+    def _while(self, node: ast.While) -> bool:
+        before = set(self.defined)
+        self._breaks.append([])
+        body, condition = self.apart(lambda: self.truth(node.test))
+        is_endless = condition == ir.Const(True)
+        if condition == ir.Const(False):
+            self._breaks.pop()
+            self.builder.emit(*body)
+            return True
+        if body and not is_endless:
+            body.append(ir.If(operation("not", "bool", condition), [ir.Jump("break")]))
+            condition = ir.Const(True)
+        body += self.apart(lambda: self.block(node.body))[0]
+        self.builder.emit(ir.While(condition, body))
+        breaks = self._breaks.pop()
+        return self._continue_from(breaks if is_endless else [before])
+
+    def _range(self, node: ast.expr) -> list[ir.Expr]:
+        if not (isinstance(node, ast.Call) and self.value(node.func) == Static(range)):
+            raise self.source.fault("a kernel loops only over range()", node)
+        if node.keywords or not 1 <= len(node.args) <= 3:
+            raise self.source.fault("range() takes one to three ints", node)
+        given = [self.integer(v, node, "an argument of range()") for v in self.values(node.args)]
+        start, stop, step = ([ZERO, *given] if len(given) == 1 else given)[:2] + (
+            given[2:] or [ir.Const(1)]
+        )
+        stop, step = self.builder.copy(stop, "stop"), self.builder.copy(step, "step")
+        message = f"{self.source.place(node)}: the step of range() is zero"
+        self.builder.check(operation("!=", "bool", step, ZERO), message)
+        return [start, stop, step]
+
+    def _for(self, node: ast.For) -> None:
+        start, stop, step = self._range(node.iter)
+        if not isinstance(node.target, ast.Name):
+            raise self.source.fault("the target of a loop must be one name", node.target)
+        name, before = node.target.id, set(self.defined)
+        self._check_kind(name, "int", node.target)
+        is_reassigned = name in assignments_in(node.body)
+        needs_variable = is_reassigned or name in before
+        counter = self.builder.variable(f"next_{name}" if needs_variable else name, "int")
+        counter.bounds = counter_bounds(start, stop, step)
+        self._breaks.append([])
+        with self.builder.nested() as body:
+            if needs_variable:
+                self._assign_name(name, counter, node.target)
+            if not is_reassigned:
+                self.bound[name] = counter
+                self.defined.add(name)
+            self.block(node.body)
+        self._breaks.pop()
+        self.bound[name] = self._variables.get(name, counter)
+        self.defined = before  # The loop may not run at all.
+        self.builder.emit(ir.For(counter, start, stop, step, body))
+
+    def _return(self, node: ast.Return) -> None:
+        value = self.value(node.value) if node.value else Static(None)
+        if self._callers:
+            self.exits.append(Exit(self.builder.block, value, node))
+        elif value == Static(None):
+            self.builder.emit(ir.Jump("return"))
+        else:
+            hint = "write results into a keyword-only tensor"
+            raise self.source.fault("a kernel cannot return a value", node, hint)
+
+    def inline(
+        self, macro: Macro, call: ast.Call, positional: list[Value], named: dict[str, Value]
+    ) -> Value:
+        source, callers = macro.source, (*self._callers, self.source)
+        name = source.definition.name
+        if source in callers:
+            raise self.source.fault(f"'{name}' calls itself, and recursion is not supported", call)
+        if extra := source.definition.args.vararg or source.definition.args.kwarg:
+            raise source.fault("a macro cannot take *args or **kwargs", extra)
+        signature = inspect.signature(source.function)
+        try:
+            given = signature.bind(*positional, **named).arguments
+        except TypeError as error:
+            raise self.source.fault(f"cannot call '{name}': {error}", call) from None
+        arguments = {
+            key: self._evaluated_once(given[key], key)
+            if key in given
+            else captured(parameter.default)
+            for key, parameter in signature.parameters.items()
+        }
+        try:
+            with self.builder.nested() as body:
+                inner = Statements(self.builder, source, arguments, callers)
+                if inner.block(source.definition.body):
+                    inner.exits.append(Exit(body, Static(None), source.definition))
+            return join_exits(self.builder, source, body, inner.exits)
+        except InputError as error:
+            note = Note(f"in '{name}', inlined here", self.source.position(call))
+            raise InputError(
+                d._replace(notes=(*d.notes, note)) for d in error.diagnostics
+            ) from None
+
+    def _evaluated_once(self, value: Value, name: str) -> Value:
+        if isinstance(value, Record):
+            fields = {key: self._evaluated_once(field, name) for key, field in value.fields.items()}
+            return Record(fields, value.is_sequence)
+        # A macro cannot assign to its caller's variables, so those need no copy.
+        return value if isinstance(value, ir.Var) else self.frozen(value, name)

@@ -1,0 +1,61 @@
+"""What an expression can stand for while a kernel is lowered."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from codegen.lang import ir
+from codegen.lang.source import Source
+
+
+@dataclass(frozen=True)
+class Static:
+    """A captured Python object that is no number. It exists only when the kernel is defined."""
+
+    value: Any
+
+
+@dataclass(frozen=True)
+class Record:
+    """A structured argument, a shape, or a tuple."""
+
+    fields: dict[str | int, Value]
+    is_sequence: bool = True
+
+
+Value = ir.Expr | ir.TensorVar | Record | Static
+
+
+def captured(value: object) -> Value:
+    for type_ in (bool, int, float):
+        if isinstance(value, type_):
+            return ir.Const(type_(value))
+    return Static(value)
+
+
+def described(value: Value) -> str:
+    if isinstance(value, Static):
+        return "None" if value.value is None else f"a Python {type(value.value).__name__}"
+    if isinstance(value, (Record, ir.TensorVar)):
+        return "a structure" if isinstance(value, Record) else "a whole tensor"
+    return f"{'an' if value.kind == 'int' else 'a'} {value.kind}"
+
+
+class Macro:
+    """A function that kernels inline. Python can still call it."""
+
+    def __init__(self, function: Callable[..., Any], source: Source) -> None:
+        functools.update_wrapper(self, function)
+        self.source = source
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.source.function(*args, **kwargs)
+
+
+def macro(function: Callable[..., Any]) -> Macro:
+    """Marks a function as one that kernels and other macros may call. It needs no annotations."""
+    return Macro(function, Source(function, sys._getframe(1).f_locals))

@@ -1,0 +1,167 @@
+// Support code of aten-codegen: Python's arithmetic and indexing, for kernels written in Python.
+// It needs no runtime, heap or exceptions. Integers have 64 bits and wrap around.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+namespace aten_codegen::py {
+
+using std::int64_t;
+using std::uint64_t;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+constexpr int64_t add(int64_t a, int64_t b) {
+  return int64_t(uint64_t(a) + uint64_t(b));
+}
+constexpr int64_t subtract(int64_t a, int64_t b) {
+  return int64_t(uint64_t(a) - uint64_t(b));
+}
+constexpr int64_t multiply(int64_t a, int64_t b) {
+  return int64_t(uint64_t(a) * uint64_t(b));
+}
+constexpr int64_t negate(int64_t a) {
+  return subtract(0, a);
+}
+constexpr int64_t absolute(int64_t a) {
+  return a < 0 ? negate(a) : a;
+}
+
+// The kernel has checked the second operand of the next five.
+constexpr int64_t floor_divide(int64_t a, int64_t b) {
+  return b == -1 ? negate(a) : a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
+constexpr int64_t modulo(int64_t a, int64_t b) {
+  return subtract(a, multiply(floor_divide(a, b), b));
+}
+constexpr int64_t power(int64_t base, int64_t exponent) {
+  int64_t result = 1;
+  for (; exponent > 0; exponent /= 2, base = multiply(base, base)) {
+    result = exponent % 2 ? multiply(result, base) : result;
+  }
+  return result;
+}
+constexpr int64_t shift_left(int64_t a, int64_t count) {
+  return count < 64 ? int64_t(uint64_t(a) << count) : 0;
+}
+constexpr int64_t shift_right(int64_t a, int64_t count) {
+  return a >> (count < 64 ? count : 63);
+}
+
+inline double float_modulo(double a, double b) {
+  const double rest = std::fmod(a, b);
+  if (rest == 0) {
+    return std::copysign(0.0, b);
+  }
+  return (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+// Not floor(a / b): the quotient may round up to a whole number, as that of 1 and 0.1 does.
+inline double float_floor_divide(double a, double b) {
+  if (b == 0) {
+    return a / b;
+  }
+  const double rest = std::fmod(a, b);
+  const double whole = (a - rest) / b - (rest != 0 && (rest < 0) != (b < 0));
+  if (whole == 0) {
+    return std::copysign(0.0, a / b);
+  }
+  const double below = std::floor(whole);
+  return whole - below > 0.5 ? below + 1 : below;
+}
+
+// As in Python, the first operand wins a tie, and any comparison with NaN.
+template <class T>
+constexpr T min(T a, T b) {
+  return b < a ? b : a;
+}
+template <class T>
+constexpr T max(T a, T b) {
+  return b > a ? b : a;
+}
+
+constexpr bool fits_int(double value) {
+  return value >= -0x1p63 && value < 0x1p63;
+}
+constexpr int64_t from_end_if_negative(int64_t index, int64_t size) {
+  return index < 0 ? index + size : index;
+}
+constexpr bool is_index(int64_t index, int64_t size) {
+  return uint64_t(index) < uint64_t(size);
+}
+
+// The next value of a range, or `stop`. It never overflows.
+constexpr int64_t advance(int64_t value, int64_t stop, int64_t step) {
+  const uint64_t left = step > 0 ? subtract(stop, value) : subtract(value, stop);
+  return left > uint64_t(absolute(step)) ? value + step : stop;
+}
+
+// Whether the last stride of each tensor is one. A build for size keeps just the general loops.
+template <class... Tensors>
+bool are_dense([[maybe_unused]] const Tensors&... tensors) {
+#ifdef __OPTIMIZE_SIZE__
+  return false;
+#else
+  return ((tensors.dim() == 0 || tensors.strides()[tensors.dim() - 1] == 1) && ...);
+#endif
+}
+
+template <class T, int Rank, bool Dense>
+struct View {
+  using Element = std::remove_const_t<T>;
+  using Number = std::conditional_t<
+      std::is_floating_point_v<Element>,
+      double,
+      std::conditional_t<std::is_same_v<Element, bool>, bool, int64_t>>;
+
+  template <class Tensor>
+  View(const Tensor& tensor) {
+    if constexpr (std::is_const_v<T>) {
+      data = static_cast<T*>(tensor.const_data_ptr());
+    } else {
+      data = static_cast<T*>(tensor.mutable_data_ptr());
+    }
+    for (int d = 0; d < Rank; ++d) {
+      sizes[d] = tensor.sizes()[d];
+      strides[d] = tensor.strides()[d];
+    }
+  }
+
+  template <class... Indices>
+  T& at(Indices... indices) const {
+    [[maybe_unused]] int d = 0;
+    int64_t offset = 0;
+    ((offset += int64_t(indices) * stride(d++)), ...);
+    return data[offset];
+  }
+
+  template <class... Indices>
+  Number operator()(Indices... indices) const {
+    return at(indices...);
+  }
+
+  template <int D = 0>
+  void fill_with_zeros(int64_t offset = 0) const {
+    if constexpr (D == Rank) {
+      data[offset] = 0;
+    } else {
+      for (int64_t i = 0; i < sizes[D]; ++i) {
+        fill_with_zeros<D + 1>(offset + i * stride(D));
+      }
+    }
+  }
+
+  int64_t stride(int d) const {
+    return Dense && d == Rank - 1 ? 1 : strides[d];
+  }
+
+  T* data;
+  int64_t sizes[Rank + 1] = {}; // One more, because an array cannot be empty.
+  int64_t strides[Rank + 1] = {};
+};
+
+} // namespace aten_codegen::py
