@@ -6,10 +6,10 @@ from argparse import ArgumentParser
 from compileall import compile_dir
 from pathlib import Path
 
-from benchmarks import executorch, lightweight
+from benchmarks import executorch, lightweight, python_kernels
 from benchmarks.measuring import HERE
 
-PARTS = ("selections", "all-operators", "executorch")
+PARTS = ("selections", "all-operators", "executorch", "kernels")
 
 
 def main() -> None:
@@ -32,6 +32,8 @@ def main() -> None:
         lightweight.all_operators(reference, arguments.rounds, arguments.jobs)
     if "executorch" in parts:
         executorch.compare(next(iter(arguments.selections), None), arguments.rounds)
+    if "kernels" in parts:
+        python_kernels.compare(arguments.rounds)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,8 @@ def add_flags(parser: ArgumentParser) -> None:
         "--install-dir",
         type=output_path,
         metavar="DIR",
-        help="the output folder (default: build/aten/src/ATen for lightweight, else build/generated)",
+        help="the output folder (default: build/aten/src/ATen for lightweight, "
+        "else build/generated)",
     )
     output.add_argument(
         "-o",

@@ -43,7 +43,8 @@ def fields(facts: OperatorFacts) -> list[Field]:
 
 def headline(summary: Summary) -> str:
     everything = ", which is all of them" if summary["includes_all"] else ""
-    return f"{counted(summary['operators'], 'operator')} for the {summary['target']} target{everything}"
+    operators = counted(summary["operators"], "operator")
+    return f"{operators} for the {summary['target']} target{everything}"
 
 
 def tables(summary: Summary) -> list[Table]:

@@ -38,11 +38,12 @@ def setup_arguments(
     except InputError as error:
         sys.exit(str(error))
 
+    includes = [folder, *map(Path, as_list(extra_include_paths))]
     has_cuda = any(source.endswith(".cu") for source in generated.sources)
     extension = (cpp_extension.CUDAExtension if has_cuda else cpp_extension.CppExtension)(
         f"{name}._ops",
         [(folder / source).as_posix() for source in generated.sources],
-        include_dirs=[str(Path(p).absolute()) for p in [folder, *as_list(extra_include_paths)]],
+        include_dirs=[str(path.absolute()) for path in includes],
         extra_compile_args={
             "cxx": [*OPTIMISATION, *as_list(extra_cflags)],
             "nvcc": ["-O3", *as_list(extra_cuda_cflags)],

@@ -8,7 +8,7 @@ import inspect
 import math
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints
 
 from codegen.diagnostics import did_you_mean, quoted
 from codegen.lang.ir import Kind
@@ -17,6 +17,13 @@ from codegen.lang.source import Source
 
 class Tensor:
     """In a kernel's annotations, as `Annotated[codegen.Tensor, "float32|float64[rows, cols]"]`."""
+
+    if TYPE_CHECKING:  # What a kernel's body may do with one.
+        shape: tuple[int, ...]
+
+        def __len__(self) -> int: ...
+        def __getitem__(self, index: int | tuple[int, ...]) -> Any: ...
+        def __setitem__(self, index: int | tuple[int, ...], value: float) -> None: ...
 
 
 class Dtype(NamedTuple):

@@ -24,7 +24,7 @@ def functions_of(kernel: Kernel, tags: frozenset[str] = frozenset()) -> list[Nat
         NativeFunction(
             schema,
             kernel.position,
-            tags=tags & {"pt2_compliant_tag", *(["out"] if schema.outs else [])},
+            tags=tags & (set() if schema.outs else {"pt2_compliant_tag"}),
             dispatch=tuple(
                 Dispatch(backend, _entry_point(schema, backend), kernel.position)
                 for backend in ("CPU", "Meta")

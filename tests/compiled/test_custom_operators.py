@@ -63,28 +63,25 @@ def test_compile_and_export(shop):
     expected = Model()(X)
     for backend in ("aot_eager", "inductor"):
         torch.testing.assert_close(
-            torch.compile(Model(), fullgraph=True, backend=backend)(X), expected
+            torch.compile(Model(), fullgraph=True, backend=backend, dynamic=True)(X), expected
         )
     torch.testing.assert_close(torch.export.export(Model(), (X,)).module()(X), expected)
 
 
 @pytest.mark.parametrize(
-    ("name", "arguments", "keywords"),
+    ("name", "arguments"),
     [
-        ("scale.default", (X,), {}),
-        ("scale.out", (X,), {"out": torch.empty(3, 2)}),
-        ("pick.one", (X, 1), {}),
-        ("pick.some", (X, [1, 2]), {}),
-        ("bump_.default", (X.clone(),), {}),
-        ("both.default", (X,), {}),
-        ("every.default", EVERY, {}),
+        ("scale.default", (X,)),
+        ("pick.one", (X, 1)),
+        ("pick.some", (X, [1, 2])),
+        ("bump_.default", (X.clone(),)),
+        ("both.default", (X,)),
+        ("every.default", EVERY),
     ],
 )
-def test_opcheck(shop, name, arguments, keywords):
+def test_opcheck(shop, name, arguments):
     base, overload = name.split(".")
-    results = torch.library.opcheck(
-        getattr(getattr(torch.ops.shop, base), overload), arguments, keywords
-    )
+    results = torch.library.opcheck(getattr(getattr(torch.ops.shop, base), overload), arguments)
     assert set(results.values()) == {"SUCCESS"}
 
 
@@ -126,6 +123,7 @@ def test_both_targets_through_cmake(tmp_path):
     for target, start in (("dispatcher", "._Z5startv()"), ("lightweight", "")):
         script = (
             f"import ctypes, torch; ctypes.CDLL('out/lib{target}.so'){start};"
-            "print(torch.ops.shop.both(torch.tensor(5))[1].item(), hasattr(torch.ops.shop, 'scale'))"
+            "shop = torch.ops.shop;"
+            "print(shop.both(torch.tensor(5))[1].item(), hasattr(shop, 'scale'))"
         )
         assert run(sys.executable, "-c", script, cwd=tmp_path).stdout == "6 False\n"

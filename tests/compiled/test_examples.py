@@ -4,6 +4,7 @@ import sys
 from tests.support.commands import run, write
 from tests.support.environment import TORCH
 from tests.support.examples import follow_readme
+from tests.support.toolchain import CACHE
 
 
 def test_lite_app(tmp_path):
@@ -29,3 +30,9 @@ def test_custom_operator_and_its_wheel(tmp_path, monkeypatch):
     write(next(programs.parent.glob("lib/*/site-packages")) / "torch.pth", str(TORCH.parent))
     script = "import acme, sys, torch; print(acme.scale(torch.ones(1)), 'codegen' in sys.modules)"
     assert run(programs / "python", "-c", script, cwd=programs).stdout == "tensor([2.]) False\n"
+
+
+def test_python_kernels(tmp_path, monkeypatch):
+    monkeypatch.setenv("ATEN_CODEGEN_CACHE", str(CACHE / "load"))
+    printed = follow_readme("python_kernels", tmp_path)
+    assert "rms_norm agrees with torch: True\nnms keeps: [1, 2, -1]" in printed

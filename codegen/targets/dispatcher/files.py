@@ -33,9 +33,10 @@ def generate(
 ) -> list[SourceFile]:
     definitions: dict[str, list[tuple[str, str, str]]] = {}
     kernels: dict[tuple[str, str], list[tuple[str, str, str]]] = {}
+    functional = {_family(f) for f, *_ in operators if f.func.kind == "functional"}
     for function, by_backend, _, _ in operators:
         name, printed = function.name, comment(str(function))
-        tags = ", ".join(f"at::Tag::{tag}" for tag in sorted(_tags(function)))
+        tags = ", ".join(f"at::Tag::{tag}" for tag in sorted(_tags(function, functional)))
         schema = string_literal(_for_libtorch(function.func))
         definitions.setdefault(name.namespace, []).append((printed, schema, tags))
         for backend, kernel in by_backend.items():
@@ -51,9 +52,16 @@ def generate(
     return [SourceFile(REGISTRATION_FILE, f"dispatcher/{REGISTRATION_FILE}.j2", context)]
 
 
-def _tags(function: NativeFunction) -> frozenset[str]:
+def _family(function: NativeFunction) -> str:
+    return function.name.qualified.partition(".")[0]
+
+
+def _tags(function: NativeFunction, functional: set[str]) -> frozenset[str]:
     """These two are implied by the schema, but promise more than every such schema keeps."""
     schema = function.func
+    if _family(function) in functional:
+        # Inductor would call the tagged variant instead, and in torch 2.13 fail on dynamic shapes.
+        return function.tags - {"out", "inplace"}
     returned = [result.annotation for result in schema.returns]
     written = [argument.annotation for argument in schema.arguments if argument.is_write]
     keeps_promise = returned == written and all(not r.type.suffixes for r in schema.returns)

@@ -17,7 +17,7 @@ TORCH_LIBRARY_FRAGMENT(shop, library) {
   // shop::every(Tensor stack, Tensor? maybe, Tensor[] many, Tensor?[] holes, Scalar[] scalars, int new, SymInt n, float ratio, bool b, int[]? dims, float[]? weights, Scalar? s=None, int[2] pair=3, bool[2] mask=[True,False], str text='a, "b" \c \xe9', *, ScalarType dtype=float64, Layout? layout=None, Device? device=None, MemoryFormat format=channels_last, Generator? generator=None) -> Tensor
   library.def("every(Tensor stack, Tensor? maybe, Tensor[] many, Tensor?[] holes, Scalar[] scalars, int new, SymInt n, float ratio, bool b, int[]? dims, float[]? weights, Scalar? s=None, int[2] pair=[3, 3], bool[2] mask=[True, False], str text=\"a, \\042b\\042 \\134c \\303\\251\", *, ScalarType dtype=7, Layout? layout=None, Device? device=None, MemoryFormat format=2, Generator? generator=None) -> Tensor");
   // shop::scale.out(Tensor x, float k=2.0, *, Tensor(a!) out) -> Tensor(a!)
-  library.def("scale.out(Tensor x, float k=2.0, *, Tensor(a!) out) -> Tensor(a!)", {at::Tag::generated, at::Tag::out});
+  library.def("scale.out(Tensor x, float k=2.0, *, Tensor(a!) out) -> Tensor(a!)", {at::Tag::generated});
 }
 
 TORCH_LIBRARY_IMPL(shop, CPU, library) {

@@ -1,0 +1,85 @@
+"""One kernel's source, in every runtime, against the plain Python function."""
+
+import pytest
+import torch
+
+import codegen
+from tests.compiled.custom import python_kernels
+from tests.compiled.custom.python_kernels import Limits, roll_rows
+from tests.support import exported, lite
+from tests.support.commands import generate
+from tests.support.environment import TORCH_SCHEMAS
+from tests.support.toolchain import CACHE, torch_library
+
+LIMITS = Limits(-1.0, 1.5)
+X = torch.randn(3, 5, generator=torch.Generator().manual_seed(0))
+SHIFTS = torch.tensor([0, 2, 5])
+
+
+@pytest.fixture(scope="module")
+def written():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ATEN_CODEGEN_CACHE", str(CACHE / "load"))
+        return codegen.load("written", ops=[roll_rows])
+
+
+def in_python(x, shifts):
+    out = torch.zeros(x.shape, dtype=x.dtype)
+    roll_rows(x, shifts, LIMITS, out=out)
+    return out
+
+
+class Model(torch.nn.Module):
+    def forward(self, x, shifts):
+        return torch.ops.written.roll_rows(x, shifts, -1.0, 1.5)
+
+
+@pytest.mark.parametrize("x", [X, X.double(), X.t().contiguous().t(), X[:, :0]])
+def test_eager(written, x):
+    torch.testing.assert_close(written.roll_rows(x, SHIFTS, LIMITS), in_python(x, SHIFTS))
+    out = x.new_empty(0)
+    assert written.roll_rows(x, SHIFTS, LIMITS, out=out) is out
+    torch.testing.assert_close(out, in_python(x, SHIFTS))
+
+
+@pytest.mark.parametrize(
+    ("x", "shifts", "message"),
+    [
+        (X.half(), SHIFTS, "'x' must be float32"),
+        (X[0], SHIFTS, "'x' must have 2 dimensions"),
+        (X, SHIFTS[:2], "of 'shifts' must be rows = 3"),
+        (X, SHIFTS + 1, r"out of range"),
+    ],
+)
+def test_errors_name_their_cause(written, x, shifts, message):
+    with pytest.raises(RuntimeError, match=message):
+        written.roll_rows(x, shifts, LIMITS)
+
+
+def test_compile_export_and_opcheck(written):
+    class Structured(torch.nn.Module):
+        def forward(self, x, shifts):
+            return written.roll_rows(x, shifts, Limits(-1.0, 1.5))
+
+    compiled = torch.compile(Structured(), fullgraph=True, dynamic=True)
+    torch.testing.assert_close(compiled(X, SHIFTS), in_python(X, SHIFTS))
+    nodes = torch.export.export(Structured(), (X, SHIFTS)).graph.nodes
+    operator = torch.ops.written.roll_rows.default
+    assert [node.target for node in nodes if node.op == "call_function"] == [operator]
+    assert set(torch.library.opcheck(operator, (X, SHIFTS, -1.0, 1.5)).values()) == {"SUCCESS"}
+
+
+def test_lite_interpreter(written, tmp_path):
+    model = lite.export(Model(), tmp_path / "model.ptl")
+    flags = ["-s", TORCH_SCHEMAS, "--custom-ops", python_kernels.__file__, "--select", model]
+    library = torch_library(generate(tmp_path / "out", *flags))
+    torch.testing.assert_close(lite.run_model(library, model, [X, SHIFTS]), in_python(X, SHIFTS))
+
+
+def test_executorch(written, tmp_path):
+    model = exported.pte(Model(), [X, SHIFTS], tmp_path / "model.pte")
+    flags = ["--target", "executorch", "--custom-ops", python_kernels.__file__, "--select", model]
+    program = exported.runner(generate(tmp_path / "out", *flags))
+    exported.assert_runs_as_eager(program, model, in_python, [X, SHIFTS])
+    failed = exported.start(program, model, [X, SHIFTS + 1])
+    assert failed.returncode > 0

@@ -1,0 +1,123 @@
+import sys
+import textwrap
+
+import pytest
+
+from codegen.lang.files import kernels_in
+from tests.support.commands import command, generate, run, write
+from tests.support.environment import ROOT
+
+PRELUDE = """\
+from typing import Annotated
+import codegen
+V = Annotated[codegen.Tensor, "float32[n]"]
+"""
+HEAD = '@codegen.kernel("acme::k")\ndef k(x: V, a: int, *, out: V):\n'
+
+
+def source(tmp_path, body, before=""):
+    text = PRELUDE + before + HEAD + textwrap.indent(body, "    ") + "\n"
+    return write(tmp_path / "k.py", text)
+
+
+def kernel(tmp_path, body, before=""):
+    return kernels_in(str(source(tmp_path, body, before)))[0][0]
+
+
+def cpp(tmp_path, body):
+    flags = ["--target", "executorch", "--custom-ops", source(tmp_path, body)]
+    return (generate(tmp_path / "out", *flags) / "PythonKernelBodies.h").read_text()
+
+
+def assert_refused_at_mark(path, message):
+    outcome = command("generate", "--target", "executorch", "--custom-ops", path, "-d", path.parent)
+    ((number, line),) = (p for p in enumerate(path.read_text().splitlines(), 1) if "# <" in p[1])
+    assert outcome.status == 1 and "Traceback" not in outcome.err
+    assert f"{path}:{number}:" in outcome.err and line.strip() in outcome.err
+    assert message in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("v = [i for i in range(a)]  # <", "not supported"),
+        ("try:  # <\n    pass\nfinally:\n    pass", "not supported"),
+        ("for v in x:  # <\n    pass", "only over range()"),
+        ("print(a)  # <", "cannot call 'print'"),
+        ("if a:\n    v = 1.0\nout[0] = v  # <", "'v' may be unset"),
+        ("for i in range(a):\n    v = 1.0\nout[0] = v  # <", "'v' may be unset"),
+        ("v = 1\nv = x[0]  # <", "'v'"),
+        ("x[0] = 1.0  # <", "input"),
+        ("out[0, 1] = 1.0  # <", "dimension"),
+        ("out[x[0]] = 1.0  # <", "must be an int"),
+        ("return a  # <", "cannot return a value"),
+    ],
+)
+def test_refuses_with_file_line_and_source(tmp_path, body, message):
+    assert_refused_at_mark(source(tmp_path, body), message)
+
+
+def test_refuses_recursion(tmp_path):
+    before = "@codegen.macro\ndef f(v):\n    return f(v - 1)  # <\n"
+    assert_refused_at_mark(source(tmp_path, "out[0] = f(a)", before), "recursion")
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ("x, *, out: V", "no annotation"),
+        ("x: V", "a tensor to write"),
+        ("x: V, name: str, *, out: V", "'name'"),
+        ('x: Annotated[codegen.Tensor, "float16[n]"], *, out: V', "float16"),
+        ('x: V, *, out: Annotated[codegen.Tensor, "float32[m]"]', "no input gives the size 'm'"),
+    ],
+)
+def test_refuses_parameters(tmp_path, parameters, message):
+    text = f'{PRELUDE}@codegen.kernel("acme::k")\ndef k({parameters}):  # <\n    pass\n'
+    assert_refused_at_mark(write(tmp_path / "k.py", text), message)
+
+
+def test_structures_are_flattened_into_both_schemas():
+    (scale,), _ = kernels_in(str(ROOT / "tests" / "golden" / "python_kernel" / "kernels.py"))
+    arguments = "Tensor x, float limits_low, float limits_high, float k=2.0"
+    assert str(scale.schema) == f"acme::scale_rows({arguments}) -> Tensor"
+    out = f"acme::scale_rows.out({arguments}, *, Tensor(a!) out) -> Tensor(a!)"
+    assert str(scale.out_schema) == out
+
+
+def test_constants_fold_and_dead_branches_vanish(tmp_path):
+    body = "if FAST:\n    out[0] = GAIN * 3\nelse:\n    out[0] = 777"
+    fast = kernel(tmp_path, body, "FAST, GAIN = True, 41\n").ir
+    slow = kernel(tmp_path, body, "FAST, GAIN = False, 41\n").ir
+    assert "123" in fast and "777" not in fast
+    assert "777" in slow and "123" not in slow
+
+
+@pytest.mark.parametrize(
+    ("loop", "index", "is_checked"),
+    [
+        ("range(len(x))", "i", False),
+        ("range(len(x) - 1, -1, -1)", "i", False),
+        ("range(1, len(x))", "i - 1", False),
+        ("range(len(x))", "i + 1", True),
+        ("range(a)", "i", True),
+    ],
+)
+def test_bounds_checks_go_only_where_proved(tmp_path, loop, index, is_checked):
+    assert ("is_index" in cpp(tmp_path, f"for i in {loop}:\n    out[i] = x[{index}]")) == is_checked
+
+
+@pytest.mark.parametrize(
+    ("store", "is_filled"),
+    [("out[i] = x[i]", False), ("out[i] += x[i]", True), ("if a: out[i] = x[i]", True)],
+)
+def test_outputs_are_zeroed_unless_overwritten(tmp_path, store, is_filled):
+    text = cpp(tmp_path, f"for i in range(len(x)):\n    {store}")
+    assert ("fill_with_zeros" in text) == is_filled
+
+
+def test_generating_needs_no_torch(tmp_path):
+    flags = ["-s", ROOT / "yaml", "--custom-ops", source(tmp_path, "out[0] = a"), "-d", tmp_path]
+    script = "import sys; sys.modules['torch'] = None; from codegen.gen_unboxing import *; main()"
+    run(sys.executable, "-c", script, *flags)
+    assert "acme::k" in (tmp_path / "PythonKernelBodies.h").read_text()
