@@ -183,8 +183,11 @@ class Statements(Expressions):
         if body and not is_endless:
             body.append(ir.If(operation("not", "bool", condition), [ir.Jump("break")]))
             condition = ir.Const(True)
-        body += self.apart(lambda: self.block(node.body))[0]
-        self.builder.emit(ir.While(condition, body))
+        # One block for both parts: a macro's `return` is later completed in the block that it ends.
+        with self.builder.nested() as whole:
+            self.builder.emit(*body)
+            self.block(node.body)
+        self.builder.emit(ir.While(condition, whole))
         breaks = self._breaks.pop()
         return self._continue_from(breaks if is_endless else [before])
 
