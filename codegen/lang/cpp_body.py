@@ -40,9 +40,10 @@ def expression(value: ir.Expr) -> str:
         return _PREFIXES[name] + _operand(operands[0])
     if name == "select":
         return "{} ? {} : {}".format(*map(_operand, operands))
+    if kind == "bool" and name in ("&", "|", "^"):  # Without the int, clang suspects a typo.
+        return f"bool(int({expression(operands[0])}) {name} {_operand(operands[1])})"
     if name in _INFIXES or not name[0].isalpha():
-        text = f" {_INFIXES.get(name, name)} ".join(map(_operand, operands))
-        return f"bool({text})" if kind == "bool" and name in "&|^" else text
+        return f" {_INFIXES.get(name, name)} ".join(map(_operand, operands))
     if name == "bool":
         return f"{_operand(operands[0])} != 0"
     if name in TYPES:

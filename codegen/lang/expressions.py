@@ -196,8 +196,8 @@ class Expressions:
         value = self.value(node)
         if isinstance(sign, ast.Invert):
             return operation("invert", "int", self.integer(value, node, "the operand of ~"))
-        if isinstance(sign, ast.USub) and isinstance(value, ir.Const):
-            return self.number(ir.Const(-value.value), node)
+        if isinstance(sign, ast.USub) and isinstance(value, ir.Const) and value.value == 2**63:
+            return ir.Const(-value.value)  # It fits only with its sign.
         number = self.number(value, node)
         number = converted(number, widest(number.kind, "int"))
         return operation("neg", number.kind, number) if isinstance(sign, ast.USub) else number

@@ -80,7 +80,8 @@ def _program(rng, name):
         "*",
         *(typed[tensor] for tensor in OUTPUTS.values()),
     ]
-    body = _Function(rng, macros, None, calls=2).body(scalars, 4)
+    function = _Function(rng, macros, None, calls=2)
+    body = function.fills(scalars) if rng.random() < 0.15 else function.body(scalars, 4)
     lines += [f'@codegen.kernel("fuzz::{name}")', f"def {name}({', '.join(parameters)}):"]
     return Program(name, dtypes, "\n".join([*lines, *_indented(body), ""]))
 
@@ -95,6 +96,7 @@ class _Function:
         self.calls = calls  # Inlining multiplies the code, and so the time to compile it.
         self.names = {}  # The kinds of the locals that have a value here.
         self.counters = {}  # Those of the open loops, with the size that each stays near.
+        self.readable = [INPUTS, INPUTS, OUTPUTS]
         self.loops = 0
         self.serial = 2
 
@@ -111,6 +113,11 @@ class _Function:
                 target = self.element(OUTPUTS[kind], 0)
                 lines += ["if n and m:", f"    {target} {sign} {name}"]
         return lines
+
+    def fills(self, parameters):
+        """Reads no output, so that the kernel may leave out the zeros."""
+        self.names, self.readable, self.calls = dict(parameters), [INPUTS], 0
+        return ["n, m = x.shape", *(line for _ in range(3) for line in self.fill(0))]
 
     def chance(self, probability):
         return self.rng.random() < probability
@@ -142,7 +149,7 @@ class _Function:
         if names and self.chance(0.5):
             return self.rng.choice(names)
         if self.chance(0.5):
-            return self.element(self.rng.choice([INPUTS, INPUTS, OUTPUTS])[kind], depth)
+            return self.element(self.rng.choice(self.readable)[kind], depth)
         constants = {"int": [*INTS, "n", "m", "len(k)"], "float": FLOATS, "bool": [True, False]}
         return f"({self.rng.choice(constants[kind])})"
 
@@ -262,7 +269,8 @@ class _Function:
         lines = [f"{OUTPUTS[kind]}[{', '.join(counters)}] = {self.expression(kind, 1)}"]
         self.counters = outer
         if self.chance(0.3):
-            lines = [f"if {self.hole('b', 0)}:", "    continue", *lines]
+            jump = self.rng.choice(["continue", "break", "continue" if self.result else "return"])
+            lines = [f"if {self.hole('b', 0)}:", f"    {jump}", *lines]
         for name, size in reversed(counters.items()):
             span = self.rng.choice([size] * 4 + [f"1, {size}", f"{size} - 1"])
             lines = [f"for {name} in range({span}):", *_indented(lines)]
