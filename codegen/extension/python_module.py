@@ -25,7 +25,7 @@ _HINTS = {
     "Stream": "torch.Stream",
 }  # fmt: skip
 _NONE = Default("None", None)
-_TAKEN = {"torch", "typing", "pathlib", "Sequence", "__debug__"}
+_TAKEN = {"builtins", "torch", "typing", "pathlib", "Sequence", "__debug__"}
 
 
 class Form(NamedTuple):
@@ -42,6 +42,7 @@ class Function(NamedTuple):
     forms: list[Form]  # More than one are declared as overloads, and torch picks among them.
     packet: str
     out_call: tuple[str, str] | None = None  # A condition, and what to call if it holds.
+    lengths: tuple[tuple[str, str, int], ...] = ()  # A guard, a tuple, and its due length.
 
 
 def python_module(
@@ -96,6 +97,7 @@ def _taking_structures(flat: Function, kernel: Kernel) -> Function:
     parameters, conditions = [], []
     passed: list[str] = []
     outs: list[str] = []
+    lengths: list[tuple[str, str, int]] = []
     names = _identifiers(parameter.name for parameter in kernel.parameters)
     arguments = {argument.name: argument for argument in kernel.out_schema.arguments}
     for name, parameter in zip(names, kernel.parameters, strict=True):
@@ -114,6 +116,8 @@ def _taking_structures(flat: Function, kernel: Kernel) -> Function:
             default = f" = {_default(arguments[parameter.name])}" if parameter.has_default else ""
             parameters.append(f"{name}: {hint}{default}")
         conditions += [f"{name} is not None"] if parameter.is_output else []
+        guard = f"{name} is not None and " if is_optional else ""
+        lengths += [(guard, name + access, length) for access, length in parameter.tuple_lengths]
         for leaf in parameter.leaves:
             value = name + leaf.access
             if is_optional and not parameter.is_output:
@@ -131,7 +135,9 @@ def _taking_structures(flat: Function, kernel: Kernel) -> Function:
     ]
     docstring = ["\n    ".join(own)] * bool(own) + flat.docstring
     out_call = " or ".join(conditions), f"{out}({', '.join(passed + outs)})"
-    return flat._replace(docstring=docstring, forms=[form], out_call=out_call)
+    return flat._replace(
+        docstring=docstring, forms=[form], out_call=out_call, lengths=tuple(lengths)
+    )
 
 
 def _is_out_variant(schema: FunctionSchema, plain: FunctionSchema) -> bool:

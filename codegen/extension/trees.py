@@ -50,7 +50,8 @@ def _split(value: Any) -> tuple[str, Any, dict[str, Any]] | None:
         return type_.__name__, None, {f"[{i}]": child for i, child in enumerate(value)}
     if type_ is dict:
         return "dict", tuple(value), {f"[{key!r}]": child for key, child in value.items()}
-    if node := _registered_with_torch(type_):
+    is_size = type_ is getattr(sys.modules.get("torch"), "Size", None)  # pytree loses its type.
+    if not is_size and (node := _registered_with_torch(type_)):
         children, context = node.flatten_fn(value)
         paths = [f"[{index}]" for index in range(len(children))]
         if node.flatten_with_keys_fn and children:

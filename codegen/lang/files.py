@@ -6,6 +6,7 @@ import os
 import sys
 import sysconfig
 import traceback
+from contextlib import redirect_stdout
 from types import ModuleType
 
 from codegen.diagnostics import InputError, Position, fault
@@ -28,7 +29,7 @@ def kernels_in(path: str) -> tuple[list[Kernel], list[str]]:
     sys.modules[_MODULE_NAME] = module
     sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
     try:
-        with recording() as defined:
+        with recording() as defined, redirect_stdout(sys.stderr):  # Ours may be JSON.
             exec(compile(text, path, "exec", dont_inherit=True), vars(module))
     except InputError:
         raise

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import re
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import product
 from math import prod
 from typing import Any
 
+from codegen.cpp.names import KEYWORDS
 from codegen.lang import ir
 from codegen.lang.builder import Builder
 from codegen.lang.ir import Function, Kind
 from codegen.lang.ir_text import function_text
 from codegen.lang.parameters import DTYPES, Leaf, Structure, TensorType, read_parameters
-from codegen.lang.source import Source
+from codegen.lang.plain import prepared
+from codegen.lang.source import Source, defining_scope
 from codegen.lang.statements import Statements
 from codegen.lang.values import Record, Value
 from codegen.model.schema import Argument, FunctionSchema, OperatorName
@@ -43,7 +45,7 @@ class Kernel:
         }
         # Each set of alternatives is one choice that a call makes.
         self.choices = list(dict.fromkeys(t.dtypes for t in self.tensors.values() if t.dtypes[1:]))
-        self._check_parameters()
+        self._check_declaration()
         kinds = [dict.fromkeys(DTYPES[dtype].kind for dtype in choice) for choice in self.choices]
         self.bodies = {each: self._lower(each) for each in product(*kinds)}
         self.schema, self.out_schema = self._schemas()
@@ -61,13 +63,20 @@ class Kernel:
         )
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self.source.function(*args, **kwargs)
+        call = inspect.signature(self.source.function).bind(*args, **kwargs)
+        for parameter in self.parameters:
+            if (name := parameter.name) in call.arguments:
+                value = call.arguments[name]
+                call.arguments[name] = prepared(parameter.tree, value, parameter.is_output)
+        return self.source.function(*call.args, **call.kwargs)
 
     def __repr__(self) -> str:
         return f"<kernel {self.schema}>"
 
-    def _check_parameters(self) -> None:
+    def _check_declaration(self) -> None:
         definition, fault = self.source.definition, self.source.fault
+        if self.name.namespace in KEYWORDS:
+            raise fault(f"the namespace '{self.name.namespace}' is reserved in C++", definition)
         given = [leaf.type for leaf in self.inputs if isinstance(leaf.type, TensorType)]
         if not given or not self.outputs:
             hint = "outputs are keyword-only, as in 'def f(x: Vector, *, out: Vector)'"
@@ -171,7 +180,7 @@ def kernel(name: str) -> Callable[[Callable[..., Any]], Kernel]:
         )
 
     def define(function: Callable[..., Any]) -> Kernel:
-        defined = Kernel(name, Source(function, sys._getframe(1).f_locals))
+        defined = Kernel(name, Source(function, defining_scope(function)))
         for recorder in _recorders:
             recorder.append(defined)
         return defined

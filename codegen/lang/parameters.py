@@ -78,6 +78,11 @@ class Parameter(NamedTuple):
         return list(_leaves(self.tree))
 
     @property
+    def tuple_lengths(self) -> list[tuple[str, int]]:
+        """How to reach each plain tuple within it, and its length."""
+        return list(_tuple_lengths(self.tree, ""))
+
+    @property
     def is_output(self) -> bool:
         return self.keyword_only and any(isinstance(leaf.type, TensorType) for leaf in self.leaves)
 
@@ -88,6 +93,18 @@ def _leaves(tree: Leaf | Structure) -> Iterator[Leaf]:
     else:
         for field in tree.fields.values():
             yield from _leaves(field)
+
+
+def _tuple_lengths(tree: Leaf | Structure, access: str) -> Iterator[tuple[str, int]]:
+    if isinstance(tree, Structure):
+        if 0 in tree.fields:
+            yield access, len(tree.fields)
+        for key, field in tree.fields.items():
+            yield from _tuple_lengths(field, access + _step(key))
+
+
+def _step(key: str | int) -> str:
+    return f"[{key}]" if isinstance(key, int) else f".{key}"
 
 
 class _Refusal(Exception):
@@ -152,7 +169,7 @@ class _Flattener:
             raise _Refusal(f"{path} contains itself")
         fields = {}
         for key, hint in self._fields(base, path).items():
-            step = f"[{key}]" if isinstance(key, int) else f".{key}"
+            step = _step(key)
             try:
                 inner = [d[key] if isinstance(key, int) else getattr(d, key) for d in defaults]
             except (AttributeError, LookupError, TypeError):

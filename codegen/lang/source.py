@@ -66,6 +66,14 @@ class Source:
         return fault(message, self.position(node), line, *notes)
 
 
+def defining_scope(function: object) -> Mapping[str, object]:
+    """The locals of the running function in which `function` is written, if there is one."""
+    code, frame = getattr(function, "__code__", None), inspect.currentframe()
+    while frame and not any(constant is code for constant in frame.f_code.co_consts):
+        frame = frame.f_back
+    return frame.f_locals if frame else {}
+
+
 @lru_cache(maxsize=4)
 def _definitions(text: str) -> dict[tuple[str, int], ast.FunctionDef]:
     """By name and first line, which is that of the first decorator."""

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import functools
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from codegen.lang import ir
-from codegen.lang.source import Source
+from codegen.lang.source import Source, defining_scope
 
 
 @dataclass(frozen=True)
@@ -58,4 +57,4 @@ class Macro:
 
 def macro(function: Callable[..., Any]) -> Macro:
     """Marks a function as one that kernels and other macros may call. It needs no annotations."""
-    return Macro(function, Source(function, sys._getframe(1).f_locals))
+    return Macro(function, Source(function, defining_scope(function)))

@@ -5,7 +5,7 @@ import torch
 
 import codegen
 from tests.compiled.custom import python_kernels
-from tests.compiled.custom.python_kernels import Limits, roll_rows
+from tests.compiled.custom.python_kernels import Limits, fill, roll_rows
 from tests.support import exported, lite
 from tests.support.commands import generate
 from tests.support.environment import TORCH_SCHEMAS
@@ -20,7 +20,7 @@ SHIFTS = torch.tensor([0, 2, 5])
 def written():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ATEN_CODEGEN_CACHE", str(CACHE / "load"))
-        return codegen.load("written", ops=[roll_rows])
+        return codegen.load("written", ops=[roll_rows, fill])
 
 
 def in_python(x, shifts):
@@ -54,6 +54,13 @@ def test_eager(written, x):
 def test_errors_name_their_cause(written, x, shifts, message):
     with pytest.raises(RuntimeError, match=message):
         written.roll_rows(x, shifts, LIMITS)
+
+
+def test_a_tuple_has_its_length(written):
+    assert written.fill(SHIFTS, (2, 1)).tolist() == [1, 5, 11]
+    for line in [(2,), (2, 1, 0)]:
+        with pytest.raises(TypeError, match="'line' must have 2 items"):
+            written.fill(SHIFTS, line)
 
 
 def test_compile_export_and_opcheck(written):

@@ -24,3 +24,9 @@ def roll_rows(x: Matrix, shifts: Shifts, limits: Limits, k: float = 2.0, *, out:
     for i in range(x.shape[0]):
         for j in range(x.shape[1]):
             out[i, j] = clamp(x[i, j - shifts[i]] * k, limits) + j % -3
+
+
+@codegen.kernel("written::fill")
+def fill(shifts: Shifts, line: tuple[int, int], *, out: Shifts):
+    for i in range(len(out)):
+        out[i] = line[0] * shifts[i] + line[1]

@@ -20,7 +20,7 @@ class Pair(NamedTuple):
 
 
 def test_flat_apply_equals_the_call():
-    args, kwargs = (Pair(Limits(1, 2.5), (True, None)), []), {"mode": {"a": "text"}}
+    args, kwargs = (Pair(Limits(1, 2.5), (True, None)), [], torch.Size([])), {"mode": {"a": "text"}}
     leaves, spec = codegen.flatten(args, kwargs)
     assert leaves == [1, 2.5, True, None, "text"]
     assert repr(codegen.flat_apply(lambda *a, **k: (a, k), spec, *leaves)) == repr((args, kwargs))

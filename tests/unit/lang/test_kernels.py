@@ -1,7 +1,9 @@
+import json
 import sys
 import textwrap
 
 import pytest
+import torch
 
 from codegen.lang.files import kernels_in
 from tests.support.commands import command, generate, run, write
@@ -114,6 +116,39 @@ def test_bounds_checks_go_only_where_proved(tmp_path, loop, index, is_checked):
 def test_outputs_are_zeroed_unless_overwritten(tmp_path, store, is_filled):
     text = cpp(tmp_path, f"for i in range(len(x)):\n    {store}")
     assert ("fill_with_zeros" in text) == is_filled
+
+
+def test_a_plain_call_has_numbers_for_elements_and_zeroed_outputs(tmp_path):
+    body = "out[0] += round(x[0])\nout[0], out[1] = out[1], out[0]"
+    out = torch.ones(2)
+    kernel(tmp_path, body)(torch.tensor([2.6, 0.0]), 0, out=out)
+    assert out.tolist() == [0.0, 3.0]
+
+
+def test_refuses_a_namespace_that_cpp_reserves(tmp_path):
+    text = f'{PRELUDE}@codegen.kernel("new::k")\ndef k(x: V, *, out: V):  # <\n    pass\n'
+    assert_refused_at_mark(write(tmp_path / "k.py", text), "reserved in C++")
+
+
+def test_a_factory_may_name_its_own_types(tmp_path):
+    text = """
+def define(function):
+    return codegen.kernel("acme::k")(function)
+def make():
+    Local = V
+    @define
+    def k(x: "Local", *, out: "Local"):
+        pass
+make()
+"""
+    (made,), _ = kernels_in(str(write(tmp_path / "k.py", PRELUDE + text)))
+    assert str(made.schema) == "acme::k(Tensor x) -> Tensor"
+
+
+def test_what_a_file_prints_stays_out_of_json(tmp_path):
+    flags = ["--target", "executorch", "--custom-ops", source(tmp_path, "pass", "print('hi')\n")]
+    outcome = command("explain", "--json", *flags)
+    assert json.loads(outcome.out)["format"] == 1 and "hi" in outcome.err
 
 
 def test_generating_needs_no_torch(tmp_path):

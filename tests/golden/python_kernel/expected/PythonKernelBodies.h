@@ -13,6 +13,7 @@
 #pragma GCC diagnostic ignored "-Wtype-limits"
 #if defined(__clang__)
 #pragma GCC diagnostic ignored "-Wself-assign"
+#pragma GCC diagnostic ignored "-Wconstant-conversion"
 #else
 #pragma GCC diagnostic ignored "-Wbool-compare"
 #pragma GCC diagnostic ignored "-Wbool-operation"
