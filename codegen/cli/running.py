@@ -45,6 +45,12 @@ def as_process(main: Callable[[], int]) -> NoReturn:
         gc.freeze()
 
 
+def leave_to_exit(value: object) -> None:
+    """Spares the time of freeing it: only the collector frees a cycle, and a command has none."""
+    cycle = [value]
+    cycle.append(cycle)
+
+
 def refuse_to_overwrite(outputs: Iterable[os.PathLike[str]], inputs: Iterable[str]) -> None:
     read = {os.path.realpath(path) for path in inputs}
     for path in outputs:

@@ -44,7 +44,9 @@ def rendering(target: str, may_fork: bool) -> Iterator[Render]:
     def render(jobs: Sequence[Job]) -> Rendered:
         try:
             with open(jobs_out, "wb") as request:
-                pickle.dump(jobs, request)
+                for job in jobs:  # Singly, so that rendering starts while the rest is packed.
+                    pickle.dump(job, request)
+                pickle.dump(None, request)
             with open(texts_in, "rb") as reply:
                 rendered: Rendered = pickle.load(reply)
             return rendered
@@ -62,4 +64,4 @@ def _serve(target: str, jobs_in: int, texts_out: int) -> None:
     renderer = Renderer()
     renderer.prepare(target)
     with open(jobs_in, "rb") as request, open(texts_out, "wb") as reply:
-        pickle.dump(renderer.render(pickle.load(request)), reply)
+        pickle.dump(renderer.render(iter(lambda: pickle.load(request), None)), reply)

@@ -2,6 +2,7 @@
 //
 // Kernels written in Python. This file is the same for every target. A body returns an error's
 // message, or null. `call` checks the arguments through a runtime R, and shapes the outputs.
+// A body is not inlined, because among the checks its loops would lose registers.
 #pragma once
 
 #include "KernelSupport.h"
@@ -29,7 +30,7 @@ namespace py = ::aten_codegen::py;
 // acme::scale_rows.out(Tensor x, float limits_low, float limits_high, float k=2.0, *, Tensor(a!) out) -> Tensor(a!)
 struct scale_rows_kernel {
   template <bool Dense, class T0>
-  static const char* body(
+  [[gnu::noinline]] static const char* body(
       py::View<const T0, 2, Dense> x,
       double limits_low,
       double limits_high,
