@@ -62,7 +62,7 @@ def execute(arguments: Namespace, report: Report) -> None:
 
         plan = make_plan(options_from(arguments), report)
         running.leave_to_exit(plan)
-        texts, templates = render([file.job for file in plan.files])
+        texts, templates = render(file.job for file in plan.files)
     if arguments.format and not arguments.dry_run:
         from codegen.output.formatting import formatted, style_file
 

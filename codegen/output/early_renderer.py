@@ -8,15 +8,16 @@ from __future__ import annotations
 import os
 import pickle
 import signal
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import tee
 
 from codegen.output.render import Job, Rendered, Renderer
 
-Render = Callable[[Sequence[Job]], Rendered]
+Render = Callable[[Iterable[Job]], Rendered]
 
 
-def _render_here(jobs: Sequence[Job]) -> Rendered:
+def _render_here(jobs: Iterable[Job]) -> Rendered:
     return Renderer().render(jobs)
 
 
@@ -40,24 +41,36 @@ def rendering(target: str, may_fork: bool) -> Iterator[Render]:
             os._exit(0)
     os.close(jobs_in)
     os.close(texts_out)
+    _widen(jobs_out)
+    _widen(texts_in)
 
-    def render(jobs: Sequence[Job]) -> Rendered:
+    def render(jobs: Iterable[Job]) -> Rendered:
+        jobs, spare = tee(jobs)
         try:
             with open(jobs_out, "wb") as request:
-                for job in jobs:  # Singly, so that rendering starts while the rest is packed.
+                for job in jobs:  # Singly, so that rendering starts while the rest is made.
                     pickle.dump(job, request)
+                    request.flush()
                 pickle.dump(None, request)
             with open(texts_in, "rb") as reply:
                 rendered: Rendered = pickle.load(reply)
             return rendered
         except (OSError, EOFError, pickle.UnpicklingError):
-            return _render_here(jobs)  # If the fault is in a template, it shows here.
+            return _render_here(spare)  # If the fault is in a template, it shows here.
 
     try:
         yield render
     finally:
         os.kill(child, signal.SIGKILL)
         os.waitpid(child, 0)
+
+
+def _widen(pipe: int) -> None:
+    """Where the system allows it, so that the writer need not wait for the reader."""
+    with suppress(ImportError, AttributeError, OSError):
+        import fcntl
+
+        fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
 
 
 def _serve(target: str, jobs_in: int, texts_out: int) -> None:

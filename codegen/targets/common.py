@@ -14,18 +14,21 @@ from codegen.diagnostics import Note, Position, Report, quoted
 from codegen.model.function import NativeFunction
 from codegen.model.schema import OperatorName
 
+# A function puts off costly work until the renderer has earlier files to get on with.
+Context = Mapping[str, object] | Callable[[], Mapping[str, object]]
+
 
 class SourceFile(NamedTuple):
     """A file to write. Without a context, `template` is copied as it is."""
 
     name: str
     template: str
-    context: Mapping[str, object] | None = None
+    context: Context | None = None
     operators: Collection[OperatorName] | None = None  # Given for a shard.
 
     @property
     def job(self) -> tuple[str, str, Mapping[str, object] | None]:
-        return self.name, self.template, self.context
+        return self.name, self.template, self.context() if callable(self.context) else self.context
 
     def may_hold(self, names: Iterable[OperatorName]) -> bool:
         operators = self.operators

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from codegen.cpp.aten import parameter_type, result_type, signature_of
@@ -12,7 +13,14 @@ from codegen.cpp.signatures import unsupported
 from codegen.diagnostics import Report, quoted
 from codegen.model.function import CPU_BACKENDS, NativeFunction
 from codegen.model.schema import FunctionSchema
-from codegen.targets.common import Declared, SourceFile, check_cpp_names, shard_of, support_files
+from codegen.targets.common import (
+    Context,
+    Declared,
+    SourceFile,
+    check_cpp_names,
+    shard_of,
+    support_files,
+)
 from codegen.targets.custom_kernels import CustomOperator, address_of
 from codegen.targets.lightweight.tables import Tables
 
@@ -100,10 +108,16 @@ def generate(
         }
         files.append(_shard_file("UnboxingFunctions", index, context, shard))
     for index, shard in enumerate(_sharded(rows, shards.registrations)):
-        tables = Tables((schema, printed, name) for schema, (name, printed, _) in shard).rows()
-        context = {"tables": tables, "shard": index, "shard_count": shards.registrations, **manual}
-        files.append(_shard_file("RegisterCodegenUnboxedKernels", index, context, shard))
+        later = partial(
+            _with_tables, shard, shard=index, shard_count=shards.registrations, **manual
+        )
+        files.append(_shard_file("RegisterCodegenUnboxedKernels", index, later, shard))
     return files + support_files("lightweight", *_SUPPORT)
+
+
+def _with_tables(rows: list[_Row], **context: object) -> dict[str, object]:
+    tables = Tables((schema, printed, name) for schema, (name, printed, _) in rows)
+    return {"tables": tables.rows(), **context}
 
 
 def _row(function: NativeFunction, kernel: Declared | None) -> _Row:
@@ -119,7 +133,7 @@ def _sharded(rows: list[_Row], count: int) -> list[list[_Row]]:
     return shards
 
 
-def _shard_file(stem: str, index: int, context: dict[str, object], rows: list[_Row]) -> SourceFile:
+def _shard_file(stem: str, index: int, context: Context, rows: list[_Row]) -> SourceFile:
     return SourceFile(
         f"{stem}_{index}.cpp",
         f"lightweight/{stem}.cpp.j2",
