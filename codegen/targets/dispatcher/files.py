@@ -33,7 +33,7 @@ def generate(
 ) -> list[SourceFile]:
     definitions: dict[str, list[tuple[str, str, str]]] = {}
     kernels: dict[tuple[str, str], list[tuple[str, str, str]]] = {}
-    functional = {_family(f) for f, *_ in operators if f.func.kind == "functional"}
+    functional = {f.name.bare for f, *_ in operators if f.func.kind == "functional"}
     for function, by_backend, _, _ in operators:
         name, printed = function.name, comment(str(function))
         tags = ", ".join(f"at::Tag::{tag}" for tag in sorted(_tags(function, functional)))
@@ -52,14 +52,10 @@ def generate(
     return [SourceFile(REGISTRATION_FILE, f"dispatcher/{REGISTRATION_FILE}.j2", context)]
 
 
-def _family(function: NativeFunction) -> str:
-    return function.name.qualified.partition(".")[0]
-
-
 def _tags(function: NativeFunction, functional: set[str]) -> frozenset[str]:
-    """These two are implied by the schema, but promise more than every such schema keeps."""
+    """`out` and `inplace` follow from a schema's kind, but promise more than some keep."""
     schema = function.func
-    if _family(function) in functional:
+    if function.name.bare in functional:
         # Inductor would call the tagged variant instead, and in torch 2.13 fail on dynamic shapes.
         return function.tags - {"out", "inplace"}
     returned = [result.annotation for result in schema.returns]
