@@ -8,6 +8,8 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from codegen.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from codegen.extension.loading import load
     from codegen.extension.tracing import trace
@@ -18,8 +20,8 @@ if TYPE_CHECKING:
     from codegen.lang.values import macro
     from codegen.model.function import NativeFunction
     from codegen.model.schema import FunctionSchema
+    from codegen.operators.native_yaml import parse_native_yaml
     from codegen.output.file_manager import FileManager
-    from codegen.readers.catalog import parse_native_yaml
     from codegen.selection.selector import SelectiveBuilder
 
 __all__ = [
@@ -49,7 +51,7 @@ _HOMES = {
     "kernel": "lang.kernels",
     "load": "extension.loading",
     "macro": "lang.values",
-    "parse_native_yaml": "readers.catalog",
+    "parse_native_yaml": "operators.native_yaml",
     "setup_arguments": "extension.wheels",
     "trace": "extension.tracing",
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from codegen.cli import cmake_dir, explain, generate, ops, validate
-from codegen.cli.flags import Parser
+from codegen.cli.flags import Parser, add_version_flag
 from codegen.cli.running import as_process, run
 
 _COMMANDS = {
@@ -19,6 +19,7 @@ _COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = Parser(prog="aten-codegen", description="An ATen operator code generator.")
+    add_version_flag(parser)
     commands = parser.add_subparsers(required=True, dest="command", metavar="COMMAND")
     for name, module in _COMMANDS.items():
         text = module.DESCRIPTION

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
 Severity = Literal["error", "warning", "note"]
+MOST_LISTED = 12
 _LONGEST_QUOTE = 120
 
 
@@ -120,6 +121,13 @@ def quoted(text: object) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Iterable[str]) -> str:
+    """Joins items with commas, and counts those that would make the list too long."""
+    items = list(items)
+    more = f" and {len(items) - MOST_LISTED} more" if len(items) > MOST_LISTED else ""
+    return ", ".join(items[:MOST_LISTED]) + more
 
 
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> list[str]:

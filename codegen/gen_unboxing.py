@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from codegen.cli import generate
-from codegen.cli.flags import Parser
+from codegen.cli.flags import Parser, add_version_flag
 from codegen.cli.running import as_process, run
 
 
@@ -15,6 +15,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     It raises, so that a caller who ignores the result still stops on a failure.
     """
     parser = Parser(prog="python -m codegen.gen_unboxing", description=generate.DESCRIPTION)
+    add_version_flag(parser)
     generate.add_flags(parser)
     if status := run(parser, generate.execute, argv):
         raise SystemExit(status)

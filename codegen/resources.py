@@ -1,8 +1,10 @@
-"""Finds the data folders that ship with the package."""
+"""Finds the data folders that ship with the package, and other packages and modules."""
 
 from __future__ import annotations
 
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 
 def data_folder(name: str) -> Path:
@@ -18,3 +20,9 @@ def installed_package(name: str) -> Path | None:
     spec = find_spec(name)
     folders = spec.submodule_search_locations if spec else None
     return next((Path(folder) for folder in folders or ()), None)
+
+
+def resolve_name(reference: str) -> Any:
+    """Imports and returns `module:name`. pkgutil has this too, but is slow to import."""
+    module, _, name = reference.partition(":")
+    return getattr(import_module(module), name)

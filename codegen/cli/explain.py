@@ -4,17 +4,10 @@ from __future__ import annotations
 
 import sys
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
 
 from codegen.cli import running
-from codegen.cli.flags import add_input_flags, options_from, output_path, target_of
-from codegen.diagnostics import Report, quoted
-from codegen.output.early_renderer import rendering
-
-if TYPE_CHECKING:
-    from codegen.explain.facts import Explainer
-    from codegen.model.schema import OperatorName
-    from codegen.pipeline.plan import Plan
+from codegen.cli.flags import add_input_flags, options_from, output_path
+from codegen.diagnostics import Report
 
 DESCRIPTION = "Say why an operator is in a build or not, and show the code that runs for it."
 
@@ -34,23 +27,16 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace, report: Report) -> None:
-    with rendering(target_of(arguments), may_fork=running.owns_process) as render:
-        from codegen.explain.facts import Explainer
-        from codegen.explain.terminal import Terminal
-        from codegen.pipeline.planning import make_plan
+    from codegen.explain.facts import Explainer
+    from codegen.explain.terminal import Terminal
+    from codegen.planning.planner import make_plan
 
-        plan = make_plan(options_from(arguments), report)
-        explainer = Explainer(plan)
-        names = _names(arguments.operators, plan, explainer, report)
-        is_whole = not arguments.operators or arguments.report
-        files = [file for file in plan.files if is_whole or file.may_hold(names)]
-        texts = render([file.job for file in files]).texts
-
-    if not arguments.operators and (arguments.json or arguments.report):
-        unmet = [*(request.name for request in plan.account.missing), *plan.refused]
-        names = sorted({*(function.name for function in plan.functions), *unmet})
-    operators = [explainer.operator(name, texts) for name in names]
-    summary = explainer.summary(texts) if is_whole else None
+    plan = make_plan(options_from(arguments)._replace(asked_about=arguments.operators), report)
+    explainer, names = Explainer(plan), plan.asked_about
+    if not names and (arguments.json or arguments.report):
+        names = sorted({*(binding.function.name for binding in plan.bindings), *plan.missing})
+    operators = [explainer.operator(name) for name in names]
+    summary = explainer.summary() if arguments.report or not arguments.operators else None
     if arguments.report and summary:
         from codegen.explain.report import markdown
         from codegen.output.file_manager import replace_files
@@ -66,19 +52,3 @@ def execute(arguments: Namespace, report: Report) -> None:
             Terminal(sys.stdout).operator(facts)
     elif summary:
         Terminal(sys.stdout).summary(summary)
-
-
-def _names(
-    words: list[str], plan: Plan, explainer: Explainer, report: Report
-) -> list[OperatorName]:
-    from codegen.selection.spellings import parse_name
-
-    names: list[OperatorName] = []
-    for word in words:
-        parsed = parse_name(word, plan.namespaces)
-        found = explainer.names_under(*parsed) if parsed else []
-        if not found:
-            hint = explainer.suggestion(parsed[0]) if parsed else "a list or model needs --select"
-            report.error(f"unknown operator {quoted(word)}", None, hint)
-        names += found
-    return list(dict.fromkeys(names))

@@ -6,12 +6,13 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from codegen.cpp.names import is_function_name
-
-if TYPE_CHECKING:
-    from codegen.pipeline.plan import Options
+from codegen.options import Options, SchemaFlags
+from codegen.selection.flags import SelectionFlags
+from codegen.targets.registry import TARGETS, default_target
+from codegen.version import __version__
 
 _MOST_SHARDS = 1000
 
@@ -27,6 +28,10 @@ class Parser(ArgumentParser):
 def _with_dashes(word: str) -> str:
     flag, equals, value = word.partition("=")
     return flag.replace("_", "-") + equals + value if flag.startswith("--") else word
+
+
+def add_version_flag(parser: ArgumentParser) -> None:
+    parser.add_argument("--version", action="version", version=f"aten-codegen {__version__}")
 
 
 def add_source_flag(group: _ActionsContainer) -> None:
@@ -59,7 +64,7 @@ def add_input_flags(parser: ArgumentParser) -> None:
     )
     inputs.add_argument(
         "--target",
-        choices=["lightweight", "executorch", "dispatcher"],
+        choices=list(TARGETS),
         help="the runtime (default: executorch if a kernel file is given, else lightweight)",
     )
     for flag, text in (
@@ -112,34 +117,26 @@ def add_input_flags(parser: ArgumentParser) -> None:
     )
 
 
-def target_of(arguments: Namespace) -> str:
+def options_from(arguments: Namespace) -> Options:
+    # A flag of ExecuTorch's generator names a kernel file, even the one for custom operators.
     has_kernels = (
         arguments.kernels or arguments.functions_yaml_path or arguments.custom_ops_yaml_path
     )
-    return arguments.target or ("executorch" if has_kernels else "lightweight")
-
-
-def options_from(arguments: Namespace) -> Options:
-    from codegen.pipeline.plan import Options
-    from codegen.selection.flags import SelectionFlags
-
     return Options(
-        target=target_of(arguments),
-        custom_ops=[*arguments.custom_ops, *filter(None, arguments.custom_ops_yaml_path)],
-        kernels=[*arguments.kernels, *filter(None, arguments.functions_yaml_path)],
-        exception_boundary=arguments.add_exception_boundary,
-        source_path=arguments.source_path,
-        aten_yaml_path=arguments.aten_yaml_path,
-        tags_path=arguments.tags_path,
+        target=arguments.target or (default_target("kernels") if has_kernels else default_target()),
+        schemas=SchemaFlags(arguments.source_path, arguments.aten_yaml_path, arguments.tags_path),
         selection=SelectionFlags(
             arguments.select,
             arguments.op_registration_allowlist,
             arguments.allowlist_files,
             arguments.op_selection_yaml_path,
         ),
+        custom_ops=(*arguments.custom_ops, *filter(None, arguments.custom_ops_yaml_path)),
+        kernels=(*arguments.kernels, *filter(None, arguments.functions_yaml_path)),
         strict=arguments.strict,
         shards=arguments.shards,
         manual_registration=arguments.manual_registration,
+        add_exception_boundary=arguments.add_exception_boundary,
     )
 
 

@@ -6,9 +6,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from codegen.cli import running
-from codegen.cli.flags import add_input_flags, options_from, output_path, target_of
+from codegen.cli.flags import add_input_flags, options_from, output_path
 from codegen.diagnostics import Position, Report
-from codegen.output.early_renderer import rendering
+from codegen.targets.registry import TARGETS
 
 DESCRIPTION = "Generate C++ unboxing wrappers and operator registrations."
 
@@ -54,22 +54,21 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace, report: Report) -> None:
-    target = target_of(arguments)
-    with rendering(target, may_fork=running.owns_process) as render:
-        from codegen.output.build_files import cmake_list, depfile
-        from codegen.output.file_manager import FileManager, touch
-        from codegen.pipeline.planning import make_plan
+    from codegen.output.build_files import cmake_list, depfile
+    from codegen.output.file_manager import FileManager, touch
+    from codegen.output.render import Renderer
+    from codegen.planning.planner import make_plan
 
-        plan = make_plan(options_from(arguments), report)
-        running.leave_to_exit(plan)
-        texts, templates = render(file.job for file in plan.files)
+    plan = make_plan(options_from(arguments), report)
+    renderer = Renderer()
+    texts = renderer.render(plan.files)
+    templates = sorted(renderer.templates_read)
     if arguments.format and not arguments.dry_run:
         from codegen.output.formatting import formatted, style_file
 
         texts, templates = formatted(texts), [*templates, style_file()]
-    # PyTorch's folder has a Functions.h and a NativeFunctions.h of its own.
-    default_folder = "build/aten/src/ATen" if target == "lightweight" else "build/generated"
-    manager = FileManager(arguments.install_dir or default_folder, arguments.dry_run)
+    folder = arguments.install_dir or TARGETS[plan.target].default_folder
+    manager = FileManager(folder, arguments.dry_run)
     manager.report = report
     for name, text in texts.items():
         manager.write(name, text)

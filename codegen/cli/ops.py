@@ -7,6 +7,7 @@ from pathlib import Path
 
 from codegen.cli.running import refuse_to_overwrite
 from codegen.diagnostics import Report
+from codegen.selection.flags import SelectionFlags
 
 DESCRIPTION = "Print the operators that lists and models ask for."
 
@@ -22,7 +23,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace, report: Report) -> None:
     from codegen.output.file_manager import replace_files
-    from codegen.selection.flags import SelectionFlags, SelectionReader
+    from codegen.selection.reading import SelectionReader
     from codegen.selection.saving import selector_yaml
 
     reader = SelectionReader(report, "error", with_calls=bool(arguments.output))

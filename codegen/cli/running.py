@@ -12,11 +12,10 @@ from typing import NoReturn
 from codegen.diagnostics import Position, Report, fault
 
 Command = Callable[[Namespace, Report], None]
-owns_process = False  # As against being called from another program.
 
 
 def run(parser: ArgumentParser, command: Command, argv: Sequence[str] | None) -> int:
-    """Returns 0, or 1 for bad input. Bad usage exits with 2."""
+    """Runs a command and prints its messages. Returns 0, or 1 for bad input."""
     arguments = parser.parse_args(argv)
     report = Report()
     try:
@@ -35,20 +34,12 @@ def run(parser: ArgumentParser, command: Command, argv: Sequence[str] | None) ->
 
 
 def as_process(main: Callable[[], int]) -> NoReturn:
-    global owns_process
-    owns_process = True
     # A run makes many objects and no garbage, so collections only cost time, most of all at exit.
     gc.disable()
     try:
         sys.exit(main())
     finally:
         gc.freeze()
-
-
-def leave_to_exit(value: object) -> None:
-    """Spares the time of freeing it: only the collector frees a cycle, and a command has none."""
-    cycle = [value]
-    cycle.append(cycle)
 
 
 def refuse_to_overwrite(outputs: Iterable[os.PathLike[str]], inputs: Iterable[str]) -> None:

@@ -19,12 +19,14 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace, report: Report) -> None:
-    from codegen.pipeline.planning import make_plan
+    from codegen.planning.planner import make_plan
 
     options = options_from(arguments)._replace(check_every_entry=True)
     if arguments.source and os.path.isdir(arguments.source):
-        options = options._replace(source_path=arguments.source)
+        options = options._replace(schemas=options.schemas._replace(source_path=arguments.source))
     elif arguments.source:
-        options = options._replace(aten_yaml_path=arguments.source)
+        options = options._replace(
+            schemas=options.schemas._replace(aten_yaml_path=arguments.source)
+        )
     plan = make_plan(options, report)
-    print(f"no errors; {counted(len(plan.functions), 'operator')} would be generated")
+    print(f"no errors; {counted(len(plan.bindings), 'operator')} would be generated")

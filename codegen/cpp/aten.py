@@ -1,70 +1,133 @@
-"""The C++ types that PyTorch gives to schema types."""
+"""The type table of PyTorch's C++ ABI."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cache
+from typing import NamedTuple
 
 from codegen.cpp.signatures import Signature
 from codegen.model.schema import Argument, FunctionSchema
-from codegen.model.types import Type
+from codegen.model.types import BaseType, CustomClass
 
 _MOST_BOOLS = 1024  # A type code in UnboxingAdapters.h has ten bits for the size.
-_BY_VALUE = {
-    "int": "int64_t", "float": "double", "bool": "bool", "SymInt": "c10::SymInt",
-    "SymBool": "c10::SymBool", "str": "std::string_view", "ScalarType": "at::ScalarType",
-    "Layout": "at::Layout", "Device": "at::Device", "DeviceIndex": "at::DeviceIndex",
-    "MemoryFormat": "at::MemoryFormat", "QScheme": "at::QScheme", "Generator": "at::Generator",
-    "Storage": "at::Storage", "Stream": "at::Stream", "Dimname": "at::Dimname",
-}  # fmt: skip
-_PARAMETERS = {
-    **_BY_VALUE,
-    **{f"{base}?": f"std::optional<{cpp}>" for base, cpp in _BY_VALUE.items()},
-    "Tensor": "const at::Tensor&",
-    "Tensor?": "const std::optional<at::Tensor>&",
-    "Tensor[]": "at::TensorList",
-    "Tensor?[]": "const c10::List<std::optional<at::Tensor>>&",
-    "Scalar": "const at::Scalar&",
-    "Scalar?": "const std::optional<at::Scalar>&",
-    "Scalar[]": "at::ArrayRef<at::Scalar>",
-    "int[]": "at::IntArrayRef",
-    "int[]?": "at::OptionalIntArrayRef",
-    "SymInt[]": "c10::SymIntArrayRef",
-    "SymInt[]?": "at::OptionalSymIntArrayRef",
-    "float[]": "at::ArrayRef<double>",
-    "float[]?": "std::optional<at::ArrayRef<double>>",
-    "Dimname[]": "at::DimnameList",
-    "Dimname[]?": "std::optional<at::DimnameList>",
+
+
+class AtenType(NamedTuple):
+    """The C++ of one base type. The two mappings go by `Type.shape`, such as `[]?`."""
+
+    enumerator: str  # Of `Type` in UnboxingTables.h.
+    tag: str  # Of the IValue that holds one.
+    parameters: Mapping[str, str]
+    results: Mapping[str, str] = {}
+
+
+def _by_value(cpp: str) -> dict[str, str]:
+    return {"": cpp, "?": f"std::optional<{cpp}>"}
+
+
+def _by_reference(cpp: str) -> dict[str, str]:
+    return {shape: f"const {text}&" for shape, text in _by_value(cpp).items()}
+
+
+def _one_or_several(cpp: str) -> dict[str, str]:
+    return {"": cpp, "[]": f"std::vector<{cpp}>"}
+
+
+def _plain(name: str, tag: str, *, is_result: bool) -> AtenType:
+    cpp = f"at::{name}"
+    return AtenType(name, tag, _by_value(cpp), {"": cpp} if is_result else {})
+
+
+# None for a type that no wrapper can pass.
+TYPES: Mapping[BaseType, AtenType | None] = {
+    BaseType.TENSOR: AtenType(
+        "Tensor",
+        "Tensor",
+        _by_reference("at::Tensor")
+        | {"[]": "at::TensorList", "?[]": "const c10::List<std::optional<at::Tensor>>&"},
+        _by_value("at::Tensor") | _one_or_several("at::Tensor"),
+    ),
+    BaseType.SCALAR: AtenType(
+        "Scalar",
+        "Int, Double or Bool",
+        _by_reference("at::Scalar") | {"[]": "at::ArrayRef<at::Scalar>"},
+        {"": "at::Scalar"},
+    ),
+    BaseType.INT: AtenType(
+        "Int",
+        "Int",
+        _by_value("int64_t") | {"[]": "at::IntArrayRef", "[]?": "at::OptionalIntArrayRef"},
+        _one_or_several("int64_t"),
+    ),
+    BaseType.SYM_INT: AtenType(
+        "SymInt",
+        "Int",
+        _by_value("c10::SymInt")
+        | {"[]": "c10::SymIntArrayRef", "[]?": "at::OptionalSymIntArrayRef"},
+        _one_or_several("c10::SymInt"),
+    ),
+    BaseType.FLOAT: AtenType(
+        "Float",
+        "Double",
+        _by_value("double")
+        | {"[]": "at::ArrayRef<double>", "[]?": "std::optional<at::ArrayRef<double>>"},
+        _one_or_several("double"),
+    ),
+    BaseType.DIMNAME: AtenType(
+        "Dimname",
+        "String",
+        _by_value("at::Dimname")
+        | {"[]": "at::DimnameList", "[]?": "std::optional<at::DimnameList>"},
+    ),
+    BaseType.BOOL: AtenType("Bool", "Bool", _by_value("bool"), {"": "bool"}),
+    BaseType.SYM_BOOL: AtenType("SymBool", "Bool", _by_value("c10::SymBool"), {"": "c10::SymBool"}),
+    BaseType.STR: AtenType("String", "String", _by_value("std::string_view"), {"": "std::string"}),
+    BaseType.SCALAR_TYPE: _plain("ScalarType", "Int", is_result=True),
+    BaseType.LAYOUT: _plain("Layout", "Int", is_result=True),
+    BaseType.MEMORY_FORMAT: _plain("MemoryFormat", "Int", is_result=True),
+    BaseType.QSCHEME: _plain("QScheme", "Int", is_result=True),
+    BaseType.DEVICE: _plain("Device", "Device", is_result=True),
+    BaseType.DEVICE_INDEX: _plain("DeviceIndex", "Int", is_result=False),
+    BaseType.GENERATOR: _plain("Generator", "Generator", is_result=False),
+    BaseType.STORAGE: _plain("Storage", "Storage", is_result=False),
+    BaseType.STREAM: _plain("Stream", "Stream", is_result=False),
+    BaseType.DIM_VECTOR: None,
+    BaseType.CONST_QUANTIZER_PTR: None,
+    BaseType.GRAPH_MODULE: None,
 }
-_RETURNS = {
-    **{base: _BY_VALUE[base] for base in ("int", "float", "bool", "SymInt", "SymBool")},
-    **{base: f"at::{base}" for base in ("Tensor", "Scalar", "ScalarType", "QScheme")},
-    **{base: f"at::{base}" for base in ("Layout", "MemoryFormat", "Device")},
-    "str": "std::string",
-    "Tensor?": "std::optional<at::Tensor>",
-    "Tensor[]": "std::vector<at::Tensor>",
-    "int[]": "std::vector<int64_t>",
-    "SymInt[]": "std::vector<c10::SymInt>",
-    "float[]": "std::vector<double>",
-}
+
+
+def _row(base: BaseType | CustomClass) -> AtenType | None:
+    return TYPES[base] if isinstance(base, BaseType) else None
+
+
+def supported_type(base: BaseType | CustomClass) -> AtenType:
+    """Returns the row of a type that has passed `parameter_type` or `result_type`."""
+    row = _row(base)
+    assert row, base
+    return row
 
 
 @cache
 def parameter_type(argument: Argument, const_ref_for_mutable: bool = False) -> str | None:
-    """None if PyTorch has no C++ parameter for it."""
+    """Returns an argument's C++ type, or None if PyTorch has none for it."""
     type_ = argument.type
     if _is_mutable_tensor(argument) and not const_ref_for_mutable:
         return "at::Tensor&"
-    if type_.base == "bool" and type_.shape == "[]" and 0 < (type_.size or 0) < _MOST_BOOLS:
+    if type_.base is BaseType.BOOL and type_.shape == "[]" and 0 < (type_.size or 0) < _MOST_BOOLS:
         return f"std::array<bool, {type_.size}>"
-    return _PARAMETERS.get(_unsized(type_))
+    row = _row(type_.base)
+    return row.parameters.get(type_.shape) if row else None
 
 
 @cache
 def result_type(result: Argument, const_ref_for_mutable: bool = False) -> str | None:
-    """None if a wrapper cannot put it on the stack."""
+    """Returns a result's C++ type, or None if a wrapper cannot put it on the stack."""
     if _is_mutable_tensor(result):
         return "const at::Tensor&" if const_ref_for_mutable else "at::Tensor&"
-    return _RETURNS.get(_unsized(result.type))
+    row = _row(result.type.base)
+    return row.results.get(result.type.shape) if row else None
 
 
 def signature_of(schema: FunctionSchema, const_ref_for_mutable: bool) -> Signature:
@@ -77,7 +140,3 @@ def signature_of(schema: FunctionSchema, const_ref_for_mutable: bool) -> Signatu
 
 def _is_mutable_tensor(argument: Argument) -> bool:
     return argument.is_write and not argument.type.suffixes
-
-
-def _unsized(type_: Type) -> str:
-    return type_.base + type_.shape

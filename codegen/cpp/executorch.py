@@ -1,39 +1,107 @@
-"""The C++ types that ExecuTorch gives to schema types. They must match to link its kernels."""
+"""The type table of ExecuTorch's C++ ABI. The types must match exactly to link its kernels."""
 
 from __future__ import annotations
 
-from codegen.model.schema import Argument
+from collections.abc import Mapping
+from functools import partial
+from typing import NamedTuple
+
+from codegen.cpp.signatures import Signature
+from codegen.model.schema import Argument, FunctionSchema
+from codegen.model.types import BaseType, CustomClass
 
 NAMESPACE = "::executorch::aten::"
 CONTEXT = "::executorch::runtime::KernelRuntimeContext& context"
 
-# `@` stands for the namespace.
-_VALUES = {
-    "Tensor": "@Tensor", "Scalar": "@Scalar", "int": "int64_t", "SymInt": "int64_t",
-    "float": "double", "bool": "bool", "SymBool": "bool", "str": "std::string_view",
-    "ScalarType": "@ScalarType", "MemoryFormat": "@MemoryFormat", "Layout": "@Layout",
-    "Device": "@Device", "int[]": "@ArrayRef<int64_t>", "SymInt[]": "@ArrayRef<int64_t>",
-    "float[]": "@ArrayRef<double>", "bool[]": "@ArrayRef<bool>", "Tensor[]": "@TensorList",
-    "Scalar[]": "@ArrayRef<@Scalar>", "Tensor?[]": "@ArrayRef<std::optional<@Tensor>>",
-}  # fmt: skip
-_STORABLE = ("Tensor", "Scalar", "int", "SymInt", "float", "bool", "SymBool")
+
+class ExecuTorchType(NamedTuple):
+    """The C++ of one base type. `@` stands for the namespace."""
+
+    tag: str  # Of the EValue that holds one.
+    value: str
+    lists: Mapping[str, str] = {}  # By `Type.shape`.
+    is_result: bool = False  # Whether a wrapper can store it in the return slot.
+    is_by_reference: bool = False
+
+
+_INTEGER = ExecuTorchType("Int", "int64_t", {"[]": "@ArrayRef<int64_t>"}, is_result=True)
+
+# None for a type that no EValue can hold.
+TYPES: Mapping[BaseType, ExecuTorchType | None] = {
+    BaseType.TENSOR: ExecuTorchType(
+        "Tensor",
+        "@Tensor",
+        {"[]": "@TensorList", "?[]": "@ArrayRef<std::optional<@Tensor>>"},
+        is_result=True,
+        is_by_reference=True,
+    ),
+    BaseType.SCALAR: ExecuTorchType(
+        "Int, Double or Bool",
+        "@Scalar",
+        {"[]": "@ArrayRef<@Scalar>"},
+        is_result=True,
+        is_by_reference=True,
+    ),
+    BaseType.INT: _INTEGER,
+    BaseType.SYM_INT: _INTEGER,
+    BaseType.FLOAT: ExecuTorchType("Double", "double", {"[]": "@ArrayRef<double>"}, is_result=True),
+    BaseType.BOOL: ExecuTorchType("Bool", "bool", {"[]": "@ArrayRef<bool>"}, is_result=True),
+    BaseType.SYM_BOOL: ExecuTorchType("Bool", "bool", is_result=True),
+    BaseType.STR: ExecuTorchType("String", "std::string_view"),
+    BaseType.SCALAR_TYPE: ExecuTorchType("Int", "@ScalarType"),
+    BaseType.MEMORY_FORMAT: ExecuTorchType("Int", "@MemoryFormat"),
+    BaseType.LAYOUT: ExecuTorchType("Int", "@Layout"),
+    BaseType.DEVICE: ExecuTorchType("Int", "@Device"),
+    BaseType.DEVICE_INDEX: None,
+    BaseType.QSCHEME: None,
+    BaseType.GENERATOR: None,
+    BaseType.STORAGE: None,
+    BaseType.STREAM: None,
+    BaseType.DIMNAME: None,
+    BaseType.DIM_VECTOR: None,
+    BaseType.CONST_QUANTIZER_PTR: None,
+    BaseType.GRAPH_MODULE: None,
+}
+
+
+def _row(base: BaseType | CustomClass) -> ExecuTorchType | None:
+    return TYPES[base] if isinstance(base, BaseType) else None
+
+
+def supported_type(base: BaseType | CustomClass) -> ExecuTorchType:
+    """Returns the row of a type that has passed `parameter_type` or `result_type`."""
+    row = _row(base)
+    assert row, base
+    return row
 
 
 def parameter_type(argument: Argument, namespace: str = NAMESPACE) -> str | None:
-    """None if no EValue can hold it."""
+    """Returns an argument's C++ type, or None if no EValue can hold it."""
     required = argument.type.required
-    value = _VALUES.get(required.base + required.shape)
-    if value is None:
+    row = _row(required.base)
+    if row is None or (required.is_list and required.shape not in row.lists):
         return None
+    value = row.lists[required.shape] if required.is_list else row.value
     if argument.type.is_optional:
         value = f"std::optional<{value}>"
-    if str(required) in ("Tensor", "Scalar"):
+    if row.is_by_reference and not required.is_list:
         is_mutable = argument.is_write and not argument.type.is_optional
         value = f"{value}&" if is_mutable else f"const {value}&"
     return value.replace("@", namespace)
 
 
 def result_type(result: Argument, namespace: str = NAMESPACE) -> str | None:
-    if str(result.type) not in _STORABLE:
+    """Returns a result's C++ type, or None if the return slot cannot hold it."""
+    row = _row(result.type.base)
+    if row is None or not row.is_result or result.type.suffixes:
         return None
-    return _VALUES[result.type.base].replace("@", namespace) + ("&" if result.is_write else "")
+    return row.value.replace("@", namespace) + ("&" if result.is_write else "")
+
+
+def signature_of(schema: FunctionSchema, namespace: str = NAMESPACE) -> Signature:
+    """Returns a kernel's signature, without the context that comes first."""
+    return Signature.of(
+        schema,
+        partial(parameter_type, namespace=namespace),
+        partial(result_type, namespace=namespace),
+    )

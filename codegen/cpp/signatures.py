@@ -23,7 +23,7 @@ class Signature(NamedTuple):
 
     @staticmethod
     def of(schema: FunctionSchema, parameter_type: TypeOf, result_type: TypeOf) -> Signature:
-        """The types must have passed `unsupported`."""
+        """Returns the signature of a schema whose types have passed `unsupported`."""
         results = [str(result_type(item)) for item in schema.returns] or ["void"]
         result = results[0] if len(results) == 1 else f"std::tuple<{', '.join(results)}>"
         types = tuple(str(parameter_type(argument)) for argument in schema.arguments)
@@ -39,7 +39,7 @@ class Signature(NamedTuple):
 
 
 def unsupported(schema: FunctionSchema, parameter_type: TypeOf, result_type: TypeOf) -> list[str]:
-    """Phrases such as "take 'bool[]'", for what has no C++ type."""
+    """Returns a phrase, such as "take 'bool[]'", for each type that has no C++ form."""
     taken = [f"take '{a.type}'" for a in schema.arguments if not parameter_type(a)]
     return taken + [f"return '{r.type}'" for r in schema.returns if not result_type(r)]
 

@@ -6,14 +6,26 @@ import re
 from collections.abc import Sequence
 
 from codegen.diagnostics import counted
-from codegen.explain.facts import REASONS, OperatorFacts, Summary
+from codegen.explain.facts import OperatorFacts, Summary
+from codegen.targets.protocol import Reason
+
+VERDICTS = {
+    Reason.SELECTED: "selected",
+    Reason.NOT_REQUESTED: "not selected: no input asks for it",
+    Reason.NOT_ROOT: "not selected: not a root, so it is only reached from other operators",
+    Reason.OTHER_OVERLOAD: "not selected: only another overload is asked for",
+    Reason.RUNTIME: "not selected: provided by the runtime",
+    Reason.NO_KERNEL: "not selected: no kernel",
+    Reason.REFUSED: "not selected: it cannot be generated",
+    Reason.UNKNOWN: "not selected: no such operator is defined",
+}
 
 Field = tuple[str, list[str]]  # A label and its lines.
-Table = list[list[str]]  # The first row is the head.
+Rows = list[list[str]]  # The first row is the head.
 
 
 def verdict(facts: OperatorFacts) -> str:
-    return REASONS[facts["reason"]] + (f" ({facts['detail']})" if facts["detail"] else "")
+    return VERDICTS[facts["reason"]] + (f" ({facts['detail']})" if facts["detail"] else "")
 
 
 def fields(facts: OperatorFacts) -> list[Field]:
@@ -47,7 +59,7 @@ def headline(summary: Summary) -> str:
     return f"{operators} for the {summary['target']} target{everything}"
 
 
-def tables(summary: Summary) -> list[Table]:
+def tables(summary: Summary) -> list[Rows]:
     inputs = [
         [row["input"], f"{row['names']:,}", f"{row['operators']:,}", f"{row['alone']:,}"]
         for row in summary["inputs"]
@@ -74,7 +86,7 @@ def name_lists(summary: Summary) -> list[Field]:
     return [(f"{label} ({len(names)})", names) for label, names in groups.items() if names]
 
 
-def aligned(rows: Table, left: int = 1) -> list[str]:
+def aligned(rows: Rows, left: int = 1) -> list[str]:
     """The first `left` columns are flush left, and the others flush right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [

@@ -13,7 +13,7 @@ from codegen.output.file_manager import replace_files
 _NAME = "built-from.json"
 
 
-class Record(NamedTuple):
+class BuildRecord(NamedTuple):
     library: str
     outputs: dict[str, dict[str, str]]  # For each file that was built, its inputs' digests.
 
@@ -25,14 +25,14 @@ def _digest(path: Path) -> str:
         return ""
 
 
-def read_record(folder: Path) -> Record | None:
+def read_record(folder: Path) -> BuildRecord | None:
     try:
-        return Record(**json.loads((folder / _NAME).read_bytes()))
+        return BuildRecord(**json.loads((folder / _NAME).read_bytes()))
     except (OSError, ValueError, TypeError):
         return None
 
 
-def stale_outputs(folder: Path, record: Record) -> list[Path]:
+def stale_outputs(folder: Path, record: BuildRecord) -> list[Path]:
     return [
         folder / name
         for name, inputs in record.outputs.items()

@@ -78,12 +78,13 @@ def _explained(name: str, output: str, generated: Generated, folder: Path) -> st
     lines = [line for line in lines if not any(word in line for word in noise)]
     undefined = "\n".join(line for line in lines if "undefined" in line or "not defined" in line)
     missing = []
-    for path, signature, function, position in dict.fromkeys(generated.kernels):
-        if f"{path}(" in undefined or f"{path}[abi:" in undefined:
-            namespace, kernel = split_namespace(path)
-            expected = f"expected, in namespace {namespace}: {signature.declaration(kernel)}"
-            message = f"no source defines this kernel of {function}"
-            missing.append(str(diagnostic("error", message, position, expected)))
+    for kernel in dict.fromkeys(generated.kernels):
+        if f"{kernel.path}(" in undefined or f"{kernel.path}[abi:" in undefined:
+            namespace, unqualified = split_namespace(kernel.path)
+            declaration = kernel.signature.declaration(unqualified)
+            expected = f"expected, in namespace {namespace}: {declaration}"
+            message = f"no source defines this kernel of {kernel.function}"
+            missing.append(str(diagnostic("error", message, kernel.position, expected)))
     return "\n".join([f"cannot build '{name}' in {folder}:", *lines, *missing])
 
 

@@ -13,26 +13,27 @@ from typing import TYPE_CHECKING, NamedTuple, Union
 from codegen.diagnostics import Position, Report, fault
 from codegen.extension.python_module import python_module
 from codegen.model.function import NativeFunction
+from codegen.options import Options, SchemaFlags
 from codegen.output.render import Renderer
-from codegen.pipeline.plan import Options
-from codegen.pipeline.planning import make_plan
+from codegen.planning.planner import make_plan
 from codegen.resources import installed_package
-from codegen.targets.common import Declared, SourceFile
+from codegen.targets.declarations import KernelDeclaration
+from codegen.targets.files import SourceFile
 
 if TYPE_CHECKING:
-    from codegen.lang.kernels import Kernel
+    from codegen.lang.kernels import PythonKernel
 
 # The last two change no result, and let loops with branches or square roots be vectorised.
 OPTIMISATION = ["-O3", "-fno-trapping-math", "-fno-math-errno"]
 
 PathLike = str | os.PathLike[str]
-Ops = Union[PathLike, "Kernel", Iterable[Union[PathLike, "Kernel"]]]
+Ops = Union[PathLike, "PythonKernel", Iterable[Union[PathLike, "PythonKernel"]]]
 
 
 class Generated(NamedTuple):
     texts: dict[str, str]
     functions: list[NativeFunction]
-    kernels: list[Declared]
+    kernels: list[KernelDeclaration]
 
     @property
     def sources(self) -> list[str]:
@@ -52,7 +53,7 @@ def generate_extension(
     sources: PathLike | Iterable[PathLike],
     library: str | None = None,
 ) -> Generated:
-    """Raises InputError. The Python module loads `library`, if that is given."""
+    """Returns the files' texts, or raises InputError. The module loads `library`, if given."""
     if not (name.isidentifier() and name.isascii()) or keyword.iskeyword(name):
         raise fault(f"{name!r} cannot be the name of a Python module")
     items = ops if isinstance(ops, Iterable) and not isinstance(ops, str) else [ops]
@@ -68,14 +69,15 @@ def generate_extension(
             stubs.append(_stub(index, Path(path)))
     torchgen = installed_package("torchgen")
     schemas = str(torchgen / "packaged" / "ATen") if torchgen else None
-    options = Options("dispatcher", schemas, custom_ops=entries, strict=True)
+    options = Options("dispatcher", SchemaFlags(schemas), custom_ops=entries, strict=True)
     plan = make_plan(options, report)
     for message in report:
         if message.severity == "warning":
             warnings.warn(str(message), stacklevel=3)
-    files = [*plan.files, *stubs, python_module(name, plan.functions, plan.python_kernels, library)]
-    kernels = [kernel for function in plan.functions for kernel in plan.callees(function)]
-    return Generated(Renderer().render(file.job for file in files).texts, plan.functions, kernels)
+    functions = [binding.function for binding in plan.bindings]
+    files = [*plan.files, *stubs, python_module(name, functions, plan.python_kernels, library)]
+    kernels = [kernel for binding in plan.bindings for kernel in binding.callees()]
+    return Generated(Renderer().render(files), functions, kernels)
 
 
 def _stub(index: int, path: Path) -> SourceFile:

@@ -11,7 +11,12 @@ from pathlib import Path
 from threading import Lock
 from types import ModuleType
 
-from codegen.extension.build_record import Record, read_record, stale_outputs, up_to_date_library
+from codegen.extension.build_record import (
+    BuildRecord,
+    read_record,
+    stale_outputs,
+    up_to_date_library,
+)
 from codegen.extension.building import BuildFlags, build_and_load
 from codegen.extension.generating import Generated, Ops, PathLike, as_list, generate_extension
 from codegen.extension.torch_access import defined_overloads, import_torch
@@ -21,7 +26,7 @@ from codegen.output.locking import locked
 CACHE_VARIABLE = "ATEN_CODEGEN_CACHE"
 _BUILD_VARIABLES = ("CXX", "CC", "CUDA_HOME", "TORCH_CUDA_ARCH_LIST")
 
-_loaded: dict[Path, tuple[ModuleType, Record | None]] = {}
+_loaded: dict[Path, tuple[ModuleType, BuildRecord | None]] = {}
 _one_at_a_time = Lock()
 
 

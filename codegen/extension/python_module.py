@@ -4,26 +4,42 @@ from __future__ import annotations
 
 import inspect
 import keyword
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from codegen.diagnostics import printable
 from codegen.model.function import NativeFunction
 from codegen.model.schema import Argument, FunctionSchema
-from codegen.model.types import NAMED_CONSTANTS, Atom, Default, Type
-from codegen.targets.common import SourceFile
+from codegen.model.types import NAMED_CONSTANTS, Atom, BaseType, Default, Type
+from codegen.targets.files import SourceFile
 
 if TYPE_CHECKING:
-    from codegen.lang.kernels import Kernel
+    from codegen.lang.kernels import PythonKernel
 
-_HINTS = {
-    "Tensor": "torch.Tensor", "Scalar": "bool | int | float | complex", "int": "int",
-    "SymInt": "int", "DeviceIndex": "int", "float": "float", "bool": "bool", "SymBool": "bool",
-    "str": "str", "Dimname": "str", "ScalarType": "torch.dtype", "Layout": "torch.layout",
-    "Device": "torch.device | str", "MemoryFormat": "torch.memory_format",
-    "QScheme": "torch.qscheme", "Generator": "torch.Generator", "Storage": "torch.UntypedStorage",
-    "Stream": "torch.Stream",
-}  # fmt: skip
+# None for a type that no kernel can take.
+TYPE_HINTS: Mapping[BaseType, str | None] = {
+    BaseType.TENSOR: "torch.Tensor",
+    BaseType.SCALAR: "bool | int | float | complex",
+    BaseType.INT: "int",
+    BaseType.SYM_INT: "int",
+    BaseType.DEVICE_INDEX: "int",
+    BaseType.FLOAT: "float",
+    BaseType.BOOL: "bool",
+    BaseType.SYM_BOOL: "bool",
+    BaseType.STR: "str",
+    BaseType.DIMNAME: "str",
+    BaseType.SCALAR_TYPE: "torch.dtype",
+    BaseType.LAYOUT: "torch.layout",
+    BaseType.DEVICE: "torch.device | str",
+    BaseType.MEMORY_FORMAT: "torch.memory_format",
+    BaseType.QSCHEME: "torch.qscheme",
+    BaseType.GENERATOR: "torch.Generator",
+    BaseType.STORAGE: "torch.UntypedStorage",
+    BaseType.STREAM: "torch.Stream",
+    BaseType.DIM_VECTOR: None,
+    BaseType.CONST_QUANTIZER_PTR: None,
+    BaseType.GRAPH_MODULE: None,
+}
 _NONE = Default("None", None)
 _TAKEN = {"builtins", "torch", "typing", "pathlib", "Sequence", "__debug__"}
 
@@ -36,19 +52,33 @@ class Form(NamedTuple):
     call: str
 
 
-class Function(NamedTuple):
+class OutCall(NamedTuple):
+    condition: str
+    call: str
+
+
+class LengthCheck(NamedTuple):
+    guard: str
+    value: str
+    length: int
+
+
+class ModuleFunction(NamedTuple):
     name: str
     docstring: list[str]
     forms: list[Form]  # More than one are declared as overloads, and torch picks among them.
     packet: str
-    out_call: tuple[str, str] | None = None  # A condition, and what to call if it holds.
-    lengths: tuple[tuple[str, str, int], ...] = ()  # A guard, a tuple, and its due length.
+    out_call: OutCall | None = None
+    lengths: tuple[LengthCheck, ...] = ()
 
 
 def python_module(
-    name: str, functions: Sequence[NativeFunction], kernels: Sequence[Kernel], library: str | None
+    name: str,
+    functions: Sequence[NativeFunction],
+    kernels: Sequence[PythonKernel],
+    library: str | None,
 ) -> SourceFile:
-    """`library` is a file beside the module, for it to load."""
+    """Returns the module's file. `library` is a file beside it, for it to load."""
     groups: dict[str, list[FunctionSchema]] = {}
     for function in functions:
         groups.setdefault(function.name.bare, []).append(function.func)
@@ -62,26 +92,27 @@ def python_module(
     made = [_function(n, s) for n, s in zip(_identifiers(wanted), groups.values(), strict=True)]
     for kernel in kernels:
         index = list(groups).index(kernel.name.bare)
-        if (
-            len(groups[kernel.name.bare]) == 2
-        ):  # With more overloads, torch picks by flat arguments.
+        # With more overloads, torch picks by flat arguments.
+        if len(groups[kernel.name.bare]) == 2:
             made[index] = _taking_structures(made[index], kernel)
     context = {"name": name, "functions": made, "library": library and repr(library)}
     return SourceFile(f"{name}.py", "python/module.py.j2", context)
 
 
-def _function(name: str, schemas: list[FunctionSchema]) -> Function:
+def _function(name: str, schemas: list[FunctionSchema]) -> ModuleFunction:
     head = schemas[0].name
     packet = _attribute(_attribute("torch.ops", head.namespace), head.name)
     docstring = [_in_docstring(schema.qualified) for schema in schemas]
     plain, *others = sorted(schemas, key=lambda schema: bool(schema.outs))
     if len(others) != 1 or plain.outs or not _is_out_variant(others[0], plain):
-        return Function(name, docstring, [_form(schema, packet) for schema in schemas], packet)
+        return ModuleFunction(
+            name, docstring, [_form(schema, packet) for schema in schemas], packet
+        )
     # An operator and its out variant make one function, as in torch.
     (out,) = others
     outs = [
         argument._replace(
-            type=Type("Tensor", (*argument.type.required.suffixes, "?")), default=_NONE
+            type=Type(BaseType.TENSOR, (*argument.type.required.suffixes, "?")), default=_NONE
         )
         for argument in out.outs
     ]
@@ -89,15 +120,17 @@ def _function(name: str, schemas: list[FunctionSchema]) -> Function:
     names = _identifiers(argument.name for argument in out.arguments)[len(plain.arguments) :]
     condition = " or ".join(f"{each} is not None" for each in names)
     form = both._replace(call=_form(plain, packet).call)
-    return Function(name, docstring, [form], packet, (condition, _form(out, packet).call))
+    return ModuleFunction(
+        name, docstring, [form], packet, OutCall(condition, _form(out, packet).call)
+    )
 
 
-def _taking_structures(flat: Function, kernel: Kernel) -> Function:
+def _taking_structures(flat: ModuleFunction, kernel: PythonKernel) -> ModuleFunction:
     """The function has the kernel's own parameters, and takes them apart for the operator."""
     parameters, conditions = [], []
     passed: list[str] = []
     outs: list[str] = []
-    lengths: list[tuple[str, str, int]] = []
+    lengths: list[LengthCheck] = []
     names = _identifiers(parameter.name for parameter in kernel.parameters)
     arguments = {argument.name: argument for argument in kernel.out_schema.arguments}
     for name, parameter in zip(names, kernel.parameters, strict=True):
@@ -117,7 +150,9 @@ def _taking_structures(flat: Function, kernel: Kernel) -> Function:
             parameters.append(f"{name}: {hint}{default}")
         conditions += [f"{name} is not None"] if parameter.is_output else []
         guard = f"{name} is not None and " if is_optional else ""
-        lengths += [(guard, name + access, length) for access, length in parameter.tuple_lengths]
+        lengths += [
+            LengthCheck(guard, name + access, length) for access, length in parameter.tuple_lengths
+        ]
         for leaf in parameter.leaves:
             value = name + leaf.access
             if is_optional and not parameter.is_output:
@@ -134,7 +169,7 @@ def _taking_structures(flat: Function, kernel: Kernel) -> Function:
         _in_docstring(line) for line in (inspect.getdoc(kernel.source.function) or "").splitlines()
     ]
     docstring = ["\n    ".join(own)] * bool(own) + flat.docstring
-    out_call = " or ".join(conditions), f"{out}({', '.join(passed + outs)})"
+    out_call = OutCall(" or ".join(conditions), f"{out}({', '.join(passed + outs)})")
     return flat._replace(
         docstring=docstring, forms=[form], out_call=out_call, lengths=tuple(lengths)
     )
@@ -171,13 +206,17 @@ def _form(schema: FunctionSchema, packet: str) -> Form:
 def _hint(type_: Type, sequence: str) -> str:
     if type_.is_optional:
         return f"{_hint(type_.element, sequence)} | None"
-    return f"{sequence}[{_hint(type_.element, sequence)}]" if type_.is_list else _HINTS[type_.base]
+    if type_.is_list:
+        return f"{sequence}[{_hint(type_.element, sequence)}]"
+    hint = TYPE_HINTS[BaseType(type_.base)]
+    assert hint, type_  # The target has refused the others.
+    return hint
 
 
 def _default(argument: Argument) -> str:
     value = argument.default.value if argument.default else None
     base = argument.type.base
-    if base in ("ScalarType", "Layout", "MemoryFormat"):
+    if base in (BaseType.SCALAR_TYPE, BaseType.LAYOUT, BaseType.MEMORY_FORMAT):
         # The last name of a number is the one that torch spells the same.
         names: dict[Atom, str] = {number: name for name, number in NAMED_CONSTANTS[base].items()}
         if not isinstance(value, tuple) and value in names:

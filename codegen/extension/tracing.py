@@ -15,9 +15,9 @@ from codegen.diagnostics import Position
 from codegen.extension import torch_access
 from codegen.model.schema import OperatorName
 from codegen.output.file_manager import replace_files
+from codegen.selection.operator_selector import SelectedOperator
+from codegen.selection.requests import Request, Selection, SelectionInput
 from codegen.selection.saving import selector_yaml
-from codegen.selection.selector import SelectedOperator
-from codegen.selection.sources import NAMES_ONLY, Request, Selection, Source
 
 _GRAPH_SCOPE = "aten-codegen graph "
 _COMPILING_SCOPE = "aten-codegen compiling"
@@ -60,7 +60,7 @@ class Trace:
             provenance = tuple(f"traced in {self._label}, {place}" for place in sorted(places))
             entry = SelectedOperator(name in self._direct, True, False, provenance)
             requests.append(Request(OperatorName.split(name), Position(self._label), entry))
-        selection = Selection.unite([Source.of(self._label, "selector", requests, NAMES_ONLY)])
+        selection = Selection.unite([SelectionInput.of(self._label, "selector", requests)])
         replace_files({Path(path): selector_yaml(selection).encode()})
 
     def report(self) -> str:

@@ -27,11 +27,11 @@ BITWISE = ("&", "|", "^", "<<", ">>")
 ZERO = ir.Const(0)
 
 
-def widest(*kinds: ir.Kind) -> ir.Kind:
-    return max(kinds, key=ir.KINDS.index)
+def widest(*kinds: ir.NumberKind) -> ir.NumberKind:
+    return max(kinds, key=ir.NUMBER_KINDS.index)
 
 
-def operation(name: str, kind: ir.Kind, *operands: ir.Expr) -> ir.Expr:
+def operation(name: str, kind: ir.NumberKind, *operands: ir.Expr) -> ir.Expr:
     """Folded where Python's answer fits. Otherwise the machine decides, when the kernel runs."""
     values = [operand.value for operand in operands if isinstance(operand, ir.Const)]
     if len(values) == len(operands) and name in _FOLDS:
@@ -44,7 +44,7 @@ def operation(name: str, kind: ir.Kind, *operands: ir.Expr) -> ir.Expr:
     return ir.Op(name, operands, kind)
 
 
-def converted(value: ir.Expr, kind: ir.Kind) -> ir.Expr:
+def converted(value: ir.Expr, kind: ir.NumberKind) -> ir.Expr:
     """Any conversion but from float to int, which can fail."""
     return value if value.kind == kind else operation(kind, kind, value)
 
@@ -64,7 +64,7 @@ class Builder:
         self._names.add(name)
         return name
 
-    def variable(self, wanted: str, kind: ir.Kind) -> ir.Var:
+    def variable(self, wanted: str, kind: ir.NumberKind) -> ir.Var:
         return ir.Var(self.name(wanted), kind)
 
     def emit(self, *statements: ir.Statement) -> None:

@@ -77,11 +77,11 @@ def _literal(value: bool | int | float) -> str:
     return repr(value).replace("inf", "py::kInfinity")
 
 
-def body_lines(function: ir.Function) -> list[str]:
+def body_lines(function: ir.KernelBody) -> list[str]:
     return _Printer(function).lines
 
 
-def unread_parameters(function: ir.Function) -> list[ir.Var | ir.TensorVar]:
+def unread_parameters(function: ir.KernelBody) -> list[ir.Var | ir.TensorVar]:
     used: set[object] = {tensor for tensor, _ in function.sizes.values()}
     for statement in ir.statements_in(function.body):
         used.update(p.tensor if isinstance(p, ir.Load) else p for p in ir.read_by(statement))
@@ -98,7 +98,7 @@ def _mentions(block: ir.Block) -> Counter[ir.Var]:
 
 
 class _Printer:
-    def __init__(self, function: ir.Function) -> None:
+    def __init__(self, function: ir.KernelBody) -> None:
         statements = list(ir.statements_in(function.body))
         self._total = _mentions(function.body)
         self._read = {p for s in statements for p in ir.read_by(s) if isinstance(p, ir.Var)}

@@ -11,8 +11,8 @@ from codegen.diagnostics import InputError, did_you_mean
 from codegen.lang import ir
 from codegen.lang.builder import BITWISE, Builder, converted, operation, widest
 from codegen.lang.library import FUNCTIONS
-from codegen.lang.source import Source
-from codegen.lang.values import Macro, Record, Static, Value, captured, described
+from codegen.lang.source import FunctionSource
+from codegen.lang.values import Aggregate, Lowered, Macro, Static, captured, described
 
 OPERATORS: dict[type, str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%",
@@ -30,12 +30,14 @@ _SYNTAX_NAMES = {
     "Slice": "a slice", "List": "a list", "Dict": "a dict", "Starred": "'*'", "Delete": "'del'",
 }  # fmt: skip
 
-Node = ast.expr | ast.stmt
+Syntax = ast.expr | ast.stmt
 _T = TypeVar("_T")
 
 
 class Expressions:
-    def __init__(self, builder: Builder, source: Source, arguments: dict[str, Value]) -> None:
+    def __init__(
+        self, builder: Builder, source: FunctionSource, arguments: dict[str, Lowered]
+    ) -> None:
         self.builder = builder
         self.source = source
         self.bound = dict(arguments)
@@ -43,17 +45,17 @@ class Expressions:
         self._surroundings = source.surroundings()
 
     def inline(
-        self, macro: Macro, call: ast.Call, positional: list[Value], named: dict[str, Value]
-    ) -> Value:
+        self, macro: Macro, call: ast.Call, positional: list[Lowered], named: dict[str, Lowered]
+    ) -> Lowered:
         raise NotImplementedError
 
-    def unsupported(self, node: Node, hint: str = "") -> InputError:
+    def unsupported(self, node: Syntax, hint: str = "") -> InputError:
         name = type(node).__name__
         what = _SYNTAX_NAMES.get(name, f"'{name.lower()}'")
         return self.source.fault(f"{what} is not supported in a kernel", node, hint)
 
-    def number(self, value: Value, node: Node) -> ir.Expr:
-        if isinstance(value, (Record, Static, ir.TensorVar)):
+    def number(self, value: Lowered, node: Syntax) -> ir.Expr:
+        if isinstance(value, (Aggregate, Static, ir.TensorVar)):
             raise self.source.fault(f"expected a number, but this is {described(value)}", node)
         if (
             isinstance(value, ir.Const)
@@ -63,7 +65,7 @@ class Expressions:
             raise self.source.fault("this integer does not fit 64 bits", node)
         return value
 
-    def integer(self, value: Value, node: Node, what: str) -> ir.Expr:
+    def integer(self, value: Lowered, node: Syntax, what: str) -> ir.Expr:
         number = self.number(value, node)
         if number.kind == "float":
             raise self.source.fault(f"{what} must be an int, but is a float", node)
@@ -85,7 +87,7 @@ class Expressions:
         with self.builder.nested() as block:
             return block, lower()
 
-    def values(self, nodes: Sequence[ast.expr], before: Sequence[Value] = ()) -> list[Value]:
+    def values(self, nodes: Sequence[ast.expr], before: Sequence[Lowered] = ()) -> list[Lowered]:
         """From left to right, also where a macro writes what an earlier one reads."""
         values = list(before)
         for node in nodes:
@@ -97,22 +99,22 @@ class Expressions:
             values.append(value)
         return values
 
-    def frozen(self, value: Value, name: str = "value") -> Value:
-        if isinstance(value, Record):
+    def frozen(self, value: Lowered, name: str = "value") -> Lowered:
+        if isinstance(value, Aggregate):
             fields = {key: self.frozen(field, name) for key, field in value.fields.items()}
-            return Record(fields, value.is_sequence)
+            return Aggregate(fields, value.is_sequence)
         return (
             value if isinstance(value, (Static, ir.TensorVar)) else self.builder.copy(value, name)
         )
 
-    def value(self, node: ast.expr) -> Value:
+    def value(self, node: ast.expr) -> Lowered:
         match node:
             case ast.Constant(constant):
                 return captured(constant)
             case ast.Name(name):
                 return self._name(name, node)
             case ast.Tuple(items):
-                return Record(dict(enumerate(self.values(items))))
+                return Aggregate(dict(enumerate(self.values(items))))
             case ast.Attribute(owner, name):
                 return self._attribute(self.value(owner), name, node)
             case ast.Subscript(owner, index):
@@ -137,7 +139,7 @@ class Expressions:
                 return self._call(node)
         raise self.unsupported(node)
 
-    def _name(self, name: str, node: Node) -> Value:
+    def _name(self, name: str, node: Syntax) -> Lowered:
         if name in self.defined:
             return self.bound[name]
         if name in self.source.assignments:
@@ -148,12 +150,12 @@ class Expressions:
             raise self.source.fault(f"'{name}' is not defined", node, hint)
         return captured(self._surroundings[name])
 
-    def _attribute(self, owner: Value, name: str, node: Node) -> Value:
+    def _attribute(self, owner: Lowered, name: str, node: Syntax) -> Lowered:
         if isinstance(owner, ir.TensorVar) and name == "shape":
-            return Record(dict(enumerate(owner.sizes)))
+            return Aggregate(dict(enumerate(owner.sizes)))
         if isinstance(owner, ir.TensorVar) and name == "ndim":
             return ir.Const(len(owner.sizes))
-        if isinstance(owner, Record) and name in owner.fields:
+        if isinstance(owner, Aggregate) and name in owner.fields:
             return owner.fields[name]
         if isinstance(owner, Static) and hasattr(owner.value, name):
             return captured(getattr(owner.value, name))
@@ -162,11 +164,11 @@ class Expressions:
         )
         raise self.source.fault(f"{described(owner)} has no '{name}' in a kernel", node, hint)
 
-    def _subscript(self, owner: Value, index: ast.expr, node: ast.Subscript) -> Value:
+    def _subscript(self, owner: Lowered, index: ast.expr, node: ast.Subscript) -> Lowered:
         if isinstance(owner, ir.TensorVar):
             return self.element(owner, node)
         key = self.value(index)
-        if isinstance(owner, (Record, Static)) and isinstance(key, (ir.Const, Static)):
+        if isinstance(owner, (Aggregate, Static)) and isinstance(key, (ir.Const, Static)):
             try:
                 if isinstance(owner, Static):
                     return captured(owner.value[key.value])
@@ -179,7 +181,7 @@ class Expressions:
 
     def element(self, tensor: ir.TensorVar, node: ast.Subscript) -> ir.Load:
         key = self.value(node.slice)
-        given = list(key.fields.values()) if isinstance(key, Record) else [key]
+        given = list(key.fields.values()) if isinstance(key, Aggregate) else [key]
         name = ast.unparse(node.value)
         if len(given) != len(tensor.sizes):
             counts = f"{len(tensor.sizes)} dimensions, but {len(given)} indices are given"
@@ -202,7 +204,7 @@ class Expressions:
         number = converted(number, widest(number.kind, "int"))
         return operation("neg", number.kind, number) if isinstance(sign, ast.USub) else number
 
-    def binary(self, sign: ast.AST, operands: Sequence[Value], node: Node) -> ir.Expr:
+    def binary(self, sign: ast.AST, operands: Sequence[Lowered], node: Syntax) -> ir.Expr:
         name = OPERATORS.get(type(sign))
         if name is None:
             raise self.source.fault("this operator is not supported in a kernel", node)
@@ -225,7 +227,7 @@ class Expressions:
         sides = (rest, ([], first)) if is_and else (([], first), rest)
         return self.builder.choice(converted(first, "bool"), *sides)
 
-    def _comparison(self, left: Value, node: ast.Compare, step: int) -> ir.Expr:
+    def _comparison(self, left: Lowered, node: ast.Compare, step: int) -> ir.Expr:
         sign, is_last = node.ops[step], step == len(node.ops) - 1
         left, right = self.values([node.comparators[step]], [left])
         if not is_last and not isinstance(right, ir.Var):
@@ -238,11 +240,11 @@ class Expressions:
         rest = self.apart(lambda: self._comparison(right, node, step + 1))
         return self.builder.choice(result, rest, ([], ir.Const(False)))
 
-    def _static_test(self, sign: ast.cmpop, left: Value, right: Value) -> ir.Expr | None:
+    def _static_test(self, sign: ast.cmpop, left: Lowered, right: Lowered) -> ir.Expr | None:
         """Such as `mode == "relu"` and `limit is None`, on what a factory has captured."""
 
-        def known(value: Value) -> list[object]:
-            if isinstance(value, Record):
+        def known(value: Lowered) -> list[object]:
+            if isinstance(value, Aggregate):
                 parts = [known(field) for field in value.fields.values()]
                 return [tuple(part[0] for part in parts)] if all(parts) else []
             return [value.value] if isinstance(value, (Static, ir.Const)) else []
@@ -257,7 +259,7 @@ class Expressions:
             return ir.Const(isinstance(sign, ast.IsNot))
         return None
 
-    def _call(self, node: ast.Call) -> Value:
+    def _call(self, node: ast.Call) -> Lowered:
         callee, text = self.value(node.func), ast.unparse(node.func)
         function = callee.value if isinstance(callee, Static) and callable(callee.value) else None
         names = [keyword.arg for keyword in node.keywords if keyword.arg]
@@ -277,7 +279,7 @@ class Expressions:
         match arguments if function is len and not names else None:
             case [ir.TensorVar(sizes=[first, *_])]:
                 return first
-            case [Record(fields)]:
+            case [Aggregate(fields)]:
                 return ir.Const(len(fields))
             case [Static(tuple() | list() as items)]:
                 return ir.Const(len(items))

@@ -10,13 +10,13 @@ from contextlib import redirect_stdout
 from types import ModuleType
 
 from codegen.diagnostics import InputError, Position, fault
-from codegen.lang.kernels import Kernel, recording
+from codegen.lang.kernels import PythonKernel, recording
 from codegen.resources import installed_package
 
 _MODULE_NAME = "aten_codegen_kernel_file"
 
 
-def kernels_in(path: str) -> tuple[list[Kernel], list[str]]:
+def kernels_in(path: str) -> tuple[list[PythonKernel], list[str]]:
     """Its kernels, and the files of the user's modules that it imports."""
     try:
         with open(path, "rb") as file:
@@ -43,7 +43,7 @@ def kernels_in(path: str) -> tuple[list[Kernel], list[str]]:
     finally:
         sys.path[:] = search_path
         del sys.modules[_MODULE_NAME]
-    imported = [value for value in vars(module).values() if isinstance(value, Kernel)]
+    imported = [value for value in vars(module).values() if isinstance(value, PythonKernel)]
     kernels = list(dict.fromkeys(defined + imported))
     if not kernels:
         raise fault("this file defines no @codegen.kernel", Position(path))

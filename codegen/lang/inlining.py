@@ -7,17 +7,19 @@ from typing import NamedTuple
 
 from codegen.lang import ir
 from codegen.lang.builder import Builder, converted, widest
-from codegen.lang.source import Source
-from codegen.lang.values import Record, Static, Value, described
+from codegen.lang.source import FunctionSource
+from codegen.lang.values import Aggregate, Lowered, Static, described
 
 
 class Exit(NamedTuple):
     block: ir.Block  # It ends with this exit.
-    value: Value
+    value: Lowered
     node: ast.stmt
 
 
-def join_exits(builder: Builder, source: Source, body: ir.Block, exits: list[Exit]) -> Value:
+def join_exits(
+    builder: Builder, source: FunctionSource, body: ir.Block, exits: list[Exit]
+) -> Lowered:
     """Emits the macro's body, and returns its result."""
     if not exits or (len(exits) == 1 and exits[0].block is body):
         builder.emit(*body)
@@ -41,18 +43,20 @@ def _tail_blocks(block: ir.Block) -> list[ir.Block]:
     return [block]
 
 
-def _joined(builder: Builder, source: Source, exits: list[Exit], values: list[Value]) -> Value:
+def _joined(
+    builder: Builder, source: FunctionSource, exits: list[Exit], values: list[Lowered]
+) -> Lowered:
     first = values[0]
     if isinstance(first, (Static, ir.TensorVar)) and all(value == first for value in values):
         return first
-    records = [value for value in values if isinstance(value, Record)]
+    records = [value for value in values if isinstance(value, Aggregate)]
     if len(records) == len(values) and len({tuple(record.fields) for record in records}) == 1:
         fields = {
             key: _joined(builder, source, exits, [record.fields[key] for record in records])
             for key in records[0].fields
         }
-        return Record(fields, records[0].is_sequence)
-    numbers = [v for v in values if not isinstance(v, (Record, Static, ir.TensorVar))]
+        return Aggregate(fields, records[0].is_sequence)
+    numbers = [v for v in values if not isinstance(v, (Aggregate, Static, ir.TensorVar))]
     if len(numbers) < len(values):
         index = next((i for i, v in enumerate(values) if described(v) != described(first)), -1)
         message = f"this returns {described(values[index])}, but another path {described(first)}"

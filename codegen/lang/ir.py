@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-Kind = Literal["bool", "int", "float"]
-KINDS: tuple[Kind, ...] = ("bool", "int", "float")  # Each widens to those after it.
+NumberKind = Literal["bool", "int", "float"]
+NUMBER_KINDS: tuple[NumberKind, ...] = ("bool", "int", "float")  # Each widens to those after it.
 
 Linear = Mapping[str, int]  # A sum of sizes, by name, with the constant under "".
 Bounds = tuple[Linear, Linear]  # The least and the greatest value.
@@ -18,7 +18,7 @@ class Const:
     value: bool | int | float
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> NumberKind:
         if isinstance(self.value, bool):
             return "bool"
         return "int" if isinstance(self.value, int) else "float"
@@ -29,14 +29,14 @@ class Var:
     """Only a size and a loop counter have bounds, and nothing assigns to those."""
 
     name: str
-    kind: Kind
+    kind: NumberKind
     bounds: Bounds | None = None
 
 
 @dataclass(eq=False)
 class TensorVar:
     name: str
-    kind: Kind
+    kind: NumberKind
     sizes: tuple[Expr, ...]
     is_output: bool
 
@@ -47,7 +47,7 @@ class Op:
 
     name: str
     operands: tuple[Expr, ...]
-    kind: Kind
+    kind: NumberKind
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Load:
     indices: tuple[Expr, ...]
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> NumberKind:
         return self.tensor.kind
 
 
@@ -128,7 +128,7 @@ Block = list[Statement]
 
 
 @dataclass
-class Function:
+class KernelBody:
     parameters: list[Var | TensorVar]
     sizes: dict[Var, tuple[TensorVar, int]]  # Where each named size is read from.
     body: Block

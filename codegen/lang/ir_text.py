@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from codegen.lang import ir
 
 
-def function_text(name: str, function: ir.Function) -> str:
+def function_text(name: str, function: ir.KernelBody) -> str:
     parameters = ", ".join(map(_parameter, function.parameters))
     return "\n".join([f"kernel {name}({parameters}):", *_block(function.body)])
 

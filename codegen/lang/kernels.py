@@ -14,25 +14,25 @@ from typing import Any
 from codegen.cpp.names import KEYWORDS
 from codegen.lang import ir
 from codegen.lang.builder import Builder
-from codegen.lang.ir import Function, Kind
+from codegen.lang.ir import KernelBody, NumberKind
 from codegen.lang.ir_text import function_text
-from codegen.lang.parameters import DTYPES, Leaf, Structure, TensorType, read_parameters
+from codegen.lang.parameters import ELEMENT_TYPES, Leaf, Structure, TensorType, read_parameters
 from codegen.lang.plain import prepared
-from codegen.lang.source import Source, defining_scope
+from codegen.lang.source import FunctionSource, defining_scope
 from codegen.lang.statements import Statements
-from codegen.lang.values import Record, Value
+from codegen.lang.values import Aggregate, Lowered
 from codegen.model.schema import Argument, FunctionSchema, OperatorName
-from codegen.model.types import TENSOR, Annotation, Default, Type
+from codegen.model.types import TENSOR, Annotation, BaseType, Default, Type
 
 _NAME = re.compile(r"(?!aten::)[A-Za-z_]\w*::[A-Za-z_]\w*(?<!_)(\.(?!default$)\w+)?", re.ASCII)
 _MOST_DTYPE_COMBINATIONS = 64
-_recorders: list[list[Kernel]] = []
+_recorders: list[list[PythonKernel]] = []
 
 
-class Kernel:
+class PythonKernel:
     """A kernel's definition. Calling it runs the plain Python function."""
 
-    def __init__(self, name: str, source: Source) -> None:
+    def __init__(self, name: str, source: FunctionSource) -> None:
         functools.update_wrapper(self, source.function)
         self.name = OperatorName.split(name)
         self.source = source
@@ -46,7 +46,9 @@ class Kernel:
         # Each set of alternatives is one choice that a call makes.
         self.choices = list(dict.fromkeys(t.dtypes for t in self.tensors.values() if t.dtypes[1:]))
         self._check_declaration()
-        kinds = [dict.fromkeys(DTYPES[dtype].kind for dtype in choice) for choice in self.choices]
+        kinds = [
+            dict.fromkeys(ELEMENT_TYPES[dtype].kind for dtype in choice) for choice in self.choices
+        ]
         self.bodies = {each: self._lower(each) for each in product(*kinds)}
         self.schema, self.out_schema = self._schemas()
 
@@ -103,19 +105,21 @@ class Kernel:
                     hint = "give it one dtype, or the same alternatives as an input"
                     raise fault(f"no input gives the dtype of '{name}'", parameter.node, hint)
 
-    def _lower(self, kinds: tuple[Kind, ...]) -> Function:
+    def _lower(self, kinds: tuple[NumberKind, ...]) -> KernelBody:
         builder = Builder()
-        function = Function([], {}, builder.block)
+        function = KernelBody([], {}, builder.block)
         names = {leaf.name: builder.name(leaf.name) for leaf in self.leaves}
         sizes: dict[str, ir.Var] = {}
-        values: dict[str, Value] = {}
+        values: dict[str, Lowered] = {}
         for leaf in self.leaves:
             if not isinstance(leaf.type, TensorType):
                 values[leaf.name] = scalar = ir.Var(names[leaf.name], leaf.type)
                 function.parameters.append(scalar)
                 continue
             dtypes = leaf.type.dtypes
-            kind = kinds[self.choices.index(dtypes)] if dtypes[1:] else DTYPES[dtypes[0]].kind
+            kind = (
+                kinds[self.choices.index(dtypes)] if dtypes[1:] else ELEMENT_TYPES[dtypes[0]].kind
+            )
             values[leaf.name] = tensor = ir.TensorVar(
                 names[leaf.name], kind, (), leaf in self.outputs
             )
@@ -130,10 +134,10 @@ class Kernel:
         # An int parameter that names a size is checked to equal it.
         values |= {n: sizes[n] for n, _, type_, _ in self.inputs if type_ == "int" and n in sizes}
 
-        def value_of(tree: Leaf | Structure) -> Value:
+        def value_of(tree: Leaf | Structure) -> Lowered:
             if isinstance(tree, Leaf):
                 return values[tree.name]
-            return Record({key: value_of(f) for key, f in tree.fields.items()}, tree.is_sequence)
+            return Aggregate({key: value_of(f) for key, f in tree.fields.items()}, tree.is_sequence)
 
         arguments = {parameter.name: value_of(parameter.tree) for parameter in self.parameters}
         Statements(builder, self.source, arguments).block(self.source.definition.body)
@@ -143,7 +147,7 @@ class Kernel:
         inputs = tuple(
             Argument(
                 name,
-                TENSOR if isinstance(type_, TensorType) else Type(type_),
+                TENSOR if isinstance(type_, TensorType) else Type(BaseType(type_)),
                 None,
                 None if default is None else Default(repr(default), default),
                 parameter.keyword_only,
@@ -168,7 +172,7 @@ class Kernel:
         )
 
 
-def kernel(name: str) -> Callable[[Callable[..., Any]], Kernel]:
+def kernel(name: str) -> Callable[[Callable[..., Any]], PythonKernel]:
     """Makes a function the kernel of the operator `name`, such as `"acme::scale_rows"`.
 
     Raises ValueError, with file, line and source, for what is outside the language.
@@ -179,8 +183,8 @@ def kernel(name: str) -> Callable[[Callable[..., Any]], Kernel]:
             f"that does not end in '_'; got {name!r}"
         )
 
-    def define(function: Callable[..., Any]) -> Kernel:
-        defined = Kernel(name, Source(function, defining_scope(function)))
+    def define(function: Callable[..., Any]) -> PythonKernel:
+        defined = PythonKernel(name, FunctionSource(function, defining_scope(function)))
         for recorder in _recorders:
             recorder.append(defined)
         return defined
@@ -189,7 +193,7 @@ def kernel(name: str) -> Callable[[Callable[..., Any]], Kernel]:
 
 
 @contextmanager
-def recording() -> Iterator[list[Kernel]]:
+def recording() -> Iterator[list[PythonKernel]]:
     """The kernels that are defined meanwhile."""
     _recorders.append([])
     try:

@@ -18,7 +18,9 @@ _OF_TWO_FLOATS = "atan2 pow hypot copysign fmod"
 _PREDICATES = "isnan isinf isfinite"
 
 
-def _math(name: str, kind: ir.Kind, _: Builder, place: str, arguments: list[ir.Expr]) -> ir.Expr:
+def _math(
+    name: str, kind: ir.NumberKind, _: Builder, place: str, arguments: list[ir.Expr]
+) -> ir.Expr:
     return ir.Op(f"math.{name}", tuple(converted(a, "float") for a in arguments), kind)
 
 
@@ -43,7 +45,7 @@ def _absolute(_: Builder, place: str, arguments: list[ir.Expr]) -> ir.Expr:
     return operation("abs", kind, converted(arguments[0], kind))
 
 
-def _of_floats(names: str, count: int, kind: ir.Kind) -> dict[object, tuple[range, Lowering]]:
+def _of_floats(names: str, count: int, kind: ir.NumberKind) -> dict[object, tuple[range, Lowering]]:
     counts = range(count, count + 1)
     return {getattr(math, name): (counts, partial(_math, name, kind)) for name in names.split()}
 

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints
 
 from codegen.diagnostics import did_you_mean, quoted
-from codegen.lang.ir import Kind
-from codegen.lang.source import Source
+from codegen.lang.ir import NumberKind
+from codegen.lang.source import FunctionSource
 
 
 class Tensor:
@@ -26,22 +26,22 @@ class Tensor:
         def __setitem__(self, index: int | tuple[int, ...], value: float) -> None: ...
 
 
-class Dtype(NamedTuple):
-    kind: Kind
+class ElementType(NamedTuple):
+    kind: NumberKind
     cpp: str
     enum: str
 
 
-DTYPES = {
-    "float32": Dtype("float", "float", "Float"),
-    "float64": Dtype("float", "double", "Double"),
-    "int32": Dtype("int", "int32_t", "Int"),
-    "int64": Dtype("int", "int64_t", "Long"),
-    "uint8": Dtype("int", "uint8_t", "Byte"),
-    "int8": Dtype("int", "int8_t", "Char"),
-    "bool": Dtype("bool", "bool", "Bool"),
+ELEMENT_TYPES = {
+    "float32": ElementType("float", "float", "Float"),
+    "float64": ElementType("float", "double", "Double"),
+    "int32": ElementType("int", "int32_t", "Int"),
+    "int64": ElementType("int", "int64_t", "Long"),
+    "uint8": ElementType("int", "uint8_t", "Byte"),
+    "int8": ElementType("int", "int8_t", "Char"),
+    "bool": ElementType("bool", "bool", "Bool"),
 }
-_SCALARS: dict[object, Kind] = {bool: "bool", int: "int", float: "float"}
+_SCALARS: dict[object, NumberKind] = {bool: "bool", int: "int", float: "float"}
 _LAYOUT = re.compile(r"([\w\s|]+)\[([\w\s,]*)\]\s*", re.ASCII)
 _EXAMPLE = 'Annotated[codegen.Tensor, "float32[rows, 4]"]'
 
@@ -56,7 +56,7 @@ class Leaf(NamedTuple):
 
     name: str
     access: str  # From the Python parameter to here, such as `.low` or `[0]`.
-    type: Kind | TensorType
+    type: NumberKind | TensorType
     default: bool | int | float | None
 
 
@@ -111,7 +111,7 @@ class _Refusal(Exception):
     """Holds a message and perhaps a note."""
 
 
-def read_parameters(source: Source) -> list[Parameter]:
+def read_parameters(source: FunctionSource) -> list[Parameter]:
     arguments = source.definition.args
     if extra := arguments.vararg or arguments.kwarg:
         raise source.fault("a kernel cannot take *args or **kwargs", extra)
@@ -139,7 +139,7 @@ def read_parameters(source: Source) -> list[Parameter]:
 
 
 class _Flattener:
-    def __init__(self, source: Source, root: str) -> None:
+    def __init__(self, source: FunctionSource, root: str) -> None:
         self._source = source
         self._root = root
 
@@ -203,15 +203,17 @@ def _tensor_type(extras: list[object], path: str) -> TensorType:
         raise _Refusal(f"the tensor {path} needs its dtype and sizes", f"as in {_EXAMPLE}")
     dtypes = [word.strip() for word in layouts[0][1].split("|")]
     for dtype in dtypes:
-        if dtype not in DTYPES:
-            hint = did_you_mean(dtype, DTYPES) or f"the dtypes are {', '.join(DTYPES)}"
+        if dtype not in ELEMENT_TYPES:
+            hint = (
+                did_you_mean(dtype, ELEMENT_TYPES) or f"the dtypes are {', '.join(ELEMENT_TYPES)}"
+            )
             raise _Refusal(f"unknown dtype {quoted(dtype)} in {path}", hint)
     words = [word.strip() for word in layouts[0][2].split(",")] if layouts[0][2].strip() else []
     for word in words:
         if not (word.isidentifier() or (word.isdigit() and len(word) < 10)):
             raise _Refusal(f"a size of {path} must be a name or a number, but is {quoted(word)}")
     sizes = tuple(int(word) if word.isdigit() else word for word in words)
-    return TensorType(tuple(dtype for dtype in DTYPES if dtype in dtypes), sizes)
+    return TensorType(tuple(dtype for dtype in ELEMENT_TYPES if dtype in dtypes), sizes)
 
 
 def _default(value: object, type_: type, path: str) -> bool | int | float:

@@ -14,7 +14,7 @@ from functools import lru_cache
 from codegen.diagnostics import InputError, Note, Position, fault
 
 
-class Source:
+class FunctionSource:
     def __init__(self, function: Callable[..., object], enclosing: Mapping[str, object]) -> None:
         """`enclosing` has the defining scope's names, which annotations in quotes may use."""
         if not inspect.isfunction(function):

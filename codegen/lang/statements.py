@@ -8,11 +8,11 @@ import inspect
 from codegen.diagnostics import InputError, Note
 from codegen.lang import ir
 from codegen.lang.builder import ZERO, Builder, converted, operation
-from codegen.lang.expressions import Expressions, Node
+from codegen.lang.expressions import Expressions, Syntax
 from codegen.lang.inlining import Exit, join_exits
 from codegen.lang.proofs import bounds_of, counter_bounds
-from codegen.lang.source import Source, assignments_in
-from codegen.lang.values import Macro, Record, Static, Value, captured, described
+from codegen.lang.source import FunctionSource, assignments_in
+from codegen.lang.values import Aggregate, Lowered, Macro, Static, captured, described
 
 
 class Statements(Expressions):
@@ -21,9 +21,9 @@ class Statements(Expressions):
     def __init__(
         self,
         builder: Builder,
-        source: Source,
-        arguments: dict[str, Value],
-        callers: tuple[Source, ...] = (),
+        source: FunctionSource,
+        arguments: dict[str, Lowered],
+        callers: tuple[FunctionSource, ...] = (),
     ) -> None:
         super().__init__(builder, source, arguments)
         self.exits: list[Exit] = []
@@ -32,7 +32,9 @@ class Statements(Expressions):
         self._variables: dict[str, ir.Var] = {}
         self._parameters = set(arguments)
         for name, value in arguments.items():
-            if name in source.assignments and not isinstance(value, (Record, Static, ir.TensorVar)):
+            if name in source.assignments and not isinstance(
+                value, (Aggregate, Static, ir.TensorVar)
+            ):
                 self._assign_name(name, value, source.definition)
 
     def block(self, statements: list[ast.stmt]) -> bool:
@@ -43,7 +45,7 @@ class Statements(Expressions):
         match node:
             case ast.Assign(targets, value):
                 result = self.value(value)
-                if len(targets) > 1 or isinstance(result, Record):
+                if len(targets) > 1 or isinstance(result, Aggregate):
                     result = self.frozen(result)
                 for target in targets:
                     self._assign(target, result)
@@ -93,7 +95,7 @@ class Statements(Expressions):
                 raise self.unsupported(node)
         return True
 
-    def _assign(self, target: ast.expr, value: Value) -> None:
+    def _assign(self, target: ast.expr, value: Lowered) -> None:
         match target:
             case ast.Name(name):
                 self._assign_name(name, self.number(value, target), target)
@@ -106,8 +108,8 @@ class Statements(Expressions):
                 self._store(element, self.number(value, target), target)
             case ast.Tuple(targets):
                 if isinstance(value, Static) and isinstance(value.value, (tuple, list)):
-                    value = Record(dict(enumerate(map(captured, value.value))))
-                if not (isinstance(value, Record) and len(value.fields) == len(targets)):
+                    value = Aggregate(dict(enumerate(map(captured, value.value))))
+                if not (isinstance(value, Aggregate) and len(value.fields) == len(targets)):
                     message = f"cannot unpack {described(value)} into {len(targets)} names"
                     raise self.source.fault(message, target)
                 for each, field in zip(targets, value.fields.values(), strict=True):
@@ -117,17 +119,17 @@ class Statements(Expressions):
             case _:
                 raise self.unsupported(target)
 
-    def _check_kind(self, name: str, kind: ir.Kind, node: Node) -> None:
+    def _check_kind(self, name: str, kind: ir.NumberKind, node: Syntax) -> None:
         earlier = self._variables.get(name) or self.bound.get(name)
         if earlier and (
-            isinstance(earlier, (Record, Static, ir.TensorVar)) or earlier.kind != kind
+            isinstance(earlier, (Aggregate, Static, ir.TensorVar)) or earlier.kind != kind
         ):
             message = f"'{name}' changes type: it is {described(earlier)}, and here gets {kind}"
             raise self.source.fault(
                 message, node, "convert with float() or int(), or start it as 0.0"
             )
 
-    def _assign_name(self, name: str, value: ir.Expr, node: Node) -> None:
+    def _assign_name(self, name: str, value: ir.Expr, node: Syntax) -> None:
         self._check_kind(name, value.kind, node)
         self.defined.add(name)
         bounds = bounds_of(value)
@@ -147,8 +149,8 @@ class Statements(Expressions):
             raise self.source.fault(message, target, "outputs are the keyword-only tensors")
         return self.element(tensor, target)
 
-    def _store(self, element: ir.Load, value: ir.Expr, node: Node) -> None:
-        if ir.KINDS.index(value.kind) > ir.KINDS.index(element.kind):
+    def _store(self, element: ir.Load, value: ir.Expr, node: Syntax) -> None:
+        if ir.NUMBER_KINDS.index(value.kind) > ir.NUMBER_KINDS.index(element.kind):
             message = f"cannot store {described(value)} in a tensor of {element.kind}"
             raise self.source.fault(message, node, f"convert it with {element.kind}()")
         self.builder.emit(ir.Store(element, converted(value, element.kind)))
@@ -239,8 +241,8 @@ class Statements(Expressions):
             raise self.source.fault("a kernel cannot return a value", node, hint)
 
     def inline(
-        self, macro: Macro, call: ast.Call, positional: list[Value], named: dict[str, Value]
-    ) -> Value:
+        self, macro: Macro, call: ast.Call, positional: list[Lowered], named: dict[str, Lowered]
+    ) -> Lowered:
         source, callers = macro.source, (*self._callers, self.source)
         name = source.definition.name
         if source in callers:
@@ -270,9 +272,9 @@ class Statements(Expressions):
                 d._replace(notes=(*d.notes, note)) for d in error.diagnostics
             ) from None
 
-    def _evaluated_once(self, value: Value, name: str) -> Value:
-        if isinstance(value, Record):
+    def _evaluated_once(self, value: Lowered, name: str) -> Lowered:
+        if isinstance(value, Aggregate):
             fields = {key: self._evaluated_once(field, name) for key, field in value.fields.items()}
-            return Record(fields, value.is_sequence)
+            return Aggregate(fields, value.is_sequence)
         # A macro cannot assign to its caller's variables, so those need no copy.
         return value if isinstance(value, ir.Var) else self.frozen(value, name)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from codegen.lang import ir
-from codegen.lang.source import Source, defining_scope
+from codegen.lang.source import FunctionSource, defining_scope
 
 
 @dataclass(frozen=True)
@@ -19,35 +19,35 @@ class Static:
 
 
 @dataclass(frozen=True)
-class Record:
+class Aggregate:
     """A structured argument, a shape, or a tuple."""
 
-    fields: dict[str | int, Value]
+    fields: dict[str | int, Lowered]
     is_sequence: bool = True
 
 
-Value = ir.Expr | ir.TensorVar | Record | Static
+Lowered = ir.Expr | ir.TensorVar | Aggregate | Static
 
 
-def captured(value: object) -> Value:
+def captured(value: object) -> Lowered:
     for type_ in (bool, int, float):
         if isinstance(value, type_):
             return ir.Const(type_(value))
     return Static(value)
 
 
-def described(value: Value) -> str:
+def described(value: Lowered) -> str:
     if isinstance(value, Static):
         return "None" if value.value is None else f"a Python {type(value.value).__name__}"
-    if isinstance(value, (Record, ir.TensorVar)):
-        return "a structure" if isinstance(value, Record) else "a whole tensor"
+    if isinstance(value, (Aggregate, ir.TensorVar)):
+        return "a structure" if isinstance(value, Aggregate) else "a whole tensor"
     return f"{'an' if value.kind == 'int' else 'a'} {value.kind}"
 
 
 class Macro:
     """A function that kernels inline. Python can still call it."""
 
-    def __init__(self, function: Callable[..., Any], source: Source) -> None:
+    def __init__(self, function: Callable[..., Any], source: FunctionSource) -> None:
         functools.update_wrapper(self, function)
         self.source = source
 
@@ -57,4 +57,4 @@ class Macro:
 
 def macro(function: Callable[..., Any]) -> Macro:
     """Marks a function as one that kernels and other macros may call. It needs no annotations."""
-    return Macro(function, Source(function, defining_scope(function)))
+    return Macro(function, FunctionSource(function, defining_scope(function)))

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from enum import Enum, auto
 from typing import NamedTuple
 
 from codegen.diagnostics import Position
+from codegen.model.kernels import LibraryKernel
 from codegen.model.schema import FunctionSchema, OperatorName
 
 IMPLICIT_COMPOSITE = "CompositeImplicitAutograd"
-# The back ends whose kernel can serve a CPU tensor, best first.
-CPU_BACKENDS = (
+# The dispatch keys whose kernel can serve a CPU tensor, best first.
+CPU_DISPATCH_KEYS = (
     "CPU",
     "CompositeExplicitAutograd",
     "CompositeExplicitAutogradNonFunctional",
@@ -24,9 +26,14 @@ class Dispatch(NamedTuple):
     kernel: str
     position: Position
 
+    @property
+    def dispatch_key(self) -> str:
+        """PyTorch's word for `backend`."""
+        return self.backend
+
 
 class NativeFunction(NamedTuple):
-    """The fields from `variants` on are the entry's keys, with their defaults."""
+    """An entry of a schema file. The fields from `variants` on are its keys."""
 
     func: FunctionSchema
     position: Position
@@ -67,5 +74,23 @@ class NativeFunction(NamedTuple):
     @property
     def is_implicit_composite(self) -> bool:
         if self.dispatch:
-            return any(row.backend == IMPLICIT_COMPOSITE for row in self.dispatch)
+            return any(row.dispatch_key == IMPLICIT_COMPOSITE for row in self.dispatch)
         return not (self.structured or self.structured_delegate)
+
+
+class Operator(NamedTuple):
+    """A function, with what its source says of how it is implemented."""
+
+    function: NativeFunction
+    position: Position  # Of the entry that has the kernels. An `op:` has its schema elsewhere.
+    is_custom: bool = False  # From `--custom-ops`, as against PyTorch's schema file.
+    kernels: tuple[LibraryKernel, ...] = ()  # Only in a kernel library.
+    autogen_source: NativeFunction | None = None  # What `function.derived_from` names.
+
+
+class AtenRole(Enum):
+    """What the operators of native_functions.yaml are to a target."""
+
+    GENERATED = auto()  # Those that are selected get code, as custom operators do.
+    REGISTERED_ALREADY = auto()  # The runtime has them, so only custom operators get code.
+    LENDS_SCHEMAS = auto()  # Operators come from kernel libraries, which may borrow a schema.

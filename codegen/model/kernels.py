@@ -6,34 +6,25 @@ import re
 from typing import NamedTuple
 
 from codegen.diagnostics import Position
-from codegen.model.function import NativeFunction
-
-# In the order of their numbers.
-DTYPES = (
-    "Byte", "Char", "Short", "Int", "Long", "Half", "Float", "Double", "ComplexHalf",
-    "ComplexFloat", "ComplexDouble", "Bool", "QInt8", "QUInt8", "QInt32", "BFloat16", "QUInt4x2",
-    "QUInt2x4", "Bits1x8", "Bits2x4", "Bits4x2", "Bits8", "Bits16", "Float8_e5m2",
-    "Float8_e4m3fn", "Float8_e5m2fnuz", "Float8_e4m3fnuz", "UInt16", "UInt32", "UInt64",
-)  # fmt: skip
 
 
 class TensorMeta(NamedTuple):
-    dtype: int
+    dtype: int  # A ScalarType, or the number of one that a later release has added.
     dim_order: tuple[int, ...]
 
     def __str__(self) -> str:
-        return f"{self.dtype};{','.join(map(str, self.dim_order))}"
+        return f"{self.dtype:d};{','.join(map(str, self.dim_order))}"
 
 
-Key = tuple[TensorMeta, ...]  # One item for each stack slot that holds a plain tensor.
+KernelKey = tuple[TensorMeta, ...]  # One item for each stack slot that holds a plain tensor.
 
 
-def key_text(key: Key) -> str:
+def key_text(key: KernelKey) -> str:
     return "v1/" + "|".join(map(str, key))
 
 
-def parse_key(text: str) -> Key | None:
-    """None for `default`, and for a key that this release does not understand."""
+def parse_key(text: str) -> KernelKey | None:
+    """Parses `v1/6;0,1|...`. Returns None for `default`, and for a form that is not known."""
     item = r"[0-9]{1,2};(?:[0-9]{1,2}(?:,[0-9]{1,2})*)?"
     match = re.fullmatch(rf"v[0-9]+/({item}(?:\|{item})*)", text)
     if match is None:
@@ -45,24 +36,18 @@ def parse_key(text: str) -> Key | None:
     )
 
 
-class Kernel(NamedTuple):
+class LibraryKernel(NamedTuple):
+    """One kernel of an entry in a kernel file."""
+
     name: str  # As written, which is without `native`.
-    key: Key | None  # None for the fallback, which takes every dtype and dim order.
-    position: Position
-
-
-class KernelEntry(NamedTuple):
-    """What one library has for one operator."""
-
-    function: NativeFunction
-    kernels: tuple[Kernel, ...]
+    key: KernelKey | None  # None for the fallback, which takes every dtype and dim order.
     position: Position
 
 
 class Call(NamedTuple):
     """What is known of one call. A selector gives only the key, and a program the rest too."""
 
-    key: Key
+    key: KernelKey
     is_from_program: bool = False
     list_dtypes: frozenset[int] = frozenset()
     numbers: tuple[tuple[int, int], ...] = ()  # Slot and dtype of each int, float and bool.

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from codegen.model.types import Annotation, Default, Type, annotated
 
-Kind = Literal["functional", "inplace", "out", "mutable"]
+SchemaKind = Literal["functional", "inplace", "out", "mutable"]
 _AUGMENTED_DUNDER = re.compile(r"__i(add|sub|mul|div|mod|pow|lshift|rshift|and|xor|or)__")
 
 
@@ -125,10 +125,10 @@ class FunctionSchema(NamedTuple):
         return tuple(a for a in self.arguments if a.keyword_only and a.is_write)
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> SchemaKind:
         if self.name.is_inplace:
             return "inplace"
-        kind: Kind = "functional"
+        kind: SchemaKind = "functional"
         for name, _, annotation, _, keyword_only in self.arguments:
             if annotation and annotation.is_write:
                 if keyword_only:

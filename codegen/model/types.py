@@ -4,25 +4,53 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-BASE_TYPES = frozenset(
-    {
-        "Tensor", "Scalar", "int", "SymInt", "float", "bool", "SymBool", "str", "ScalarType",
-        "Layout", "Device", "DeviceIndex", "MemoryFormat", "QScheme", "Generator", "Storage",
-        "Stream", "Dimname", "DimVector", "ConstQuantizerPtr", "GraphModule",
-    }
-)  # fmt: skip
+from codegen.model.text_enum import TextEnum
+
+
+class BaseType(TextEnum):
+    """A schema type without its `?` and `[]`."""
+
+    TENSOR = "Tensor"
+    SCALAR = "Scalar"
+    INT = "int"
+    SYM_INT = "SymInt"
+    FLOAT = "float"
+    BOOL = "bool"
+    SYM_BOOL = "SymBool"
+    STR = "str"
+    SCALAR_TYPE = "ScalarType"
+    LAYOUT = "Layout"
+    DEVICE = "Device"
+    DEVICE_INDEX = "DeviceIndex"
+    MEMORY_FORMAT = "MemoryFormat"
+    QSCHEME = "QScheme"
+    GENERATOR = "Generator"
+    STORAGE = "Storage"
+    STREAM = "Stream"
+    DIMNAME = "Dimname"
+    DIM_VECTOR = "DimVector"
+    CONST_QUANTIZER_PTR = "ConstQuantizerPtr"
+    GRAPH_MODULE = "GraphModule"
+
+
+class CustomClass(str):
+    """The qualified name of a TorchBind class, as a base type."""
+
+    __slots__ = ()
+
+
 CUSTOM_CLASS_PREFIX = "__torch__.torch.classes."
 
 # Names that a default may use. Model files store these numbers, so they never change.
-NAMED_CONSTANTS: dict[str, dict[str, int]] = {
-    "int": {"Mean": 1},
-    "ScalarType": {
+NAMED_CONSTANTS: dict[BaseType | CustomClass, dict[str, int]] = {
+    BaseType.INT: {"Mean": 1},
+    BaseType.SCALAR_TYPE: {
         "uint8": 0, "int8": 1, "short": 2, "int16": 2, "int": 3, "int32": 3, "long": 4,
         "int64": 4, "half": 5, "float16": 5, "float": 6, "float32": 6, "double": 7,
         "float64": 7, "complex": 9, "complex64": 9, "bool": 11, "bfloat16": 15,
     },
-    "Layout": {"strided": 0},
-    "MemoryFormat": {
+    BaseType.LAYOUT: {"strided": 0},
+    BaseType.MEMORY_FORMAT: {
         "contiguous_format": 0, "preserve_format": 1, "channels_last": 2, "channels_last_3d": 3,
     },
 }  # fmt: skip
@@ -34,7 +62,7 @@ Value = Atom | tuple[Atom, ...]
 class Type(NamedTuple):
     """A base type under suffixes, innermost first: `int[2]?` is ("int", ("[2]", "?"))."""
 
-    base: str
+    base: BaseType | CustomClass
     suffixes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
@@ -47,6 +75,15 @@ class Type(NamedTuple):
     @property
     def is_list(self) -> bool:
         return bool(self.suffixes) and self.suffixes[-1] != "?"
+
+    def is_list_of(self, base: BaseType) -> bool:
+        """Whether this is a list of `base`. The list or its elements may be optional."""
+        return self.base is base and self.required.is_list
+
+    @property
+    def is_single_tensor(self) -> bool:
+        """Whether this is `Tensor` or `Tensor?`."""
+        return self.base is BaseType.TENSOR and not self.required.is_list
 
     @property
     def element(self) -> Type:
@@ -71,7 +108,7 @@ class Type(NamedTuple):
         return "".join(suffix if suffix == "?" else "[]" for suffix in self.suffixes)
 
 
-TENSOR = Type("Tensor")
+TENSOR = Type(BaseType.TENSOR)
 
 
 class Annotation(NamedTuple):

@@ -4,24 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Protocol
+
+from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from codegen.resources import data_folder
 
-# A file's name, its template, and its context. Without one, the template is taken as it is.
-Job = tuple[str, str, Mapping[str, object] | None]
 
+class Renderable(Protocol):
+    """A file's name, its template and its context. Without one, the template is copied."""
 
-class Rendered(NamedTuple):
-    texts: dict[str, str]
-    templates: list[Path]
+    @property
+    def name(self) -> str: ...
+    @property
+    def template(self) -> str: ...
+    @property
+    def context(self) -> Mapping[str, object] | None: ...
 
 
 class Renderer:
     def __init__(self) -> None:
-        from jinja2 import Environment, FunctionLoader, StrictUndefined
-
-        self._read: list[Path] = []
+        self.templates_read: set[Path] = set()
+        self._modules: dict[str, object] = {}
         self._environment = Environment(
             loader=FunctionLoader(self._source),
             undefined=StrictUndefined,
@@ -31,20 +35,23 @@ class Renderer:
             optimized=False,  # Each template runs a few times, so the optimiser costs more.
         )
 
-    def prepare(self, target: str) -> None:
-        """Compiles a target's templates before they are needed."""
-        for path in sorted((data_folder("templates") / target).glob("*.j2")):
-            self._environment.get_template(f"{target}/{path.name}")
-
-    def render(self, jobs: Iterable[Job]) -> Rendered:
-        texts = {
-            name: self._source(template)
-            if context is None
-            else self._environment.get_template(template).render(context)
-            for name, template, context in jobs
+    def render(self, files: Iterable[Renderable]) -> dict[str, str]:
+        """Returns the text of each file, by its name."""
+        return {
+            file.name: self._source(file.template)
+            if file.context is None
+            else self._environment.get_template(file.template).render(file.context)
+            for file in files
         }
-        return Rendered(texts, sorted(self._read))
+
+    def call_macro(self, file: Renderable, macro: str, *arguments: object) -> str:
+        """Returns what one macro of a file's template prints."""
+        if file.name not in self._modules:
+            template = self._environment.get_template(file.template)
+            self._modules[file.name] = template.make_module(dict(file.context or {}))
+        return str(getattr(self._modules[file.name], macro)(*arguments))
 
     def _source(self, name: str) -> str:
-        self._read.append(data_folder("templates") / name)
-        return self._read[-1].read_text(encoding="utf-8")
+        path = data_folder("templates") / name
+        self.templates_read.add(path)
+        return path.read_text(encoding="utf-8")

@@ -12,10 +12,10 @@ from string import ascii_lowercase
 
 from codegen.diagnostics import Report, quoted
 from codegen.model.function import NativeFunction
-from codegen.model.schema import Argument, FunctionSchema, Kind, OperatorName
-from codegen.model.types import TENSOR, Annotation, Default
+from codegen.model.schema import Argument, FunctionSchema, OperatorName, SchemaKind
+from codegen.model.types import TENSOR, Annotation, BaseType, Default
 
-_SOURCE_RANK: tuple[Kind, ...] = ("mutable", "inplace", "out", "functional")
+_SOURCE_RANK: tuple[SchemaKind, ...] = ("mutable", "inplace", "out", "functional")
 _OPTIONS = (
     ("dtype", "ScalarType"),
     ("layout", "Layout"),
@@ -34,7 +34,7 @@ def derive(
     may_lack_functional = "out" in kinds and ("inplace" in kinds or "mutable" in kinds)
     if not (may_lack_functional or any(function.autogen for function in siblings)):
         return []
-    families: dict[Hashable, dict[Kind, NativeFunction]] = {}
+    families: dict[Hashable, dict[SchemaKind, NativeFunction]] = {}
     for function, kind in zip(siblings, kinds, strict=True):
         families.setdefault(_family_key(function.func), {}).setdefault(kind, function)
     return [
@@ -45,7 +45,7 @@ def derive(
 
 
 def _complete(
-    family: dict[Kind, NativeFunction], known_tags: frozenset[str], report: Report
+    family: dict[SchemaKind, NativeFunction], known_tags: frozenset[str], report: Report
 ) -> list[NativeFunction]:
     if ("out" in family and "functional" in family) or _derives_nothing(family, known_tags):
         return []
@@ -69,7 +69,7 @@ def _complete(
     return [_derived_function(schema, source, known_tags) for schema in schemas]
 
 
-def _derives_nothing(family: dict[Kind, NativeFunction], known_tags: frozenset[str]) -> bool:
+def _derives_nothing(family: dict[SchemaKind, NativeFunction], known_tags: frozenset[str]) -> bool:
     members = family.values()
     # Releases that export `core` operators whole also derive for composite ones. A schema file
     # does not say which release it is from, but this tag came in with the same one.
@@ -138,7 +138,9 @@ def _out_variant(schema: FunctionSchema) -> FunctionSchema:
     if schema.name.is_inplace:
         if not any(a.name == "self" and a.is_write for a in schema.arguments):
             raise _NoOutVariant("it does not write to an argument named 'self'")
-    elif not schema.returns or any(item.type.base != "Tensor" for item in schema.returns):
+    elif not schema.returns or any(
+        item.type.base is not BaseType.TENSOR for item in schema.returns
+    ):
         raise _NoOutVariant("it must return tensors, and nothing else")
     variant = _with_outs(schema)
     if len({argument.name for argument in variant.arguments}) < len(variant.arguments):

@@ -6,19 +6,25 @@ import math
 import re
 
 from codegen.diagnostics import InputError, did_you_mean, quoted
-from codegen.model.types import NAMED_CONSTANTS, Atom, Default, Type
+from codegen.model.dtypes import ScalarType
+from codegen.model.types import NAMED_CONSTANTS, Atom, BaseType, Default, Type
 from codegen.readers import limits
 from codegen.readers.text import UNDECODABLE
 from codegen.readers.tokens import Tokens
 
-_INTEGER_TYPES = frozenset(
-    {"int", "SymInt", "Scalar", "DeviceIndex", "ScalarType", "Layout", "MemoryFormat"}
-)
-_BOOLEAN_TYPES = frozenset({"bool", "SymBool", "Scalar"})
+_ENUM_ENDS = {BaseType.SCALAR_TYPE: len(ScalarType), BaseType.LAYOUT: 8, BaseType.MEMORY_FORMAT: 4}
+_INTEGER_TYPES = {
+    BaseType.INT,
+    BaseType.SYM_INT,
+    BaseType.SCALAR,
+    BaseType.DEVICE_INDEX,
+    *_ENUM_ENDS,
+}
+_FLOAT_TYPES = {BaseType.FLOAT, BaseType.SCALAR}
+_BOOLEAN_TYPES = {BaseType.BOOL, BaseType.SYM_BOOL, BaseType.SCALAR}
 _ESCAPES = dict(zip("abfnrtv\\'\"", "\a\b\f\n\r\t\v\\'\"", strict=True))
 _ESCAPE = re.compile(r"\\([0-3][0-7][0-7]|.)", re.DOTALL)
 _DEVICE = re.compile(r"(cpu|cuda|meta|mps|xpu|xla|hip|hpu|ipu|mtia|lazy|vulkan)(:[0-9]{1,2})?")
-_ENUM_ENDS = {"ScalarType": 30, "Layout": 8, "MemoryFormat": 4}
 
 
 def read_default(tokens: Tokens, type_: Type) -> Default:
@@ -37,15 +43,16 @@ def read_default(tokens: Tokens, type_: Type) -> Default:
         items.append(_atom(tokens, required.element, type_))
         if tokens.text != "]":
             tokens.expect(",", "or ']' in the default")
-    if required.base == "bool" and required.size not in (None, len(items)):
+    if required.base is BaseType.BOOL and required.size not in (None, len(items)):
         raise tokens.fault(f"a default for '{type_}' must have {required.size} elements", start)
     return Default(f"[{','.join(text for text, _ in items)}]", tuple(value for _, value in items))
 
 
 def _atom(tokens: Tokens, type_: Type, declared: Type) -> tuple[str, Atom]:
     text, kind = tokens.text, tokens.kind
-    base = "" if type_.required.suffixes else type_.base
-    constants = NAMED_CONSTANTS.get(base, {})
+    is_atom = isinstance(type_.base, BaseType) and not type_.required.suffixes
+    base = BaseType(type_.base) if is_atom else None
+    constants = NAMED_CONSTANTS.get(base, {}) if base else {}
     value: Atom
     if text == "None" and type_.is_optional:
         value = None
@@ -58,7 +65,7 @@ def _atom(tokens: Tokens, type_: Type, declared: Type) -> tuple[str, Atom]:
     elif kind == "number":
         value = _number(tokens, base, declared)
     elif kind == "string" and (
-        base == "str" or (base == "Device" and _DEVICE.fullmatch(text[1:-1]))
+        base is BaseType.STR or (base is BaseType.DEVICE and _DEVICE.fullmatch(text[1:-1]))
     ):
         if UNDECODABLE in text:
             raise tokens.fault("this string is not valid UTF-8", tokens.start)
@@ -66,13 +73,13 @@ def _atom(tokens: Tokens, type_: Type, declared: Type) -> tuple[str, Atom]:
     elif kind in ("name", "string") or text == "[":
         words = [*constants, *(["True", "False"] if base in _BOOLEAN_TYPES else [])]
         hint = did_you_mean(text, [*words, "None"] if type_.is_optional else words)
-        raise _misfit(tokens, declared, "put a string in quotes" if base == "str" else hint)
+        raise _misfit(tokens, declared, "put a string in quotes" if base is BaseType.STR else hint)
     else:
         raise tokens.unexpected("a default value")
     return tokens.take(), value
 
 
-def _number(tokens: Tokens, base: str, declared: Type) -> int | float:
+def _number(tokens: Tokens, base: BaseType | None, declared: Type) -> int | float:
     text = tokens.text
     is_integer = text.lstrip("+-").isdigit()
     if is_integer and base in _INTEGER_TYPES:
@@ -81,7 +88,7 @@ def _number(tokens: Tokens, base: str, declared: Type) -> int | float:
         if base in _ENUM_ENDS and not 0 <= int(text) < _ENUM_ENDS[base]:
             raise _misfit(tokens, declared)
         return int(text)
-    if base not in ("float", "Scalar") or not math.isfinite(float(text)):
+    if base not in _FLOAT_TYPES or not math.isfinite(float(text)):
         raise _misfit(tokens, declared)
     return float(text)
 

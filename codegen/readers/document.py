@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from codegen.diagnostics import (
@@ -16,6 +16,7 @@ from codegen.diagnostics import (
     fault,
     quoted,
 )
+from codegen.readers import limits
 from codegen.readers.text import position_in
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -40,6 +41,22 @@ class Node:
         if self.value is None:
             return "nothing"
         return "a list" if isinstance(self.value, list) else "a mapping"
+
+
+def tree_of(data: object, path: str, depth: int = 0) -> Node:
+    """Returns the tree of Python data that a YAML file could hold. It has no lines to point at."""
+    if depth > limits.NESTING_DEPTH:
+        limit = f"{limits.NESTING_DEPTH} levels"
+        raise fault(f"this is nested deeper than the limit of {limit}", Position(path))
+    node = Node(None, 0, 0)
+    node.key_line = node.key_column = 0
+    if isinstance(data, Mapping):
+        node.value = {str(key): tree_of(item, path, depth + 1) for key, item in data.items()}
+    elif isinstance(data, Iterable) and not isinstance(data, str):
+        node.value = [tree_of(item, path, depth + 1) for item in data]
+    elif data is not None:
+        node.value = str(data)
+    return node
 
 
 class RepeatedKey(NamedTuple):

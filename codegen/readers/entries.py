@@ -17,7 +17,7 @@ from codegen.diagnostics import (
     quoted,
 )
 from codegen.model.function import Dispatch, NativeFunction
-from codegen.model.schema import FunctionSchema, Kind
+from codegen.model.schema import FunctionSchema, SchemaKind
 from codegen.readers.document import Document, Node
 from codegen.readers.schema_parser import parse_schema
 
@@ -56,7 +56,7 @@ class EntryReader:
         self._implied_tags = {
             (kind, is_aten): self.known_tags
             & ({kind} & {"out", "inplace"} | ({"pt2_compliant_tag"} if is_aten else set()))
-            for kind in get_args(Kind)
+            for kind in get_args(SchemaKind)
             for is_aten in (False, True)
         }
         text, flag, strings = document.string, document.boolean, document.strings
@@ -156,15 +156,15 @@ class EntryReader:
 
     def _dispatch(self, node: Node, what: str) -> tuple[Dispatch, ...]:
         rows: dict[str, Dispatch] = {}
-        for backends, kernel in self.document.mapping(node, what).items():
+        for keys, kernel in self.document.mapping(node, what).items():
             name, position = read_kernel_name(self.document, kernel), self.document.at_key(kernel)
-            for backend in backends.replace(",", " ").split():
-                if not (backend.isidentifier() and backend.isascii()):
-                    raise fault(f"{quoted(backend)} is not the name of a back end", position)
-                if backend in rows and rows[backend].kernel != name:
-                    first = Note("the first is here", rows[backend].position)
-                    raise fault(f"the back end {quoted(backend)} has two kernels", position, first)
-                rows[backend] = Dispatch(backend, name, position)
+            for key in keys.replace(",", " ").split():
+                if not (key.isidentifier() and key.isascii()):
+                    raise fault(f"{quoted(key)} is not the name of a dispatch key", position)
+                if key in rows and rows[key].kernel != name:
+                    first = Note("the first is here", rows[key].position)
+                    raise fault(f"the dispatch key {quoted(key)} has two kernels", position, first)
+                rows[key] = Dispatch(key, name, position)
         return tuple(rows.values())
 
     def _inner_loops(self, node: Node, what: str) -> tuple[tuple[str, str], ...]:

@@ -6,14 +6,15 @@ from itertools import product
 from math import prod
 
 from codegen.diagnostics import Report, did_you_mean, fault, quoted
-from codegen.model.kernels import DTYPES, Key, TensorMeta
-from codegen.model.schema import Argument, FunctionSchema
+from codegen.model.dtypes import ScalarType
+from codegen.model.kernels import KernelKey, TensorMeta
+from codegen.model.schema import FunctionSchema
 from codegen.readers import limits
 from codegen.readers.document import Document, Node
 
 
 class KeyReader:
-    """For the kernels of one entry, whose keys are `entry`."""
+    """Reads the `arg_meta` of each kernel of one entry, with that entry's aliases."""
 
     def __init__(self, document: Document, entry: dict[str, Node], schema: FunctionSchema):
         self._document = document
@@ -27,12 +28,12 @@ class KeyReader:
     def _read_dtypes(self, node: Node) -> list[int]:
         names = self._document.strings(node, "a type alias")
         for name in names:
-            if name not in DTYPES:
-                hint = did_you_mean(name, DTYPES)
+            if name not in ScalarType.__members__:
+                hint = did_you_mean(name, ScalarType.__members__)
                 raise fault(f"unknown dtype {quoted(name)}", self._document.at(node), hint)
         if not names:
             raise fault("a type alias needs at least one dtype", self._document.at(node))
-        return [DTYPES.index(name) for name in dict.fromkeys(names)]
+        return [ScalarType[name] for name in dict.fromkeys(names)]
 
     def _read_order(self, node: Node) -> tuple[int, ...]:
         items = self._document.sequence(node, "a dim order")
@@ -44,14 +45,14 @@ class KeyReader:
             raise fault(message, self._document.at(node))
         return tuple(map(int, words))
 
-    def keys(self, arg_meta: Node, report: Report) -> list[Key]:
-        """One for each combination of the type aliases that are used."""
+    def keys(self, arg_meta: Node, report: Report) -> list[KernelKey]:
+        """Returns a key for each combination of the type aliases that are used."""
         written = self._document.mapping(arg_meta, "'arg_meta'")
         slots = [self._alias_pair(written[name]) for name in self._slots(arg_meta, report)]
         used = list(dict.fromkeys(alias for alias, _ in slots))
         choices = [self._dtypes[alias] for alias in used]
-        if prod(map(len, choices)) > limits.KERNEL_KEYS:
-            message = f"these aliases make more than the limit of {limits.KERNEL_KEYS:,} keys"
+        if prod(map(len, choices)) > limits.KEYS_OF_A_KERNEL:
+            message = f"these aliases make more than the limit of {limits.KEYS_OF_A_KERNEL:,} keys"
             raise fault(message, self._document.at(arg_meta))
         return [
             tuple(TensorMeta(dtypes[used.index(alias)], order) for alias, order in slots)
@@ -74,7 +75,7 @@ class KeyReader:
         written = self._document.mapping(arg_meta, "'arg_meta'")
         position = self._document.at(arg_meta)
         arguments = {argument.name: argument for argument in self._schema.arguments}
-        tensors = [name for name, argument in arguments.items() if _is_plain_tensor(argument)]
+        tensors = [name for name, argument in arguments.items() if argument.type.is_single_tensor]
         result = self._tensor_in_return_slot()
         if strangers := [name for name in written if name not in arguments]:
             # ExecuTorch never checks the names, so files exist that go by order alone.
@@ -108,13 +109,9 @@ class KeyReader:
         """The argument that the slot repeats; empty for a new tensor, and None for no tensor."""
         outs, returns = self._schema.outs, self._schema.returns
         if outs:
-            return outs[0].name if len(outs) == 1 and _is_plain_tensor(outs[0]) else None
-        if len(returns) != 1 or not _is_plain_tensor(returns[0]):
+            return outs[0].name if len(outs) == 1 and outs[0].type.is_single_tensor else None
+        if len(returns) != 1 or not returns[0].type.is_single_tensor:
             return None
         alias = returns[0].annotation
         same = [a.name for a in self._schema.arguments if alias and a.annotation == alias]
         return same[0] if same else ""
-
-
-def _is_plain_tensor(argument: Argument) -> bool:
-    return argument.type.base == "Tensor" and not argument.type.required.is_list

@@ -13,7 +13,7 @@ import re
 
 from codegen.diagnostics import Position, did_you_mean, quoted
 from codegen.model.schema import Argument, FunctionSchema, OperatorName
-from codegen.model.types import BASE_TYPES, CUSTOM_CLASS_PREFIX, Annotation, Type
+from codegen.model.types import CUSTOM_CLASS_PREFIX, Annotation, BaseType, CustomClass, Type
 from codegen.readers import limits
 from codegen.readers.defaults import read_default
 from codegen.readers.tokens import Locator, Tokens
@@ -21,6 +21,7 @@ from codegen.readers.tokens import Locator, Tokens
 _NAME = re.compile(
     r"\s*(?:([A-Za-z_]\w*)\s*::\s*)?([A-Za-z_]\w*)(?:\s*\.\s*(\w+))?\s*(\()?", re.ASCII
 )
+_BASE_TYPES = {base.value: base for base in BaseType}
 _OTHER_SPELLINGS = {
     "double": "float", "int64_t": "int", "long": "int", "string": "str", "number": "Scalar",
     "IntArrayRef": "int[]", "TensorList": "Tensor[]", "List": "T[]", "Optional": "T?",
@@ -146,9 +147,9 @@ class _Parser(Tokens):
         base = self.name("a type")
         while self.accept("."):
             base += "." + self.name("the rest of the type's name")
-        if base not in BASE_TYPES and not base.startswith(CUSTOM_CLASS_PREFIX):
+        if base not in _BASE_TYPES and not base.startswith(CUSTOM_CLASS_PREFIX):
             other = _OTHER_SPELLINGS.get(base)
-            hint = f"a schema spells that '{other}'" if other else did_you_mean(base, BASE_TYPES)
+            hint = f"a schema spells that '{other}'" if other else did_you_mean(base, _BASE_TYPES)
             raise self.fault(f"unknown type {quoted(base)}", start, hint)
         if self.text == "!":
             raise self.fault("a write needs an alias set, as in 'Tensor(a!)'", self.start)
@@ -160,7 +161,7 @@ class _Parser(Tokens):
             if self.text == "?" and suffixes[-1:] == ["?"]:
                 raise self.fault("this type is optional already", self.start)
             suffixes.append("?" if self.take() == "?" else self._list_suffix())
-        return Type(base, tuple(suffixes)), annotation
+        return Type(_BASE_TYPES.get(base) or CustomClass(base), tuple(suffixes)), annotation
 
     def _list_suffix(self) -> str:
         size = ""
@@ -174,7 +175,7 @@ class _Parser(Tokens):
         return f"[{size}]"
 
     def _annotation(self, base: str) -> Annotation:
-        if base != "Tensor":
+        if base != BaseType.TENSOR:
             raise self.fault("only a Tensor can have an alias annotation", self.start)
         self.take()
         before = self._alias_sets()

@@ -11,12 +11,12 @@ from codegen.model.kernels import Call, parse_key
 from codegen.readers.document import Document, Node
 from codegen.readers.text import UNDECODABLE, position_in
 from codegen.readers.yaml_reader import parse_yaml
-from codegen.selection.selector import SelectedOperator, SelectiveBuilder
-from codegen.selection.sources import NAMES_ONLY, Request, Source
+from codegen.selection.operator_selector import OperatorSelector, SelectedOperator
+from codegen.selection.requests import Request, SelectionInput
 from codegen.selection.spellings import parse_name
 
 _TRACER_KEYS = ("root_operators", "traced_operators")
-_TOP_LEVEL_KEYS = (*SelectiveBuilder._fields, *_TRACER_KEYS)
+_TOP_LEVEL_KEYS = (*OperatorSelector._fields, *_TRACER_KEYS)
 _OPERATOR_KEYS = (*SelectedOperator._fields, "name")
 
 _SIGNIFICANT_LINE = re.compile(r"^[^\S\n]*([^\s#].*)", re.MULTILINE)
@@ -29,13 +29,6 @@ _WORD = re.compile(r"""[^\s,;"'\[\]\u2018\u2019\u201c\u201d\u200b\ufeff]+""")
 _COUNT = re.compile(r"[0-9][0-9_.,]*")
 
 
-def selector_from_text(text: str, path: str) -> SelectiveBuilder:
-    report = Report()
-    source = ListReader(report, "error").file(text, path)
-    report.raise_if_failed()
-    return source.selector
-
-
 def is_blank(text: str) -> bool:
     """Whether YAML reads this as null."""
     return all(
@@ -44,19 +37,19 @@ def is_blank(text: str) -> bool:
 
 
 class ListReader:
-    """`severity` is that of a word which is no operator name."""
+    """Reads lists and selectors. A word that is no operator name is reported with `severity`."""
 
     def __init__(self, report: Report, severity: Severity, namespaces: Collection[str] = ()):
         self.report = report
         self.severity = severity
         self.namespaces = namespaces
 
-    def names(self, items: Iterable[str], flag: str) -> Source:
+    def names(self, items: Iterable[str], flag: str) -> SelectionInput:
         position = Position(flag)
         requests = [r for item in items for r in self._words(item, lambda _: position)]
-        return Source.of(flag, "list", requests, NAMES_ONLY)
+        return SelectionInput.of(flag, "list", requests)
 
-    def file(self, text: str, path: str) -> Source:
+    def file(self, text: str, path: str) -> SelectionInput:
         if "\0" in text:
             raise fault(
                 "this file is neither an operator list nor a model",
@@ -66,12 +59,14 @@ class ListReader:
         text = _without_python_syntax(_PACKAGING_LINE.sub("", text))
         first = _SIGNIFICANT_LINE.search(text)
         if first is None or not _YAML_START.match(first[1][:1000]):
-            return Source.of(path, "list", self._lines(text, path), NAMES_ONLY)
-        document = parse_yaml(text, path)
+            return SelectionInput.of(path, "list", self._lines(text, path))
+        return self.document(parse_yaml(text, path))
+
+    def document(self, document: Document) -> SelectionInput:
         top = document.root.value
         if isinstance(top, dict) and not _maps_names_to_counts(top):
             return self._selector(document, top)
-        return Source.of(path, "list", self._collection(document, document.root), NAMES_ONLY)
+        return SelectionInput.of(document.path, "list", self._collection(document, document.root))
 
     def _lines(self, text: str, path: str) -> Iterator[Request]:
         for number, line in enumerate(text.split("\n"), 1):
@@ -114,7 +109,7 @@ class ListReader:
                 else:
                     yield from self._request(key, document.at_key(count), SelectedOperator())
 
-    def _selector(self, document: Document, top: dict[str, Node]) -> Source:
+    def _selector(self, document: Document, top: dict[str, Node]) -> SelectionInput:
         is_traced = "operators" not in top and any(key in top for key in _TRACER_KEYS)
         if not is_traced:
             self.report.extend(key.as_diagnostic("warning") for key in document.repeated_keys)
@@ -129,18 +124,18 @@ class ListReader:
                 elif key == "traced_operators":
                     traced = SelectedOperator(is_root_operator=False, include_all_overloads=False)
                     requests += (r._replace(entry=traced) for r in self._collection(document, node))
-                elif key in SelectiveBuilder._fields:
+                elif key in OperatorSelector._fields:
                     fields[key] = _field(document, key, node)
                 else:
                     raise document.unknown_key(key, node, _TOP_LEVEL_KEYS, "a selector")
         if is_traced:
             fields.setdefault("include_all_non_op_selectives", "kernel_metadata" not in fields)
-        rest = SelectiveBuilder(**fields)
+        rest = OperatorSelector(**fields)
         for index, request in enumerate(requests if rest.et_kernel_metadata else ()):
             keys = list(map(parse_key, rest.et_kernel_metadata.get(request.name.qualified, ())))
             if keys and all(keys):
                 requests[index] = request._replace(calls=tuple(Call(key) for key in keys if key))
-        return Source.of(document.path, "list" if is_traced else "selector", requests, rest)
+        return SelectionInput.of(document.path, "list" if is_traced else "selector", requests, rest)
 
     def _operators(self, document: Document, operators: Node) -> Iterator[Request]:
         if not isinstance(operators.value, dict):

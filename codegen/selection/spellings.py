@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 
 from codegen.model.schema import OperatorName
-from codegen.selection.runtime_operators import runtime_namespaces
+from codegen.runtimes import runtime_namespaces
 
 _NAME = re.compile(r"(?:([A-Za-z_]\w*)::)?([A-Za-z_]\w*)(?:\.(\w+))?", re.ASCII)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from codegen.targets.common import shard_of
+from codegen.targets.lightweight.shards import shard_of
 from tests.support import lite
 from tests.support.commands import command, generate, run, wrapped, write
 from tests.support.environment import SAMPLE, TORCH

@@ -6,12 +6,12 @@ import json
 import re
 import struct
 import zlib
-from typing import Any, BinaryIO
+from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from codegen.diagnostics import Position, fault
 from codegen.readers import limits
-from codegen.selection.models.contents import Contents, Damaged, operator_name
+from codegen.selection.models.contents import DamagedModel, ModelContents, ModelFile, operator_name
 from codegen.selection.models.inert_pickle import read_plain_data
 
 _OLDEST_BYTECODE = 4
@@ -21,15 +21,15 @@ _LOWERED = re.compile(r"Lowered(?:Module|Wrapper)\b")
 _ZIP_FAULTS = (BadZipFile, EOFError, RuntimeError, OverflowError, struct.error, zlib.error)
 
 
-def read_archive(stream: BinaryIO, path: str) -> Contents:
+def read_archive(file: ModelFile) -> ModelContents:
     try:
-        with ZipFile(stream) as archive:
+        with ZipFile(file.stream) as archive:
             # In a cut-off file, the directory that is found may be that of a nested archive.
             if min((info.header_offset for info in archive.infolist()), default=0) != 0:
                 raise BadZipFile
-            return _Archive(archive, Position(path)).contents()
+            return _Archive(archive, Position(file.path)).contents()
     except (*_ZIP_FAULTS, UnicodeError, OSError):
-        raise Damaged("its zip archive is incomplete") from None
+        raise DamagedModel("its zip archive is incomplete") from None
 
 
 class _Archive:
@@ -39,14 +39,14 @@ class _Archive:
         # PyTorch puts every record under one top folder, of any name.
         self._records = {i.filename.partition("/")[2] or i.filename: i for i in archive.infolist()}
 
-    def contents(self) -> Contents:
+    def contents(self) -> ModelContents:
         records = self._records
         if "bytecode.pkl" in records:
             return self._lite_model()
         if graphs := [name for name in records if _GRAPH.fullmatch(name)]:
             return self._exported_program(graphs)
         if any(name.startswith("data/aotinductor/") for name in records):
-            return Contents((), ["AOTInductor"])
+            return ModelContents((), ["AOTInductor"])
         if "constants.pkl" in records:
             message = "this is a TorchScript archive without bytecode, which no device can run"
             hint = "save it with torch.jit.load(path)._save_for_lite_interpreter('model.ptl')"
@@ -65,12 +65,12 @@ class _Archive:
         contents = []
         for info in infos:
             if info.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
-                raise Damaged(f"{info.filename} is packed in a way that PyTorch cannot read")
+                raise DamagedModel(f"{info.filename} is packed in a way that PyTorch cannot read")
             with self._archive.open(info) as record:
                 contents.append(record.read(info.file_size))  # Bounded, even if the size lies.
         return contents
 
-    def _lite_model(self) -> Contents:
+    def _lite_model(self) -> ModelContents:
         bytecode = _tuple(read_plain_data(*self._read(["bytecode.pkl"], limits.BYTECODE_BYTES)))
         version = bytecode[0] if bytecode and isinstance(bytecode[0], int) else 3
         if version < _OLDEST_BYTECODE:
@@ -83,8 +83,8 @@ class _Archive:
         lists = {id(f[1]): _tuple(f[1]) for f in fields.values() if f[0] == "operators"}
         names = [_tuple(row, 2)[:2] for rows in lists.values() for row in rows]
         if not all(isinstance(part, str) for name in names for part in name):
-            raise Damaged("an operator's name is not text")
-        return Contents(
+            raise DamagedModel("an operator's name is not text")
+        return ModelContents(
             [operator_name(*name) for name in dict.fromkeys(names)],
             lowered_back_ends({method[0] for method in methods if isinstance(method[0], str)}),
             self._operator_version(),
@@ -94,10 +94,10 @@ class _Archive:
         name = ".data/version" if ".data/version" in self._records else "version"
         text = self._read([name], limits.MEBIBYTE)[0].strip() if name in self._records else b""
         if not text.isdigit() or len(text) > 9:
-            raise Damaged("it has no readable version record")
+            raise DamagedModel("it has no readable version record")
         return int(text)
 
-    def _exported_program(self, graphs: list[str]) -> Contents:
+    def _exported_program(self, graphs: list[str]) -> ModelContents:
         targets: dict[str, None] = {}
 
         def collect(node: dict[str, Any]) -> None:
@@ -109,7 +109,7 @@ class _Archive:
             try:
                 json.loads(graph, object_hook=collect)  # The hook keeps nothing in memory.
             except (ValueError, RecursionError):
-                raise Damaged("its graph is not valid JSON") from None
+                raise DamagedModel("its graph is not valid JSON") from None
         found = [match.groups("") for match in map(_TARGET.fullmatch, targets) if match]
         operators = [
             operator_name(f"{namespace}::{name}", "" if overload == "default" else overload)
@@ -117,7 +117,7 @@ class _Archive:
             if namespace != "higher_order"  # Control flow, whose graphs are nested in this one.
         ]
         is_delegated = any(name == "executorch_call_delegate" for _, name, _ in found)
-        return Contents(operators, ["an ExecuTorch back end"] if is_delegated else [])
+        return ModelContents(operators, ["an ExecuTorch back end"] if is_delegated else [])
 
 
 def lowered_back_ends(method_names: set[str]) -> list[str]:
@@ -127,5 +127,5 @@ def lowered_back_ends(method_names: set[str]) -> list[str]:
 
 def _tuple(value: object, shortest: int = 0) -> tuple[Any, ...]:
     if not isinstance(value, tuple) or len(value) < shortest:
-        raise Damaged("its bytecode has an unknown layout")
+        raise DamagedModel("its bytecode has an unknown layout")
     return value

@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from codegen.model.kernels import Call
 
 
-class Damaged(Exception):
+class DamagedModel(Exception):
     """The file is of a known format, but does not hold together."""
 
 
-class Contents(NamedTuple):
+class ModelFile(NamedTuple):
+    """What a model reader is given."""
+
+    path: str
+    stream: BinaryIO
+    with_calls: bool  # Whether the arguments of each call are wanted too.
+
+
+class ModelContents(NamedTuple):
     operators: Sequence[str]  # Qualified names.
     delegates: Sequence[str] = ()  # The back ends that run parts of the model on their own.
     operator_version: int | None = None  # Only where old versions get upgraders.

@@ -12,7 +12,7 @@ from struct import calcsize, unpack_from
 from typing import BinaryIO
 
 from codegen.readers import limits
-from codegen.selection.models.contents import Damaged
+from codegen.selection.models.contents import DamagedModel
 
 
 class Buffer:
@@ -27,7 +27,7 @@ class Buffer:
 
     def require(self, offset: int, length: int) -> None:
         if offset < 0 or offset + length > self.size:
-            raise Damaged("it refers to data beyond its end")
+            raise DamagedModel("it refers to data beyond its end")
 
     def number(self, code: str, offset: int) -> int:
         self.require(offset, calcsize(code))
@@ -38,7 +38,7 @@ class Buffer:
         """Tables can share their parts, so a small file could otherwise take for ever."""
         self._budget -= items
         if self._budget < 0:
-            raise Damaged(f"it is past the limit of {limits.FLATBUFFER_ITEMS:,} entries")
+            raise DamagedModel(f"it is past the limit of {limits.FLATBUFFER_ITEMS:,} entries")
 
 
 @contextmanager
@@ -71,7 +71,7 @@ class Table:
     def table(self, index: int) -> Table:
         target = self._target(index)
         if target is None:
-            raise Damaged("a table is missing")
+            raise DamagedModel("a table is missing")
         return Table(self._buffer, target)
 
     def extent(self, index: int, item_size: int = 1) -> tuple[int, int]:

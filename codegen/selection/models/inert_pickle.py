@@ -8,7 +8,7 @@ from __future__ import annotations
 import pickletools
 import warnings
 
-from codegen.selection.models.contents import Damaged
+from codegen.selection.models.contents import DamagedModel
 
 _DATA_TYPES = {"int", "int_or_bool", "str", "bytes_or_str"}
 _SHORT_TUPLES = {"EMPTY_TUPLE": 0, "TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}
@@ -20,7 +20,7 @@ def read_plain_data(data: bytes) -> object:
             warnings.simplefilter("ignore")  # Of bad escapes in a damaged string.
             return _evaluate(data)
     except (ValueError, LookupError):
-        raise Damaged("its bytecode does not decode") from None
+        raise DamagedModel("its bytecode does not decode") from None
 
 
 def _evaluate(data: bytes) -> object:

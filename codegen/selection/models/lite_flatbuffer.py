@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from codegen.selection.models.archives import lowered_back_ends
-from codegen.selection.models.contents import Contents, operator_name
-from codegen.selection.models.flatbuffer import Buffer
+from codegen.selection.models.contents import ModelContents, ModelFile, operator_name
+from codegen.selection.models.flatbuffer import Buffer, mapped
 
 # Field numbers, as TABLE_FIELD. A union takes two: its tag, then its value.
 _MODULE_VALUES, _MODULE_STORAGE, _MODULE_OPERATOR_VERSION = 4, 6, 10
@@ -12,14 +12,19 @@ _FUNCTION_NAME, _FUNCTION_OPERATORS = 0, 2
 _FUNCTION_TAG = 16
 
 
-def read_lite_flatbuffer(buffer: Buffer) -> Contents:
+def read_lite_flatbuffer(file: ModelFile) -> ModelContents:
+    with mapped(file.stream) as buffer:
+        return _contents(buffer)
+
+
+def _contents(buffer: Buffer) -> ModelContents:
     module = buffer.root
     for storage in module.tables(_MODULE_STORAGE):
         storage.extent(0)  # Shows a file that is cut off in its weights.
     values = module.tables(_MODULE_VALUES)
     functions = [value.table(1) for value in values if value.number(0, "B") == _FUNCTION_TAG]
     operators = [op for function in functions for op in function.tables(_FUNCTION_OPERATORS)]
-    return Contents(
+    return ModelContents(
         [operator_name(op.string(0), op.string(1)) for op in operators],
         lowered_back_ends({function.string(_FUNCTION_NAME) for function in functions}),
         module.number(_MODULE_OPERATOR_VERSION, "I"),

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TypeVar
 
-from codegen.model.kernels import DTYPES, Call, TensorMeta
-from codegen.selection.models.contents import Contents, Damaged, operator_name
-from codegen.selection.models.flatbuffer import Buffer, Table
+from codegen.model.dtypes import ScalarType
+from codegen.model.kernels import Call, TensorMeta
+from codegen.selection.models.contents import DamagedModel, ModelContents, ModelFile, operator_name
+from codegen.selection.models.flatbuffer import Buffer, Table, mapped
 
 _T = TypeVar("_T")
 
@@ -21,7 +22,12 @@ _KERNEL_CALL, _TENSOR, _TENSOR_LISTS = 1, 5, (10, 11)
 _NUMBERS = {2: "Long", 3: "Bool", 4: "Double", 7: "Long", 8: "Double", 9: "Bool"}
 
 
-def read_pte(buffer: Buffer, with_calls: bool) -> Contents:
+def read_pte(file: ModelFile) -> ModelContents:
+    with mapped(file.stream) as buffer:
+        return _contents(buffer, file.with_calls)
+
+
+def _contents(buffer: Buffer, with_calls: bool) -> ModelContents:
     program = buffer.root
     _check_whole(buffer, program)
     calls: dict[str, dict[Call, None]] = {}
@@ -32,7 +38,9 @@ def read_pte(buffer: Buffer, with_calls: bool) -> Contents:
         delegates |= {delegate.string(0) for delegate in plan.tables(_PLAN_DELEGATES)}
         for index, call in _kernel_calls(plan) if with_calls else ():
             _item(calls_by_index, index)[call] = None
-    return Contents(list(calls), sorted(delegates), None, {n: tuple(c) for n, c in calls.items()})
+    return ModelContents(
+        list(calls), sorted(delegates), None, {n: tuple(c) for n, c in calls.items()}
+    )
 
 
 def _kernel_calls(plan: Table) -> Iterator[tuple[int, Call]]:
@@ -62,14 +70,14 @@ def _kernel_calls(plan: Table) -> Iterator[tuple[int, Call]]:
                     tuple(meta_of(index) for index, tag in slots if tag == _TENSOR),
                     True,
                     frozenset(meta_of(index).dtype for index in listed if tag_of(index) == _TENSOR),
-                    tuple((slot, DTYPES.index(name)) for slot, name in numbers),
+                    tuple((slot, ScalarType[name]) for slot, name in numbers),
                 ),
             )
 
 
 def _item(items: list[_T], index: int) -> _T:
     if not 0 <= index < len(items):
-        raise Damaged("an instruction refers to something that is not there")
+        raise DamagedModel("an instruction refers to something that is not there")
     return items[index]
 
 

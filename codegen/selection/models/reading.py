@@ -1,15 +1,18 @@
-"""Tells the model formats apart by content, and makes a Source of a model."""
+"""Tells the model formats apart by content, and makes a SelectionInput of a model."""
 
 from __future__ import annotations
 
-from typing import BinaryIO
+import re
+from collections.abc import Callable
+from typing import BinaryIO, NamedTuple
 
 from codegen.diagnostics import Position, Report, fault, quoted
 from codegen.model.schema import OperatorName
-from codegen.selection.models.contents import Contents, Damaged
-from codegen.selection.runtime_operators import upgrader_calls
-from codegen.selection.selector import SelectedOperator
-from codegen.selection.sources import NAMES_ONLY, Request, Source
+from codegen.resources import resolve_name
+from codegen.runtimes import upgrader_calls
+from codegen.selection.models.contents import DamagedModel, ModelContents, ModelFile
+from codegen.selection.operator_selector import SelectedOperator
+from codegen.selection.requests import Request, SelectionInput
 from codegen.selection.spellings import parse_name
 
 HEAD_BYTES = 32
@@ -17,17 +20,30 @@ _ONE_OVERLOAD = SelectedOperator(include_all_overloads=False)
 _MODEL_SUFFIXES = (".pt", ".ptl", ".pte", ".pt2", ".ff")
 
 
+class _Format(NamedTuple):
+    head: bytes  # A pattern for the first bytes of a file.
+    reader: str  # By name, because a run that has only lists imports none.
+
+
+_OFFSET = rb"(?=.{0,3}\0).{4}"  # A flatbuffer starts with one. Text has no zero byte.
+_FORMATS = (
+    _Format(rb"PK(\x03\x04|\x05\x06)", "codegen.selection.models.archives:read_archive"),
+    _Format(_OFFSET + b"PTMF", "codegen.selection.models.lite_flatbuffer:read_lite_flatbuffer"),
+    _Format(_OFFSET + b"ET12", "codegen.selection.models.pte:read_pte"),
+)
+
+
 def read_model(
     head: bytes, stream: BinaryIO, path: str, report: Report, with_calls: bool
-) -> Source | None:
-    """None if the file, which starts with `head`, is no model."""
+) -> SelectionInput | None:
+    """Reads a file that starts with `head`. Returns None if it is no model."""
     position = Position(path)
     try:
-        contents = _contents(head, stream, path, with_calls)
+        contents = _contents(head, ModelFile(path, stream, with_calls))
         if contents is None:
             return None
         names = sorted(map(_checked_name, set(contents.operators)))
-    except Damaged as reason:
+    except DamagedModel as reason:
         hint = "download, copy or export it again"
         raise fault(f"this model is truncated or damaged: {reason}", position, hint) from None
     requests = [
@@ -44,40 +60,27 @@ def read_model(
         report.add("note", f"{what} no operators: {runs}, as a delegate", position)
     elif not names:
         report.add("note", "this model calls no operators", position)
-    return Source.of(path, "model", requests, NAMES_ONLY)
+    return SelectionInput.of(path, "model", requests)
 
 
-def _contents(head: bytes, stream: BinaryIO, path: str, with_calls: bool) -> Contents | None:
-    # The readers are imported late, because a run that has only lists needs none.
+def _contents(head: bytes, file: ModelFile) -> ModelContents | None:
     if head.startswith(b"version https://git-lfs"):
         message = "this is a Git LFS pointer, not the file itself"
-        raise fault(message, Position(path), "fetch the file with 'git lfs pull'")
-    is_zip = head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
-    is_flatbuffer = head[4:8] in (b"PTMF", b"ET12") and 0 in head[:4]  # Text has no zero byte.
-    if (is_zip or is_flatbuffer) and not stream.seekable():
-        raise fault("a model cannot be read from a pipe; save it to a file", Position(path))
-    if is_zip:
-        from codegen.selection.models.archives import read_archive
-
-        return read_archive(stream, path)
-    if is_flatbuffer:
-        from codegen.selection.models.flatbuffer import mapped
-        from codegen.selection.models.lite_flatbuffer import read_lite_flatbuffer
-        from codegen.selection.models.pte import read_pte
-
-        with mapped(stream) as buffer:
-            return (
-                read_pte(buffer, with_calls)
-                if head[4:8] == b"ET12"
-                else read_lite_flatbuffer(buffer)
-            )
-    if len(head) < 8 and path.endswith(_MODEL_SUFFIXES):
-        raise Damaged("it ends within its header")
+        raise fault(message, Position(file.path), "fetch the file with 'git lfs pull'")
+    for model_format in _FORMATS:
+        if re.match(model_format.head, head, re.DOTALL):
+            if not file.stream.seekable():
+                message = "a model cannot be read from a pipe; save it to a file"
+                raise fault(message, Position(file.path))
+            read: Callable[[ModelFile], ModelContents] = resolve_name(model_format.reader)
+            return read(file)
+    if len(head) < 8 and file.path.endswith(_MODEL_SUFFIXES):
+        raise DamagedModel("it ends within its header")
     return None
 
 
 def _checked_name(text: str) -> OperatorName:
     parsed = parse_name(text) if "::" in text else None
     if parsed is None:
-        raise Damaged(f"{quoted(text)} is no operator name")
+        raise DamagedModel(f"{quoted(text)} is no operator name")
     return parsed[0]

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from codegen.model.kernels import DTYPES, Call
+from codegen.model.dtypes import ScalarType
+from codegen.model.kernels import Call
 from codegen.model.schema import FunctionSchema, OperatorName
+from codegen.model.types import BaseType
 
-ALL = frozenset(range(len(DTYPES)))
+ALL: frozenset[int] = frozenset(ScalarType)
 
 
 def _numbers(*names: str) -> frozenset[int]:
-    return frozenset(map(DTYPES.index, names))
+    return frozenset(ScalarType[name] for name in names)
 
 
 _SCALARS = _numbers("Bool", "Long", "Double")
@@ -48,8 +50,10 @@ def needed_dtypes(schema: FunctionSchema, calls: Sequence[Call] | None) -> froze
     """`calls` is None if the operator was asked for by name alone."""
     if calls is None:
         return ALL
-    scalars = {i for i, argument in enumerate(schema.arguments) if argument.type.base == "Scalar"}
-    has_list = any(a.type.base == "Tensor" and a.type.required.is_list for a in schema.arguments)
+    scalars = {
+        i for i, argument in enumerate(schema.arguments) if argument.type.base is BaseType.SCALAR
+    }
+    has_list = any(a.type.is_list_of(BaseType.TENSOR) for a in schema.arguments)
     needed: set[int] = set()
     for call in calls:
         dtypes = {item.dtype for item in call.key} | call.list_dtypes

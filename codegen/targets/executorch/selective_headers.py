@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 
-from codegen.model.kernels import DTYPES
+from codegen.model.dtypes import ScalarType
 from codegen.model.schema import OperatorName
-from codegen.targets.common import SourceFile
 from codegen.targets.executorch.dtypes import ALL, labels_of
+from codegen.targets.files import SourceFile
 
 
 def selective_headers(
@@ -39,4 +39,6 @@ def _mask(dtypes: frozenset[int]) -> tuple[str, str]:
     """A bit for each dtype, and their names."""
     if dtypes == ALL:
         return "~0ULL", "all"
-    return hex(sum(1 << dtype for dtype in dtypes)), ", ".join(DTYPES[d] for d in sorted(dtypes))
+    return hex(sum(1 << dtype for dtype in dtypes)), ", ".join(
+        ScalarType(d).name for d in sorted(dtypes)
+    )

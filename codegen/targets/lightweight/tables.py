@@ -7,12 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cache
+from typing import NamedTuple
 
+from codegen.cpp.aten import supported_type
 from codegen.cpp.literals import comment, escaped, integer_literal, utf8
-from codegen.model.schema import Argument, FunctionSchema
+from codegen.model.schema import Argument, OperatorName
 from codegen.model.types import Annotation, Atom, Default
+from codegen.targets.lightweight.wrapper import UnboxingWrapper
 
-_TYPES = {"int": "Int", "float": "Float", "bool": "Bool", "str": "String"}
 _SHAPES = {
     "": "Plain",
     "?": "Optional",
@@ -22,19 +24,28 @@ _SHAPES = {
 }
 
 
-Row = tuple[int, str, str]  # Its number, its fields and a comment.
-OperatorRow = tuple[str, str, str, str]  # Schema, wrapper, the other fields, and slots.
+class _Row(NamedTuple):
+    number: int
+    fields: str
+    comment: str = ""
+
+
+class _OperatorRow(NamedTuple):
+    operator: OperatorName
+    schema: str
+    wrapper: str
+    fields: str
+    slots: str  # The rows of its arguments and returns.
 
 
 class Tables:
     """The rows of one registration shard. Equal text and equal arguments are stored once."""
 
-    def __init__(self, operators: Iterable[tuple[FunctionSchema, str, str]]) -> None:
-        """Takes each operator's schema, that schema as a comment, and its wrapper's name."""
-        self.text: list[Row] = []
-        self.values: list[Row] = []
-        self.aliases: list[Row] = []
-        self.arguments: list[Row] = []
+    def __init__(self, wrappers: Iterable[UnboxingWrapper]) -> None:
+        self.text: list[_Row] = []
+        self.values: list[_Row] = []
+        self.aliases: list[_Row] = []
+        self.arguments: list[_Row] = []
         self._text_size = 0
         self._offsets: dict[str, int] = {}
         self._alias_numbers: dict[Annotation, int] = {}
@@ -42,36 +53,33 @@ class Tables:
         self._argument_numbers: dict[Argument, str] = {}
         self._value_count = 0
         self._offset("")
-        self.operators = [self._operator(*operator) for operator in operators]
+        self.operators = [self._operator(wrapper) for wrapper in wrappers]
 
-    def rows(self) -> dict[str, object]:
-        names = ("operators", "arguments", "aliases", "values", "text")
-        return {name: getattr(self, name) for name in names}
-
-    def _operator(self, schema: FunctionSchema, printed: str, wrapper: str) -> OperatorRow:
-        name, overload = self._offset(schema.name.bare), self._offset(schema.name.overload)
-        _, arguments, returns = schema
+    def _operator(self, wrapper: UnboxingWrapper) -> _OperatorRow:
+        name, arguments, returns = wrapper.function.func
+        bare, overload = self._offset(name.bare), self._offset(name.overload)
         known = self._argument_numbers
         slots = " ".join([known.get(a) or self._argument(a) for a in arguments + returns])
-        return printed, wrapper, f"{name}, {overload}, {len(arguments)}, {len(returns)}", slots
+        fields = f"{bare}, {overload}, {len(arguments)}, {len(returns)}"
+        return _OperatorRow(name, wrapper.schema, wrapper.name, fields, slots)
 
     def _offset(self, text: str) -> int:
         offset = self._offsets.get(text)
         if offset is None:
             literal, length = _literal(text)
             offset = self._offsets[text] = self._text_size
-            self.text.append((offset, literal, ""))
+            self.text.append(_Row(offset, literal))
             self._text_size += length + 1
         return offset
 
     def _argument(self, argument: Argument) -> str:
         kind, size, printed = _same_in_every_shard(argument)
-        name, _, annotation, default, _ = argument
-        offset, alias = self._offset(name), self._alias(annotation) if annotation else 0
+        annotation, default = argument.annotation, argument.default
+        offset, alias = self._offset(argument.name), self._alias(annotation) if annotation else 0
         value = self._default(default) if default else "Default::Required, 0, 0"
         fields = f"{offset}, {kind}, {value}, {size}, {alias}"
         number = len(self.arguments)
-        self.arguments.append((number, fields, printed))
+        self.arguments.append(_Row(number, fields, printed))
         slot = self._argument_numbers[argument] = f"{number},"
         return slot
 
@@ -81,18 +89,18 @@ class Tables:
             sets = [self._offset("|".join(names)) for names in (before, after)]
             number = self._alias_numbers[annotation] = len(self.aliases) + 1
             fields = f"{sets[0]}, {sets[1]}, {str(annotation.is_write).lower()}"
-            self.aliases.append((number, fields, f"({annotation})"))
+            self.aliases.append(_Row(number, fields, f"({annotation})"))
         return self._alias_numbers[annotation]
 
     def _default(self, default: Default) -> str:
-        """The default's kind, and the start and length of its run in the table of values."""
+        """Returns the default's kind, and the start and length of its run among the values."""
         value = default.value
         items = value if isinstance(value, tuple) else (value,)
         run = " ".join(f"{self._value(item)}," for item in items)
         if run not in self._value_numbers:
             self._value_numbers[run] = self._value_count
             if run:
-                self.values.append((self._value_count, run, ""))
+                self.values.append(_Row(self._value_count, run))
             self._value_count += len(items)
         kind = "Default::List" if isinstance(value, tuple) else "Default::One"
         return f"{kind}, {self._value_numbers[run]}, {len(items)}"
@@ -119,5 +127,5 @@ def _literal(text: str) -> tuple[str, int]:
 def _same_in_every_shard(argument: Argument) -> tuple[str, int, str]:
     type_ = argument.type
     passed = "ByKeyword" if argument.keyword_only else "ByPosition"
-    kind = f"Type::{_TYPES.get(type_.base, type_.base)}, Shape::{_SHAPES[type_.shape]}"
+    kind = f"Type::{supported_type(type_.base).enumerator}, Shape::{_SHAPES[type_.shape]}"
     return f"{kind}, Passed::{passed}", type_.size or 0, comment(str(argument))

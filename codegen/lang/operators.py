@@ -1,0 +1,25 @@
+"""The two operators that a kernel written in Python defines."""
+
+from __future__ import annotations
+
+from codegen.cpp.names import struct_name
+from codegen.lang.kernels import PythonKernel
+from codegen.model.function import Dispatch, NativeFunction
+
+
+def functions_of(
+    kernel: PythonKernel, known_tags: frozenset[str] = frozenset()
+) -> list[NativeFunction]:
+    """Returns the functional operator and the out variant, each with a CPU and a Meta kernel."""
+    return [
+        NativeFunction(
+            schema,
+            kernel.position,
+            tags=known_tags & (set() if schema.outs else {"pt2_compliant_tag"}),
+            dispatch=tuple(
+                Dispatch(key, f"{stem}_{key.lower()}", kernel.position) for key in ("CPU", "Meta")
+            ),
+        )
+        for schema in (kernel.schema, kernel.out_schema)
+        for stem in [f"{schema.name.namespace}::{struct_name(schema.name)}"]
+    ]

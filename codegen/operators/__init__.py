@@ -1,0 +1,1 @@
+"""Where operators are defined: schema files, kernel files and Python kernels, as one index."""

@@ -1,0 +1,135 @@
+"""A file in the dialect of native_functions.yaml, as an operator source."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from typing_extensions import override
+
+from codegen.diagnostics import Diagnostic, Position, Report
+from codegen.model.function import Operator
+from codegen.model.schema import OperatorName
+from codegen.operators.source import Definition, OperatorSource, overloads_among, united
+from codegen.readers.autogen import derive
+from codegen.readers.entries import KERNEL_KEYS, EntryReader
+from codegen.readers.entry_list import EntryList, text_under
+
+_Family = tuple[str, str]  # A namespace and a plain name: all that `autogen` can relate.
+
+
+class SchemaFile(OperatorSource):
+    """Written functions come in the file's order, and derived ones after them.
+
+    A file of custom operators may also have the keys of ExecuTorch's dialect.
+    """
+
+    def __init__(self, entries: EntryList, known_tags: frozenset[str], is_custom: bool) -> None:
+        self.path = entries.path
+        self.known_tags = known_tags
+        self._entries = entries
+        self._is_custom = is_custom
+        self._reader = EntryReader(entries.document, known_tags, KERNEL_KEYS if is_custom else ())
+        self._written: dict[_Family, list[tuple[int, OperatorName]]] = {}
+        self._members: dict[_Family, list[OperatorName]] = {}  # Of those that have been parsed.
+        self._definitions: dict[OperatorName, Definition] = {}
+        self._entry_index: dict[OperatorName, int] = {}
+        self._order: dict[OperatorName, int] = {}
+        for index, name in enumerate(entries.names):
+            if name:
+                self._written.setdefault((name.namespace, name.plain), []).append((index, name))
+
+    @override
+    def namespaces(self) -> set[str]:
+        return {namespace for namespace, _ in self._written}
+
+    @override
+    def bare_names(self) -> set[str]:
+        written = {name.bare for family in self._written.values() for _, name in family}
+        may_derive_a_name = [family for family in self._written if "::".join(family) not in written]
+        return written | {name.bare for name in self._parse(may_derive_a_name)}
+
+    @override
+    def names(self, near: Iterable[OperatorName] | None) -> list[OperatorName]:
+        if near is None:
+            found = self._parse(list(self._written))
+        else:
+            near = list(near)
+            families = dict.fromkeys((name.namespace, name.plain) for name in near)
+            found = overloads_among(self._parse([f for f in families if f in self._written]), near)
+        return sorted(found, key=self._order.__getitem__)
+
+    @override
+    def definition(self, name: OperatorName) -> Definition:
+        return self._definitions[name]
+
+    @override
+    def position_of(self, name: OperatorName) -> Position:
+        return self._reader.document.at(self._entries[self._entry_index[name]].node)
+
+    @override
+    def nameless_faults(self) -> list[Diagnostic]:
+        nameless = [index for index, name in enumerate(self._entries.names) if name is None]
+        return [d for index in nameless for d in self._reader.read(self._entries[index].node)[1]]
+
+    def _parse(self, families: list[_Family]) -> list[OperatorName]:
+        """Parses those families that are new, in one go. Returns the members of all."""
+        new = [family for family in families if family not in self._members]
+        self._entries.prepare(index for family in new for index, _ in self._written[family])
+        for family in new:
+            members = self._members[family] = []
+            for index, name in self._written[family]:
+                self._add(members, name, self._read(index), index, index)
+            self._add_derived(members)
+        return [name for family in families for name in self._members[family]]
+
+    def _add(
+        self,
+        members: list[OperatorName],
+        name: OperatorName,
+        new: Definition,
+        index: int,
+        order: int,
+    ) -> None:
+        if name in self._definitions:
+            self._definitions[name] = united(self._definitions[name], new)
+        else:
+            members.append(name)
+            self._definitions[name], self._entry_index[name], self._order[name] = new, index, order
+
+    def _read(self, index: int) -> Definition:
+        node, repeated_keys = self._entries[index]
+        function, diagnostics = self._reader.read(node)
+        if function and self._is_custom:
+            from codegen.readers.kernel_entries import with_fallback_as_cpu
+
+            read, function, report = function, None, Report()
+            with report.collecting():
+                function = with_fallback_as_cpu(self._reader.document, node, read)
+            diagnostics += report
+        for repeat in repeated_keys:
+            diagnostics.append(repeat.as_diagnostic("error"))
+        operator = function and Operator(function, function.position, self._is_custom)
+        return Definition(operator, tuple(diagnostics))
+
+    def _add_derived(self, members: list[OperatorName]) -> None:
+        written = {name: self._definitions[name].operator for name in members}
+        sound = {name: operator.function for name, operator in written.items() if operator}
+        last = len(self._entries.names)
+        if len(sound) > 1 or any(function.autogen for function in sound.values()):
+            report = Report()
+            for first, function in derive(list(sound.values()), self.known_tags, report):
+                source = sound[function.derived_from] if function.derived_from else None
+                operator = Operator(function, function.position, self._is_custom, (), source)
+                index = self._entry_index[first.name]
+                self._add(members, function.name, Definition(operator), index, last + index)
+            for name in members if any(report) else ():
+                definition = self._definitions[name]
+                place = definition.operator and definition.operator.position
+                own = [warning for warning in report if warning.position == place]
+                self._definitions[name] = definition.with_diagnostics(own)
+        # What a broken entry would have derived fails with that entry's errors.
+        for broken in [name for name in written if name not in sound]:
+            index = self._entry_index[broken]
+            for text in text_under(self._entries[index].node, "autogen").replace(",", " ").split():
+                name = OperatorName.split(text)._replace(namespace=broken.namespace)
+                self._add(members, name, self._definitions[broken], index, index)

@@ -1,0 +1,67 @@
+"""The protocol of a place that defines operators."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple, Protocol
+
+from codegen.diagnostics import Diagnostic, Note, Position, diagnostic, quoted
+from codegen.model.function import NativeFunction, Operator
+from codegen.model.schema import OperatorName
+
+
+class Definition(NamedTuple):
+    """What a source says of one name. The diagnostics count only if somebody selects it."""
+
+    operator: Operator | None  # None if its entry is unusable.
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+    def with_diagnostics(self, more: Iterable[Diagnostic]) -> Definition:
+        return Definition(self.operator, (*self.diagnostics, *more))
+
+
+class OperatorSource(Protocol):
+    """Parses an entry when it is first asked for, and only once."""
+
+    path: str
+
+    def namespaces(self) -> set[str]: ...
+
+    def bare_names(self) -> set[str]: ...
+
+    def names(self, near: Iterable[OperatorName] | None) -> list[OperatorName]:
+        """Returns the overloads of the names in `near`, or all names, in the source's order."""
+
+    def definition(self, name: OperatorName) -> Definition:
+        """Returns the definition of one of `names`."""
+
+    def position_of(self, name: OperatorName) -> Position:
+        """Returns where the entry of one of `names` stands."""
+
+    def nameless_faults(self) -> list[Diagnostic]:
+        """Returns the errors of entries so broken that no name can select them."""
+        return []
+
+
+def overloads_among(
+    names: Iterable[OperatorName], near: Iterable[OperatorName] | None
+) -> list[OperatorName]:
+    """Does the work of `OperatorSource.names`, for a source that has a list of them."""
+    if near is None:
+        return list(names)
+    wanted = {(name.namespace, name.name) for name in near}
+    return [name for name in names if (name.namespace, name.name) in wanted]
+
+
+def defined_twice(first: NativeFunction, second: NativeFunction) -> Diagnostic:
+    how = " (here through 'autogen')" if second.derived_from else ""
+    message = f"the operator {quoted(second.name.qualified)} is defined twice{how}"
+    return diagnostic("error", message, second.position, Note("first defined here", first.position))
+
+
+def united(first: Definition, second: Definition) -> Definition:
+    """Returns one definition for two of the same name, with an error if both are usable."""
+    both = (*first.diagnostics, *second.diagnostics)
+    if first.operator and second.operator:
+        both = (*both, defined_twice(first.operator.function, second.operator.function))
+    return Definition(first.operator or second.operator, both)

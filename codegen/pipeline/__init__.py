@@ -1,1 +1,0 @@
-"""From options to a plan: the selected operators, and the files that hold them."""

@@ -1,0 +1,43 @@
+"""What a run decides, as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from codegen.diagnostics import Position
+from codegen.model.function import NativeFunction
+from codegen.model.schema import OperatorName
+from codegen.selection.requests import Request, Selection
+from codegen.targets.files import SourceFile
+from codegen.targets.protocol import Binding, Reason
+
+if TYPE_CHECKING:
+    from codegen.lang.kernels import PythonKernel
+
+
+class Decision(NamedTuple):
+    """Whether one operator is generated, why, and how."""
+
+    reason: Reason
+    detail: str
+    requests: tuple[Request, ...]
+    function: NativeFunction | None  # None if nothing defines it.
+    library_entries: tuple[Position, ...]  # In the kernel libraries, the winner first.
+    binding: Binding | None = None  # Only if it is generated.
+
+
+class Plan(NamedTuple):
+    target: str
+    selection: Selection
+    decisions: Mapping[OperatorName, Decision]  # For all that is selected, named or asked about.
+    asked_about: Sequence[OperatorName]
+    provided: Sequence[OperatorName]  # Requested names that need no code.
+    missing: Sequence[OperatorName]  # Requested or selected names that get none.
+    files: Sequence[SourceFile]
+    inputs: Sequence[str]  # Every file that was read.
+    python_kernels: Sequence[PythonKernel]
+
+    @property
+    def bindings(self) -> list[Binding]:
+        return [decision.binding for decision in self.decisions.values() if decision.binding]

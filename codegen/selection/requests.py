@@ -1,0 +1,108 @@
+"""What each input asks for, and the union of all inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from codegen.diagnostics import Position
+from codegen.model.kernels import Call
+from codegen.model.schema import OperatorName
+from codegen.selection.operator_selector import OperatorSelector, SelectedOperator
+
+InputKind = Literal["list", "selector", "model"]
+
+
+class Request(NamedTuple):
+    """One mention of an operator."""
+
+    name: OperatorName
+    position: Position
+    entry: SelectedOperator
+    calls: tuple[Call, ...] | None = None  # None if any call may come.
+
+    @property
+    def covers_all_overloads(self) -> bool:
+        return self.entry.include_all_overloads and not self.name.overload
+
+    def covers(self, name: OperatorName) -> bool:
+        return name == self.name or (self.covers_all_overloads and name[:2] == self.name[:2])
+
+
+class SelectionInput(NamedTuple):
+    """A file, or the names given to a flag."""
+
+    label: str
+    kind: InputKind
+    requests: tuple[Request, ...]
+    selector: OperatorSelector
+
+    @staticmethod
+    def of(
+        label: str,
+        kind: InputKind,
+        requests: Iterable[Request],
+        rest: OperatorSelector | None = None,
+    ) -> SelectionInput:
+        """Makes an input of its requests. `rest` has a selector's fields beside `operators`."""
+        if rest is None:  # A list or a model says nothing of dtypes, classes or features.
+            rest = OperatorSelector(include_all_non_op_selectives=True)
+        requests = tuple(requests)
+        operators: dict[str, SelectedOperator] = {}
+        for request in requests:
+            key, entry = request.name.qualified, request.entry
+            operators[key] = operators[key].merged(entry) if key in operators else entry
+        return SelectionInput(label, kind, requests, rest._replace(operators=operators))
+
+
+class Selection(NamedTuple):
+    """The union of all inputs."""
+
+    inputs: tuple[SelectionInput, ...]
+    selector: OperatorSelector
+    requests_by_bare_name: Mapping[str, Sequence[Request]] = {}
+
+    @staticmethod
+    def unite(inputs: Sequence[SelectionInput]) -> Selection:
+        merged = OperatorSelector().merged(*(each.selector for each in inputs))
+        # In a selector, a non-root overload overrules its bare name. It must not take
+        # away what a list asks for.
+        listed = {
+            request.name.bare
+            for each in inputs
+            for request in each.requests
+            if each.kind == "list" and request.covers_all_overloads
+        }
+        operators = {
+            name: entry._replace(is_root_operator=True)
+            if not entry.is_root_operator and name.partition(".")[0] in listed
+            else entry
+            for name, entry in merged.operators.items()
+        }
+        by_bare_name: dict[str, list[Request]] = {}
+        for request in (request for each in inputs for request in each.requests):
+            by_bare_name.setdefault(request.name.bare, []).append(request)
+        return Selection(tuple(inputs), merged._replace(operators=operators), by_bare_name)
+
+    @property
+    def requests(self) -> list[Request]:
+        return [request for each in self.inputs for request in each.requests]
+
+    def requests_for(self, name: OperatorName) -> tuple[Request, ...]:
+        if not self.requests_by_bare_name:
+            return ()
+        return tuple(r for r in self.requests_by_bare_name.get(name.bare, ()) if r.covers(name))
+
+    def calls_of(self, name: OperatorName) -> list[Call] | None:
+        """Returns every call to an operator, or None if any call may come."""
+        if self.selector.include_all_operators:
+            return None
+        known = [r.calls for r in self.requests_for(name) if r.entry.is_root_operator]
+        return [call for calls in known for call in calls or ()] if known and all(known) else None
+
+    def wants(self, name: OperatorName) -> bool:
+        """Whether the operator is selected as a root, and so needs a wrapper."""
+        return self.selector.include_all_operators or self.selector.is_root_operator(name.qualified)
+
+
+EVERYTHING = Selection((), OperatorSelector(include_all_operators=True))

@@ -1,0 +1,45 @@
+"""The C++ functions that generated code calls, and the checks of their names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from codegen.cpp.names import is_function_name, split_namespace
+from codegen.cpp.signatures import Signature
+from codegen.diagnostics import Note, Position, Report, quoted
+from codegen.model.function import NativeFunction
+
+
+class KernelDeclaration(NamedTuple):
+    path: str  # The qualified C++ name.
+    signature: Signature
+    function: NativeFunction
+    position: Position
+    leading: tuple[str, ...] = ()  # Parameters before those of the schema.
+
+    def __str__(self) -> str:
+        return self.signature.declaration(self.path, *self.leading)
+
+    @property
+    def name(self) -> str:
+        return split_namespace(self.path)[1]
+
+    @property
+    def address(self) -> str:
+        """An expression for it, with its type, because the name may be overloaded."""
+        result, types = self.signature.result, ", ".join(self.signature.types)
+        return f"static_cast<{result} (*)({types})>(&::{self.path})"
+
+
+def check_declarations(kernels: Iterable[KernelDeclaration], report: Report) -> None:
+    """Reports the kernels that C++ cannot declare, or not all together."""
+    first: dict[tuple[str, tuple[str, ...]], KernelDeclaration] = {}
+    for kernel in kernels:
+        other = first.setdefault((kernel.path, kernel.signature.types), kernel)
+        if not is_function_name(kernel.path):
+            message = f"the kernel {quoted(kernel.path)} has a C++ keyword in it"
+            report.error(message, kernel.position)
+        elif other.signature.result != kernel.signature.result:
+            message = f"the kernel {quoted(kernel.path)} would need two return types"
+            report.error(message, kernel.position, Note("its other use is here", other.position))

@@ -1,0 +1,36 @@
+"""The lightweight target's binding."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from codegen.cpp.aten import signature_of
+from codegen.model.function import NativeFunction
+from codegen.model.schema import OperatorName
+from codegen.targets.declarations import KernelDeclaration
+from codegen.targets.stack import StackSlot, ivalue_slots
+
+
+class UnboxingWrapper(NamedTuple):
+    """One function of `at::unboxing`. It is also the templates' row."""
+
+    operator: OperatorName
+    function: NativeFunction
+    name: str
+    schema: str  # As a comment.
+    callee: str  # The address of what it calls.
+    kernel: KernelDeclaration | None  # Only for a custom operator.
+
+    def callees(self) -> list[KernelDeclaration]:
+        if self.kernel:
+            return [self.kernel]
+        function = self.function
+        signature = signature_of(function.func, function.use_const_ref_for_mutable_tensors)
+        if function.structured or function.structured_delegate:
+            lists = {"at::TensorList": "const at::ITensorListRef&"}
+            signature = signature._replace(types=tuple(lists.get(t, t) for t in signature.types))
+        path = f"at::_ops::{self.name}::call"
+        return [KernelDeclaration(path, signature, function, function.position)]
+
+    def stack(self) -> list[StackSlot]:
+        return ivalue_slots(self.function.func)

@@ -1,0 +1,90 @@
+"""What the planner asks of a target."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
+
+from codegen.diagnostics import Report
+from codegen.model.function import AtenRole, NativeFunction, Operator
+from codegen.model.kernels import Call
+from codegen.model.text_enum import TextEnum
+from codegen.options import Options
+from codegen.runtimes import Runtime
+from codegen.selection.requests import Selection
+from codegen.targets.files import SourceFile
+from codegen.targets.stack import StackSlot
+
+if TYPE_CHECKING:
+    from codegen.lang.kernels import PythonKernel
+    from codegen.targets.declarations import KernelDeclaration
+
+
+class Reason(TextEnum):
+    """Why an operator is in a build, or is not. `explain --json` prints the values."""
+
+    SELECTED = "selected"
+    NOT_REQUESTED = "not_requested"
+    NOT_ROOT = "not_root"
+    OTHER_OVERLOAD = "other_overload"
+    RUNTIME = "runtime"
+    NO_KERNEL = "no_kernel"
+    REFUSED = "refused"
+    UNKNOWN = "unknown"
+
+
+class Refusal(NamedTuple):
+    """Why a target cannot generate an operator."""
+
+    reason: Reason
+    text: str
+    is_reported: bool = False  # Whether the target has given the details itself.
+
+
+class Binding(Protocol):
+    """An operator as a target will generate it: an immutable value of the target's own."""
+
+    @property
+    def function(self) -> NativeFunction: ...
+
+    def callees(self) -> Sequence[KernelDeclaration]:
+        """Returns the C++ functions that the generated code calls."""
+
+    def stack(self) -> Sequence[StackSlot]:
+        """Returns what each slot of the stack must hold."""
+
+
+BindingT = TypeVar("BindingT", bound=Binding)
+
+
+@dataclass(frozen=True)
+class Build(Generic[BindingT]):
+    """All that a target makes its files of."""
+
+    bindings: Sequence[BindingT]  # In the order of the sources.
+    selection: Selection
+    custom_operators: Sequence[Operator]  # Selected or not. Kernel libraries have none.
+    python_kernels: Sequence[PythonKernel]  # Selected or not.
+
+
+class Target(Protocol[BindingT]):
+    """Decides what is generated for one runtime. An instance serves one run."""
+
+    runtime: Runtime  # Its built-in operators need no code.
+    aten_role: AtenRole
+    options: Options
+    report: Report
+
+    def __init__(self, options: Options, report: Report) -> None:
+        self.options = options
+        self.report = report
+
+    def bind(self, operator: Operator, calls: Sequence[Call] | None) -> BindingT | Refusal:
+        """Decides how an operator is generated. `calls` is None if any call may come."""
+
+    def check(self, build: Build[BindingT]) -> None:
+        """Reports what shows only in the build as a whole, such as a clash of C++ names."""
+
+    def files(self, build: Build[BindingT]) -> list[SourceFile]:
+        """Returns the files of a build that has no errors."""

@@ -1,0 +1,1 @@
+"""The C++ of kernels written in Python, which all targets share."""

@@ -1,0 +1,39 @@
+"""In words, what each slot of a wrapper's stack must hold."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from codegen.cpp import aten
+from codegen.model.schema import FunctionSchema
+from codegen.model.types import BaseType, CustomClass, Type, annotated
+
+
+class StackSlot(NamedTuple):
+    name: str
+    type: str
+    holds: str
+
+
+def argument_slots(
+    schema: FunctionSchema, tag_of: Callable[[BaseType | CustomClass], str]
+) -> list[StackSlot]:
+    def holds(type_: Type) -> str:
+        if type_.is_optional:
+            return f"None or {holds(type_.element)}"
+        if type_.is_list:
+            size = f"{type_.size} " if type_.size and type_.base is BaseType.BOOL else ""
+            return f"list of {size}{holds(type_.element)}"
+        return tag_of(type_.base)
+
+    return [
+        StackSlot(
+            argument.name, annotated(argument.type, argument.annotation), holds(argument.type)
+        )
+        for argument in schema.arguments
+    ]
+
+
+def ivalue_slots(schema: FunctionSchema) -> list[StackSlot]:
+    return argument_slots(schema, lambda base: aten.supported_type(base).tag)
