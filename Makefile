@@ -1,30 +1,39 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-REFERENCE ?= ../shared/reference/gen_unboxing.py
-SELECTIONS ?= ../shared/workloads/production.yaml
+REFERENCE ?= $(wildcard ../shared/reference/gen_unboxing.py)
+SELECTIONS ?= $(or $(wildcard ../shared/workloads/production.yaml),yaml/example_selection.yaml)
+TESTS ?= tests
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile
 
-.PHONY: run test lint golden bench compiler clean
+.PHONY: run check test lint coverage golden bench compiler clean
 
 run: $(VENV)/.installed
 	$(BIN)/python -m codegen.gen_unboxing -s yaml --select yaml/example_selection.yaml -d build/ATen
 	@ls build/ATen/*
 
-test: compiler lint
-	$(BIN)/python -m pytest -n 2 --dist loadfile
+check: lint
+	$(PYTEST) tests/unit tests/golden
 
-lint: $(VENV)/.installed-for-tests
+test: compiler lint $(VENV)/.installed-for-tests
+	$(PYTEST) $(TESTS)
+
+lint: $(VENV)/.installed-for-checks
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-golden: $(VENV)/.installed-for-tests
+coverage: compiler $(VENV)/.installed-for-tests
+	$(PYTEST) --cov=codegen --cov-report=term-missing:skip-covered $(TESTS)
+
+golden: $(VENV)/.installed-for-checks
 	REFRESH_GOLDEN=1 $(BIN)/python -m pytest tests/golden
 
 bench: compiler $(VENV)/.installed-for-tests
-	$(BIN)/python -m benchmarks --reference "$(REFERENCE)" --selections $(SELECTIONS) $(BENCH_FLAGS)
+	$(BIN)/python -m benchmarks $(if $(REFERENCE),--reference "$(REFERENCE)") \
+	    --selections $(SELECTIONS) $(BENCH_FLAGS)
 
 compiler:
 	@command -v g++ >/dev/null || { echo "The tests need g++ (Debian: apt-get install g++)." >&2; exit 1; }
@@ -32,13 +41,19 @@ compiler:
 clean:
 	rm -rf build/*
 
-$(VENV)/.installed: pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml codegen/version.py | $(BIN)/python
 	$(PIP) -e .
 	touch $@
 
+$(VENV)/.installed-for-checks: pyproject.toml codegen/version.py | $(BIN)/python
+	$(PIP) --no-compile -e '.[check]'
+	touch $(VENV)/.installed $@
+
 # torch goes first and alone, so that no other package picks a different build of it.
-$(VENV)/.installed-for-tests: $(VENV)/.installed
+$(VENV)/.installed-for-tests: $(VENV)/.installed-for-checks
 	$(PIP) torch==2.13.0
-	$(PIP) -e '.[test]'
+	$(PIP) -e '.[check,test]'
 	touch $@

@@ -7,7 +7,7 @@ from compileall import compile_dir
 from pathlib import Path
 
 from benchmarks import executorch, lightweight, python_kernels
-from benchmarks.measuring import HERE
+from benchmarks.measuring import HERE, progress
 
 PARTS = ("selections", "all-operators", "executorch", "kernels")
 
@@ -23,8 +23,13 @@ def main() -> None:
     # pip does this for the reference's package, and for an installed copy of ours.
     compile_dir(str(HERE.parent / "codegen"), quiet=1)
     reference, parts = arguments.reference, arguments.only
-    if {"selections", "all-operators"} & set(parts) and not (reference and reference.is_file()):
-        parser.error("--reference must name PyTorch's gen_unboxing.py")
+    if reference and not reference.is_file():
+        parser.error(f"--reference must name PyTorch's gen_unboxing.py; {reference} is no file")
+    if not reference and {"selections", "all-operators"} & set(parts):
+        progress(
+            "measuring the lightweight target alone. To compare it with PyTorch's generator, run "
+            "`make bench REFERENCE=path/to/pytorch/tools/jit/gen_unboxing.py`"
+        )
     if "selections" in parts:
         for selection in arguments.selections:
             lightweight.compare(reference, selection, arguments.rounds, arguments.jobs)

@@ -46,14 +46,18 @@ def generate(command: list[str], contender: str, selection: Path | None) -> Cost
     return measure(*command, "-s", SCHEMAS, "--install_dir", folder_of(contender), *listed)
 
 
-def generation(reference: Path, selection: Path | None, rounds: int) -> list[Row]:
+def generation(reference: Path | None, selection: Path | None, rounds: int) -> list[Row]:
     progress(f"generating {selection.name if selection else 'all operators'}")
-    commands = {"reference": [sys.executable, str(reference)], "ours": GENERATOR}
+    commands = {"ours": GENERATOR}
+    if reference:
+        commands["reference"] = [sys.executable, str(reference)]
     runs = {name: partial(generate, command, name, selection) for name, command in commands.items()}
-    theirs, ours = in_turn(runs, rounds).values()
+    costs = in_turn(runs, rounds)
+    times = {name: median(cost.wall for cost in each) for name, each in costs.items()}
+    memory = {name: each[0].megabytes for name, each in costs.items()}
     return [
-        ("generation, s", median(c.wall for c in theirs), median(c.wall for c in ours)),
-        ("generator's peak memory, MB", theirs[0].megabytes, ours[0].megabytes),
+        ("generation, s", times.get("reference"), times["ours"]),
+        ("generator's peak memory, MB", memory.get("reference"), memory["ours"]),
     ]
 
 
@@ -79,8 +83,11 @@ def build_rows(theirs: Library | None, ours: Library) -> list[Row]:
     ]
 
 
-def compare(reference: Path, selection: Path, rounds: int, jobs: int) -> None:
+def compare(reference: Path | None, selection: Path, rounds: int, jobs: int) -> None:
     rows = generation(reference, selection, rounds)
+    if reference is None:
+        print_table(selection.name, "reference", rows + build_rows(None, build("ours", jobs)))
+        return
     theirs, ours = build("reference", jobs), build("ours", jobs)
     ((driver, _),) = compile_all([HERE / "cpp" / "lite_costs.cpp"], FLAGS, 1)
     program = WORK / "lite_costs"
@@ -102,6 +109,6 @@ def compare(reference: Path, selection: Path, rounds: int, jobs: int) -> None:
             print_table("a call to an idle kernel, ns", rival, [*pairs, mean])
 
 
-def all_operators(reference: Path, rounds: int, jobs: int) -> None:
+def all_operators(reference: Path | None, rounds: int, jobs: int) -> None:
     rows = generation(reference, None, rounds)
     print_table("all operators", "reference", rows + build_rows(None, build("ours", jobs)))

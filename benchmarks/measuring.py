@@ -31,7 +31,7 @@ class Cost(NamedTuple):
 
 
 def wheel(name: str) -> Path:
-    return installed_package(name) or sys.exit(f"the benchmark needs {name}: run `make lint` once")
+    return installed_package(name) or sys.exit(f"the benchmark needs {name}: run `make bench`")
 
 
 def progress(text: str) -> None:

@@ -35,6 +35,7 @@ class OperatorIndex:
         self.sources: list[OperatorSource] = []
         self._registered: OperatorSource | None = None  # The runtime has its operators already.
         self._files: list[str] = []
+        self._overloads: dict[str, tuple[OperatorName, ...]] = {}
         self._report = report
         custom = list(dict.fromkeys(options.custom_ops))
         files = [item for item in custom if isinstance(item, str) and not item.endswith(".py")]
@@ -102,7 +103,10 @@ class OperatorIndex:
 
     def overloads(self, name: OperatorName) -> list[OperatorName]:
         """Returns the defined operators that have the same bare name."""
-        return list(dict.fromkeys(n for source in self.sources for n in source.names([name])))
+        if name.bare not in self._overloads:
+            found = (other for source in self.sources for other in source.names([name]))
+            self._overloads[name.bare] = tuple(dict.fromkeys(found))
+        return list(self._overloads[name.bare])
 
     def is_registered_already(self, name: OperatorName) -> bool:
         return self._registered is not None and name in self._registered.names([name])
@@ -140,8 +144,9 @@ class OperatorIndex:
 
     def library_entries(self, name: OperatorName) -> tuple[Position, ...]:
         """Returns where each kernel library names an operator, the winner first."""
-        sources = self._naming(name) if self.has_kernel_libraries else []
-        return tuple(source.position_of(name) for source in sources)
+        if not self.has_kernel_libraries:
+            return ()
+        return tuple(source.position_of(name) for source in self._naming(name))
 
     def nameless_faults(self) -> list[Diagnostic]:
         sources = (source for source in self.sources if source is not self._registered)
@@ -155,4 +160,5 @@ class OperatorIndex:
         ]
 
     def _naming(self, name: OperatorName) -> list[OperatorSource]:
-        return [source for source in self.sources if name in source.names([name])]
+        is_defined = name in self.overloads(name)
+        return [source for source in self.sources if is_defined and name in source.names([name])]

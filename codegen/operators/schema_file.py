@@ -74,7 +74,8 @@ class SchemaFile(OperatorSource):
     def _parse(self, families: list[_Family]) -> list[OperatorName]:
         """Parses those families that are new, in one go. Returns the members of all."""
         new = [family for family in families if family not in self._members]
-        self._entries.prepare(index for family in new for index, _ in self._written[family])
+        if new:
+            self._entries.prepare(index for family in new for index, _ in self._written[family])
         for family in new:
             members = self._members[family] = []
             for index, name in self._written[family]:

@@ -22,11 +22,16 @@ class Renderable(Protocol):
     def context(self) -> Mapping[str, object] | None: ...
 
 
+class _Environment(Environment):
+    # Rows have named fields, so `row.name` need not fall back on `row["name"]`, which is slow.
+    getattr = staticmethod(getattr)  # type: ignore[assignment]
+
+
 class Renderer:
     def __init__(self) -> None:
         self.templates_read: set[Path] = set()
         self._modules: dict[str, object] = {}
-        self._environment = Environment(
+        self._environment = _Environment(
             loader=FunctionLoader(self._source),
             undefined=StrictUndefined,
             trim_blocks=True,

@@ -50,7 +50,7 @@ class EntryList:
 
     def prepare(self, indices: Iterable[int]) -> None:
         """Parses these entries in one go, with blank lines in place of the others."""
-        wanted = sorted(set(indices) - self._parsed.keys())
+        wanted = sorted({index for index in indices if index not in self._parsed})
         if not wanted:
             return
         pieces, line = [], 1

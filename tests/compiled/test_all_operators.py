@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support.commands import generate, run
-from tests.support.environment import TORCH_SCHEMAS
 from tests.support.toolchain import torch_library, torch_program
+from tests.support.wheels import TORCH_SCHEMAS
 
 
 @pytest.fixture(scope="module")

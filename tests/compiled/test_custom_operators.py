@@ -11,8 +11,8 @@ import torch
 import codegen
 from tests.support import lite
 from tests.support.commands import command, generate, run, write
-from tests.support.environment import TORCH_SCHEMAS
 from tests.support.toolchain import CACHE, torch_library
+from tests.support.wheels import TORCH_SCHEMAS
 
 OPS, KERNELS = (Path(__file__).parent / "custom" / name for name in ("ops.yaml", "kernels.cpp"))
 X = torch.arange(6.0).view(3, 2)

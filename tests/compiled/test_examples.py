@@ -2,9 +2,9 @@ import re
 import sys
 
 from tests.support.commands import run, write
-from tests.support.environment import TORCH
 from tests.support.examples import follow_readme
 from tests.support.toolchain import CACHE
+from tests.support.wheels import TORCH
 
 
 def test_lite_app(tmp_path):

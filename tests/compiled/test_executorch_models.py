@@ -6,8 +6,8 @@ from torch import nn
 
 from tests.support import exported, lite
 from tests.support.commands import generate, write
-from tests.support.environment import TORCH_SCHEMAS
 from tests.support.toolchain import CPP
+from tests.support.wheels import TORCH_SCHEMAS
 
 LIBRARY = torch.library.Library("lab", "DEF")
 KERNELS = """

@@ -3,7 +3,7 @@ import torch
 
 from tests.support import exported
 from tests.support.commands import command, generate, run, write
-from tests.support.environment import PORTABLE_KERNELS, TORCH_SCHEMAS, need_program, public_files
+from tests.support.environment import need_program, public_files
 from tests.support.toolchain import (
     CPP,
     EXECUTORCH_FLAGS,
@@ -13,6 +13,7 @@ from tests.support.toolchain import (
     objects,
     sources_in,
 )
+from tests.support.wheels import PORTABLE_KERNELS, TORCH_SCHEMAS
 
 EMBEDDED = [*EXECUTORCH_FLAGS, *STRICT, "-Os", "-fno-exceptions", "-fno-rtti"]
 EVERY_CONVENTION = """

@@ -6,8 +6,8 @@ from torch.jit.mobile import _export_operator_list, _load_for_lite_interpreter
 
 from tests.support import lite
 from tests.support.commands import generate
-from tests.support.environment import TORCH_SCHEMAS
 from tests.support.toolchain import torch_library
+from tests.support.wheels import TORCH_SCHEMAS
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.support.commands import generate, run
-from tests.support.environment import SAMPLE, TORCH, TORCH_SCHEMAS, need_program, old_torch
+from tests.support.environment import SAMPLE, need_program, old_torch
 from tests.support.toolchain import (
     STRICT,
     TORCH_FLAGS,
@@ -17,6 +17,7 @@ from tests.support.toolchain import (
     sources_in,
     torch_program,
 )
+from tests.support.wheels import TORCH, TORCH_SCHEMAS
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from tests.compiled.custom import python_kernels
 from tests.compiled.custom.python_kernels import Limits, fill, roll_rows
 from tests.support import exported, lite
 from tests.support.commands import generate
-from tests.support.environment import TORCH_SCHEMAS
 from tests.support.toolchain import CACHE, torch_library
+from tests.support.wheels import TORCH_SCHEMAS
 
 LIMITS = Limits(-1.0, 1.5)
 X = torch.randn(3, 5, generator=torch.Generator().manual_seed(0))

@@ -11,7 +11,8 @@ import torch
 from codegen.targets.lightweight.shards import shard_of
 from tests.support import lite
 from tests.support.commands import command, generate, run, wrapped, write
-from tests.support.environment import SAMPLE, TORCH
+from tests.support.environment import SAMPLE
+from tests.support.wheels import TORCH
 
 HEAD = "cmake_minimum_required(VERSION 3.24)\nproject(test CXX)\n"
 FIRST_SHARDS = ["RegisterCodegenUnboxedKernels_0.cpp", "UnboxingFunctions_0.cpp"]

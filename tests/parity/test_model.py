@@ -5,7 +5,8 @@ from torchgen import gen as torchgen
 
 from codegen import parse_native_yaml
 from tests.support.commands import command, wrapped
-from tests.support.environment import SAMPLE, TORCH_SCHEMAS, public_files
+from tests.support.environment import SAMPLE, public_files
+from tests.support.wheels import TORCH_SCHEMAS
 
 
 def ours(folder):

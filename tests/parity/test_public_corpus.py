@@ -3,7 +3,8 @@
 import json
 
 from tests.support.commands import command, wrapped
-from tests.support.environment import TORCH_SCHEMAS, public_files
+from tests.support.environment import public_files
+from tests.support.wheels import TORCH_SCHEMAS
 
 
 def test_each_model_yields_its_recorded_operators():

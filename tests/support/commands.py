@@ -63,3 +63,11 @@ def schema_folder(folder, entries):
     write(folder / "native" / "native_functions.yaml", entries)
     write(folder / "native" / "tags.yaml", "- tag: core\n- tag: pointwise\n- tag: generated\n")
     return folder
+
+
+def registrations(folder):
+    """The rows of an ExecuTorch library, each as (name, key, kernel)."""
+    text = (folder / "RegisterCodegenUnboxedKernelsEverything.cpp").read_text()
+    kernels = dict(re.findall(r"void (\w+)\(Context.*\n.*\n.*stack, ::([\w:]+)", text))
+    rows = re.findall(r'Kernel\("(.*?)", (?:"(.*)", )?wrappers::(\w+)', text)
+    return [(name, key, kernels[wrapper]) for name, key, wrapper in rows]

@@ -7,14 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from codegen.resources import installed_package
-
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLE = ROOT / "yaml"
-TORCH = installed_package("torch")
-EXECUTORCH = installed_package("executorch")
-PORTABLE_KERNELS = EXECUTORCH / "kernels" / "portable" / "functions.yaml"
-TORCH_SCHEMAS = installed_package("torchgen") / "packaged" / "ATen"
 
 
 def unavailable(reason):

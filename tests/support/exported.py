@@ -7,7 +7,7 @@ from executorch.exir import EdgeCompileConfig, to_edge_transform_and_lower
 from executorch.exir._serialize._program import deserialize_pte_binary
 
 from tests.support.commands import run
-from tests.support.environment import PORTABLE_KERNELS, ROOT
+from tests.support.environment import ROOT
 from tests.support.toolchain import (
     CPP,
     EXECUTORCH_FLAGS,
@@ -17,6 +17,7 @@ from tests.support.toolchain import (
     objects,
     sources_in,
 )
+from tests.support.wheels import PORTABLE_KERNELS
 
 WHEEL_KERNELS = [ROOT / "examples" / "executorch" / "wheel_kernels.yaml", PORTABLE_KERNELS]
 

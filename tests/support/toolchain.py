@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.commands import run
-from tests.support.environment import EXECUTORCH, ROOT, TORCH
+from tests.support.environment import ROOT
+from tests.support.wheels import EXECUTORCH, TORCH
 
 CACHE = ROOT / "build" / "test-cache"
 CPP = ROOT / "tests" / "compiled" / "cpp"

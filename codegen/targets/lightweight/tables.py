@@ -119,6 +119,8 @@ class Tables:
 
 @cache
 def _literal(text: str) -> tuple[str, int]:
+    if text.isascii() and text.replace("::", "_").isidentifier():  # Nearly all of it.
+        return text, len(text)
     data = utf8(text)
     return escaped(data), len(data)
 

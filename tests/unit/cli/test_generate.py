@@ -1,6 +1,9 @@
 import os
 import shutil
+import signal
 import sys
+from functools import partial
+from importlib.metadata import version
 
 import pytest
 
@@ -35,14 +38,6 @@ def test_main_returns_zero_or_raises(tmp_path):
 )
 def test_bad_usage_exits_with_two(flags):
     assert command("generate", *flags).status == 2
-
-
-def test_schemas_default_to_the_checkout_then_to_the_installed_torch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    assert "installed torch" in command("generate", "--select", "aten::abs").err
-    schema_folder(tmp_path / "aten/src/ATen", "- func: local() -> ()")
-    assert command("generate") == (0, "", "")
-    assert wrapped("build/aten/src/ATen") == ["aten::local"]
 
 
 def test_a_shrinking_selection_leaves_no_stale_shard(tmp_path):
@@ -98,3 +93,17 @@ def test_format_changes_nothing_but_layout(tmp_path):
             "".join(p.read_text().replace("\\\n", "").split()) for p in (path, pretty / path.name)
         ]
         assert tokens[0] == tokens[1]
+
+
+def test_the_process_and_main_write_the_same_depfile_even_if_sigchld_is_ignored(tmp_path):
+    flags = [*RELU, "-d", tmp_path / "out", "--depfile"]
+    ignore = partial(signal.signal, signal.SIGCHLD, signal.SIG_IGN)
+    run(sys.executable, "-m", "codegen.gen_unboxing", *flags, tmp_path / "a.d", preexec_fn=ignore)
+    assert command("generate", *flags, tmp_path / "b.d").status == 0
+    assert (tmp_path / "a.d").read_text() == (tmp_path / "b.d").read_text()
+
+
+def test_version():
+    expected = f"aten-codegen {version('aten-codegen')}\n"
+    assert command("--version") == (0, expected, "")
+    assert run(sys.executable, "-m", "codegen.gen_unboxing", "--version").stdout == expected

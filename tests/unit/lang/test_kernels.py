@@ -3,7 +3,6 @@ import sys
 import textwrap
 
 import pytest
-import torch
 
 from codegen.lang.files import kernels_in
 from tests.support.commands import command, generate, run, write
@@ -116,13 +115,6 @@ def test_bounds_checks_go_only_where_proved(tmp_path, loop, index, is_checked):
 def test_outputs_are_zeroed_unless_overwritten(tmp_path, store, is_filled):
     text = cpp(tmp_path, f"for i in range(len(x)):\n    {store}")
     assert ("fill_with_zeros" in text) == is_filled
-
-
-def test_a_plain_call_has_numbers_for_elements_and_zeroed_outputs(tmp_path):
-    body = "out[0] += round(x[0])\nout[0], out[1] = out[1], out[0]"
-    out = torch.ones(2)
-    kernel(tmp_path, body)(torch.tensor([2.6, 0.0]), 0, out=out)
-    assert out.tolist() == [0.0, 3.0]
 
 
 def test_refuses_a_namespace_that_cpp_reserves(tmp_path):

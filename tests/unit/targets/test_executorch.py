@@ -2,31 +2,18 @@
 # ruff: noqa: E501
 
 import re
-import sys
 
 import pytest
-import torch
 
-from benchmarks import executorch_oracle
-from tests.support import exported
-from tests.support.commands import command, run, write
-from tests.support.environment import PORTABLE_KERNELS, SAMPLE, TORCH_SCHEMAS
+from tests.support.commands import command, registrations, write
+from tests.support.environment import SAMPLE
 
-WRAPPERS = "RegisterCodegenUnboxedKernelsEverything.cpp"
 RELU = "- op: relu.out\n  kernels: [{arg_meta: null, kernel_name: a::relu}]\n"
 ALIASED = "- op: add.out\n  type_alias: {F: [Float], T: [Half, UInt64]}\n  dim_order_alias: {D: [1, 0], S: []}\n  kernels:\n"
 
 
 def kernel(name, meta="self: [F, D], other: [F, D], out: [F, D]"):
     return f"    - {{kernel_name: {name}, arg_meta: {{{meta}}}}}\n"
-
-
-def table(folder):
-    """Each row as (name, key, kernel)."""
-    text = (folder / WRAPPERS).read_text()
-    kernels = dict(re.findall(r"void (\w+)\(Context.*\n.*\n.*stack, ::([\w:]+)", text))
-    rows = re.findall(r'Kernel\("(.*?)", (?:"(.*)", )?wrappers::(\w+)', text)
-    return [(name, key, kernels[wrapper]) for name, key, wrapper in rows]
 
 
 @pytest.fixture
@@ -37,7 +24,7 @@ def run_on(tmp_path, monkeypatch):
         paths = [write(tmp_path / f"k{n}", text).name for n, text in enumerate(libraries)]
         words = ["-s", SAMPLE, "-d", "out", "--target", "executorch", "--kernels", *paths]
         status, _, err = command("generate", *words, *flags)
-        return (table(tmp_path / "out") if status == 0 else None), err
+        return (registrations(tmp_path / "out") if status == 0 else None), err
 
     return run_on
 
@@ -141,22 +128,3 @@ def test_prim_ops_need_no_kernel(run_on, tmp_path):
         "INCLUDE_ATEN_LOCAL_SCALAR_DENSE",
         "INCLUDE_EXECUTORCH_PRIM_ET_VIEW_DEFAULT",
     ]
-
-
-def test_selectors_and_flags_pass_between_the_two_generators(tmp_path):
-    model = exported.pte(torch.nn.Linear(2, 2), [torch.ones(1, 2)], tmp_path / "m.pte")
-    expected = exported.operators_of(model)
-    ours, theirs = tmp_path / "ours.yaml", tmp_path / "theirs.yaml"
-    assert command("ops", model, "-o", ours).status == 0
-    run(*executorch_oracle.generator_command(tmp_path / "a", TORCH_SCHEMAS, PORTABLE_KERNELS, ours))
-    assert (
-        sorted(re.findall('"(aten::.*?)"', (tmp_path / "a/out" / WRAPPERS).read_text())) == expected
-    )
-
-    listing = [sys.executable, "-m", "executorch.codegen.tools.gen_oplist"]
-    run(*listing, f"--model_file_path={model}", f"--output_path={theirs}")
-    flags = executorch_oracle.flags(tmp_path / "b", TORCH_SCHEMAS, PORTABLE_KERNELS, theirs)
-    assert command("generate", *flags, "--depfile", tmp_path / "d") == (0, "", "")
-    assert [row[0] for row in table(tmp_path / "b/out")] == expected
-    assert str(PORTABLE_KERNELS) in (tmp_path / "d").read_text()
-    assert command("generate", *flags, "--check") == (0, "", "")

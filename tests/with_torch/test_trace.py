@@ -4,7 +4,7 @@ import torch
 import codegen
 from tests.support import lite
 from tests.support.commands import command, generate, wrapped
-from tests.support.environment import TORCH_SCHEMAS
+from tests.support.wheels import TORCH_SCHEMAS
 
 ONES, ZEROS = (torch.ones(2, 2),), (torch.zeros(2, 2),)
 

@@ -1,0 +1,8 @@
+"""What the installed torch and executorch hold."""
+
+from codegen.resources import installed_package
+
+TORCH = installed_package("torch")
+EXECUTORCH = installed_package("executorch")
+PORTABLE_KERNELS = EXECUTORCH / "kernels" / "portable" / "functions.yaml"
+TORCH_SCHEMAS = installed_package("torchgen") / "packaged" / "ATen"
