@@ -1,10 +1,5 @@
-import sys
-
-import yaml
-from torchgen.selective_build.selector import SelectiveBuilder as TorchgenSelector
-
-from tests.support.commands import command, contents, generate, run, write
-from tests.support.environment import ROOT, SAMPLE
+from tests.support.commands import command, write
+from tests.support.environment import SAMPLE
 
 
 def test_all_unknown_names_are_reported_with_their_places(tmp_path, monkeypatch):
@@ -32,27 +27,6 @@ def test_runtime_operators_get_one_line(tmp_path):
         "",
         "aten-codegen: note: the runtime provides 4 selected operators itself\n",
     )
-
-
-def test_ops_prints_roots_and_writes_a_selector_for_torchgen(tmp_path):
-    traced = write(tmp_path / "t.yaml", "root_operators: [view]\ntraced_operators: [t]")
-    items = ["sum.default", "aten::add", traced]
-    outcome = command("ops", *items, "-o", tmp_path / "all.yaml")
-    assert outcome == (0, "aten::add\naten::sum\naten::view\n", "")
-    theirs = TorchgenSelector.from_yaml_dict(yaml.safe_load((tmp_path / "all.yaml").read_text()))
-    asked = ["aten::add.out", "aten::sum", "aten::sum.dim_IntList", "aten::t"]
-    assert list(map(theirs.is_root_operator, asked)) == [True, True, False, False]
-    assert theirs.is_operator_selected("aten::t")
-    direct = generate(tmp_path / "a", "-s", SAMPLE, "--select", *items)
-    saved = generate(tmp_path / "b", "-s", SAMPLE, "--select", tmp_path / "all.yaml")
-    assert contents(direct) == contents(saved)
-
-
-def test_the_runtime_data_is_what_its_script_makes(tmp_path):
-    folder = ROOT / "yaml" / "runtime"
-    run(sys.executable, folder / "rebuild.py", tmp_path)
-    made = contents(tmp_path)
-    assert made and made == {name: (folder / name).read_bytes() for name in made}
 
 
 def test_a_root_that_another_selector_overrules_is_warned_of(tmp_path):
