@@ -28,6 +28,8 @@ class Options(NamedTuple):
     selection: SelectionFlags = SelectionFlags()
     custom_ops: Sequence[str | PythonKernel] = ()
     kernels: Sequence[str] = ()
+    kernel_sources: Sequence[str] = ()
+    keep_dtypes: Sequence[str] = ()
     strict: bool = False
     shards: int | None = None
     manual_registration: str | None = None

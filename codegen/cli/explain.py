@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 
 from codegen.cli import running
 from codegen.cli.flags import add_input_flags, options_from, output_path
-from codegen.diagnostics import Report
+from codegen.diagnostics import Report, fault, printable
 
 DESCRIPTION = "Say why an operator is in a build or not, and show the code that runs for it."
 
@@ -19,7 +19,13 @@ def add_flags(parser: ArgumentParser) -> None:
         metavar="OPERATOR",
         help="put these before --select, which takes all that follows it (default: a summary)",
     )
-    parser.add_argument("--json", action="store_true", help="print the facts as JSON")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print the facts as JSON")
+    form.add_argument(
+        "--list-sources",
+        action="store_true",
+        help="print just the needed files of --kernel-sources, one on each line",
+    )
     parser.add_argument(
         "--report", type=output_path, metavar="FILE.md", help="write a Markdown page"
     )
@@ -31,6 +37,8 @@ def execute(arguments: Namespace, report: Report) -> None:
     from codegen.explain.terminal import Terminal
     from codegen.planning.planner import make_plan
 
+    if arguments.list_sources and not arguments.kernel_sources:
+        raise fault("--list-sources needs --kernel-sources")
     plan = make_plan(options_from(arguments)._replace(asked_about=arguments.operators), report)
     explainer, names = Explainer(plan), plan.asked_about
     if not names and (arguments.json or arguments.report):
@@ -47,6 +55,12 @@ def execute(arguments: Namespace, report: Report) -> None:
         import json
 
         print(json.dumps({"format": 1, "summary": summary, "operators": operators}, indent=1))
+    elif arguments.list_sources:
+        own = {
+            path for facts in operators for path in (*facts["sources"], *facts["helper_sources"])
+        }
+        for path in sorted(own) if arguments.operators else plan.kernel_sources.needed:
+            print(printable(path))
     elif arguments.operators:
         for facts in operators:
             Terminal(sys.stdout).operator(facts)

@@ -72,6 +72,13 @@ def add_input_flags(parser: ArgumentParser) -> None:
         ("--kernels", "ExecuTorch kernel libraries; the first to name an operator has it"),
     ):
         inputs.add_argument(flag, nargs="+", action="extend", default=[], metavar="FILE", help=text)
+    for flag, metavar, text in (
+        ("--kernel-sources", "DIR", "folders of C++ kernels; the output includes the needed files"),
+        ("--keep-dtypes", "OPERATOR=DTYPE,...", "more dtypes for an operator, or for * of them"),
+    ):
+        inputs.add_argument(
+            flag, nargs="+", action="extend", default=[], metavar=metavar, help=text
+        )
     inputs.add_argument("--shards", type=_shard_count, metavar="N", help="the number of shards")
     inputs.add_argument(
         "--manual-registration",
@@ -133,6 +140,8 @@ def options_from(arguments: Namespace) -> Options:
         ),
         custom_ops=(*arguments.custom_ops, *filter(None, arguments.custom_ops_yaml_path)),
         kernels=(*arguments.kernels, *filter(None, arguments.functions_yaml_path)),
+        kernel_sources=tuple(arguments.kernel_sources),
+        keep_dtypes=tuple(arguments.keep_dtypes),
         strict=arguments.strict,
         shards=arguments.shards,
         manual_registration=arguments.manual_registration,

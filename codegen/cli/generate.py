@@ -84,8 +84,12 @@ def execute(arguments: Namespace, report: Report) -> None:
         side_files[listing] = cmake_list(listing.stem, manager.paths)
     if arguments.depfile:
         targets = [arguments.stamp] if arguments.stamp else manager.paths
-        side_files[arguments.depfile] = depfile(targets, [*map(Path, plan.inputs), *templates])
-    running.refuse_to_overwrite([*side_files, *manager.paths], plan.inputs)
+        inputs = [*map(Path, plan.inputs), *templates]
+        searched = list(map(Path, plan.kernel_sources.searched))
+        side_files[arguments.depfile] = depfile(targets, inputs, searched)
+    running.refuse_to_overwrite(
+        [*side_files, *manager.paths], [*plan.inputs, *plan.kernel_sources.searched]
+    )
     manager.commit(side_files)
     if arguments.stamp and not arguments.dry_run:
         touch(arguments.stamp)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from codegen.cpp.signatures import Signature
 from codegen.model.schema import Argument, FunctionSchema
-from codegen.model.types import BaseType, CustomClass
+from codegen.model.types import BaseType, CustomClass, Type
 
 NAMESPACE = "::executorch::aten::"
 CONTEXT = "::executorch::runtime::KernelRuntimeContext& context"
@@ -75,19 +75,25 @@ def supported_type(base: BaseType | CustomClass) -> ExecuTorchType:
     return row
 
 
+def value_type(required: Type, namespace: str = "") -> str | None:
+    """Returns the C++ of a type that is not optional, or None if no EValue can hold it."""
+    row = _row(required.base)
+    value = row and (row.lists.get(required.shape) if required.is_list else row.value)
+    return value.replace("@", namespace) if value else None
+
+
 def parameter_type(argument: Argument, namespace: str = NAMESPACE) -> str | None:
     """Returns an argument's C++ type, or None if no EValue can hold it."""
     required = argument.type.required
-    row = _row(required.base)
-    if row is None or (required.is_list and required.shape not in row.lists):
+    value = value_type(required, namespace)
+    if value is None:
         return None
-    value = row.lists[required.shape] if required.is_list else row.value
     if argument.type.is_optional:
         value = f"std::optional<{value}>"
-    if row.is_by_reference and not required.is_list:
+    if supported_type(required.base).is_by_reference and not required.is_list:
         is_mutable = argument.is_write and not argument.type.is_optional
-        value = f"{value}&" if is_mutable else f"const {value}&"
-    return value.replace("@", namespace)
+        return f"{value}&" if is_mutable else f"const {value}&"
+    return value
 
 
 def result_type(result: Argument, namespace: str = NAMESPACE) -> str | None:

@@ -10,7 +10,7 @@ from codegen.model.schema import OperatorName
 from codegen.output.render import Renderer
 from codegen.planning.plan import Plan
 from codegen.targets.files import OperatorRow, SourceFile
-from codegen.targets.protocol import Reason
+from codegen.targets.protocol import PrunedBinding, Reason
 
 
 class Asker(TypedDict):
@@ -31,6 +31,11 @@ class Snippet(TypedDict):
     text: str
 
 
+class DtypeFacts(TypedDict):
+    dtype: str
+    reason: str
+
+
 class OperatorFacts(TypedDict):
     name: str
     selected: bool
@@ -45,6 +50,9 @@ class OperatorFacts(TypedDict):
     files: list[str]
     calls: list[str]
     stack: list[SlotFacts]
+    dtypes: list[DtypeFacts]
+    sources: list[str]
+    helper_sources: list[str]
     code: list[Snippet]
 
 
@@ -64,6 +72,7 @@ class Summary(TypedDict):
     provided_by_runtime: list[str]
     missing: list[str]
     files: dict[str, dict[str, int]]
+    kernel_sources: list[str]
 
 
 class Explainer:
@@ -110,6 +119,9 @@ class Explainer:
                 SlotFacts(name=slot.name, type=slot.type, holds=slot.holds)
                 for slot in (binding.stack() if binding else ())
             ],
+            dtypes=_dtypes(binding),
+            sources=list(self._plan.kernel_sources.files.get(name, ())),
+            helper_sources=list(self._plan.kernel_sources.helpers.get(name, ())),
             code=code,
         )
 
@@ -144,7 +156,17 @@ class Explainer:
                 }
                 for file in sources
             },
+            kernel_sources=plan.kernel_sources.needed,
         )
+
+
+def _dtypes(binding: object) -> list[DtypeFacts]:
+    if not isinstance(binding, PrunedBinding):
+        return []
+    return [
+        DtypeFacts(dtype="all" if kept.dtype is None else kept.dtype.name, reason=kept.reason)
+        for kept in binding.kept_dtypes()
+    ]
 
 
 def _sorted(names: Iterable[OperatorName]) -> list[str]:

@@ -45,6 +45,9 @@ def fields(facts: OperatorFacts) -> list[Field]:
         "asked by": askers,
         "kernels from": [facts["kernel_library"]],
         "wins over": facts["losing_libraries"],
+        "source": facts["sources"],
+        "helpers": facts["helper_sources"],
+        "dtypes": aligned([[kept["dtype"], kept["reason"]] for kept in facts["dtypes"]], left=2),
         "files": facts["files"],
         "calls": facts["calls"],
         "stack": aligned(rows, left=4),
@@ -82,6 +85,7 @@ def name_lists(summary: Summary) -> list[Field]:
     groups = {
         "missing": summary["missing"],
         "provided by the runtime": summary["provided_by_runtime"],
+        "kernel sources": summary["kernel_sources"],
     }
     return [(f"{label} ({len(names)})", names) for label, names in groups.items() if names]
 

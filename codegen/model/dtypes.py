@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from enum import IntEnum
+from typing import NamedTuple
+
+from codegen.model.schema import OperatorName
 
 
 class ScalarType(IntEnum):
@@ -38,3 +41,21 @@ class ScalarType(IntEnum):
     UInt16 = 27
     UInt32 = 28
     UInt64 = 29
+
+
+class KeptDtype(NamedTuple):
+    """A dtype whose code a kernel keeps, or None for all of them."""
+
+    dtype: ScalarType | None
+    reason: str
+
+
+class DtypeRequest(NamedTuple):
+    """One item of `--keep-dtypes`."""
+
+    text: str
+    operator: OperatorName | None  # None for all. Without an overload, it covers every one.
+    dtypes: tuple[ScalarType | None, ...]
+
+    def covers(self, name: OperatorName) -> bool:
+        return self.operator in (None, name, name._replace(overload=""))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from enum import Enum
 from typing import NamedTuple
 
 from codegen.diagnostics import Position
@@ -44,10 +45,34 @@ class LibraryKernel(NamedTuple):
     position: Position
 
 
+class ValueTag(Enum):
+    """What a program stores for a value, by the number of its tag in a .pte."""
+
+    NONE = 1
+    INT = 2
+    BOOL = 3
+    DOUBLE = 4
+    TENSOR = 5
+    STRING = 6
+    INT_LIST = 7
+    DOUBLE_LIST = 8
+    BOOL_LIST = 9
+    TENSOR_LIST = 10
+    OPTIONAL_TENSOR_LIST = 11
+
+
+class StackValue(NamedTuple):
+    """One slot of a call in an ExecuTorch program."""
+
+    tag: ValueTag
+    dtypes: frozenset[int] = frozenset()  # Of a tensor, or of the tensors in a list.
+    is_computed: bool = False  # An instruction writes it, so the tag is only a placeholder.
+    number: int = 0  # Of an int, clamped to just beyond the range of every enum.
+
+
 class Call(NamedTuple):
-    """What is known of one call. A selector gives only the key, and a program the rest too."""
+    """What is known of one call. A selector gives only the key, and a program the stack too."""
 
     key: KernelKey
-    is_from_program: bool = False
-    list_dtypes: frozenset[int] = frozenset()
-    numbers: tuple[tuple[int, int], ...] = ()  # Slot and dtype of each int, float and bool.
+    stack: tuple[StackValue, ...] | None = None
+    method: str = ""

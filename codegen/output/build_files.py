@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 
 from codegen.diagnostics import Position, fault
@@ -28,11 +28,15 @@ def _cmake_quoted(text: str) -> str:
     return '"' + escaped.replace("\n", "\\n").replace("\r", "\\r") + '"'
 
 
-def depfile(targets: Iterable[PurePath], inputs: Iterable[PurePath]) -> bytes:
-    """One Make rule, as compilers write it."""
-    prerequisites = dict.fromkeys(map(_make_quoted, inputs))
+def depfile(
+    targets: Iterable[PurePath], inputs: Iterable[PurePath], removable: Sequence[PurePath] = ()
+) -> bytes:
+    """Returns a Make rule, as compilers write it. An input in `removable` gets an empty rule too,
+    so that Make does not stop when it is gone."""
+    prerequisites = dict.fromkeys(map(_make_quoted, [*inputs, *removable]))
     rule = " ".join(map(_make_quoted, targets)) + ":"
-    return os.fsencode(" \\\n  ".join([rule, *prerequisites]) + "\n")
+    empty_rules = "".join(f"{_make_quoted(path)}:\n" for path in removable)
+    return os.fsencode(" \\\n  ".join([rule, *prerequisites]) + "\n" + empty_rules)
 
 
 def _make_quoted(path: PurePath) -> str:

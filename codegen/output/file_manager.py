@@ -75,8 +75,9 @@ class FileManager:
         folder = self.install_dir
         _make_folder(folder)
         with _reported(folder, "write"), locked(folder):
-            for leftover in folder.glob(_STAGING_PREFIX + "*"):
-                leftover.unlink(missing_ok=True)
+            for parent in {folder, *(path.parent for path in self.paths)}:
+                for leftover in parent.glob(_STAGING_PREFIX + "*"):
+                    leftover.unlink(missing_ok=True)
             before = read_manifest(folder, self.report)
             changes = self._changes(before)
             for name in changes.written:
@@ -93,7 +94,7 @@ class FileManager:
             with _staged(steps + (last if changes else _differing(dict(last)))) as moves:
                 _move(moves[: len(steps)])
                 for name in changes.removed:
-                    (folder / name).unlink(missing_ok=True)
+                    _remove(folder, name)
                 _move(moves[len(steps) :])
         return changes
 
@@ -121,6 +122,14 @@ def touch(path: Path) -> None:
     _make_folder(path.parent)
     with _reported(path, "write"):
         path.touch()
+
+
+def _remove(folder: Path, name: str) -> None:
+    """Removes a file, and the folders in its name that this leaves empty."""
+    (folder / name).unlink(missing_ok=True)
+    with suppress(OSError):
+        for parent in list(Path(name).parents)[:-1]:
+            (folder / parent).rmdir()
 
 
 def _differing(files: Mapping[Path, bytes]) -> list[tuple[Path, bytes]]:

@@ -25,6 +25,7 @@ def formatted(texts: Mapping[str, str]) -> dict[str, str]:
     try:
         with TemporaryDirectory() as scratch:
             for name in names:
+                Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
                 Path(scratch, name).write_bytes(texts[name].encode())
             subprocess.run(command, cwd=scratch, check=True, capture_output=True)
             return {**texts, **{name: Path(scratch, name).read_bytes().decode() for name in names}}

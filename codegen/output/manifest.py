@@ -12,7 +12,7 @@ from codegen.diagnostics import Position, Report, fault
 
 MANIFEST_NAME = ".aten-codegen-manifest.json"
 _FORMAT = 1
-_PLAIN_NAME = re.compile(r"[^./\\:\0][^/\\:\0]*")
+_PLAIN_PART = re.compile(r"[^./\\:\0][^/\\:\0]*")
 
 # A name has two fingerprints only while a run is replacing that file.
 Manifest = Mapping[str, list[str]]
@@ -25,7 +25,7 @@ def fingerprint(content: bytes) -> str:
 
 def is_plain_name(name: str) -> bool:
     """Whether `name` stays inside the folder, and clear of our hidden files."""
-    return _PLAIN_NAME.fullmatch(name) is not None
+    return all(map(_PLAIN_PART.fullmatch, name.split("/")))
 
 
 def encode(manifest: Manifest) -> bytes:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from codegen.diagnostics import Position
 from codegen.model.function import NativeFunction
+from codegen.model.kernel_sources import KernelSources
 from codegen.model.schema import OperatorName
 from codegen.selection.requests import Request, Selection
 from codegen.targets.files import SourceFile
@@ -37,6 +38,7 @@ class Plan(NamedTuple):
     files: Sequence[SourceFile]
     inputs: Sequence[str]  # Every file that was read.
     python_kernels: Sequence[PythonKernel]
+    kernel_sources: KernelSources
 
     @property
     def bindings(self) -> list[Binding]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from codegen.diagnostics import Report, quoted
+from codegen.model.kernel_sources import KernelSources
 from codegen.model.schema import OperatorName
 from codegen.operators.index import OperatorIndex
 from codegen.options import Options
@@ -44,7 +45,13 @@ class _Planner:
         )
         outcomes = self._bind()
         bindings = [outcome for outcome in outcomes.values() if not isinstance(outcome, Refusal)]
-        build = Build(bindings, selection, index.custom_operators(), index.python_kernels)
+        build = Build(
+            bindings,
+            selection,
+            index.custom_operators(),
+            index.python_kernels,
+            self._kernel_sources(bindings),
+        )
         self._target.check(build)
         unresolved = UnresolvedRequests(selection, index, self._runtime)
         asked_about = self._asked_about(unresolved)
@@ -72,6 +79,7 @@ class _Planner:
             files=self._target.files(build),
             inputs=[*index.files_read, *self._reader.files_read, *data_files()],
             python_kernels=index.python_kernels,
+            kernel_sources=build.kernel_sources,
         )
 
     def _bind(self) -> dict[OperatorName, Binding | Refusal]:
@@ -101,6 +109,20 @@ class _Planner:
                 message = f"{quoted(name.qualified)} cannot be generated: {outcome.text}"
                 report.add(options.unsupported_severity, message, operator.position)
         return outcomes
+
+    def _kernel_sources(self, bindings: list[Binding]) -> KernelSources:
+        if not self._options.kernel_sources:
+            return KernelSources()
+        from codegen.kernel_sources.selecting import WantedKernel, select_sources
+
+        in_python = {kernel.position for kernel in self._index.python_kernels}
+        wanted = [
+            WantedKernel(k.function.name, k.path, (*k.leading, *k.signature.types), k.position)
+            for binding in bindings
+            for k in binding.callees()
+            if k.position not in in_python
+        ]
+        return select_sources(wanted, self._options, self._report)
 
     def _decision_for(self, name: OperatorName, outcome: Binding | Refusal) -> Decision:
         """Returns the decision on a selected operator."""

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from codegen.diagnostics import Report
+from codegen.model.dtypes import KeptDtype
 from codegen.model.function import AtenRole, NativeFunction, Operator
+from codegen.model.kernel_sources import KernelSources
 from codegen.model.kernels import Call
 from codegen.model.text_enum import TextEnum
 from codegen.options import Options
@@ -55,6 +57,13 @@ class Binding(Protocol):
         """Returns what each slot of the stack must hold."""
 
 
+@runtime_checkable
+class PrunedBinding(Protocol):
+    """A binding whose kernels keep the code of only some dtypes."""
+
+    def kept_dtypes(self) -> Sequence[KeptDtype]: ...
+
+
 BindingT = TypeVar("BindingT", bound=Binding)
 
 
@@ -66,6 +75,7 @@ class Build(Generic[BindingT]):
     selection: Selection
     custom_operators: Sequence[Operator]  # Selected or not. Kernel libraries have none.
     python_kernels: Sequence[PythonKernel]  # Selected or not.
+    kernel_sources: KernelSources
 
 
 class Target(Protocol[BindingT]):

@@ -26,7 +26,8 @@ TARGETS = {
         "codegen.targets.lightweight.target:LightweightTarget", (), "build/aten/src/ATen"
     ),
     "executorch": TargetEntry(
-        "codegen.targets.executorch.target:ExecuTorchTarget", ("kernels", "add_exception_boundary")
+        "codegen.targets.executorch.target:ExecuTorchTarget",
+        ("kernels", "kernel_sources", "keep_dtypes", "add_exception_boundary"),
     ),
     "dispatcher": TargetEntry("codegen.targets.dispatcher.target:DispatcherTarget"),
 }

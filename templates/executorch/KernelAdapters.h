@@ -2,7 +2,7 @@
 //
 // A signature becomes a list of type codes, by which `run` fills one slot for each argument, and a
 // function that loads the slots and jumps to the kernel. Nothing here uses the heap or aborts.
-// The including file defines ATEN_CODEGEN_MOST_ARGUMENTS.
+// The including file defines ATEN_CODEGEN_MOST_ARGUMENTS and ATEN_CODEGEN_ARGUMENT_TYPES.
 #pragma once
 
 #include <executorch/runtime/core/evalue.h>
@@ -56,7 +56,7 @@ struct Slot {
 
 // clang-format off
 enum Code : std::uint8_t {
-  kTensor, kScalar, kInt, kDouble, kBool, kString, kEnum, kDevice,
+  kTensor, kScalar, kInt, kDouble, kBool, kString, kScalarType, kMemoryFormat, kLayout, kDevice,
   kInts, kDoubles, kBools, kTensors, kOptionalTensors, kScalars,
   kOptional = 0x80,
 };
@@ -68,9 +68,9 @@ template <> constexpr int kCodeOf<int64_t> = kInt;
 template <> constexpr int kCodeOf<double> = kDouble;
 template <> constexpr int kCodeOf<bool> = kBool;
 template <> constexpr int kCodeOf<std::string_view> = kString;
-template <> constexpr int kCodeOf<ScalarType> = kEnum;
-template <> constexpr int kCodeOf<MemoryFormat> = kEnum;
-template <> constexpr int kCodeOf<Layout> = kEnum;
+template <> constexpr int kCodeOf<ScalarType> = kScalarType;
+template <> constexpr int kCodeOf<MemoryFormat> = kMemoryFormat;
+template <> constexpr int kCodeOf<Layout> = kLayout;
 template <> constexpr int kCodeOf<Device> = kDevice;
 template <> constexpr int kCodeOf<ArrayRef<int64_t>> = kInts;
 template <> constexpr int kCodeOf<ArrayRef<double>> = kDoubles;
@@ -82,7 +82,7 @@ template <class T> constexpr int kCodeOf<std::optional<T>> = kCodeOf<T> | kOptio
 // clang-format on
 
 // A slot always holds an optional, whether or not the parameter is one, so that each type needs
-// one conversion. The three enums share theirs.
+// one conversion.
 template <class T>
 using Stored = std::optional<std::conditional_t<std::is_enum_v<T>, std::int8_t, T>>;
 
@@ -116,83 +116,104 @@ struct Load<std::optional<T>> {
   }
 };
 
-// Returns whether the value had the right tag.
+template <class T, class... Listed>
+constexpr bool kIsAmong = (std::is_same_v<T, Listed> || ...);
+
+// The conversions that no wrapper of this library needs are left out.
 template <class T>
-ET_INLINE bool store(Slot& slot, bool is_none, const ::executorch::runtime::Result<T>& value) {
-  auto* place = ::new (slot.bytes) Stored<T>();
-  if (value.ok()) {
-    place->emplace(*value);
-  }
-  return is_none || value.ok();
+constexpr bool kIsUsed = kIsAmong<T, ATEN_CODEGEN_ARGUMENT_TYPES>;
+
+template <class T>
+ET_INLINE bool store(Slot& slot, const T& value) {
+  ::new (slot.bytes) Stored<T>(value);
+  return true;
+}
+
+// From 1.3 on, ExecuTorch can report a list's wrong element. Before that, it aborts.
+template <class T, class Value>
+ET_INLINE auto store_list(Slot& slot, Value& value, int)
+    -> decltype(value.template tryTo<ArrayRef<T>>().ok()) {
+  const auto list = value.template tryTo<ArrayRef<T>>();
+  return list.ok() && store(slot, *list);
+}
+
+template <class T, class Value>
+ET_INLINE bool store_list(Slot& slot, Value& value, long) {
+  return store(slot, value.template to<ArrayRef<T>>());
 }
 
 // No EValue holds a list of scalars, so one is made from a list of numbers.
 template <class T>
-::executorch::runtime::Result<ArrayRef<Scalar>> as_scalars(
-    Context& context, const ::executorch::runtime::Result<ArrayRef<T>>& numbers) {
-  if (!numbers.ok()) {
-    return numbers.error();
+bool store_scalars(Context& context, Slot& slot, ArrayRef<T> numbers) {
+  if (numbers.empty()) {
+    return store(slot, ArrayRef<Scalar>());
   }
-  if (numbers->empty()) {
-    return ArrayRef<Scalar>();
-  }
-  const auto memory = context.allocate_temp(numbers->size() * sizeof(Scalar), alignof(Scalar));
+  const auto memory = context.allocate_temp(numbers.size() * sizeof(Scalar), alignof(Scalar));
   if (!memory.ok()) {
-    return memory.error();
+    return false;
   }
   Scalar* scalars = static_cast<Scalar*>(*memory);
-  for (size_t i = 0; i < numbers->size(); ++i) {
-    ::new (scalars + i) Scalar((*numbers)[i]);
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    ::new (scalars + i) Scalar(numbers[i]);
   }
-  return ArrayRef<Scalar>(scalars, numbers->size());
+  return store(slot, ArrayRef<Scalar>(scalars, numbers.size()));
 }
 
-ET_INLINE bool unbox([[maybe_unused]] Context& context, int code, EValue& value, Slot& slot) {
-  const bool is_none = (code & kOptional) && value.isNone();
+ET_INLINE Scalar scalar_of(const EValue& value) {
+  const auto& number = value.payload.copyable_union;
+  return value.isInt() ? Scalar(number.as_int)
+      : value.isBool() ? Scalar(number.as_bool)
+                       : Scalar(number.as_double);
+}
+
+// PyTorch's counts, because models hold its numbers. ExecuTorch names only the first of each.
+constexpr int kMemoryFormats = 4;
+constexpr int kLayouts = 8;
+
+ET_INLINE bool is_below(const EValue& value, int end) {
+  return value.isInt() && value.toInt() >= 0 && value.toInt() < end;
+}
+
+// Returns whether the value fits the code.
+ET_INLINE bool unbox(Context& context, int code, EValue& value, Slot& slot) {
   if (code == kTensor) {
-    ::new (slot.bytes) Stored<Tensor*>(&value.payload.as_tensor);
-    return value.isTensor();
+    return value.isTensor() && store(slot, &value.payload.as_tensor);
   }
-  switch (code & ~kOptional) {
-    case kTensor:
-      return store(slot, is_none, value.tryToTensor());
-    case kScalar:
-      return store(slot, is_none, value.tryToScalar());
-    case kInt:
-      return store(slot, is_none, value.tryToInt());
-    case kDouble:
-      return store(slot, is_none, value.tryToDouble());
-    case kBool:
-      return store(slot, is_none, value.tryToBool());
-    case kString:
-      return store(slot, is_none, value.tryToString());
-    case kEnum: {
-      const int64_t number = value.payload.copyable_union.as_int;
-      const bool fits = value.isInt() && number >= 0 && number < int(ScalarType::NumOptions);
-      ::new (slot.bytes) Stored<Layout>(fits ? Stored<Layout>(std::int8_t(number)) : std::nullopt);
-      return is_none || fits;
-    }
-    case kDevice:
-      return store(slot, is_none, value.tryToDevice());
-    case kInts:
-      return store(slot, is_none, value.tryToIntList());
-    case kDoubles:
-      return store(slot, is_none, value.tryToDoubleList());
-    case kBools:
-      return store(slot, is_none, value.tryToBoolList());
-    case kTensors:
-      return store(slot, is_none, value.tryToTensorList());
-    case kOptionalTensors:
-      return store(slot, is_none, value.tryToListOptionalTensor());
-#ifdef ATEN_CODEGEN_SCALAR_LISTS
-    case kScalars:
-      return store(
-          slot, is_none,
-          value.isIntList()        ? as_scalars(context, value.tryToIntList())
-              : value.isBoolList() ? as_scalars(context, value.tryToBoolList())
-                                   : as_scalars(context, value.tryToDoubleList()));
-#endif
+  const bool is_none = (code & kOptional) && value.isNone();
+#define ATEN_CODEGEN_UNBOX(T, stores)                            \
+  if (kIsUsed<T> && (code & ~kOptional) == kCodeOf<T>) {         \
+    return is_none ? (::new (slot.bytes) Stored<T>(), true) : (stores); \
   }
+#define ATEN_CODEGEN_UNBOX_ENUM(T, end) \
+  ATEN_CODEGEN_UNBOX(T, is_below(value, end) && store(slot, std::int8_t(value.toInt())))
+
+  ATEN_CODEGEN_UNBOX(Tensor, value.isTensor() && store(slot, value.toTensor()))
+  ATEN_CODEGEN_UNBOX(Scalar, value.isScalar() && store(slot, scalar_of(value)))
+  ATEN_CODEGEN_UNBOX(int64_t, value.isInt() && store(slot, value.toInt()))
+  ATEN_CODEGEN_UNBOX(double, value.isDouble() && store(slot, value.toDouble()))
+  ATEN_CODEGEN_UNBOX(bool, value.isBool() && store(slot, value.toBool()))
+  ATEN_CODEGEN_UNBOX(std::string_view, value.isString() && store(slot, value.toString()))
+  ATEN_CODEGEN_UNBOX(Device, value.isInt() && store(slot, value.toDevice()))
+  ATEN_CODEGEN_UNBOX_ENUM(ScalarType, int(ScalarType::NumOptions))
+  ATEN_CODEGEN_UNBOX_ENUM(MemoryFormat, kMemoryFormats)
+  ATEN_CODEGEN_UNBOX_ENUM(Layout, kLayouts)
+  ATEN_CODEGEN_UNBOX(
+      ArrayRef<int64_t>, value.isIntList() && store_list<int64_t>(slot, value, 0))
+  ATEN_CODEGEN_UNBOX(
+      ArrayRef<double>, value.isDoubleList() && store(slot, value.toDoubleList()))
+  ATEN_CODEGEN_UNBOX(ArrayRef<bool>, value.isBoolList() && store(slot, value.toBoolList()))
+  ATEN_CODEGEN_UNBOX(
+      TensorList, value.isTensorList() && store_list<Tensor>(slot, value, 0))
+  ATEN_CODEGEN_UNBOX(
+      ArrayRef<std::optional<Tensor>>,
+      value.isListOptionalTensor() && store_list<std::optional<Tensor>>(slot, value, 0))
+  ATEN_CODEGEN_UNBOX(
+      ArrayRef<Scalar>,
+      value.isIntList() ? store_list<int64_t>(slot, value, 0) &&
+              store_scalars(context, slot, *stored<ArrayRef<int64_t>>(slot))
+          : value.isBoolList()
+          ? store_scalars(context, slot, value.toBoolList())
+          : value.isDoubleList() && store_scalars(context, slot, value.toDoubleList()))
   return false;
 }
 

@@ -36,3 +36,15 @@ def test_python_kernels(tmp_path, monkeypatch):
     monkeypatch.setenv("ATEN_CODEGEN_CACHE", str(CACHE / "load"))
     printed = follow_readme("python_kernels", tmp_path)
     assert "rms_norm agrees with torch: True\nnms keeps: [1, 2, -1]" in printed
+
+
+def test_small_binary(tmp_path):
+    printed = follow_readme("small_binary", tmp_path)
+    assert re.search("result: (.*)", printed)[1] == re.search("eager: (.*)", printed)[1]
+    compiled = ["op_add", "op_mul", "op_relu", "op_tanh", "util/shapes", "util/unary"]
+    assert re.findall(r"^kernels/(.*)\.cpp$", printed, re.MULTILINE) == compiled
+    symbols = run("nm", "--demangle", tmp_path / "small_binary/out/app").stdout
+    assert set(re.findall(r"(\w+)_loop<(\w+)>", symbols)) == {
+        *((name, "float") for name in ("add", "mul", "relu", "unary")),
+        ("add", "long"),  # A kernel that is not ExecuTorch's may switch on its scalar, alpha.
+    }

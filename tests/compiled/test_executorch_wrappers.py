@@ -88,7 +88,7 @@ def test_selective_headers_of_a_model(tmp_path):
     folder = generate(tmp_path / "out", *flags, "aten::rand.out", "aten::sym_size.int")
     expected = {
         ("add.out", "Float"): True,
-        ("add.out", "Long"): True,  # Its scalar, alpha.
+        ("add.out", "Long"): False,  # Its scalar, alpha, is only converted.
         ("add.out", "Double"): False,
         ("mean.out", "Float"): True,  # The label of mean.dtype_out.
         ("pow.Tensor_Tensor_out", "Double"): True,  # It computes integers as doubles.
@@ -98,7 +98,7 @@ def test_selective_headers_of_a_model(tmp_path):
         ("cat.out", "Float"): False,
         ("randn.out", "Byte"): True,  # The label of rand.out, which is selected by name.
         ("a_helper", "Half"): True,
-        ("sin.out", "Float"): False,
+        ("unknown.out", "Half"): True,
     }
     checks = [
         f'static_assert(should_include_kernel_dtype("{label}", ScalarType::{dtype}) == {kept:d});'
@@ -107,7 +107,7 @@ def test_selective_headers_of_a_model(tmp_path):
     table = sources_in(folder)[0].read_text().count("    Kernel(")
     source = f"""
         #include "selected_op_variants.h"
-        #include "selected_max_kernel_num.h"
+        #include <executorch/runtime/kernel/selected_max_kernel_num.h>
         #include "selected_prim_ops.h"
         using executorch::aten::ScalarType;
         static_assert(EXECUTORCH_SELECTED_MAX_KERNEL_NUM == {table} + 28);
@@ -115,4 +115,4 @@ def test_selective_headers_of_a_model(tmp_path):
         #error
         #endif
         {" ".join(checks)}"""
-    assert objects([write(folder / "check.cc", source)], EMBEDDED)
+    assert objects([write(folder / "check.cc", source)], EMBEDDED, [folder])

@@ -15,7 +15,9 @@ COPIED = {path.name for path in (ROOT / "templates").rglob("*.h")}
 
 
 def texts(folder):
-    return {p.name: p.read_text() for p in folder.glob("[!.]*") if p.name not in COPIED}
+    return {
+        p.name: p.read_text() for p in folder.glob("[!.]*") if p.is_file() and p.name not in COPIED
+    }
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)

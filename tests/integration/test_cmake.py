@@ -1,60 +1,16 @@
 """Real cmake, under Ninja and under Make, in folders with spaces in their names."""
 
-import os
-import sys
-import time
-from pathlib import Path
-
 import pytest
 import torch
 
 from codegen.targets.lightweight.shards import shard_of
 from tests.support import lite
-from tests.support.commands import command, generate, run, wrapped, write
+from tests.support.cmake import Project
+from tests.support.commands import generate, run, wrapped
 from tests.support.environment import SAMPLE
 from tests.support.wheels import TORCH
 
-HEAD = "cmake_minimum_required(VERSION 3.24)\nproject(test CXX)\n"
 FIRST_SHARDS = ["RegisterCodegenUnboxedKernels_0.cpp", "UnboxingFunctions_0.cpp"]
-
-
-class Project:
-    def __init__(self, folder, generator):
-        self.source, self.binary = folder / "my source", folder / "my build"
-        self.generator, self.log = generator, folder / "compiled.log"
-        self.output = self.binary / "ops.generated" / "ops" / "ATen"
-        self.environment = {**os.environ, "COMPILE_LOG": str(self.log)}
-        self.source.mkdir()
-
-    def edit(self, name, text=None):
-        time.sleep(0.02)  # File times are coarse.
-        return self.source / name if text is None else write(self.source / name, text)
-
-    def configure(self, body, check=True):
-        self.edit("CMakeLists.txt", HEAD + "find_package(AtenCodegen REQUIRED)\n" + body + "\n")
-        return run(
-            *("cmake", "-G", self.generator, "-S", self.source, "-B", self.binary),
-            f"-DAtenCodegen_DIR={command('cmake-dir').out.strip()}",
-            f"-DPython_EXECUTABLE={sys.executable}",
-            f"-DCMAKE_CXX_COMPILER_LAUNCHER={Path(__file__).with_name('dependencies_only.sh')}",
-            check=check,
-            cwd=self.source,
-        )
-
-    def attempt(self):
-        self.log.write_text("")
-        return run("cmake", "--build", self.binary, "-j2", env=self.environment, check=False)
-
-    def build(self):
-        """The generated files that were compiled."""
-        result = self.attempt()
-        assert result.returncode == 0, result.stdout + result.stderr
-        return sorted(self.log.read_text().split())
-
-    def assert_idle(self):
-        result = self.attempt()
-        assert result.returncode == 0
-        assert [w for w in ("Generating", "Building", "Linking") if w in result.stdout] == []
 
 
 @pytest.fixture(params=["Ninja", "Unix Makefiles"])

@@ -55,7 +55,7 @@ def _with_local_headers(source, folders, seen):
     texts = [text]
     for line in text.splitlines():
         if line.startswith("#include"):
-            name = line.split()[1][1:-1]
+            name = line.split(maxsplit=1)[1].split(" //")[0][1:-1]
             for header in (folder / name for folder in (source.parent, *folders)):
                 if header.is_file():
                     texts += _with_local_headers(header.resolve(), folders, seen)

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache
 from typing import TypeVar
 
-from codegen.model.dtypes import ScalarType
-from codegen.model.kernels import Call, TensorMeta
+from codegen.model.kernels import Call, StackValue, TensorMeta, ValueTag
 from codegen.selection.models.contents import DamagedModel, ModelContents, ModelFile, operator_name
 from codegen.selection.models.flatbuffer import Buffer, Table, mapped
 
@@ -15,11 +13,14 @@ _T = TypeVar("_T")
 
 # Field numbers, as TABLE_FIELD. A union takes two: its tag, then its value.
 _PROGRAM_PLANS, _PROGRAM_CONSTANTS, _PROGRAM_DELEGATE_DATA, _PROGRAM_SEGMENTS = 1, 2, 3, 4
-_PLAN_VALUES, _PLAN_CHAINS, _PLAN_OPERATORS, _PLAN_DELEGATES = 2, 5, 6, 7
+_PLAN_NAME, _PLAN_VALUES, _PLAN_CHAINS, _PLAN_OPERATORS, _PLAN_DELEGATES = 0, 2, 5, 6, 7
 _CHAIN_INSTRUCTIONS, _TENSOR_DTYPE, _TENSOR_DIM_ORDER = 2, 0, 3
-# Tags of the unions.
-_KERNEL_CALL, _TENSOR, _TENSOR_LISTS = 1, 5, (10, 11)
-_NUMBERS = {2: "Long", 3: "Bool", 4: "Double", 7: "Long", 8: "Double", 9: "Bool"}
+_KERNEL_CALL, _MOVE_CALL = 1, 3  # Tags of an instruction.
+
+_TAGS = {tag.value: tag for tag in ValueTag}
+_NUMBERS = (ValueTag.INT, ValueTag.BOOL, ValueTag.DOUBLE)
+_TENSOR_LISTS = (ValueTag.TENSOR_LIST, ValueTag.OPTIONAL_TENSOR_LIST)
+_BEYOND_ENUMS = 64
 
 
 def read_pte(file: ModelFile) -> ModelContents:
@@ -36,43 +37,64 @@ def _contents(buffer: Buffer, with_calls: bool) -> ModelContents:
         names = [operator_name(op.string(0), op.string(1)) for op in plan.tables(_PLAN_OPERATORS)]
         calls_by_index = [calls.setdefault(name, {}) for name in names]
         delegates |= {delegate.string(0) for delegate in plan.tables(_PLAN_DELEGATES)}
-        for index, call in _kernel_calls(plan) if with_calls else ():
+        for index, call in _Method(plan).calls() if with_calls else ():
             _item(calls_by_index, index)[call] = None
     return ModelContents(
         list(calls), sorted(delegates), None, {n: tuple(c) for n, c in calls.items()}
     )
 
 
-def _kernel_calls(plan: Table) -> Iterator[tuple[int, Call]]:
-    values = plan.tables(_PLAN_VALUES)
+class _Method:
+    """Reads the kernel calls of one execution plan."""
 
-    @cache
-    def tag_of(index: int) -> int:
-        return _item(values, index).number(0, "B")
+    def __init__(self, plan: Table) -> None:
+        self._name = plan.string(_PLAN_NAME)
+        self._values = plan.tables(_PLAN_VALUES)
+        self._known: dict[int, StackValue] = {}
+        self._calls: list[tuple[int, tuple[int, ...]]] = []
+        self._moved_from: dict[int, list[int]] = {}
+        for chain in plan.tables(_PLAN_CHAINS):
+            for instruction in chain.tables(_CHAIN_INSTRUCTIONS):
+                tag = instruction.number(0, "B")
+                if tag == _KERNEL_CALL:
+                    call = instruction.table(1)
+                    self._calls.append((call.number(0, "i"), call.numbers(1, "i")))
+                elif tag == _MOVE_CALL:
+                    move = instruction.table(1)
+                    self._moved_from.setdefault(move.number(1, "i"), []).append(move.number(0, "i"))
+        self._results = {slots[-1] for _, slots in self._calls if slots}
 
-    @cache
-    def meta_of(index: int) -> TensorMeta:
-        tensor = values[index].table(1)
+    def calls(self) -> Iterator[tuple[int, Call]]:
+        """Yields each call, with the index of its operator."""
+        for operator, slots in self._calls:
+            stack = tuple(map(self._stack_value, slots))
+            tensors = [
+                i for i, value in zip(slots, stack, strict=True) if value.tag is ValueTag.TENSOR
+            ]
+            yield operator, Call(tuple(map(self._meta, tensors)), stack, self._name)
+
+    def _tag(self, index: int) -> ValueTag:
+        tag = _TAGS.get(_item(self._values, index).number(0, "B"))
+        if tag is None:
+            raise DamagedModel("a value is of an unknown kind")
+        return tag
+
+    def _meta(self, index: int) -> TensorMeta:
+        tensor = self._values[index].table(1)
         return TensorMeta(tensor.number(_TENSOR_DTYPE, "B"), tensor.numbers(_TENSOR_DIM_ORDER, "B"))
 
-    for chain in plan.tables(_PLAN_CHAINS):
-        for instruction in chain.tables(_CHAIN_INSTRUCTIONS):
-            if instruction.number(0, "B") != _KERNEL_CALL:
-                continue
-            call = instruction.table(1)
-            slots = [(index, tag_of(index)) for index in call.numbers(1, "i")]
-            lists = [values[index].table(1) for index, tag in slots if tag in _TENSOR_LISTS]
-            listed = [index for items in lists for index in items.numbers(0, "i") if index != -1]
-            numbers = [(slot, _NUMBERS[t]) for slot, (_, t) in enumerate(slots) if t in _NUMBERS]
-            yield (
-                call.number(0, "i"),
-                Call(
-                    tuple(meta_of(index) for index, tag in slots if tag == _TENSOR),
-                    True,
-                    frozenset(meta_of(index).dtype for index in listed if tag_of(index) == _TENSOR),
-                    tuple((slot, ScalarType[name]) for slot, name in numbers),
-                ),
-            )
+    def _stack_value(self, index: int) -> StackValue:
+        if index not in self._known:
+            tag, holders = self._tag(index), [index, *self._moved_from.get(index, ())]
+            if tag in _TENSOR_LISTS:
+                holders = [i for i in self._values[index].table(1).numbers(0, "i") if i != -1]
+            dtypes = {self._meta(i).dtype for i in holders if self._tag(i) is ValueTag.TENSOR}
+            is_written = index in self._results or index in self._moved_from
+            is_computed = is_written and (tag in _NUMBERS or tag is ValueTag.NONE)
+            number = self._values[index].table(1).number(0, "q") if tag is ValueTag.INT else 0
+            number = max(-1, min(number, _BEYOND_ENUMS))
+            self._known[index] = StackValue(tag, frozenset(dtypes), is_computed, number)
+        return self._known[index]
 
 
 def _item(items: list[_T], index: int) -> _T:

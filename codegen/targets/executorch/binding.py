@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from codegen.cpp import executorch
 from codegen.cpp.signatures import kernel_path
+from codegen.model.dtypes import KeptDtype
 from codegen.model.function import NativeFunction
 from codegen.model.kernels import LibraryKernel
 from codegen.targets.declarations import KernelDeclaration
@@ -17,7 +18,7 @@ class RegisteredOperator(NamedTuple):
 
     function: NativeFunction
     kernels: tuple[LibraryKernel, ...]
-    dtypes: frozenset[int]
+    dtypes: tuple[KeptDtype, ...]
 
     def callees(self) -> list[KernelDeclaration]:
         signature = executorch.signature_of(self.function.func, namespace="")
@@ -26,6 +27,9 @@ class RegisteredOperator(NamedTuple):
             KernelDeclaration(kernel_path(k.name), signature, self.function, k.position, context)
             for k in self.kernels
         ]
+
+    def kept_dtypes(self) -> tuple[KeptDtype, ...]:
+        return self.dtypes
 
     def stack(self) -> list[StackSlot]:
         schema = self.function.func

@@ -18,7 +18,7 @@ def choose_kernels(
         a.type.is_list_of(BaseType.TENSOR) for a in schema.arguments
     )
     # ExecuTorch's scripts put the first tensor of a list into a key, and its runtime does not.
-    if calls is None or (has_list and not all(call.is_from_program for call in calls)):
+    if calls is None or (has_list and any(call.stack is None for call in calls)):
         return list(operator.kernels), []
     chosen: set[LibraryKernel] = set()
     unserved: dict[KernelKey, None] = {}
@@ -33,6 +33,4 @@ def choose_kernels(
 
 def _serves(key: KernelKey | None, call: Call) -> bool:
     # Older selectors leave out the return slot.
-    return key is not None and (
-        key == call.key or (not call.is_from_program and key[:-1] == call.key)
-    )
+    return key is not None and (key == call.key or (call.stack is None and key[:-1] == call.key))

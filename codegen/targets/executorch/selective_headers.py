@@ -3,42 +3,63 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection
+from typing import NamedTuple
 
 from codegen.model.dtypes import ScalarType
 from codegen.model.schema import OperatorName
-from codegen.targets.executorch.dtypes import ALL, labels_of
-from codegen.targets.files import SourceFile
+from codegen.targets.executorch.dtype_labels import Dtypes, LabelTable
+from codegen.targets.files import SourceFile, support_files
+
+_REGISTRY_HEADER = "selected_max_kernel_num.h"
 
 
-def selective_headers(
-    dtypes: Mapping[OperatorName, frozenset[int]] | None, prim_ops: Iterable[str], slots: int | None
-) -> list[SourceFile]:
-    """`dtypes` and `slots` are None if every operator is selected."""
-    by_label: dict[str, frozenset[int]] = {}
-    for name, needed in (dtypes or {}).items():
-        for label in labels_of(name):
-            by_label[label] = by_label.get(label, frozenset()) | needed
-    variants = {
-        "keeps_all": dtypes is None,
-        "labels": [(label, *_mask(needed)) for label, needed in sorted(by_label.items())],
-        "union": _mask(frozenset().union(*by_label.values()))[0],
+class RegistrySize(NamedTuple):
+    kernels: int
+    selected_prim_ops: int
+    all_prim_ops: int
+
+
+class _Mask(NamedTuple):
+    bits: str
+    names: str
+
+
+def dtype_headers(table: LabelTable) -> list[SourceFile]:
+    others = table.others
+    context = {
+        "labels": {stem: _mask(dtypes) for stem, dtypes in table.by_stem.items()},
+        "others": _mask(others),
+        "prunes": table.prunes,
+        "dropped": [d.name for d in ScalarType if others is not None and d not in others],
     }
-    macros = sorted({re.sub(r"[\W_]+", "_", f"INCLUDE_{name}").upper() for name in prim_ops})
-    contexts: dict[str, Mapping[str, object]] = {
-        "selected_op_variants.h": variants,
-        "selected_prim_ops.h": {"macros": macros},
-        "selected_max_kernel_num.h": {"slots": slots},
-    }
+    name = "selected_op_variants.h"
     return [
-        SourceFile(name, f"executorch/{name}.j2", context) for name, context in contexts.items()
+        SourceFile(name, f"executorch/{name}.j2", context),
+        *support_files("executorch", "DtypePruning.h"),
     ]
 
 
-def _mask(dtypes: frozenset[int]) -> tuple[str, str]:
-    """A bit for each dtype, and their names."""
-    if dtypes == ALL:
-        return "~0ULL", "all"
-    return hex(sum(1 << dtype for dtype in dtypes)), ", ".join(
-        ScalarType(d).name for d in sorted(dtypes)
-    )
+def runtime_headers(
+    prim_ops: Collection[OperatorName], size: RegistrySize | None
+) -> list[SourceFile]:
+    """Returns the headers for the runtime's sources. Without a size, the registry keeps its own."""
+    macros = {re.sub(r"[\W_]+", "_", f"INCLUDE_{name.qualified}").upper() for name in prim_ops}
+    template = f"executorch/{_REGISTRY_HEADER}.j2"
+    return [
+        SourceFile(
+            "selected_prim_ops.h", "executorch/selected_prim_ops.h.j2", {"macros": sorted(macros)}
+        ),
+        SourceFile(_REGISTRY_HEADER, template, {"size": size}),
+        # operator_registry.cpp looks under this path alone.
+        SourceFile(
+            f"executorch/runtime/kernel/{_REGISTRY_HEADER}", "executorch/nested_max_kernel_num.h"
+        ),
+    ]
+
+
+def _mask(dtypes: Dtypes) -> _Mask:
+    if dtypes is None:
+        return _Mask("~0ULL", "all")
+    names = ", ".join(dtype.name for dtype in sorted(dtypes)) or "none"
+    return _Mask(hex(sum(1 << dtype for dtype in dtypes)), names)

@@ -2,34 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from typing_extensions import override
 
 from codegen.cpp import executorch
 from codegen.cpp.names import KEYWORDS
 from codegen.cpp.signatures import unsupported
-from codegen.diagnostics import Note, quoted
+from codegen.diagnostics import Note, Report, did_you_mean, quoted
 from codegen.model.function import AtenRole, Operator
 from codegen.model.kernels import Call, KernelKey, key_text
 from codegen.model.schema import FunctionSchema, OperatorName
+from codegen.options import Options
 from codegen.runtimes import Runtime, runtime_operators
+from codegen.selection.dtype_requests import FLAG, read_dtype_requests
 from codegen.targets.declarations import check_declarations
 from codegen.targets.executorch.binding import RegisteredOperator
-from codegen.targets.executorch.dtypes import needed_dtypes
+from codegen.targets.executorch.dtype_labels import LabelUser, label_table
+from codegen.targets.executorch.dtypes import kept_dtypes
 from codegen.targets.executorch.kernel_choice import choose_kernels
-from codegen.targets.executorch.selective_headers import selective_headers
+from codegen.targets.executorch.kernel_habits import Habits, habits_of
+from codegen.targets.executorch.selective_headers import (
+    RegistrySize,
+    dtype_headers,
+    runtime_headers,
+)
 from codegen.targets.executorch.wrappers import wrapper_files
 from codegen.targets.files import SourceFile
 from codegen.targets.protocol import Build, Reason, Refusal, Target
 
 _LONGEST_NAME = 99
 _MOST_KEYS_SHOWN = 8
+_ITEM = FunctionSchema(OperatorName("aten", "_local_scalar_dense"), (), ())
 
 
 class ExecuTorchTarget(Target[RegisteredOperator]):
     runtime = Runtime.EXECUTORCH
     aten_role = AtenRole.LENDS_SCHEMAS
+
+    def __init__(self, options: Options, report: Report) -> None:
+        self.options = options
+        self.report = report
+        self._dtype_requests = read_dtype_requests(options.keep_dtypes, report)
 
     @override
     def bind(
@@ -51,7 +65,9 @@ class ExecuTorchTarget(Target[RegisteredOperator]):
         if not kernels:
             text = "none serves the dtypes and dim orders of its calls"
             return Refusal(Reason.NO_KERNEL, text, is_reported=True)
-        return RegisteredOperator(function, tuple(kernels), needed_dtypes(function.func, calls))
+        habits = habits_of(function.name, kernels)
+        dtypes = kept_dtypes(function.func, calls, habits, self._dtype_requests)
+        return RegisteredOperator(function, tuple(kernels), dtypes)
 
     def _report_unserved(self, operator: Operator, key: KernelKey) -> None:
         name, shown = operator.function.name.qualified, operator.kernels[:_MOST_KEYS_SHOWN]
@@ -70,8 +86,14 @@ class ExecuTorchTarget(Target[RegisteredOperator]):
         if build.selection.selector.include_all_operators and not has_library:
             hint = "pass --kernels or --custom-ops"
             self.report.error("--target executorch needs a kernel file", None, hint)
-        if (options.shards or 1) > 1:
+        if (options.shards or 1) > 1 and not options.kernel_sources:
             self.report.warning("--shards has no effect: ExecuTorch's build compiles one file")
+        names = [binding.function.name for binding in build.bindings]
+        for request in self._dtype_requests:
+            if request.operator and not any(map(request.covers, names)):
+                hint = did_you_mean(request.operator.qualified, {name.qualified for name in names})
+                message = f"{quoted(request.operator.qualified)} is not in this build"
+                self.report.add(options.unsupported_severity, message, FLAG, hint)
         check_declarations((k for each in build.bindings for k in each.callees()), self.report)
 
     @override
@@ -82,13 +104,34 @@ class ExecuTorchTarget(Target[RegisteredOperator]):
             from codegen.targets.python_kernels.entry_points import executorch_headers
 
             files += executorch_headers(build.python_kernels)
-        built_in = runtime_operators(self.runtime).overloads
-        prim_ops = [name for name in built_in if build.selection.wants(OperatorName.split(name))]
-        if build.selection.selector.include_all_operators:
-            return files + selective_headers(None, prim_ops, None)
-        dtypes = {operator.function.name: operator.dtypes for operator in operators}
-        slots = sum(len(operator.kernels) for operator in operators) + len(built_in)
-        return files + selective_headers(dtypes, prim_ops, slots)
+        selection, sources = build.selection, build.kernel_sources
+        built_in = list(map(OperatorName.split, runtime_operators(self.runtime).overloads))
+        prim_ops = list(filter(selection.wants, built_in))
+        size = RegistrySize(
+            sum(len(each.kernels) for each in operators), len(prim_ops), len(built_in)
+        )
+        files += runtime_headers(
+            prim_ops, None if selection.selector.include_all_operators else size
+        )
+        table = label_table(list(_label_users(build)))
+        files += dtype_headers(table)
+        for index, includes in enumerate(sources.groups):
+            context = {"includes": includes, "prunes": table.prunes}
+            template = "executorch/SelectedKernels.cpp.j2"
+            files.append(SourceFile(f"SelectedKernels_{index}.cpp", template, context))
+        return files
+
+
+def _label_users(build: Build[RegisteredOperator]) -> Iterator[LabelUser]:
+    for operator in build.bindings:
+        name = operator.function.name
+        literals = build.kernel_sources.literals.get(name, ())
+        yield LabelUser(name, operator.dtypes, habits_of(name, operator.kernels).labels, literals)
+    # This prim op switches on dtypes too, in a runtime that is compiled with the check.
+    if build.selection.wants(_ITEM.name):
+        yield LabelUser(
+            _ITEM.name, kept_dtypes(_ITEM, build.selection.calls_of(_ITEM.name), Habits())
+        )
 
 
 def _why_not(schema: FunctionSchema) -> str:

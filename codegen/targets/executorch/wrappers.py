@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from codegen.cpp.executorch import CONTEXT, signature_of
+from codegen.cpp.executorch import CONTEXT, signature_of, value_type
 from codegen.cpp.literals import comment
 from codegen.cpp.names import is_function_name, struct_name
 from codegen.cpp.signatures import kernel_path, safe_names
 from codegen.model.kernels import key_text
 from codegen.model.schema import OperatorName
-from codegen.model.types import BaseType
 from codegen.options import Options
 from codegen.targets.executorch.binding import RegisteredOperator
 from codegen.targets.files import EntryPoint, SourceFile, by_namespace, rows_in, support_files
@@ -54,15 +53,13 @@ def wrapper_files(
     entry_point = EntryPoint.parse(options.manual_registration)
     wrappers, table = _wrappers(operators)
     arguments = [operator.function.func.arguments for operator in operators]
-    features = {
-        "EXCEPTION_BOUNDARY": options.add_exception_boundary,
-        "SCALAR_LISTS": any(a.type.is_list_of(BaseType.SCALAR) for row in arguments for a in row),
-    }
+    types = {value_type(argument.type.required) for row in arguments for argument in row}
     context = {
         "wrappers": wrappers,
         "table": table,
         "most_arguments": max([1, *map(len, arguments)]),
-        "features": [feature for feature, is_used in features.items() if is_used],
+        "argument_types": sorted({"Tensor", *filter(None, types)}),
+        "has_exception_boundary": options.add_exception_boundary,
         "entry_point": entry_point,
     }
     declarations = by_namespace(_declarations(operators))

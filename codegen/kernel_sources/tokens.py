@@ -1,0 +1,56 @@
+"""Works on lists of C++ tokens: brackets, commas and macro expansion."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from codegen.kernel_sources.lexing import CppMacro, Token, token_at
+
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
+
+def group_end(tokens: Sequence[str], start: int) -> int:
+    """Returns the index after the bracket that closes the one at `start`."""
+    opener, closer, depth = tokens[start], _CLOSERS[tokens[start]], 0
+    for index in range(start, len(tokens)):
+        depth += (tokens[index] == opener) - (tokens[index] == closer)
+        if depth == 0:
+            return index + 1
+    return len(tokens)
+
+
+def split_at_commas(tokens: Sequence[Token], *, has_templates: bool) -> list[list[Token]]:
+    parts: list[list[Token]] = [[]]
+    index = angles = 0
+    while index < len(tokens):
+        token = tokens[index]
+        end = group_end(tokens, index) if token in _CLOSERS else index + 1
+        if has_templates:
+            angles = max(0, angles + (token == "<") - (token == ">"))
+        if token == "," and not angles:
+            parts.append([])
+        else:
+            parts[-1] += tokens[index:end]
+        index = end
+    return parts if tokens else []
+
+
+def expanded(macro: CppMacro, arguments: list[list[Token]], line: int) -> list[Token]:
+    """Returns a macro's body with the arguments put in and pasted, as if it stood on `line`."""
+    names = macro.parameters or ()
+    values: dict[str, Sequence[str]] = dict.fromkeys(names, ())
+    values.update(zip(names, arguments, strict=False))
+    if "..." in names:
+        rest = arguments[names.index("...") :]
+        values["__VA_ARGS__"] = [token for part in rest for token in (",", *part)][1:]
+    result: list[str] = []
+    previous = ""
+    for token in macro.body:
+        piece = [] if token in ("#", "##") else list(values.get(token, [token]))
+        if previous == "#":
+            piece = [f'"{" ".join(piece)}"']
+        elif previous == "##" and piece and result and result[-1] != ",":
+            piece[0] = result.pop() + piece[0]
+        result += piece
+        previous = token
+    return [token_at(text, line) for text in result]

@@ -1,0 +1,42 @@
+"""Reads the items of `--keep-dtypes`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from codegen.diagnostics import Position, Report, did_you_mean, fault, quoted
+from codegen.model.dtypes import DtypeRequest, ScalarType
+from codegen.model.types import NAMED_CONSTANTS, BaseType
+from codegen.selection.spellings import parse_name
+
+FLAG = Position("--keep-dtypes")
+_DTYPES: dict[str, ScalarType | None] = {
+    **{name: ScalarType(n) for name, n in NAMED_CONSTANTS[BaseType.SCALAR_TYPE].items()},
+    **{dtype.name.lower(): dtype for dtype in ScalarType},
+    "complex32": ScalarType.ComplexHalf,
+    "complex128": ScalarType.ComplexDouble,
+    "all": None,
+}
+
+
+def read_dtype_requests(items: Iterable[str], report: Report) -> list[DtypeRequest]:
+    requests = []
+    for item in items:
+        with report.collecting():
+            requests.append(_request(item))
+    return requests
+
+
+def _request(item: str) -> DtypeRequest:
+    operator, _, rest = (part.strip() for part in item.partition("="))
+    parsed, words = parse_name(operator), re.findall(r"[^\s,]+", rest)
+    if not words or not (parsed or operator == "*"):
+        hint = "write OPERATOR=DTYPE,..., as in 'aten::add=Half,Int' or '*=Double'"
+        raise fault(f"{quoted(item)} is not an operator with dtypes", FLAG, hint)
+    names = [word.lower().removeprefix("torch.") for word in words]
+    for word, name in zip(words, names, strict=True):
+        if name not in _DTYPES:
+            hint = did_you_mean(name, [*_DTYPES, *ScalarType.__members__])
+            raise fault(f"unknown dtype {quoted(word)}", FLAG, hint)
+    return DtypeRequest(item, parsed[0] if parsed else None, tuple(_DTYPES[n] for n in names))

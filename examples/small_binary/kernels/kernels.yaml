@@ -1,0 +1,6 @@
+- {op: add.out, kernels: [{kernel_name: tiny::add_out}]}
+- {op: mul.out, kernels: [{kernel_name: tiny::mul_out}]}
+- {op: neg.out, kernels: [{kernel_name: tiny::neg_out}]}
+- {op: relu.out, kernels: [{kernel_name: tiny::relu_out}]}
+- {op: sin.out, kernels: [{kernel_name: tiny::sin_out}]}
+- {op: tanh.out, kernels: [{kernel_name: tiny::tanh_out}]}

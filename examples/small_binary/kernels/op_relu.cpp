@@ -1,0 +1,22 @@
+#include "util/shapes.h"
+
+namespace tiny::native {
+
+// Out of line, so that `nm` shows which dtypes were kept.
+template <class T>
+[[gnu::noinline]] void relu_loop(const Tensor& a, Tensor& out) {
+  for (ssize_t i = 0; i < out.numel(); ++i) {
+    out.mutable_data_ptr<T>()[i] = std::max(a.const_data_ptr<T>()[i], T(0));
+  }
+}
+
+Tensor& relu_out(Context& context, const Tensor& a, Tensor& out) {
+  if (shape_like(context, a, out)) {
+    ET_SWITCH_REAL_TYPES(a.scalar_type(), context, "relu.out", T, [&] {
+      relu_loop<T>(a, out);
+    });
+  }
+  return out;
+}
+
+} // namespace tiny::native

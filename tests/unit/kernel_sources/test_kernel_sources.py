@@ -1,0 +1,224 @@
+"""Which files a selection needs. tests/compiled builds such output."""
+# ruff: noqa: E501
+
+import json
+import os
+import re
+
+import pytest
+
+from tests.support.commands import command, contents, write
+from tests.support.environment import ROOT, SAMPLE
+from tests.support.mutation import check_all, mutated
+
+SIGNATURE = "(Context& context, const Tensor& x, Tensor& out)"
+ENTRY = (
+    "- func: my::{0}.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)\n  dispatch: {{CPU: my::{0}}}\n"
+)
+
+
+def kernel(name, body="", before=""):
+    return f"{before}\nnamespace my::native {{\nTensor& {name}{SIGNATURE} {{ {body} }}\n}}\n"
+
+
+@pytest.fixture
+def run_on(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run_on(files, *flags, folders=("k",), select=("f",), verb="explain"):
+        for name, text in files.items():
+            write(tmp_path / "k" / name, text)
+        write(tmp_path / "k.yaml", "".join(map(ENTRY.format, select)))
+        words = ["-s", SAMPLE, "--kernels", "k.yaml", "--kernel-sources", *folders, "--strict"]
+        return command(verb, *words, *flags)
+
+    return run_on
+
+
+def needed(run_on, files, **options):
+    status, out, err = run_on(files, "--list-sources", **options)
+    assert (status, err) == (0, "")
+    return [line.removeprefix("k/") for line in out.splitlines()]
+
+
+def groups(run_on, files, *flags, **options):
+    assert run_on(files, "-d", "out", *flags, verb="generate", **options) == (0, "", "")
+    texts = [text for name, text in contents("out").items() if name.startswith("SelectedKernels")]
+    return [re.findall("<(.*)>", text.decode()) for text in texts]
+
+
+NOT_DEFINITIONS = {
+    "comment.cpp": f"namespace my::native {{\n// Tensor& f{SIGNATURE} {{}}\n/* Tensor& f{SIGNATURE} {{}} */ }}",
+    "spliced.cpp": f"namespace my::native {{\n// \\\nTensor& f{SIGNATURE} {{}}\n}}",
+    "string.cpp": f'namespace my::native {{ auto s = R"x()" ; Tensor& f{SIGNATURE} {{}})x"; }}',
+    "declaration.cpp": f"namespace my::native {{ Tensor& f{SIGNATURE}; }}",
+    "call.cpp": kernel("g", "if (f(context, x, out).dim()) { return f(context, x, out); }"),
+    "dead.cpp": "#if 0\n" + kernel("f") + "#endif",
+    "elsewhere.cpp": kernel("f").replace("my::", "other::"),
+    "private.cpp": kernel("f").replace("Tensor& f", "static Tensor& f"),
+    "unnamed.cpp": f"namespace my::native {{ namespace {{ Tensor& f{SIGNATURE} {{}} }} }}",
+    "member.cpp": f"namespace my::native {{ struct A {{ Tensor& f{SIGNATURE} {{}} }}; }}",
+    "no_context.cpp": kernel("f").replace("Context& context, ", ""),
+    "macro.cpp": f"#define SAY(n) Tensor& n{SIGNATURE};\nnamespace my::native {{ SAY(f) DECLARE_OP(f); }}",
+    "notes.txt": kernel("f"),
+    ".hidden/copy.cpp": kernel("f"),
+    "build/CMakeCache.txt": "",
+    "build/copy.cpp": kernel("f"),
+}  # fmt: skip
+DEFINITIONS = [
+    kernel("f"),
+    f"namespace my {{ namespace native {{\n[[nodiscard]] auto\nf{SIGNATURE} noexcept -> Tensor& {{}} }} }}",
+    f"Tensor& my::native::f{SIGNATURE} {{}}",
+    f"namespace my {{ ::a::Tensor& native::f{SIGNATURE} {{}} }}",
+    f'namespace my::native {{ inline namespace v1 {{ API __attribute__((section("a"))) Tensor& f{SIGNATURE} {{}} }} }}',
+    "namespace my::native { std::tuple<A&, B&> f(C&, std::array<int, 2> a, D<(1 > 2), 3> b) {} }",
+    "namespace my::native { DEFINE_IN_A_HEADER_ELSEWHERE(f, std::sin) }",
+    f"#define OP(n) Tensor& n{SIGNATURE} {{}}\n#define OUTER(...) OP(__VA_ARGS__)\nnamespace my::native {{ OUTER(f) }}",
+    f"#define OPEN namespace my::native {{\nOPEN Tensor& f{SIGNATURE} {{}} }}",
+    kernel("f", before="#if A\nvoid g(int) {\n#else\nvoid g(long) {\n#endif\n}"),
+    "#ifdef NEON\n" + kernel("f", "1;") + "#else\n" + kernel("f", "2;") + "#endif",
+    kernel("f", before="int n = 1'000; char c = '{'; auto l = [] { return 1; };\nA::A() : a{1}, b(2) {}"),
+    kernel("f", before="bool operator<(A a, A b) {}\ntemplate <class T = int> struct S : B<T> {} s;"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("text", DEFINITIONS)
+def test_only_a_definition_counts(run_on, text):
+    assert needed(run_on, {**NOT_DEFINITIONS, "deep/real.cc": text}) == ["deep/real.cc"]
+
+
+def test_a_name_that_a_macro_pastes(run_on):
+    header = f"#define OP(n) Tensor& n##_out{SIGNATURE} {{}}"
+    files = {"op.h": header, "a.cpp": '#include "op.h"\nnamespace my::native { OP(go) }'}
+    assert needed(run_on, files, select=["go_out"]) == ["a.cpp"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_as_windows_saves_it(run_on, tmp_path, encoding):
+    text = f"// é\n#define OP(n) \\\n Tensor& n{SIGNATURE} {{}}\nnamespace my::native {{ OP(f) }}"
+    write(tmp_path / "k/a.cpp", "").write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    assert needed(run_on, {}) == ["a.cpp"]
+
+
+def test_a_kernel_without_a_source_is_reported_with_the_near_misses(run_on):
+    status, _, err = run_on(NOT_DEFINITIONS)
+    assert status == 1 and "k.yaml:2:14: error: no source defines 'my::native::f'" in err
+    assert "k/elsewhere.cpp:2: note: this defines 'other::native::f'" in err
+    assert "k/no_context.cpp:2: note: this one has 2 parameters" in err
+    assert "k/private.cpp:2: note: this one is static" in err and "searched k" in err
+
+
+def test_a_kernel_with_two_sources_is_reported(run_on):
+    status, _, err = run_on(
+        {"a/f.cpp": kernel("f"), "b/f.cpp": kernel("f")}, folders=["k/a", "k/b"]
+    )
+    assert status == 1 and "2 sources define 'my::native::f'" in err
+    assert "k/a/f.cpp:2: note" in err and "k/b/f.cpp:2: note" in err and "searched k/a, k/b" in err
+
+
+def test_an_overload_in_another_file_and_a_folder_given_twice_are_no_second_source(run_on):
+    files = {"a/f.cpp": kernel("f"), "g.cpp": kernel("f").replace("const Tensor&", "const Scalar&")}
+    assert needed(run_on, files, folders=["k", "k/a", "./k"]) == ["a/f.cpp"]
+
+
+def test_a_folder_that_is_not_there(run_on):
+    assert "nope: error: this folder of kernel sources does not" in run_on({}, folders=["nope"]).err
+
+
+HELPERS = {
+    "util/all.h": """
+        #pragma once
+        namespace my {
+        int direct(int); int by_macro(); int by_inline(); int unused(); int over(int); int over(float);
+        extern const int kTable[4];
+        struct Buffer { Buffer(); int size() const; };
+        #define CALL by_macro()
+        inline int wrapper() { return by_inline(); }
+        }""",
+    "util/direct.cpp": '#include "all.h"\nint deeper();\nnamespace my { int direct(int a) { return deeper(); } }',
+    "deeper.cpp": "int deeper() { return 1; }",
+    "util/macro.cpp": '#include "all.h"\nint my::by_macro() { return 1; }',
+    "util/inline.cpp": '#include "all.h"\nnamespace my { int by_inline() { return 1; } }',
+    "util/unused.cpp": '#include "all.h"\nnamespace my { int unused() { return 1; } }',
+    "util/table.cpp": '#include "all.h"\nnamespace my { const int kTable[4] = {1}; }',
+    "util/buffer.cpp": '#include "all.h"\nusing namespace my;\nint Buffer::size() const { return 1; }',
+    "util/over1.cpp": '#include "all.h"\nnamespace my { int over(int a) { return 1; } }',
+    "util/over2.cpp": '#include "all.h"\nnamespace my { int over(float a) { return 1; } }',
+    "test/mock.cpp": "namespace my { int by_inline() { return 0; } }",
+    "namesake.cpp": "namespace other { int direct(int) { return 1; } }",
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("body", "helpers"),
+    [
+        ("// unused()\n", []),
+        ("direct(1);", ["deeper.cpp", "util/direct.cpp"]),
+        ("CALL;", ["util/macro.cpp"]),
+        ("wrapper();", ["util/inline.cpp"]),
+        ("kTable[0];", ["util/table.cpp"]),
+        ("Buffer b;", ["util/buffer.cpp"]),
+        ("over(1.f);", ["util/over1.cpp", "util/over2.cpp"]),
+    ],
+)
+def test_just_the_helpers_that_are_reached(run_on, body, helpers):
+    files = {**HELPERS, "f.cpp": kernel("f", body, "#include <checkout/k/util/all.h>")}
+    assert needed(run_on, files) == sorted(["f.cpp", *helpers])
+    (facts,) = json.loads(run_on({}, "--json").out)["operators"]
+    assert (facts["sources"], facts["helper_sources"]) == (["k/f.cpp"], [f"k/{h}" for h in helpers])
+
+
+def test_an_included_source_is_not_compiled_again(run_on):
+    files = {
+        "part.cpp": "int part() { return 1; }",
+        "f.cpp": kernel("f", "part();", '#include "part.cpp"'),
+    }
+    assert groups(run_on, files) == [["f.cpp"]]
+
+
+def test_files_of_one_name_in_two_folders_and_no_absolute_path(run_on, tmp_path):
+    files = {"a/cpu/op.cpp": kernel("f"), "b/cpu/op.cpp": kernel("g")}
+    folders = [tmp_path / "k/a/cpu", tmp_path / "k/b/cpu"]
+    assert groups(run_on, files, folders=folders, select="fg") == [
+        ["../../a/cpu/op.cpp", "../../b/cpu/op.cpp"]
+    ]
+    assert not any(tmp_path.name.encode() in text for text in contents("out").values())
+
+
+def test_a_name_that_cannot_be_included(run_on):
+    assert "cannot include a file of this name" in run_on({"a>b.cpp": kernel("f")}).err
+
+
+def test_shards_give_spare_files_but_never_join_a_clash(run_on):
+    files = {f"{n}.cpp": kernel(n, "h();", "static void h() {}") for n in "fg"}
+    assert groups(run_on, files, "--shards", 3, select="fg") == [["f.cpp"], ["g.cpp"], []]
+    assert "need 2 files, and --shards allows 1" in run_on({}, "--shards", 1, select="fg").err
+
+
+def test_the_depfile_has_the_folders_and_files(run_on):
+    groups(run_on, {"f.cpp": kernel("f", "", '#include "u/h.h"'), "u/h.h": ""}, "--depfile", "d")
+    with open("d") as depfile:
+        assert depfile.read().splitlines()[-4:] == ["k:", "k/f.cpp:", "k/u:", "k/u/h.h:"]
+
+
+def test_a_loop_of_links_and_of_macros_ends(run_on, tmp_path):
+    write(tmp_path / "k/f.cpp", kernel("f", before="#define A B B\n#define B A A\nA"))
+    os.symlink(".", tmp_path / "k/loop")
+    assert run_on({}).status in (0, 1)
+
+
+def test_mutated_sources(tmp_path):
+    library = ROOT / "examples/small_binary/kernels"
+    text = b"".join((library / name).read_bytes() for name in ("util/unary.h", "op_relu.cpp"))
+    path = write(tmp_path / "k/a.cpp", "")
+    flags = [
+        "-s",
+        SAMPLE,
+        "--kernels",
+        library / "kernels.yaml",
+        "--select",
+        "relu.out",
+        "--strict",
+    ]
+    words = ["generate", "--dry-run", *flags, "--kernel-sources", path.parent]
+    check_all(path, lambda rng: mutated(rng, mutated(rng, text)), *words)
