@@ -15,46 +15,45 @@ _DEFINITIONS = (EntityKind.EXTERNAL, EntityKind.INTERNAL, EntityKind.TYPE, Entit
 
 
 class _Footprint:
-    """What a file leaves behind for the files that are included after it."""
+    """What a file leaves behind for those that are included after it, and what it relies on."""
 
     def __init__(self, source: CppFile, uses: Uses) -> None:
         files = source.with_headers
-        self.mentions = uses.tokens
+        entities = [entity for file in files for entity in file.entities]
         self.is_solitary = source.lexed.sets_up_includes
         self.unguarded = {file for file in files if not file.lexed.has_guard}
-        entities = [(entity, file) for file in files for entity in file.entities]
         self.directives = {
-            (e.path, e.tokens) for e, _ in entities if e.kind is EntityKind.USING_DIRECTIVE
+            (e.path, e.tokens) for e in entities if e.kind is EntityKind.USING_DIRECTIVE
         }
-        declared = {e.path for e, file in entities if file is not source or _is_kernel(e)}
-        # Names that no header announces. Another file's use of one could come to mean it.
-        self.private = set(source.lexed.macros)
-        for entity in source.entities:
-            if entity.kind is EntityKind.TYPE or entity.tokens[0] == "enum":
-                self.private |= _type_names(entity)
-            elif entity.kind is EntityKind.INTERNAL or (
-                entity.kind in _DEFINITIONS and entity.path not in declared and not _imports(entity)
-            ):
-                self.private.add(entity.name)
-        # By name, what each definition is: a file's own, or an alias for some text.
-        self.meanings: dict[str, set[object]] = {}
-        for entity, file in entities:
-            if entity.kind in _DEFINITIONS[1:]:
-                meaning = _aliased(entity) if entity.kind is EntityKind.ALIAS else file
-                self.meanings.setdefault(entity.name, set()).add(meaning)
-        for file in files:
-            for name, macro in file.lexed.macros.items():
-                self.meanings.setdefault(name, set()).add(macro)
-
+        self.private = _private_names(source)
+        self.aliases = {e.name for e in source.entities if e.kind is EntityKind.ALIAS}
+        self.mentions = uses.tokens | self.private
+        self.meanings = _meanings(files)
         # Every namespace and name that it knows, and the scopes in which it looks a name up.
-        self.paths = {e.path[:end] for e, _ in entities for end in range(1, len(e.path) + 1)}
-        self.paths -= {e.path for e, _ in entities if _imports(e)}
+        self.paths = {e.path[:end] for e in entities for end in range(2, len(e.path) + 1)}
+        self.paths -= {entity.path for entity in entities if _imports(entity)}
         self.lookups: dict[str, set[tuple[str, ...]]] = {}
-        for entity, _ in entities:
+        for entity in entities:
             for name in {b for a, b in pairwise(entity.tokens) if a not in ("::", ".", "->")}:
                 self.lookups.setdefault(name, set()).add(entity.path[:-1])
 
-    def hides_a_name_from(self, other: _Footprint) -> bool:
+    def disturbs(self, other: _Footprint) -> bool:
+        """Whether the other may fail to compile, or mean something else, after this one."""
+        common_aliases = self.aliases & other.aliases  # `meanings` tells whether they agree.
+        return (
+            self.is_solitary
+            or self.directives != other.directives
+            or not self.unguarded.isdisjoint(other.unguarded)
+            or not (self.private - common_aliases).isdisjoint(other.mentions)
+            or self._hides_a_name_from(other)
+            or any(
+                not (ours <= theirs or ours >= theirs)
+                for name, ours in self.meanings.items()
+                if (theirs := other.meanings.get(name))
+            )
+        )
+
+    def _hides_a_name_from(self, other: _Footprint) -> bool:
         """Whether a lookup of the other's would stop at something that only this one has."""
         for *scope, name in self.paths - other.paths:
             for used_in in other.lookups.get(name, ()):
@@ -63,22 +62,33 @@ class _Footprint:
                     return True
         return False
 
-    def clashes_with(self, other: _Footprint) -> bool:
-        return (
-            self.is_solitary
-            or other.is_solitary
-            or self.directives != other.directives
-            or not self.unguarded.isdisjoint(other.unguarded)
-            or not self.private.isdisjoint(other.mentions | other.private)
-            or not other.private.isdisjoint(self.mentions)
-            or self.hides_a_name_from(other)
-            or other.hides_a_name_from(self)
-            or any(
-                not (ours <= other.meanings[name] or ours >= other.meanings[name])
-                for name, ours in self.meanings.items()
-                if name in other.meanings
-            )
-        )
+
+def _private_names(source: CppFile) -> set[str]:
+    """Returns the names that a file defines and no header announces."""
+    announced = {entity.path for file in source.with_headers[1:] for entity in file.entities}
+    names = set(source.lexed.macros)
+    for entity in source.entities:
+        if entity.kind is EntityKind.TYPE or entity.tokens[0] == "enum":
+            names |= _type_names(entity)
+        elif entity.kind is EntityKind.INTERNAL or (
+            entity.kind in _DEFINITIONS
+            and not (entity.path in announced or _is_kernel(entity) or _imports(entity))
+        ):
+            names.add(entity.name)
+    return names
+
+
+def _meanings(files: list[CppFile]) -> dict[str, set[object]]:
+    """Returns what each name is defined as: an alias, a macro, or something of one file."""
+    meanings: dict[str, set[object]] = {}
+    for file in files:
+        for entity in file.entities:
+            if entity.kind in _DEFINITIONS and entity.kind is not EntityKind.EXTERNAL:
+                meaning = _aliased(entity) if entity.kind is EntityKind.ALIAS else file
+                meanings.setdefault(entity.name, set()).add(meaning)
+        for name, macro in file.lexed.macros.items():
+            meanings.setdefault(name, set()).add(macro)
+    return meanings
 
 
 def _is_kernel(entity: Entity) -> bool:
@@ -109,18 +119,19 @@ def group(sources: Mapping[CppFile, Uses], most_groups: int | None) -> list[list
     They grow beyond the usual size only to stay within `most_groups`, which they may still exceed.
     """
     footprints = {file: _Footprint(file, uses) for file, uses in sources.items()}
-    groups: list[list[CppFile]] = []
-    for size in (_USUAL_SIZE, len(sources)):
-        groups = []
-        for file, footprint in footprints.items():
-            for members in groups:
-                if len(members) < size and not any(
-                    footprint.clashes_with(footprints[m]) for m in members
-                ):
-                    members.append(file)
-                    break
+
+    def get_on(a: CppFile, b: CppFile) -> bool:
+        return not (footprints[a].disturbs(footprints[b]) or footprints[b].disturbs(footprints[a]))
+
+    def pack(size: int) -> list[list[CppFile]]:
+        groups: list[list[CppFile]] = []
+        for file in sources:
+            open_groups = (members for members in groups if len(members) < size)
+            if members := next((g for g in open_groups if all(get_on(file, m) for m in g)), None):
+                members.append(file)
             else:
                 groups.append([file])
-        if most_groups is None or len(groups) <= most_groups:
-            break
-    return groups
+        return groups
+
+    groups = pack(_USUAL_SIZE)
+    return groups if most_groups is None or len(groups) <= most_groups else pack(len(sources))

@@ -113,7 +113,7 @@ def test_explain_gives_dtypes_with_reasons_and_the_source(explain):
     ("item", "message"),
     [
         ("relu", "'relu' is not an operator with dtypes"),
-        ("relu=Flaot", "did you mean 'Float'?"),
+        ("relu=Flaot", "did you mean 'float'?"),
         ("aten::rleu.out=Int", "did you mean 'aten::relu.out'?"),
     ],
 )
