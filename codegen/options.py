@@ -30,6 +30,8 @@ class Options(NamedTuple):
     kernels: Sequence[str] = ()
     kernel_sources: Sequence[str] = ()
     keep_dtypes: Sequence[str] = ()
+    provided: Sequence[str] = ()
+    backends: Sequence[str] | None = None
     strict: bool = False
     shards: int | None = None
     manual_registration: str | None = None

@@ -2,23 +2,39 @@
 
 from __future__ import annotations
 
-from enum import Enum
+import re
+from collections.abc import Callable, Iterable, Mapping
+from enum import Enum, auto
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+
+from typing_extensions import assert_never
 
 from codegen.model.schema import OperatorName
 from codegen.readers.text import read_text
 from codegen.resources import data_folder
 
-_UPGRADERS = "upgraders"
+_LISTS = ("lite_interpreter", "mobile", "releases", "executorch", "upgraders")
+Release = tuple[int, ...]
+_NEWEST: Release = (1000,)
 
 
 class Runtime(Enum):
-    """A runtime, by the stem of its list in yaml/runtime."""
+    LIBTORCH = auto()
+    LITE_INTERPRETER = auto()  # As a mobile build has it.
+    EXECUTORCH = auto()
 
-    LITE_INTERPRETER = "lite_interpreter"
-    EXECUTORCH = "executorch"
+
+class RuntimeOperators(NamedTuple):
+    overloads: frozenset[str]  # Qualified names.
+    bare_names: frozenset[str]  # Those of which it has every overload.
+    absent: Mapping[str, str] = {}  # Why it lacks a name that another build of it has.
+    needs: Mapping[str, str] = {}  # The library without which a name is not there.
+
+    def overloads_of(self, name: OperatorName) -> list[OperatorName]:
+        same = (other for other in self.overloads if other.partition(".")[0] == name.bare)
+        return sorted(map(OperatorName.split, same))
 
 
 def _data_file(stem: str) -> Path:
@@ -26,40 +42,86 @@ def _data_file(stem: str) -> Path:
 
 
 def data_files() -> list[str]:
-    return [str(_data_file(stem)) for stem in (*(r.value for r in Runtime), _UPGRADERS)]
-
-
-def _lines(stem: str) -> list[str]:
-    lines = read_text(str(_data_file(stem))).splitlines()
-    return [line for line in lines if line and not line.startswith("#")]
-
-
-class RuntimeOperators(NamedTuple):
-    overloads: frozenset[str]  # Qualified names.
-    bare_names: frozenset[str]  # Bare names of which it has every overload.
-
-    def overloads_of(self, name: OperatorName) -> list[OperatorName]:
-        same = (other for other in self.overloads if other.partition(".")[0] == name.bare)
-        return sorted(map(OperatorName.split, same))
+    return [str(_data_file(stem)) for stem in _LISTS]
 
 
 @cache
-def runtime_operators(runtime: Runtime) -> RuntimeOperators:
-    rows = [line.partition(" ") for line in _lines(runtime.value)]
-    bare_names = frozenset(name.partition(".")[0] for name, _, partly in rows if not partly)
-    return RuntimeOperators(frozenset(name for name, _, _ in rows), bare_names)
+def _rows(stem: str) -> list[list[str]]:
+    lines = read_text(str(_data_file(stem))).splitlines()
+    return [line.split() for line in lines if line and not line.startswith("#")]
+
+
+def _release(text: str) -> Release:
+    return tuple(map(int, text.split(".")))
+
+
+def release_of(is_defined: Callable[[OperatorName], bool]) -> Release | None:
+    """Returns the release that a schema file is from, or None if it is not all of PyTorch's."""
+    rows = _rows("releases")
+    if not is_defined(OperatorName.split(rows[0][1])):
+        return None
+    return next(
+        _release(r) for r, marker in reversed(rows) if is_defined(OperatorName.split(marker))
+    )
+
+
+@cache
+def runtime_operators(runtime: Runtime, release: Release | None = None) -> RuntimeOperators:
+    """Returns what a runtime has in a release, by default in the newest."""
+    match runtime:
+        case Runtime.EXECUTORCH:
+            return _operators(_rows("executorch"))
+        case Runtime.LIBTORCH | Runtime.LITE_INTERPRETER:
+            return _pytorch_operators(
+                release or _NEWEST, is_mobile=runtime is Runtime.LITE_INTERPRETER
+            )
+        case _:
+            assert_never(runtime)
+
+
+def _operators(rows: Iterable[list[str]]) -> RuntimeOperators:
+    """Takes rows of a name, and the word `partly` if a schema file has other overloads."""
+    rows = list(rows)
+    bare_names = frozenset(row[0].partition(".")[0] for row in rows if len(row) == 1)
+    return RuntimeOperators(frozenset(row[0] for row in rows), bare_names)
+
+
+def _pytorch_operators(release: Release, is_mobile: bool) -> RuntimeOperators:
+    rows = {row[0]: row for row in _rows("lite_interpreter")}
+    text = "\n".join(["", *rows, ""])
+    absent: dict[str, str] = {}
+    needs: dict[str, str] = {}
+
+    def matching(patterns: list[str]) -> list[str]:
+        if not any("*" in pattern for pattern in patterns):
+            return patterns
+        return re.findall(rf"\n({'|'.join(patterns).replace('*', '.*')})(?=\n)", text)
+
+    for rule, argument, *patterns in _rows("mobile"):
+        if rule == "before" and release < _release(argument):
+            rows |= {name: [name] for name in patterns}
+        elif rule == "since" and release < _release(argument):
+            why = f"it came with torch {argument}, and the schemas are those of an older release"
+            absent |= dict.fromkeys(matching(patterns), why)
+        elif rule == "absent" and is_mobile:
+            why = f"only libtorch's {argument} code registers it, which a mobile build leaves out"
+            absent |= dict.fromkeys(matching(patterns), why)
+        elif rule == "needs" and is_mobile:
+            needs |= dict.fromkeys(matching(patterns), argument)
+    present = _operators(row for name, row in rows.items() if name not in absent)
+    return present._replace(absent=absent, needs=needs)
 
 
 @cache
 def runtime_namespaces() -> frozenset[str]:
-    names = (name for runtime in Runtime for name in runtime_operators(runtime).bare_names)
-    return frozenset(name.partition("::")[0] for name in names)
+    rows = _rows("lite_interpreter") + _rows("executorch")
+    return frozenset(row[0].partition("::")[0] for row in rows)
 
 
 def upgrader_calls(operator_version: int) -> dict[OperatorName, list[OperatorName]]:
     """Returns what runs in place of each operator that has changed since a model's version."""
     return {
         OperatorName.split(name): [OperatorName.split(call) for call in calls]
-        for name, first, last, *calls in map(str.split, _lines(_UPGRADERS))
+        for name, first, last, *calls in _rows("upgraders")
         if int(first) <= operator_version <= int(last)
     }

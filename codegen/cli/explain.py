@@ -36,13 +36,17 @@ def execute(arguments: Namespace, report: Report) -> None:
     from codegen.explain.facts import Explainer
     from codegen.explain.terminal import Terminal
     from codegen.planning.planner import make_plan
+    from codegen.targets.protocol import Reason
 
     if arguments.list_sources and not arguments.kernel_sources:
         raise fault("--list-sources needs --kernel-sources")
     plan = make_plan(options_from(arguments)._replace(asked_about=arguments.operators), report)
     explainer, names = Explainer(plan), plan.asked_about
     if not names and (arguments.json or arguments.report):
-        names = sorted({*(binding.function.name for binding in plan.bindings), *plan.missing})
+        provided = (name for name, each in plan.decisions.items() if each.reason is Reason.PROVIDED)
+        names = sorted(
+            {*(binding.function.name for binding in plan.bindings), *plan.missing, *provided}
+        )
     operators = [explainer.operator(name) for name in names]
     summary = explainer.summary() if arguments.report or not arguments.operators else None
     if arguments.report and summary:

@@ -73,12 +73,20 @@ def add_input_flags(parser: ArgumentParser) -> None:
     ):
         inputs.add_argument(flag, nargs="+", action="extend", default=[], metavar="FILE", help=text)
     for flag, metavar, text in (
+        ("--provided", "ITEM", "what other code registers: names, lists, kernel files, ns::*"),
         ("--kernel-sources", "DIR", "folders of C++ kernels; the output includes the needed files"),
         ("--keep-dtypes", "OPERATOR=DTYPE,...", "more dtypes for an operator, or for * of them"),
     ):
         inputs.add_argument(
             flag, nargs="+", action="extend", default=[], metavar=metavar, help=text
         )
+    inputs.add_argument(
+        "--backends",
+        nargs="*",
+        action="extend",
+        metavar="NAME",
+        help="the delegates that the app links; a model that needs another is reported",
+    )
     inputs.add_argument("--shards", type=_shard_count, metavar="N", help="the number of shards")
     inputs.add_argument(
         "--manual-registration",
@@ -142,6 +150,10 @@ def options_from(arguments: Namespace) -> Options:
         kernels=(*arguments.kernels, *filter(None, arguments.functions_yaml_path)),
         kernel_sources=tuple(arguments.kernel_sources),
         keep_dtypes=tuple(arguments.keep_dtypes),
+        provided=tuple(arguments.provided),
+        backends=None
+        if arguments.backends is None
+        else " ".join(arguments.backends).replace(",", " ").split(),
         strict=arguments.strict,
         shards=arguments.shards,
         manual_registration=arguments.manual_registration,

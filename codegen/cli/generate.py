@@ -54,7 +54,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace, report: Report) -> None:
-    from codegen.output.build_files import cmake_list, depfile
+    from codegen.output.build_files import cmake_list, cmake_words, depfile
     from codegen.output.file_manager import FileManager, touch
     from codegen.output.render import Renderer
     from codegen.planning.planner import make_plan
@@ -82,6 +82,8 @@ def execute(arguments: Namespace, report: Report) -> None:
     side_files = {}
     if listing := arguments.output_dependencies:
         side_files[listing] = cmake_list(listing.stem, manager.paths)
+        if backends := plan.selection.backends:
+            side_files[listing] += cmake_words(f"{listing.stem}_backends", backends)
     if arguments.depfile:
         targets = [arguments.stamp] if arguments.stamp else manager.paths
         inputs = [*map(Path, plan.inputs), *templates]

@@ -15,9 +15,11 @@ else()
          "${CMAKE_CURRENT_LIST_DIR}")
   if(_aten_codegen_status)
     find_program(_aten_codegen_python NAMES python3 python NO_CACHE NO_DEFAULT_PATH
-                 PATHS "${CMAKE_MATCH_1}" PATH_SUFFIXES bin Scripts)
+                 NO_CMAKE_FIND_ROOT_PATH PATHS "${CMAKE_MATCH_1}" PATH_SUFFIXES bin Scripts)
   endif()
-  find_program(_aten_codegen_python NAMES python3 python NAMES_PER_DIR NO_CACHE)
+  # The generator runs on the host, whatever root a cross toolchain searches.
+  find_program(_aten_codegen_python NAMES python3 python NAMES_PER_DIR NO_CACHE
+               NO_CMAKE_FIND_ROOT_PATH)
 endif()
 
 # Not from the project's folder: ExecuTorch's checkout has a `codegen` package too.
@@ -36,6 +38,7 @@ set_property(GLOBAL PROPERTY ATEN_CODEGEN_PYTHON "${_aten_codegen_python}")
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.24)
 include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenRuntime.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenLinking.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenRuntimeTargets.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenKernelSources.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenLibrary.cmake")

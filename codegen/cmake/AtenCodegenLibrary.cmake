@@ -18,7 +18,7 @@ macro(_aten_codegen_resolve keyword)
     elseif(EXISTS "${in_source}" AND NOT IS_DIRECTORY "${in_source}")
       list(APPEND inputs "${in_source}")
       set(item "${in_source}")
-    elseif(NOT "${keyword}" MATCHES "^(SELECT|OP_REGISTRATION_ALLOWLIST)$")
+    elseif(NOT "${keyword}" MATCHES "^(SELECT|PROVIDED|OP_REGISTRATION_ALLOWLIST)$")
       set(item "${in_source}")
     endif()
     list(APPEND values "${item}")
@@ -44,9 +44,9 @@ endfunction()
 function(aten_codegen_library name)
   set(switches FORMAT ADD_EXCEPTION_BOUNDARY)
   set(words TARGET SHARDS MANUAL_REGISTRATION)
-  set(word_lists KEEP_DTYPES)
+  set(word_lists KEEP_DTYPES BACKENDS)
   set(files ATEN_YAML_PATH TAGS_PATH FUNCTIONS_YAML_PATH CUSTOM_OPS_YAML_PATH)
-  set(file_lists CUSTOM_OPS KERNELS KERNEL_SOURCES)
+  set(file_lists CUSTOM_OPS KERNELS KERNEL_SOURCES PROVIDED)
   set(selection_files OP_SELECTION_YAML_PATH TEST_ONLY_OP_REGISTRATION_ALLOWLIST_YAML_PATH)
   set(selection_lists SELECT OP_REGISTRATION_ALLOWLIST)
   cmake_parse_arguments(
@@ -164,13 +164,11 @@ function(aten_codegen_library name)
     endif()
   endif()
 
-  # A linker drops the unreferenced members of an archive, and registrations are just that.
-  # Objects on the link line stay, on every toolchain and through any chain of static libraries.
   add_library(${name} STATIC ${outputs} ${arg_SOURCES})
-  set_property(TARGET ${name} PROPERTY INTERFACE_LINK_LIBRARIES_DIRECT
-               "$<BUILD_INTERFACE:$<TARGET_OBJECTS:${name}>>")
-  cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==]
-    CALL _aten_codegen_stop_at_shared_libraries ${name} [==[${CMAKE_SOURCE_DIR}]==])")
+  set_property(TARGET ${name} PROPERTY ATEN_CODEGEN_BACKENDS "${backends}")
+  # Each generated file has private names of its own, and is a unity build already.
+  set_source_files_properties(${outputs} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  _aten_codegen_keep_registrations(${name} "${outputs}")
   add_dependencies(${name} ${name}_generate)
   cmake_path(GET arg_INSTALL_DIR PARENT_PATH parent)
   target_include_directories(
@@ -180,7 +178,7 @@ function(aten_codegen_library name)
     # A linker cannot see a wrong return type, so each kernel must meet its declaration.
     set_property(
       SOURCE ${arg_SOURCES} APPEND PROPERTY COMPILE_OPTIONS
-      "$<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-include;CustomOpsNativeFunctions.h>")
+      "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang,AppleClang>:-include;CustomOpsNativeFunctions.h>")
   endif()
 
   if(arg_KERNEL_SOURCES)

@@ -68,6 +68,9 @@ project does not compile. Name the targets that hold operator_registry.cpp and r
     add_dependencies(${target} aten_codegen_runtime_headers)
     target_include_directories(${target} BEFORE PRIVATE "${output}")
     target_compile_definitions(${target} PRIVATE ${definitions})
+    # The helpers of prim ops that are left out are now unused.
+    target_compile_options(
+      ${target} PRIVATE "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang,AppleClang>:-Wno-unused-function>")
     _aten_codegen_split_sections(${target})
   endforeach()
 endfunction()

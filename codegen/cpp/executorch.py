@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from codegen.cpp.signatures import Signature
+from codegen.model.kernels import ValueTag
 from codegen.model.schema import Argument, FunctionSchema
 from codegen.model.types import BaseType, CustomClass, Type
 
@@ -17,26 +18,32 @@ CONTEXT = "::executorch::runtime::KernelRuntimeContext& context"
 class ExecuTorchType(NamedTuple):
     """The C++ of one base type. `@` stands for the namespace."""
 
-    tag: str  # Of the EValue that holds one.
+    tags: tuple[ValueTag, ...]  # Of the EValues that can hold one.
     value: str
     lists: Mapping[str, str] = {}  # By `Type.shape`.
     is_result: bool = False  # Whether a wrapper can store it in the return slot.
     is_by_reference: bool = False
 
+    @property
+    def tag(self) -> str:
+        """The tags in words."""
+        *others, last = (tag.name.capitalize() for tag in self.tags)
+        return f"{', '.join(others)} or {last}" if others else last
 
-_INTEGER = ExecuTorchType("Int", "int64_t", {"[]": "@ArrayRef<int64_t>"}, is_result=True)
+
+_INTEGER = ExecuTorchType((ValueTag.INT,), "int64_t", {"[]": "@ArrayRef<int64_t>"}, is_result=True)
 
 # None for a type that no EValue can hold.
 TYPES: Mapping[BaseType, ExecuTorchType | None] = {
     BaseType.TENSOR: ExecuTorchType(
-        "Tensor",
+        (ValueTag.TENSOR,),
         "@Tensor",
         {"[]": "@TensorList", "?[]": "@ArrayRef<std::optional<@Tensor>>"},
         is_result=True,
         is_by_reference=True,
     ),
     BaseType.SCALAR: ExecuTorchType(
-        "Int, Double or Bool",
+        (ValueTag.INT, ValueTag.DOUBLE, ValueTag.BOOL),
         "@Scalar",
         {"[]": "@ArrayRef<@Scalar>"},
         is_result=True,
@@ -44,14 +51,18 @@ TYPES: Mapping[BaseType, ExecuTorchType | None] = {
     ),
     BaseType.INT: _INTEGER,
     BaseType.SYM_INT: _INTEGER,
-    BaseType.FLOAT: ExecuTorchType("Double", "double", {"[]": "@ArrayRef<double>"}, is_result=True),
-    BaseType.BOOL: ExecuTorchType("Bool", "bool", {"[]": "@ArrayRef<bool>"}, is_result=True),
-    BaseType.SYM_BOOL: ExecuTorchType("Bool", "bool", is_result=True),
-    BaseType.STR: ExecuTorchType("String", "std::string_view"),
-    BaseType.SCALAR_TYPE: ExecuTorchType("Int", "@ScalarType"),
-    BaseType.MEMORY_FORMAT: ExecuTorchType("Int", "@MemoryFormat"),
-    BaseType.LAYOUT: ExecuTorchType("Int", "@Layout"),
-    BaseType.DEVICE: ExecuTorchType("Int", "@Device"),
+    BaseType.FLOAT: ExecuTorchType(
+        (ValueTag.DOUBLE,), "double", {"[]": "@ArrayRef<double>"}, is_result=True
+    ),
+    BaseType.BOOL: ExecuTorchType(
+        (ValueTag.BOOL,), "bool", {"[]": "@ArrayRef<bool>"}, is_result=True
+    ),
+    BaseType.SYM_BOOL: ExecuTorchType((ValueTag.BOOL,), "bool", is_result=True),
+    BaseType.STR: ExecuTorchType((ValueTag.STRING,), "std::string_view"),
+    BaseType.SCALAR_TYPE: ExecuTorchType((ValueTag.INT,), "@ScalarType"),
+    BaseType.MEMORY_FORMAT: ExecuTorchType((ValueTag.INT,), "@MemoryFormat"),
+    BaseType.LAYOUT: ExecuTorchType((ValueTag.INT,), "@Layout"),
+    BaseType.DEVICE: ExecuTorchType((ValueTag.INT,), "@Device"),
     BaseType.DEVICE_INDEX: None,
     BaseType.QSCHEME: None,
     BaseType.GENERATOR: None,

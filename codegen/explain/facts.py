@@ -70,6 +70,8 @@ class Summary(TypedDict):
     includes_all: bool
     inputs: list[InputFacts]
     provided_by_runtime: list[str]
+    provided_by_other_code: list[str]
+    backends: list[str]
     missing: list[str]
     files: dict[str, dict[str, int]]
     kernel_sources: list[str]
@@ -131,7 +133,7 @@ class Explainer:
         inputs = plan.selection.inputs
         wanted = [list(filter(each.selector.is_root_operator, names)) for each in inputs]
         askers = Counter(name for group in wanted for name in group)
-        sources = [file for file in plan.files if file.name.endswith(".cpp")]
+        sources = [file for file in plan.files if file.name.endswith(".cpp") and file.macros]
         texts = self._renderer.render(sources)
         return Summary(
             target=plan.target,
@@ -147,7 +149,11 @@ class Explainer:
                 )
                 for each, group in zip(inputs, wanted, strict=True)
             ],
-            provided_by_runtime=_sorted(plan.provided),
+            provided_by_runtime=_sorted(plan.built_in),
+            provided_by_other_code=_sorted(
+                n for n, d in plan.decisions.items() if d.reason is Reason.PROVIDED
+            ),
+            backends=plan.selection.backends,
             missing=_sorted(plan.missing),
             files={
                 file.name: {

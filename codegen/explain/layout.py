@@ -15,6 +15,7 @@ VERDICTS = {
     Reason.NOT_ROOT: "not selected: not a root, so it is only reached from other operators",
     Reason.OTHER_OVERLOAD: "not selected: only another overload is asked for",
     Reason.RUNTIME: "not selected: provided by the runtime",
+    Reason.PROVIDED: "not selected: provided by other code",
     Reason.NO_KERNEL: "not selected: no kernel",
     Reason.REFUSED: "not selected: it cannot be generated",
     Reason.UNKNOWN: "not selected: no such operator is defined",
@@ -85,6 +86,8 @@ def name_lists(summary: Summary) -> list[Field]:
     groups = {
         "missing": summary["missing"],
         "provided by the runtime": summary["provided_by_runtime"],
+        "provided by other code": summary["provided_by_other_code"],
+        "delegates needed": summary["backends"],
         "kernel sources": summary["kernel_sources"],
     }
     return [(f"{label} ({len(names)})", names) for label, names in groups.items() if names]

@@ -16,7 +16,7 @@ from codegen.extension import torch_access
 from codegen.model.schema import OperatorName
 from codegen.output.file_manager import replace_files
 from codegen.selection.operator_selector import SelectedOperator
-from codegen.selection.requests import Request, Selection, SelectionInput
+from codegen.selection.requests import TRACE_NOTE, Request, Selection, SelectionInput
 from codegen.selection.saving import selector_yaml
 
 _GRAPH_SCOPE = "aten-codegen graph "
@@ -57,7 +57,7 @@ class Trace:
         """Writes a selector for `--select`. `explain` shows where each operator came from."""
         requests = []
         for name, places in {**self._inner, **self._direct}.items():
-            provenance = tuple(f"traced in {self._label}, {place}" for place in sorted(places))
+            provenance = tuple(f"{TRACE_NOTE}{self._label}, {place}" for place in sorted(places))
             entry = SelectedOperator(name in self._direct, True, False, provenance)
             requests.append(Request(OperatorName.split(name), Position(self._label), entry))
         selection = Selection.unite([SelectionInput.of(self._label, "selector", requests)])

@@ -24,6 +24,13 @@ class CppDefinition(NamedTuple):
     def position(self) -> Position:
         return Position(self.file.path, self.entity.line)
 
+    @property
+    def is_final(self) -> bool:
+        """Whether no other file can have a definition of it too."""
+        entity = self.entity
+        is_conditional = entity.line in self.file.lexed.conditional_lines
+        return not (is_conditional or entity.is_weak or entity.tokens[0] == "template")
+
 
 class DefinitionFinder:
     def __init__(self, tree: SourceTree) -> None:
@@ -50,24 +57,31 @@ class DefinitionFinder:
 
     def of_declaration(self, declared: Entity, header: CppFile) -> list[CppDefinition]:
         """Returns the definitions of a function or variable, or of the members of a class."""
-        stem = os.path.splitext(header.path)[0]
-        beside = [file for file in self._tree.sources if os.path.splitext(file.path)[0] == stem]
-        found = [
-            definition
-            for definition in self.named(declared.name) + _entities(declared.name, beside)
-            if _defines(definition.entity, declared)
-        ]
+        found = [d for d in self.named(declared.name) if _defines(d.entity, declared)]
+        if not found and declared.kind is EntityKind.DECLARATION:  # A macro may paste its name.
+            users = [file for file in self._tree.sources if self._may_include(file, header)]
+            found = [d for d in _entities(declared.name, users) if _defines(d.entity, declared)]
         if declared.kind is EntityKind.TYPE:
             return _one_for_each_file(d for d in found if header in d.file.with_headers)
         # Overloads may be spread over files, and a test may have a mock of the same name.
+        final = [definition for definition in found if definition.is_final]
         for is_likely in (
             lambda d: _types(d.entity) == _types(declared),
-            lambda d: d.file in beside,
+            lambda d: os.path.splitext(d.file.path)[0] == os.path.splitext(header.path)[0],
             lambda d: header in d.file.with_headers,
             lambda d: os.path.dirname(d.file.path) == os.path.dirname(header.path),
         ):
-            found = list(filter(is_likely, found)) or found
-        return _one_for_each_file(found)
+            final = list(filter(is_likely, final)) or final
+        return _one_for_each_file(d for d in found if d in final or not d.is_final)
+
+    def overriding(self, weak: Entity) -> list[CppDefinition]:
+        return [
+            d for d in self.named(weak.name) if _defines(d.entity, weak) and not d.entity.is_weak
+        ]
+
+    @staticmethod
+    def _may_include(file: CppFile, header: CppFile) -> bool:
+        return os.path.basename(header.path) in file.text and header in file.with_headers
 
 
 def _entities(name: str, files: Iterable[CppFile]) -> list[CppDefinition]:
@@ -91,7 +105,8 @@ def _defines(entity: Entity, declared: Entity) -> bool:
         return False
     if declared.kind is EntityKind.TYPE:  # After `using namespace`, the path is only a tail.
         owner = entity.path[:-1]
-        return bool(owner) and declared.path[-len(owner) :] == owner
+        is_instantiation = entity.tokens[0] == "template" and entity.path == declared.path
+        return is_instantiation or (bool(owner) and declared.path[-len(owner) :] == owner)
     counts = {
         None if each.parameters is None else len(each.parameters) for each in (entity, declared)
     }

@@ -16,6 +16,7 @@ _NOT_NAMES = {
     *("__attribute__", "__declspec", "alignas", "decltype", "noexcept", "throw", "requires"),
     *("static_assert", "_Pragma", "asm", "__asm__"),
 }
+_C_LINKAGE = ("",)  # As a scope.
 _NOT_EXTERNAL = {"static", "inline", "constexpr", "consteval"}
 
 
@@ -40,6 +41,11 @@ class Entity(NamedTuple):
     @property
     def name(self) -> str:
         return self.path[-1]
+
+    @property
+    def is_weak(self) -> bool:
+        head = self.tokens[: self.tokens.index("{")] if "{" in self.tokens else self.tokens
+        return any(token.strip("_").lower().split("_")[-1] == "weak" for token in head)
 
 
 def entities_in(tokens: Sequence[Token], macros: Mapping[str, CppMacro]) -> list[Entity]:
@@ -73,7 +79,7 @@ class _Scanner:
     ) -> None:
         if None in self._scopes and kind in (EntityKind.EXTERNAL, EntityKind.DECLARATION):
             kind = EntityKind.INTERNAL
-        scope = [name for names in self._scopes for name in names or ()]
+        scope = [name for names in self._scopes for name in names or () if name]
         # `void a::b::f()` may stand in namespace `a`, and start with `::`.
         overlap = next((i for i, name in enumerate(scope) if names[1:] and name == names[0]), None)
         split = None
@@ -81,6 +87,9 @@ class _Scanner:
             parts = split_at_commas(parameters, has_templates=True)
             split = tuple(tuple(part) for part in parts if part != ["void"])
         path = (*scope[:overlap], *names)
+        is_linked = kind in (EntityKind.EXTERNAL, EntityKind.DECLARATION)
+        if is_linked and (_C_LINKAGE in self._scopes or '"C"' in tokens[:2]):
+            path = path[-1:]  # Its namespaces do not count.
         self._found.append(Entity(kind, path, split, tuple(tokens), tokens[0].line))
 
     def _expand(self, at: int) -> bool:
@@ -94,7 +103,7 @@ class _Scanner:
                 return False
             end = group_end(tokens, end)
         arguments = split_at_commas(tokens[at + 2 : end - 1], has_templates=False)
-        body = expanded(macro, arguments, tokens[at].line)
+        body = expanded(macro, arguments, tokens[at].line, self._macros)
         self._expansions += 1 + len(body) * _MOST_EXPANSIONS // (10 * _LONGEST_EXPANSION)
         tokens[at:end] = body[:_LONGEST_EXPANSION]
         return True
@@ -102,7 +111,7 @@ class _Scanner:
     def _open_scope(self) -> bool:
         tokens, at = self._tokens, self._at
         if tokens[at] == "extern" and tokens[at + 2 : at + 3] == ["{"]:
-            self._scopes.append(())
+            self._scopes.append(_C_LINKAGE if tokens[at + 1] == '"C"' else ())
             self._at += 3
             return True
         is_inline = tokens[at] == "inline"
@@ -196,13 +205,17 @@ class _Scanner:
             self._add(EntityKind.ALIAS, [name], tokens)
         elif len(words) < 2 or not is_name(names[-1]):
             self._add(EntityKind.OTHER, [""], tokens)
+        elif "template" in tokens[:2] and "<" not in tokens[1 : 2 + (tokens[0] == "extern")]:
+            # An explicit instantiation, or the promise of one.
+            kind = EntityKind.DECLARATION if tokens[0] == "extern" else EntityKind.EXTERNAL
+            self._add(kind, names, tokens, parameters)
         elif parameters is None and _is_class(words, names):
             self._add(EntityKind.TYPE if is_defined else EntityKind.OTHER, names, tokens)
         elif is_template or not _NOT_EXTERNAL.isdisjoint(words):
             is_elsewhere = is_template and not is_defined and parameters is not None
             kind = EntityKind.DECLARATION if is_elsewhere else EntityKind.INTERNAL
             self._add(kind, names, tokens, parameters)
-        elif not is_defined and (parameters is not None or "extern" in words):
+        elif not (is_defined or names[1:]) and (parameters is not None or "extern" in words):
             self._add(EntityKind.DECLARATION, names, tokens, parameters)
         else:
             self._add(EntityKind.EXTERNAL, names, tokens, parameters)

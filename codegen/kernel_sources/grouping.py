@@ -11,6 +11,7 @@ from codegen.kernel_sources.uses import Uses
 
 # More in one unit would save little, and leave the other cores idle.
 _USUAL_SIZE = 24
+_ALONE = "aten-codegen: compile alone"
 _DEFINITIONS = (EntityKind.EXTERNAL, EntityKind.INTERNAL, EntityKind.TYPE, EntityKind.ALIAS)
 
 
@@ -20,8 +21,15 @@ class _Footprint:
     def __init__(self, source: CppFile, uses: Uses) -> None:
         files = source.with_headers
         entities = [entity for file in files for entity in file.entities]
-        self.is_solitary = source.lexed.sets_up_includes
-        self.unguarded = {file for file in files if not file.lexed.has_guard}
+        self.is_solitary = source.lexed.sets_up_includes or _ALONE in source.text
+        self.files = set(files)
+        self.weak = {e.path for e in source.entities if e.is_weak}
+        self.defined = {e.path for e in source.entities if e.kind is EntityKind.EXTERNAL}
+        self.words = {word for file in files for word in (*file.lexed.tokens, *file.lexed.tested)}
+        self.words.update(word for macro in source.macros.values() for word in macro.body)
+        self.unshareable = {
+            f for f in files if not f.lexed.has_guard or any(map(_is_state, f.entities))
+        }
         self.directives = {
             (e.path, e.tokens) for e in entities if e.kind is EntityKind.USING_DIRECTIVE
         }
@@ -43,7 +51,9 @@ class _Footprint:
         return (
             self.is_solitary
             or self.directives != other.directives
-            or not self.unguarded.isdisjoint(other.unguarded)
+            or not self.unshareable.isdisjoint(other.files)
+            or not self.weak.isdisjoint(other.defined)
+            or any(not other.words.isdisjoint(f.lexed.macros) for f in self.files - other.files)
             or not (self.private - common_aliases).isdisjoint(other.mentions)
             or self._hides_a_name_from(other)
             or any(
@@ -89,6 +99,16 @@ def _meanings(files: list[CppFile]) -> dict[str, set[object]]:
         for name, macro in file.lexed.macros.items():
             meanings.setdefault(name, set()).add(macro)
     return meanings
+
+
+def _is_state(entity: Entity) -> bool:
+    """Whether it is, or has, a variable of which each translation unit gets its own."""
+    if entity.kind is not EntityKind.INTERNAL:
+        return False
+    if entity.parameters is None:
+        return {"const", "constexpr", "inline", "template"}.isdisjoint(entity.tokens[:4])
+    inner = pairwise(entity.tokens[1:] if entity.tokens[0] == "static" else ())
+    return any(word == "static" and after not in ("const", "constexpr") for word, after in inner)
 
 
 def _is_kernel(entity: Entity) -> bool:

@@ -33,6 +33,8 @@ class LexedFile(NamedTuple):
     tokens: list[Token]
     includes: list[str]
     macros: dict[str, CppMacro]
+    tested: set[str]  # The names in its conditions.
+    conditional_lines: set[int]
     has_guard: bool  # Whether a second inclusion adds nothing.
     sets_up_includes: bool  # Whether a macro or pragma may change what later code means.
 
@@ -71,6 +73,8 @@ class _Lexer:
         self._macros: dict[str, CppMacro] = {}
         self._open: list[_Conditional] = []
         self._directives: list[list[Token]] = []
+        self._tested: set[str] = set()
+        self._conditional_lines: set[int] = set()
         self._sets_up_includes = False
 
     def lex(self) -> LexedFile:
@@ -83,6 +87,7 @@ class _Lexer:
                     self._directive(tokens[1:], matches[1:])
                 elif self._is_live:
                     self._tokens += tokens
+                    self._conditional_lines.update(token.line for token in tokens if self._open)
                 matches, tokens = [], []
             elif not match["skipped"]:
                 matches.append(match)
@@ -94,7 +99,13 @@ class _Lexer:
             [["if"], ["define"]],
         )
         return LexedFile(
-            self._tokens, self._includes, self._macros, has_guard, self._sets_up_includes
+            self._tokens,
+            self._includes,
+            self._macros,
+            self._tested,
+            self._conditional_lines,
+            has_guard,
+            self._sets_up_includes,
         )
 
     @property
@@ -104,6 +115,8 @@ class _Lexer:
     def _directive(self, tokens: list[Token], matches: list[re.Match[str]]) -> None:
         self._directives.append(tokens)
         word, rest = tokens[0] if tokens else "", tokens[1:]
+        if word.startswith(("if", "el")):
+            self._tested.update(rest)
         if word.startswith("if"):
             self._open.append(_Conditional(len(self._tokens), rest))
         elif word.startswith("el") and self._open:

@@ -70,18 +70,18 @@ class _Search:
         self._searched = f"searched {', '.join(tree.folders)}"
 
     def kernel_file(self, kernel: WantedKernel) -> list[CppFile]:
-        """Returns the one file that defines a kernel, or nothing."""
+        """Returns the file that defines a kernel, with any that has a weak or conditional one."""
         path = tuple(kernel.path.split("::"))
         found = self._finder.of_kernel(path, kernel.parameter_types)
         what = f"{quoted(kernel.path)}, the kernel of {quoted(kernel.operator.qualified)}"
-        if len(found) > 1:
-            self._report_several(what, kernel.position, found)
+        if sum(definition.is_final for definition in found) > 1:
+            found = self._first_of_several(what, kernel.position, found)
         elif not found:
             misses = [_near_miss(each, kernel) for each in self._finder.named(path[-1])]
             notes = [*filter(None, misses)][:MOST_LISTED]
             message = f"no source defines {what}"
             self._report.add(self._severity, message, kernel.position, *notes, self._searched)
-        return [definition.file for definition in found[:1]]
+        return [definition.file for definition in found]
 
     def with_helpers(self, files: Sequence[CppFile]) -> list[CppFile]:
         """Returns the files, then those that they need at any depth."""
@@ -97,17 +97,21 @@ class _Search:
             for declared, header in uses.declarations:
                 found = self._finder.of_declaration(declared, header)
                 if declared.kind is EntityKind.DECLARATION and declared.name != "operator":
-                    if any(definition.file in source.with_headers for definition in found):
+                    final = [definition for definition in found if definition.is_final]
+                    if any(definition.file in source.with_headers for definition in final):
                         continue
-                    if len(found) > 1:
-                        place = Position(header.path, declared.line)
-                        self._report_several(quoted("::".join(declared.path)), place, found)
-                    del found[1:]
+                    if len(final) > 1:
+                        what, place = "::".join(declared.path), Position(header.path, declared.line)
+                        found = self._first_of_several(quoted(what), place, final)
                 helpers.update(dict.fromkeys(definition.file for definition in found))
+            for weak in (e for e in source.entities if e.kind is EntityKind.EXTERNAL and e.is_weak):
+                helpers.update(dict.fromkeys(each.file for each in self._finder.overriding(weak)))
             self._helpers[source] = list(helpers)
         return self._helpers[source]
 
-    def _report_several(self, what: str, place: Position, found: list[CppDefinition]) -> None:
+    def _first_of_several(
+        self, what: str, place: Position, found: list[CppDefinition]
+    ) -> list[CppDefinition]:
         first, *others = found
         self._report.add(
             self._severity,
@@ -117,6 +121,7 @@ class _Search:
             *(Note("this is another", other.position) for other in others[:MOST_LISTED]),
             f"{self._searched}; name folders that hold only one",
         )
+        return [first]
 
 
 def _near_miss(definition: CppDefinition, kernel: WantedKernel) -> Note | None:

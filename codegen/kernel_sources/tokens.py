@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from codegen.kernel_sources.lexing import CppMacro, Token, token_at
 
@@ -35,7 +35,9 @@ def split_at_commas(tokens: Sequence[Token], *, has_templates: bool) -> list[lis
     return parts if tokens else []
 
 
-def expanded(macro: CppMacro, arguments: list[list[Token]], line: int) -> list[Token]:
+def expanded(
+    macro: CppMacro, arguments: list[list[Token]], line: int, macros: Mapping[str, CppMacro]
+) -> list[Token]:
     """Returns a macro's body with the arguments put in and pasted, as if it stood on `line`."""
     names = macro.parameters or ()
     values: dict[str, Sequence[str]] = dict.fromkeys(names, ())
@@ -45,8 +47,10 @@ def expanded(macro: CppMacro, arguments: list[list[Token]], line: int) -> list[T
         values["__VA_ARGS__"] = [token for part in rest for token in (",", *part)][1:]
     result: list[str] = []
     previous = ""
-    for token in macro.body:
+    for token, following in zip(macro.body, [*macro.body[1:], ""], strict=False):
         piece = [] if token in ("#", "##") else list(values.get(token, [token]))
+        if token in values and not {"#", "##"} & {previous, following}:
+            piece = [part for word in piece for part in _constant(word, macros)]
         if previous == "#":
             piece = [f'"{" ".join(piece)}"']
         elif previous == "##" and piece and result and result[-1] != ",":
@@ -54,3 +58,9 @@ def expanded(macro: CppMacro, arguments: list[list[Token]], line: int) -> list[T
         result += piece
         previous = token
     return [token_at(text, line) for text in result]
+
+
+def _constant(word: str, macros: Mapping[str, CppMacro]) -> Sequence[str]:
+    """Returns what a macro without parameters stands for, or else the word itself."""
+    macro = macros.get(word)
+    return macro.body if macro and macro.parameters is None else [word]

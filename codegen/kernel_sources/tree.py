@@ -22,6 +22,7 @@ class CppFile:
         self.path = path
         self.folder = folder  # The one of the user's that it was found under.
         self.is_source = path.lower().endswith(_SOURCE_SUFFIXES)
+        self.is_fragment = path.lower().endswith((".inc", ".def"))
         self._tree = tree
 
     @cached_property
@@ -53,7 +54,10 @@ class CppFile:
 
     @cached_property
     def entities(self) -> list[Entity]:
-        return entities_in(self.lexed.tokens, self.macros)
+        # A source may stamp out definitions by including a fragment under macros of its own.
+        fragments = [file for file in self.included if self.is_source and file.is_fragment]
+        files = [self, *dict.fromkeys(fragments)]
+        return [e for file in files for e in entities_in(file.lexed.tokens, self.macros)]
 
 
 class SourceTree:
@@ -72,8 +76,10 @@ class SourceTree:
 
     def _add_folder(self, folder: str) -> None:
         if not os.path.isdir(folder):
-            problem = "is not a folder" if os.path.exists(folder) else "does not exist"
-            raise fault(f"this folder of kernel sources {problem}", Position(folder or "''"))
+            message = "this folder of kernel sources does not exist"
+            if os.path.exists(folder):
+                message = "--kernel-sources takes folders, and this is a file"
+            raise fault(message, Position(folder or "''"))
         for path in self._walk(folder):
             real = os.path.realpath(path)
             if real not in self._by_real_path and os.path.isfile(real):
@@ -97,7 +103,7 @@ class SourceTree:
             yield from (os.path.join(parent, n) for n in sorted(names) if not n.startswith("."))
 
     def resolve(self, name: str, includer: CppFile) -> CppFile | None:
-        """Returns the file of the tree that an `#include` names, if it names one."""
+        """Returns the file that an `#include` names, or None if it is of another library."""
         if "\0" in name:
             return None
         for base in (os.path.dirname(includer.path), *self.folders):
@@ -109,6 +115,12 @@ class SourceTree:
             for file in self._by_name.get(os.path.basename(name), ()):
                 if Path(os.path.abspath(file.path)).parts[-len(tail) :] == tail:
                     return file
+        # A header just outside the folders may still declare what they define.
+        nearby = [os.path.dirname(includer.path), *(f"{f}/../include" for f in self.folders)]
+        for path in (os.path.normpath(os.path.join(base, name)) for base in nearby):
+            if os.path.isfile(path):
+                file = CppFile(self, path, includer.folder)
+                return self._by_real_path.setdefault(os.path.realpath(path), file)
         return None
 
     def include_name(self, file: CppFile) -> str:

@@ -34,6 +34,11 @@ def uses_of(source: CppFile) -> Uses:
         reached.update(new)
         pending.extend(sorted(new))
 
+    def reach_pasted() -> bool:
+        if "##" in reached:
+            reach([name for name in by_name if name not in reached and _can_paste(name, reached)])
+        return bool(pending)
+
     reach(["operator"])  # Its uses have no name.
     for file in source.with_headers:
         for entity in file.entities:
@@ -45,7 +50,7 @@ def uses_of(source: CppFile) -> Uses:
             if is_own_code or entity.kind in _ALWAYS:
                 reach(entity.tokens)
     declarations = []
-    while pending:
+    while pending or reach_pasted():
         name = pending.pop()
         if name in source.macros:
             reach(source.macros[name].body)
@@ -56,3 +61,11 @@ def uses_of(source: CppFile) -> Uses:
                 reach(entity.tokens)
                 declarations += [(entity, file)] if entity.kind in _MAY_NEED_A_FILE else []
     return Uses(frozenset(reached), declarations)
+
+
+def _can_paste(name: str, pieces: set[str]) -> bool:
+    """Whether `##` could make the name of some of the pieces."""
+    ends = [0]
+    for end in range(1, len(name) + 1):
+        ends += [end] if any(name[start:end] in pieces for start in ends) else []
+    return len(name) > 0 and ends[-1] == len(name)

@@ -70,6 +70,13 @@ class StackValue(NamedTuple):
     number: int = 0  # Of an int, clamped to just beyond the range of every enum.
 
 
+class LiteCall(NamedTuple):
+    """A call in a lite-interpreter model, which stores only how many arguments it passes."""
+
+    method: str
+    argument_count: int
+
+
 class Call(NamedTuple):
     """What is known of one call. A selector gives only the key, and a program the stack too."""
 

@@ -55,6 +55,13 @@ NAMED_CONSTANTS: dict[BaseType | CustomClass, dict[str, int]] = {
     },
 }  # fmt: skip
 
+# Beyond the last number of each enum.
+ENUM_ENDS: dict[BaseType | CustomClass, int] = {
+    BaseType.SCALAR_TYPE: 30,
+    BaseType.LAYOUT: 8,
+    BaseType.MEMORY_FORMAT: 4,
+}
+
 Atom = bool | int | float | str | None
 Value = Atom | tuple[Atom, ...]
 

@@ -17,6 +17,7 @@ from codegen.operators.source import Definition, OperatorSource, united
 from codegen.options import Options
 from codegen.readers.entry_list import EntryList
 from codegen.readers.yaml_reader import read_yaml
+from codegen.runtimes import Release, release_of
 
 if TYPE_CHECKING:
     from codegen.lang.kernels import PythonKernel
@@ -107,6 +108,12 @@ class OperatorIndex:
             found = (other for source in self.sources for other in source.names([name]))
             self._overloads[name.bare] = tuple(dict.fromkeys(found))
         return list(self._overloads[name.bare])
+
+    def release(self) -> Release | None:
+        """Returns the release of PyTorch's schema file, if that is one of the sources."""
+        if self.has_kernel_libraries or self.aten.file is None:
+            return None
+        return release_of(self.aten.file.has_entry)
 
     def is_registered_already(self, name: OperatorName) -> bool:
         return self._registered is not None and name in self._registered.names([name])

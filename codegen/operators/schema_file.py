@@ -71,6 +71,11 @@ class SchemaFile(OperatorSource):
         nameless = [index for index, name in enumerate(self._entries.names) if name is None]
         return [d for index in nameless for d in self._reader.read(self._entries[index].node)[1]]
 
+    def has_entry(self, name: OperatorName) -> bool:
+        """Whether a name is written in the file. It parses nothing."""
+        family = self._written.get((name.namespace, name.plain), ())
+        return any(written == name for _, written in family)
+
     def _parse(self, families: list[_Family]) -> list[OperatorName]:
         """Parses those families that are new, in one go. Returns the members of all."""
         new = [family for family in families if family not in self._members]

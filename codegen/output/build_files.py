@@ -23,6 +23,12 @@ def cmake_list(variable: str, paths: Iterable[PurePath]) -> bytes:
     return os.fsencode("\n".join([*lines, ")\n"]))
 
 
+def cmake_words(variable: str, words: Iterable[str]) -> bytes:
+    """Sets `variable` to the words. Characters that would split or join items become `_`."""
+    items = [_cmake_quoted(re.sub(r"[;\[\]\\\0]", "_", word)) for word in words]
+    return f"set({_cmake_quoted(variable)} {' '.join(items)})\n".encode()
+
+
 def _cmake_quoted(text: str) -> str:
     escaped = re.sub(r'[\\"$@]', r"\\\g<0>", text)
     return '"' + escaped.replace("\n", "\\n").replace("\r", "\\r") + '"'

@@ -33,7 +33,7 @@ class Plan(NamedTuple):
     selection: Selection
     decisions: Mapping[OperatorName, Decision]  # For all that is selected, named or asked about.
     asked_about: Sequence[OperatorName]
-    provided: Sequence[OperatorName]  # Requested names that need no code.
+    built_in: Sequence[OperatorName]  # Requested names that the runtime has.
     missing: Sequence[OperatorName]  # Requested or selected names that get none.
     files: Sequence[SourceFile]
     inputs: Sequence[str]  # Every file that was read.

@@ -1,4 +1,4 @@
-"""Accounts for the requests that no source answers: the runtime has them, or they are missing."""
+"""Accounts for the requests that no source answers: other code has them, or they are missing."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from codegen.diagnostics import MOST_LISTED, Note, Report, Severity, counted, li
 from codegen.model.schema import OperatorName
 from codegen.operators.index import OperatorIndex
 from codegen.operators.suggestions import suggestion
+from codegen.planning.provided import ProvidedOperators
 from codegen.runtimes import RuntimeOperators
 from codegen.selection.requests import Request, Selection
 
@@ -13,63 +14,98 @@ _MOST_SEARCHES = 50  # For close names. Each takes some milliseconds.
 
 
 class UnresolvedRequests:
-    def __init__(self, selection: Selection, index: OperatorIndex, runtime: RuntimeOperators):
+    def __init__(
+        self,
+        selection: Selection,
+        index: OperatorIndex,
+        runtime: RuntimeOperators,
+        provided: ProvidedOperators,
+    ) -> None:
+        self.built_in: dict[OperatorName, list[Request]] = {}
         self.provided: dict[OperatorName, list[Request]] = {}
         self.missing: dict[OperatorName, list[Request]] = {}
         self._selection, self._index, self._runtime = selection, index, runtime
+        self._models = {each.label for each in selection.inputs if each.kind == "model"}
         self._suggestions: dict[OperatorName, str] = {}
         for request in selection.requests:
+            name, is_bare = request.name, request.covers_all_overloads
             if index.has_kernel_libraries and not request.entry.is_root_operator:
                 continue  # A kernel does not call other operators through the registry.
-            covered = list(filter(request.covers, index.overloads(request.name)))
+            covered = list(filter(request.covers, index.overloads(name)))
             if not all(map(index.is_registered_already, covered)):
                 continue
-            built_in = runtime.bare_names if request.covers_all_overloads else runtime.overloads
-            group = self.provided if covered or request.name.qualified in built_in else self.missing
-            group.setdefault(request.name, []).append(request)
+            if covered or name.qualified in (runtime.bare_names if is_bare else runtime.overloads):
+                group = self.built_in
+            elif provided.position_of(name) or (is_bare and provided.has_an_overload(name)):
+                group = self.provided
+            else:
+                group = self.missing
+            group.setdefault(name, []).append(request)
 
     def suggestion(self, name: OperatorName) -> str:
-        """Returns a note on what an unknown name may have been meant for, or nothing."""
+        """Returns a note on why a name is unknown, or on what it may have been meant for."""
         if name not in self._suggestions:
             overloads = self._index.overloads(name)
             overloads += self._runtime.overloads_of(name) if name.overload else []
-            may_search = len(self._suggestions) < _MOST_SEARCHES
+            may_search = len(self._suggestions) < _MOST_SEARCHES and not self._is_from_a_model(name)
             known = self._index.bare_names | self._runtime.bare_names if may_search else set()
-            self._suggestions[name] = suggestion(name, overloads, known)
+            why = self._runtime.absent.get(name.qualified)
+            self._suggestions[name] = why or suggestion(name, overloads, known)
         return self._suggestions[name]
 
+    def _is_from_a_model(self, name: OperatorName) -> bool:
+        return any(request.position.file in self._models for request in self.missing.get(name, ()))
+
     def report_to(self, report: Report, severity: Severity) -> None:
-        index = self._index
-        problem = "no kernel for" if index.has_kernel_libraries else "unknown operator"
-        for name, (first, *others) in self.missing.items():
-            also = [Note("also asked for here", r.position) for r in others[:MOST_LISTED]]
-            report.add(
-                severity,
-                f"{problem} {quoted(name.qualified)}",
-                first.position,
-                self.suggestion(name),
-                *(note for note in also if note.position != first.position),
-                f"searched {index.searched}",
-            )
+        for name, requests in self.missing.items():
+            self._report_missing(name, requests, report, severity)
         self._warn_of_built_in_namesakes(report)
-        if self.provided:
-            count = counted(len(self.provided), "selected operator")
-            report.add("note", f"the runtime provides {count} itself")
+        if self.built_in:
+            count = counted(len(self.built_in), "selected operator")
+            report.add("note", f"the runtime provides {count} itself", None, *self._conditions())
         if self.missing:  # One of these may be the entry that was meant.
-            report.extend(fault._replace(severity=severity) for fault in index.nameless_faults())
+            faults = self._index.nameless_faults()
+            report.extend(fault._replace(severity=severity) for fault in faults)
+
+    def _report_missing(
+        self, name: OperatorName, requests: list[Request], report: Report, severity: Severity
+    ) -> None:
+        first, *others = requests
+        problem, other_file = "unknown operator", "a file for --custom-ops"
+        if self._index.has_kernel_libraries:
+            problem, other_file = "no kernel for", "another file for --kernels"
+        cause = f"it may be in {other_file}, or the model may be from another version"
+        if name.qualified in self._runtime.absent:
+            problem, cause = "the runtime lacks", ""
+        also = [Note("also asked for here", r.position) for r in others[:MOST_LISTED]]
+        report.add(
+            severity,
+            f"{problem} {quoted(name.qualified)}",
+            first.position,
+            self.suggestion(name),
+            *(note for note in also if note.position != first.position),
+            cause if self._is_from_a_model(name) else "",
+            f"searched {self._index.searched}; if other code registers it, pass --provided",
+        )
+
+    def _conditions(self) -> list[str]:
+        """Returns a note for each library that the runtime must be built with."""
+        by_library: dict[str, list[str]] = {}
+        for name in sorted(name.qualified for name in self.built_in):
+            if library := self._runtime.needs.get(name):
+                by_library.setdefault(library, []).append(name)
+        return [
+            f"it needs a build with {library} for {names[0]}"
+            + (f" and {len(names) - 1} more" if names[1:] else "")
+            for library, names in sorted(by_library.items())
+        ]
 
     def _warn_of_built_in_namesakes(self, report: Report) -> None:
         """Warns of `aten::add` without its overloads: it is the built-in for two numbers."""
         selection = self._selection
-        from_models = {
-            r for each in selection.inputs if each.kind == "model" for r in each.requests
-        }
-        for request in (request for group in self.provided.values() for request in group):
-            if (
-                request.name.overload
-                or request in from_models
-                or not request.entry.is_root_operator
-            ):
+        for request in (request for group in self.built_in.values() for request in group):
+            is_from_a_model = request.position.file in self._models
+            if request.name.overload or is_from_a_model or not request.entry.is_root_operator:
                 continue
             overloads = self._index.overloads(request.name)
             if overloads and not any(map(selection.wants, overloads)):

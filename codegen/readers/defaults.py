@@ -6,19 +6,17 @@ import math
 import re
 
 from codegen.diagnostics import InputError, did_you_mean, quoted
-from codegen.model.dtypes import ScalarType
-from codegen.model.types import NAMED_CONSTANTS, Atom, BaseType, Default, Type
+from codegen.model.types import ENUM_ENDS, NAMED_CONSTANTS, Atom, BaseType, Default, Type
 from codegen.readers import limits
 from codegen.readers.text import UNDECODABLE
 from codegen.readers.tokens import Tokens
 
-_ENUM_ENDS = {BaseType.SCALAR_TYPE: len(ScalarType), BaseType.LAYOUT: 8, BaseType.MEMORY_FORMAT: 4}
 _INTEGER_TYPES = {
     BaseType.INT,
     BaseType.SYM_INT,
     BaseType.SCALAR,
     BaseType.DEVICE_INDEX,
-    *_ENUM_ENDS,
+    *ENUM_ENDS,
 }
 _FLOAT_TYPES = {BaseType.FLOAT, BaseType.SCALAR}
 _BOOLEAN_TYPES = {BaseType.BOOL, BaseType.SYM_BOOL, BaseType.SCALAR}
@@ -85,7 +83,7 @@ def _number(tokens: Tokens, base: BaseType | None, declared: Type) -> int | floa
     if is_integer and base in _INTEGER_TYPES:
         if len(text) > 64 or not -(2**63) <= int(text) < 2**63:
             raise _misfit(tokens, declared, "integers have 64 bits")
-        if base in _ENUM_ENDS and not 0 <= int(text) < _ENUM_ENDS[base]:
+        if base in ENUM_ENDS and not 0 <= int(text) < ENUM_ENDS[base]:
             raise _misfit(tokens, declared)
         return int(text)
     if base not in _FLOAT_TYPES or not math.isfinite(float(text)):

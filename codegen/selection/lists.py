@@ -12,7 +12,7 @@ from codegen.readers.document import Document, Node
 from codegen.readers.text import UNDECODABLE, position_in
 from codegen.readers.yaml_reader import parse_yaml
 from codegen.selection.operator_selector import OperatorSelector, SelectedOperator
-from codegen.selection.requests import Request, SelectionInput
+from codegen.selection.requests import TRACE_NOTE, Origin, Request, SelectionInput
 from codegen.selection.spellings import parse_name
 
 _TRACER_KEYS = ("root_operators", "traced_operators")
@@ -135,7 +135,12 @@ class ListReader:
             keys = list(map(parse_key, rest.et_kernel_metadata.get(request.name.qualified, ())))
             if keys and all(keys):
                 requests[index] = request._replace(calls=tuple(Call(key) for key in keys if key))
-        return SelectionInput.of(document.path, "list" if is_traced else "selector", requests, rest)
+        found = SelectionInput.of(
+            document.path, "list" if is_traced else "selector", requests, rest
+        )
+        notes = (note for request in requests for note in request.entry.debug_info)
+        is_a_trace = is_traced or any(note.startswith(TRACE_NOTE) for note in notes)
+        return found._replace(origin=Origin.TRACE) if is_a_trace else found
 
     def _operators(self, document: Document, operators: Node) -> Iterator[Request]:
         if not isinstance(operators.value, dict):

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from codegen.diagnostics import Position, Report, Severity
 from codegen.readers.text import opened, read_rest
+from codegen.selection.delegates import report_delegates
 from codegen.selection.flags import SelectionFlags
 from codegen.selection.lists import ListReader, is_blank
 from codegen.selection.models.reading import HEAD_BYTES, read_model
@@ -27,6 +28,7 @@ class SelectionReader:
 
     A bad name is reported with `severity`. `namespaces` are those of the user's operators.
     `with_calls` also reads the dtypes of each call from ExecuTorch programs.
+    `backends` are the delegates that the app links.
     """
 
     def __init__(
@@ -35,7 +37,9 @@ class SelectionReader:
         severity: Severity,
         namespaces: Collection[str] = (),
         with_calls: bool = False,
+        backends: Collection[str] | None = None,
     ):
+        self._severity, self._backends = severity, backends
         self._with_calls = with_calls
         self.report = report
         self.files_read: list[str] = []
@@ -59,6 +63,11 @@ class SelectionReader:
             message = "an empty allowlist selects every operator"
             self.report.warning(message, Position(empty_allowlist), hint)
         return EVERYTHING
+
+    def read_items(self, items: Sequence[str], flag: str) -> Selection:
+        """Reads the items of another flag that takes what `--select` takes."""
+        self._read_items(items, flag)
+        return Selection.unite(self._inputs)
 
     def _warn_of_overruled_roots(self, selection: Selection) -> None:
         for request in selection.requests:
@@ -110,7 +119,8 @@ class SelectionReader:
         self.files_read.append(path)
         with self.report.collecting(), opened(path) as stream:
             head = stream.read(HEAD_BYTES)
-            if model := read_model(head, stream, path, self.report, self._with_calls):
+            if model := read_model(head, stream, path, self._with_calls):
+                report_delegates(model, self._backends, self._severity, self.report)
                 self._inputs.append(model)
                 return
             text = read_rest(stream, path, head)

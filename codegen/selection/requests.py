@@ -3,14 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum
 from typing import Literal, NamedTuple
 
 from codegen.diagnostics import Position
-from codegen.model.kernels import Call
+from codegen.model.kernels import Call, LiteCall
 from codegen.model.schema import OperatorName
 from codegen.selection.operator_selector import OperatorSelector, SelectedOperator
 
+TRACE_NOTE = "traced in "  # How `codegen.trace` starts each `debug_info`.
 InputKind = Literal["list", "selector", "model"]
+
+
+class Origin(Enum):
+    """What made an input, where that tells which runtime its names are for."""
+
+    PROGRAM = "an ExecuTorch program"
+    LITE_MODEL = "a model for PyTorch's lite interpreter"
+    EXPORTED_GRAPH = "a graph from torch.export"
+    TRACE = "a trace of PyTorch"
 
 
 class Request(NamedTuple):
@@ -20,6 +31,7 @@ class Request(NamedTuple):
     position: Position
     entry: SelectedOperator
     calls: tuple[Call, ...] | None = None  # None if any call may come.
+    lite_calls: tuple[LiteCall, ...] = ()
 
     @property
     def covers_all_overloads(self) -> bool:
@@ -36,6 +48,8 @@ class SelectionInput(NamedTuple):
     kind: InputKind
     requests: tuple[Request, ...]
     selector: OperatorSelector
+    origin: Origin | None = None
+    delegates: tuple[str, ...] = ()  # The back ends that run parts of a model on their own.
 
     @staticmethod
     def of(
@@ -87,6 +101,12 @@ class Selection(NamedTuple):
     @property
     def requests(self) -> list[Request]:
         return [request for each in self.inputs for request in each.requests]
+
+    @property
+    def backends(self) -> list[str]:
+        """The delegates that the ExecuTorch programs need."""
+        programs = (each for each in self.inputs if each.origin is Origin.PROGRAM)
+        return sorted({name for program in programs for name in program.delegates})
 
     def requests_for(self, name: OperatorName) -> tuple[Request, ...]:
         if not self.requests_by_bare_name:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
 
@@ -14,7 +14,7 @@ from codegen.model.kernels import Call
 from codegen.model.text_enum import TextEnum
 from codegen.options import Options
 from codegen.runtimes import Runtime
-from codegen.selection.requests import Selection
+from codegen.selection.requests import Origin, Request, Selection
 from codegen.targets.files import SourceFile
 from codegen.targets.stack import StackSlot
 
@@ -31,6 +31,7 @@ class Reason(TextEnum):
     NOT_ROOT = "not_root"
     OTHER_OVERLOAD = "other_overload"
     RUNTIME = "runtime"
+    PROVIDED = "provided"
     NO_KERNEL = "no_kernel"
     REFUSED = "refused"
     UNKNOWN = "unknown"
@@ -42,6 +43,11 @@ class Refusal(NamedTuple):
     reason: Reason
     text: str
     is_reported: bool = False  # Whether the target has given the details itself.
+
+
+class Mismatch(NamedTuple):
+    method: str
+    text: str
 
 
 class Binding(Protocol):
@@ -76,6 +82,7 @@ class Build(Generic[BindingT]):
     custom_operators: Sequence[Operator]  # Selected or not. Kernel libraries have none.
     python_kernels: Sequence[PythonKernel]  # Selected or not.
     kernel_sources: KernelSources
+    provided_kernels: int  # How many other code registers.
 
 
 class Target(Protocol[BindingT]):
@@ -83,6 +90,7 @@ class Target(Protocol[BindingT]):
 
     runtime: Runtime  # Its built-in operators need no code.
     aten_role: AtenRole
+    foreign_inputs: Mapping[Origin, str] = {}  # Those for another runtime, each with the way on.
     options: Options
     report: Report
 
@@ -92,6 +100,10 @@ class Target(Protocol[BindingT]):
 
     def bind(self, operator: Operator, calls: Sequence[Call] | None) -> BindingT | Refusal:
         """Decides how an operator is generated. `calls` is None if any call may come."""
+
+    def mismatches(self, function: NativeFunction, request: Request) -> Iterable[Mismatch]:
+        """Yields how the calls of a model do not fit the schema that will serve them."""
+        return ()
 
     def check(self, build: Build[BindingT]) -> None:
         """Reports what shows only in the build as a whole, such as a clash of C++ names."""

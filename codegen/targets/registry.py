@@ -27,7 +27,7 @@ TARGETS = {
     ),
     "executorch": TargetEntry(
         "codegen.targets.executorch.target:ExecuTorchTarget",
-        ("kernels", "kernel_sources", "keep_dtypes", "add_exception_boundary"),
+        ("kernels", "kernel_sources", "keep_dtypes", "backends", "add_exception_boundary"),
     ),
     "dispatcher": TargetEntry("codegen.targets.dispatcher.target:DispatcherTarget"),
 }

@@ -6,6 +6,11 @@
 
 #ifdef __cplusplus
 
+#if !__has_include(<torch/headeronly/util/Half.h>) && __has_include(<c10/util/Half.h>)
+#error "aten-codegen's code needs the headers of ExecuTorch 1.0 or later"
+#include <stopping, because more errors would only hide that one>
+#endif
+
 #ifndef EXECUTORCH_SELECTIVE_BUILD_DTYPE
 #define EXECUTORCH_SELECTIVE_BUILD_DTYPE // ExecuTorch's selective_build.h then uses our function.
 #endif

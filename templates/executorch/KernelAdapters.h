@@ -5,6 +5,11 @@
 // The including file defines ATEN_CODEGEN_MOST_ARGUMENTS and ATEN_CODEGEN_ARGUMENT_TYPES.
 #pragma once
 
+#if !__has_include(<torch/headeronly/util/Half.h>) && __has_include(<c10/util/Half.h>)
+#error "aten-codegen's code needs the headers of ExecuTorch 1.0 or later"
+#include <stopping, because more errors would only hide that one>
+#endif
+
 #include <executorch/runtime/core/evalue.h>
 #include <executorch/runtime/kernel/kernel_runtime_context.h>
 #include <executorch/runtime/kernel/operator_registry.h>

@@ -5,6 +5,8 @@
 // here, because its header alone would double the compile time of a shard.
 #pragma once
 
+#include "UnboxingConfig.h"
+
 #include <ATen/core/TensorBody.h>
 
 #include <array>

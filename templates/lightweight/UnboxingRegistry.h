@@ -28,10 +28,12 @@ c10::TypePtr real_type_of(Type type) {
       return c10::SymIntType::get();
     case Type::Float:
       return c10::FloatType::get();
+    case Type::SymBool:
+#ifdef ATEN_CODEGEN_BOXES_SYM_BOOL
+      return c10::SymBoolType::get();
+#endif
     case Type::Bool:
       return c10::BoolType::get();
-    case Type::SymBool:
-      return c10::SymBoolType::get();
     case Type::String:
     case Type::Dimname:
       return c10::StringType::get();

@@ -156,7 +156,11 @@ struct Convert<c10::SymInt> {
     return value.toSymInt();
   }
   static bool must_destroy(const c10::SymInt& integer) {
+#ifdef ATEN_CODEGEN_BOXES_SYM_BOOL
     return integer.is_heap_allocated();
+#else
+    return integer.is_symbolic();
+#endif
   }
 };
 
@@ -186,8 +190,13 @@ struct Convert<int64_t> : DestroyedAsUsual {
       static_cast<c10::T>(value.toInt()))
 
 ATEN_CODEGEN_CONVERT(double, "Double", value.isDouble() || value.isSymFloat(), value.toDouble());
+#ifdef ATEN_CODEGEN_BOXES_SYM_BOOL
 ATEN_CODEGEN_CONVERT(bool, "Bool", value.isBool() || value.isSymBool(), value.toBool());
 ATEN_CODEGEN_CONVERT(c10::SymBool, "Bool", value.isBool() || value.isSymBool(), value.toSymBool());
+#else
+ATEN_CODEGEN_CONVERT(bool, "Bool", value.isBool(), value.toBool());
+ATEN_CODEGEN_CONVERT(c10::SymBool, "Bool", value.isBool(), value.toBool());
+#endif
 ATEN_CODEGEN_CONVERT(StringView, "String", value.isString(), value.toStringView());
 ATEN_CODEGEN_CONVERT(at::Device, "Device", value.isDevice(), value.toDevice());
 ATEN_CODEGEN_CONVERT(at::Generator, "Generator", value.isGenerator(), value.toGenerator());
@@ -292,6 +301,12 @@ IValue boxed(T&& result) {
   return std::move(result);
 }
 
+#ifndef ATEN_CODEGEN_BOXES_SYM_BOOL
+IValue boxed(c10::SymBool&& result) {
+  return result.guard_bool(__FILE__, __LINE__);
+}
+#endif
+
 // One kind of list serves all, where a typed one would bring its own copy of the code.
 template <class T>
 IValue boxed(std::vector<T>&& results) {
@@ -330,6 +345,21 @@ template <class... Common>
 C10_ALWAYS_INLINE bool unbox_inline(unsigned code, Frame& frame, IValue& value, Slot& slot) {
   return ((code == Parameter<Common>::code && (unbox<Common>(frame, value, slot, 0), true)) || ...);
 }
+
+// Takes the stack's memory away during a call. A kernel that pushes onto the same stack then gets
+// memory of its own, and cannot move the arguments that it has borrowed.
+class Withheld {
+ public:
+  C10_ALWAYS_INLINE explicit Withheld(Stack& stack) : stack_(stack), held_(std::move(stack)) {}
+  Withheld(const Withheld&) = delete;
+  C10_ALWAYS_INLINE ~Withheld() {
+    stack_.swap(held_);
+  }
+
+ private:
+  Stack& stack_;
+  Stack held_;
+};
 
 C10_ALWAYS_INLINE void drop(Stack& stack, size_t count) {
   for (; count; --count) {
@@ -381,7 +411,7 @@ ATEN_CODEGEN_HOT void run(Stack& stack, const std::uint16_t* codes, Erased op, I
     }
   }
 
-  void* const result = invoke(cells, slots, op);
+  void* const result = (Withheld(stack), invoke(cells, slots, op));
   const std::uint16_t* const result_codes = codes + 2 + count;
   if (result_count == 1) {
     // A new tensor is moved onto the stack. So is an argument that comes back by reference.

@@ -3,7 +3,7 @@
 // A registration shard is plain data and includes only this file, so it compiles at once.
 #pragma once
 
-#include <c10/macros/Export.h>
+#include "UnboxingConfig.h"
 
 #include <cstdint>
 #include <vector>
@@ -12,7 +12,7 @@
 #if defined(__ELF__)
 #define ATEN_CODEGEN_WRAPPER __attribute__((visibility("protected")))
 #else
-#define ATEN_CODEGEN_WRAPPER TORCH_API
+#define ATEN_CODEGEN_WRAPPER ATEN_CODEGEN_API
 #endif
 
 namespace c10 {

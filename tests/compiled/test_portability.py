@@ -1,13 +1,15 @@
 """The sample covers every type, so it stands in for all operators with other toolchains."""
 
 import os
+import re
 import sys
 
 import pytest
 
-from tests.support.commands import generate, run
-from tests.support.environment import SAMPLE, need_program, old_torch
+from tests.support.commands import generate, run, write
+from tests.support.environment import SAMPLE, need_program
 from tests.support.toolchain import (
+    CPP,
     STRICT,
     TORCH_FLAGS,
     TORCH_LIBRARIES,
@@ -64,11 +66,34 @@ def test_compiles_without_per_operator_headers(sample):
     assert len(objects(sample, ["-std=c++20", "-isystem", include, *STRICT])) == 2
 
 
-def test_all_of_torch_2_1_compiles_as_cpp17(tmp_path):
-    wheel = old_torch()
-    folder = generate(tmp_path, "-s", wheel / "torchgen" / "packaged" / "ATen", "--shards", 1)
-    flags = ["-std=c++17", "-isystem", wheel / "torch" / "include", *STRICT]
-    built = objects(sources_in(folder), flags)
-    # There is no library to link with, but all of our own templates must be there.
-    merged = link(built, "-r", suffix=".o")
-    assert "aten_codegen" not in run("nm", "--undefined-only", merged).stdout
+def test_windows_gets_no_dllimport_on_a_definition(tmp_path):
+    """There are no Windows headers here, so the shard's own includes are stood in for."""
+    flags = ["--select", "aten::t", "--manual-registration", "register_ops"]
+    folder = generate(tmp_path, "-s", SAMPLE, *flags)
+    stand_ins = """
+        #include "UnboxingConfig.h"
+        namespace c10 { struct IValue; }
+        namespace std { template <class> struct vector; }
+        namespace at::_ops { struct t { static void call(); }; }
+        namespace aten_codegen { template <class S, class F> void call(S&, F) {} }
+    """
+    for name in ("UnboxingFunctions_0.cpp", "UnboxingFunctions.h"):
+        code = re.sub(r"^#.*", "", (folder / name).read_text(), flags=re.MULTILINE)
+        source = write(folder / "windows.cc", stand_ins + code)
+        target = ["--target=x86_64-pc-windows-msvc", "-std=c++17", "-isystem", TORCH / "include"]
+        ir = run(
+            need_program("clang++"), *target, *STRICT, "-S", "-emit-llvm", "-o-", source
+        ).stdout
+        assert ("define dso_local dllexport" in ir) == name.endswith(".cpp")
+
+
+def test_a_kernel_may_grow_the_calling_stack(tmp_path):
+    entry = (
+        "- func: lab::grow(Tensor(a!) x, bool fails) -> Tensor(a!)\n  dispatch: {CPU: lab::grow}"
+    )
+    flags = ["--custom-ops", write(tmp_path / "ops.yaml", entry), "--select", "lab::grow"]
+    folder = generate(tmp_path / "out", "-s", SAMPLE, *flags)
+    sources = [folder / "UnboxingFunctions_0.cpp", CPP / "growing_stack.cpp"]
+    built = objects(sources, [*TORCH_FLAGS, "-fsanitize=address"], [folder])
+    program = link(built, "-fsanitize=address", *TORCH_LIBRARIES)
+    run(program, env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})

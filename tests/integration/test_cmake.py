@@ -3,6 +3,7 @@
 import pytest
 import torch
 
+from codegen.runtimes import Runtime, runtime_operators
 from codegen.targets.lightweight.shards import shard_of
 from tests.support import lite
 from tests.support.cmake import Project
@@ -44,8 +45,8 @@ def test_life_of_a_build(project):
         assert failed.returncode != 0
         assert "my ops.txt:2:1: error: unknown operator" in failed.stdout + failed.stderr
 
-    many = (SAMPLE / "runtime" / "lite_interpreter.txt").read_text().replace(" partly", "")
-    many = "\n".join(name for name in many.splitlines() if name.startswith("prim::"))
+    built_in = runtime_operators(Runtime.LITE_INTERPRETER).overloads
+    many = "\n".join(sorted(name for name in built_in if name.startswith("prim::")))
     project.edit("my ops.txt", many)
     assert len(project.build()) >= 13 and len(list(project.output.glob("*.cpp"))) == 15
     project.edit("my ops.txt", many + "\naten::linear")

@@ -2,9 +2,11 @@
 
 import json
 
+from codegen.model.schema import OperatorName
+from codegen.runtimes import release_of
 from tests.support.commands import command, wrapped
 from tests.support.environment import public_files
-from tests.support.wheels import TORCH_SCHEMAS
+from tests.support.wheels import PORTABLE_KERNELS, TORCH_SCHEMAS
 
 
 def test_each_model_yields_its_recorded_operators():
@@ -31,5 +33,27 @@ def test_the_production_list_passes_strict(tmp_path):
     outcome = command(
         "generate", "-s", TORCH_SCHEMAS, "-d", tmp_path, "--strict", "--select", listed
     )
-    assert outcome.err == "aten-codegen: note: the runtime provides 169 selected operators itself\n"
+    assert outcome.status == 0 and "warning" not in outcome.err
+    assert "the runtime provides 169 selected operators itself" in outcome.err
     assert len(wrapped(tmp_path)) == 438
+
+
+def test_only_the_stale_model_fails_against_its_schemas():
+    corpus = public_files() / "corpus"
+    libraries = [corpus / f"kernel-yaml/et_{n}.yaml" for n in ("cortex_m_operators", "quantized")]
+    errors = {}
+    for path in (p for p in corpus.glob("*/*") if p.suffix in (".pte", ".ptl", ".ff")):
+        kernels = ["--kernels", *libraries, PORTABLE_KERNELS] if path.suffix == ".pte" else []
+        flags = ["-s", TORCH_SCHEMAS, "--strict", "--provided", "etnp::*", *kernels]
+        status, _, err = command("generate", "--dry-run", *flags, "--select", path)
+        errors |= {path.name: err} if status else {}
+    assert list(errors) == ["et_keyword_spotting_stale.pte"]
+    assert "has 10 stack slots, and the schema needs 11" in errors.popitem()[1]
+
+
+def test_each_release_is_known_by_its_schemas():
+    for folder in (public_files() / "releases").iterdir():
+        lines = (folder / "schemas.txt").read_text().splitlines()
+        names = {OperatorName.split(line.partition("(")[0]) for line in lines}
+        number = tuple(map(int, folder.name.split(".")[:2]))
+        assert release_of(names.__contains__) == min(number, (2, 12))

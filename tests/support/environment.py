@@ -36,8 +36,8 @@ def public_files():
     return Path(folder)
 
 
-def old_torch():
-    folder = os.environ.get("ATEN_CODEGEN_OLD_TORCH")
+def old_wheel(release):
+    folder = os.environ.get("ATEN_CODEGEN_OLD_WHEELS")
     if not folder:
-        unavailable("ATEN_CODEGEN_OLD_TORCH does not name an unpacked torch 2.1 wheel")
-    return Path(folder)
+        unavailable("ATEN_CODEGEN_OLD_WHEELS does not name the wheels that .ci/run unpacks")
+    return Path(folder) / release

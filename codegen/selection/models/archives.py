@@ -11,13 +11,19 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from codegen.diagnostics import Position, fault
 from codegen.readers import limits
-from codegen.selection.models.contents import DamagedModel, ModelContents, ModelFile, operator_name
+from codegen.selection.models.contents import (
+    DamagedModel,
+    ModelContents,
+    ModelFile,
+    lite_contents,
+    operator_name,
+)
 from codegen.selection.models.inert_pickle import read_plain_data
+from codegen.selection.requests import Origin
 
 _OLDEST_BYTECODE = 4
 _GRAPH = re.compile(r"models/[^/]+\.json|serialized_exported_program\.json")
 _TARGET = re.compile(r"(?:torch|executorch\.exir\.dialects\.\w+)\.ops\.(\w+)\.(\w+)(?:\.(\w+))?")
-_LOWERED = re.compile(r"Lowered(?:Module|Wrapper)\b")
 _ZIP_FAULTS = (BadZipFile, EOFError, RuntimeError, OverflowError, struct.error, zlib.error)
 
 
@@ -46,7 +52,7 @@ class _Archive:
         if graphs := [name for name in records if _GRAPH.fullmatch(name)]:
             return self._exported_program(graphs)
         if any(name.startswith("data/aotinductor/") for name in records):
-            return ModelContents((), ["AOTInductor"])
+            return ModelContents(Origin.EXPORTED_GRAPH, (), ["AOTInductor"])
         if "constants.pkl" in records:
             message = "this is a TorchScript archive without bytecode, which no device can run"
             hint = "save it with torch.jit.load(path)._save_for_lite_interpreter('model.ptl')"
@@ -78,17 +84,17 @@ class _Archive:
             raise fault(message, self._position, "save it again with PyTorch 1.7 or later")
         methods = [_tuple(method, 2) for method in bytecode[1:]]
         # Parts may be shared, so each is visited once, by identity.
-        tables = {id(method[1]): _tuple(method[1]) for method in methods}
-        fields = {id(f): _tuple(f, 2) for table in tables.values() for f in table}
-        lists = {id(f[1]): _tuple(f[1]) for f in fields.values() if f[0] == "operators"}
-        names = [_tuple(row, 2)[:2] for rows in lists.values() for row in rows]
-        if not all(isinstance(part, str) for name in names for part in name):
-            raise DamagedModel("an operator's name is not text")
-        return ModelContents(
-            [operator_name(*name) for name in dict.fromkeys(names)],
-            lowered_back_ends({method[0] for method in methods if isinstance(method[0], str)}),
-            self._operator_version(),
-        )
+        tables = {
+            id(method[1]): (method[0] if isinstance(method[0], str) else "", _tuple(method[1]))
+            for method in methods
+        }
+        fields = {id(f): (name, _tuple(f, 2)) for name, table in tables.values() for f in table}
+        lists = {
+            id(f[1]): (name, _tuple(f[1])) for name, f in fields.values() if f[0] == "operators"
+        }
+        calls = [_lite_call(name, _tuple(row, 2)) for name, rows in lists.values() for row in rows]
+        names = {method[0] for method in methods if isinstance(method[0], str)}
+        return lite_contents(calls, names, self._operator_version())
 
     def _operator_version(self) -> int:
         name = ".data/version" if ".data/version" in self._records else "version"
@@ -117,12 +123,16 @@ class _Archive:
             if namespace != "higher_order"  # Control flow, whose graphs are nested in this one.
         ]
         is_delegated = any(name == "executorch_call_delegate" for _, name, _ in found)
-        return ModelContents(operators, ["an ExecuTorch back end"] if is_delegated else [])
+        return ModelContents(
+            Origin.EXPORTED_GRAPH, operators, ["an ExecuTorch back end"] if is_delegated else []
+        )
 
 
-def lowered_back_ends(method_names: set[str]) -> list[str]:
-    """TorchScript names the class of a delegated module after what it is."""
-    return ["a TorchScript back end"] if any(map(_LOWERED.search, method_names)) else []
+def _lite_call(method: str, row: tuple[Any, ...]) -> tuple[str, str, int]:
+    name, overload, count, *_ = (*row, None)  # Before bytecode 6 there is no count.
+    if not (isinstance(name, str) and isinstance(overload, str)):
+        raise DamagedModel("an operator's name is not text")
+    return method, operator_name(name, overload), count if isinstance(count, int) else -1
 
 
 def _tuple(value: object, shortest: int = 0) -> tuple[Any, ...]:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import BinaryIO, NamedTuple
 
-from codegen.model.kernels import Call
+from codegen.model.kernels import Call, LiteCall
+from codegen.selection.requests import Origin
 
 
 class DamagedModel(Exception):
@@ -21,11 +23,33 @@ class ModelFile(NamedTuple):
 
 
 class ModelContents(NamedTuple):
+    origin: Origin
     operators: Sequence[str]  # Qualified names.
     delegates: Sequence[str] = ()  # The back ends that run parts of the model on their own.
     operator_version: int | None = None  # Only where old versions get upgraders.
     calls: Mapping[str, tuple[Call, ...]] = {}
+    lite_calls: Mapping[str, tuple[LiteCall, ...]] = {}
 
 
 def operator_name(name: str, overload: str) -> str:
     return f"{name}.{overload}" if overload else name
+
+
+def lite_contents(
+    rows: Iterable[tuple[str, str, int]], methods: Iterable[str], operator_version: int
+) -> ModelContents:
+    """Takes each call's method, operator and count of arguments, which is negative if unknown."""
+    calls: dict[str, dict[LiteCall, None]] = {}
+    for method, operator, count in rows:
+        known = calls.setdefault(operator, {})
+        if count >= 0:
+            known[LiteCall(method.removeprefix("__torch__."), count)] = None
+    # TorchScript names the class of a delegated module after what it is.
+    is_lowered = any(re.search(r"Lowered(?:Module|Wrapper)\b", method) for method in methods)
+    return ModelContents(
+        Origin.LITE_MODEL,
+        list(calls),
+        ["a TorchScript back end"] if is_lowered else [],
+        operator_version,
+        lite_calls={operator: tuple(each) for operator, each in calls.items()},
+    )

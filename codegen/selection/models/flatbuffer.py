@@ -64,9 +64,9 @@ class Table:
         place = self._field(index)
         return None if place is None else place + self._buffer.number("I", place)
 
-    def number(self, index: int, code: str) -> int:
+    def number(self, index: int, code: str, default: int = 0) -> int:
         place = self._field(index)
-        return 0 if place is None else self._buffer.number(code, place)
+        return default if place is None else self._buffer.number(code, place)
 
     def table(self, index: int) -> Table:
         target = self._target(index)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from codegen.selection.models.archives import lowered_back_ends
-from codegen.selection.models.contents import ModelContents, ModelFile, operator_name
+from codegen.selection.models.contents import ModelContents, ModelFile, lite_contents, operator_name
 from codegen.selection.models.flatbuffer import Buffer, mapped
 
 # Field numbers, as TABLE_FIELD. A union takes two: its tag, then its value.
 _MODULE_VALUES, _MODULE_STORAGE, _MODULE_OPERATOR_VERSION = 4, 6, 10
-_FUNCTION_NAME, _FUNCTION_OPERATORS = 0, 2
+_FUNCTION_NAME, _FUNCTION_OPERATORS, _OPERATOR_COUNT = 0, 2, 2
 _FUNCTION_TAG = 16
 
 
@@ -23,9 +22,14 @@ def _contents(buffer: Buffer) -> ModelContents:
         storage.extent(0)  # Shows a file that is cut off in its weights.
     values = module.tables(_MODULE_VALUES)
     functions = [value.table(1) for value in values if value.number(0, "B") == _FUNCTION_TAG]
-    operators = [op for function in functions for op in function.tables(_FUNCTION_OPERATORS)]
-    return ModelContents(
-        [operator_name(op.string(0), op.string(1)) for op in operators],
-        lowered_back_ends({function.string(_FUNCTION_NAME) for function in functions}),
-        module.number(_MODULE_OPERATOR_VERSION, "I"),
-    )
+    names = [function.string(_FUNCTION_NAME) for function in functions]
+    calls = [
+        (
+            name,
+            operator_name(op.string(0), op.string(1)),
+            op.number(_OPERATOR_COUNT, "i", default=-1),
+        )
+        for name, function in zip(names, functions, strict=True)
+        for op in function.tables(_FUNCTION_OPERATORS)
+    ]
+    return lite_contents(calls, names, module.number(_MODULE_OPERATOR_VERSION, "I"))

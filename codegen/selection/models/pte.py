@@ -8,6 +8,7 @@ from typing import TypeVar
 from codegen.model.kernels import Call, StackValue, TensorMeta, ValueTag
 from codegen.selection.models.contents import DamagedModel, ModelContents, ModelFile, operator_name
 from codegen.selection.models.flatbuffer import Buffer, Table, mapped
+from codegen.selection.requests import Origin
 
 _T = TypeVar("_T")
 
@@ -20,6 +21,7 @@ _KERNEL_CALL, _MOVE_CALL = 1, 3  # Tags of an instruction.
 _TAGS = {tag.value: tag for tag in ValueTag}
 _NUMBERS = (ValueTag.INT, ValueTag.BOOL, ValueTag.DOUBLE)
 _TENSOR_LISTS = (ValueTag.TENSOR_LIST, ValueTag.OPTIONAL_TENSOR_LIST)
+_GIVE_INTS = ("aten::sym_size.int", "aten::sym_numel")  # So their placeholder is of the right kind.
 _BEYOND_ENUMS = 64
 
 
@@ -37,17 +39,16 @@ def _contents(buffer: Buffer, with_calls: bool) -> ModelContents:
         names = [operator_name(op.string(0), op.string(1)) for op in plan.tables(_PLAN_OPERATORS)]
         calls_by_index = [calls.setdefault(name, {}) for name in names]
         delegates |= {delegate.string(0) for delegate in plan.tables(_PLAN_DELEGATES)}
-        for index, call in _Method(plan).calls() if with_calls else ():
+        for index, call in _Method(plan, names).calls() if with_calls else ():
             _item(calls_by_index, index)[call] = None
-    return ModelContents(
-        list(calls), sorted(delegates), None, {n: tuple(c) for n, c in calls.items()}
-    )
+    by_name = {name: tuple(each) for name, each in calls.items()}
+    return ModelContents(Origin.PROGRAM, list(calls), sorted(delegates), calls=by_name)
 
 
 class _Method:
     """Reads the kernel calls of one execution plan."""
 
-    def __init__(self, plan: Table) -> None:
+    def __init__(self, plan: Table, operators: list[str]) -> None:
         self._name = plan.string(_PLAN_NAME)
         self._values = plan.tables(_PLAN_VALUES)
         self._known: dict[int, StackValue] = {}
@@ -62,7 +63,11 @@ class _Method:
                 elif tag == _MOVE_CALL:
                     move = instruction.table(1)
                     self._moved_from.setdefault(move.number(1, "i"), []).append(move.number(0, "i"))
-        self._results = {slots[-1] for _, slots in self._calls if slots}
+        self._results = {
+            slots[-1]
+            for index, slots in self._calls
+            if slots and _item(operators, index) not in _GIVE_INTS
+        }
 
     def calls(self) -> Iterator[tuple[int, Call]]:
         """Yields each call, with the index of its operator."""

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import BinaryIO, NamedTuple
 
-from codegen.diagnostics import Position, Report, fault, quoted
+from codegen.diagnostics import Position, fault, quoted
 from codegen.model.schema import OperatorName
 from codegen.resources import resolve_name
 from codegen.runtimes import upgrader_calls
@@ -33,9 +33,7 @@ _FORMATS = (
 )
 
 
-def read_model(
-    head: bytes, stream: BinaryIO, path: str, report: Report, with_calls: bool
-) -> SelectionInput | None:
+def read_model(head: bytes, stream: BinaryIO, path: str, with_calls: bool) -> SelectionInput | None:
     """Reads a file that starts with `head`. Returns None if it is no model."""
     position = Position(path)
     try:
@@ -46,21 +44,23 @@ def read_model(
     except DamagedModel as reason:
         hint = "download, copy or export it again"
         raise fault(f"this model is truncated or damaged: {reason}", position, hint) from None
+    version = contents.operator_version
+    upgraders = {} if version is None else upgrader_calls(version)
     requests = [
-        Request(name, position, _ONE_OVERLOAD, contents.calls.get(name.qualified)) for name in names
+        Request(
+            name,
+            position,
+            _ONE_OVERLOAD,
+            contents.calls.get(name.qualified),
+            () if name in upgraders else contents.lite_calls.get(name.qualified, ()),
+        )
+        for name in names
     ]
-    if contents.operator_version is not None:
-        upgraders = upgrader_calls(contents.operator_version)
-        for name in names:
-            entry = _ONE_OVERLOAD._replace(debug_info=(f"the upgrader of {name.qualified}",))
-            requests += [Request(call, position, entry) for call in upgraders.get(name, ())]
-    if contents.delegates:
-        what = "its delegated parts select" if names else "this model selects"
-        runs = f"{' and '.join(contents.delegates)} runs {'them' if names else 'all of it'}"
-        report.add("note", f"{what} no operators: {runs}, as a delegate", position)
-    elif not names:
-        report.add("note", "this model calls no operators", position)
-    return SelectionInput.of(path, "model", requests)
+    for name in names:
+        entry = _ONE_OVERLOAD._replace(debug_info=(f"the upgrader of {name.qualified}",))
+        requests += [Request(call, position, entry) for call in upgraders.get(name, ())]
+    model = SelectionInput.of(path, "model", requests)
+    return model._replace(origin=contents.origin, delegates=tuple(contents.delegates))
 
 
 def _contents(head: bytes, file: ModelFile) -> ModelContents | None:

@@ -58,7 +58,7 @@ class _KernelRow(NamedTuple):
 
 
 class DispatcherTarget(Target[DispatcherBinding]):
-    runtime = Runtime.LITE_INTERPRETER
+    runtime = Runtime.LIBTORCH
     aten_role = AtenRole.REGISTERED_ALREADY
 
     @override

@@ -10,14 +10,16 @@ from codegen.cpp import executorch
 from codegen.cpp.names import KEYWORDS
 from codegen.cpp.signatures import unsupported
 from codegen.diagnostics import Note, Report, did_you_mean, quoted
-from codegen.model.function import AtenRole, Operator
+from codegen.model.function import AtenRole, NativeFunction, Operator
 from codegen.model.kernels import Call, KernelKey, key_text
 from codegen.model.schema import FunctionSchema, OperatorName
 from codegen.options import Options
 from codegen.runtimes import Runtime, runtime_operators
 from codegen.selection.dtype_requests import FLAG, read_dtype_requests
+from codegen.selection.requests import Origin, Request
 from codegen.targets.declarations import check_declarations
 from codegen.targets.executorch.binding import RegisteredOperator
+from codegen.targets.executorch.call_checks import stack_mismatches
 from codegen.targets.executorch.dtype_labels import LabelUser, label_table
 from codegen.targets.executorch.dtypes import kept_dtypes
 from codegen.targets.executorch.kernel_choice import choose_kernels
@@ -29,16 +31,24 @@ from codegen.targets.executorch.selective_headers import (
 )
 from codegen.targets.executorch.wrappers import wrapper_files
 from codegen.targets.files import SourceFile
-from codegen.targets.protocol import Build, Reason, Refusal, Target
+from codegen.targets.protocol import Build, Mismatch, Reason, Refusal, Target
 
 _LONGEST_NAME = 99
 _MOST_KEYS_SHOWN = 8
+_SELECT_THE_PROGRAM = (
+    "its names suit --target lightweight; ExecuTorch calls out variants, so select the .pte"
+)
 _ITEM = FunctionSchema(OperatorName("aten", "_local_scalar_dense"), (), ())
 
 
 class ExecuTorchTarget(Target[RegisteredOperator]):
     runtime = Runtime.EXECUTORCH
     aten_role = AtenRole.LENDS_SCHEMAS
+    foreign_inputs = {
+        Origin.LITE_MODEL: "it needs --target lightweight",
+        Origin.EXPORTED_GRAPH: _SELECT_THE_PROGRAM,
+        Origin.TRACE: _SELECT_THE_PROGRAM,
+    }
 
     def __init__(self, options: Options, report: Report) -> None:
         self.options = options
@@ -80,6 +90,14 @@ class ExecuTorchTarget(Target[RegisteredOperator]):
         )
 
     @override
+    def mismatches(self, function: NativeFunction, request: Request) -> Iterator[Mismatch]:
+        for call in request.calls or ():
+            for text in (
+                stack_mismatches(function.func, call.stack) if call.stack is not None else ()
+            ):
+                yield Mismatch(call.method, text)
+
+    @override
     def check(self, build: Build[RegisteredOperator]) -> None:
         options = self.options
         has_library = options.kernels or options.custom_ops
@@ -108,7 +126,9 @@ class ExecuTorchTarget(Target[RegisteredOperator]):
         built_in = list(map(OperatorName.split, runtime_operators(self.runtime).overloads))
         prim_ops = list(filter(selection.wants, built_in))
         size = RegistrySize(
-            sum(len(each.kernels) for each in operators), len(prim_ops), len(built_in)
+            sum(len(each.kernels) for each in operators) + build.provided_kernels,
+            len(prim_ops),
+            len(built_in),
         )
         files += runtime_headers(
             prim_ops, None if selection.selector.include_all_operators else size

@@ -13,7 +13,7 @@ from codegen.targets.lightweight.tables import Tables
 from codegen.targets.lightweight.wrapper import UnboxingWrapper
 
 _SHARDING_THRESHOLD = 100
-_SUPPORT = ("UnboxingAdapters.h", "UnboxingRuntime.h", "UnboxingTables.h", "UnboxingRegistry.h")
+_SUPPORT = [f"Unboxing{part}.h" for part in ("Config", "Adapters", "Runtime", "Tables", "Registry")]
 
 
 class ShardCounts(NamedTuple):

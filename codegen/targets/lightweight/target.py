@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from typing_extensions import override
 
@@ -11,14 +11,16 @@ from codegen.cpp.literals import comment
 from codegen.cpp.names import KEYWORDS, struct_name
 from codegen.cpp.signatures import unsupported
 from codegen.diagnostics import Note, quoted
-from codegen.model.function import CPU_DISPATCH_KEYS, AtenRole, Operator
+from codegen.model.function import CPU_DISPATCH_KEYS, AtenRole, NativeFunction, Operator
 from codegen.model.kernels import Call
 from codegen.runtimes import Runtime
+from codegen.selection.requests import Origin, Request
 from codegen.targets.custom_kernels import check_custom_kernels, custom_headers, dispatch_table
 from codegen.targets.files import EntryPoint, SourceFile
+from codegen.targets.lightweight.call_checks import count_mismatch
 from codegen.targets.lightweight.shards import ShardCounts, sharded_files
 from codegen.targets.lightweight.wrapper import UnboxingWrapper
-from codegen.targets.protocol import Build, Reason, Refusal, Target
+from codegen.targets.protocol import Build, Mismatch, Reason, Refusal, Target
 
 _RESERVED = KEYWORDS | {"Stack"}
 
@@ -26,6 +28,7 @@ _RESERVED = KEYWORDS | {"Stack"}
 class LightweightTarget(Target[UnboxingWrapper]):
     runtime = Runtime.LITE_INTERPRETER
     aten_role = AtenRole.GENERATED
+    foreign_inputs = {Origin.PROGRAM: "for ExecuTorch, pass --target executorch and --kernels"}
 
     @override
     def bind(self, operator: Operator, calls: Sequence[Call] | None) -> UnboxingWrapper | Refusal:
@@ -43,6 +46,12 @@ class LightweightTarget(Target[UnboxingWrapper]):
             cpp_name = f"{name.namespace}_{cpp_name}"
         callee = kernel.address if kernel else f"&at::_ops::{cpp_name}::call"
         return UnboxingWrapper(name, function, cpp_name, schema, callee, kernel)
+
+    @override
+    def mismatches(self, function: NativeFunction, request: Request) -> Iterator[Mismatch]:
+        for call in request.lite_calls:
+            if text := count_mismatch(function.func, call.argument_count):
+                yield Mismatch(call.method, text)
 
     @override
     def check(self, build: Build[UnboxingWrapper]) -> None:

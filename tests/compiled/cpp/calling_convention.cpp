@@ -144,6 +144,12 @@ int main() {
     wrong[i] = &none;
     assert(call("lab::required.out", wrong) == Error::InvalidType && events.empty());
   }
+  EValue twenty(int64_t{20}); // A dtype, but neither a memory format nor a layout.
+  for (const size_t i : {7, 8}) {
+    auto wrong = stack;
+    wrong[i] = &twenty;
+    assert(call("lab::required.out", wrong) == Error::InvalidType);
+  }
   int_items[0] = &text;
   assert(call("lab::required.out", stack) == Error::InvalidType);
   int_items[0] = &three;

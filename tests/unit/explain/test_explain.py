@@ -72,7 +72,9 @@ def test_each_reason_and_the_very_code(flags, target, tmp_path):
     assert [asker["position"] for asker in first["requested_by"]] == ["s.yaml:1:18"]
     assert first["stack"][0] == {"name": "x", "type": "Tensor", "holds": "Tensor"}
     assert first["files"] == [p.name for p in map(folder.joinpath, first["files"]) if p.exists()]
-    assert set(first["files"]) == {p.name for p in folder.iterdir() if "my::f.a(" in p.read_text()}
+    assert set(first["files"]) == {
+        p.name for p in folder.glob("*.*") if "my::f.a(" in p.read_text()
+    }
     for snippet in first["code"]:
         assert snippet["text"].count("\n") >= 2
         assert snippet["text"] in (folder / snippet["file"]).read_text()

@@ -25,7 +25,8 @@ def test_runtime_operators_get_one_line(tmp_path):
     assert outcome == (
         0,
         "",
-        "aten-codegen: note: the runtime provides 4 selected operators itself\n",
+        "aten-codegen: note: the runtime provides 4 selected operators itself\n"
+        "  note: it needs a build with XNNPACK for prepacked::linear_clamp_run\n",
     )
 
 

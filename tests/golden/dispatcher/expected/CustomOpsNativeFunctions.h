@@ -3,6 +3,11 @@
 // The kernels of the custom operators. Include this file where you define them.
 #pragma once
 
+#if !__has_include(<c10/core/SymBool.h>) && __has_include(<c10/core/TensorImpl.h>)
+#error "aten-codegen's code needs the headers of torch 2.0 or later"
+#include <stopping, because more errors would only hide that one>
+#endif
+
 #include <ATen/core/List.h>
 #include <ATen/core/Tensor.h>
 

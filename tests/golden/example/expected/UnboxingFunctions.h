@@ -4,6 +4,8 @@
 // replaces them by the results. A short stack or a wrong type throws c10::Error.
 #pragma once
 
+#include "UnboxingConfig.h"
+
 #include <ATen/core/ivalue.h>
 
 #include <vector>
@@ -13,27 +15,27 @@ namespace at::unboxing {
 using Stack = std::vector<c10::IValue>;
 
 // aten::add.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor
-TORCH_API void add_Tensor(Stack& stack);
+ATEN_CODEGEN_API void add_Tensor(Stack& stack);
 
 // aten::relu(Tensor self) -> Tensor
-TORCH_API void relu(Stack& stack);
+ATEN_CODEGEN_API void relu(Stack& stack);
 
 // aten::softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
-TORCH_API void softmax_int(Stack& stack);
+ATEN_CODEGEN_API void softmax_int(Stack& stack);
 
 // aten::linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor
-TORCH_API void linear(Stack& stack);
+ATEN_CODEGEN_API void linear(Stack& stack);
 
 // aten::conv2d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, SymInt[2] padding=0, SymInt[2] dilation=1, SymInt groups=1) -> Tensor
-TORCH_API void conv2d(Stack& stack);
+ATEN_CODEGEN_API void conv2d(Stack& stack);
 
 // aten::max_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> Tensor
-TORCH_API void max_pool2d(Stack& stack);
+ATEN_CODEGEN_API void max_pool2d(Stack& stack);
 
 // aten::flatten.using_ints(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a)
-TORCH_API void flatten_using_ints(Stack& stack);
+ATEN_CODEGEN_API void flatten_using_ints(Stack& stack);
 
 // aten::relu.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
-TORCH_API void relu_out(Stack& stack);
+ATEN_CODEGEN_API void relu_out(Stack& stack);
 
 } // namespace at::unboxing

@@ -19,42 +19,42 @@ namespace at::unboxing {
 using Stack = std::vector<c10::IValue>;
 
 // aten::add.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor
-TORCH_API void add_Tensor(Stack& stack) {
+ATEN_CODEGEN_EXPORT void add_Tensor(Stack& stack) {
   aten_codegen::call(stack, &at::_ops::add_Tensor::call);
 }
 
 // aten::relu(Tensor self) -> Tensor
-TORCH_API void relu(Stack& stack) {
+ATEN_CODEGEN_EXPORT void relu(Stack& stack) {
   aten_codegen::call(stack, &at::_ops::relu::call);
 }
 
 // aten::softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
-TORCH_API void softmax_int(Stack& stack) {
+ATEN_CODEGEN_EXPORT void softmax_int(Stack& stack) {
   aten_codegen::call(stack, &at::_ops::softmax_int::call);
 }
 
 // aten::linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor
-TORCH_API void linear(Stack& stack) {
+ATEN_CODEGEN_EXPORT void linear(Stack& stack) {
   aten_codegen::call(stack, &at::_ops::linear::call);
 }
 
 // aten::conv2d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, SymInt[2] padding=0, SymInt[2] dilation=1, SymInt groups=1) -> Tensor
-TORCH_API void conv2d(Stack& stack) {
+ATEN_CODEGEN_EXPORT void conv2d(Stack& stack) {
   aten_codegen::call(stack, &at::_ops::conv2d::call);
 }
 
 // aten::max_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> Tensor
-TORCH_API void max_pool2d(Stack& stack) {
+ATEN_CODEGEN_EXPORT void max_pool2d(Stack& stack) {
   aten_codegen::call(stack, &at::_ops::max_pool2d::call);
 }
 
 // aten::flatten.using_ints(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a)
-TORCH_API void flatten_using_ints(Stack& stack) {
+ATEN_CODEGEN_EXPORT void flatten_using_ints(Stack& stack) {
   aten_codegen::call(stack, &at::_ops::flatten_using_ints::call);
 }
 
 // aten::relu.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
-TORCH_API void relu_out(Stack& stack) {
+ATEN_CODEGEN_EXPORT void relu_out(Stack& stack) {
   aten_codegen::call(stack, &at::_ops::relu_out::call);
 }
 

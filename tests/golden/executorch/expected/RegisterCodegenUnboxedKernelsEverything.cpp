@@ -28,15 +28,14 @@ void aten_copy_(Context& context, Stack stack) {
 
 } // namespace wrappers
 
-constexpr Kernel kKernels[] = {
-    Kernel("aten::add.out", "v1/6;0,1|6;0,1|6;0,1|6;0,1", wrappers::aten_add_out),
-    Kernel("aten::add.out", "v1/7;0,1|7;0,1|7;0,1|7;0,1", wrappers::aten_add_out),
-    Kernel("aten::add.out", wrappers::aten_add_out_1),
-    Kernel("aten::copy_", wrappers::aten_copy_),
-};
-
 Error register_all() {
-  return ::executorch::runtime::register_kernels(kKernels);
+  static const Kernel kernels[] = {
+      Kernel("aten::add.out", "v1/6;0,1|6;0,1|6;0,1|6;0,1", wrappers::aten_add_out),
+      Kernel("aten::add.out", "v1/7;0,1|7;0,1|7;0,1|7;0,1", wrappers::aten_add_out),
+      Kernel("aten::add.out", wrappers::aten_add_out_1),
+      Kernel("aten::copy_", wrappers::aten_copy_),
+  };
+  return ::executorch::runtime::register_kernels(kernels);
 }
 
 } // namespace

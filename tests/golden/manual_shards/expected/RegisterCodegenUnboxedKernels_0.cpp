@@ -65,7 +65,7 @@ C10_HIDDEN void register_ops_shard_0() {
 }
 
 C10_HIDDEN void register_ops_shard_1();
-TORCH_API void register_ops() {
+ATEN_CODEGEN_EXPORT void register_ops() {
   [[maybe_unused]] static const bool done = [] {
     register_ops_shard_0();
     register_ops_shard_1();

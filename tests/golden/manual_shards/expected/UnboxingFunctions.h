@@ -4,6 +4,8 @@
 // replaces them by the results. A short stack or a wrong type throws c10::Error.
 #pragma once
 
+#include "UnboxingConfig.h"
+
 #include <ATen/core/ivalue.h>
 
 #include <vector>
@@ -13,17 +15,17 @@ namespace at::unboxing {
 using Stack = std::vector<c10::IValue>;
 
 // aten::split.Tensor(Tensor(a -> *) self, SymInt split_size, int dim=0) -> Tensor(a)[]
-TORCH_API void split_Tensor(Stack& stack);
+ATEN_CODEGEN_API void split_Tensor(Stack& stack);
 
 // aten::max.dim_max(Tensor self, int dim, bool keepdim=False, *, Tensor(a!) max, Tensor(b!) max_values) -> (Tensor(a!) values, Tensor(b!) indices)
-TORCH_API void max_dim_max(Stack& stack);
+ATEN_CODEGEN_API void max_dim_max(Stack& stack);
 
 // aten::_test_string_default(Tensor dummy, str a="\"'\\", str b='"\'\\') -> Tensor
-TORCH_API void _test_string_default(Stack& stack);
+ATEN_CODEGEN_API void _test_string_default(Stack& stack);
 
 } // namespace at::unboxing
 
 // Registers the operators above with the lite interpreter. Later calls do nothing.
 namespace app {
-TORCH_API void register_ops();
+ATEN_CODEGEN_API void register_ops();
 } // namespace app

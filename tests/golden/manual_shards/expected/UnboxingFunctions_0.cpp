@@ -13,7 +13,7 @@ namespace at::unboxing {
 using Stack = std::vector<c10::IValue>;
 
 // aten::split.Tensor(Tensor(a -> *) self, SymInt split_size, int dim=0) -> Tensor(a)[]
-TORCH_API void split_Tensor(Stack& stack) {
+ATEN_CODEGEN_EXPORT void split_Tensor(Stack& stack) {
   aten_codegen::call(stack, &at::_ops::split_Tensor::call);
 }
 

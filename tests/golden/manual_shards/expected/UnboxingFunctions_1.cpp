@@ -13,12 +13,12 @@ namespace at::unboxing {
 using Stack = std::vector<c10::IValue>;
 
 // aten::max.dim_max(Tensor self, int dim, bool keepdim=False, *, Tensor(a!) max, Tensor(b!) max_values) -> (Tensor(a!) values, Tensor(b!) indices)
-TORCH_API void max_dim_max(Stack& stack) {
+ATEN_CODEGEN_EXPORT void max_dim_max(Stack& stack) {
   aten_codegen::call(stack, &at::_ops::max_dim_max::call);
 }
 
 // aten::_test_string_default(Tensor dummy, str a="\"'\\", str b='"\'\\') -> Tensor
-TORCH_API void _test_string_default(Stack& stack) {
+ATEN_CODEGEN_EXPORT void _test_string_default(Stack& stack) {
   aten_codegen::call(stack, &at::_ops::_test_string_default::call);
 }
 

@@ -4,6 +4,8 @@
 // replaces them by the results. A short stack or a wrong type throws c10::Error.
 #pragma once
 
+#include "UnboxingConfig.h"
+
 #include <ATen/core/ivalue.h>
 
 #include <vector>

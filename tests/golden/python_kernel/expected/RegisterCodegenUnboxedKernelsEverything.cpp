@@ -16,12 +16,11 @@ void acme_scale_rows_out(Context& context, Stack stack) {
 
 } // namespace wrappers
 
-constexpr Kernel kKernels[] = {
-    Kernel("acme::scale_rows.out", wrappers::acme_scale_rows_out),
-};
-
 Error register_all() {
-  return ::executorch::runtime::register_kernels(kKernels);
+  static const Kernel kernels[] = {
+      Kernel("acme::scale_rows.out", wrappers::acme_scale_rows_out),
+  };
+  return ::executorch::runtime::register_kernels(kernels);
 }
 
 [[maybe_unused]] const Error registered = register_all();

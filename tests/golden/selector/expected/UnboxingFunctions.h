@@ -4,6 +4,8 @@
 // replaces them by the results. A short stack or a wrong type throws c10::Error.
 #pragma once
 
+#include "UnboxingConfig.h"
+
 #include <ATen/core/ivalue.h>
 
 #include <vector>
@@ -13,15 +15,15 @@ namespace at::unboxing {
 using Stack = std::vector<c10::IValue>;
 
 // aten::add.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor
-TORCH_API void add_Tensor(Stack& stack);
+ATEN_CODEGEN_API void add_Tensor(Stack& stack);
 
 // aten::add.out(Tensor self, Tensor other, *, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)
-TORCH_API void add_out(Stack& stack);
+ATEN_CODEGEN_API void add_out(Stack& stack);
 
 // aten::sum(Tensor self, *, ScalarType? dtype=None) -> Tensor
-TORCH_API void sum(Stack& stack);
+ATEN_CODEGEN_API void sum(Stack& stack);
 
 // aten::add.Scalar_out(Tensor self, Scalar other, Scalar alpha=1, *, Tensor(a!) out) -> Tensor(a!)
-TORCH_API void add_Scalar_out(Stack& stack);
+ATEN_CODEGEN_API void add_Scalar_out(Stack& stack);
 
 } // namespace at::unboxing

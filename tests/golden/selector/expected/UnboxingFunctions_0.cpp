@@ -14,22 +14,22 @@ namespace at::unboxing {
 using Stack = std::vector<c10::IValue>;
 
 // aten::add.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor
-TORCH_API void add_Tensor(Stack& stack) {
+ATEN_CODEGEN_EXPORT void add_Tensor(Stack& stack) {
   aten_codegen::call(stack, &at::_ops::add_Tensor::call);
 }
 
 // aten::add.out(Tensor self, Tensor other, *, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)
-TORCH_API void add_out(Stack& stack) {
+ATEN_CODEGEN_EXPORT void add_out(Stack& stack) {
   aten_codegen::call(stack, &at::_ops::add_out::call);
 }
 
 // aten::sum(Tensor self, *, ScalarType? dtype=None) -> Tensor
-TORCH_API void sum(Stack& stack) {
+ATEN_CODEGEN_EXPORT void sum(Stack& stack) {
   aten_codegen::call(stack, &at::_ops::sum::call);
 }
 
 // aten::add.Scalar_out(Tensor self, Scalar other, Scalar alpha=1, *, Tensor(a!) out) -> Tensor(a!)
-TORCH_API void add_Scalar_out(Stack& stack) {
+ATEN_CODEGEN_EXPORT void add_Scalar_out(Stack& stack) {
   aten_codegen::call(stack, &at::_ops::add_Scalar_out::call);
 }
 

@@ -1,0 +1,96 @@
+"""The operators that `--provided` says other code registers."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from codegen.diagnostics import Position, Report, counted
+from codegen.model.function import NativeFunction
+from codegen.model.schema import OperatorName
+from codegen.operators.index import OperatorIndex
+from codegen.operators.source import OperatorSource
+from codegen.options import Options
+from codegen.readers.text import decode, opened
+from codegen.readers.yaml_reader import read_yaml
+from codegen.selection.reading import SelectionReader
+from codegen.selection.requests import Selection
+
+_FLAG = "--provided"
+_WHOLE_NAMESPACE = re.compile(r"(?<![^\s,;])(\w+)::\*(?![^\s,;])")
+_ENTRY_KEY = re.compile(r"""(^|[{,])[ \t\-\[{"']*(func|op)["']? *: """, re.MULTILINE)
+_HEAD_BYTES = 1 << 16
+
+
+class ProvidedOperators:
+    def __init__(self, options: Options, index: OperatorIndex, report: Report) -> None:
+        self._index, self._report = index, report
+        self._namespaces: set[str] = set()
+        self._files: list[OperatorSource] = []
+        self._in_files: dict[OperatorName, OperatorSource] = {}
+        others = []
+        for item in dict.fromkeys(options.provided):
+            with report.collecting():
+                if _is_kernel_file(item):
+                    self._add_file(item)
+                elif os.path.isfile(item):
+                    others.append(item)
+                else:
+                    self._namespaces.update(_WHOLE_NAMESPACE.findall(item))
+                    others.append(_WHOLE_NAMESPACE.sub("", item))
+        reader = SelectionReader(report, options.unsupported_severity, index.namespaces())
+        self._named = reader.read_items(others, _FLAG)
+        self.files_read = [*(file.path for file in self._files), *reader.files_read]
+        self.is_empty = not options.provided
+
+    def _add_file(self, path: str) -> None:
+        from codegen.operators.kernel_file import KernelFile
+
+        file = KernelFile(read_yaml(path), self._index.aten, self._report)
+        self._files.append(file)
+        for name in file.names(None):
+            self._in_files.setdefault(name, file)
+
+    def position_of(self, name: OperatorName) -> Position | None:
+        """Returns where an operator is said to be provided, or None if it is not."""
+        if name in self._in_files:
+            return self._in_files[name].position_of(name)
+        if requests := self._named.requests_for(name):
+            return requests[0].position
+        return Position(_FLAG) if name.namespace in self._namespaces else None
+
+    def has_an_overload(self, name: OperatorName) -> bool:
+        is_in_a_file = any(other.bare == name.bare for other in self._in_files)
+        return is_in_a_file or name.bare in self._named.requests_by_bare_name
+
+    def function(self, name: OperatorName) -> NativeFunction | None:
+        """Returns the schema that a provided kernel file has for an operator."""
+        operator = (
+            self._in_files[name].definition(name).operator if name in self._in_files else None
+        )
+        return operator.function if operator else None
+
+    def kernel_count(self, selection: Selection) -> int:
+        """Returns how many slots of ExecuTorch's registry they take, as far as that is known."""
+        definitions = [file.definition(name) for file in self._files for name in file.names(None)]
+        count = sum(len(each.operator.kernels) if each.operator else 1 for each in definitions)
+        known = {request.name for request in selection.requests}
+        if self._namespaces or self._named.requests:
+            known.update(name for source in self._index.sources for name in source.names(None))
+        names = {name for name in known if self.position_of(name)}
+        names |= {r.name for r in self._named.requests if not any(map(r.covers, names))}
+        names -= self._in_files.keys()
+        for namespace in sorted(self._namespaces):
+            slots = counted(sum(name.namespace == namespace for name in names), "slot")
+            message = f"the registry gets {slots} for '{namespace}::*', which is all that is known"
+            hint = "if other code registers more, name them or their kernel file"
+            self._report.add("note", message, Position(_FLAG), hint)
+        return count + len(names)
+
+
+def _is_kernel_file(path: str) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with opened(path) as stream:
+        head = decode(stream.read(_HEAD_BYTES))
+    return "\0" not in head and _ENTRY_KEY.search(re.sub("#.*", "", head)) is not None

@@ -1,0 +1,23 @@
+"""Compares a lite model's calls with a schema, as the interpreter does to fill in defaults."""
+
+from __future__ import annotations
+
+from itertools import takewhile
+
+from codegen.diagnostics import counted, quoted
+from codegen.model.schema import FunctionSchema
+
+
+def count_mismatch(schema: FunctionSchema, passed: int) -> str:
+    """Returns why a call that passes so many arguments does not fit, or nothing if it does."""
+    arguments, passes = schema.arguments, f"the call passes {counted(passed, 'argument')}"
+    if passed > len(arguments):
+        return f"{passes}, and the schema has {len(arguments)}"
+    # A call always passes the out arguments. The interpreter never takes the first for one.
+    outs = len(list(takewhile(lambda argument: argument.is_out, reversed(arguments[1:]))))
+    if passed < outs:
+        return f"{passes}, and the schema has {counted(outs, 'out argument')}"
+    for argument in arguments[passed - outs : len(arguments) - outs]:
+        if argument.default is None:
+            return f"{passes} of {len(arguments)}, and {quoted(argument.name)} has no default"
+    return ""
