@@ -7,7 +7,7 @@ TESTS ?= tests
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile
 
-.PHONY: run check test lint coverage golden bench compiler clean
+.PHONY: run check test lint coverage golden bench pytorch-check compiler clean
 
 run: $(VENV)/.installed
 	$(BIN)/python -m codegen.gen_unboxing -s yaml --select yaml/example_selection.yaml -d build/ATen
@@ -34,6 +34,9 @@ golden: $(VENV)/.installed-for-checks
 bench: compiler $(VENV)/.installed-for-tests
 	$(BIN)/python -m benchmarks $(if $(REFERENCE),--reference "$(REFERENCE)") \
 	    --selections $(SELECTIONS) $(BENCH_FLAGS)
+
+pytorch-check: $(VENV)/.installed-for-tests
+	$(BIN)/python -m tests.pytorch_build
 
 compiler:
 	@command -v g++ >/dev/null || { echo "The tests need g++ (Debian: apt-get install g++)." >&2; exit 1; }

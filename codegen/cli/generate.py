@@ -15,6 +15,11 @@ DESCRIPTION = "Generate C++ unboxing wrappers and operator registrations."
 
 def add_flags(parser: ArgumentParser) -> None:
     add_input_flags(parser)
+    parser.add_argument(
+        "--tracing-based",
+        action="store_true",
+        help="in PyTorch's own build: TRACING_BASED is on, so the allowlist must be a selector",
+    )
     output = parser.add_argument_group("where to put it")
     output.add_argument(
         "-d",
@@ -53,13 +58,24 @@ def add_flags(parser: ArgumentParser) -> None:
     )
 
 
+def _is_called_by_pytorch(arguments: Namespace) -> bool:
+    """Whether the allowlist file is the SELECTED_OP_LIST of PyTorch's CMake build."""
+    listing = arguments.output_dependencies
+    is_theirs = listing is not None and listing.name == "generated_unboxing_sources.cmake"
+    return bool(arguments.allowlist_files) and (is_theirs or arguments.tracing_based)
+
+
 def execute(arguments: Namespace, report: Report) -> None:
     from codegen.output.build_files import cmake_list, cmake_words, depfile
     from codegen.output.file_manager import FileManager, touch
     from codegen.output.render import Renderer
     from codegen.planning.planner import make_plan
 
-    plan = make_plan(options_from(arguments), report)
+    plan = make_plan(options := options_from(arguments), report)
+    if _is_called_by_pytorch(arguments):
+        from codegen.planning.selected_op_list import check_selected_op_list
+
+        check_selected_op_list(plan, options, arguments.tracing_based, report)
     renderer = Renderer()
     texts = renderer.render(plan.files)
     templates = sorted(renderer.templates_read)

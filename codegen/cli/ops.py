@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
+from typing import NamedTuple
 
+from codegen.cli.flags import add_source_flag, output_path
 from codegen.cli.running import refuse_to_overwrite
 from codegen.diagnostics import Report
+from codegen.options import Options, SchemaFlags
 from codegen.selection.flags import SelectionFlags
+from codegen.selection.operator_selector import OperatorSelector
+from codegen.targets.registry import default_target
 
 DESCRIPTION = "Print the operators that lists and models ask for."
+
+
+class _Result(NamedTuple):
+    selector: OperatorSelector
+    text: str  # For the output file.
+    files_read: list[str]
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -17,24 +27,86 @@ def add_flags(parser: ArgumentParser) -> None:
         "items", nargs="+", metavar="ITEM", help="names, list files, selector YAML and model files"
     )
     parser.add_argument(
-        "-o", "--output", type=Path, metavar="FILE", help="also write them as a selector YAML"
+        "-o", "--output", type=output_path, metavar="FILE", help="also write them to a YAML file"
+    )
+    parser.add_argument(
+        "--as",
+        dest="form",
+        choices=["selector", "list", "traced"],
+        default="selector",
+        help="the form of that file: a selector for the generators (the default), or PyTorch's "
+        "SELECTED_OP_LIST with TRACING_BASED off (list) or on (traced)",
+    )
+    add_source_flag(parser)
+    parser.add_argument(
+        "--strict", action="store_true", help="an unknown operator is an error, not a warning"
+    )
+    parser.add_argument(
+        "--provided",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="ITEM",
+        help="what other code registers: names, lists, kernel files, ns::*",
     )
 
 
 def execute(arguments: Namespace, report: Report) -> None:
+    from codegen.operators.aten_schemas import has_real_schemas
     from codegen.output.file_manager import replace_files
-    from codegen.selection.reading import SelectionReader
-    from codegen.selection.saving import selector_yaml
 
-    reader = SelectionReader(report, "error", with_calls=bool(arguments.output))
-    selection = reader.read(SelectionFlags(arguments.items))
-    selector = selection.selector
+    options = Options(
+        default_target(),
+        SchemaFlags(arguments.source_path, arguments.aten_yaml_path, arguments.tags_path),
+        SelectionFlags(arguments.items),
+        provided=tuple(arguments.provided),
+        strict=arguments.strict,
+    )
+    has_schemas = has_real_schemas(options.schemas)
+    if options.strict and not has_schemas:
+        report.error("--strict has no schemas to check against", None, "install torch, or pass -s")
+    read = _as_it_is if arguments.form == "selector" else _for_pytorchs_build
+    selector, text, files_read = read(arguments, options, has_schemas, report)
     report.raise_if_failed()
     if arguments.output:
-        refuse_to_overwrite([arguments.output], reader.files_read)
-        replace_files({arguments.output: selector_yaml(selection).encode()})
+        refuse_to_overwrite([arguments.output], files_read)
+        replace_files({arguments.output: text.encode()})
     if selector.include_all_operators:
         report.add("note", "'include_all_operators' selects every operator, named or not")
     for name, entry in sorted(selector.operators.items()):
         if entry.is_root_operator:
             print(name)
+
+
+def _as_it_is(arguments: Namespace, options: Options, has_schemas: bool, report: Report) -> _Result:
+    from codegen.planning.typos import report_typos
+    from codegen.selection.reading import SelectionReader
+    from codegen.selection.saving import selector_yaml
+
+    reader = SelectionReader(report, "error", with_calls=bool(arguments.output))
+    selection = reader.read(options.selection)
+    report.raise_if_failed()
+    schema_files = report_typos(selection, options, report) if has_schemas else []
+    text = selector_yaml(selection) if arguments.output else ""
+    return _Result(selection.selector, text, reader.files_read + schema_files)
+
+
+def _for_pytorchs_build(
+    arguments: Namespace, options: Options, has_schemas: bool, report: Report
+) -> _Result:
+    from codegen.planning.exact_names import exact_selector
+    from codegen.planning.planner import make_plan
+    from codegen.selection.reading import SelectionReader
+    from codegen.selection.saving import list_yaml, traced_yaml
+
+    # The build sees only names, so this is the last chance to check the models' calls.
+    if plan := make_plan(options, report) if has_schemas else None:
+        selection, files_read = plan.selection, list(plan.inputs)
+    else:
+        reader = SelectionReader(report, "error")
+        selection, files_read = reader.read(options.selection), reader.files_read
+        report.add("note", "without schemas, no name is checked", None, "pass -s")
+    exact = exact_selector(selection, plan, report)
+    return _Result(
+        exact, (list_yaml if arguments.form == "list" else traced_yaml)(exact), files_read
+    )

@@ -64,6 +64,18 @@ class AtenSchemas:
         return None
 
 
+def has_real_schemas(flags: SchemaFlags) -> bool:
+    """Whether a run would read other schemas than the built-in sample."""
+    is_named = flags.source_path is not None or bool(flags.aten_yaml_path)
+    return is_named or os.path.isdir(_IN_PYTORCH_CHECKOUT) or bool(_installed_folder())
+
+
+def _installed_folder() -> str | None:
+    torchgen = installed_package("torchgen")
+    folder = torchgen and torchgen / "packaged" / "ATen"
+    return str(folder) if folder and folder.is_dir() else None
+
+
 def _find_files(flags: SchemaFlags, report: Report) -> tuple[str, str]:
     """Returns the schema file and the tags file. One that is named goes before the folder's."""
     functions = flags.aten_yaml_path or os.path.join(
@@ -88,10 +100,9 @@ def _folder(source_path: str | None, report: Report) -> str:
 def _default_folder(report: Report) -> str:
     if os.path.isdir(_IN_PYTORCH_CHECKOUT):
         return _IN_PYTORCH_CHECKOUT
-    torchgen = installed_package("torchgen")
-    if torchgen and (packaged := torchgen / "packaged" / "ATen").is_dir():
+    if packaged := _installed_folder():
         report.add("note", f"reading the installed torch's schemas, from {packaged}")
-        return str(packaged)
+        return packaged
     hint = "for all of PyTorch's, install torch or pass -s"
     report.add("note", "reading aten-codegen's own small sample of schemas", None, hint)
     return str(data_folder("yaml"))

@@ -9,6 +9,7 @@ from codegen.diagnostics import Position
 from codegen.model.function import NativeFunction
 from codegen.model.kernel_sources import KernelSources
 from codegen.model.schema import OperatorName
+from codegen.runtimes import RuntimeOperators
 from codegen.selection.requests import Request, Selection
 from codegen.targets.files import SourceFile
 from codegen.targets.protocol import Binding, Reason
@@ -39,6 +40,7 @@ class Plan(NamedTuple):
     inputs: Sequence[str]  # Every file that was read.
     python_kernels: Sequence[PythonKernel]
     kernel_sources: KernelSources
+    runtime: RuntimeOperators
 
     @property
     def bindings(self) -> list[Binding]:

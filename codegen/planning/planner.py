@@ -80,6 +80,7 @@ class _Planner:
             ],
             python_kernels=index.python_kernels,
             kernel_sources=build.kernel_sources,
+            runtime=runtime,
         )
 
     def _build(self, outcomes: Outcomes) -> Build[Binding]:

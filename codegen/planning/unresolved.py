@@ -8,7 +8,7 @@ from codegen.operators.index import OperatorIndex
 from codegen.operators.suggestions import suggestion
 from codegen.planning.provided import ProvidedOperators
 from codegen.runtimes import RuntimeOperators
-from codegen.selection.requests import Request, Selection
+from codegen.selection.requests import EXACT_NOTE, Request, Selection
 
 _MOST_SEARCHES = 50  # For close names. Each takes some milliseconds.
 
@@ -56,9 +56,12 @@ class UnresolvedRequests:
     def _is_from_a_model(self, name: OperatorName) -> bool:
         return any(request.position.file in self._models for request in self.missing.get(name, ()))
 
-    def report_to(self, report: Report, severity: Severity) -> None:
+    def report_missing(self, report: Report, severity: Severity) -> None:
         for name, requests in self.missing.items():
             self._report_missing(name, requests, report, severity)
+
+    def report_to(self, report: Report, severity: Severity) -> None:
+        self.report_missing(report, severity)
         self._warn_of_built_in_namesakes(report)
         if self.built_in:
             count = counted(len(self.built_in), "selected operator")
@@ -104,8 +107,10 @@ class UnresolvedRequests:
         """Warns of `aten::add` without its overloads: it is the built-in for two numbers."""
         selection = self._selection
         for request in (request for group in self.built_in.values() for request in group):
-            is_from_a_model = request.position.file in self._models
-            if request.name.overload or is_from_a_model or not request.entry.is_root_operator:
+            is_meant = (
+                request.position.file in self._models or EXACT_NOTE in request.entry.debug_info
+            )
+            if request.name.overload or is_meant or not request.entry.is_root_operator:
                 continue
             overloads = self._index.overloads(request.name)
             if overloads and not any(map(selection.wants, overloads)):

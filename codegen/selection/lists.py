@@ -12,7 +12,7 @@ from codegen.readers.document import Document, Node
 from codegen.readers.text import UNDECODABLE, position_in
 from codegen.readers.yaml_reader import parse_yaml
 from codegen.selection.operator_selector import OperatorSelector, SelectedOperator
-from codegen.selection.requests import TRACE_NOTE, Origin, Request, SelectionInput
+from codegen.selection.requests import EXACT_NOTE, TRACE_NOTE, Origin, Request, SelectionInput
 from codegen.selection.spellings import parse_name
 
 _TRACER_KEYS = ("root_operators", "traced_operators")
@@ -60,7 +60,8 @@ class ListReader:
         first = _SIGNIFICANT_LINE.search(text)
         if first is None or not _YAML_START.match(first[1][:1000]):
             return SelectionInput.of(path, "list", self._lines(text, path))
-        return self.document(parse_yaml(text, path))
+        found = self.document(parse_yaml(text, path))
+        return _with_exact_names(found, text) if found.kind == "list" else found
 
     def document(self, document: Document) -> SelectionInput:
         top = document.root.value
@@ -163,6 +164,20 @@ class ListReader:
                 elif node.value != name:
                     raise document.mismatch(node, "'name'", quoted(name))
         return SelectedOperator(**fields)
+
+
+def _with_exact_names(found: SelectionInput, text: str) -> SelectionInput:
+    """Heeds the comment that stands for `.default`, which PyTorch's scripts would not know."""
+    if EXACT_NOTE not in text:
+        return found
+    lines = {n for n, line in enumerate(text.split("\n"), 1) if EXACT_NOTE in line}
+    entry = SelectedOperator(include_all_overloads=False, debug_info=(EXACT_NOTE,))
+    requests = [
+        r._replace(entry=entry) if r.position.line in lines and r.entry.is_root_operator else r
+        for r in found.requests
+    ]
+    exact = SelectionInput.of(found.label, found.kind, requests, found.selector)
+    return exact._replace(origin=found.origin)
 
 
 def _columns_of(line: Position) -> Callable[[int], Position]:

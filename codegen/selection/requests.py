@@ -12,6 +12,7 @@ from codegen.model.schema import OperatorName
 from codegen.selection.operator_selector import OperatorSelector, SelectedOperator
 
 TRACE_NOTE = "traced in "  # How `codegen.trace` starts each `debug_info`.
+EXACT_NOTE = "aten-codegen: exact"  # On a name that stands only for the overload without a name.
 InputKind = Literal["list", "selector", "model"]
 
 

@@ -1,4 +1,4 @@
-"""Writes a selector that PyTorch's and ExecuTorch's generators accept too."""
+"""Writes a selection in the forms that PyTorch's and ExecuTorch's scripts accept too."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from yaml import safe_dump
 
 from codegen.model.kernels import key_text
 from codegen.model.schema import OperatorName
-from codegen.selection.requests import Selection
+from codegen.selection.operator_selector import OperatorSelector
+from codegen.selection.requests import EXACT_NOTE, Selection
 
 
 def selector_yaml(selection: Selection) -> str:
@@ -19,3 +20,14 @@ def selector_yaml(selection: Selection) -> str:
                 tuple(sorted(map(key_text, known))) if known and all(known) else ("default",)
             )
     return safe_dump(selection.selector._replace(et_kernel_metadata=keys).to_dict())
+
+
+def list_yaml(exact: OperatorSelector) -> str:
+    """Returns PyTorch's SELECTED_OP_LIST for a build without tracing."""
+    roots = sorted(name for name, entry in exact.operators.items() if entry.is_root_operator)
+    lines = [f"- {name}" if "." in name else f"- {name}  # {EXACT_NOTE}" for name in roots]
+    return "\n".join(["# SELECTED_OP_LIST, for TRACING_BASED=OFF.", *(lines or ["[]"]), ""])
+
+
+def traced_yaml(exact: OperatorSelector) -> str:
+    return f"# SELECTED_OP_LIST, for TRACING_BASED=ON.\n{safe_dump(exact.to_dict())}"

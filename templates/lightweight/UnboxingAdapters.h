@@ -19,10 +19,14 @@
 #include <utility>
 #include <vector>
 
-#if defined(AT_PER_OPERATOR_HEADERS) || __has_include(<ATen/ops/add_ops.h>)
+// PyTorch's own build says which headers it has made. Its folder may still hold the other kind.
+#ifndef ATEN_CODEGEN_PER_OPERATOR_HEADERS
+#if defined(AT_PER_OPERATOR_HEADERS) || \
+    (!defined(CAFFE2_BUILD_MAIN_LIB) && __has_include(<ATen/ops/add_ops.h>))
 #define ATEN_CODEGEN_PER_OPERATOR_HEADERS 1
 #else
 #define ATEN_CODEGEN_PER_OPERATOR_HEADERS 0
+#endif
 #endif
 
 #if __has_include(<ATen/core/Dimname.h>)

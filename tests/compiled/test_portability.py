@@ -66,6 +66,16 @@ def test_compiles_without_per_operator_headers(sample):
     assert len(objects(sample, ["-std=c++20", "-isystem", include, *STRICT])) == 2
 
 
+def test_pytorchs_build_ignores_stale_per_operator_headers(sample, tmp_path):
+    include = cached(("aggregated headers", TORCH), "", headers_without_per_operator_files)
+    write(tmp_path / "ATen" / "ops" / "add_ops.h", "#error left from another build")
+    flags = ["-std=c++20", "-isystem", include, "-I", tmp_path, "-E", "-o", os.devnull]
+    (shard,) = (source for source in sample if source.name.startswith("UnboxingFunctions"))
+    assert "left from another build" in run("g++", *flags, shard, check=False).stderr
+    for definition in ("CAFFE2_BUILD_MAIN_LIB", "ATEN_CODEGEN_PER_OPERATOR_HEADERS=0"):
+        run("g++", *flags, f"-D{definition}", shard)
+
+
 def test_windows_gets_no_dllimport_on_a_definition(tmp_path):
     """There are no Windows headers here, so the shard's own includes are stood in for."""
     flags = ["--select", "aten::t", "--manual-registration", "register_ops"]

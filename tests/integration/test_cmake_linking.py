@@ -109,6 +109,8 @@ def test_a_cross_build(project, tmp_path):
     toolchain = write(tmp_path / "arm.cmake", f"""
         set(CMAKE_SYSTEM_NAME Generic)
         set(CMAKE_CXX_COMPILER {shutil.which(need_program("arm-none-eabi-g++"))})
+        set(CMAKE_AR {shutil.which("arm-none-eabi-ar")} CACHE FILEPATH "")
+        set(CMAKE_RANLIB {shutil.which("arm-none-eabi-ranlib")} CACHE FILEPATH "")
         set(CMAKE_CXX_FLAGS_INIT "-mcpu=cortex-m4 -mthumb")
         set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
         set(CMAKE_FIND_ROOT_PATH "{tmp_path}/sysroot")

@@ -5,6 +5,15 @@ from tests.support.commands import command, contents, generate, write
 from tests.support.environment import SAMPLE
 
 
+def test_torchgen_reads_the_traced_form_as_exact_names(tmp_path):
+    flags = ["-s", SAMPLE, "--as", "traced", "-o", tmp_path / "traced.yaml"]
+    assert command("ops", "sum.default", "aten::add", *flags).status == 0
+    theirs = TorchgenSelector.from_yaml_path(tmp_path / "traced.yaml")
+    asked = ["aten::add.out", "aten::add.int", "aten::sum", "aten::sum.dim_IntList"]
+    assert list(map(theirs.is_root_operator, asked)) == [True, True, True, False]
+    assert theirs.is_kernel_dtype_selected("add_cpu", "Half")
+
+
 def test_ops_prints_roots_and_writes_a_selector_for_torchgen(tmp_path):
     traced = write(tmp_path / "t.yaml", "root_operators: [view]\ntraced_operators: [t]")
     items = ["sum.default", "aten::add", traced]

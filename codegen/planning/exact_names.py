@@ -1,0 +1,55 @@
+"""Turns a selection into the exact names that PyTorch's whole build needs."""
+
+from __future__ import annotations
+
+from codegen.diagnostics import Report, quoted
+from codegen.model.schema import OperatorName
+from codegen.planning.plan import Plan
+from codegen.selection.operator_selector import OperatorSelector, SelectedOperator
+from codegen.selection.requests import EXACT_NOTE, Request, Selection
+
+
+def exact_selector(selection: Selection, plan: Plan | None, report: Report) -> OperatorSelector:
+    """Returns a selector in which no name covers another. There is no plan without schemas."""
+    if selection.selector.include_all_operators:
+        hint = "for a build of every operator, leave SELECTED_OP_LIST unset"
+        report.error("'include_all_operators' has no list of names", None, hint)
+    overloads: dict[str, list[OperatorName]] = {}
+    for name, decision in plan.decisions.items() if plan else ():
+        if decision.function:
+            overloads.setdefault(name.bare, []).append(name)
+
+    def covered(request: Request) -> list[OperatorName]:
+        name = request.name
+        if not request.covers_all_overloads:
+            return [name]
+        if plan is None:
+            message = f"the overloads of {quoted(name.bare)} are not known without schemas"
+            report.error(message, request.position, "pass -s, or name each overload")
+            return []
+        return [*overloads.get(name.bare, ()), *plan.runtime.overloads_of(name)] or [name]
+
+    operators: dict[str, SelectedOperator] = {}
+    for request in selection.requests:
+        for name in covered(request):
+            operators[name.qualified] = SelectedOperator(
+                is_root_operator=selection.wants(name),
+                is_used_for_training=selection.selector.is_operator_selected_for_training(
+                    name.qualified
+                ),
+                include_all_overloads=False,
+                debug_info=() if name.overload else (EXACT_NOTE,),
+            )
+    report.raise_if_failed()
+    selector = selection.selector
+    # PyTorch keeps no dtype unless it is told which, and takes `debug_info` for JSON of its own.
+    keeps_all = (
+        not all(each.selector.kernel_metadata for each in selection.inputs)
+        or selector.include_all_non_op_selectives
+    )
+    return selector._replace(
+        operators=operators,
+        include_all_non_op_selectives=keeps_all,
+        debug_info=(),
+        et_kernel_metadata={},
+    )

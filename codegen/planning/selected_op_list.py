@@ -1,0 +1,88 @@
+"""Reports a SELECTED_OP_LIST that the other scripts of PyTorch's build would misread.
+
+They decide which TorchScript built-ins are compiled. They match exact names, take one shape of
+file, and mostly misread another in silence: the build succeeds, and the model does not load.
+"""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Iterator
+
+from codegen.diagnostics import InputError, Position, Report, listed, quoted
+from codegen.options import Options
+from codegen.planning.plan import Plan
+from codegen.readers.document import Node
+from codegen.readers.yaml_reader import read_yaml
+from codegen.selection.requests import SelectionInput
+
+Misreading = tuple[str, Position]
+
+
+def check_selected_op_list(plan: Plan, options: Options, is_traced: bool, report: Report) -> None:
+    path = options.selection.allowlist_files[-1]
+    if not os.path.isfile(path):
+        return
+    read = next((each for each in plan.selection.inputs if each.label == path), None)
+    for text, position in _misreadings(plan, path, read, is_traced):
+        source = ["-s", options.schemas.source_path] if options.schemas.source_path else []
+        form = "traced" if is_traced else "list"
+        mended = f"{os.path.splitext(path)[0]}.{form}.yaml"
+        command = shlex.join(["aten-codegen", "ops", path, *source, "--as", form, "-o", mended])
+        is_a_selector = read is not None and read.kind == "selector"
+        report.add(
+            options.unsupported_severity,
+            f"PyTorch's build will misread this SELECTED_OP_LIST: {text}",
+            position,
+            f"give it the file that this writes: {command}",
+            "if TRACING_BASED is on, pass --tracing-based"
+            if is_a_selector and not is_traced
+            else "",
+        )
+        break  # One command mends them all.
+    report.raise_if_failed()
+
+
+def _misreadings(
+    plan: Plan, path: str, read: SelectionInput | None, is_traced: bool
+) -> Iterator[Misreading]:
+    names = _names_as_pytorch_reads_them(path, is_traced) if read and read.kind != "model" else None
+    if read is None or names is None or (read.kind == "selector" and not is_traced):
+        shape = "on, it must be a selector" if is_traced else "off, it must be a YAML list"
+        yield f"with TRACING_BASED {shape}", Position(path)
+        return
+    selector = read.selector
+    keeps_all = selector.include_all_operators or selector.include_all_non_op_selectives
+    if is_traced and not (keeps_all or selector.kernel_metadata):
+        yield "it keeps no dtype of any kernel", Position(path)
+    with_an_overload = {request.name.bare for request in read.requests if request.name.overload}
+    for request in read.requests:
+        name, position = request.name, request.position
+        if name.qualified not in names:
+            yield f"it knows this name only as {quoted(name.qualified)}", position
+        elif is_traced and request.entry.include_all_overloads:
+            yield f"{quoted(name.qualified)} needs 'include_all_overloads: false'", position
+        elif request.covers_all_overloads and name.bare not in with_an_overload:
+            # `aten::tanh` is an exact name too, and then nobody misses `aten::tanh.int`.
+            is_exact_too = name in plan.decisions and plan.decisions[name].function is not None
+            dropped = [
+                other.qualified for other in plan.runtime.overloads_of(name) if other.overload
+            ]
+            if dropped and not is_exact_too:
+                yield f"{quoted(name.bare)} does not keep {listed(dropped)}", position
+
+
+def _names_as_pytorch_reads_them(path: str, is_traced: bool) -> set[str] | None:
+    """Returns None for a file of another shape."""
+    try:
+        node: Node | None = read_yaml(path).root
+    except InputError:
+        return None
+    if is_traced:
+        node = node.value.get("operators") if node and isinstance(node.value, dict) else None
+    if node and isinstance(node.value, dict):
+        return None if "root_operators" in node.value else set(node.value)
+    if node and isinstance(node.value, list) and not is_traced:
+        return {item.value for item in node.value if isinstance(item.value, str)}
+    return None
