@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
 from collections.abc import Sequence
@@ -153,7 +154,7 @@ def options_from(arguments: Namespace) -> Options:
         provided=tuple(arguments.provided),
         backends=None
         if arguments.backends is None
-        else " ".join(arguments.backends).replace(",", " ").split(),
+        else re.findall(r"[^\s,;]+", " ".join(arguments.backends)),
         strict=arguments.strict,
         shards=arguments.shards,
         manual_registration=arguments.manual_registration,

@@ -41,14 +41,10 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--strict", action="store_true", help="an unknown operator is an error, not a warning"
     )
-    parser.add_argument(
-        "--provided",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="ITEM",
-        help="what other code registers: names, lists, kernel files, ns::*",
-    )
+    for flag, metavar in (("--provided", "ITEM"), ("--custom-ops", "FILE")):
+        parser.add_argument(
+            flag, nargs="+", action="extend", default=[], metavar=metavar, help="as for generate"
+        )
 
 
 def execute(arguments: Namespace, report: Report) -> None:
@@ -59,6 +55,7 @@ def execute(arguments: Namespace, report: Report) -> None:
         default_target(),
         SchemaFlags(arguments.source_path, arguments.aten_yaml_path, arguments.tags_path),
         SelectionFlags(arguments.items),
+        custom_ops=tuple(arguments.custom_ops),
         provided=tuple(arguments.provided),
         strict=arguments.strict,
     )

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from codegen.diagnostics import Report, quoted
+from codegen.diagnostics import Position, Report, quoted
 from codegen.model.schema import OperatorName
 from codegen.planning.plan import Plan
 from codegen.selection.operator_selector import OperatorSelector, SelectedOperator
-from codegen.selection.requests import EXACT_NOTE, Request, Selection
+from codegen.selection.requests import EXACT_NOTE, Origin, Request, Selection
 
 
 def exact_selector(selection: Selection, plan: Plan | None, report: Report) -> OperatorSelector:
@@ -14,6 +14,10 @@ def exact_selector(selection: Selection, plan: Plan | None, report: Report) -> O
     if selection.selector.include_all_operators:
         hint = "for a build of every operator, leave SELECTED_OP_LIST unset"
         report.error("'include_all_operators' has no list of names", None, hint)
+    for each in selection.inputs:
+        if each.origin is Origin.PROGRAM:
+            hint = "ExecuTorch needs no list: give the .pte to 'generate --select'"
+            report.error("PyTorch's build cannot run this model", Position(each.label), hint)
     overloads: dict[str, list[OperatorName]] = {}
     for name, decision in plan.decisions.items() if plan else ():
         if decision.function:

@@ -30,11 +30,10 @@ def check_calls(
         function = decision.function
         if function is None or decision.reason not in (Reason.SELECTED, Reason.PROVIDED):
             continue
+        winner = decision.library_entries[:1] if decision.reason is Reason.SELECTED else ()
+        entries = [position for position in winner if position.file != function.position.file]
         for request in decision.requests:
             for method, text in target.mismatches(function, request):
-                entries = [
-                    p for p in decision.library_entries[:1] if p.file != function.position.file
-                ]
                 report.add(
                     severity,
                     f"{quoted(method)} calls {quoted(name.qualified)} against its schema: {text}",

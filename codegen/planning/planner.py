@@ -59,6 +59,9 @@ class _Planner:
                 build, bindings=[b for b in build.bindings if b.function.name in outcomes]
             )
         decisions = decider.decisions(outcomes, asked_about)
+        for name, decision in decisions.items():
+            if decision.reason is Reason.PROVIDED and (operator := self._provided.operator(name)):
+                self._target.check_provided(operator, selection.calls_of(name))
         check_calls(decisions, self._target, report, options.unsupported_severity)
         report.raise_if_failed()
         if not build.bindings and not unresolved.missing:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 
-from codegen.diagnostics import Position, Report, counted
-from codegen.model.function import NativeFunction
+from codegen.diagnostics import Note, Position, Report, counted, quoted
+from codegen.model.function import NativeFunction, Operator
 from codegen.model.schema import OperatorName
 from codegen.operators.index import OperatorIndex
 from codegen.operators.source import OperatorSource
@@ -25,6 +25,7 @@ _HEAD_BYTES = 1 << 16
 class ProvidedOperators:
     def __init__(self, options: Options, index: OperatorIndex, report: Report) -> None:
         self._index, self._report = index, report
+        self._severity = options.unsupported_severity
         self._namespaces: set[str] = set()
         self._files: list[OperatorSource] = []
         self._in_files: dict[OperatorName, OperatorSource] = {}
@@ -65,10 +66,22 @@ class ProvidedOperators:
 
     def function(self, name: OperatorName) -> NativeFunction | None:
         """Returns the schema that a provided kernel file has for an operator."""
-        operator = (
-            self._in_files[name].definition(name).operator if name in self._in_files else None
-        )
-        return operator.function if operator else None
+        return next((operator.function for operator in self._entries(name)), None)
+
+    def _entries(self, name: OperatorName) -> list[Operator]:
+        files = (file for file in self._files if name in file.names([name]))
+        return list(filter(None, (file.definition(name).operator for file in files)))
+
+    def operator(self, name: OperatorName) -> Operator | None:
+        """Returns an operator with the kernels of all files, and reports schemas that differ."""
+        entries = self._entries(name)
+        for other in entries[1:]:
+            if other.function.func != entries[0].function.func:
+                message = f"{quoted(name.qualified)} is provided with two schemas"
+                note = Note("the other is here", entries[0].position)
+                self._report.add(self._severity, message, other.position, note)
+        kernels = tuple(kernel for entry in entries for kernel in entry.kernels)
+        return entries[0]._replace(kernels=kernels) if entries else None
 
     def kernel_count(self, selection: Selection) -> int:
         """Returns how many slots of ExecuTorch's registry they take, as far as that is known."""

@@ -9,12 +9,13 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Iterator
+from pathlib import Path
 
 from codegen.diagnostics import InputError, Position, Report, listed, quoted
 from codegen.options import Options
 from codegen.planning.plan import Plan
 from codegen.readers.document import Node
-from codegen.readers.yaml_reader import read_yaml
+from codegen.readers.yaml_reader import parse_yaml
 from codegen.selection.requests import SelectionInput
 
 Misreading = tuple[str, Position]
@@ -26,10 +27,12 @@ def check_selected_op_list(plan: Plan, options: Options, is_traced: bool, report
         return
     read = next((each for each in plan.selection.inputs if each.label == path), None)
     for text, position in _misreadings(plan, path, read, is_traced):
-        source = ["-s", options.schemas.source_path] if options.schemas.source_path else []
+        flags = ["-s", options.schemas.source_path] if options.schemas.source_path else []
+        for flag, items in (("--provided", options.provided), ("--custom-ops", options.custom_ops)):
+            flags += [flag, *map(str, items)] if items else []
         form = "traced" if is_traced else "list"
         mended = f"{os.path.splitext(path)[0]}.{form}.yaml"
-        command = shlex.join(["aten-codegen", "ops", path, *source, "--as", form, "-o", mended])
+        command = shlex.join(["aten-codegen", "ops", path, *flags, "--as", form, "-o", mended])
         is_a_selector = read is not None and read.kind == "selector"
         report.add(
             options.unsupported_severity,
@@ -50,7 +53,7 @@ def _misreadings(
     names = _names_as_pytorch_reads_them(path, is_traced) if read and read.kind != "model" else None
     if read is None or names is None or (read.kind == "selector" and not is_traced):
         shape = "on, it must be a selector" if is_traced else "off, it must be a YAML list"
-        yield f"with TRACING_BASED {shape}", Position(path)
+        yield f"with TRACING_BASED {shape} in UTF-8, with a name in each item", Position(path)
         return
     selector = read.selector
     keeps_all = selector.include_all_operators or selector.include_all_non_op_selectives
@@ -60,8 +63,11 @@ def _misreadings(
     for request in read.requests:
         name, position = request.name, request.position
         if name.qualified not in names:
-            yield f"it knows this name only as {quoted(name.qualified)}", position
-        elif is_traced and request.entry.include_all_overloads:
+            yield (
+                f"it needs {quoted(name.qualified)} as an item of its own, spelt just so",
+                position,
+            )
+        elif is_traced and not _excludes_other_overloads(names[name.qualified]):
             yield f"{quoted(name.qualified)} needs 'include_all_overloads: false'", position
         elif request.covers_all_overloads and name.bare not in with_an_overload:
             # `aten::tanh` is an exact name too, and then nobody misses `aten::tanh.int`.
@@ -73,16 +79,24 @@ def _misreadings(
                 yield f"{quoted(name.bare)} does not keep {listed(dropped)}", position
 
 
-def _names_as_pytorch_reads_them(path: str, is_traced: bool) -> set[str] | None:
-    """Returns None for a file of another shape."""
+def _names_as_pytorch_reads_them(path: str, is_traced: bool) -> dict[str, Node] | None:
+    """Returns each name with its entry, or None for a file of another shape."""
     try:
-        node: Node | None = read_yaml(path).root
-    except InputError:
+        text = Path(path).read_text("utf-8-sig")
+        top = None if "\0" in text else parse_yaml(text, path).root.value
+    except (InputError, UnicodeError):
         return None
     if is_traced:
-        node = node.value.get("operators") if node and isinstance(node.value, dict) else None
-    if node and isinstance(node.value, dict):
-        return None if "root_operators" in node.value else set(node.value)
-    if node and isinstance(node.value, list) and not is_traced:
-        return {item.value for item in node.value if isinstance(item.value, str)}
-    return None
+        top = top["operators"].value if isinstance(top, dict) and "operators" in top else None
+    if isinstance(top, dict):
+        return None if "root_operators" in top else top
+    if is_traced or not isinstance(top, list):
+        return None
+    are_names = all(isinstance(item.value, str) for item in top)
+    return {str(item.value): item for item in top} if are_names else None
+
+
+def _excludes_other_overloads(entry: Node) -> bool:
+    """PyTorch asks for this even of a name that has an overload."""
+    flag = entry.value.get("include_all_overloads") if isinstance(entry.value, dict) else None
+    return flag is not None and str(flag.value).lower() in ("false", "no", "off")

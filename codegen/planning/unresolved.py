@@ -118,5 +118,5 @@ class UnresolvedRequests:
                     f"{quoted(request.name.bare)} without its overloads is only a built-in",
                     request.position,
                     f"those with a wrapper are {listed(name.qualified for name in overloads)}",
-                    "name one of them, or set 'include_all_overloads: true'",
+                    "name one of them; in a selector, 'include_all_overloads: true' takes all",
                 )

@@ -105,6 +105,9 @@ class Target(Protocol[BindingT]):
         """Yields how the calls of a model do not fit the schema that will serve them."""
         return ()
 
+    def check_provided(self, operator: Operator, calls: Sequence[Call] | None) -> None:
+        """Reports the calls that the kernels of other code would not serve."""
+
     def check(self, build: Build[BindingT]) -> None:
         """Reports what shows only in the build as a whole, such as a clash of C++ names."""
 

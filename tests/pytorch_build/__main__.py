@@ -41,6 +41,8 @@ def prepare():
     models.save(models.Outside(), OUTSIDE)
     their_list = shutil.copy(THEIR_TESTS / "lightweight_dispatch_ops.yaml", MODELS / "base.yaml")
     run(sys.executable, THEIR_TESTS / "tests_setup.py", "setup", their_list, cwd=MODELS)
+    # Our newer torch gives `interpolate` a branch with an operator that this PyTorch lacks.
+    models.save_upsampling_without_dead_branches(MODELS / "ModelWithFloatList.ptl")
 
 
 def check_traced():
@@ -66,7 +68,8 @@ def check_edited_list(library):
     before = library.wrappers()
     require("conv2d" in before, "our objects compile beside stale per-operator headers")
     require("conv2d_padding" not in before, "an overload that no model calls has no wrapper")
-    require("no work to do" in library.build(*library.our_objects()), "a second build is idle")
+    again = library.build(*library.our_objects())  # One of PyTorch's own rules always runs.
+    require("unbox" not in again.lower(), "a second build neither generates nor compiles ours")
     theirs = [THEIR_TESTS / "lightweight_dispatch_ops.yaml", *MODELS.glob("ModelWith*.ptl")]
     select("list", WORK / "ops.yaml", CONV, CONTROL, *theirs)
     after = library.wrappers()

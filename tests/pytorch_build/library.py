@@ -66,6 +66,7 @@ class Library:
 
     def wrappers(self):
         """Builds our objects alone, and returns the names of the wrappers in them."""
+        self.build("build.ninja")  # As any build does first. It may change the list of our files.
         self.build(*self.our_objects())
         symbols = self.run("nm", "--demangle", "--defined-only", *self.our_objects())
         found = (line.partition(" T at::unboxing::")[2] for line in symbols.splitlines())

@@ -35,6 +35,11 @@ def save(model, path):
     return path
 
 
+def save_upsampling_without_dead_branches(path):
+    model = nn.Upsample(None, (2.0,), "linear", align_corners=False, recompute_scale_factor=True)
+    torch.jit.freeze(torch.jit.script(model.eval()))._save_for_lite_interpreter(str(path))
+
+
 def run_on_device(program, path, example, status=0):
     path.with_suffix(".input").write_bytes(example.numpy().tobytes())
     return run(program, path, path.with_suffix(".input"), *example.shape, status=status)

@@ -51,6 +51,31 @@ def test_a_call_that_does_not_fit(program, tmp_path, arguments, problem, how, al
     assert command("generate", "--dry-run", *flags) == (0, "", err.replace("error:", "warning:"))
 
 
+def test_the_keys_of_all_provided_files_must_serve_a_call(program, tmp_path):
+    entry = """
+        - op: _softmax.out
+          type_alias: {T: [%s]}
+          dim_order_alias: {D: [0, 1]}
+          kernels: [{arg_meta: {self: [T, D], out: [T, D]}, kernel_name: f}]"""
+    half, single = (write(tmp_path / f"{t}.yaml", entry % t) for t in ("Half", "Float"))
+    status, _, err = strict(*PORTABLE, "--select", program, "--provided", half)
+    assert status == 1 and "the call's tensors are Float, Float, Float" in err
+    assert strict(*PORTABLE, "--select", program, "--provided", half, single) == (0, "", "")
+
+
+def test_provided_files_must_agree_on_a_schema(program, tmp_path):
+    fitting = write(tmp_path / "a.yaml", SOFTMAX.format("int dim, bool half"))
+    other = write(tmp_path / "b.yaml", SOFTMAX.format("int dim"))
+    for files in ((fitting, other), (other, fitting)):
+        status, _, err = strict(*PORTABLE, "--select", program, "--provided", *files)
+        assert status == 1 and "provided with two schemas" in err and "borrows" not in err
+
+
+def test_a_program_is_no_input_for_pytorchs_build(program):
+    status, _, err = command("ops", program, "--as", "list")
+    assert status == 1 and "PyTorch's build cannot run this model" in err
+
+
 def test_an_int_serves_as_a_scalar_and_as_an_optional(program, tmp_path):
     kernels = write(tmp_path / "k.yaml", SOFTMAX.format("Scalar dim, bool? half"))
     assert strict("--kernels", kernels, "--select", program) == (0, "", "")

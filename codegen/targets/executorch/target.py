@@ -10,6 +10,7 @@ from codegen.cpp import executorch
 from codegen.cpp.names import KEYWORDS
 from codegen.cpp.signatures import unsupported
 from codegen.diagnostics import Note, Report, did_you_mean, quoted
+from codegen.model.dtypes import ScalarType
 from codegen.model.function import AtenRole, NativeFunction, Operator
 from codegen.model.kernels import Call, KernelKey, key_text
 from codegen.model.schema import FunctionSchema, OperatorName
@@ -79,12 +80,20 @@ class ExecuTorchTarget(Target[RegisteredOperator]):
         dtypes = kept_dtypes(function.func, calls, habits, self._dtype_requests)
         return RegisteredOperator(function, tuple(kernels), dtypes)
 
+    @override
+    def check_provided(self, operator: Operator, calls: Sequence[Call] | None) -> None:
+        for key in choose_kernels(operator, calls)[1] if operator.kernels else ():
+            self._report_unserved(operator, key)
+
     def _report_unserved(self, operator: Operator, key: KernelKey) -> None:
         name, shown = operator.function.name.qualified, operator.kernels[:_MOST_KEYS_SHOWN]
+        dtype_names = {dtype.value: dtype.name for dtype in ScalarType}
+        dtypes = ", ".join(dtype_names.get(meta.dtype, str(meta.dtype)) for meta in key)
         self.report.add(
             self.options.unsupported_severity,
             f"no kernel of {quoted(name)} serves a call with the key {key_text(key)}",
             operator.position,
+            f"the call's tensors are {dtypes}; in a key, each has its dim order after it",
             *(Note(f"this serves {key_text(k.key)}", k.position) for k in shown if k.key),
             "a kernel with 'arg_meta: null' serves every call",
         )

@@ -83,8 +83,18 @@ SELECTOR = "include_all_non_op_selectives: true\noperators:\n  aten::relu: {%s}"
         ("root_operators: [aten::relu]", [], "must be a YAML list"),
         ("aten::relu\naten::gt.int", [], "must be a YAML list"),
         ("aten::relu, aten::t", [], "must be a YAML list"),
-        ("- aten::relu\n- aten.gt.int", [], "knows this name only as 'aten::gt.int'"),
-        ("- aten::relu.default", [], "knows this name only as 'aten::relu'"),
+        ("- aten::relu\n- aten.gt.int", [], "needs 'aten::gt.int' as an item"),
+        ("- aten::relu.default", [], "needs 'aten::relu' as an item"),
+        ("- aten::relu, aten::t", [], "needs 'aten::relu' as an item of its own"),
+        ("- aten::relu\n-", [], "with a name in each item"),
+        ("- aten::relu".encode("utf-16"), [], "in UTF-8"),
+        ("- aten::relu".encode("utf-16-le"), [], "in UTF-8"),
+        ("- aten.relu\n- my::f", ["--provided", "my::*"], "--provided 'my::*' --as list"),
+        (
+            SELECTOR.replace("relu", "add.Tensor") % "",
+            ["--tracing-based"],
+            "'aten::add.Tensor' needs",
+        ),
         ("- aten::add", [], "'aten::add' does not keep"),
         ("- aten::relu", ["--tracing-based"], "must be a selector"),
         (SELECTOR % "", ["--tracing-based"], "needs 'include_all_overloads: false'"),
@@ -96,7 +106,8 @@ SELECTOR = "include_all_non_op_selectives: true\noperators:\n  aten::relu: {%s}"
     ],
 )
 def test_a_misread_file_is_reported_with_a_command_that_mends_it(text, flags, complaint, tmp_path):
-    path = write(tmp_path / "my ops.yaml", text)
+    path = tmp_path / "my ops.yaml"
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
     assert as_pytorch_calls_it(path, *flags, "--dry-run", "--strict").status == 1
     status, _, err = as_pytorch_calls_it(path, *flags)
     assert status == 0 and complaint in err
