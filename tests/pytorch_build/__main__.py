@@ -97,8 +97,8 @@ def check_models(library):
 
 
 def check_their_tests(library):
-    # They include headers that a mobile build does not install.
-    folders = [SOURCE, SOURCE / "torch/csrc/api/include"]
+    # Of the source folder, they need only a header of their own.
+    folders = [library.installed / "include/torch/csrc/api/include", SOURCE]
     inputs = [*THEIR_TESTS.glob("*.cpp"), *(f"-I{folder}" for folder in folders), "-lgtest"]
     output = run(library.link(WORK / "their_tests", *inputs), cwd=MODELS)
     require("[  PASSED  ] 9 tests" in output, "PyTorch's 9 lightweight-dispatch tests pass")
