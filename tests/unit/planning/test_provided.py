@@ -95,6 +95,7 @@ def strict(schemas, *names):
         "aten::save",
         "prim::MKLDNNClamp",
         "c10d::barrier",
+        "prim::rpc_sync",
         "static_runtime::dict_unpack",
     ],
 )
