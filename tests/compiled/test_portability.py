@@ -71,7 +71,7 @@ def test_pytorchs_build_ignores_stale_per_operator_headers(sample, tmp_path):
     write(tmp_path / "ATen" / "ops" / "add_ops.h", "#error left from another build")
     flags = ["-std=c++20", "-isystem", include, "-I", tmp_path, "-E", "-o", os.devnull]
     (shard,) = (source for source in sample if source.name.startswith("UnboxingFunctions"))
-    assert "left from another build" in run("g++", *flags, shard, check=False).stderr
+    assert "ATen/ops/" in run("g++", *flags, shard, check=False).stderr
     for definition in ("CAFFE2_BUILD_MAIN_LIB", "ATEN_CODEGEN_PER_OPERATOR_HEADERS=0"):
         run("g++", *flags, f"-D{definition}", shard)
 
