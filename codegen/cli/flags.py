@@ -47,6 +47,10 @@ def add_source_flag(group: _ActionsContainer) -> None:
     group.add_argument("--tags-path", metavar="FILE", help="tags.yaml, by name")
 
 
+def schema_flags_from(arguments: Namespace) -> SchemaFlags:
+    return SchemaFlags(arguments.source_path, arguments.aten_yaml_path, arguments.tags_path)
+
+
 def add_input_flags(parser: ArgumentParser) -> None:
     inputs = parser.add_argument_group("what to generate")
     add_source_flag(inputs)
@@ -140,7 +144,7 @@ def options_from(arguments: Namespace) -> Options:
     )
     return Options(
         target=arguments.target or (default_target("kernels") if has_kernels else default_target()),
-        schemas=SchemaFlags(arguments.source_path, arguments.aten_yaml_path, arguments.tags_path),
+        schemas=schema_flags_from(arguments),
         selection=SelectionFlags(
             arguments.select,
             arguments.op_registration_allowlist,

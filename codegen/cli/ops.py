@@ -5,10 +5,10 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from typing import NamedTuple
 
-from codegen.cli.flags import add_source_flag, output_path
+from codegen.cli.flags import add_source_flag, output_path, schema_flags_from
 from codegen.cli.running import refuse_to_overwrite
 from codegen.diagnostics import Report
-from codegen.options import Options, SchemaFlags
+from codegen.options import Options
 from codegen.selection.flags import SelectionFlags
 from codegen.selection.operator_selector import OperatorSelector
 from codegen.targets.registry import default_target
@@ -53,7 +53,7 @@ def execute(arguments: Namespace, report: Report) -> None:
 
     options = Options(
         default_target(),
-        SchemaFlags(arguments.source_path, arguments.aten_yaml_path, arguments.tags_path),
+        schema_flags_from(arguments),
         SelectionFlags(arguments.items),
         custom_ops=tuple(arguments.custom_ops),
         provided=tuple(arguments.provided),

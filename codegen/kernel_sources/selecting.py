@@ -37,7 +37,8 @@ def select_sources(
     needed = {name: search.with_helpers(files) for name, files in own.items()}
     everything = {file for files in needed.values() for file in files}
     included = {other for file in everything for other in file.with_headers[1:]}
-    compiled = {file: search.uses[file] for file in tree.sources if file in everything - included}
+    outermost = everything - included
+    compiled = {file: search.uses[file] for file in tree.sources if file in outermost}
     groups = group(compiled, options.shards)
     count = options.shards or max(len(groups), 1)
     if len(groups) > count:

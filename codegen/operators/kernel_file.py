@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from typing_extensions import override
 
 from codegen.diagnostics import Note, Position, Report, fault, quoted
@@ -11,7 +9,7 @@ from codegen.model.function import NativeFunction, Operator
 from codegen.model.kernels import KernelKey, LibraryKernel, key_text
 from codegen.model.schema import OperatorName
 from codegen.operators.aten_schemas import AtenSchemas
-from codegen.operators.source import Definition, OperatorSource, overloads_among
+from codegen.operators.source import Definition, ListedSource
 from codegen.readers.document import Document, Node
 from codegen.readers.entries import KERNEL_KEYS, EntryReader
 from codegen.readers.entry_list import text_under
@@ -19,7 +17,7 @@ from codegen.readers.kernel_entries import read_kernels
 from codegen.readers.schema_parser import leading_name
 
 
-class KernelFile(OperatorSource):
+class KernelFile(ListedSource):
     """An entry has a schema of its own under `func`, or borrows one of `aten` under `op`."""
 
     def __init__(self, document: Document, aten: AtenSchemas, report: Report) -> None:
@@ -29,22 +27,11 @@ class KernelFile(OperatorSource):
         self._reader = EntryReader(document, None, also=("op", *KERNEL_KEYS))
         self._nodes = document.sequence(document.root, "a kernel file")
         self._items: dict[OperatorName, list[int]] = {}
+        self._names = self._items.keys()
         self._definitions: dict[OperatorName, Definition] = {}
         for index, node in enumerate(self._nodes):
             with report.collecting():
                 self._items.setdefault(self._name_of(node), []).append(index)
-
-    @override
-    def namespaces(self) -> set[str]:
-        return {name.namespace for name in self._items}
-
-    @override
-    def bare_names(self) -> set[str]:
-        return {name.bare for name in self._items}
-
-    @override
-    def names(self, near: Iterable[OperatorName] | None) -> list[OperatorName]:
-        return overloads_among(self._items, near)
 
     @override
     def definition(self, name: OperatorName) -> Definition:

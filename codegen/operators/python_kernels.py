@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from typing_extensions import override
 
@@ -12,10 +12,10 @@ from codegen.lang.operators import functions_of
 from codegen.model.function import Operator
 from codegen.model.kernels import LibraryKernel
 from codegen.model.schema import OperatorName
-from codegen.operators.source import Definition, OperatorSource, defined_twice, overloads_among
+from codegen.operators.source import Definition, ListedSource, defined_twice
 
 
-class PythonKernels(OperatorSource):
+class PythonKernels(ListedSource):
     """As a kernel library, it has only the out variants."""
 
     def __init__(
@@ -28,6 +28,7 @@ class PythonKernels(OperatorSource):
     ) -> None:
         self.path = ", ".join(dict.fromkeys(kernel.position.file for kernel in kernels))
         self._operators: dict[OperatorName, Operator] = {}
+        self._names = self._operators.keys()
         for function in (f for kernel in kernels for f in functions_of(kernel, known_tags)):
             if is_kernel_library and not function.func.outs:
                 continue
@@ -36,18 +37,6 @@ class PythonKernels(OperatorSource):
             if (first := self._operators.setdefault(function.name, operator)) is not operator:
                 # The bodies of all kernels share a header, so this counts even if not selected.
                 report.extend([defined_twice(first.function, function)])
-
-    @override
-    def namespaces(self) -> set[str]:
-        return {name.namespace for name in self._operators}
-
-    @override
-    def bare_names(self) -> set[str]:
-        return {name.bare for name in self._operators}
-
-    @override
-    def names(self, near: Iterable[OperatorName] | None) -> list[OperatorName]:
-        return overloads_among(self._operators, near)
 
     @override
     def definition(self, name: OperatorName) -> Definition:

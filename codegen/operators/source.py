@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple, Protocol
+
+from typing_extensions import override
 
 from codegen.diagnostics import Diagnostic, Note, Position, diagnostic, quoted
 from codegen.model.function import NativeFunction, Operator
@@ -41,6 +43,24 @@ class OperatorSource(Protocol):
     def nameless_faults(self) -> list[Diagnostic]:
         """Returns the errors of entries so broken that no name can select them."""
         return []
+
+
+class ListedSource(OperatorSource):
+    """A source that knows all its names once it is open."""
+
+    _names: Collection[OperatorName]
+
+    @override
+    def namespaces(self) -> set[str]:
+        return {name.namespace for name in self._names}
+
+    @override
+    def bare_names(self) -> set[str]:
+        return {name.bare for name in self._names}
+
+    @override
+    def names(self, near: Iterable[OperatorName] | None) -> list[OperatorName]:
+        return overloads_among(self._names, near)
 
 
 def overloads_among(

@@ -28,7 +28,7 @@ class ProvidedOperators:
         self._severity = options.unsupported_severity
         self._namespaces: set[str] = set()
         self._files: list[OperatorSource] = []
-        self._in_files: dict[OperatorName, OperatorSource] = {}
+        self._in_files: dict[OperatorName, list[OperatorSource]] = {}
         others = []
         for item in dict.fromkeys(options.provided):
             with report.collecting():
@@ -50,12 +50,12 @@ class ProvidedOperators:
         file = KernelFile(read_yaml(path), self._index.aten, self._report)
         self._files.append(file)
         for name in file.names(None):
-            self._in_files.setdefault(name, file)
+            self._in_files.setdefault(name, []).append(file)
 
     def position_of(self, name: OperatorName) -> Position | None:
         """Returns where an operator is said to be provided, or None if it is not."""
         if name in self._in_files:
-            return self._in_files[name].position_of(name)
+            return self._in_files[name][0].position_of(name)
         if requests := self._named.requests_for(name):
             return requests[0].position
         return Position(_FLAG) if name.namespace in self._namespaces else None
@@ -69,7 +69,7 @@ class ProvidedOperators:
         return next((operator.function for operator in self._entries(name)), None)
 
     def _entries(self, name: OperatorName) -> list[Operator]:
-        files = (file for file in self._files if name in file.names([name]))
+        files = self._in_files.get(name, ())
         return list(filter(None, (file.definition(name).operator for file in files)))
 
     def operator(self, name: OperatorName) -> Operator | None:

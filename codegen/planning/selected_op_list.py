@@ -26,25 +26,27 @@ def check_selected_op_list(plan: Plan, options: Options, is_traced: bool, report
     if not os.path.isfile(path):
         return
     read = next((each for each in plan.selection.inputs if each.label == path), None)
-    for text, position in _misreadings(plan, path, read, is_traced):
-        flags = ["-s", options.schemas.source_path] if options.schemas.source_path else []
-        for flag, items in (("--provided", options.provided), ("--custom-ops", options.custom_ops)):
-            flags += [flag, *map(str, items)] if items else []
-        form = "traced" if is_traced else "list"
-        mended = f"{os.path.splitext(path)[0]}.{form}.yaml"
-        command = shlex.join(["aten-codegen", "ops", path, *flags, "--as", form, "-o", mended])
-        is_a_selector = read is not None and read.kind == "selector"
+    # The first will do, because one command mends them all.
+    if misreading := next(_misreadings(plan, path, read, is_traced), None):
+        text, position = misreading
+        may_be_traced = read is not None and read.kind == "selector" and not is_traced
         report.add(
             options.unsupported_severity,
             f"PyTorch's build will misread this SELECTED_OP_LIST: {text}",
             position,
-            f"give it the file that this writes: {command}",
-            "if TRACING_BASED is on, pass --tracing-based"
-            if is_a_selector and not is_traced
-            else "",
+            f"give it the file that this writes: {_mending_command(path, options, is_traced)}",
+            "if TRACING_BASED is on, pass --tracing-based" if may_be_traced else "",
         )
-        break  # One command mends them all.
     report.raise_if_failed()
+
+
+def _mending_command(path: str, options: Options, is_traced: bool) -> str:
+    flags = ["-s", options.schemas.source_path] if options.schemas.source_path else []
+    for flag, items in (("--provided", options.provided), ("--custom-ops", options.custom_ops)):
+        flags += [flag, *map(str, items)] if items else []
+    form = "traced" if is_traced else "list"
+    mended = f"{os.path.splitext(path)[0]}.{form}.yaml"
+    return shlex.join(["aten-codegen", "ops", path, *flags, "--as", form, "-o", mended])
 
 
 def _misreadings(
