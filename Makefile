@@ -32,6 +32,7 @@ golden: $(VENV)/.installed-for-checks
 	REFRESH_GOLDEN=1 $(BIN)/python -m pytest tests/golden
 
 bench: compiler $(VENV)/.installed-for-tests
+	$(PIP) -e '.[bench]'
 	$(BIN)/python -m benchmarks $(if $(REFERENCE),--reference "$(REFERENCE)") \
 	    --selections $(SELECTIONS) $(BENCH_FLAGS)
 

@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser
-from compileall import compile_dir
+from compileall import compile_dir, compile_file
 from pathlib import Path
 
-from benchmarks import executorch, lightweight, python_kernels
-from benchmarks.measuring import HERE, progress
+import typing_extensions
 
-PARTS = ("selections", "all-operators", "executorch", "kernels")
+from benchmarks import direct, executorch, lightweight, python_kernels, stable
+from benchmarks.measuring import HERE, progress, wheel
+
+PARTS = (
+    "selections",
+    "all-operators",
+    "executorch",
+    "direct",
+    "kernels",
+    "model-kernels",
+    "stable",
+)
 
 
 def main() -> None:
@@ -20,8 +30,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=9, help="runs behind each median")
     parser.add_argument("--jobs", type=int, default=2, help="compilers at once")
     arguments = parser.parse_args()
-    # pip does this for the reference's package, and for an installed copy of ours.
-    compile_dir(str(HERE.parent / "codegen"), quiet=1)
+    # A user's pip does this. The Makefile's install, made for the checks, does not.
+    for package in (HERE.parent / "codegen", *map(wheel, ("jinja2", "markupsafe", "yaml"))):
+        compile_dir(str(package), quiet=1)
+    compile_file(typing_extensions.__file__, quiet=1)
     reference, parts = arguments.reference, arguments.only
     if reference and not reference.is_file():
         parser.error(f"--reference must name PyTorch's gen_unboxing.py; {reference} is no file")
@@ -37,8 +49,16 @@ def main() -> None:
         lightweight.all_operators(reference, arguments.rounds, arguments.jobs)
     if "executorch" in parts:
         executorch.compare(next(iter(arguments.selections), None), arguments.rounds)
+    if "direct" in parts:
+        direct.compare(arguments.rounds)
     if "kernels" in parts:
         python_kernels.compare(arguments.rounds)
+    if "model-kernels" in parts:
+        from benchmarks import model_kernels  # It needs numba.
+
+        model_kernels.compare(arguments.rounds)
+    if "stable" in parts:
+        stable.compare(arguments.rounds)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -62,11 +63,10 @@ def in_turn(runs: Mapping[str, Callable[[], _T]], rounds: int) -> dict[str, list
 
 
 def printed_medians(costs: Iterable[Cost]) -> dict[str, float]:
-    """For programs that print lines of a name and a number."""
+    """For programs that print lines of a name and a number. Other lines are logs."""
     samples: dict[str, list[float]] = {}
     for cost in costs:
-        for line in cost.output.splitlines():
-            name, _, value = line.rpartition(" ")
+        for name, value in re.findall(r"^(.*) ([0-9.e+-]+)$", cost.output, re.MULTILINE):
             samples.setdefault(name, []).append(float(value))
     return {name: median(values) for name, values in samples.items()}
 

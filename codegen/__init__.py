@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from codegen.extension.trees import flat_apply, flatten
     from codegen.extension.wheels import setup_arguments
     from codegen.lang.kernels import kernel
-    from codegen.lang.parameters import Tensor
-    from codegen.lang.values import macro
+    from codegen.lang.tensor_types import MutableTensor, Tensor
+    from codegen.lang.values import macro, prange
     from codegen.model.function import NativeFunction
     from codegen.model.schema import FunctionSchema
     from codegen.operators.native_yaml import parse_native_yaml
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 __all__ = [
     "FileManager",
     "FunctionSchema",
+    "MutableTensor",
     "NativeFunction",
     "SelectiveBuilder",
     "Tensor",
@@ -36,6 +37,7 @@ __all__ = [
     "load",
     "macro",
     "parse_native_yaml",
+    "prange",
     "setup_arguments",
     "trace",
 ]
@@ -45,7 +47,9 @@ _HOMES = {
     "FunctionSchema": "model.schema",
     "NativeFunction": "model.function",
     "SelectiveBuilder": "selection.selector",
-    "Tensor": "lang.parameters",
+    "Tensor": "lang.tensor_types",
+    "MutableTensor": "lang.tensor_types",
+    "prange": "lang.values",
     "flat_apply": "extension.trees",
     "flatten": "extension.trees",
     "kernel": "lang.kernels",

@@ -4,27 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from codegen.cli import cmake_dir, explain, generate, ops, validate
-from codegen.cli.flags import Parser, add_version_flag
-from codegen.cli.running import as_process, run
-
-_COMMANDS = {
-    "generate": generate,
-    "ops": ops,
-    "validate": validate,
-    "explain": explain,
-    "cmake-dir": cmake_dir,
-}
+from codegen.cli.process import as_process
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    from codegen.cli import cmake_dir, explain, generate, ops, validate
+    from codegen.cli.flags import Parser, add_version_flag
+    from codegen.cli.running import run
+
+    modules = {
+        "generate": generate,
+        "ops": ops,
+        "validate": validate,
+        "explain": explain,
+        "cmake-dir": cmake_dir,
+    }
     parser = Parser(prog="aten-codegen", description="An ATen operator code generator.")
     add_version_flag(parser)
     commands = parser.add_subparsers(required=True, dest="command", metavar="COMMAND")
-    for name, module in _COMMANDS.items():
+    for name, module in modules.items():
         text = module.DESCRIPTION
         module.add_flags(commands.add_parser(name, help=text, description=text))
-    return run(parser, lambda args, report: _COMMANDS[args.command].execute(args, report), argv)
+    return run(parser, lambda args, report: modules[args.command].execute(args, report), argv)
 
 
 def script() -> None:

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 Severity = Literal["error", "warning", "note"]
 MOST_LISTED = 12
 _LONGEST_QUOTE = 120
+_MOST_OF_A_FILE, _SHOWN_OF_MANY = 20, 5
 
 
 class Position(NamedTuple):
@@ -99,6 +100,22 @@ class Report:
     def failed(self) -> bool:
         return any(item.severity == "error" for item in self)
 
+    def abridged(self) -> list[Diagnostic]:
+        """Returns the messages, with a count in place of a file's many further ones."""
+        groups: dict[tuple[str, Severity], list[Diagnostic]] = {}
+        for each in self:
+            groups.setdefault(
+                (each.position.file if each.position else "", each.severity), []
+            ).append(each)
+        replaced: dict[Diagnostic, Diagnostic | None] = {}
+        for (file, severity), group in groups.items():
+            if len(group) > _MOST_OF_A_FILE:
+                first, *others = group[_SHOWN_OF_MANY:]
+                message = f"and {counted(len(others) + 1, f'more {severity}')}"
+                replaced |= dict.fromkeys(others)
+                replaced[first] = Diagnostic(severity, message, Position(file) if file else None)
+        return list(filter(None, (replaced.get(each, each) for each in self)))
+
     def as_error(self) -> InputError:
         return InputError(self)
 
@@ -123,11 +140,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listed(items: Iterable[str]) -> str:
+def listed(items: Iterable[str], most: int = MOST_LISTED) -> str:
     """Joins items with commas, and counts those that would make the list too long."""
     items = list(items)
-    more = f" and {len(items) - MOST_LISTED} more" if len(items) > MOST_LISTED else ""
-    return ", ".join(items[:MOST_LISTED]) + more
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
 
 
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> list[str]:

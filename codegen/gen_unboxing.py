@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from codegen.cli import generate
-from codegen.cli.flags import Parser, add_version_flag
-from codegen.cli.running import as_process, run
+from codegen.cli.process import as_process
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -14,6 +12,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     It raises, so that a caller who ignores the result still stops on a failure.
     """
+    from codegen.cli import generate
+    from codegen.cli.flags import Parser, add_version_flag
+    from codegen.cli.running import run
+
     parser = Parser(prog="python -m codegen.gen_unboxing", description=generate.DESCRIPTION)
     add_version_flag(parser)
     generate.add_flags(parser)

@@ -20,6 +20,14 @@ class SchemaFlags(NamedTuple):
     tags_path: str | None = None
 
 
+class PythonModule(NamedTuple):
+    """The module through which Python calls a library of custom operators."""
+
+    name: str
+    library: str | None = None  # A file beside it, for it to load.
+    is_standalone: bool = False  # Whether it is imported without the generator's help.
+
+
 class Options(NamedTuple):
     """The input flags. A field that only some targets take is named as its flag."""
 
@@ -29,6 +37,8 @@ class Options(NamedTuple):
     custom_ops: Sequence[str | PythonKernel] = ()
     kernels: Sequence[str] = ()
     kernel_sources: Sequence[str] = ()
+    sources: Sequence[str] = ()
+    includes_sources: bool = False  # Then each of `sources` gets a file that includes it.
     keep_dtypes: Sequence[str] = ()
     provided: Sequence[str] = ()
     backends: Sequence[str] | None = None
@@ -36,8 +46,13 @@ class Options(NamedTuple):
     shards: int | None = None
     manual_registration: str | None = None
     add_exception_boundary: bool = False
+    temp_bytes: int | None = None
+    weights_section: str | None = None
+    oldest_torch: tuple[int, ...] | None = None
+    python_module: PythonModule | None = None
     check_every_entry: bool = False
     asked_about: Sequence[str] = ()  # Operators that get a decision even if no input names them.
+    only_explains: bool = False  # Then what cannot be generated need not stop the run.
 
     @property
     def unsupported_severity(self) -> Severity:

@@ -7,23 +7,25 @@ from collections.abc import Callable, Iterable, Mapping
 from enum import Enum, auto
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from typing_extensions import assert_never
 
-from codegen.model.schema import OperatorName
+from codegen.model.schema import FunctionSchema, OperatorName
 from codegen.readers.text import read_text
 from codegen.resources import data_folder
 
-_LISTS = ("lite_interpreter", "mobile", "releases", "executorch", "upgraders")
+_LISTS = ("lite_interpreter", "mobile", "releases", "executorch", "upgraders", "aten_changes")
 Release = tuple[int, ...]
 _NEWEST: Release = (1000,)
+FIRST_STABLE_RELEASE: Release = (2, 10)  # Before it, the stable ABI has no lists.
 
 
 class Runtime(Enum):
     LIBTORCH = auto()
     LITE_INTERPRETER = auto()  # As a mobile build has it.
     EXECUTORCH = auto()
+    STABLE_ABI = auto()  # It reaches only the dispatcher.
 
 
 class RuntimeOperators(NamedTuple):
@@ -55,6 +57,34 @@ def _release(text: str) -> Release:
     return tuple(map(int, text.split(".")))
 
 
+def release_text(release: Release) -> str:
+    return ".".join(map(str, release))
+
+
+def oldest_release(text: str) -> Release:
+    """Reads the oldest torch that a stable build is to support. Raises ValueError."""
+    if not (found := re.fullmatch(r"(\d{1,2}\.\d{1,2})(\.0)?", text, re.ASCII)):
+        raise ValueError(f"{text!r} is no release such as '2.10'")
+    if _release(found[1]) < FIRST_STABLE_RELEASE:
+        raise ValueError(
+            f"{text} is before {release_text(FIRST_STABLE_RELEASE)}, the first to work"
+        )
+    return _release(found[1])
+
+
+@cache
+def _aten_changes(change: str) -> dict[str, Release]:
+    rows = (row for row in _rows("aten_changes") if row[0] == change)
+    return {f"aten::{name}": _release(release) for _, release, *names in rows for name in names}
+
+
+def aten_change(change: Literal["added", "removed"], schema: FunctionSchema) -> Release | None:
+    """Returns the release after 2.10 that added a schema in this form, or that removed it."""
+    name, changes = schema.name.qualified, _aten_changes(change)
+    keys = (name, *(f"{name}+{argument.name}" for argument in schema.arguments))
+    return max((changes[key] for key in keys if key in changes), default=None)
+
+
 def release_of(is_defined: Callable[[OperatorName], bool]) -> Release | None:
     """Returns the release that a schema file is from, or None if it is not all of PyTorch's."""
     rows = _rows("releases")
@@ -71,6 +101,8 @@ def runtime_operators(runtime: Runtime, release: Release | None = None) -> Runti
     match runtime:
         case Runtime.EXECUTORCH:
             return _operators(_rows("executorch"))
+        case Runtime.STABLE_ABI:
+            return _operators([])
         case Runtime.LIBTORCH | Runtime.LITE_INTERPRETER:
             return _pytorch_operators(
                 release or _NEWEST, is_mobile=runtime is Runtime.LITE_INTERPRETER

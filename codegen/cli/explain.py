@@ -40,7 +40,8 @@ def execute(arguments: Namespace, report: Report) -> None:
 
     if arguments.list_sources and not arguments.kernel_sources:
         raise fault("--list-sources needs --kernel-sources")
-    plan = make_plan(options_from(arguments)._replace(asked_about=arguments.operators), report)
+    options = options_from(arguments)._replace(asked_about=arguments.operators, only_explains=True)
+    plan = make_plan(options, report)
     explainer, names = Explainer(plan), plan.asked_about
     if not names and (arguments.json or arguments.report):
         provided = (name for name, each in plan.decisions.items() if each.reason is Reason.PROVIDED)

@@ -11,11 +11,13 @@ from typing import Any
 
 from codegen.cpp.names import is_function_name
 from codegen.options import Options, SchemaFlags
+from codegen.runtimes import Release, oldest_release
 from codegen.selection.flags import SelectionFlags
 from codegen.targets.registry import TARGETS, default_target
 from codegen.version import __version__
 
 _MOST_SHARDS = 1000
+_MOST_BYTES = 1 << 30
 
 
 class Parser(ArgumentParser):
@@ -80,6 +82,7 @@ def add_input_flags(parser: ArgumentParser) -> None:
     for flag, metavar, text in (
         ("--provided", "ITEM", "what other code registers: names, lists, kernel files, ns::*"),
         ("--kernel-sources", "DIR", "folders of C++ kernels; the output includes the needed files"),
+        ("--sources", "FILE", "C++ files of custom kernels, which are read for their signatures"),
         ("--keep-dtypes", "OPERATOR=DTYPE,...", "more dtypes for an operator, or for * of them"),
     ):
         inputs.add_argument(
@@ -100,6 +103,22 @@ def add_input_flags(parser: ArgumentParser) -> None:
         type=_function_name,
         metavar="NAME",
         help="register when this C++ function is called, and not in a static initialiser",
+    )
+    direct = parser.add_argument_group("flags of --target direct")
+    direct.add_argument(
+        "--temp-bytes",
+        type=_byte_count,
+        metavar="N",
+        help="the temporary memory that each instance holds for kernels (default: an estimate)",
+    )
+    direct.add_argument(
+        "--weights-section", type=_section_name, metavar="NAME", help="the section of the weights"
+    )
+    parser.add_argument_group("flags of --target stable").add_argument(
+        "--oldest-torch",
+        type=_release,
+        metavar="RELEASE",
+        help="the oldest torch that the library is to run on (default: 2.10)",
     )
     executorch = parser.add_argument_group("flags of ExecuTorch's generator")
     for flag, same in (
@@ -154,6 +173,7 @@ def options_from(arguments: Namespace) -> Options:
         custom_ops=(*arguments.custom_ops, *filter(None, arguments.custom_ops_yaml_path)),
         kernels=(*arguments.kernels, *filter(None, arguments.functions_yaml_path)),
         kernel_sources=tuple(arguments.kernel_sources),
+        sources=tuple(arguments.sources),
         keep_dtypes=tuple(arguments.keep_dtypes),
         provided=tuple(arguments.provided),
         backends=None
@@ -163,6 +183,9 @@ def options_from(arguments: Namespace) -> Options:
         shards=arguments.shards,
         manual_registration=arguments.manual_registration,
         add_exception_boundary=arguments.add_exception_boundary,
+        temp_bytes=arguments.temp_bytes,
+        weights_section=arguments.weights_section,
+        oldest_torch=arguments.oldest_torch,
     )
 
 
@@ -176,6 +199,25 @@ def _shard_count(text: str) -> int:
     if not (text.isascii() and text.isdigit() and 1 <= int(text) <= _MOST_SHARDS):
         raise ArgumentTypeError(f"{text!r} is not a number from 1 to {_MOST_SHARDS}")
     return int(text)
+
+
+def _byte_count(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 20 and int(text) <= _MOST_BYTES):
+        raise ArgumentTypeError(f"{text!r} is not a number from 0 to {_MOST_BYTES}")
+    return int(text)
+
+
+def _release(text: str) -> Release:
+    try:
+        return oldest_release(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None
+
+
+def _section_name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_.][\w.$]*(,\w+)?", text, re.ASCII):
+        raise ArgumentTypeError(f"{text!r} cannot be the name of a section")
+    return text
 
 
 def _function_name(text: str) -> str:

@@ -77,7 +77,7 @@ def execute(arguments: Namespace, report: Report) -> None:
 
         check_selected_op_list(plan, options, arguments.tracing_based, report)
     renderer = Renderer()
-    texts = renderer.render(plan.files)
+    texts = renderer.render(file for file in plan.files if file.data is None)
     templates = sorted(renderer.templates_read)
     if arguments.format and not arguments.dry_run:
         from codegen.output.formatting import formatted, style_file
@@ -88,26 +88,34 @@ def execute(arguments: Namespace, report: Report) -> None:
     manager.report = report
     for name, text in texts.items():
         manager.write(name, text)
+    for file in plan.files:
+        if file.data is not None:
+            manager.write(file.name, file.data)
     if arguments.check:
         changes = manager.pending()
+        if manager.has_damaged_manifest():
+            message = "this manifest is damaged, so files that are left over cannot be found"
+            report.error(message, Position(str(manager.manifest_path)), "generate again")
         for names, problem in ((changes.written, "out of date"), (changes.removed, "left over")):
             for path in (manager.install_dir / name for name in names):
                 state = problem if path.exists() else "missing"
                 report.error(f"this file is {state}", Position(str(path)))
         return
-    side_files = {}
+    side_files: list[tuple[Path, bytes]] = []
     if listing := arguments.output_dependencies:
-        side_files[listing] = cmake_list(listing.stem, manager.paths)
+        content = cmake_list(listing.stem, manager.paths)
         if backends := plan.selection.backends:
-            side_files[listing] += cmake_words(f"{listing.stem}_backends", backends)
+            content += cmake_words(f"{listing.stem}_backends", backends)
+        if plan.searched:
+            content += cmake_list(f"{listing.stem}_searched", map(Path, plan.searched))
+        side_files.append((listing, content))
+    searched = [*plan.kernel_sources.searched, *plan.searched]
     if arguments.depfile:
         targets = [arguments.stamp] if arguments.stamp else manager.paths
         inputs = [*map(Path, plan.inputs), *templates]
-        searched = list(map(Path, plan.kernel_sources.searched))
-        side_files[arguments.depfile] = depfile(targets, inputs, searched)
-    running.refuse_to_overwrite(
-        [*side_files, *manager.paths], [*plan.inputs, *plan.kernel_sources.searched]
-    )
-    manager.commit(side_files)
+        side_files.append((arguments.depfile, depfile(targets, inputs, list(map(Path, searched)))))
+    outputs = [*manager.paths, manager.manifest_path, *(path for path, _ in side_files)]
+    running.refuse_to_overwrite(outputs, [*plan.inputs, *searched])
+    manager.commit(dict(side_files))
     if arguments.stamp and not arguments.dry_run:
         touch(arguments.stamp)

@@ -76,11 +76,13 @@ def execute(arguments: Namespace, report: Report) -> None:
 
 
 def _as_it_is(arguments: Namespace, options: Options, has_schemas: bool, report: Report) -> _Result:
-    from codegen.planning.typos import report_typos
+    from codegen.planning.typos import known_operators, report_typos
+    from codegen.selection.models.contents import Detail
     from codegen.selection.reading import SelectionReader
     from codegen.selection.saving import selector_yaml
 
-    reader = SelectionReader(report, "error", with_calls=bool(arguments.output))
+    detail = Detail.CALLS if arguments.output else Detail.OPERATORS
+    reader = SelectionReader(report, "error", known_operators(options), detail)
     selection = reader.read(options.selection)
     report.raise_if_failed()
     schema_files = report_typos(selection, options, report) if has_schemas else []

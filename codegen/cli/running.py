@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Sequence
-from typing import NoReturn
+from contextlib import suppress
 
 from codegen.diagnostics import Position, Report, fault
 
@@ -23,27 +22,42 @@ def run(parser: ArgumentParser, command: Command, argv: Sequence[str] | None) ->
             command(arguments, report)
         sys.stdout.flush()
     except OSError as error:  # Files report their own faults, so this is the standard output.
-        if not isinstance(error, BrokenPipeError):  # As under `| head`.
+        if isinstance(error, FileNotFoundError) and _is_working_folder_gone():
+            report.error("the working folder no longer exists", None, "change to another one")
+        elif not isinstance(error, BrokenPipeError):  # As under `| head`.
             report.error(f"cannot write {error.filename or 'the output'}: {error.strerror}")
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _silence(sys.stdout.fileno)
     except KeyboardInterrupt:
         return 130
-    for message in report:
-        print(message, file=sys.stderr)
+    try:
+        for message in report.abridged():
+            print(message, file=sys.stderr, flush=True)
+    except OSError:
+        _silence(sys.stderr.fileno)
     return 1 if report.failed else 0
 
 
-def as_process(main: Callable[[], int]) -> NoReturn:
-    # A run makes many objects and no garbage, so collections only cost time, most of all at exit.
-    gc.disable()
+def _is_working_folder_gone() -> bool:
     try:
-        sys.exit(main())
-    finally:
-        gc.freeze()
+        return not os.getcwd()
+    except FileNotFoundError:
+        return True
+
+
+def _silence(descriptor: Callable[[], int]) -> None:
+    """Python would try once more at exit to write what is in the stream's buffer."""
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor())
 
 
 def refuse_to_overwrite(outputs: Iterable[os.PathLike[str]], inputs: Iterable[str]) -> None:
-    read = {os.path.realpath(path) for path in inputs}
+    """Raises InputError if an output is one of the inputs, or another output."""
+    read, written = {os.path.realpath(path) for path in inputs}, set()
     for path in outputs:
-        if os.path.realpath(path) in read:
+        real = os.path.realpath(path)
+        if real in read:
             raise fault("this input would be overwritten by an output", Position(os.fspath(path)))
+        if real in written and (os.path.isfile(real) or not os.path.exists(real)):
+            message = "two outputs would go to this one file; give each its own"
+            raise fault(message, Position(os.fspath(path)))
+        written.add(real)

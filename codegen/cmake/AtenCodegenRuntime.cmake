@@ -41,8 +41,9 @@ function(_aten_codegen_import_wheel package)
 endfunction()
 
 # Runs at the end of the directory, when the project has said all that it has to say.
+# Further arguments are targets that it prefers.
 function(_aten_codegen_link_runtime name package)
-  foreach(candidate ${package} ${package}::runtime ${package}_core ${package}_cpu)
+  foreach(candidate ${ARGN} ${package} ${package}::runtime ${package}_core ${package}_cpu)
     if(TARGET ${candidate})
       target_link_libraries(${name} PUBLIC ${candidate})
       return()

@@ -92,6 +92,7 @@ TYPES: Mapping[BaseType, AtenType | None] = {
     BaseType.GENERATOR: _plain("Generator", "Generator", is_result=False),
     BaseType.STORAGE: _plain("Storage", "Storage", is_result=False),
     BaseType.STREAM: _plain("Stream", "Stream", is_result=False),
+    BaseType.COMPLEX: None,
     BaseType.DIM_VECTOR: None,
     BaseType.CONST_QUANTIZER_PTR: None,
     BaseType.GRAPH_MODULE: None,

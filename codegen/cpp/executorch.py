@@ -69,6 +69,7 @@ TYPES: Mapping[BaseType, ExecuTorchType | None] = {
     BaseType.STORAGE: None,
     BaseType.STREAM: None,
     BaseType.DIMNAME: None,
+    BaseType.COMPLEX: None,
     BaseType.DIM_VECTOR: None,
     BaseType.CONST_QUANTIZER_PTR: None,
     BaseType.GRAPH_MODULE: None,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 
 from codegen.diagnostics import printable
@@ -31,6 +32,13 @@ def string_literal(text: str) -> str:
 def integer_literal(value: int) -> str:
     # The most negative value has no literal: the minus sign is an operator.
     return "-9223372036854775807 - 1" if value == -(2**63) else str(value)
+
+
+def double_literal(value: float) -> str:
+    if math.isfinite(value):
+        return repr(value)
+    name = "quiet_NaN" if math.isnan(value) else "infinity"
+    return f"{'-' if math.copysign(1, value) < 0 else ''}std::numeric_limits<double>::{name}()"
 
 
 def comment(text: str) -> str:

@@ -16,12 +16,30 @@ KEYWORDS = frozenset(
     thread_local throw true try typedef typeid typename typeof union unsigned using virtual void
     volatile wchar_t while xor xor_eq""".split()  # noqa: SIM905
 )
+_MATH = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh drem erf erfc exp
+exp10 exp2 expm1 fabs fdim finite floor fma fmax fmin fmod frexp gamma hypot ilogb isinf isnan j0
+j1 jn ldexp lgamma llrint llround log log10 log1p log2 logb lrint lround modf nan nearbyint
+nextafter pow remainder rint round scalb significand sin sincos sinh sqrt tan tanh tgamma trunc y0
+y1 yn"""
+_LIBRARY = """abort abs access alarm atexit basename brk calloc clock clone close crypt ctime daemon
+div dup exit ffs fork free getc index labs link main malloc nice pause pipe printf putc puts qsort
+rand random read realloc remove rename revoke rewind rindex select sleep srand swab sync system
+time tm truncate unlink write"""
+# Common headers declare these at global scope, so no namespace can have their names.
+C_LIBRARY_NAMES = frozenset(
+    [*_LIBRARY.split(), *(name + suffix for name in _MATH.split() for suffix in ("", "f", "l"))]
+)
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
 def struct_name(name: OperatorName) -> str:
     """As in `at::_ops`: `add_Tensor` for `add.Tensor`."""
     return f"{name.name}_{name.overload}" if name.overload else name.name
+
+
+def cpp_namespace(namespace: str) -> str:
+    """Returns the C++ namespace for the code of an operator's namespace."""
+    return f"{namespace}_" if namespace in C_LIBRARY_NAMES else namespace
 
 
 def is_function_name(text: str) -> bool:

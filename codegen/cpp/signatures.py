@@ -56,6 +56,8 @@ def safe_names(names: Iterable[str]) -> tuple[str, ...]:
 
 
 def kernel_path(written: str) -> str:
-    """Where PyTorch and ExecuTorch look for a kernel: `a::f` is `a::native::f`."""
+    """Where PyTorch and ExecuTorch look for a kernel: `a::f` is `a::native::f`, unlike `::a::f`."""
+    if written.startswith("::"):
+        return written.removeprefix("::")
     namespace, name = split_namespace(written)
     return f"{namespace or 'at'}::native::{name}"

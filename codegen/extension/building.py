@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -19,7 +20,7 @@ from typing import NamedTuple
 from codegen.cpp.names import split_namespace
 from codegen.diagnostics import diagnostic
 from codegen.extension.build_record import record_build
-from codegen.extension.generating import OPTIMISATION, Generated
+from codegen.extension.generating import Generated
 
 _QUIET_SECONDS = 3
 _attempts = count()
@@ -49,10 +50,10 @@ def build_and_load(
     sources = [str(folder / source) for source in generated.sources]
     with _ninja_on_path(), _progress(name, folder, len(sources), enabled=not verbose):
         try:
-            library = cpp_extension.load(
+            cpp_extension.load(
                 f"{name}_{folder.name[-8:]}",
                 sources,
-                extra_cflags=[*OPTIMISATION, *flags.cflags],
+                extra_cflags=flags.cflags,
                 extra_cuda_cflags=["-O3", *flags.cuda_cflags],
                 extra_ldflags=[*flags.ldflags, retry],
                 extra_include_paths=[str(folder), *flags.include_paths],
@@ -60,15 +61,21 @@ def build_and_load(
                 verbose=verbose,
                 is_python_module=False,
             )
-        except RuntimeError as error:
-            output = str(error)
-            if verbose:  # Then the messages went to the terminal, and not into the error.
+        except (RuntimeError, OSError) as error:  # The second, if the library does not load.
+            output = str(error.__cause__ or error) if isinstance(error, OSError) else str(error)
+            if verbose and isinstance(error, RuntimeError):  # It lacks the messages.
                 output = subprocess.run(
                     ["ninja"], cwd=folder, capture_output=True, text=True
                 ).stdout
             raise BuildError(_explained(name, output or str(error), generated, folder)) from None
         linked = [flag for flag in flags.ldflags if os.path.isfile(flag)]
-        record_build(folder, Path(library), linked, started_ns)
+        record_build(folder, _library_in(folder), linked, started_ns)
+
+
+def _library_in(folder: Path) -> Path:
+    """Some releases of torch do not return the path, which may have a version in it."""
+    rules = (folder / "build.ninja").read_text(errors="surrogateescape")
+    return Path(folder, re.findall(r"^default (.*)", rules, re.MULTILINE)[-1].strip())
 
 
 def _explained(name: str, output: str, generated: Generated, folder: Path) -> str:
@@ -79,12 +86,17 @@ def _explained(name: str, output: str, generated: Generated, folder: Path) -> st
     undefined = "\n".join(line for line in lines if "undefined" in line or "not defined" in line)
     missing = []
     for kernel in dict.fromkeys(generated.kernels):
-        if f"{kernel.path}(" in undefined or f"{kernel.path}[abi:" in undefined:
+        mangled = "".join(f"{len(part)}{part}" for part in kernel.path.split("::"))
+        if any(form in undefined for form in (f"{kernel.path}(", f"{kernel.path}[abi:", mangled)):
             namespace, unqualified = split_namespace(kernel.path)
             declaration = kernel.signature.declaration(unqualified)
-            expected = f"expected, in namespace {namespace}: {declaration}"
+            where = f"namespace {namespace}" if namespace else "the global namespace"
+            expected = f"expected, in {where}: {declaration}"
             message = f"no source defines this kernel of {kernel.function}"
-            missing.append(str(diagnostic("error", message, kernel.position, expected)))
+            rule = "an overloaded one, one under #if and one with 'autogen' need just these types"
+            missing.append(str(diagnostic("error", message, kernel.position, expected, rule)))
+    if re.search("member.*aten_codegen::stable", output):
+        missing.append("note: StableOps.h has only the operators that 'calls' names")
     return "\n".join([f"cannot build '{name}' in {folder}:", *lines, *missing])
 
 

@@ -6,25 +6,28 @@ import keyword
 import os
 import re
 import warnings
-from collections.abc import Iterable
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Union
+from collections.abc import Callable, Iterable
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, NamedTuple, Union
 
-from codegen.diagnostics import Position, Report, fault
-from codegen.extension.python_module import python_module
+from codegen.diagnostics import Position, Report, fault, quoted
+from codegen.extension.torch_access import release_of
 from codegen.model.function import NativeFunction
-from codegen.options import Options, SchemaFlags
+from codegen.options import Options, PythonModule, SchemaFlags
 from codegen.output.render import Renderer
 from codegen.planning.planner import make_plan
 from codegen.resources import installed_package
+from codegen.runtimes import FIRST_STABLE_RELEASE, Release, oldest_release, release_text
+from codegen.selection.flags import SelectionFlags
 from codegen.targets.declarations import KernelDeclaration
-from codegen.targets.files import SourceFile
+from codegen.targets.python_module.kernel_registrations import python_derivatives
+from codegen.targets.registry import custom_operator_target
 
 if TYPE_CHECKING:
     from codegen.lang.kernels import PythonKernel
 
-# The last two change no result, and let loops with branches or square roots be vectorised.
-OPTIMISATION = ["-O3", "-fno-trapping-math", "-fno-math-errno"]
+# Attributes that `torch.ops` has itself, on a namespace and on an operator.
+_TAKEN_NAMES, _TAKEN_OVERLOADS = ("name", "_dir"), ("op", "overloads", "_op", "_dir", "_schemas")
 
 PathLike = str | os.PathLike[str]
 Ops = Union[PathLike, "PythonKernel", Iterable[Union[PathLike, "PythonKernel"]]]
@@ -34,10 +37,16 @@ class Generated(NamedTuple):
     texts: dict[str, str]
     functions: list[NativeFunction]
     kernels: list[KernelDeclaration]
+    inputs: list[str]  # The files that it is made from.
+    derivatives: list[Callable[..., object]]  # Python functions that the module must be given.
 
     @property
     def sources(self) -> list[str]:
-        return [name for name in self.texts if name.endswith((".cpp", ".cu"))]
+        return sorted(name for name in self.texts if name.endswith((".cpp", ".cu")))
+
+    @property
+    def has_cuda(self) -> bool:
+        return any(source.endswith(".cu") for source in self.sources)
 
 
 def as_list(items: PathLike | Iterable[PathLike]) -> list[str]:
@@ -47,10 +56,38 @@ def as_list(items: PathLike | Iterable[PathLike]) -> list[str]:
     ]
 
 
+class StableAbi(NamedTuple):
+    """How an extension uses LibTorch's stable ABI."""
+
+    calls: list[str]
+    oldest: Release
+
+
+def stable_abi(
+    torch: Any, stable: bool, calls: PathLike | Iterable[PathLike], oldest_torch: str | None
+) -> StableAbi | None:
+    """Checks the three arguments that `load` and `setup_arguments` share."""
+    calls = as_list(calls)
+    if not stable:
+        if calls or oldest_torch is not None:
+            raise fault("'calls' and 'oldest_torch' need stable=True")
+        return None
+    if not isinstance(oldest_torch, str | None):
+        raise fault(f"'oldest_torch' takes a string such as '2.10', not {oldest_torch!r}")
+    try:
+        oldest = FIRST_STABLE_RELEASE if oldest_torch is None else oldest_release(oldest_torch)
+    except ValueError as error:
+        raise fault(f"'oldest_torch': {error}") from None
+    if release_of(torch) < oldest:
+        raise fault(f"this needs torch {release_text(oldest)} or later, not {torch.__version__}")
+    return StableAbi(calls, oldest)
+
+
 def generate_extension(
     name: str,
     ops: Ops,
     sources: PathLike | Iterable[PathLike],
+    stable: StableAbi | None = None,
     library: str | None = None,
 ) -> Generated:
     """Returns the files' texts, or raises InputError. The module loads `library`, if given."""
@@ -63,29 +100,48 @@ def generate_extension(
     if not entries:
         raise fault("'ops' is empty; it takes YAML files and @codegen.kernel functions")
     report = Report()
-    stubs = []
-    for index, path in enumerate(dict.fromkeys(map(os.path.abspath, as_list(sources)))):
-        with report.collecting():
-            stubs.append(_stub(index, Path(path)))
+    paths = list(dict.fromkeys(map(os.path.abspath, as_list(sources))))
+    for path in paths:
+        _check_source(path, report)
+    report.raise_if_failed()
     torchgen = installed_package("torchgen")
     schemas = str(torchgen / "packaged" / "ATen") if torchgen else None
-    options = Options("dispatcher", SchemaFlags(schemas), custom_ops=entries, strict=True)
+    options = Options(
+        custom_operator_target(bool(stable)),
+        SchemaFlags(schemas),
+        SelectionFlags(stable.calls if stable else None, select_label="calls"),
+        custom_ops=entries,
+        sources=paths,
+        includes_sources=True,
+        strict=True,
+        oldest_torch=stable.oldest if stable else None,
+        python_module=PythonModule(name, library, is_standalone=bool(library)),
+    )
     plan = make_plan(options, report)
+    functions = [
+        binding.function for binding in plan.bindings if binding.function.name in plan.custom_names
+    ]
+    _check_python_names(functions, report)
+    report.raise_if_failed()
     for message in report:
         if message.severity == "warning":
             warnings.warn(str(message), stacklevel=3)
-    functions = [binding.function for binding in plan.bindings]
-    files = [*plan.files, *stubs, python_module(name, functions, plan.python_kernels, library)]
     kernels = [kernel for binding in plan.bindings for kernel in binding.callees()]
-    return Generated(Renderer().render(files), functions, kernels)
+    in_python = [file for kernel in plan.python_kernels for file in kernel.files]
+    inputs, derivatives = [*plan.inputs, *in_python], python_derivatives(plan.python_kernels)
+    return Generated(Renderer().render(plan.files), functions, kernels, inputs, derivatives)
 
 
-def _stub(index: int, path: Path) -> SourceFile:
-    """A file of ours that includes the user's. Its name is unique and safe in a build file."""
-    if not path.is_file():
-        raise fault("this source file does not exist", Position(str(path)))
-    if re.search(r'["\n\r]', str(path)):
-        raise fault("C++ cannot include a path with a quote or a line break", Position(str(path)))
-    stem = re.sub(r"\W", "_", path.stem, flags=re.ASCII)
-    name = f"source{index}_{stem}{'.cu' if path.suffix == '.cu' else '.cpp'}"
-    return SourceFile(name, "custom/kernel_source.cpp.j2", {"path": path.as_posix()})
+def _check_source(path: str, report: Report) -> None:
+    if not os.path.isfile(path):
+        report.error("this source file does not exist", Position(path))
+    elif re.search(r'["\n\r]', path):
+        report.error("C++ cannot include a path with a quote or a line break", Position(path))
+
+
+def _check_python_names(functions: list[NativeFunction], report: Report) -> None:
+    for function in functions:
+        _, name, overload = function.name
+        if name in _TAKEN_NAMES or overload in _TAKEN_OVERLOADS or hasattr(ModuleType, name):
+            message = f"torch.ops has an attribute of its own in place of {quoted(function.name)}"
+            report.error(message, function.position, "rename the operator")

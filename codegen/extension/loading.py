@@ -18,10 +18,19 @@ from codegen.extension.build_record import (
     up_to_date_library,
 )
 from codegen.extension.building import BuildFlags, build_and_load
-from codegen.extension.generating import Generated, Ops, PathLike, as_list, generate_extension
+from codegen.extension.compiler_flags import default_cflags, stable_flags
+from codegen.extension.generating import (
+    Generated,
+    Ops,
+    PathLike,
+    as_list,
+    generate_extension,
+    stable_abi,
+)
 from codegen.extension.torch_access import defined_overloads, import_torch
 from codegen.output.file_manager import FileManager
 from codegen.output.locking import locked
+from codegen.targets.python_module.kernel_registrations import DERIVATIVES
 
 CACHE_VARIABLE = "ATEN_CODEGEN_CACHE"
 _BUILD_VARIABLES = ("CXX", "CC", "CUDA_HOME", "TORCH_CUDA_ARCH_LIST")
@@ -41,18 +50,26 @@ def load(
     extra_ldflags: Iterable[str] = (),
     build_directory: PathLike | None = None,
     verbose: bool = False,
+    stable: bool = False,
+    calls: PathLike | Iterable[PathLike] = (),
+    oldest_torch: str | None = None,
 ) -> ModuleType:
     """Generates, compiles and loads custom operators, and returns a module that calls them.
 
     `ops` are YAML files and `@codegen.kernel` functions, and `sources` the C++ and CUDA files of
     the kernels that the YAML names.
+    With `stable`, the library uses only LibTorch's stable ABI, as it is from `oldest_torch` on.
+    `calls` then selects the ATen operators of StableOps.h.
     Raises ValueError for a bad definition, and RuntimeError for a failed build.
     """
     torch = import_torch("codegen.load")
-    generated = generate_extension(name, ops, sources)
+    abi = stable_abi(torch, stable, calls, oldest_torch)
+    generated = generate_extension(name, ops, sources, abi)
     includes = [os.path.abspath(path) for path in as_list(extra_include_paths)]
     ldflags = [os.path.abspath(f) if os.path.isfile(f) else f for f in as_list(extra_ldflags)]
-    flags = BuildFlags(includes, as_list(extra_cflags), as_list(extra_cuda_cflags), ldflags)
+    abi_flags = stable_flags(torch, has_cuda=generated.has_cuda) if abi else []
+    cflags = [*default_cflags(torch, is_for_this_machine=True), *abi_flags, *as_list(extra_cflags)]
+    flags = BuildFlags(includes, cflags, [*abi_flags, *as_list(extra_cuda_cflags)], ldflags)
     environment = [os.environ.get(variable) for variable in _BUILD_VARIABLES]
     identity = generated.texts, flags, environment, torch.__version__, torch.__file__
     digest = sha256(ascii(identity).encode()).hexdigest()[:16]
@@ -61,6 +78,7 @@ def load(
     with _one_at_a_time:
         module, record = _loaded.get(folder, (None, None))
         if module and record and not stale_outputs(folder, record):
+            getattr(module, DERIVATIVES)[:] = generated.derivatives  # They may have been edited.
             return module
         _refuse_redefinition(generated)
         manager = FileManager(folder)
@@ -73,7 +91,7 @@ def load(
             else:
                 build_and_load(name, generated, folder, flags, verbose)
             record = read_record(folder)
-        module = _import(f"aten_codegen_{name}_{digest}", folder / f"{name}.py")
+        module = _import(f"aten_codegen_{name}_{digest}", folder / f"{name}.py", generated)
         _loaded[folder] = module, record
         return module
 
@@ -94,10 +112,11 @@ def _refuse_redefinition(generated: Generated) -> None:
         )
 
 
-def _import(name: str, path: Path) -> ModuleType:
+def _import(name: str, path: Path, generated: Generated) -> ModuleType:
     spec = spec_from_file_location(name, path)
     assert spec and spec.loader  # It is a .py file.
     # torch.compile looks a function's module up by its name.
     module = sys.modules[name] = module_from_spec(spec)
+    setattr(module, DERIVATIVES, list(generated.derivatives))
     spec.loader.exec_module(module)
     return module

@@ -2,17 +2,43 @@
 
 from __future__ import annotations
 
+import copy
+import inspect
 import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from importlib import import_module
-from typing import Any
-
-from codegen.extension.guards import readable
+from types import CodeType, ModuleType
+from typing import Any, NamedTuple
 
 Event = tuple[str, tuple[str, ...]]  # A name, and those of the events around it, outermost first.
-Backend = Callable[[Any], tuple[Callable[..., object], list[str]]]
 _LEARNING = "torch._dynamo.pgo"
+
+
+class GraphBreak(NamedTuple):
+    reason: str
+    stack: list[tuple[str, int, str]]  # Each frame's file, line and function, outermost first.
+
+
+class Compilation(NamedTuple):
+    """What torch.compile knows of one graph when it hands it over."""
+
+    module: Any
+    readable: str
+    code: CodeType
+    compile_id: str
+    is_outermost: bool
+    first_line: int | None  # Of the frame's own code that is in the graph.
+    inputs: list[str]  # The frame's variables that are data, and no module or function.
+    failed_guards: list[str]  # Each starts with the id of the compilation whose guard it is.
+    earlier_breaks: list[GraphBreak]
+    ends_at: GraphBreak | None
+    derive_backward: Callable[[], str | None]
+    guards: list[str]  # Filled when the tracing ends.
+
+
+Backend = Callable[[Compilation], Callable[..., object]]
 
 
 def import_torch(feature: str) -> Any:
@@ -23,6 +49,10 @@ def import_torch(feature: str) -> Any:
             raise
         message = f"{feature} needs torch: pip install 'aten-codegen[torch]'"
         raise ModuleNotFoundError(message, name="torch") from None
+
+
+def release_of(torch: Any) -> tuple[int, ...]:
+    return tuple(map(int, torch.__version__.split(".")[:2]))
 
 
 def private(module: str, name: str) -> Any:
@@ -47,13 +77,13 @@ def is_operator(name: str) -> bool:
     return bool(is_qualified) and overload in defined_overloads(bare)
 
 
-def profiled_calls(function: Callable[..., object], arguments: tuple[Any, ...]) -> set[Event]:
+def profiled_calls(call: Callable[[], object]) -> set[Event]:
     """The profiler sees composites before they decompose, and changes nothing that runs."""
     if private("torch.autograd", "_profiler_enabled")():
         raise RuntimeError("codegen.trace uses the profiler, and cannot run inside another one")
     config = private("torch._C._profiler", "_ExperimentalConfig")(capture_overload_names=True)
     with import_module("torch.autograd.profiler").profile(experimental_config=config) as profile:
-        function(*arguments)
+        call()
     events: set[Event] = set()
     pending: list[tuple[Any, tuple[str, ...]]]
     pending = [(root, ()) for root in profile.kineto_results.experimental_event_tree()]
@@ -71,7 +101,7 @@ def compiled_in_isolation(
 ) -> Iterator[Callable[..., object]]:
     """`function` under torch.compile, leaving no trace in the user's caches.
 
-    `backend` gets each graph. It returns what to run, and a list that is filled with the guards.
+    `backend` gets each graph. It returns what to run.
     """
     torch, frames = import_module("torch"), "torch._C._dynamo.eval_frame"
     entries_of, count_of, reset = (
@@ -82,13 +112,37 @@ def compiled_in_isolation(
     context = private("torch._guards", "CompileContext")
     callbacks = private("torch._dynamo.callback", "callback_handler")
     seen_codes = private("torch._dynamo.convert_frame", "input_codes")
-    graphs: list[tuple[Any, Any, list[str]]] = []
+    breaks, failures = (
+        private("torch._dynamo.utils", n) for n in ("graph_break_reasons", "guard_failures")
+    )
+    first_break, failures_seen = len(breaks), {code: len(each) for code, each in failures.items()}
+    graphs: list[Compilation] = []
     scope = ExitStack()
+    outermost = inspect.unwrap(
+        function if inspect.isroutine(function) else getattr(function, "forward", function)
+    )
 
     def compile_graph(module: Any, _inputs: object) -> Callable[..., object]:
-        run, guards = backend(module)
-        graphs.append((translator.current_tx().f_code, context.current_compile_id(), guards))
-        return run
+        frame, end = translator.current_tx(), module.compile_subgraph_reason
+        code, failed = frame.f_code, failures.get(frame.f_code, [])
+        earlier = [each for each in breaks[first_break:] if each is not end and each.user_stack]
+        compilation = Compilation(
+            module,
+            module.print_readable(print_output=False),
+            code,
+            str(context.current_compile_id()),
+            is_outermost=code is getattr(outermost, "__code__", None) or not (graphs or earlier),
+            first_line=_first_line(module),
+            inputs=[name for name, value in frame.f_locals.items() if _is_data(value)],
+            failed_guards=list(map(str, failed[failures_seen.get(code, 0) :])),
+            earlier_breaks=list(map(_graph_break, earlier)),
+            ends_at=_graph_break(end) if end.graph_break and end.user_stack else None,
+            derive_backward=partial(_backward_code, module, torch.is_grad_enabled()),
+            guards=[],
+        )
+        failures_seen[code] = len(failed)
+        graphs.append(compilation)
+        return backend(compilation)
 
     def start(_: object) -> None:
         scope.enter_context(torch.profiler.record_function(compiling_scope))
@@ -106,10 +160,12 @@ def compiled_in_isolation(
     callbacks.register_end_callback(end)
     try:
         yield compiled
-        for code, compile_id, guards in graphs:
-            for entry in entries_of(code, region):
-                if entry.compile_id == compile_id and hasattr(entry.guard_manager, "root"):
-                    guards += readable(_guards_under(entry.guard_manager.root))
+        for graph in graphs:
+            for entry in entries_of(graph.code, region):
+                if str(entry.compile_id) == graph.compile_id and hasattr(
+                    entry.guard_manager, "root"
+                ):
+                    graph.guards.extend(_guards_under(entry.guard_manager.root))
     finally:
         callbacks.remove_start_callback(start)
         callbacks.remove_end_callback(end)
@@ -118,6 +174,52 @@ def compiled_in_isolation(
         for code in filter(None, (reference() for reference in seen_codes.seen)):
             if 0 < len(entries_of(code, region)) == count_of(code):
                 reset(code)
+
+
+def _first_line(module: Any) -> int | None:
+    traces = (
+        node.meta.get("stack_trace") or ""
+        for node in module.graph.nodes
+        if node.op != "placeholder"
+    )
+    lines = (re.search(r'", line ([0-9]+), in torch_dynamo_resume', text) for text in traces)
+    return next((int(line[1]) for line in lines if line), None)
+
+
+def _is_data(value: object) -> bool:
+    return not (callable(value) or isinstance(value, ModuleType))
+
+
+def _graph_break(reason: Any) -> GraphBreak:
+    stack = [(frame.filename, frame.lineno, frame.name) for frame in reason.user_stack]
+    title = str(reason.reason).strip().partition("\n")[0]
+    is_a_jump = title.startswith("generic_jump")
+    return GraphBreak("a branch on a tensor's value" if is_a_jump else title, stack)
+
+
+def _backward_code(module: Any, is_grad_enabled: bool) -> str | None:
+    """Has AOTAutograd derive it from the graph's fake inputs, so that nothing runs."""
+    torch, found = import_module("torch"), []
+    nodes = module.graph.find_nodes(op="placeholder")
+    inputs = [node.meta["example_value"] for node in nodes]
+    tensors = [each for each in inputs if isinstance(each, torch.Tensor)]
+    if not any(tensor.requires_grad for tensor in tensors):
+        return None
+
+    def keep(graph: Any, _inputs: object) -> Any:
+        found.append(graph.print_readable(print_output=False))
+        return graph
+
+    settings = import_module("torch._functorch.config").patch(
+        force_non_lazy_backward_lowering=True, enable_autograd_cache=False
+    )
+    mode, derive = (
+        tensors[0].fake_mode,
+        private("torch._functorch.aot_autograd", "aot_module_simplified"),
+    )
+    with settings, torch.set_grad_enabled(is_grad_enabled), mode.shape_env.suppress_guards():
+        derive(copy.copy(module), inputs, lambda graph, _: graph, keep)
+    return found[0] if found else None
 
 
 def _guards_under(manager: Any) -> Iterator[str]:

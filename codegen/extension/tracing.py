@@ -5,31 +5,26 @@ from __future__ import annotations
 import inspect
 import os
 import textwrap
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from codegen.diagnostics import Position
 from codegen.extension import torch_access
+from codegen.extension.graphs import Graph, add_guards, graph_of
+from codegen.extension.trace_report import graph_files, report_of
 from codegen.model.schema import OperatorName
-from codegen.output.file_manager import replace_files
+from codegen.output.file_manager import FileManager, replace_files
 from codegen.selection.operator_selector import SelectedOperator
 from codegen.selection.requests import TRACE_NOTE, Request, Selection, SelectionInput
 from codegen.selection.saving import selector_yaml
 
+Keywords = Mapping[str, Any]
 _GRAPH_SCOPE = "aten-codegen graph "
 _COMPILING_SCOPE = "aten-codegen compiling"
-
-
-@dataclass
-class Graph:
-    """One graph that torch.compile made. It runs for the inputs that meet its guards."""
-
-    code: str
-    guards: list[str] = field(default_factory=list)
-    operators: list[str] = field(default_factory=list)
 
 
 class Trace:
@@ -55,25 +50,31 @@ class Trace:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a selector for `--select`. `explain` shows where each operator came from."""
+        replace_files({Path(path): self._selector().encode()})
+
+    def report(self) -> str:
+        """Returns why each graph exists and when it runs, then the operators and the code."""
+        return report_of(self.graphs, self._source, self.operators, self.non_root_operators)
+
+    def write_folder(self, folder: str | os.PathLike[str]) -> None:
+        """Writes the report, the selector, and each graph as a Python file under its guards."""
+        files = {"report.txt": self.report(), "operators.yaml": self._selector()}
+        manager = FileManager(folder)
+        for name, text in (*files.items(), *graph_files(self.graphs)):
+            manager.write(name, text)
+        manager.commit()
+        for message in manager.report:
+            warnings.warn(str(message), stacklevel=2)
+
+    def _selector(self) -> str:
         requests = []
         for name, places in {**self._inner, **self._direct}.items():
             provenance = tuple(f"{TRACE_NOTE}{self._label}, {place}" for place in sorted(places))
             entry = SelectedOperator(name in self._direct, True, False, provenance)
             requests.append(Request(OperatorName.split(name), Position(self._label), entry))
-        selection = Selection.unite([SelectionInput.of(self._label, "selector", requests)])
-        replace_files({Path(path): selector_yaml(selection).encode()})
-
-    def report(self) -> str:
-        sections = [("Source", self._source)]
-        for number, graph in enumerate(self.graphs, 1):
-            sections.append((f"Graph {number} runs when", "\n".join(graph.guards)))
-            sections.append((f"Graph {number}", graph.code))
-            sections.append((f"Graph {number} calls", "\n".join(graph.operators)))
-        in_graphs = {name for graph in self.graphs for name in graph.operators}
-        title = "Called only outside graphs" if self.graphs else "Called directly"
-        sections.append((title, "\n".join(n for n in self.operators if n not in in_graphs)))
-        sections.append(("Reached only inside those", "\n".join(self.non_root_operators)))
-        return "\n".join(f"{t}:\n{textwrap.indent(s.strip(), '    ')}\n" for t, s in sections if s)
+        return selector_yaml(
+            Selection.unite([SelectionInput.of(self._label, "selector", requests)])
+        )
 
     def __repr__(self) -> str:
         return f"<Trace of {self._label}: {len(self._direct)} operators, {len(self.graphs)} graphs>"
@@ -94,32 +95,65 @@ class Trace:
                 graph.operators = sorted({*graph.operators, name})
 
 
-def trace(fn: Callable[..., object], *examples: tuple[Any, ...], compile: bool = False) -> Trace:
-    """Runs a function or module on each example, a tuple of arguments.
+def trace(
+    fn: Callable[..., object],
+    *examples: tuple[Any, ...] | Keywords,
+    compile: bool = False,
+    kwargs: Keywords | Sequence[Keywords] | None = None,
+    **keywords: Any,
+) -> Trace:
+    """Runs a function or module on each example: a tuple of arguments, or a mapping of keywords.
 
-    With `compile`, it runs under torch.compile, and the result has the graphs and their guards.
+    Other keywords go to each call. So do those of `kwargs`, which may also have one mapping for
+    each example. With `compile`, it runs under torch.compile, and the result has the graphs.
     """
     torch = torch_access.import_torch("codegen.trace")
-    if not examples or not all(isinstance(example, tuple) for example in examples):
-        raise TypeError("trace takes one or more examples, each a tuple of arguments, as in (x,)")
-    result = Trace(fn)
+    calls, result = _calls(examples, kwargs, keywords), Trace(fn)
+    compilations: list[torch_access.Compilation] = []
+    number = 0
 
-    def backend(module: Any) -> tuple[Callable[..., object], list[str]]:
-        graph = Graph(module.code.strip())
-        result.graphs.append(graph)
+    def backend(compilation: torch_access.Compilation) -> Callable[..., object]:
+        result.graphs.append(graph_of(compilation, compilations, number, result._label))
+        compilations.append(compilation)
         scope = f"{_GRAPH_SCOPE}{len(result.graphs)}"
 
         def run(*arguments: object) -> object:
             with torch.profiler.record_function(scope):
-                return module(*arguments)
+                return compilation.module(*arguments)
 
-        return run, graph.guards
+        return run
 
-    compiling = torch_access.compiled_in_isolation(fn, backend, _COMPILING_SCOPE, len(examples))
+    compiling = torch_access.compiled_in_isolation(fn, backend, _COMPILING_SCOPE, len(calls))
     with compiling if compile else nullcontext(fn) as function:
-        for number, example in enumerate(examples, 1):
-            result._note(torch_access.profiled_calls(function, example), number)
+        for number, (positional, named) in enumerate(calls, 1):
+            events = torch_access.profiled_calls(partial(function, *positional, **named))
+            result._note(events, number)
+    for graph, compilation in zip(result.graphs, compilations, strict=True):
+        add_guards(graph, compilation)
     return result
+
+
+def _calls(
+    examples: Sequence[Any], kwargs: Keywords | Sequence[Keywords] | None, common: Keywords
+) -> list[tuple[tuple[Any, ...], Keywords]]:
+    if kwargs is None or isinstance(kwargs, Mapping):
+        examples = examples or [()] * bool(kwargs or common)
+        kwargs = [kwargs or {}] * len(examples)
+    examples = examples or [()] * len(kwargs)
+    if not examples or not all(isinstance(example, (tuple, Mapping)) for example in examples):
+        raise TypeError(
+            "trace takes one or more examples, each a tuple of arguments, as in (x,), or a dict"
+        )
+    if len(kwargs) != len(examples) or not all(isinstance(each, Mapping) for each in kwargs):
+        raise TypeError(
+            f"kwargs must be a dict, or a list of {len(examples)}: one for each example"
+        )
+    return [
+        ((), {**common, **own, **example})
+        if isinstance(example, Mapping)
+        else (tuple(example), {**common, **own})
+        for example, own in zip(examples, kwargs, strict=True)
+    ]
 
 
 def _source_of(function: Any) -> str:

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import keyword
+import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from codegen.diagnostics import InputError
-from codegen.extension.generating import OPTIMISATION, Ops, PathLike, as_list, generate_extension
-from codegen.extension.torch_access import import_torch
-from codegen.output.file_manager import FileManager, replace_files
+from codegen.diagnostics import InputError, fault
+from codegen.extension.compiler_flags import default_cflags, stable_flags
+from codegen.extension.generating import Ops, PathLike, as_list, generate_extension, stable_abi
+from codegen.extension.torch_access import import_torch, release_of
+from codegen.kernel_sources.written import ListedSources
+from codegen.output.file_manager import FileManager
+from codegen.runtimes import release_text
 
 
 def setup_arguments(
@@ -22,50 +27,91 @@ def setup_arguments(
     extra_cflags: Iterable[str] = (),
     extra_cuda_cflags: Iterable[str] = (),
     extra_ldflags: Iterable[str] = (),
+    stable: bool = False,
+    calls: PathLike | Iterable[PathLike] = (),
+    oldest_torch: str | None = None,
 ) -> dict[str, Any]:
-    """Keyword arguments for `setuptools.setup`, which then builds the package `name`."""
+    """Returns keyword arguments for `setuptools.setup`, which then builds the module `name`.
+
+    A name such as `acme._C` is a module in a package of yours. A plain one is a whole package.
+    With `stable`, the library uses only LibTorch's stable ABI, as it is from `oldest_torch` on.
+    `calls` then selects the ATen operators of StableOps.h.
+    """
     torch = import_torch("codegen.setup_arguments")
     from torch.utils import cpp_extension
 
-    library = "_ops.pyd" if sys.platform == "win32" else "_ops.so"
-    folder = Path("build", "aten-codegen", name)
+    from codegen.extension import setup_commands
+
+    package, _, module = name.rpartition(".")
+    stem = f"{module}_library" if package else "_ops"
+    library = stem + (".pyd" if sys.platform == "win32" else ".so")
+    folder, sources = Path("build", "aten-codegen", name), as_list(sources)
     try:
-        generated = generate_extension(name, ops, sources, library)
+        if package and not all(
+            p.isidentifier() and not keyword.iskeyword(p) for p in name.split(".")
+        ):
+            raise fault(f"{name!r} cannot be the name of a Python module")
+        abi = stable_abi(torch, stable, calls, oldest_torch)
+        generated = generate_extension(module, ops, sources, abi, library)
         manager = FileManager(folder)
         for file, text in generated.texts.items():
             manager.write(file, text)
         manager.commit()
+        includes = as_list(extra_include_paths)
+        needed = [*generated.inputs, *_with_headers(sources, includes)]
     except InputError as error:
         sys.exit(str(error))
 
-    includes = [folder, *map(Path, as_list(extra_include_paths))]
-    has_cuda = any(source.endswith(".cu") for source in generated.sources)
-    extension = (cpp_extension.CUDAExtension if has_cuda else cpp_extension.CppExtension)(
-        f"{name}._ops",
+    abi_flags = stable_flags(torch, has_cuda=generated.has_cuda) if abi else []
+    extension = (cpp_extension.CUDAExtension if generated.has_cuda else cpp_extension.CppExtension)(
+        f"{package or module}.{stem}",
         [(folder / source).as_posix() for source in generated.sources],
-        include_dirs=[str(path.absolute()) for path in includes],
+        include_dirs=[os.path.abspath(path) for path in (str(folder), *includes)],
         extra_compile_args={
-            "cxx": [*OPTIMISATION, *as_list(extra_cflags)],
-            "nvcc": ["-O3", *as_list(extra_cuda_cflags)],
+            "cxx": [
+                *default_cflags(torch, is_for_this_machine=False),
+                *abi_flags,
+                *as_list(extra_cflags),
+            ],
+            "nvcc": ["-O3", *abi_flags, *as_list(extra_cuda_cflags)],
         },
         extra_link_args=as_list(extra_ldflags),
+        py_limited_api=bool(abi),  # So that it does not link libtorch_python.
     )
-
-    class BuildWithModule(cpp_extension.BuildExtension):  # type: ignore[misc]
-        def __init__(self, *args: Any, **kwargs: Any) -> None:
-            super().__init__(*args, **kwargs, no_python_abi_suffix=True)
-
-        def run(self) -> None:
-            self.force = True  # setuptools does not know the included files; ninja does.
-            super().run()
-            package = Path(self.get_ext_fullpath(extension.name)).parent
-            module = generated.texts[f"{name}.py"].encode()
-            replace_files({package / "__init__.py": module, package / "py.typed": b""})
-
     # libtorch's C++ interface changes between releases.
-    release = ".".join(torch.__version__.split(".")[:2])
+    requirement = f"torch=={release_text(release_of(torch))}.*"
+    if abi:
+        requirement = f"torch>={release_text(abi.oldest)}"
+    files = setup_commands.PackageFiles(
+        package or module,
+        f"{module}.py" if package else "__init__.py",
+        generated.texts[f"{module}.py"],
+        _within_the_project(needed),
+    )
+    command = setup_commands.build_command(extension, files)
+    if package:
+        return {"distclass": setup_commands.distribution(command, extension, requirement)}
     return {
         "ext_modules": [extension],
-        "cmdclass": {"build_ext": BuildWithModule},
-        "install_requires": [f"torch=={release}.*"],
+        "cmdclass": {"build_ext": command, **setup_commands.wheel_commands(extension)},
+        "install_requires": [requirement],
     }
+
+
+def _with_headers(sources: list[str], includes: list[str]) -> list[str]:
+    tree = ListedSources(sources, _within_the_project(includes))
+    return [file.path for source in tree.sources for file in source.with_headers]
+
+
+def _within_the_project(paths: Iterable[str]) -> list[str]:
+    """Returns the paths below setup.py, but none in an environment that lies there."""
+    root, environment = Path.cwd(), Path(sys.prefix)
+    absolute = (Path(os.path.abspath(path)) for path in paths)
+    return sorted(
+        {
+            path.relative_to(root).as_posix()
+            for path in absolute
+            if path.is_relative_to(root)
+            and (root.is_relative_to(environment) or not path.is_relative_to(environment))
+        }
+    )

@@ -56,6 +56,11 @@ def select_sources(
             name: frozenset().union(*(search.uses[file].literals for file in files))
             for name, files in needed.items()
         },
+        ask_for_temp=frozenset(
+            name
+            for name, files in needed.items()
+            if any("allocate_temp" in search.uses[file].tokens for file in files)
+        ),
         groups=[[tree.include_name(f) for f in files] for files in groups]
         + [[]] * (count - len(groups)),
         searched=sorted(tree.searched),

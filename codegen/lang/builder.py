@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import operator
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from codegen.cpp.signatures import safe_names
 from codegen.lang import ir
+from codegen.lang.names import Names
 from codegen.lang.proofs import bounds_of, is_within
 
 _FOLDS: dict[str, Callable[..., Any]] = {
@@ -25,6 +24,9 @@ _FOLDS: dict[str, Callable[..., Any]] = {
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 BITWISE = ("&", "|", "^", "<<", ">>")
 ZERO = ir.Const(0)
+
+# The captured tables that a kernel's bodies share, by their text, each with its elements.
+Tables = dict[str, tuple[ir.TensorVar, list[bool | int | float]]]
 
 
 def widest(*kinds: ir.NumberKind) -> ir.NumberKind:
@@ -50,19 +52,17 @@ def converted(value: ir.Expr, kind: ir.NumberKind) -> ir.Expr:
 
 
 class Builder:
-    def __init__(self) -> None:
+    def __init__(self, tables: Tables) -> None:
+        self.tables = tables
+        self.known_sizes: dict[ir.Expr, ir.Var] = {}  # Expressions that a dimension equals.
+        self.local_elements = 0
         self.block: ir.Block = []
-        self._names = {"Dense"}
+        self.nesting = self.inlined = 0
+        self.files: dict[str, None] = {}  # Of the macros that were inlined.
+        self.names = Names()
 
     def name(self, wanted: str) -> str:
-        """A C++ name that nothing else in this kernel has."""
-        (stem,) = safe_names([re.sub(r"[^\w]", "u", wanted, flags=re.ASCII)])
-        name, number = stem, 1
-        while name in self._names:
-            number += 1
-            name = f"{stem}_{number}"
-        self._names.add(name)
-        return name
+        return self.names.new(wanted)
 
     def variable(self, wanted: str, kind: ir.NumberKind) -> ir.Var:
         return ir.Var(self.name(wanted), kind)
@@ -82,6 +82,9 @@ class Builder:
         """The value as it is now, whatever is assigned or stored later."""
         if isinstance(value, ir.Const) or bounds_of(value):
             return value
+        return self.assigned(value, name)
+
+    def assigned(self, value: ir.Expr, name: str = "value") -> ir.Var:
         variable = self.variable(name, value.kind)
         self.emit(ir.Assign(variable, value))
         return variable
@@ -110,7 +113,8 @@ class Builder:
             )
         if name == "/":
             return operation(name, "float", converted(left, "float"), converted(right, "float"))
-        return operation(name, "bool" if name in COMPARISONS else kind, left, right)
+        result = operation(name, "bool" if name in COMPARISONS else kind, left, right)
+        return self.known_sizes.get(result, result) if self.known_sizes else result
 
     def truncated(self, value: ir.Expr, place: str) -> ir.Expr:
         if value.kind != "float":

@@ -2,162 +2,97 @@
 
 from __future__ import annotations
 
-import math
-from collections import Counter
+from dataclasses import replace
 
-from codegen.cpp.literals import integer_literal, string_literal
+from codegen.cpp.literals import string_literal
 from codegen.lang import ir
-from codegen.lang.proofs import bounds_of, overwrites
-
-TYPES = {"bool": "bool", "int": "int64_t", "float": "double"}
-
-# Where C++ means something else than Python, or nothing at all.
-_INT_HELPERS = {
-    "+": "add", "-": "subtract", "*": "multiply", "//": "floor_divide", "%": "modulo",
-    "**": "power", "<<": "shift_left", ">>": "shift_right", "neg": "negate", "abs": "absolute",
-}  # fmt: skip
-_FLOAT_HELPERS = {
-    "//": "py::float_floor_divide", "%": "py::float_modulo", "**": "std::pow", "abs": "std::fabs",
-}  # fmt: skip
-_PREFIXES = {"neg": "-", "not": "!", "invert": "~"}
-_INFIXES = {"and": "&&", "or": "||"}
+from codegen.lang.byte_rows import byte_rows, is_of_bytes
+from codegen.lang.costs import cost_of
+from codegen.lang.cpp_expressions import ExpressionPrinter
+from codegen.lang.passes.rewriting import with_expressions
+from codegen.lang.proofs import bounds_of
 
 
-def expression(value: ir.Expr) -> str:
-    match value:
-        case ir.Const(constant):
-            return _literal(constant)
-        case ir.Var(name):
-            return name
-        case ir.Load(tensor, indices):
-            return _call(tensor.name, indices)
-    name, operands, kind = value.name, value.operands, value.kind
-    if kind == "int" and name in _INT_HELPERS and not bounds_of(value):
-        return _call(f"py::{_INT_HELPERS[name]}", operands)
-    if kind == "float" and name in _FLOAT_HELPERS:
-        return _call(_FLOAT_HELPERS[name], operands)
-    if name in _PREFIXES:
-        return _PREFIXES[name] + _operand(operands[0])
-    if name == "select":
-        return "{} ? {} : {}".format(*map(_operand, operands))
-    if kind == "bool" and name in ("&", "|", "^"):  # Without the int, clang suspects a typo.
-        return f"bool(int({expression(operands[0])}) {name} {_operand(operands[1])})"
-    if name in _INFIXES or not name[0].isalpha():
-        return f" {_INFIXES.get(name, name)} ".join(map(_operand, operands))
-    if name == "bool":
-        return f"{_operand(operands[0])} != 0"
-    if name in TYPES:
-        return _call(TYPES[name], operands)
-    if name in ("min", "max"):
-        return _call(f"py::{name}<{TYPES[kind]}>", operands)
-    return _call(name.replace("math.", "std::") if "." in name else f"py::{name}", operands)
+def body_lines(function: ir.KernelBody, fastmath: bool) -> list[str]:
+    return _Printer(function, fastmath).lines
 
 
-def _call(function: str, arguments: tuple[ir.Expr, ...]) -> str:
-    return f"{function}({', '.join(map(expression, arguments))})"
+def array_type(element: str, tensor: ir.TensorVar) -> str:
+    sizes = (str(size.value) for size in tensor.sizes if isinstance(size, ir.Const))
+    return f"py::Array<{element}, {', '.join(sizes)}>"
 
 
-def _operand(value: ir.Expr) -> str:
-    """In parentheses, unless it is a name, a number or a single call."""
-    text, depth = expression(value), 0
-    for character in text:
-        depth += (character == "(") - (character == ")")
-        if character == " " and depth == 0:
-            return f"({text})"
-    return f"({text})" if text[0] in "-!~" else text
-
-
-def _literal(value: bool | int | float) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, int):
-        return integer_literal(value)
-    if math.isnan(value):
-        return "py::kNan"
-    return repr(value).replace("inf", "py::kInfinity")
-
-
-def body_lines(function: ir.KernelBody) -> list[str]:
-    return _Printer(function).lines
-
-
-def unread_parameters(function: ir.KernelBody) -> list[ir.Var | ir.TensorVar]:
-    used: set[object] = {tensor for tensor, _ in function.sizes.values()}
-    for statement in ir.statements_in(function.body):
-        used.update(p.tensor if isinstance(p, ir.Load) else p for p in ir.read_by(statement))
-    return [parameter for parameter in function.parameters if parameter not in used]
-
-
-def _mentions(block: ir.Block) -> Counter[ir.Var]:
-    found: Counter[ir.Var] = Counter()
-    for statement in ir.statements_in(block):
-        found.update(part for part in ir.read_by(statement) if isinstance(part, ir.Var))
-        if isinstance(statement, ir.Assign):
-            found[statement.target] += 1
-    return found
-
-
-class _Printer:
-    def __init__(self, function: ir.KernelBody) -> None:
+class _Printer(ExpressionPrinter):
+    def __init__(self, function: ir.KernelBody, fastmath: bool) -> None:
+        super().__init__(fastmath)
+        self._function = function
         statements = list(ir.statements_in(function.body))
-        self._total = _mentions(function.body)
+        self._total = ir.mentions(function.body)
         self._read = {p for s in statements for p in ir.read_by(s) if isinstance(p, ir.Var)}
-        self._declared = {*function.parameters, *function.sizes}
-        self._declared |= {s.counter for s in statements if isinstance(s, ir.For)}
+        self._undeclared = ir.written_in(function.body) - {*function.parameters}
+        self._undeclared -= {s.counter for s in statements if isinstance(s, ir.For)}
+        tensors = (each for each in function.parameters if isinstance(each, ir.TensorVar))
         self.lines = [
-            f"{self._unused(size)}const int64_t {size.name} = {tensor.name}.sizes[{dimension}];"
-            for size, (tensor, dimension) in function.sizes.items()
+            f"const bool {t.given.name} = {t.name}.is_given;"
+            for t in tensors
+            if t.given and t.given in self._read
         ]
-        for tensor in function.parameters:
-            is_output = isinstance(tensor, ir.TensorVar) and tensor.is_output
-            if (
-                isinstance(tensor, ir.TensorVar)
-                and is_output
-                and not overwrites(function.body, tensor)
-            ):
-                self.lines.append(f"{tensor.name}.fill_with_zeros();")
         self.lines += [*self._block(function.body), "return nullptr;"]
 
-    def _unused(self, variable: ir.Var) -> str:
-        return "" if variable in self._read else "[[maybe_unused]] "
+    def _typed(self, variable: ir.Var | ir.TensorVar) -> str:
+        if isinstance(variable, ir.TensorVar):
+            return f"{array_type(self.types[variable.kind], variable)} "
+        unused = "" if variable in self._read else "[[maybe_unused]] "
+        return f"{unused}{'int32_t' if variable.is_narrow else self.types[variable.kind]} "
 
     def _block(self, block: ir.Block) -> list[str]:
         """Declares each variable in the innermost block that has all its uses."""
         lines = []
         for statement in block:
-            inner = [_mentions(each) for each in ir.blocks_of(statement)]
+            inner = [ir.mentions(each) for each in ir.blocks_of(statement)]
             declaration = ""
-            for variable in _mentions([statement]):
-                if variable in self._declared or any(
-                    m[variable] == self._total[variable] for m in inner
-                ):
+            for variable in ir.mentions([statement]):
+                is_inner = any(each[variable] == self._total[variable] for each in inner)
+                if variable not in self._undeclared or is_inner:
                     continue
-                self._declared.add(variable)
-                typed = f"{self._unused(variable)}{TYPES[variable.kind]} "
+                self._undeclared.remove(variable)
                 if isinstance(statement, ir.Assign) and statement.target is variable:
-                    declaration = typed
+                    declaration = self._typed(variable)
                 else:
-                    lines.append(f"{typed}{variable.name}{{}};")
+                    lines.append(f"{self._typed(variable)}{variable.name}{{}};")
             first, *rest = self._statement(statement)
             lines += [declaration + first, *rest]
         return lines
 
     def _braced(self, head: str, block: ir.Block) -> list[str]:
-        return [f"{head} {{".lstrip(), *("  " + line for line in self._block(block)), "}"]
+        return [f"{head} {{".lstrip(), *_indented(self._block(block)), "}"]
 
     def _statement(self, statement: ir.Statement) -> list[str]:
+        expression = self.expression
         match statement:
             case ir.Assign(target, value):
                 return [f"{target.name} = {expression(value)};"]
-            case ir.Store(ir.Load(tensor, indices), value):
-                return [f"{_call(f'{tensor.name}.at', indices)} = {expression(value)};"]
+            case ir.Store(element, value):
+                return [f"{self.element(element)} = {expression(value)};"]
+            case ir.Fill(tensor, value) if tensor.storage == "local":
+                return [f"{tensor.name}.fill({expression(value)});"]
+            case ir.Fill(tensor):
+                return [
+                    f"{tensor.name}.fill_with_zeros({tensor.slice.name if tensor.slice else ''});"
+                ]
+            case ir.SetLength(value):
+                return [f"*part.length = {expression(value)};"]
             case ir.Check(condition, message):
-                return [f"if (!{_operand(condition)}) return {string_literal(message)};"]
+                return [f"if (!{self.operand(condition)}) return {string_literal(message)};"]
             case ir.If(condition, body, otherwise):
                 lines = self._braced(f"if ({expression(condition)})", body)
                 return lines[:-1] + self._braced("} else", otherwise) if otherwise else lines
+            case ir.For(is_parallel=True):
+                return self._on_threads(statement)
+            case ir.For() if statement.reductions:
+                return self._in_lanes(statement)
             case ir.For():
-                return self._braced(_loop_head(statement), statement.body)
+                return self._braced(self._loop_head(statement), statement.body)
             case ir.While(condition, body):
                 return self._braced(f"while ({expression(condition)})", body)
             case ir.Inlined(label, body):
@@ -169,13 +104,67 @@ class _Printer:
         assert isinstance(statement, ir.Jump)
         return [f"{statement.word};"]
 
+    def _loop_head(self, loop: ir.For) -> str:
+        name, stop, step = loop.counter.name, self.operand(loop.stop), self.operand(loop.step)
+        advance = f"{name} = py::advance({name}, {stop}, {step})"
+        if not isinstance(loop.step, ir.Const):
+            condition = f"{step} > 0 ? {name} < {stop} : {name} > {stop}"
+        else:
+            condition = f"{name} {'<' if loop.step.value > 0 else '>'} {stop}"
+            advance = {1: f"++{name}", -1: f"--{name}"}.get(int(loop.step.value), advance)
+            # A compiler can count these iterations, and the counter cannot overflow.
+            if 1 < abs(loop.step.value) < 2**31 and bounds_of(loop.stop):
+                advance = f"{name} += {step}"
+        return f"for (int64_t {name} = {self.expression(loop.start)}; {condition}; {advance})"
 
-def _loop_head(loop: ir.For) -> str:
-    name, stop, step = loop.counter.name, _operand(loop.stop), _operand(loop.step)
-    advance = f"{name} = py::advance({name}, {stop}, {step})"
-    if not isinstance(loop.step, ir.Const):
-        condition = f"{step} > 0 ? {name} < {stop} : {name} > {stop}"
-    else:
-        condition = f"{name} {'<' if loop.step.value > 0 else '>'} {stop}"
-        advance = {1: f"++{name}", -1: f"--{name}"}.get(int(loop.step.value), advance)
-    return f"for (int64_t {name} = {expression(loop.start)}; {condition}; {advance})"
+    def _on_threads(self, loop: ir.For) -> list[str]:
+        cost = ExpressionPrinter(False).expression(cost_of(loop.body, {*self._function.sizes}))
+        span = ", ".join(map(self.expression, (loop.start, loop.stop, loop.step)))
+        own = replace(loop, start=ir.Var("from", "int"), stop=ir.Var("to", "int"))
+        return [
+            f"if (const char* failure = py::in_parallel<kFastmath, Dense>(part, {span}, {cost},",
+            "    [=](int64_t from, int64_t to) ATEN_CODEGEN_INLINE -> const char* {",
+            *_indented([*self._braced(self._loop_head(own), loop.body), "return nullptr;"]),
+            "})) return failure;",
+        ]
+
+    def _in_lanes(self, loop: ir.For) -> list[str]:
+        """Within the loop, an accumulator's name stands for one of its partial results."""
+        before, inside, after = [], [], []
+        # Two of the widest registers of floats, or one of bytes: less would halve the vectors.
+        tensors = (each for each in ir.mentions(loop.body) if isinstance(each, ir.TensorVar))
+        count = f"Dense ? {64 if any(map(is_of_bytes, tensors)) else 32} : 1"
+        for variable, sign in loop.reductions.items():
+            name, lanes = variable.name, self._function.names.new(f"{variable.name}_lanes")
+            first = "-Real(0)" if sign == "+" else name  # Plain zeros would be a slow memset.
+            before.append(f"py::Lanes<Real, {count}> {lanes}({first});")
+            inside.append(f"Real& {name} = {lanes}[lane];")
+            after.append(
+                f"{name} += {lanes}.sum();" if sign == "+" else f"{name} = {lanes}.{sign}();"
+            )
+        return [*before, *self._iterations(loop, count, inside), *after]
+
+    def _iterations(self, loop: ir.For, lanes: str, first_lines: list[str]) -> list[str]:
+        """The body is a lambda. It is passed its bytes, whose addresses further lambdas give."""
+        rows, counter = byte_rows(loop), f"int64_t {loop.counter.name}"
+        if rows:  # Their indices may have no other reader.
+            self._read -= ir.written_in([loop]) - {*loop.reductions}
+        names = {row: self._function.names.new(f"{row.tensor.name}_byte") for row in rows}
+        passed: dict[ir.Expr, ir.Expr] = {
+            row: ir.Op("int", (ir.Var(name, "int"),), "int") for row, name in names.items()
+        }
+        body = [with_expressions(each, lambda part: passed.get(part, part)) for each in loop.body]
+        unused = "[[maybe_unused]] " * (loop.counter not in self._read)
+        head = ", ".join([unused + counter, "int lane", *(f"auto {n}" for n in names.values())])
+        addresses = (f", [&]({counter}) {{ return &{self.element(e)}; }}" for e in rows.values())
+        function = f"py::{'in_lanes_of_bytes' if rows else 'in_lanes'}<{lanes}>"
+        span = f"{self.expression(loop.start)}, {self.expression(loop.stop)}"
+        return [
+            f"{function}({span}, [&]({head}) ATEN_CODEGEN_INLINE {{",
+            *_indented(first_lines + self._block(body)),
+            f"}}{''.join(addresses)});",
+        ]
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return ["  " + line for line in lines]

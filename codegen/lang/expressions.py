@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import ast
 import operator
-from collections.abc import Callable, Sequence
+import re
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from codegen.diagnostics import InputError, did_you_mean
-from codegen.lang import ir
+from codegen.lang import hints, ir, limits
+from codegen.lang.arrays import as_lists, table_of
 from codegen.lang.builder import BITWISE, Builder, converted, operation, widest
 from codegen.lang.library import FUNCTIONS
 from codegen.lang.source import FunctionSource
@@ -29,6 +32,12 @@ _SYNTAX_NAMES = {
     "JoinedStr": "an f-string", "FunctionDef": "a nested function", "ImportFrom": "'import'",
     "Slice": "a slice", "List": "a list", "Dict": "a dict", "Starred": "'*'", "Delete": "'del'",
 }  # fmt: skip
+_SYNTAX_HINTS = {
+    ast.List: f"{hints.ARRAY}, and assigned to a name",
+    ast.ListComp: f"{hints.ARRAY}, and assigned to a name",
+    ast.GeneratorExp: hints.instead_of("sum"),
+    ast.Slice: "loop over the elements",
+}
 
 Syntax = ast.expr | ast.stmt
 _T = TypeVar("_T")
@@ -42,6 +51,7 @@ class Expressions:
         self.source = source
         self.bound = dict(arguments)
         self.defined = set(arguments)  # The names that have a value on every path to here.
+        self.sizes: Mapping[str, ir.Expr] = {}  # The named ones, which only a kernel's body sees.
         self._surroundings = source.surroundings()
 
     def inline(
@@ -56,7 +66,12 @@ class Expressions:
 
     def number(self, value: Lowered, node: Syntax) -> ir.Expr:
         if isinstance(value, (Aggregate, Static, ir.TensorVar)):
-            raise self.source.fault(f"expected a number, but this is {described(value)}", node)
+            hint = hints.instead_of("") if isinstance(value, ir.TensorVar) else ""
+            if isinstance(value, ir.TensorVar) and not value.sizes:
+                hint = "index its one element with [()]"
+            raise self.source.fault(
+                f"expected a number, but this is {described(value)}", node, hint
+            )
         if (
             isinstance(value, ir.Const)
             and value.kind == "int"
@@ -93,7 +108,7 @@ class Expressions:
         for node in nodes:
             with self.builder.nested() as block:
                 value = self.value(node)
-            if any(isinstance(statement, ir.Store) for statement in ir.statements_in(block)):
+            if ir.stores_in(block):
                 values = [self.frozen(earlier) for earlier in values]
             self.builder.emit(*block)
             values.append(value)
@@ -108,6 +123,17 @@ class Expressions:
         )
 
     def value(self, node: ast.expr) -> Lowered:
+        if self.builder.nesting >= limits.NESTING:
+            message = f"this is nested deeper than the limit of {limits.NESTING:,} levels"
+            raise self.source.fault(message, node, "use a loop, or variables")
+        self.builder.nesting += 1
+        value = self._value(node)
+        self.builder.nesting -= 1
+        if isinstance(value, ir.Op) and ir.depth_of(value) > limits.EXPRESSION_DEPTH:
+            return self.builder.assigned(value)
+        return value
+
+    def _value(self, node: ast.expr) -> Lowered:
         match node:
             case ast.Constant(constant):
                 return captured(constant)
@@ -117,8 +143,8 @@ class Expressions:
                 return Aggregate(dict(enumerate(self.values(items))))
             case ast.Attribute(owner, name):
                 return self._attribute(self.value(owner), name, node)
-            case ast.Subscript(owner, index):
-                return self._subscript(self.value(owner), index, node)
+            case ast.Subscript():
+                return self.subscript(node)
             case ast.UnaryOp(sign, operand):
                 return self._unary(sign, operand)
             case ast.BinOp(left, sign, right):
@@ -137,7 +163,7 @@ class Expressions:
                 )
             case ast.Call():
                 return self._call(node)
-        raise self.unsupported(node)
+        raise self.unsupported(node, _SYNTAX_HINTS.get(type(node), ""))
 
     def _name(self, name: str, node: Syntax) -> Lowered:
         if name in self.defined:
@@ -146,8 +172,14 @@ class Expressions:
             hint = "give it a value before the 'if' or the loop"
             raise self.source.fault(f"'{name}' may be unset here", node, hint)
         if name not in self._surroundings:
-            hint = did_you_mean(name, [*self.defined, *self._surroundings])
+            if name in self.sizes:
+                return self.sizes[name]
+            hint = did_you_mean(name, [*self.defined, *self.sizes, *self._surroundings])
             raise self.source.fault(f"'{name}' is not defined", node, hint)
+        if name in self.sizes and isinstance(self._surroundings[name], int):
+            place = self.source.position(node)
+            message = f"'{name}' is the captured {self._surroundings[name]} here, and not the size"
+            warnings.warn_explicit(message, UserWarning, place.file, place.line or 0)
         return captured(self._surroundings[name])
 
     def _attribute(self, owner: Lowered, name: str, node: Syntax) -> Lowered:
@@ -159,37 +191,65 @@ class Expressions:
             return owner.fields[name]
         if isinstance(owner, Static) and hasattr(owner.value, name):
             return captured(getattr(owner.value, name))
-        hint = (
-            "a tensor has 'shape', 'ndim' and elements" if isinstance(owner, ir.TensorVar) else ""
-        )
+        hint = "" if isinstance(owner, (Aggregate, Static)) else hints.instead_of(name)
         raise self.source.fault(f"{described(owner)} has no '{name}' in a kernel", node, hint)
 
-    def _subscript(self, owner: Lowered, index: ast.expr, node: ast.Subscript) -> Lowered:
-        if isinstance(owner, ir.TensorVar):
-            return self.element(owner, node)
-        key = self.value(index)
-        if isinstance(owner, (Aggregate, Static)) and isinstance(key, (ir.Const, Static)):
-            try:
-                if isinstance(owner, Static):
-                    return captured(owner.value[key.value])
-                if owner.is_sequence:
-                    return list(owner.fields.values())[key.value]  # type: ignore[index]
-            except (LookupError, TypeError) as error:
-                raise self.source.fault(f"this index fails: {error}", node) from None
-        hint = "only a tensor takes an index that is not constant"
-        raise self.source.fault(f"{described(owner)} cannot be indexed like this", node, hint)
+    def subscript(self, node: ast.Subscript) -> Lowered:
+        """Takes `a[i][j]` as one step for an array or a table, and as two for anything else."""
+        steps = [node]
+        while isinstance(steps[0].value, ast.Subscript):
+            steps.insert(0, steps[0].value)
+        owner = self.value(steps[0].value)
+        while steps and not isinstance(owner, ir.TensorVar):
+            key = self.value(steps[0].slice)
+            if not _is_constant(key):
+                return self._element(self._table(owner, node), steps, [key])
+            owner = self._constant_item(owner, key, steps.pop(0))
+        return (
+            self._element(owner, steps, []) if isinstance(owner, ir.TensorVar) and steps else owner
+        )
 
-    def element(self, tensor: ir.TensorVar, node: ast.Subscript) -> ir.Load:
-        key = self.value(node.slice)
-        given = list(key.fields.values()) if isinstance(key, Aggregate) else [key]
-        name = ast.unparse(node.value)
-        if len(given) != len(tensor.sizes):
+    def _constant_item(self, owner: Lowered, key: Lowered, node: ast.Subscript) -> Lowered:
+        index = _constant_value(key)
+        try:
+            if isinstance(owner, Static):
+                item = owner.value[index]
+                return captured(item if getattr(item, "ndim", 0) else as_lists(item))
+            if isinstance(owner, Aggregate) and owner.is_sequence:
+                fields: list[Lowered] = list(owner.fields.values())
+                return fields[operator.index(index)]
+        except (LookupError, TypeError) as error:
+            raise self.source.fault(f"this index fails: {error}", node) from None
+        raise self.source.fault(f"{described(owner)} cannot be indexed like this", node)
+
+    def _table(self, owner: Lowered, node: ast.Subscript) -> ir.TensorVar:
+        try:
+            return table_of(self.builder, _constant_value(owner) if _is_constant(owner) else None)
+        except ValueError as error:
+            message = f"{described(owner)} cannot have an index that is not constant"
+            raise self.source.fault(message, node, str(error)) from None
+
+    def _element(
+        self, tensor: ir.TensorVar, steps: list[ast.Subscript], keys: list[Lowered]
+    ) -> ir.Load:
+        """`keys` are the indices of the first steps."""
+        node, name = steps[-1], ast.unparse(steps[0].value)
+        keys = self.values([step.slice for step in steps[len(keys) :]], keys)
+        given = [i for k in keys for i in (k.fields.values() if isinstance(k, Aggregate) else [k])]
+        is_tensor = tensor.storage == "argument"
+        is_misspelt = len(steps) > 1 if is_tensor else tensor.is_written and len(steps) < len(given)
+        if len(given) != len(tensor.sizes) or is_misspelt:
             counts = f"{len(tensor.sizes)} dimensions, but {len(given)} indices are given"
-            raise self.source.fault(
-                f"'{name}' has {counts}", node, "write x[i, j], or x[()] for none"
-            )
+            letters = [chr(ord("i") + d % 18) for d in range(len(tensor.sizes))]
+            hint = f"write {name}[{(', ' if is_tensor else '][').join(letters) or '()'}]"
+            hint += "; the dimensions of '...' take none" * bool(tensor.slice)
+            problem = "cannot be indexed like this" if is_misspelt else f"has {counts}"
+            raise self.source.fault(f"'{name}' {problem}", node, hint)
         indices = [self.integer(index, node.slice, "an index") for index in given]
-        message = f"{self.source.place(node)}: index out of range in {ast.unparse(node)}"
+        place = self.source.place(node)
+        if tensor.given:
+            self.builder.check(tensor.given, f"{place}: '{name}' is None")
+        message = f"{place}: index out of range in {ast.unparse(node)}"
         return self.builder.element(tensor, indices, message)
 
     def _unary(self, sign: ast.unaryop, node: ast.expr) -> ir.Expr:
@@ -242,20 +302,17 @@ class Expressions:
 
     def _static_test(self, sign: ast.cmpop, left: Lowered, right: Lowered) -> ir.Expr | None:
         """Such as `mode == "relu"` and `limit is None`, on what a factory has captured."""
-
-        def known(value: Lowered) -> list[object]:
-            if isinstance(value, Aggregate):
-                parts = [known(field) for field in value.fields.values()]
-                return [tuple(part[0] for part in parts)] if all(parts) else []
-            return [value.value] if isinstance(value, (Static, ir.Const)) else []
-
-        pair = known(left) + known(right)
+        pair = [_constant_value(value) for value in (left, right) if _is_constant(value)]
         if len(pair) == 2 and type(sign) in _STATIC_TESTS:
             try:
                 return ir.Const(bool(_STATIC_TESTS[type(sign)](*pair)))
             except TypeError:
                 return None
         if isinstance(sign, (ast.Is, ast.IsNot)) and any(value is None for value in pair):
+            for tensor in (left, right):
+                if isinstance(tensor, ir.TensorVar) and tensor.given:
+                    is_none = operation("not", "bool", tensor.given)
+                    return tensor.given if isinstance(sign, ast.IsNot) else is_none
             return ir.Const(isinstance(sign, ast.IsNot))
         return None
 
@@ -267,12 +324,15 @@ class Expressions:
             raise self.source.fault("'**' is not supported in a kernel", node)
         entry = next((entry for known, entry in FUNCTIONS.items() if known is function), None)
         if not (entry or function is len or isinstance(function, Macro)):
-            hint = "a function of your own needs @codegen.macro"
+            module = str(getattr(function, "__module__", None) or "").partition(".")[0]
+            hint = hints.instead_of(text.rpartition(".")[2], module)
             raise self.source.fault(f"a kernel cannot call '{text}'", node, hint)
         arguments = self.values([*node.args, *(keyword.value for keyword in node.keywords)])
         if isinstance(function, Macro):
             named = dict(zip(names, arguments[len(node.args) :], strict=True))
             return self.inline(function, node, arguments[: len(node.args)], named)
+        if function is float and (special := _special_float(arguments)):
+            return special
         if entry and not names and len(arguments) in entry[0]:
             numbers = [self.number(*pair) for pair in zip(arguments, node.args, strict=True)]
             return entry[1](self.builder, self.source.place(node), numbers)
@@ -281,6 +341,29 @@ class Expressions:
                 return first
             case [Aggregate(fields)]:
                 return ir.Const(len(fields))
-            case [Static(tuple() | list() as items)]:
+            case [Static(items)] if isinstance(as_lists(items), (tuple, list)):
                 return ir.Const(len(items))
-        raise self.source.fault(f"'{text}' does not take these arguments in a kernel", node)
+        is_of_a_tensor = function is not len and any(isinstance(a, ir.TensorVar) for a in arguments)
+        hint = hints.instead_of(text.rpartition(".")[2], "math") if is_of_a_tensor else ""
+        raise self.source.fault(f"'{text}' does not take these arguments in a kernel", node, hint)
+
+
+def _special_float(arguments: list[Lowered]) -> ir.Const | None:
+    """As in `float("-inf")`."""
+    match arguments:
+        case [Static(str(text))] if re.fullmatch(r"[+-]?(inf(inity)?|nan)", text, re.IGNORECASE):
+            return ir.Const(float(text))
+    return None
+
+
+def _is_constant(value: Lowered) -> bool:
+    if isinstance(value, Aggregate):
+        return value.is_sequence and all(map(_is_constant, value.fields.values()))
+    return isinstance(value, (Static, ir.Const))
+
+
+def _constant_value(value: Lowered) -> Any:
+    if isinstance(value, Aggregate):
+        return tuple(map(_constant_value, value.fields.values()))
+    assert isinstance(value, (Static, ir.Const))
+    return value.value

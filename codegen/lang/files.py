@@ -6,7 +6,11 @@ import os
 import sys
 import sysconfig
 import traceback
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from functools import cache
+from importlib import invalidate_caches
+from importlib.machinery import PathFinder
 from types import ModuleType
 
 from codegen.diagnostics import InputError, Position, fault
@@ -25,11 +29,13 @@ def kernels_in(path: str) -> tuple[list[PythonKernel], list[str]]:
         raise fault(f"cannot read this file: {error.strerror}", Position(path)) from None
     module = ModuleType(_MODULE_NAME)
     module.__file__ = path
-    known, search_path = set(sys.modules), list(sys.path)
-    sys.modules[_MODULE_NAME] = module
-    sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
     try:
-        with recording() as defined, redirect_stdout(sys.stderr):  # Ours may be JSON.
+        # Our own standard output may be JSON.
+        with (
+            _in_its_folder(module, path) as files,
+            recording() as defined,
+            redirect_stdout(sys.stderr),
+        ):
             exec(compile(text, path, "exec", dont_inherit=True), vars(module))
     except InputError:
         raise
@@ -40,16 +46,66 @@ def kernels_in(path: str) -> tuple[list[PythonKernel], list[str]]:
         lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == path]
         message = f"running this file raised {type(error).__name__}: {error}"
         raise fault(message, Position(path, (lines and lines[-1]) or 0)) from None
-    finally:
-        sys.path[:] = search_path
-        del sys.modules[_MODULE_NAME]
     imported = [value for value in vars(module).values() if isinstance(value, PythonKernel)]
     kernels = list(dict.fromkeys(defined + imported))
     if not kernels:
         raise fault("this file defines no @codegen.kernel", Position(path))
-    installed = (*sysconfig.get_paths().values(), str(installed_package("codegen")))
-    libraries = tuple(
-        folder + os.sep for folder in installed if folder != sysconfig.get_path("data")
-    )
-    files = [vars(sys.modules[name]).get("__file__") for name in sorted(sys.modules.keys() - known)]
-    return kernels, [f for f in files if f and os.path.isfile(f) and not f.startswith(libraries)]
+    return kernels, files
+
+
+@contextmanager
+def _in_its_folder(module: ModuleType, path: str) -> Iterator[list[str]]:
+    """Lets a file import the modules beside it, whatever other files import under those names.
+
+    Afterwards the list has the files of the user's modules that it imported.
+    """
+    folder = os.path.dirname(os.path.abspath(path))
+    search_path, files = list(sys.path), list[str]()
+    invalidate_caches()
+    tops = {name.partition(".")[0] for name in sys.modules}
+    beside = tops.intersection(name.removesuffix(".py") for name in os.listdir(folder))
+    shadowed = {name for name in beside if _is_shadowed(name, folder)}
+    hidden = {n: sys.modules.pop(n) for n in list(sys.modules) if n.partition(".")[0] in shadowed}
+    known = set(sys.modules)
+    sys.modules[_MODULE_NAME] = module
+    sys.path.insert(0, folder)
+    try:
+        yield files
+    finally:
+        del sys.modules[_MODULE_NAME]
+        new = {name: _users_file(sys.modules[name]) for name in sorted(sys.modules.keys() - known)}
+        files += filter(None, new.values())
+        # The next file runs them again, so that its dependencies are whole too.
+        own = {
+            name.partition(".")[0] for name, file in new.items() if file and file.endswith(".py")
+        }
+        own -= {name.partition(".")[0] for name, file in new.items() if file and file[-3:] != ".py"}
+        for name in new:
+            if name.partition(".")[0] in own:
+                del sys.modules[name]
+        sys.modules.update(hidden)
+        sys.path[:] = search_path
+
+
+def _is_shadowed(name: str, folder: str) -> bool:
+    """Whether `folder` has a module of this name, and another of the user's is loaded."""
+    loaded, spec = _users_file(sys.modules.get(name)), PathFinder.find_spec(name, [folder])
+    if name == "__main__" or not (loaded and spec and spec.origin):
+        return False
+    return not os.path.samefile(loaded, spec.origin)
+
+
+def _users_file(module: ModuleType | None) -> str | None:
+    """Returns a module's file, unless it is of an installed library."""
+    file = getattr(module, "__dict__", {}).get("__file__")
+    is_users = isinstance(file, str) and os.path.isfile(file) and not file.startswith(_libraries())
+    return file if is_users else None
+
+
+@cache
+def _libraries() -> tuple[str, ...]:
+    folders = {*sysconfig.get_paths().values(), str(installed_package("codegen"))}
+    folders |= {
+        folder for folder in sys.path if folder.endswith(("site-packages", "dist-packages"))
+    }
+    return tuple(folder + os.sep for folder in folders - {sysconfig.get_path("data")})

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
+
+from codegen.lang.names import Names
+from codegen.lang.sizes import Size
 
 NumberKind = Literal["bool", "int", "float"]
 NUMBER_KINDS: tuple[NumberKind, ...] = ("bool", "int", "float")  # Each widens to those after it.
@@ -31,6 +35,7 @@ class Var:
     name: str
     kind: NumberKind
     bounds: Bounds | None = None
+    is_narrow: bool = False  # Whether it is an int that is known to fit 32 bits.
 
 
 @dataclass(eq=False)
@@ -38,7 +43,12 @@ class TensorVar:
     name: str
     kind: NumberKind
     sizes: tuple[Expr, ...]
-    is_output: bool
+    is_written: bool = False
+    is_output: bool = False
+    storage: Literal["argument", "local", "table"] = "argument"
+    limits: tuple[int, int] | None = None  # Of its elements, if they are narrow integers.
+    slice: Var | None = None  # With `...`, the index that comes before all others.
+    given: Var | None = None  # For an optional one, whether it is not None.
 
 
 @dataclass(frozen=True)
@@ -76,6 +86,19 @@ class Store:
 
 
 @dataclass
+class Fill:
+    tensor: TensorVar
+    value: Expr
+
+
+@dataclass
+class SetLength:
+    """Gives the bounded outputs their length."""
+
+    value: Expr
+
+
+@dataclass
 class Check:
     condition: Expr
     message: str
@@ -97,6 +120,9 @@ class For:
     stop: Expr
     step: Expr
     body: Block
+    is_parallel: bool = False
+    # Variables that the body only accumulates in, with `+`, `min` or `max`, in any order.
+    reductions: dict[Var, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -123,15 +149,18 @@ class Leave:
     label: str
 
 
-Statement = Assign | Store | Check | If | For | While | Jump | Inlined | Leave
+Statement = Assign | Store | Fill | SetLength | Check | If | For | While | Jump | Inlined | Leave
 Block = list[Statement]
 
 
 @dataclass
 class KernelBody:
     parameters: list[Var | TensorVar]
-    sizes: dict[Var, tuple[TensorVar, int]]  # Where each named size is read from.
+    sizes: dict[Var, Size]  # Further parameters, which a call computes from the shapes.
     body: Block
+    names: Names
+    derived_sizes: dict[Var, Expr] = field(default_factory=dict)  # What some of `sizes` equal.
+    slice: Var | None = None
 
 
 def blocks_of(statement: Statement) -> list[Block]:
@@ -156,10 +185,70 @@ def parts_of(expression: Expr) -> Iterator[Expr]:
             yield from parts_of(part)
 
 
+def depth_of(expression: Expr) -> int:
+    if isinstance(expression, (Const, Var)):
+        return 0
+    parts = expression.operands if isinstance(expression, Op) else expression.indices
+    return 1 + max(map(depth_of, parts), default=0)
+
+
+def written_in(block: Block) -> set[Var | TensorVar]:
+    """The variables, counters and tensors that change in a block."""
+    found: set[Var | TensorVar] = set()
+    for statement in statements_in(block):
+        if target := statement.counter if isinstance(statement, For) else _target_of(statement):
+            found.add(target)
+    return found
+
+
+def _target_of(statement: Statement) -> Var | TensorVar | None:
+    if isinstance(statement, Store):
+        return statement.target.tensor
+    if isinstance(statement, Fill):
+        return statement.tensor
+    return statement.target if isinstance(statement, Assign) else None
+
+
+def jumps_out_of(block: Block) -> set[str]:
+    """The words and labels by which control can leave a block before its end."""
+    found: set[str] = set()
+    for statement in block:
+        inner = {jump for each in blocks_of(statement) for jump in jumps_out_of(each)}
+        match statement:
+            case Jump(word):
+                found.add(word)
+            case Leave(label):
+                found.add(label)
+            case For() | While():
+                found |= inner - {"break", "continue"}
+            case Inlined(label):
+                found |= inner - {label}
+            case _:
+                found |= inner
+    return found
+
+
+def stores_in(block: Block) -> bool:
+    return any(isinstance(target, TensorVar) for target in written_in(block))
+
+
+def mentions(block: Block) -> Counter[Var | TensorVar]:
+    """How often a block reads or writes each variable and tensor."""
+    found: Counter[Var | TensorVar] = Counter()
+    for statement in statements_in(block):
+        if target := _target_of(statement):
+            found[target] += 1
+        parts = read_by(statement)
+        found.update(
+            p.tensor if isinstance(p, Load) else p for p in parts if isinstance(p, (Var, Load))
+        )
+    return found
+
+
 def read_by(statement: Statement) -> list[Expr]:
     """What the statement itself evaluates, down to the leaves, but not its blocks."""
     roots: tuple[Expr, ...] = ()
-    if isinstance(statement, Assign):
+    if isinstance(statement, (Assign, Fill, SetLength)):
         roots = (statement.value,)
     elif isinstance(statement, Store):
         roots = (statement.value, *statement.target.indices)

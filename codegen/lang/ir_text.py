@@ -15,8 +15,9 @@ def function_text(name: str, function: ir.KernelBody) -> str:
 def _parameter(parameter: ir.Var | ir.TensorVar) -> str:
     if isinstance(parameter, ir.Var):
         return f"{parameter.name}: {parameter.kind}"
-    role = "out " if parameter.is_output else ""
-    return f"{role}{parameter.name}: {parameter.kind}[{_listed(parameter.sizes)}]"
+    role = "out " if parameter.is_output else "mutable " * parameter.is_written
+    sizes = ", ".join(["..."] * bool(parameter.slice) + list(map(_expression, parameter.sizes)))
+    return f"{role}{parameter.name}: {parameter.kind}[{sizes}]{'?' * bool(parameter.given)}"
 
 
 def _listed(expressions: tuple[ir.Expr, ...]) -> str:
@@ -47,13 +48,18 @@ def _statement(statement: ir.Statement) -> list[str]:
             return [f"{target.name}: {target.kind} = {_expression(value)}"]
         case ir.Store(element, value):
             return [f"{_expression(element)} = {_expression(value)}"]
+        case ir.Fill(tensor, value):
+            return [f"{tensor.name}[:] = {_expression(value)}"]
+        case ir.SetLength(value):
+            return [f"length = {_expression(value)}"]
         case ir.Check(condition, message):
             return [f"check {_expression(condition)}, {message!r}"]
         case ir.If(condition, body, otherwise):
             rest = ["else:", *_block(otherwise)] if otherwise else []
             return [f"if {_expression(condition)}:", *_block(body), *rest]
-        case ir.For(counter, start, stop, step, body):
-            return [f"for {counter.name} in range({_listed((start, stop, step))}):", *_block(body)]
+        case ir.For(counter, start, stop, step, body, is_parallel):
+            span = f"{'p' * is_parallel}range({_listed((start, stop, step))})"
+            return [f"for {counter.name} in {span}:", *_block(body)]
         case ir.While(condition, body):
             return [f"while {_expression(condition)}:", *_block(body)]
         case ir.Inlined(label, body):

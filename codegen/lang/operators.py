@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from codegen.cpp.names import struct_name
+from codegen.cpp.names import cpp_namespace, struct_name
 from codegen.lang.kernels import PythonKernel
 from codegen.model.function import Dispatch, NativeFunction
 
@@ -10,16 +10,18 @@ from codegen.model.function import Dispatch, NativeFunction
 def functions_of(
     kernel: PythonKernel, known_tags: frozenset[str] = frozenset()
 ) -> list[NativeFunction]:
-    """Returns the functional operator and the out variant, each with a CPU and a Meta kernel."""
+    """Returns the functional operator and the out variant, each with a CPU and a Meta kernel.
+
+    C++ cannot make a size that depends on data, so a kernel with a bound has no Meta kernel.
+    """
+    keys = ["CPU"] if kernel.declaration.bounded else ["CPU", "Meta"]
     return [
         NativeFunction(
             schema,
             kernel.position,
             tags=known_tags & (set() if schema.outs else {"pt2_compliant_tag"}),
-            dispatch=tuple(
-                Dispatch(key, f"{stem}_{key.lower()}", kernel.position) for key in ("CPU", "Meta")
-            ),
+            dispatch=tuple(Dispatch(key, f"{stem}_{key.lower()}", kernel.position) for key in keys),
         )
-        for schema in (kernel.schema, kernel.out_schema)
-        for stem in [f"{schema.name.namespace}::{struct_name(schema.name)}"]
+        for schema in kernel.schemas
+        for stem in [f"{cpp_namespace(schema.name.namespace)}::{struct_name(schema.name)}"]
     ]

@@ -6,49 +6,16 @@ import ast
 import dataclasses
 import inspect
 import math
-import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints
+from types import UnionType
+from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin, get_type_hints
 
-from codegen.diagnostics import did_you_mean, quoted
+from codegen.diagnostics import quoted
 from codegen.lang.ir import NumberKind
 from codegen.lang.source import FunctionSource
+from codegen.lang.tensor_types import BadAnnotation, MutableTensor, TensorType, tensor_type
 
-
-class Tensor:
-    """In a kernel's annotations, as `Annotated[codegen.Tensor, "float32|float64[rows, cols]"]`."""
-
-    if TYPE_CHECKING:  # What a kernel's body may do with one.
-        shape: tuple[int, ...]
-
-        def __len__(self) -> int: ...
-        def __getitem__(self, index: int | tuple[int, ...]) -> Any: ...
-        def __setitem__(self, index: int | tuple[int, ...], value: float) -> None: ...
-
-
-class ElementType(NamedTuple):
-    kind: NumberKind
-    cpp: str
-    enum: str
-
-
-ELEMENT_TYPES = {
-    "float32": ElementType("float", "float", "Float"),
-    "float64": ElementType("float", "double", "Double"),
-    "int32": ElementType("int", "int32_t", "Int"),
-    "int64": ElementType("int", "int64_t", "Long"),
-    "uint8": ElementType("int", "uint8_t", "Byte"),
-    "int8": ElementType("int", "int8_t", "Char"),
-    "bool": ElementType("bool", "bool", "Bool"),
-}
 _SCALARS: dict[object, NumberKind] = {bool: "bool", int: "int", float: "float"}
-_LAYOUT = re.compile(r"([\w\s|]+)\[([\w\s,]*)\]\s*", re.ASCII)
-_EXAMPLE = 'Annotated[codegen.Tensor, "float32[rows, 4]"]'
-
-
-class TensorType(NamedTuple):
-    dtypes: tuple[str, ...]  # Tensors that list the same ones have the same one in a call.
-    sizes: tuple[str | int, ...]
 
 
 class Leaf(NamedTuple):
@@ -107,10 +74,6 @@ def _step(key: str | int) -> str:
     return f"[{key}]" if isinstance(key, int) else f".{key}"
 
 
-class _Refusal(Exception):
-    """Holds a message and perhaps a note."""
-
-
 def read_parameters(source: FunctionSource) -> list[Parameter]:
     arguments = source.definition.args
     if extra := arguments.vararg or arguments.kwarg:
@@ -126,7 +89,7 @@ def read_parameters(source: FunctionSource) -> list[Parameter]:
         try:
             annotation = source.evaluate_annotation(parameter.annotation)
             tree = _Flattener(source, node.arg).tree(annotation, node.arg, "", defaults, ())
-        except _Refusal as refusal:
+        except BadAnnotation as refusal:
             raise source.fault(refusal.args[0], node, *refusal.args[1:]) from None
         except (NameError, AttributeError, SyntaxError) as error:
             raise source.fault(
@@ -154,27 +117,38 @@ class _Flattener:
         """`defaults` holds the default, if there is one."""
         path = quoted(self._root + access)
         if not name.isascii():
-            raise _Refusal(f"{path} needs an ASCII name, for the schema")
+            raise BadAnnotation(f"{path} needs an ASCII name, for the schema")
+        annotation, may_be_none = _without_none(annotation)
         base, *extras = (
             get_args(annotation) if get_origin(annotation) is Annotated else [annotation]
         )
-        if getattr(base, "__name__", "") == "Tensor" and not dataclasses.is_dataclass(base):
-            if defaults:
-                raise _Refusal(f"the tensor {path} cannot have a default")
-            return Leaf(name, access, _tensor_type(extras, path), None)
+        base, is_optional = _without_none(base)
+        is_optional |= may_be_none
+        is_mutable = base is MutableTensor
+        is_tensor = getattr(base, "__name__", "") == "Tensor" and not dataclasses.is_dataclass(base)
+        if is_tensor or is_mutable:
+            if defaults and not (is_optional and defaults[0] is None):
+                hint = "only an optional one, as in 'bias: Rows | None = None'"
+                raise BadAnnotation(f"the tensor {path} cannot have a default", hint)
+            type_ = tensor_type(extras, path)._replace(
+                is_mutable=is_mutable, is_optional=is_optional, has_default=bool(defaults)
+            )
+            return Leaf(name, access, type_, None)
+        if is_optional:
+            raise BadAnnotation(f"{path} cannot be None; only a tensor can be optional")
         if isinstance(base, type) and base in _SCALARS:
             default = _default(defaults[0], base, path) if defaults else None
             return Leaf(name, access, _SCALARS[base], default)
         if base in outer:
-            raise _Refusal(f"{path} contains itself")
+            raise BadAnnotation(f"{path} contains itself")
         fields = {}
-        for key, hint in self._fields(base, path).items():
+        for key, field in self._fields(base, path).items():
             step = _step(key)
             try:
                 inner = [d[key] if isinstance(key, int) else getattr(d, key) for d in defaults]
             except (AttributeError, LookupError, TypeError):
-                raise _Refusal(f"the default of {path} has no part {step}") from None
-            fields[key] = self.tree(hint, f"{name}_{key}", access + step, inner, (*outer, base))
+                raise BadAnnotation(f"the default of {path} has no part {step}") from None
+            fields[key] = self.tree(field, f"{name}_{key}", access + step, inner, (*outer, base))
         return Structure(
             getattr(base, "__name__", "tuple"), fields, not dataclasses.is_dataclass(base)
         )
@@ -190,30 +164,18 @@ class _Flattener:
             hint = (
                 "use a tensor, int, float, bool, or a dataclass, NamedTuple or fixed tuple of them"
             )
-            raise _Refusal(f"{path} has the type {base!r}, which a kernel cannot take", hint)
+            raise BadAnnotation(f"{path} has the type {base!r}, which a kernel cannot take", hint)
         hints = get_type_hints(base, localns=self._source.enclosing, include_extras=True)
         if untyped := [name for name in names if name not in hints]:
-            raise _Refusal(f"the field '{untyped[0]}' of {path} has no annotation")
+            raise BadAnnotation(f"the field '{untyped[0]}' of {path} has no annotation")
         return {name: hints[name] for name in names}
 
 
-def _tensor_type(extras: list[object], path: str) -> TensorType:
-    layouts = [_LAYOUT.fullmatch(extra) for extra in extras if isinstance(extra, str)]
-    if len(layouts) != 1 or layouts[0] is None:
-        raise _Refusal(f"the tensor {path} needs its dtype and sizes", f"as in {_EXAMPLE}")
-    dtypes = [word.strip() for word in layouts[0][1].split("|")]
-    for dtype in dtypes:
-        if dtype not in ELEMENT_TYPES:
-            hint = (
-                did_you_mean(dtype, ELEMENT_TYPES) or f"the dtypes are {', '.join(ELEMENT_TYPES)}"
-            )
-            raise _Refusal(f"unknown dtype {quoted(dtype)} in {path}", hint)
-    words = [word.strip() for word in layouts[0][2].split(",")] if layouts[0][2].strip() else []
-    for word in words:
-        if not (word.isidentifier() or (word.isdigit() and len(word) < 10)):
-            raise _Refusal(f"a size of {path} must be a name or a number, but is {quoted(word)}")
-    sizes = tuple(int(word) if word.isdigit() else word for word in words)
-    return TensorType(tuple(dtype for dtype in ELEMENT_TYPES if dtype in dtypes), sizes)
+def _without_none(annotation: Any) -> tuple[Any, bool]:
+    """Returns what an optional holds, and whether it was one."""
+    others = [each for each in get_args(annotation) if each is not type(None)]
+    is_optional = get_origin(annotation) in (Union, UnionType) and len(others) == 1
+    return (others[0], True) if is_optional else (annotation, False)
 
 
 def _default(value: object, type_: type, path: str) -> bool | int | float:
@@ -221,4 +183,6 @@ def _default(value: object, type_: type, path: str) -> bool | int | float:
         return float(value)
     if isinstance(value, int) and type(value) is type_ and -(2**63) <= value < 2**63:
         return value
-    raise _Refusal(f"the default {value!r} of {path} is no {type_.__name__} that a schema can hold")
+    raise BadAnnotation(
+        f"the default {value!r} of {path} is no {type_.__name__} that a schema can hold"
+    )

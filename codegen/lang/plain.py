@@ -1,44 +1,113 @@
-"""Prepares the arguments of a kernel that runs as plain Python."""
+"""Runs a kernel as plain Python."""
 
 from __future__ import annotations
 
+import builtins
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from itertools import product
+from types import FunctionType
 from typing import Any
 
-from codegen.lang.parameters import Leaf, Structure, TensorType
+from codegen.lang.declaration import Declaration
+from codegen.lang.parameters import Leaf, Structure
+from codegen.lang.sizes import DIMENSION, evaluated
 
 
 class Elements:
     """A tensor whose elements are Python numbers. Those of a torch tensor are views of it."""
 
-    def __init__(self, tensor: Any) -> None:
-        self._tensor = tensor
-        self.shape = tuple(tensor.shape)
+    def __init__(self, tensor: Any, leading: tuple[int, ...] = ()) -> None:
+        self._tensor, self._leading = tensor, leading
+        self.shape = tuple(tensor.shape)[len(leading) :]
+        self.ndim = len(self.shape)
 
     def __len__(self) -> int:
         return int(self.shape[0])
 
+    def _whole(self, index: object) -> object:
+        if not self._leading:
+            return index
+        return (*self._leading, *(index if isinstance(index, tuple) else [index]))
+
     def __getitem__(self, index: object) -> Any:
-        return self._tensor[index].item()
+        return self._tensor[self._whole(index)].item()
 
     def __setitem__(self, index: object, value: float) -> None:
-        self._tensor[index] = value
+        self._tensor[self._whole(index)] = value
 
 
-def prepared(tree: Leaf | Structure, value: Any, is_output: bool) -> Any:
-    """`value` as the compiled kernel sees it: with numbers for elements, and zeroed outputs."""
+def call_in_python(
+    function: Callable[..., Any],
+    declaration: Declaration,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+) -> Any:
+    """Zeroes the outputs, then calls `function` for each slice, with numbers for elements."""
+    call = inspect.signature(function).bind(*args, **kwargs)
+    call.apply_defaults()
+    whole, tensors = dict(call.arguments), declaration.tensors
+    values = dict(pair for p in declaration.parameters for pair in _leaves(p.tree, whole[p.name]))
+    for output in (values[leaf.name] for leaf in declaration.outputs):
+        for index in product(*map(range, output.shape)):
+            output[index] = 0
+    leading: Sequence[int] = ()
+    if declaration.leader:
+        shape = tuple(values[declaration.leader].shape)
+        leading = shape[: len(shape) - len(tensors[declaration.leader].sizes)]
+    function, result = _seeing(function, _sizes(declaration, values)), None
+    for index in product(*map(range, leading)):
+        slices = {
+            name: Elements(values[name], index if type_.is_mapped else ())
+            for name, type_ in tensors.items()
+            if values[name] is not None
+        }
+        for name, tree, *_ in declaration.parameters:
+            call.arguments[name] = _replaced(tree, whole[name], slices)
+        result = function(*call.args, **call.kwargs)
+    return result
+
+
+def _sizes(declaration: Declaration, values: Mapping[str, Any]) -> dict[str, int]:
+    sizes = {name: values[name] for name in declaration.size_parameters}
+    for name, (places, formula) in declaration.size_sources.items():
+        given = (
+            values[tensor].shape[declaration.tensors[tensor].dimension(index)]
+            for tensor, index in places
+            if values[tensor] is not None
+        )
+        sizes[name] = evaluated(formula, {**sizes, DIMENSION: next(given, 0)})
+    return sizes
+
+
+def _seeing(function: Callable[..., Any], sizes: Mapping[str, int]) -> Callable[..., Any]:
+    """Returns a copy in which the sizes are globals, unless their names mean something else."""
+    new = {name: size for name, size in sizes.items() if not hasattr(builtins, name)}
+    scope = {**new, **function.__globals__}
+    return FunctionType(function.__code__, scope, closure=function.__closure__)
+
+
+def _fields(tree: Structure, value: Any) -> list[tuple[Leaf | Structure, Any]]:
+    parts = value if tree.is_sequence else [getattr(value, str(key)) for key in tree.fields]
+    return list(zip(tree.fields.values(), parts, strict=True))
+
+
+def _leaves(tree: Leaf | Structure, value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(tree, Leaf):
-        if not isinstance(tree.type, TensorType):
-            return value
-        if is_output:
-            for index in product(*map(range, value.shape)):
-                value[index] = 0
-        return Elements(value)
+        yield tree.name, value
+    else:
+        for field, part in _fields(tree, value):
+            yield from _leaves(field, part)
+
+
+def _replaced(tree: Leaf | Structure, value: Any, leaves: Mapping[str, Any]) -> Any:
+    if isinstance(tree, Leaf):
+        return leaves.get(tree.name, value)
+    parts = [_replaced(field, part, leaves) for field, part in _fields(tree, value)]
     if tree.is_sequence:
-        pairs = zip(tree.fields.values(), value, strict=True)
-        return getattr(value, "_make", tuple)(prepared(*pair, is_output) for pair in pairs)
+        return getattr(value, "_make", tuple)(parts)
     record = copy(value)
-    for key, field in tree.fields.items():
-        object.__setattr__(record, str(key), prepared(field, getattr(value, str(key)), is_output))
+    for key, part in zip(tree.fields, parts, strict=True):
+        object.__setattr__(record, str(key), part)
     return record

@@ -1,10 +1,11 @@
-"""What the loops prove: that an index is in range, and that an output is written everywhere."""
+"""What the loops prove before a kernel runs: that an index is in range."""
 
 from __future__ import annotations
 
 from codegen.lang import ir
 
 _SMALL = 2**31  # Sums of sizes and such numbers cannot overflow.
+_SMALL_FACTOR = 2**10
 
 
 def _sum(left: ir.Linear, right: ir.Linear, factor: int = 1) -> ir.Linear:
@@ -30,6 +31,12 @@ def bounds_of(expression: ir.Expr) -> ir.Bounds | None:
                 return _sum(a[0], b[0]), _sum(a[1], b[1])
             if a and b:
                 return _sum(a[0], b[1], -1), _sum(a[1], b[0], -1)
+        case ir.Op("*", (ir.Const(factor), other)) | ir.Op("*", (other, ir.Const(factor))):
+            if 0 < factor < _SMALL and (own := bounds_of(other)):
+                least, most = (_sum({}, form, int(factor)) for form in own)
+                pairs = (*least.items(), *most.items())
+                if all(abs(n) < (_SMALL_FACTOR if name else _SMALL) for name, n in pairs):
+                    return least, most
     return None
 
 
@@ -49,31 +56,3 @@ def is_within(index: ir.Expr, size: ir.Expr) -> bool:
         return False
     room = _sum(_sum(limit[0], own[1], -1), {"": -1})
     return _is_never_negative(own[0]) and _is_never_negative(room)
-
-
-def overwrites(body: ir.Block, tensor: ir.TensorVar) -> bool:
-    """Whether a run that succeeds writes every element, and reads none."""
-    reads = (part for statement in ir.statements_in(body) for part in ir.read_by(statement))
-    if any(isinstance(part, ir.Load) and part.tensor is tensor for part in reads):
-        return False
-    return _stores_everywhere(body, tensor, {})
-
-
-def _stores_everywhere(block: ir.Block, tensor: ir.TensorVar, full: dict[ir.Var, ir.Expr]) -> bool:
-    """`full` has the counters of the enclosing loops, each of which runs from 0 to a size."""
-    for statement in block:
-        if any(isinstance(inner, ir.Jump) for inner in ir.statements_in([statement])):
-            return False
-        match statement:
-            case ir.Store(ir.Load(target, indices)) if target is tensor:
-                # Any further loop around the store might not run at all.
-                spans = [full.get(i) if isinstance(i, ir.Var) else None for i in indices]
-                if tuple(spans) == tensor.sizes and len(set(indices)) == len(full) == len(indices):
-                    return True
-            case ir.For(counter, ir.Const(0), stop, ir.Const(1), body):
-                if _stores_everywhere(body, tensor, {**full, counter: stop}):
-                    return True
-            case ir.If(_, body, otherwise):
-                if all(_stores_everywhere(branch, tensor, full) for branch in (body, otherwise)):
-                    return True
-    return False

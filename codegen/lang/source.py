@@ -62,7 +62,8 @@ class FunctionSource:
     def fault(
         self, message: str, node: ast.stmt | ast.expr | ast.arg, *notes: Note | str
     ) -> InputError:
-        line = f"in: {self._lines[node.lineno - 1].strip()}"
+        text = self._lines[node.lineno - 1].strip()
+        line = f"in: {text[:200]}{' ...' * (len(text) > 200)}"
         return fault(message, self.position(node), line, *notes)
 
 

@@ -6,16 +6,21 @@ import ast
 import inspect
 
 from codegen.diagnostics import InputError, Note
-from codegen.lang import ir
+from codegen.lang import hints, ir, limits
+from codegen.lang.array_expressions import ArrayExpressions
+from codegen.lang.arrays import ArrayValue, initialise, is_array_syntax
 from codegen.lang.builder import ZERO, Builder, converted, operation
-from codegen.lang.expressions import Expressions, Syntax
+from codegen.lang.expressions import Syntax
 from codegen.lang.inlining import Exit, join_exits
+from codegen.lang.parallel import why_not_parallel
 from codegen.lang.proofs import bounds_of, counter_bounds
 from codegen.lang.source import FunctionSource, assignments_in
-from codegen.lang.values import Aggregate, Lowered, Macro, Static, captured, described
+from codegen.lang.values import Aggregate, Lowered, Macro, Static, captured, described, prange
+
+_MOST_NOTES = 5  # Of a chain of inlined macros, before the kernel's own line.
 
 
-class Statements(Expressions):
+class Statements(ArrayExpressions):
     """`callers` are the functions that this one is inlined into; a kernel has none."""
 
     def __init__(
@@ -30,7 +35,9 @@ class Statements(Expressions):
         self._callers = callers
         self._breaks: list[list[set[str]]] = []  # For each open loop, what each `break` has set.
         self._variables: dict[str, ir.Var] = {}
+        self._arrays: dict[str, ir.TensorVar] = {}
         self._parameters = set(arguments)
+        self.bounds: list[ir.Expr] = []  # Of the outputs whose length a kernel returns.
         for name, value in arguments.items():
             if name in source.assignments and not isinstance(
                 value, (Aggregate, Static, ir.TensorVar)
@@ -43,6 +50,8 @@ class Statements(Expressions):
 
     def _statement(self, node: ast.stmt) -> bool:
         match node:
+            case ast.Assign([ast.Name(name)], value) if is_array_syntax(value):
+                self._assign_array(name, self.array(value), node)
             case ast.Assign(targets, value):
                 result = self.value(value)
                 if len(targets) > 1 or isinstance(result, Aggregate):
@@ -65,6 +74,8 @@ class Statements(Expressions):
                 return self._if(node)
             case ast.For(orelse=[_, *_]) | ast.While(orelse=[_, *_]):
                 raise self.source.fault("'else' on a loop is not supported in a kernel", node)
+            case ast.For() if self.is_call_of(node.iter, prange):
+                self._parallel_for(node)
             case ast.For():
                 self._for(node)
             case ast.While():
@@ -102,7 +113,7 @@ class Statements(Expressions):
             case ast.Subscript():
                 with self.builder.nested() as block:
                     element = self._output_element(target)
-                if any(isinstance(statement, ir.Store) for statement in ir.statements_in(block)):
+                if ir.stores_in(block):
                     value = self.frozen(value)  # Python evaluates the right side first.
                 self.builder.emit(*block)
                 self._store(element, self.number(value, target), target)
@@ -142,17 +153,37 @@ class Statements(Expressions):
         self.bound[name] = self._variables[name]
         self.builder.emit(ir.Assign(self._variables[name], value))
 
+    def _assign_array(self, name: str, value: ArrayValue, node: Syntax) -> None:
+        sizes = tuple(map(ir.Const, value.shape))
+        if name not in self._arrays and name not in self.bound:
+            self.builder.local_elements += len(value.items)
+            self.check_room(self.builder.local_elements, node)
+            cpp_name = self.builder.name(name)
+            self._arrays[name] = ir.TensorVar(cpp_name, value.kind, sizes, True, storage="local")
+        array = self._arrays.get(name)
+        if array is None or (array.kind, array.sizes) != (value.kind, sizes):
+            raise self.source.fault(f"'{name}' changes its type or length", node, "use a new name")
+        self.bound[name] = array
+        self.defined.add(name)
+        initialise(self.builder, array, value)
+
     def _output_element(self, target: ast.Subscript) -> ir.Load:
-        tensor = self.value(target.value)
-        if not (isinstance(tensor, ir.TensorVar) and tensor.is_output):
-            message = f"'{ast.unparse(target.value)}' is an input, and cannot be written to"
-            raise self.source.fault(message, target, "outputs are the keyword-only tensors")
-        return self.element(tensor, target)
+        element, name = self.subscript(target), ast.unparse(target.value)
+        if not isinstance(element, ir.Load) or element.tensor.storage == "table":
+            raise self.source.fault(
+                f"'{name}' is constant, and cannot be written to", target, hints.ARRAY
+            )
+        if not element.tensor.is_written:
+            hint = "to update it in place, annotate it as a codegen.MutableTensor"
+            raise self.source.fault(f"'{name}' is an input, and cannot be written to", target, hint)
+        return element
 
     def _store(self, element: ir.Load, value: ir.Expr, node: Syntax) -> None:
         if ir.NUMBER_KINDS.index(value.kind) > ir.NUMBER_KINDS.index(element.kind):
             message = f"cannot store {described(value)} in a tensor of {element.kind}"
-            raise self.source.fault(message, node, f"convert it with {element.kind}()")
+            hint = f"convert it with {element.kind}()"
+            hint += ", or start the array with 0.0" * (element.tensor.storage == "local")
+            raise self.source.fault(message, node, hint)
         self.builder.emit(ir.Store(element, converted(value, element.kind)))
 
     def _if(self, node: ast.If) -> bool:
@@ -194,8 +225,9 @@ class Statements(Expressions):
         return self._continue_from(breaks if is_endless else [before])
 
     def _range(self, node: ast.expr) -> list[ir.Expr]:
-        if not (isinstance(node, ast.Call) and self.value(node.func) == Static(range)):
-            raise self.source.fault("a kernel loops only over range()", node)
+        if not (isinstance(node, ast.Call) and self.is_call_of(node, range, prange)):
+            hint = "write 'for i in range(len(x))', and x[i]"
+            raise self.source.fault("a kernel loops only over range()", node, hint)
         if node.keywords or not 1 <= len(node.args) <= 3:
             raise self.source.fault("range() takes one to three ints", node)
         given = [self.integer(v, node, "an argument of range()") for v in self.values(node.args)]
@@ -207,7 +239,24 @@ class Statements(Expressions):
         self.builder.check(operation("!=", "bool", step, ZERO), message)
         return [start, stop, step]
 
-    def _for(self, node: ast.For) -> None:
+    def _parallel_for(self, node: ast.For) -> None:
+        """The loop's names are its own, even where an earlier loop has the same."""
+        shared = sorted(self.defined & assignments_in([node]).keys())
+        if shared:
+            message = f"'{shared[0]}' is set before this prange, whose threads would share it"
+            hint = "use another name inside; for a sum, write each iteration's part to a tensor"
+            raise self.source.fault(message, node, hint)
+        outer = self._variables, self._arrays, dict(self.bound)
+        self._variables, self._arrays = {}, {}
+        exits = len(self.exits)
+        loop = self._for(node)
+        self._variables, self._arrays, self.bound = outer
+        outer_arrays = {a for a in self.bound.values() if isinstance(a, ir.TensorVar)}
+        if problem := why_not_parallel(loop, outer_arrays, len(self.exits) > exits):
+            raise self.source.fault(problem, node, "use range()")
+        loop.is_parallel = True
+
+    def _for(self, node: ast.For) -> ir.For:
         start, stop, step = self._range(node.iter)
         if not isinstance(node.target, ast.Name):
             raise self.source.fault("the target of a loop must be one name", node.target)
@@ -228,16 +277,30 @@ class Statements(Expressions):
         self._breaks.pop()
         self.bound[name] = self._variables.get(name, counter)
         self.defined = before  # The loop may not run at all.
-        self.builder.emit(ir.For(counter, start, stop, step, body))
+        self.builder.emit(loop := ir.For(counter, start, stop, step, body))
+        return loop
 
     def _return(self, node: ast.Return) -> None:
         value = self.value(node.value) if node.value else Static(None)
         if self._callers:
             self.exits.append(Exit(self.builder.block, value, node))
-        elif value == Static(None):
+        elif self.bounds:
+            if isinstance(value, Static):
+                raise self.source.fault("this must return the length of the bounded output", node)
+            length = self.builder.reusable(self.integer(value, node, "a length"), "length")
+            for bound in self.bounds:
+                fits = ir.Op(
+                    "is_index", (length, operation("+", "int", bound, ir.Const(1))), "bool"
+                )
+                self.builder.check(fits, f"{self.source.place(node)}: the length is out of bounds")
+            self.builder.emit(ir.SetLength(length), ir.Jump("return"))
+        elif isinstance(value, Static) and value.value is None:
             self.builder.emit(ir.Jump("return"))
         else:
-            hint = "write results into a keyword-only tensor"
+            hint = (
+                "write results into a keyword-only tensor; "
+                "for one such as 'int64[<=n]', return its length"
+            )
             raise self.source.fault("a kernel cannot return a value", node, hint)
 
     def inline(
@@ -249,6 +312,13 @@ class Statements(Expressions):
             raise self.source.fault(f"'{name}' calls itself, and recursion is not supported", call)
         if extra := source.definition.args.vararg or source.definition.args.kwarg:
             raise source.fault("a macro cannot take *args or **kwargs", extra)
+        self.builder.inlined += 1
+        self.builder.files[source.path] = None
+        if self.builder.inlined > limits.INLINED_MACROS:
+            message = f"this kernel inlines more than the limit of {limits.INLINED_MACROS:,} macros"
+            raise self.source.fault(
+                message, call, "each call is a copy; keep a result in a variable"
+            )
         signature = inspect.signature(source.function)
         try:
             given = signature.bind(*positional, **named).arguments
@@ -269,7 +339,7 @@ class Statements(Expressions):
         except InputError as error:
             note = Note(f"in '{name}', inlined here", self.source.position(call))
             raise InputError(
-                d._replace(notes=(*d.notes, note)) for d in error.diagnostics
+                d._replace(notes=(*d.notes[:_MOST_NOTES], note)) for d in error.diagnostics
             ) from None
 
     def _evaluated_once(self, value: Lowered, name: str) -> Lowered:

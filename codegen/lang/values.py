@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Integral, Real
 from typing import Any
 
 from codegen.lang import ir
@@ -30,9 +31,10 @@ Lowered = ir.Expr | ir.TensorVar | Aggregate | Static
 
 
 def captured(value: object) -> Lowered:
-    for type_ in (bool, int, float):
-        if isinstance(value, type_):
-            return ir.Const(type_(value))
+    if isinstance(value, bool):
+        return ir.Const(value)
+    if isinstance(value, Real):  # Also numpy's numbers.
+        return ir.Const(int(value) if isinstance(value, Integral) else float(value))
     return Static(value)
 
 
@@ -40,7 +42,9 @@ def described(value: Lowered) -> str:
     if isinstance(value, Static):
         return "None" if value.value is None else f"a Python {type(value.value).__name__}"
     if isinstance(value, (Aggregate, ir.TensorVar)):
-        return "a structure" if isinstance(value, Aggregate) else "a whole tensor"
+        if isinstance(value, Aggregate):
+            return "a structure"
+        return "a whole tensor" if value.storage == "argument" else "a whole array"
     return f"{'an' if value.kind == 'int' else 'a'} {value.kind}"
 
 
@@ -58,3 +62,8 @@ class Macro:
 def macro(function: Callable[..., Any]) -> Macro:
     """Marks a function as one that kernels and other macros may call. It needs no annotations."""
     return Macro(function, FunctionSource(function, defining_scope(function)))
+
+
+def prange(*arguments: int) -> range:
+    """As `range`, for a kernel's loop whose iterations are independent and may run on threads."""
+    return range(*arguments)

@@ -72,10 +72,25 @@ class NativeFunction(NamedTuple):
         return self.func.name.root
 
     @property
+    def default_kernel(self) -> str:
+        """The kernel of an entry without a table, by PyTorch's rule."""
+        return self.name.name + ("_out" if self.func.outs else "")
+
+    @property
     def is_implicit_composite(self) -> bool:
         if self.dispatch:
             return any(row.dispatch_key == IMPLICIT_COMPOSITE for row in self.dispatch)
         return not (self.structured or self.structured_delegate)
+
+
+class WrittenKernel(NamedTuple):
+    """A kernel as the user's C++ spells it, in tokens."""
+
+    name: str  # As in the entry.
+    result: tuple[str, ...]
+    parameters: tuple[tuple[str, ...], ...]
+    source: str | None  # The file that defines it, if just one does.
+    words: frozenset[str] = frozenset()  # All its tokens.
 
 
 class Operator(NamedTuple):
@@ -86,6 +101,11 @@ class Operator(NamedTuple):
     is_custom: bool = False  # From `--custom-ops`, as against PyTorch's schema file.
     kernels: tuple[LibraryKernel, ...] = ()  # Only in a kernel library.
     autogen_source: NativeFunction | None = None  # What `function.derived_from` names.
+    written: tuple[WrittenKernel, ...] = ()  # Those whose C++ had to be looked at.
+    is_in_python: bool = False
+
+    def written_as(self, kernel: str) -> WrittenKernel | None:
+        return next((each for each in self.written if each.name == kernel), None)
 
 
 class AtenRole(Enum):

@@ -14,6 +14,7 @@ class KernelSources(NamedTuple):
     files: Mapping[OperatorName, Sequence[str]] = {}  # Those that define its kernels.
     helpers: Mapping[OperatorName, Sequence[str]] = {}  # Those that these need.
     literals: Mapping[OperatorName, frozenset[str]] = {}  # The strings in all their code.
+    ask_for_temp: frozenset[OperatorName] = frozenset()  # Their code names `allocate_temp`.
     groups: Sequence[Sequence[str]] = ()  # What each translation unit includes.
     searched: Sequence[str] = ()  # The folders and files on whose content all this depends.
 

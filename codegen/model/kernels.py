@@ -83,3 +83,4 @@ class Call(NamedTuple):
     key: KernelKey
     stack: tuple[StackValue, ...] | None = None
     method: str = ""
+    has_only_dtypes: bool = False  # Then the key lists dtypes, and is not that of any kernel.

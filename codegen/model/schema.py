@@ -6,7 +6,7 @@ import re
 from functools import cache
 from typing import Literal, NamedTuple
 
-from codegen.model.types import Annotation, Default, Type, annotated
+from codegen.model.types import Annotation, BaseType, Default, Type, annotated
 
 SchemaKind = Literal["functional", "inplace", "out", "mutable"]
 _AUGMENTED_DUNDER = re.compile(r"__i(add|sub|mul|div|mod|pow|lshift|rshift|and|xor|or)__")
@@ -80,7 +80,15 @@ class Argument(NamedTuple):
 
     @property
     def is_write(self) -> bool:
-        return self.annotation is not None and self.annotation.is_write
+        """Whether the operator writes to this tensor, or to these."""
+        annotation = self.annotation
+        while annotation and not annotation.is_write:
+            annotation = annotation.outer
+        return annotation is not None and self.type.base is BaseType.TENSOR
+
+    @property
+    def is_optional_write(self) -> bool:
+        return self.is_write and self.type.shape == "?"
 
     @property
     def is_out(self) -> bool:
@@ -124,16 +132,23 @@ class FunctionSchema(NamedTuple):
     def outs(self) -> tuple[Argument, ...]:
         return tuple(a for a in self.arguments if a.keyword_only and a.is_write)
 
+    def writes_elsewhere(self, result: Argument) -> bool:
+        """Whether a result is a written tensor that need not be one of the arguments."""
+        given = (a.annotation for a in self.arguments if a.is_write and not a.type.suffixes)
+        sets = {name for annotation in given if annotation for name in annotation.before}
+        is_written = result.is_write and not result.type.suffixes
+        return is_written and sets.isdisjoint(result.annotation.before if result.annotation else ())
+
     @property
     def kind(self) -> SchemaKind:
         if self.name.is_inplace:
             return "inplace"
         kind: SchemaKind = "functional"
-        for name, _, annotation, _, keyword_only in self.arguments:
-            if annotation and annotation.is_write:
-                if keyword_only:
+        for argument in self.arguments:
+            if argument.annotation and argument.is_write:
+                if argument.keyword_only:
                     return "out"
-                kind = kind if name == "self" else "mutable"
+                kind = kind if argument.name == "self" else "mutable"
         return kind
 
 
@@ -143,4 +158,5 @@ def _signature(arguments: tuple[Argument, ...], returns: tuple[Argument, ...]) -
     if items and arguments[-1].keyword_only:
         items.insert([argument.keyword_only for argument in arguments].index(True), "*")
     results = ", ".join(map(_printed, returns))
-    return f"({', '.join(items)}) -> {results if len(returns) == 1 else f'({results})'}"
+    is_bare = len(returns) == 1 and not results.startswith("(")
+    return f"({', '.join(items)}) -> {results if is_bare else f'({results})'}"

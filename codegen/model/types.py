@@ -15,6 +15,7 @@ class BaseType(TextEnum):
     INT = "int"
     SYM_INT = "SymInt"
     FLOAT = "float"
+    COMPLEX = "complex"
     BOOL = "bool"
     SYM_BOOL = "SymBool"
     STR = "str"
@@ -39,6 +40,12 @@ class CustomClass(str):
     __slots__ = ()
 
 
+class BoxedType(CustomClass):
+    """The text of a type that C++ gets as an IValue, such as `Dict(str, int)` or `Any`."""
+
+    __slots__ = ()
+
+
 CUSTOM_CLASS_PREFIX = "__torch__.torch.classes."
 
 # Names that a default may use. Model files store these numbers, so they never change.
@@ -47,7 +54,12 @@ NAMED_CONSTANTS: dict[BaseType | CustomClass, dict[str, int]] = {
     BaseType.SCALAR_TYPE: {
         "uint8": 0, "int8": 1, "short": 2, "int16": 2, "int": 3, "int32": 3, "long": 4,
         "int64": 4, "half": 5, "float16": 5, "float": 6, "float32": 6, "double": 7,
-        "float64": 7, "complex": 9, "complex64": 9, "bool": 11, "bfloat16": 15,
+        "float64": 7, "complex": 9, "bool": 11, "bfloat16": 15,
+        "chalf": 8, "complex32": 8, "cfloat": 9, "complex64": 9,
+        "cdouble": 10, "complex128": 10, "qint8": 12,
+        "quint8": 13, "qint32": 14, "quint4x2": 16, "quint2x4": 17, "bits1x8": 18, "bits2x4": 19,
+        "bits4x2": 20, "bits8": 21, "bits16": 22, "float8_e5m2": 23, "float8_e4m3fn": 24,
+        "float8_e5m2fnuz": 25, "float8_e4m3fnuz": 26, "uint16": 27, "uint32": 28, "uint64": 29,
     },
     BaseType.LAYOUT: {"strided": 0},
     BaseType.MEMORY_FORMAT: {
@@ -62,7 +74,7 @@ ENUM_ENDS: dict[BaseType | CustomClass, int] = {
     BaseType.MEMORY_FORMAT: 4,
 }
 
-Atom = bool | int | float | str | None
+Atom = bool | int | float | complex | str | None
 Value = Atom | tuple[Atom, ...]
 
 
@@ -124,6 +136,17 @@ class Annotation(NamedTuple):
     before: tuple[str, ...]
     is_write: bool = False
     after: tuple[str, ...] = ()
+    depth: int = 0  # How many suffixes stand before it: one in `Tensor[](a!)`.
+    outer: Annotation | None = None  # A further one, of an enclosing list.
+
+    @staticmethod
+    def unnamed_write(owner: str) -> Annotation:
+        """As in `Tensor!`: a set that nothing else is in."""
+        return Annotation((f"${owner}",), True)
+
+    @property
+    def written(self) -> str:
+        return "!" if self.before[0].startswith("$") else f"({self})"
 
     def __str__(self) -> str:
         arrow = " -> " + "|".join(self.after) if self.after else ""
@@ -140,4 +163,8 @@ class Default(NamedTuple):
 def annotated(type_: Type, annotation: Annotation | None) -> str:
     if annotation is None:
         return str(type_)
-    return f"{type_.base}({annotation}){''.join(type_.suffixes)}"
+    parts = [str(type_.base), *type_.suffixes]
+    while annotation:
+        parts[annotation.depth] += annotation.written
+        annotation = annotation.outer
+    return "".join(parts)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from typing_extensions import assert_never
@@ -18,6 +19,7 @@ from codegen.options import Options
 from codegen.readers.entry_list import EntryList
 from codegen.readers.yaml_reader import read_yaml
 from codegen.runtimes import Release, release_of
+from codegen.selection.spellings import KnownOperators
 
 if TYPE_CHECKING:
     from codegen.lang.kernels import PythonKernel
@@ -43,8 +45,12 @@ class OperatorIndex:
         in_python = [item for item in custom if item not in files]
         match role:
             case AtenRole.LENDS_SCHEMAS:
-                self._add_python(in_python, frozenset())
-                self._add_kernel_files(dict.fromkeys([*files, *options.kernels]))
+                for is_file, items in groupby(custom, lambda item: item in files):
+                    if is_file:
+                        self._add_kernel_files(map(str, items))
+                    else:
+                        self._add_python(list(items), frozenset())
+                self._add_kernel_files(p for p in dict.fromkeys(options.kernels) if p not in files)
             case AtenRole.GENERATED | AtenRole.REGISTERED_ALREADY:
                 if native := self.aten.file:
                     self.sources.append(native)
@@ -72,18 +78,20 @@ class OperatorIndex:
         if not items:  # The language is costly to import.
             return
         from codegen.lang.files import kernels_in
-        from codegen.operators.python_kernels import PythonKernels
+        from codegen.operators.python_kernels import PythonKernels, check_names
 
         found: list[PythonKernel] = []
         for item in items:
             with self._report.collecting():
                 kernels, imported = kernels_in(item) if isinstance(item, str) else ([item], [])
-                found += kernels
+                found += (each for kernel in kernels for each in kernel.with_derivatives())
                 self._files += [item, *imported] if isinstance(item, str) else []
-        self.python_kernels = kernels = list(dict.fromkeys(found))
+        kernels = [kernel for kernel in dict.fromkeys(found) if kernel not in self.python_kernels]
+        self.python_kernels += kernels
         is_library = self.has_kernel_libraries
         if kernels:
-            source = PythonKernels(kernels, known_tags, self._report, is_kernel_library=is_library)
+            check_names(self.python_kernels, self._report)
+            source = PythonKernels(kernels, known_tags, is_kernel_library=is_library)
             self.sources.append(source)
 
     @property
@@ -109,11 +117,23 @@ class OperatorIndex:
             self._overloads[name.bare] = tuple(dict.fromkeys(found))
         return list(self._overloads[name.bare])
 
+    def overloads_anywhere(self, name: OperatorName) -> list[OperatorName]:
+        """Also returns those of PyTorch's that have no kernel."""
+        return [*self.overloads(name), *self.aten.overloads(name)]
+
+    def known(self) -> KnownOperators:
+        return KnownOperators(self.namespaces(), self.overloads_anywhere)
+
     def release(self) -> Release | None:
         """Returns the release of PyTorch's schema file, if that is one of the sources."""
         if self.has_kernel_libraries or self.aten.file is None:
             return None
         return release_of(self.aten.file.has_entry)
+
+    def lacks_named_tensors(self) -> bool:
+        """Whether PyTorch's schema file is of a release without `Dimname`."""
+        marker = OperatorName("aten", "refine_names")
+        return bool(self.release() and self.aten.file and not self.aten.file.has_entry(marker))
 
     def is_registered_already(self, name: OperatorName) -> bool:
         return self._registered is not None and name in self._registered.names([name])
@@ -134,11 +154,15 @@ class OperatorIndex:
                 found[name] = united(self._registered.definition(name), found[name])
         return found
 
+    def custom_names(self) -> dict[OperatorName, Position]:
+        """Returns what the custom schema files and the Python kernels define, sound or not."""
+        sources = [] if self.has_kernel_libraries else self.sources[1:]
+        return {name: source.position_of(name) for source in sources for name in source.names(None)}
+
     def custom_operators(self) -> list[Operator]:
         """Returns every sound operator of the custom schema files and of the Python kernels."""
-        if self.has_kernel_libraries or len(self.sources) < 2:
+        if not (names := list(self.custom_names())):
             return []
-        names = [name for source in self.sources[1:] for name in source.names(None)]
         operators = (each.operator for each in self.definitions(names, lambda _: True).values())
         return [operator for operator in operators if operator and operator.is_custom]
 
@@ -148,6 +172,10 @@ class OperatorIndex:
             if operator := source.definition(name).operator:
                 return operator.function
         return self.aten.function(name)
+
+    def functions_like(self, name: OperatorName) -> list[NativeFunction]:
+        """Returns the sound functions that have the same bare name."""
+        return list(filter(None, map(self.function, self.overloads(name))))
 
     def library_entries(self, name: OperatorName) -> tuple[Position, ...]:
         """Returns where each kernel library names an operator, the winner first."""

@@ -10,9 +10,11 @@ from codegen.model.kernels import KernelKey, LibraryKernel, key_text
 from codegen.model.schema import OperatorName
 from codegen.operators.aten_schemas import AtenSchemas
 from codegen.operators.source import Definition, ListedSource
+from codegen.readers import limits
+from codegen.readers.backend_lists import refuse_backend_list
 from codegen.readers.document import Document, Node
 from codegen.readers.entries import KERNEL_KEYS, EntryReader
-from codegen.readers.entry_list import text_under
+from codegen.readers.entry_list import check_entry_count, text_under
 from codegen.readers.kernel_entries import read_kernels
 from codegen.readers.schema_parser import leading_name
 
@@ -21,11 +23,14 @@ class KernelFile(ListedSource):
     """An entry has a schema of its own under `func`, or borrows one of `aten` under `op`."""
 
     def __init__(self, document: Document, aten: AtenSchemas, report: Report) -> None:
+        refuse_backend_list(document)
         self.path = document.path
         self._document = document
         self._aten = aten
         self._reader = EntryReader(document, None, also=("op", *KERNEL_KEYS))
         self._nodes = document.sequence(document.root, "a kernel file")
+        check_entry_count(len(self._nodes), self.path)
+        self._kernel_count = 0
         self._items: dict[OperatorName, list[int]] = {}
         self._names = self._items.keys()
         self._definitions: dict[OperatorName, Definition] = {}
@@ -59,6 +64,7 @@ class KernelFile(ListedSource):
 
     def _read(self, name: OperatorName, report: Report) -> Operator | None:
         """Unites the entries of one name."""
+        self._check_kernel_count()
         items = self._items[name]
         for repeat in self._document.repeated_keys:
             if repeat.item in items:
@@ -75,7 +81,14 @@ class KernelFile(ListedSource):
             first = first or function
             for kernel in read_kernels(self._document, node, function, report):
                 _add(kernels, kernel, name, report)
+                self._kernel_count += 1
+                self._check_kernel_count()
         return first and Operator(first, self.position_of(name), kernels=tuple(kernels.values()))
+
+    def _check_kernel_count(self) -> None:
+        if self._kernel_count > limits.KERNELS_OF_A_FILE:
+            message = f"this file is past the limit of {limits.KERNELS_OF_A_FILE:,} kernel keys"
+            raise fault(message, Position(self.path))
 
     def _function(self, name: OperatorName, node: Node, report: Report) -> NativeFunction | None:
         keys = self._document.mapping(node, "an entry")

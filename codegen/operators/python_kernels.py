@@ -6,37 +6,36 @@ from collections.abc import Sequence
 
 from typing_extensions import override
 
-from codegen.diagnostics import Position, Report
+from codegen.cpp.names import cpp_namespace, struct_name
+from codegen.diagnostics import Note, Position, Report, quoted
 from codegen.lang.kernels import PythonKernel
 from codegen.lang.operators import functions_of
-from codegen.model.function import Operator
+from codegen.model.function import NativeFunction, Operator
 from codegen.model.kernels import LibraryKernel
 from codegen.model.schema import OperatorName
 from codegen.operators.source import Definition, ListedSource, defined_twice
 
 
 class PythonKernels(ListedSource):
-    """As a kernel library, it has only the out variants."""
+    """As a kernel library, it has only the out variant of a kernel with outputs."""
 
     def __init__(
         self,
         kernels: Sequence[PythonKernel],
         known_tags: frozenset[str],
-        report: Report,
         *,
         is_kernel_library: bool,
     ) -> None:
         self.path = ", ".join(dict.fromkeys(kernel.position.file for kernel in kernels))
         self._operators: dict[OperatorName, Operator] = {}
         self._names = self._operators.keys()
-        for function in (f for kernel in kernels for f in functions_of(kernel, known_tags)):
-            if is_kernel_library and not function.func.outs:
-                continue
+        own = slice(-1 if is_kernel_library else 0, None)
+        for function in (f for kernel in kernels for f in functions_of(kernel, known_tags)[own]):
             fallback = LibraryKernel(function.dispatch[0].kernel, None, function.position)
-            operator = Operator(function, function.position, is_custom=True, kernels=(fallback,))
-            if (first := self._operators.setdefault(function.name, operator)) is not operator:
-                # The bodies of all kernels share a header, so this counts even if not selected.
-                report.extend([defined_twice(first.function, function)])
+            operator = Operator(
+                function, function.position, is_custom=True, kernels=(fallback,), is_in_python=True
+            )
+            self._operators.setdefault(function.name, operator)
 
     @override
     def definition(self, name: OperatorName) -> Definition:
@@ -45,3 +44,21 @@ class PythonKernels(ListedSource):
     @override
     def position_of(self, name: OperatorName) -> Position:
         return self._operators[name].position
+
+
+def check_names(kernels: Sequence[PythonKernel], report: Report) -> None:
+    """Reports clashes, also of kernels that are not selected: all bodies share a header."""
+    owners: dict[tuple[str, str], NativeFunction] = {}
+    for kernel in kernels:
+        for function in functions_of(kernel):
+            key = cpp_namespace(function.namespace), struct_name(function.name)
+            other = owners.setdefault(key, function)
+            if other is function:
+                continue
+            if other.name == function.name:
+                report.extend([defined_twice(other, function)])
+            else:
+                both = f"{quoted(function.name.qualified)} and {quoted(other.name.qualified)}"
+                message = f"{both} have the same C++ name, {quoted(key[1])}; rename one"
+                report.error(message, function.position, Note("the other is here", other.position))
+            break

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from typing_extensions import override
@@ -60,15 +61,23 @@ class ListedSource(OperatorSource):
 
     @override
     def names(self, near: Iterable[OperatorName] | None) -> list[OperatorName]:
-        return overloads_among(self._names, near)
+        if near is None:
+            return list(self._names)
+        groups = [self._by_bare_name.get(bare, ()) for bare in {name.bare for name in near}]
+        return [name for _, name in sorted(pair for group in groups for pair in group)]
+
+    @cached_property
+    def _by_bare_name(self) -> dict[str, list[tuple[int, OperatorName]]]:
+        groups: dict[str, list[tuple[int, OperatorName]]] = {}
+        for place, name in enumerate(self._names):
+            groups.setdefault(name.bare, []).append((place, name))
+        return groups
 
 
 def overloads_among(
-    names: Iterable[OperatorName], near: Iterable[OperatorName] | None
+    names: Iterable[OperatorName], near: Iterable[OperatorName]
 ) -> list[OperatorName]:
-    """Does the work of `OperatorSource.names`, for a source that has a list of them."""
-    if near is None:
-        return list(names)
+    """Returns those that have the bare name of one in `near`."""
     wanted = {(name.namespace, name.name) for name in near}
     return [name for name in names if (name.namespace, name.name) in wanted]
 

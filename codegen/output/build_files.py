@@ -47,8 +47,11 @@ def depfile(
 
 def _make_quoted(path: PurePath) -> str:
     text = path.as_posix()
-    if re.search(r"[\n\r\t]|\\$", text):
-        message = "a depfile cannot name a path with a line break, a tab or a last backslash"
+    # Make and Ninja have no escape in common for these.
+    if re.search(r"[\n\r\t;|]|\\$", text):
+        message = (
+            "a depfile cannot name a path with ';', '|', a line break, a tab or a last backslash"
+        )
         raise fault(message, Position(text))
     # Backslashes count double only before a character that is itself escaped.
     rest = re.sub(r"(\\*)([ #:])", r"\1\1\\\2", text[len(path.drive) :])

@@ -49,12 +49,21 @@ class FileManager:
     def paths(self) -> list[Path]:
         return [self.install_dir / name for name in sorted(self._contents)]
 
-    def write(self, name: str, text: str) -> None:
+    @property
+    def manifest_path(self) -> Path:
+        return self.install_dir / MANIFEST_NAME
+
+    def has_damaged_manifest(self) -> bool:
+        with _reported(self.install_dir, "read"):
+            read_manifest(self.install_dir, warnings := Report())
+        return any(warnings)
+
+    def write(self, name: str, text: str | bytes) -> None:
         if not is_plain_name(name):
             raise ValueError(f"{name!r} is not the name of a file in the folder")
         if name in self._contents:
             raise ValueError(f"{name!r} is written twice")
-        self._contents[name] = text.encode("utf-8")
+        self._contents[name] = text.encode("utf-8") if isinstance(text, str) else text
 
     def pending(self) -> Changes:
         """What `commit` would change."""
@@ -89,7 +98,7 @@ class FileManager:
             both = {**before, **{n: [*before.get(n, ()), *p] for n, p in after.items()}}
             steps = [(folder / MANIFEST_NAME, encode(both))] if changes else []
             steps += [(folder / name, self._contents[name]) for name in changes.written]
-            steps += _differing(side_files or {})
+            steps += _differing(_behind_links(side_files or {}))
             last = [(folder / MANIFEST_NAME, encode(after))]
             with _staged(steps + (last if changes else _differing(dict(last)))) as moves:
                 _move(moves[: len(steps)])
@@ -114,7 +123,7 @@ class FileManager:
 
 def replace_files(files: Mapping[Path, bytes]) -> None:
     """Writes those that differ, each atomically, and none if one cannot be written."""
-    with _staged(_differing(files)) as moves:
+    with _staged(_differing(_behind_links(files))) as moves:
         _move(moves)
 
 
@@ -130,6 +139,16 @@ def _remove(folder: Path, name: str) -> None:
     with suppress(OSError):
         for parent in list(Path(name).parents)[:-1]:
             (folder / parent).rmdir()
+
+
+def _behind_links(files: Mapping[Path, bytes]) -> dict[Path, bytes]:
+    """A file that the user names may be a link, which must stay one."""
+
+    def behind(path: Path) -> Path:
+        is_to_a_file = path.is_symlink() and (path.is_file() or not path.exists())
+        return Path(os.path.realpath(path)) if is_to_a_file else path
+
+    return {behind(path): content for path, content in files.items()}
 
 
 def _differing(files: Mapping[Path, bytes]) -> list[tuple[Path, bytes]]:

@@ -33,6 +33,17 @@ def encode(manifest: Manifest) -> bytes:
     return (json.dumps({"format": _FORMAT, "files": files}, indent=1) + "\n").encode()
 
 
+def _salvaged(text: str) -> Manifest:
+    """Returns the entries of both sides of a merge conflict. A fingerprint guards each removal."""
+    files: dict[str, list[str]] = {}
+    name = ""
+    for key, mark in re.findall(r'"([^"\n]+)": \[|"([0-9]+-[0-9a-f]{8})"', text):
+        name = key or name
+        if mark and is_plain_name(name):
+            files.setdefault(name, []).append(mark)
+    return files
+
+
 def read_manifest(folder: Path, report: Report) -> Manifest:
     path = folder / MANIFEST_NAME
     try:
@@ -44,7 +55,7 @@ def read_manifest(folder: Path, report: Report) -> Manifest:
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         hint = "files of an earlier run may be left in the folder"
         report.warning("this manifest is damaged, and is made anew", Position(str(path)), hint)
-        return {}
+        return _salvaged(path.read_text("utf-8", "replace"))
     if is_newer:
         message = "a later aten-codegen wrote this folder"
         raise fault(message, Position(str(path)), "upgrade, or generate into an empty folder")

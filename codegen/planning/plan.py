@@ -39,8 +39,10 @@ class Plan(NamedTuple):
     files: Sequence[SourceFile]
     inputs: Sequence[str]  # Every file that was read.
     python_kernels: Sequence[PythonKernel]
+    custom_names: frozenset[OperatorName]
     kernel_sources: KernelSources
     runtime: RuntimeOperators
+    searched: Sequence[str] = ()  # The selected folders, and the models found in them.
 
     @property
     def bindings(self) -> list[Binding]:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from codegen.diagnostics import Report, quoted
+from codegen.model.function import Operator
 from codegen.model.kernel_sources import KernelSources
 from codegen.operators.index import OperatorIndex
 from codegen.options import Options
+from codegen.planning.custom_checks import check_custom_operator
 from codegen.planning.deciding import Decider, Outcomes
 from codegen.planning.model_checks import check_calls, warn_of_foreign_inputs
 from codegen.planning.plan import Plan
@@ -17,6 +20,9 @@ from codegen.runtimes import data_files, runtime_operators
 from codegen.selection.reading import SelectionReader
 from codegen.targets.protocol import Binding, Build, Reason, Refusal
 from codegen.targets.registry import open_target
+
+if TYPE_CHECKING:
+    from codegen.kernel_sources.written import WrittenKernels
 
 
 def make_plan(options: Options, report: Report) -> Plan:
@@ -29,16 +35,24 @@ class _Planner:
         self._options, self._report = options, report
         self._target = open_target(options, report)
         self._index = index = OperatorIndex(options, self._target.aten_role, report)
+        self._written: WrittenKernels | None = None
+        if options.sources or options.kernel_sources or options.includes_sources:
+            from codegen.kernel_sources import written  # The scanner is costly to import.
+
+            self._written = written.WrittenKernels(options, self._target.reads_every_kernel)
         self._namespaces = index.namespaces()
         self._provided = ProvidedOperators(options, index, report)
         self._reader = SelectionReader(
             report,
             options.unsupported_severity,
-            self._namespaces,
-            with_calls=True,
+            index.known(),
+            detail=self._target.model_detail,
             backends=options.backends,
         )
         self._selection = self._reader.read(options.selection)
+        if self._target.takes_every_custom_operator and options.custom_ops:
+            self._selection = self._selection.with_names("--custom-ops", index.custom_names())
+            report.extend(index.nameless_faults())
         if not self._namespaces:  # An unreadable source would make every name unknown.
             report.raise_if_failed()
 
@@ -49,7 +63,9 @@ class _Planner:
         outcomes = self._bind()
         self._target.check(build := self._build(outcomes))
         runtime = runtime_operators(self._target.runtime, index.release())
-        unresolved = UnresolvedRequests(selection, index, runtime, self._provided)
+        unresolved = UnresolvedRequests(
+            selection, index, runtime, self._provided, self._target.has_registry
+        )
         decider = Decider(selection, index, runtime, self._provided, unresolved)
         asked_about = decider.names_meant(options.asked_about, report)
         unresolved.report_to(report, options.unsupported_severity)
@@ -79,24 +95,28 @@ class _Planner:
                 *index.files_read,
                 *self._reader.files_read,
                 *self._provided.files_read,
+                *(self._written.files_read if self._written else ()),
                 *data_files(),
             ],
             python_kernels=index.python_kernels,
+            custom_names=frozenset(index.custom_names()),
             kernel_sources=build.kernel_sources,
             runtime=runtime,
+            searched=self._reader.searched,
         )
 
     def _build(self, outcomes: Outcomes) -> Build[Binding]:
         index, selection = self._index, self._selection
         bindings = [outcome for outcome in outcomes.values() if not isinstance(outcome, Refusal)]
-        has_registry = index.has_kernel_libraries and not selection.selector.include_all_operators
+        is_sized = index.has_kernel_libraries and not selection.selector.include_all_operators
         return Build(
             bindings,
             selection,
-            index.custom_operators(),
+            list(map(self._as_written, index.custom_operators())),
             index.python_kernels,
             self._kernel_sources(bindings),
-            provided_kernels=self._provided.kernel_count(selection) if has_registry else 0,
+            provided_kernels=self._provided.kernel_count(selection) if is_sized else 0,
+            overloads_of=index.functions_like,
         )
 
     def _bind(self) -> Outcomes:
@@ -123,11 +143,19 @@ class _Planner:
             if operator is None:
                 outcomes[name] = Refusal(Reason.REFUSED, "its entry has no usable schema")
                 continue
+            if operator.is_custom or index.has_kernel_libraries:
+                check_custom_operator(operator, index, self._target.registers_every_key, report)
+                operator = self._as_written(operator)
+                if self._written and options.includes_sources:
+                    self._written.warn_of_second_definition(operator.function, report)
             outcome = outcomes[name] = self._target.bind(operator, selection.calls_of(name))
             if isinstance(outcome, Refusal) and not outcome.is_reported:
                 message = f"{quoted(name.qualified)} cannot be generated: {outcome.text}"
                 report.add(options.unsupported_severity, message, operator.position)
         return outcomes
+
+    def _as_written(self, operator: Operator) -> Operator:
+        return self._written.noted(operator) if self._written else operator
 
     def _kernel_sources(self, bindings: list[Binding]) -> KernelSources:
         if not self._options.kernel_sources:

@@ -39,7 +39,7 @@ class ProvidedOperators:
                 else:
                     self._namespaces.update(_WHOLE_NAMESPACE.findall(item))
                     others.append(_WHOLE_NAMESPACE.sub("", item))
-        reader = SelectionReader(report, options.unsupported_severity, index.namespaces())
+        reader = SelectionReader(report, options.unsupported_severity, index.known())
         self._named = reader.read_items(others, _FLAG)
         self.files_read = [*(file.path for file in self._files), *reader.files_read]
         self.is_empty = not options.provided

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from codegen.diagnostics import Report
 from codegen.model.function import AtenRole
 from codegen.operators.index import OperatorIndex
@@ -10,6 +12,13 @@ from codegen.planning.provided import ProvidedOperators
 from codegen.planning.unresolved import UnresolvedRequests
 from codegen.runtimes import Runtime, runtime_operators
 from codegen.selection.requests import Selection
+from codegen.selection.spellings import KnownOperators
+
+
+def known_operators(options: Options) -> KnownOperators:
+    """Opens the sources only if a spelling needs them. `report_typos` reports their faults."""
+    index = cache(lambda: OperatorIndex(options, AtenRole.GENERATED, Report()))
+    return KnownOperators((), lambda name: index().overloads(name))
 
 
 def report_typos(selection: Selection, options: Options, report: Report) -> list[str]:

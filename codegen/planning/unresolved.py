@@ -2,7 +2,16 @@
 
 from __future__ import annotations
 
-from codegen.diagnostics import MOST_LISTED, Note, Report, Severity, counted, listed, quoted
+from codegen.diagnostics import (
+    MOST_LISTED,
+    Note,
+    Position,
+    Report,
+    Severity,
+    counted,
+    listed,
+    quoted,
+)
 from codegen.model.schema import OperatorName
 from codegen.operators.index import OperatorIndex
 from codegen.operators.suggestions import suggestion
@@ -10,6 +19,7 @@ from codegen.planning.provided import ProvidedOperators
 from codegen.runtimes import RuntimeOperators
 from codegen.selection.requests import EXACT_NOTE, Request, Selection
 
+_IN_DETAIL_OF_MANY, _MOST_NAMED = 3, 40
 _MOST_SEARCHES = 50  # For close names. Each takes some milliseconds.
 
 
@@ -20,7 +30,9 @@ class UnresolvedRequests:
         index: OperatorIndex,
         runtime: RuntimeOperators,
         provided: ProvidedOperators,
+        has_registry: bool = True,
     ) -> None:
+        self._has_registry = has_registry
         self.built_in: dict[OperatorName, list[Request]] = {}
         self.provided: dict[OperatorName, list[Request]] = {}
         self.missing: dict[OperatorName, list[Request]] = {}
@@ -57,13 +69,24 @@ class UnresolvedRequests:
         return any(request.position.file in self._models for request in self.missing.get(name, ()))
 
     def report_missing(self, report: Report, severity: Severity) -> None:
+        """An input with many gets a few in detail, and the names of the others in one message."""
+        by_file: dict[str, list[OperatorName]] = {}
         for name, requests in self.missing.items():
-            self._report_missing(name, requests, report, severity)
+            by_file.setdefault(requests[0].position.file, []).append(name)
+        for file, names in by_file.items():
+            in_detail = names if len(names) <= MOST_LISTED else names[:_IN_DETAIL_OF_MANY]
+            for name in in_detail:
+                self._report_missing(name, self.missing[name], report, severity)
+            if others := [name.qualified for name in names[len(in_detail) :]]:
+                message = (
+                    f"{len(others):,} more operators are missing: {listed(others, _MOST_NAMED)}"
+                )
+                report.add(severity, message, Position(file), "explain --json names them all")
 
     def report_to(self, report: Report, severity: Severity) -> None:
         self.report_missing(report, severity)
         self._warn_of_built_in_namesakes(report)
-        if self.built_in:
+        if self.built_in and self._has_registry:
             count = counted(len(self.built_in), "selected operator")
             report.add("note", f"the runtime provides {count} itself", None, *self._conditions())
         if self.missing:  # One of these may be the entry that was meant.
@@ -80,7 +103,9 @@ class UnresolvedRequests:
         cause = f"it may be in {other_file}, or the model may be from another version"
         if name.qualified in self._runtime.absent:
             problem, cause = "the runtime lacks", ""
-        also = [Note("also asked for here", r.position) for r in others[:MOST_LISTED]]
+        way_on = "; if other code registers it, pass --provided" if self._has_registry else ""
+        elsewhere = {r.position.file: r for r in reversed(others)}.values()  # One from each file.
+        also = [Note("also asked for here", r.position) for r in reversed(elsewhere)][:MOST_LISTED]
         report.add(
             severity,
             f"{problem} {quoted(name.qualified)}",
@@ -88,7 +113,7 @@ class UnresolvedRequests:
             self.suggestion(name),
             *(note for note in also if note.position != first.position),
             cause if self._is_from_a_model(name) else "",
-            f"searched {self._index.searched}; if other code registers it, pass --provided",
+            f"searched {self._index.searched}{way_on}",
         )
 
     def _conditions(self) -> list[str]:

@@ -18,6 +18,8 @@ _INTEGER_TYPES = {
     BaseType.DEVICE_INDEX,
     *ENUM_ENDS,
 }
+# To PyTorch, enums are ints, as in `int dtype=long`.
+_ANY_CONSTANT = {name: n for names in NAMED_CONSTANTS.values() for name, n in names.items()}
 _FLOAT_TYPES = {BaseType.FLOAT, BaseType.SCALAR}
 _BOOLEAN_TYPES = {BaseType.BOOL, BaseType.SYM_BOOL, BaseType.SCALAR}
 _ESCAPES = dict(zip("abfnrtv\\'\"", "\a\b\f\n\r\t\v\\'\"", strict=True))
@@ -60,6 +62,8 @@ def _atom(tokens: Tokens, type_: Type, declared: Type) -> tuple[str, Atom]:
         value = text == "True"
     elif text in constants:
         value = constants[text]
+    elif base in _INTEGER_TYPES - ENUM_ENDS.keys() and text in _ANY_CONSTANT:
+        value = _ANY_CONSTANT[text]
     elif kind == "number":
         value = _number(tokens, base, declared)
     elif kind == "string" and (
@@ -77,8 +81,14 @@ def _atom(tokens: Tokens, type_: Type, declared: Type) -> tuple[str, Atom]:
     return tokens.take(), value
 
 
-def _number(tokens: Tokens, base: BaseType | None, declared: Type) -> int | float:
-    text = tokens.text
+def _number(tokens: Tokens, base: BaseType | None, declared: Type) -> int | float | complex:
+    text = tokens.text.replace(" ", "")
+    if "x" in text.lower():
+        text = str(int(text, 16)) if len(text) < 64 else "9" * 65
+    if text.endswith("j"):
+        if base not in (BaseType.COMPLEX, BaseType.SCALAR) or not math.isfinite(float(text[:-1])):
+            raise _misfit(tokens, declared)
+        return complex(0, float(text[:-1]))
     is_integer = text.lstrip("+-").isdigit()
     if is_integer and base in _INTEGER_TYPES:
         if len(text) > 64 or not -(2**63) <= int(text) < 2**63:

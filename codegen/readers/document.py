@@ -19,15 +19,16 @@ from codegen.diagnostics import (
 from codegen.readers import limits
 from codegen.readers.text import position_in
 
-_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 class Node:
     """A value. Scalars stay text, null is None, and `key_*` place the key that it stands under."""
 
-    __slots__ = ("column", "key_column", "key_line", "line", "value")
+    __slots__ = ("column", "key_column", "key_line", "line", "repeat", "value")
     key_line: int
     key_column: int
+    repeat: RepeatedKey  # Only if it has replaced an earlier value of its key.
 
     def __init__(self, value: str | list[Node] | dict[str, Node] | None, line: int, column: int):
         self.value = value
@@ -62,14 +63,18 @@ def tree_of(data: object, path: str, depth: int = 0) -> Node:
 class RepeatedKey(NamedTuple):
     """A key given twice in one mapping; the tree holds the later value."""
 
+    path: str
     key: str
-    first: Position
-    second: Position
     item: int  # Which item of a top-level list it is in.
+    earlier: Node
+    later: Node
 
     def as_diagnostic(self, severity: Severity) -> Diagnostic:
+        first, second = (
+            Position(self.path, n.key_line, n.key_column) for n in (self.earlier, self.later)
+        )
         message = f"the key {quoted(self.key)} is given twice"
-        return diagnostic(severity, message, self.second, Note("first given here", self.first))
+        return diagnostic(severity, message, second, Note("first given here", first))
 
 
 class Document(NamedTuple):
@@ -83,6 +88,18 @@ class Document(NamedTuple):
 
     def at_key(self, node: Node) -> Position:
         return Position(self.path, node.key_line, node.key_column)
+
+    def repeat_of(self, node: Node) -> RepeatedKey | None:
+        return getattr(node, "repeat", None)
+
+    def all_items(self, mapping: Node) -> list[tuple[str, Node]]:
+        """Returns a mapping's items in the file's order, with each value of a repeated key."""
+        items = list(mapping.value.items()) if isinstance(mapping.value, dict) else []
+        if self.repeated_keys:
+            for key, node in items:  # It grows meanwhile.
+                items += [(key, repeat.earlier)] if (repeat := self.repeat_of(node)) else []
+            items.sort(key=lambda item: (item[1].key_line, item[1].key_column))
+        return items
 
     def within(self, node: Node, offset: int) -> Position:
         """Where a scalar's character stands in the file, through quotes and folded lines."""
@@ -108,7 +125,7 @@ class Document(NamedTuple):
         return node.value
 
     def boolean(self, node: Node, what: str) -> bool:
-        value = _BOOLEANS.get(node.value.lower()) if isinstance(node.value, str) else None
+        value = BOOLEANS.get(node.value.lower()) if isinstance(node.value, str) else None
         if value is None:
             raise self.mismatch(node, what, "true or false")
         return value

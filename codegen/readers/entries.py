@@ -23,7 +23,7 @@ from codegen.readers.schema_parser import parse_schema
 
 KERNEL_KEYS = ("kernels", "type_alias", "dim_order_alias")  # Those of ExecuTorch's dialect.
 _VARIANTS = ("function", "method")
-_KERNEL_NAME = re.compile(r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*", re.ASCII)
+_KERNEL_NAME = re.compile(r"(::)?[A-Za-z_]\w*(::[A-Za-z_]\w*)*", re.ASCII)
 _WORD = re.compile(r"[^,\s]+")
 
 
@@ -33,7 +33,7 @@ def read_schema(document: Document, node: Node) -> FunctionSchema:
 
 
 def read_kernel_name(document: Document, node: Node) -> str:
-    name = document.string(node, "a kernel's name").strip().removeprefix("::")
+    name = document.string(node, "a kernel's name").strip()
     if not _KERNEL_NAME.fullmatch(name):
         raise fault(f"the kernel's name {quoted(name)} is not a C++ name", document.at(node))
     return name

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from codegen.diagnostics import Position, fault
 from codegen.model.schema import OperatorName
+from codegen.readers import limits
+from codegen.readers.backend_lists import refuse_backend_list
 from codegen.readers.document import Document, Node, RepeatedKey
 from codegen.readers.schema_parser import leading_name
 from codegen.readers.text import read_text
@@ -37,6 +39,7 @@ class EntryList:
             entries = self._parse(self.source)
             self._parsed = dict(enumerate(entries))
             self.names = [leading_name(text_under(entry.node, "func")) for entry in entries]
+        check_entry_count(len(self.names), path)
 
     @property
     def document(self) -> Document:
@@ -78,17 +81,24 @@ class EntryList:
             previous = start
             self.names.append(OperatorName("aten", name, overload))
             self._starts.append((start, line))
+            check_entry_count(len(self.names), self.path)
         self._starts.append((len(self.source), 0))
         return bool(self.names and _PREAMBLE.fullmatch(self.source, 0, self._starts[0][0]))
 
     def _parse(self, text: str) -> list[Entry]:
         document = parse_yaml(text, self.path)
+        refuse_backend_list(document)
         if document.root.value is None:
             raise fault("this file has no entries", document.at(document.root))
         entries = [Entry(node, []) for node in document.sequence(document.root, "a schema file")]
         for repeat in document.repeated_keys:
             entries[repeat.item].repeated_keys.append(repeat)
         return entries
+
+
+def check_entry_count(count: int, path: str) -> None:
+    if count > limits.ENTRIES:
+        raise fault(f"this file is past the limit of {limits.ENTRIES:,} entries", Position(path))
 
 
 def text_under(entry: Node, key: str) -> str:

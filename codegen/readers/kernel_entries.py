@@ -39,8 +39,12 @@ def read_kernels(
 def with_fallback_as_cpu(
     document: Document, node: Node, function: NativeFunction
 ) -> NativeFunction:
-    """Reads `kernels:` for PyTorch, which runs the fallback on the CPU and has no use for keys."""
-    if "kernels" not in document.mapping(node, "an entry") or function.dispatch:
+    """Reads `kernels:` for PyTorch, which runs the fallback on the CPU and has no use for keys.
+
+    An entry whose table is empty has only a schema.
+    """
+    keys = document.mapping(node, "an entry")
+    if function.dispatch or not {"kernels", "dispatch"} & keys.keys():
         return function
     kernels = [
         kernel for kernel in read_kernels(document, node, function, Report()) if not kernel.key

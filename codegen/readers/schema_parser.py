@@ -3,8 +3,9 @@
 schema     = [name "::"] name ["." name] "(" [item {"," item}] ")" "->" returns
 item       = "*" | type name ["=" default]
 returns    = type [name] | "(" [type [name] {"," type [name]}] ")"
-type       = name ["(" annotation ")"] {"?" | "[" [integer] "]"}
-annotation = sets ["!"] ["->" sets]
+type       = base [annotation] {"?" | "[" [integer] "]" [annotation]}
+base       = name | [name] "(" [type {"," type}] ")"
+annotation = "!" | "(" sets ["!"] ["->" sets] ")"
 """
 
 from __future__ import annotations
@@ -13,7 +14,15 @@ import re
 
 from codegen.diagnostics import Position, did_you_mean, quoted
 from codegen.model.schema import Argument, FunctionSchema, OperatorName
-from codegen.model.types import CUSTOM_CLASS_PREFIX, Annotation, BaseType, CustomClass, Type
+from codegen.model.types import (
+    CUSTOM_CLASS_PREFIX,
+    Annotation,
+    BaseType,
+    BoxedType,
+    CustomClass,
+    Type,
+    annotated,
+)
 from codegen.readers import limits
 from codegen.readers.defaults import read_default
 from codegen.readers.tokens import Locator, Tokens
@@ -21,9 +30,13 @@ from codegen.readers.tokens import Locator, Tokens
 _NAME = re.compile(
     r"\s*(?:([A-Za-z_]\w*)\s*::\s*)?([A-Za-z_]\w*)(?:\s*\.\s*(\w+))?\s*(\()?", re.ASCII
 )
-_BASE_TYPES = {base.value: base for base in BaseType}
+_BASE_TYPES = {base.value: base for base in BaseType} | {"number": BaseType.SCALAR}
+_BOXED_TYPES = ("Any", "AnyClassType", "AnyEnumType", "Capsule", "NoneType", "None")
+# How many types each takes. The one without a name is the tuple.
+_CONTAINERS = {"Dict": (2,), "Future": (1,), "Await": (1,), "RRef": (1,), "Union": (), "": ()}
+_KEY_TYPES = ("str", "int", "SymInt", "float", "complex", "bool", "Tensor", "Device", "Any")
 _OTHER_SPELLINGS = {
-    "double": "float", "int64_t": "int", "long": "int", "string": "str", "number": "Scalar",
+    "double": "float", "int64_t": "int", "long": "int", "string": "str",
     "IntArrayRef": "int[]", "TensorList": "Tensor[]", "List": "T[]", "Optional": "T?",
 }  # fmt: skip
 
@@ -89,6 +102,8 @@ class _Parser(Tokens):
                 if self.text == "*" and not keyword_only:
                     keyword_only, known = True, _known_arguments[True]
                     self.take()
+                    if self.text == ")":
+                        return tuple(arguments.values()), self.start + 1
                     self.expect(",", "and an argument after '*'")
                     if self.text == ")":
                         raise self.unexpected("an argument after '*'")
@@ -115,6 +130,7 @@ class _Parser(Tokens):
     def _argument(self, keyword_only: bool) -> Argument:
         type_, annotation = self._type()
         name = self.name("the argument's name")
+        annotation = annotation and _owned_by(name, annotation)
         default = read_default(self, type_) if self.accept("=") else None
         return Argument(name, type_, annotation, default, keyword_only)
 
@@ -142,26 +158,55 @@ class _Parser(Tokens):
             self._refuse_another(self.text, 0)
         return Argument(self.take(), type_, annotation)
 
-    def _type(self) -> tuple[Type, Annotation | None]:
-        start = self.start
-        base = self.name("a type")
-        while self.accept("."):
-            base += "." + self.name("the rest of the type's name")
-        if base not in _BASE_TYPES and not base.startswith(CUSTOM_CLASS_PREFIX):
-            other = _OTHER_SPELLINGS.get(base)
-            hint = f"a schema spells that '{other}'" if other else did_you_mean(base, _BASE_TYPES)
-            raise self.fault(f"unknown type {quoted(base)}", start, hint)
-        if self.text == "!":
-            raise self.fault("a write needs an alias set, as in 'Tensor(a!)'", self.start)
-        annotation = self._annotation(base) if self.text == "(" else None
+    def _type(self, depth: int = 0) -> tuple[Type, Annotation | None]:
+        base = self._base(depth)
+        annotations = [self._annotation(0)] if self.text in ("(", "!") else []
         suffixes: list[str] = []
         while self.text in ("?", "["):
             if len(suffixes) == limits.NESTING_DEPTH:
                 raise self.fault(f"a type is limited to {len(suffixes)} suffixes", self.start)
-            if self.text == "?" and suffixes[-1:] == ["?"]:
-                raise self.fault("this type is optional already", self.start)
-            suffixes.append("?" if self.take() == "?" else self._list_suffix())
-        return Type(_BASE_TYPES.get(base) or CustomClass(base), tuple(suffixes)), annotation
+            if self.take() == "[":
+                suffixes.append(self._list_suffix())
+                annotations += [self._annotation(len(suffixes))] if self.text in ("(", "!") else []
+            elif suffixes[-1:] != ["?"]:
+                suffixes.append("?")
+        annotation = None
+        for inner in reversed(annotations):
+            annotation = inner._replace(outer=annotation) if annotation else inner
+        return Type(base, tuple(suffixes)), annotation
+
+    def _base(self, depth: int) -> BaseType | CustomClass:
+        start = self.start
+        if self.text == ".":
+            raise self.fault("C++ cannot take '...'; use a list, such as 'Any[]'", start)
+        name = "" if self.text == "(" else self.name("a type")
+        if name in _BASE_TYPES:
+            return _BASE_TYPES[name]
+        if name in _CONTAINERS and self.accept("("):
+            return self._container(name, start, depth)
+        if name in _BOXED_TYPES:
+            return BoxedType(name)
+        while self.accept("."):
+            name += "." + self.name("the rest of the type's name")
+        if name.startswith(CUSTOM_CLASS_PREFIX):
+            return CustomClass(name)
+        other = _OTHER_SPELLINGS.get(name)
+        hint = f"a schema spells that '{other}'" if other else did_you_mean(name, _BASE_TYPES)
+        raise self.fault(f"unknown type {quoted(name)}", start, hint)
+
+    def _container(self, name: str, start: int, depth: int) -> BoxedType:
+        if depth == limits.NESTING_DEPTH:
+            raise self.fault(f"a type is limited to {depth} levels", start)
+        items: list[str] = []
+        while not self.accept(")"):
+            items.append(annotated(*self._type(depth + 1)))
+            if self.text != ")":
+                self.expect(",", "or ')' after the type")
+        if (name and not items) or len(items) not in (_CONTAINERS[name] or [len(items)]):
+            raise self.fault(f"'{name}' cannot have {len(items)} types", start)
+        if name == "Dict" and re.sub(r"\(.*\)$|!$", "", items[0]) not in _KEY_TYPES:
+            raise self.fault(f"{quoted(items[0])} cannot be the key of a Dict", start)
+        return BoxedType(f"{name}({', '.join(items)})")
 
     def _list_suffix(self) -> str:
         size = ""
@@ -174,15 +219,14 @@ class _Parser(Tokens):
         self.expect("]", "to close the list type")
         return f"[{size}]"
 
-    def _annotation(self, base: str) -> Annotation:
-        if base != BaseType.TENSOR:
-            raise self.fault("only a Tensor can have an alias annotation", self.start)
-        self.take()
+    def _annotation(self, depth: int) -> Annotation:
+        if self.take() == "!":
+            return Annotation.unnamed_write("")._replace(depth=depth)
         before = self._alias_sets()
         is_write = self.accept("!")
         after = self._alias_sets() if self.accept("->") else ()
         self.expect(")", "to close the alias annotation")
-        return Annotation(before, is_write, after)
+        return Annotation(before, is_write, after, depth)
 
     def _alias_sets(self) -> tuple[str, ...]:
         sets: list[str] = []
@@ -191,3 +235,10 @@ class _Parser(Tokens):
                 raise self.fault(f"an annotation is limited to {len(sets)} sets", self.start)
             sets.append(self.take() if self.text == "*" else self.name("an alias set such as 'a'"))
         return tuple(sets)
+
+
+def _owned_by(argument: str, annotation: Annotation) -> Annotation:
+    """Gives the `!` of each argument a set of its own."""
+    if annotation.written != "!":
+        return annotation
+    return annotation._replace(before=Annotation.unnamed_write(argument).before)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -28,6 +29,7 @@ try:
 except ImportError:  # PyYAML built without libyaml.
     from yaml import BaseLoader as _Parser  # type: ignore[assignment]
 
+_NOT_SPACE = re.compile(r"\S")
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 
 
@@ -36,50 +38,108 @@ def read_yaml(path: str) -> Document:
 
 
 def parse_yaml(source: str, path: str) -> Document:
-    builder = _TreeBuilder(path)
+    return _parse(source, _TreeBuilder(path, takes_several=False))[0]
+
+
+def parse_joined_yaml(source: str, path: str) -> tuple[Document, list[Node]]:
+    """Also takes several documents, or JSON texts, one after the other. Returns each one's root."""
     try:
-        root = builder.build(_Parser(source).get_event)
+        return _parse(source, _TreeBuilder(path, takes_several=True))
+    except InputError:
+        if (separated := _json_texts_as_documents(source)) is None:
+            raise
+    return _parse(separated, _TreeBuilder(path, takes_several=True))
+
+
+def _json_texts_as_documents(source: str) -> str | None:
+    """Returns None unless `source` is several JSON texts."""
+    if not re.search(r"[\]}]\s*[\[{]", source):
+        return None
+    import json
+
+    pieces: list[str] = []
+    decoder, start = json.JSONDecoder(), 0
+    try:
+        while len(pieces) <= limits.JOINED_FILES and (first := _NOT_SPACE.search(source, start)):
+            end = decoder.raw_decode(source, first.start())[1]
+            gap = source[start : first.start()].rpartition("\n")[0] + "\n" * bool(pieces)
+            pieces.append(f"{gap}--- {source[first.start() : end]}" if pieces else source[:end])
+            start = end
+    except (ValueError, RecursionError):
+        return None
+    return "".join(pieces) if len(pieces) > 1 else None
+
+
+def _parse(source: str, builder: _TreeBuilder) -> tuple[Document, list[Node]]:
+    path, parser = builder.path, None
+    try:
+        parser = _Parser(source if _Parser.__name__[0] == "C" else _without_tabs(source))
+        roots = builder.build(parser.get_event) or [Node(None, 1, 1)]
     except MarkedYAMLError as error:
-        raise _syntax_error(error, source, path) from None
+        raise _syntax_error(error, source, builder) from None
     except (ReaderError, UnicodeError):
         match = Reader.NON_PRINTABLE.search(source)
         position = position_in(path, source, match.start()) if match else Position(path)
         raise fault("this character is not allowed in YAML", position) from None
-    return Document(path, source, root, builder.repeated_keys)
+    except InputError:
+        raise
+    except (ValueError, OverflowError):  # From PyYAML's own parser.
+        line, column = (getattr(parser, name, 0) + 1 for name in ("line", "column"))
+        message = "invalid YAML: found invalid Unicode character escape code"
+        raise fault(
+            f"{message} while parsing a quoted scalar", Position(path, line, column)
+        ) from None
+    return Document(path, source, roots[0], builder.repeated_keys), roots
 
 
-def _syntax_error(error: MarkedYAMLError, source: str, path: str) -> InputError:
+def _without_tabs(source: str) -> str:
+    """PyYAML's own parser takes no tab between tokens, where libyaml and JSON do."""
+    if re.match(r"(?:\s|#.*|---)*[\[{]", source[:10_000]):
+        return source.replace("\t", " ")
+    return (
+        re.sub(r"(?<=[^\s])[ \t]+", lambda gap: gap[0].replace("\t", " "), source)
+        if "\t" in source
+        else source
+    )
+
+
+def _syntax_error(error: MarkedYAMLError, source: str, builder: _TreeBuilder) -> InputError:
     mark = error.problem_mark
     line, column = (mark.line, mark.column) if mark else (0, 0)
     text = "".join(source.split("\n")[line : line + 1])
     hint = "YAML indents with spaces, and this line has a tab" if "\t" in text else ""
+    is_a_seam = line > 0 and column == 0 and "block" in (error.context or "")
+    if builder.takes_several and is_a_seam and not hint:
+        hint = "if files of different shapes were joined here, select each on its own"
     message = " ".join(filter(None, ["invalid YAML:", error.problem, error.context]))
-    return fault(message, Position(path, line + 1, column + 1), hint)
+    return fault(message, Position(builder.path, line + 1, column + 1), hint)
 
 
 class _TreeBuilder:
-    def __init__(self, path: str) -> None:
-        self.path = path
+    def __init__(self, path: str, takes_several: bool) -> None:
+        self.path, self.takes_several = path, takes_several
         self.repeated_keys: list[RepeatedKey] = []
 
-    def build(self, next_event: Callable[[], Any]) -> Node:
+    def build(self, next_event: Callable[[], Any]) -> list[Node]:
         """One loop without recursion: it runs some 40,000 times for PyTorch's file."""
         documents: list[Node] = []
         container: Any = documents
         key: str | None = None
         key_mark: Any = None
-        open_nodes: list[tuple[Any, Node, str | None, int]] = []
-        anchors: dict[str, tuple[Node, int]] = {}
-        size = 0
+        open_nodes: list[tuple[Any, Node, str | None, int, int]] = []
+        anchors: dict[str, tuple[Node, int, int]] = {}  # Each with its size and its depth.
+        size = deepest = 0  # `deepest` is the level reached within the innermost open node.
         while True:
             event = next_event()
             kind = type(event)
             if kind is MappingEndEvent or kind is SequenceEndEvent:
                 if kind is MappingEndEvent and "<<" in container:
                     self._merge(container)
-                container, node, anchor, size_before = open_nodes.pop()
+                container, node, anchor, size_before, deepest_before = open_nodes.pop()
                 if anchor:
-                    anchors[anchor] = node, size - size_before
+                    anchors[anchor] = node, size - size_before, deepest - len(open_nodes)
+                if deepest_before > deepest:
+                    deepest = deepest_before
                 continue
             mark = event.start_mark
             if kind is ScalarEvent:
@@ -91,7 +151,7 @@ class _TreeBuilder:
                     value = None
                 node = Node(value, mark.line + 1, mark.column + 1)
                 if event.anchor:
-                    anchors[event.anchor] = node, 1
+                    anchors[event.anchor] = node, 1, 0
             elif kind is MappingStartEvent or kind is SequenceStartEvent:
                 value = {} if kind is MappingStartEvent else []
                 node = Node(value, mark.line + 1, mark.column + 1)
@@ -99,11 +159,12 @@ class _TreeBuilder:
                 if event.anchor not in anchors:
                     problem = f"the alias {quoted(event.anchor)} has no finished anchor before it"
                     raise self._fault(problem, mark)
-                target, target_size = anchors[event.anchor]
+                target, target_size, target_depth = anchors[event.anchor]
                 node = Node(target.value, target.line, target.column)
                 size += target_size
+                deepest = max(deepest, len(open_nodes) + target_depth)
             elif kind is StreamEndEvent:
-                return documents[0] if documents else Node(None, 1, 1)
+                return documents
             else:
                 if kind is DocumentStartEvent and documents and documents[0].value is None:
                     documents.clear()
@@ -114,8 +175,12 @@ class _TreeBuilder:
                 limit = f"{limits.YAML_NODES:,} values, with aliases expanded"
                 raise self._fault(f"this file is past the limit of {limit}", mark)
             if type(container) is list:
-                if container is documents and documents and node.value is not None:
+                is_second = container is documents and documents and node.value is not None
+                if is_second and not self.takes_several:
                     raise self._fault("a second YAML document starts here; remove '---'", mark)
+                if container is documents and len(documents) >= limits.JOINED_FILES:
+                    limit = f"{limits.JOINED_FILES:,} joined files"
+                    raise self._fault(f"this file is past the limit of {limit}", mark)
                 container.append(node)
             elif key is None:
                 if type(node.value) is not str:
@@ -125,15 +190,16 @@ class _TreeBuilder:
                 node.key_line = key_mark.line + 1
                 node.key_column = key_mark.column + 1
                 if key in container:
-                    self._note_repeat(key, (container[key], node), documents[0])
+                    self._note_repeat(key, (container[key], node), documents[-1])
+                    size += 3  # Its record costs as much as some values.
                 container[key] = node
                 key = None
             if kind is MappingStartEvent or kind is SequenceStartEvent:
-                open_nodes.append((container, node, event.anchor, size))
-                container = node.value
-                if len(open_nodes) > limits.NESTING_DEPTH:
-                    limit = f"{limits.NESTING_DEPTH} levels"
-                    raise self._fault(f"this is nested deeper than the limit of {limit}", mark)
+                open_nodes.append((container, node, event.anchor, size, deepest))
+                container, deepest = node.value, len(open_nodes)
+            if deepest > limits.NESTING_DEPTH:
+                limit = f"{limits.NESTING_DEPTH} levels"
+                raise self._fault(f"this is nested deeper than the limit of {limit}", mark)
 
     def _merge(self, mapping: dict[str, Node]) -> None:
         merged = mapping.pop("<<")
@@ -145,9 +211,9 @@ class _TreeBuilder:
                 mapping.setdefault(key, node)
 
     def _note_repeat(self, key: str, values: tuple[Node, Node], root: Node) -> None:
-        first, second = (Position(self.path, node.key_line, node.key_column) for node in values)
         item = len(root.value) - 1 if isinstance(root.value, list) else 0
-        self.repeated_keys.append(RepeatedKey(key, first, second, item))
+        values[1].repeat = RepeatedKey(self.path, key, item, *values)
+        self.repeated_keys.append(values[1].repeat)
 
     def _fault(self, message: str, mark: Any) -> InputError:
         return fault(message, Position(self.path, mark.line + 1, mark.column + 1))

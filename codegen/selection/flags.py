@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 
 class SelectionFlags(NamedTuple):
-    """Their values. The last three have an item for each time that their flag was given."""
+    """Their values. The three of PyTorch's have an item for each time that their flag was given."""
 
     select: Sequence[str] | None = None
     allowlists: Sequence[Sequence[str]] = ()
     allowlist_files: Sequence[str] = ()
     selector_files: Sequence[str] = ()
+    select_label: str = "--select"  # What messages call `select`.

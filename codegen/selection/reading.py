@@ -7,27 +7,39 @@ import re
 from collections.abc import Collection, Sequence
 from typing import TypeVar
 
-from codegen.diagnostics import Position, Report, Severity
-from codegen.readers.text import opened, read_rest
+from codegen.diagnostics import InputError, Position, Report, Severity, fault
+from codegen.readers.text import opened, read_rest, read_text
 from codegen.selection.delegates import report_delegates
 from codegen.selection.flags import SelectionFlags
-from codegen.selection.lists import ListReader, is_blank
-from codegen.selection.models.reading import HEAD_BYTES, read_model
+from codegen.selection.folders import Found, files_in, files_matching, is_pattern
+from codegen.selection.lists.reading import ListReader, is_blank
+from codegen.selection.models.contents import Detail, NotAModel
+from codegen.selection.models.reading import (
+    HEAD_BYTES,
+    MODEL_SUFFIXES,
+    read_model,
+    read_models_in_text,
+)
 from codegen.selection.requests import EVERYTHING, Selection, SelectionInput
+from codegen.selection.spellings import KnownOperators
 
 ALLOWLIST = "--op_registration_allowlist"
 ALLOWLIST_FILE = "--TEST_ONLY_op_registration_allowlist_yaml_path"
 SELECTOR_FILE = "--op_selection_yaml_path"
 
-_PATH_LIKE = re.compile(r"[/\\]|\.(ya?ml|json|txt|csv|li?st|ptl?|pte|pt2|pth|ff|zip|bin)$", re.I)
+# `List` is the name of an overload, as in `_foreach_add.List`.
+_PATH_LIKE = re.compile(
+    r"[/\\]|\.(?!List$)(?i:ya?ml|json|txt|[ct]sv|md|li?st|pt[ldeh2]?|bpte|ff|zip|bin)$|\*\.\w+$"
+)
+_C_SUFFIXES = (".h", ".hpp", ".c", ".cc", ".cpp", ".inc")
 _T = TypeVar("_T")
 
 
 class SelectionReader:
     """Reads every input that the selection flags name.
 
-    A bad name is reported with `severity`. `namespaces` are those of the user's operators.
-    `with_calls` also reads the dtypes of each call from ExecuTorch programs.
+    A bad name is reported with `severity`. `known` settles ambiguous spellings.
+    `detail` says how much of a model is read.
     `backends` are the delegates that the app links.
     """
 
@@ -35,15 +47,18 @@ class SelectionReader:
         self,
         report: Report,
         severity: Severity,
-        namespaces: Collection[str] = (),
-        with_calls: bool = False,
+        known: KnownOperators | None = None,
+        detail: Detail = Detail.OPERATORS,
         backends: Collection[str] | None = None,
     ):
         self._severity, self._backends = severity, backends
-        self._with_calls = with_calls
+        self._detail = detail
         self.report = report
         self.files_read: list[str] = []
-        self._lists = ListReader(report, severity, namespaces)
+        self.searched: list[str] = []  # Folders that were searched, and the files found there.
+        self._paths: set[str] = set()
+        self._known = known or KnownOperators()
+        self._lists = ListReader(report, severity, self._known)
         self._inputs: list[SelectionInput] = []
         self._blank_files: set[str] = set()
 
@@ -51,7 +66,7 @@ class SelectionReader:
         empty_allowlist = self._read_allowlist(flags)
         if selector_file := self._last(flags.selector_files, SELECTOR_FILE):
             self._read_file(selector_file)
-        self._read_items(flags.select or (), "--select")
+        self._read_items(flags.select or (), flags.select_label)
         if self._inputs or flags.select is not None or self.report.failed:
             selection = Selection.unite(self._inputs)
             self._warn_of_overruled_roots(selection)
@@ -70,13 +85,16 @@ class SelectionReader:
         return Selection.unite(self._inputs)
 
     def _warn_of_overruled_roots(self, selection: Selection) -> None:
-        for request in selection.requests:
-            name = request.name.qualified
-            if not request.entry.is_root_operator and not selection.wants(request.name):
-                for source in selection.inputs:
-                    if source.selector.is_root_operator(name):
-                        message = f"'{name}' is no root here, which overrules {source.label}"
-                        self.report.warning(message, request.position, "name it to keep it")
+        non_roots = {
+            r.name: r for r in reversed(selection.requests) if not r.entry.is_root_operator
+        }
+        bare_roots = [r for r in selection.requests if r.covers_all_overloads]
+        sources = {r.name.bare: r.position.file for r in bare_roots if r.entry.is_root_operator}
+        for name, request in reversed(non_roots.items()):
+            source = sources.get(name.bare)
+            if source and source != request.position.file and not selection.wants(name):
+                message = f"'{name.qualified}' is no root here, which overrules {source}"
+                self.report.warning(message, request.position, "name it to keep it")
 
     def _read_allowlist(self, flags: SelectionFlags) -> str | None:
         """Keeps the meaning of PyTorch's generator. Returns the name of an empty allowlist."""
@@ -103,27 +121,88 @@ class SelectionReader:
     def _read_items(self, items: Sequence[str], flag: str) -> None:
         names = []
         for item in items:
-            is_file = os.path.exists(item) and not os.path.isdir(item)
             if item == "-":
                 self.report.error("'-' is no operator; to read the standard input, give /dev/stdin")
-            elif is_file or (_PATH_LIKE.search(item) and "::" not in item):
-                self._read_file(item)
+            elif self._is_a_path(item):
+                self._read_path(item)
             else:
                 names.append(item)
         if names:
             self._inputs.append(self._lists.names(names, flag))
 
+    def _is_a_path(self, item: str) -> bool:
+        if os.path.exists(item) and not os.path.isdir(item):
+            return True
+        may_be = os.path.isdir(item) or (_PATH_LIKE.search(item) and "::" not in item)
+        return bool(may_be) and not self._known.has(item)
+
+    def _read_path(self, item: str) -> None:
+        with self.report.collecting():
+            if os.path.isdir(item):
+                self._read_found(item, files_in(item))
+            elif is_pattern(item) and not os.path.exists(item):
+                self._read_found(item, files_matching(item))
+            else:
+                self._read_file(item)
+
+    def _read_found(self, item: str, found: Found) -> None:
+        """Reads the models among the files. A pattern such as `*.txt` asks for lists instead."""
+        self.searched += found.folders
+        wants_lists = not os.path.isdir(item) and re.search(r"\.\w+$", item) is not None
+        wants_lists = wants_lists and not item.lower().endswith((*MODEL_SUFFIXES, ".pt"))
+        files = [path for path in found.files if wants_lists or self._is_a_model(path)]
+        if not files:
+            what = "folder holds no model" if os.path.isdir(item) else "pattern matches no model"
+            hint = "to read lists, name each, or give a pattern such as '*.txt'"
+            raise fault(f"this {what}", Position(item), hint)
+        self.searched += files
+        for path in files:
+            self._read_file(path)
+
+    def _is_a_model(self, path: str) -> bool:
+        """A file with a model's suffix counts whatever it holds, so that its damage is reported."""
+        if path.lower().endswith(MODEL_SUFFIXES) or not os.path.isfile(path):
+            return path.lower().endswith(MODEL_SUFFIXES)
+        if path.lower().endswith(_C_SUFFIXES):
+            return self._holds_a_model(path)
+        is_pt = path.lower().endswith(".pt")  # Models and checkpoints share it.
+        try:
+            with opened(path) as stream:
+                found = read_model(stream.read(HEAD_BYTES), stream, path, Detail.OPERATORS)
+            return found is not None or is_pt
+        except NotAModel as other:
+            if is_pt:
+                self.report.add("note", f"left out: {other.what_it_is}", Position(path))
+            return False
+        except InputError:
+            return is_pt
+
+    def _holds_a_model(self, source: str) -> bool:
+        try:
+            return bool(read_models_in_text(read_text(source), source, Detail.OPERATORS))
+        except (InputError, NotAModel) as error:
+            why = (
+                error.diagnostics[0].message if isinstance(error, InputError) else error.what_it_is
+            )
+            self.report.add("note", f"left out: {why}", Position(source))
+            return False
+
     def _read_file(self, path: str) -> None:
-        if path in self.files_read:
+        if path in self._paths:
             return
+        self._paths.add(path)
         self.files_read.append(path)
         with self.report.collecting(), opened(path) as stream:
-            head = stream.read(HEAD_BYTES)
-            if model := read_model(head, stream, path, self._with_calls):
+            head, text = stream.read(HEAD_BYTES), ""
+            try:
+                models = read_model(head, stream, path, self._detail)
+                if models is None:
+                    text = read_rest(stream, path, head)
+                    models = read_models_in_text(text, path, self._detail)
+            except NotAModel as other:
+                raise fault(other.what_it_is, Position(path), other.way_on) from None
+            for model in models or ():
                 report_delegates(model, self._backends, self._severity, self.report)
-                self._inputs.append(model)
-                return
-            text = read_rest(stream, path, head)
-            self._inputs.append(self._lists.file(text, path))
-            if is_blank(text):
+            self._inputs += models or self._lists.file(text, path)
+            if not models and is_blank(text):
                 self._blank_files.add(path)

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from codegen.diagnostics import Position
 from codegen.model.kernels import Call, LiteCall
+from codegen.model.program import Program
 from codegen.model.schema import OperatorName
 from codegen.selection.operator_selector import OperatorSelector, SelectedOperator
 
@@ -51,6 +52,7 @@ class SelectionInput(NamedTuple):
     selector: OperatorSelector
     origin: Origin | None = None
     delegates: tuple[str, ...] = ()  # The back ends that run parts of a model on their own.
+    program: Program | None = None  # Only for a target that compiles it.
 
     @staticmethod
     def of(
@@ -98,6 +100,12 @@ class Selection(NamedTuple):
         for request in (request for each in inputs for request in each.requests):
             by_bare_name.setdefault(request.name.bare, []).append(request)
         return Selection(tuple(inputs), merged._replace(operators=operators), by_bare_name)
+
+    def with_names(self, label: str, names: Mapping[OperatorName, Position]) -> Selection:
+        """Returns the union of its inputs and one more, which has exactly these overloads."""
+        entry = SelectedOperator(include_all_overloads=False)
+        requests = (Request(name, position, entry) for name, position in names.items())
+        return Selection.unite([*self.inputs, SelectionInput.of(label, "list", requests)])
 
     @property
     def requests(self) -> list[Request]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from codegen.diagnostics import Report
 from codegen.readers.document import Document, tree_of
 from codegen.readers.text import read_text
-from codegen.selection.lists import ListReader
+from codegen.selection.lists.reading import ListReader
 from codegen.selection.operator_selector import OperatorSelector, SelectedOperator
 
 _NO_FILE = "<selector>"
@@ -52,4 +52,5 @@ def _read(content: str | Document, path: str) -> SelectiveBuilder:
     reader = ListReader(report, "error")
     found = reader.file(content, path) if isinstance(content, str) else reader.document(content)
     report.raise_if_failed()
-    return SelectiveBuilder(*found.selector)
+    first, *others = (each.selector for each in found)
+    return SelectiveBuilder(*(first.merged(*others) if others else first))

@@ -5,11 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from codegen.cpp import aten
+from codegen.cpp import boxed
 from codegen.cpp.literals import comment
+from codegen.cpp.names import split_namespace
 from codegen.cpp.signatures import Signature, kernel_path, unsupported
 from codegen.diagnostics import Report
-from codegen.model.function import IMPLICIT_COMPOSITE, Dispatch, NativeFunction, Operator
+from codegen.model.dispatch_keys import BACKEND_OF
+from codegen.model.function import (
+    IMPLICIT_COMPOSITE,
+    Dispatch,
+    NativeFunction,
+    Operator,
+    WrittenKernel,
+)
 from codegen.model.schema import Argument, OperatorName
 from codegen.model.types import TENSOR, BaseType
 from codegen.targets.declarations import KernelDeclaration, check_declarations
@@ -17,41 +25,66 @@ from codegen.targets.files import SourceFile, by_namespace, rows_in, support_fil
 from codegen.targets.protocol import Build, Reason, Refusal
 
 _HEADER = "CustomOpsNativeFunctions.h"
+_MUTABLE_OPTIONAL = "std::optional<at::Tensor>&"
 
-DispatchTable = dict[str, KernelDeclaration]  # By dispatch key.
+
+class CustomKernel(NamedTuple):
+    """What a dispatch key calls."""
+
+    callee: KernelDeclaration  # In the types that wrappers and the dispatcher pass.
+    # The user's function, if `callee` is generated: as an out variant, or to convert types.
+    inner: CustomKernel | None = None
+    # Whether it may be in another library: it is named with `::`, and no source defines it.
+    may_be_elsewhere: bool = False
+    source: str | None = None  # The file that can register it in any signature that torch takes.
+
+
+DispatchTable = dict[str, CustomKernel]  # By dispatch key.
 
 
 class _WrittenRow(NamedTuple):
     operator: OperatorName
     schema: str
     declaration: str
+    is_hidden: bool
 
 
 class _DerivedRow(NamedTuple):
     operator: OperatorName
     schema: str
     declaration: str
-    call: str
-    outs: str
+    copies: tuple[str, ...]
+    result: str
 
 
 def dispatch_table(operator: Operator) -> DispatchTable | Refusal:
     """Returns a custom operator's kernels. Those of a derived out variant are generated."""
     function, source = operator.function, operator.autogen_source
-    if problem := _why_not(function):
+    if problem := why_no_kernels(operator):
         return Refusal(Reason.REFUSED, problem)
     if source is None:
-        return _declared(function, _rows(function))
-    if not _can_copy_from(source, function):
-        text = "'autogen' serves only the out variant of a functional operator that returns tensors"
-        return Refusal(Reason.REFUSED, text)
-    rows = [row._replace(kernel=f"{row.kernel}_then_copy") for row in _rows(source)]
-    return _declared(function, rows)
+        rows = dispatch_rows(function)
+        return {row.dispatch_key: _kernel(function, row, operator) for row in rows}
+    return {
+        row.dispatch_key: CustomKernel(
+            _declared(function, row._replace(kernel=f"{row.kernel}_then_copy")),
+            _kernel(source, row, operator),
+        )
+        for row in ([] if function.manual_kernel_registration else dispatch_rows(source))
+    }
+
+
+def why_no_kernels(operator: Operator) -> str:
+    """Returns nothing for a custom operator whose kernels can be declared."""
+    function, source = operator.function, operator.autogen_source
+    if (problem := _why_not(function)) or not source or _can_copy_from(source, function):
+        return problem
+    return "'autogen' serves only the out variant of a functional operator that returns tensors"
 
 
 def _why_not(function: NativeFunction) -> str:
     schema = function.func
-    if problems := unsupported(schema, aten.parameter_type, aten.result_type):
+    if problems := unsupported(schema, boxed.parameter_type, boxed.result_type):
         return f"a PyTorch kernel cannot {' or '.join(problems)}"
     has_default = [a.default is not None for a in schema.arguments if not a.keyword_only]
     if has_default != sorted(has_default):
@@ -69,67 +102,107 @@ def _can_copy_from(source: NativeFunction, derived: NativeFunction) -> bool:
     )
 
 
-def _rows(function: NativeFunction) -> Sequence[Dispatch]:
+def dispatch_rows(function: NativeFunction) -> Sequence[Dispatch]:
     if function.dispatch or function.manual_kernel_registration:
         return function.dispatch
-    # PyTorch's rule for an entry that has no table.
-    name = function.name.name + ("_out" if function.func.outs else "")
-    return [Dispatch(IMPLICIT_COMPOSITE, name, function.position)]
+    return [Dispatch(IMPLICIT_COMPOSITE, function.default_kernel, function.position)]
 
 
-def _declared(function: NativeFunction, rows: Sequence[Dispatch]) -> DispatchTable:
-    return {
-        row.dispatch_key: KernelDeclaration(
-            kernel_path(row.kernel), _signature(function, row.kernel), function, row.position
-        )
-        for row in rows
-    }
+def _kernel(function: NativeFunction, row: Dispatch, operator: Operator) -> CustomKernel:
+    written = operator.written_as(row.kernel)
+    theirs = _declared(function, row, written)
+    # Wrappers and the dispatcher take a symbolic result as it is.
+    is_symbolic = written and "SymInt" in written.result
+    ours = _declared(
+        function, row, WrittenKernel("", ("SymInt",), (), None) if is_symbolic else None
+    )
+    is_absolute = row.kernel.startswith("::")
+    may_be_elsewhere = is_absolute and not (written and written.source)
+    if ours != theirs:
+        converter = ours._replace(path=f"{ours.path}_converted")
+        return CustomKernel(converter, CustomKernel(theirs, None, may_be_elsewhere))
+    # A derived out variant calls it through its declaration.
+    source = written.source if written and is_absolute and not function.autogen else None
+    return CustomKernel(ours, None, may_be_elsewhere, source)
 
 
-def _signature(function: NativeFunction, kernel: str) -> Signature:
+def _declared(
+    function: NativeFunction, row: Dispatch, written: WrittenKernel | None = None
+) -> KernelDeclaration:
+    """With `written`, it takes torchgen's type wherever the user's code has that."""
+    schema, const_ref = function.func, function.use_const_ref_for_mutable_tensors
+    names = (argument.name for argument in schema.arguments)
+    spelled = dict(zip(names, written.parameters if written else (), strict=False))
+    result_words = written.result if written else ()
+
     def as_kernel_sees(item: Argument) -> Argument:
         # As in PyTorch, only a kernel whose name says so takes symbolic integers.
-        if item.type.base is BaseType.SYM_INT and "_symint" not in kernel:
+        if item.type.base is BaseType.SYM_INT and "_symint" not in row.kernel:
             return item._replace(type=item.type._replace(base=BaseType.INT))
         return item
 
-    schema = function.func._replace(
-        arguments=tuple(map(as_kernel_sees, function.func.arguments)),
-        returns=tuple(map(as_kernel_sees, function.func.returns)),
-    )
-    return aten.signature_of(schema, function.use_const_ref_for_mutable_tensors)
+    def parameter_type(argument: Argument) -> str | None:
+        words = spelled.get(argument.name, ())
+        if argument.is_optional_write and "&" in words and "const" not in words:
+            return _MUTABLE_OPTIONAL
+        return boxed.parameter_type(as_kernel_sees(argument), const_ref)
+
+    def result_type(result: Argument) -> str | None:
+        if schema.writes_elsewhere(result) and "&" not in result_words:
+            return "at::Tensor"
+        if result.type.base is BaseType.STR and "string_view" in result_words:
+            return "std::string_view" if not result.type.suffixes else boxed.result_type(result)
+        is_symbolic = "SymInt" in result_words
+        return boxed.result_type(result if is_symbolic else as_kernel_sees(result), const_ref)
+
+    signature = Signature.of(schema, parameter_type, result_type)
+    return KernelDeclaration(kernel_path(row.kernel), signature, function, row.position)
 
 
-def _tables(build: Build[Any]) -> list[tuple[Operator, DispatchTable]]:
-    pairs = [(operator, dispatch_table(operator)) for operator in build.custom_operators]
-    return [(operator, table) for operator, table in pairs if not isinstance(table, Refusal)]
+def needs_device_guard(function: NativeFunction, key: str) -> bool:
+    return function.device_guard and BACKEND_OF.get(key, "CPU") not in ("CPU", "Meta")
+
+
+def users_function(kernel: CustomKernel) -> CustomKernel:
+    return users_function(kernel.inner) if kernel.inner else kernel
+
+
+def _kernels(build: Build[Any]) -> list[CustomKernel]:
+    """Returns those of all custom operators, each after the one that it calls."""
+
+    def chain(kernel: CustomKernel) -> list[CustomKernel]:
+        return [*(chain(kernel.inner) if kernel.inner else ()), kernel]
+
+    tables = [t for t in map(dispatch_table, build.custom_operators) if not isinstance(t, Refusal)]
+    return [each for table in tables for kernel in table.values() for each in chain(kernel)]
 
 
 def check_custom_kernels(build: Build[Any], report: Report) -> None:
-    check_declarations([k for _, table in _tables(build) for k in table.values()], report)
+    check_declarations([kernel.callee for kernel in _kernels(build)], report)
 
 
-def custom_headers(build: Build[Any]) -> list[SourceFile]:
+def custom_headers(build: Build[Any], includes_sources: bool = False) -> list[SourceFile]:
     """Declares the kernels of all custom operators, so that a new selection changes nothing."""
     written: list[tuple[str, _WrittenRow]] = []
     derived: list[tuple[str, _DerivedRow]] = []
-    for operator, table in _tables(build):
-        name, schema = operator.function.name, comment(str(operator.function))
-        for key, kernel in table.items():
-            declaration = kernel.signature.declaration(kernel.name)
-            if (source := operator.autogen_source) is None:
-                written.append((kernel.path, _WrittenRow(name, schema, declaration)))
-                continue
-            names, count = kernel.signature.names, len(source.func.arguments)
-            call = f"::{_declared(source, _rows(source))[key].path}({', '.join(names[:count])})"
-            row = _DerivedRow(name, schema, declaration, call, ", ".join(names[count:]))
-            derived.append((kernel.path, row))
+    for kernel in _kernels(build):
+        callee = kernel.callee
+        name, schema = callee.function.name, comment(str(callee.function))
+        declaration = callee.signature.declaration(split_namespace(callee.path)[1])
+        if kernel.inner:
+            body = _body(callee, kernel.inner.callee)
+            derived.append((callee.path, _DerivedRow(name, schema, declaration, *body)))
+        elif not (kernel.source and includes_sources):
+            row = _WrittenRow(name, schema, declaration, is_hidden=not kernel.may_be_elsewhere)
+            written.append((callee.path, row))
     groups = {"declarations": by_namespace(written), "out_variants": by_namespace(derived)}
+    declarations = "".join(row.declaration for _, row in written)
     context = {
         "written": groups["declarations"],
         "derived": groups["out_variants"],
         "has_python_kernels": bool(build.python_kernels),
-        "uses_list": any("c10::List" in row.declaration for _, row in written),
+        "uses_list": "c10::List" in declarations,
+        "uses_ivalue": any(word in declarations for word in ("IValue", "at::Generator>")),
     }
     macros = {macro: rows_in(namespaces) for macro, namespaces in groups.items()}
     files = [SourceFile(_HEADER, f"custom/{_HEADER}.j2", context, macros)]
@@ -139,3 +212,15 @@ def custom_headers(build: Build[Any]) -> list[SourceFile]:
 
         files += aten_headers(build.python_kernels)
     return files
+
+
+def _body(outer: KernelDeclaration, inner: KernelDeclaration) -> tuple[tuple[str, ...], str]:
+    """Returns the arguments that a generated kernel must copy, and its result."""
+    names, count = outer.signature.names, len(inner.signature.names)
+    types = zip(names, inner.signature.types, strict=False)
+    copies = tuple(name for name, type_ in types if type_ == _MUTABLE_OPTIONAL)
+    passed = ", ".join(f"mutable_{name}" if name in copies else name for name in names[:count])
+    call = f"::{inner.path}({passed})"
+    if names[count:]:
+        return copies, f"::aten_codegen::copy_into({call}, {', '.join(names[count:])})"
+    return copies, f"static_cast<{outer.signature.result}>({call})"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from codegen.cpp.names import is_function_name, split_namespace
+from codegen.cpp.names import C_LIBRARY_NAMES, is_function_name, split_namespace
 from codegen.cpp.signatures import Signature
 from codegen.diagnostics import Note, Position, Report, quoted
 from codegen.model.function import NativeFunction
@@ -40,6 +40,9 @@ def check_declarations(kernels: Iterable[KernelDeclaration], report: Report) -> 
         if not is_function_name(kernel.path):
             message = f"the kernel {quoted(kernel.path)} has a C++ keyword in it"
             report.error(message, kernel.position)
+        elif "::" in kernel.path and kernel.path.partition("::")[0] in C_LIBRARY_NAMES:
+            message = f"the namespace of {quoted(kernel.path)} is a name of the C library"
+            report.error(message, kernel.position, "put the kernel into another C++ namespace")
         elif other.signature.result != kernel.signature.result:
             message = f"the kernel {quoted(kernel.path)} would need two return types"
             report.error(message, kernel.position, Note("its other use is here", other.position))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePath
 from typing import NamedTuple, Protocol
 
 from codegen.cpp.names import split_namespace
@@ -24,6 +26,7 @@ class SourceFile(NamedTuple):
     context: Mapping[str, object] | None = None
     # The template's macros that print operators, each with all its rows. `explain` calls them too.
     macros: Mapping[str, Sequence[OperatorRow]] = {}
+    data: bytes | None = None  # The content of a file that has no template.
 
 
 class Namespace(NamedTuple):
@@ -44,6 +47,16 @@ class EntryPoint(NamedTuple):
 
 def support_files(folder: str, *names: str) -> list[SourceFile]:
     return [SourceFile(name, f"{folder}/{name}") for name in names]
+
+
+def source_stub(index: int, path: str, template: str, **context: object) -> SourceFile:
+    """Returns a file that includes the user's, and has a name that is safe in a build file."""
+    file = PurePath(path)
+    stem = re.sub(r"\W", "_", file.stem, flags=re.ASCII)
+    # It sorts first, because setuptools links by name, and a schema may name a class that the
+    # user's file registers.
+    name = f"{index:03}_{stem}{'.cu' if file.suffix == '.cu' else '.cpp'}"
+    return SourceFile(name, template, {"path": file.as_posix(), **context})
 
 
 def by_namespace(items: Iterable[tuple[str, OperatorRow]]) -> list[Namespace]:

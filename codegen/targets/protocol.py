@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
 
@@ -11,9 +11,11 @@ from codegen.model.dtypes import KeptDtype
 from codegen.model.function import AtenRole, NativeFunction, Operator
 from codegen.model.kernel_sources import KernelSources
 from codegen.model.kernels import Call
+from codegen.model.schema import OperatorName
 from codegen.model.text_enum import TextEnum
 from codegen.options import Options
 from codegen.runtimes import Runtime
+from codegen.selection.models.contents import Detail
 from codegen.selection.requests import Origin, Request, Selection
 from codegen.targets.files import SourceFile
 from codegen.targets.stack import StackSlot
@@ -83,6 +85,7 @@ class Build(Generic[BindingT]):
     python_kernels: Sequence[PythonKernel]  # Selected or not.
     kernel_sources: KernelSources
     provided_kernels: int  # How many other code registers.
+    overloads_of: Callable[[OperatorName], list[NativeFunction]]  # Selected or not.
 
 
 class Target(Protocol[BindingT]):
@@ -90,6 +93,11 @@ class Target(Protocol[BindingT]):
 
     runtime: Runtime  # Its built-in operators need no code.
     aten_role: AtenRole
+    has_registry: bool = True  # Whether operators that other code registers can be called.
+    registers_every_key: bool = False  # Of a custom dispatch table, and not just the CPU's.
+    takes_every_custom_operator: bool = False  # Then the selection is of PyTorch's alone.
+    reads_every_kernel: bool = False  # Whether it always asks how the user's C++ spells one.
+    model_detail: Detail = Detail.CALLS
     foreign_inputs: Mapping[Origin, str] = {}  # Those for another runtime, each with the way on.
     options: Options
     report: Report

@@ -29,13 +29,23 @@ TARGETS = {
         "codegen.targets.executorch.target:ExecuTorchTarget",
         ("kernels", "kernel_sources", "keep_dtypes", "backends", "add_exception_boundary"),
     ),
+    "direct": TargetEntry(
+        "codegen.targets.direct.target:DirectTarget",
+        ("kernels", "kernel_sources", "keep_dtypes", "backends", "temp_bytes", "weights_section"),
+    ),
     "dispatcher": TargetEntry("codegen.targets.dispatcher.target:DispatcherTarget"),
+    "stable": TargetEntry("codegen.targets.stable.target:StableTarget", ("oldest_torch",)),
 }
 
 
 def default_target(*flags: str) -> str:
     """Returns the name of the first target that takes all of `flags`."""
     return next(name for name, entry in TARGETS.items() if set(flags) <= set(entry.flags))
+
+
+def custom_operator_target(is_stable: bool = False) -> str:
+    """Returns the name of the target that registers custom operators with PyTorch."""
+    return "stable" if is_stable else "dispatcher"
 
 
 def open_target(options: Options, report: Report) -> Target[Any]:

@@ -36,4 +36,8 @@ def argument_slots(
 
 
 def ivalue_slots(schema: FunctionSchema) -> list[StackSlot]:
-    return argument_slots(schema, lambda base: aten.supported_type(base).tag)
+    def tag_of(base: BaseType | CustomClass) -> str:
+        row = aten.TYPES[base] if isinstance(base, BaseType) else None
+        return row.tag if row else str(base)
+
+    return argument_slots(schema, tag_of)

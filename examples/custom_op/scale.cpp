@@ -1,21 +1,27 @@
 #include "CustomOpsNativeFunctions.h"
 
+#include <ATen/Dispatch.h>
+#include <ATen/Parallel.h>
+
 namespace acme::native {
 
 // Gives the result's shape and dtype. torch.compile and torch.export call it without any data.
 at::Tensor scale_meta(const at::Tensor& x, double) {
-  TORCH_CHECK(x.scalar_type() == at::kFloat, "acme::scale takes float32, not ", x.scalar_type());
   return x.new_empty_symint(x.sym_sizes());
 }
 
 at::Tensor scale_cpu(const at::Tensor& x, double k) {
   const at::Tensor input = x.contiguous();
   at::Tensor result = scale_meta(x, k);
-  const float* from = input.const_data_ptr<float>();
-  float* to = result.mutable_data_ptr<float>();
-  for (int64_t i = 0, size = input.numel(); i < size; ++i) {
-    to[i] = from[i] * k;
-  }
+  AT_DISPATCH_FLOATING_TYPES(x.scalar_type(), "acme::scale", [&] {
+    const scalar_t* from = input.const_data_ptr<scalar_t>();
+    scalar_t* to = result.mutable_data_ptr<scalar_t>();
+    at::parallel_for(0, input.numel(), 1 << 16, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        to[i] = from[i] * k;
+      }
+    });
+  });
   return result;
 }
 

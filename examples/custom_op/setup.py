@@ -5,5 +5,6 @@ import codegen
 setup(
     name="acme",
     version="1.0",
-    **codegen.setup_arguments("acme", ops=["ops.yaml"], sources=["scale.cpp"]),
+    packages=["acme"],
+    **codegen.setup_arguments("acme._C", ops=["ops.yaml"], sources=["scale.cpp"]),
 )

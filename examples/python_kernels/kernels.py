@@ -1,25 +1,90 @@
-"""RMS norm and non-maximum suppression, each written once for PyTorch and for devices."""
+"""Kernels of language and vision models, each written once for PyTorch and for devices."""
+
+# ruff: noqa: F821 (A linter does not know that named sizes are variables.)
 
 import math
 from typing import Annotated, NamedTuple
 
 import codegen
 
-Matrix = Annotated[codegen.Tensor, "float32|float64[rows, cols]"]
-Weights = Annotated[codegen.Tensor, "float32|float64[cols]"]
+Rows = Annotated[codegen.Tensor, "float32|float64|float16|bfloat16[..., d]"]
 
 
-@codegen.kernel("examples::rms_norm")
-def rms_norm(x: Matrix, weight: Weights, eps: float = 1e-6, *, out: Matrix):
-    """Scales each row to a root mean square of one, then by `weight`."""
-    rows, cols = x.shape
-    for i in range(rows):
-        squares = 0.0
-        for j in range(cols):
-            squares += x[i, j] * x[i, j]
-        scale = 1 / math.sqrt(squares / float(cols) + eps)
-        for j in range(cols):
-            out[i, j] = x[i, j] * scale * weight[j]
+@codegen.kernel("examples::softmax_backward", fastmath=True)
+def softmax_backward(grad_out: Rows, out: Rows, *, grad_x: Rows):
+    dot = 0.0
+    for j in range(d):
+        dot += grad_out[j] * out[j]
+    for j in range(d):
+        grad_x[j] = out[j] * (grad_out[j] - dot)
+
+
+@codegen.kernel("examples::softmax", fastmath=True, backward=softmax_backward)
+def softmax(x: Rows, *, out: Rows):
+    """Over the last dimension. The body sees one row."""
+    top = -math.inf
+    for j in range(d):
+        top = max(top, x[j])
+    total = 0.0
+    for j in range(d):
+        total += math.exp(x[j] - top)
+    for j in range(d):
+        out[j] = math.exp(x[j] - top) / total
+
+
+Heads = Annotated[codegen.Tensor, "float32|bfloat16[..., heads, 2*half]"]
+Angles = Annotated[codegen.Tensor, "float32[..., half]"]
+
+
+@codegen.kernel("examples::rotary", fastmath=True)
+def rotary(x: Heads, cos: Angles, sin: Angles, *, out: Heads):
+    """Turns each pair of features that lie `half` apart by its token's angle."""
+    for h in range(heads):
+        for j in range(half):
+            out[h, j] = x[h, j] * cos[j] - x[h, half + j] * sin[j]
+            out[h, half + j] = x[h, half + j] * cos[j] + x[h, j] * sin[j]
+
+
+@codegen.kernel("examples::update_cache")
+def update_cache(
+    cache: Annotated[codegen.MutableTensor, "float32|float16[..., slots, d]"],
+    new: Annotated[codegen.Tensor, "float32|float16[..., tokens, d]"],
+    positions: Annotated[codegen.Tensor, "int64[tokens]"],
+    *,
+    end: Annotated[codegen.Tensor, "int64[]"],  # ExecuTorch exports no kernel without an output.
+):
+    """Puts new keys or values into a cache, in place. `end` is the slot after the last of them."""
+    for t in range(tokens):
+        end[()] = max(end[()], positions[t] + 1)
+        for j in range(d):
+            cache[positions[t], j] = new[t, j]
+
+
+GROUP = 32
+Columns = Annotated[codegen.Tensor, "float32[..., n]"]
+
+
+@codegen.kernel("examples::int4_matmul", fastmath=True)
+def int4_matmul(
+    x: Annotated[codegen.Tensor, "float32[..., GROUP*groups]"],
+    packed: Annotated[codegen.Tensor, "uint8[n, groups, GROUP//2]"],
+    scales: Annotated[codegen.Tensor, "float16[n, groups]"],
+    bias: Annotated[codegen.Tensor, "float32[n]"] | None = None,
+    *,
+    out: Columns,
+):
+    """A linear layer. A group's first 16 weights are in the low halves of its bytes, plus 8."""
+    for i in codegen.prange(n):
+        sums = [0.0] * (GROUP // 2)
+        for g in range(groups):
+            for j in range(GROUP // 2):
+                low = ((packed[i, g, j] & 15) - 8) * x[g * GROUP + j]
+                high = ((packed[i, g, j] >> 4) - 8) * x[g * GROUP + GROUP // 2 + j]
+                sums[j] += (low + high) * scales[i, g]
+        total = 0.0 if bias is None else bias[i]
+        for j in range(GROUP // 2):
+            total += sums[j]
+        out[i] = total
 
 
 class Detections(NamedTuple):
@@ -45,21 +110,22 @@ def overlap(boxes, a, b):
 @codegen.kernel("examples::nms")
 def nms(
     found: Detections,
-    limit: int,
     threshold: float = 0.5,
     *,
-    kept: Annotated[codegen.Tensor, "int64[limit]"],
+    kept: Annotated[codegen.Tensor, "int64[<=count]"],
     is_gone: Annotated[codegen.Tensor, "bool[count]"],
 ):
-    """The best boxes that no better one overlaps, then -1s; and which boxes were used up."""
-    for slot in range(limit):
+    """The boxes that no better one overlaps, best first. `is_gone` is room to work in."""
+    length = 0
+    while True:
         best = -1
-        for i in range(len(found.scores)):
+        for i in range(count):
             if not is_gone[i] and (best < 0 or found.scores[i] > found.scores[best]):
                 best = i
-        kept[slot] = best
         if best < 0:
-            continue
-        for i in range(len(found.scores)):
+            return length
+        kept[length] = best
+        length += 1
+        for i in range(count):
             if i == best or overlap(found.boxes, best, i) > threshold:
                 is_gone[i] = True

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <ATen/native/Resize.h>
 
 #include <tuple>
 
@@ -12,7 +13,8 @@ Out& copy_into(const at::Tensor& result, Out& out) {
   TORCH_CHECK(
       out.scalar_type() == result.scalar_type(), "Expected an out tensor of type ",
       result.scalar_type(), " but got ", out.scalar_type());
-  out.resize__symint(result.sym_sizes()).copy_(result);
+  at::native::resize_output_symint(out, result.sym_sizes());
+  out.copy_(result);
   return out;
 }
 

@@ -4,12 +4,14 @@
 
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <limits>
-#include <type_traits>
 
 namespace aten_codegen::py {
 
+using std::int32_t;
 using std::int64_t;
+using std::uint32_t;
 using std::uint64_t;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -100,68 +102,27 @@ constexpr int64_t advance(int64_t value, int64_t stop, int64_t step) {
   return left > uint64_t(absolute(step)) ? value + step : stop;
 }
 
-// Whether the last stride of each tensor is one. A build for size keeps just the general loops.
-template <class... Tensors>
-bool are_dense([[maybe_unused]] const Tensors&... tensors) {
-#ifdef __OPTIMIZE_SIZE__
-  return false;
-#else
-  return ((tensors.dim() == 0 || tensors.strides()[tensors.dim() - 1] == 1) && ...);
-#endif
+constexpr int32_t narrow(int64_t value) {
+  return int32_t(value);
+}
+constexpr int32_t add_narrow(int32_t total, int64_t addend) {
+  return total + int32_t(addend);
 }
 
-template <class T, int Rank, bool Dense>
-struct View {
-  using Element = std::remove_const_t<T>;
-  using Number = std::conditional_t<
-      std::is_floating_point_v<Element>,
-      double,
-      std::conditional_t<std::is_same_v<Element, bool>, bool, int64_t>>;
-
-  template <class Tensor>
-  View(const Tensor& tensor) {
-    if constexpr (std::is_const_v<T>) {
-      data = static_cast<T*>(tensor.const_data_ptr());
-    } else {
-      data = static_cast<T*>(tensor.mutable_data_ptr());
-    }
-    for (int d = 0; d < Rank; ++d) {
-      sizes[d] = tensor.sizes()[d];
-      strides[d] = tensor.strides()[d];
-    }
+// For the sizes in annotations, which may be symbolic. A size of zero divides anything to zero.
+template <class Size>
+Size divide(const Size& a, const Size& b) {
+  if (b <= 0) {
+    return Size(0);
   }
+  return a >= 0 ? a / b : (a - b + 1) / b;
+}
 
-  template <class... Indices>
-  T& at(Indices... indices) const {
-    [[maybe_unused]] int d = 0;
-    int64_t offset = 0;
-    ((offset += int64_t(indices) * stride(d++)), ...);
-    return data[offset];
-  }
-
-  template <class... Indices>
-  Number operator()(Indices... indices) const {
-    return at(indices...);
-  }
-
-  template <int D = 0>
-  void fill_with_zeros(int64_t offset = 0) const {
-    if constexpr (D == Rank) {
-      data[offset] = 0;
-    } else {
-      for (int64_t i = 0; i < sizes[D]; ++i) {
-        fill_with_zeros<D + 1>(offset + i * stride(D));
-      }
-    }
-  }
-
-  int64_t stride(int d) const {
-    return Dense && d == Rank - 1 ? 1 : strides[d];
-  }
-
-  T* data;
-  int64_t sizes[Rank + 1] = {}; // One more, because an array cannot be empty.
-  int64_t strides[Rank + 1] = {};
-};
+template <class To, class From>
+To bits_as(From value) {
+  To result;
+  std::memcpy(&result, &value, sizeof result);
+  return result;
+}
 
 } // namespace aten_codegen::py

@@ -7,77 +7,138 @@
 #include <initializer_list>
 #include <limits>
 
+#ifdef ET_USE_THREADPOOL
+#include <executorch/runtime/kernel/thread_parallel_interface.h>
+
+#include <atomic>
+#endif
+
+#include "KernelRunning.h"
+
 namespace aten_codegen::py {
 
 struct ExecuTorch {
   using Tensor = executorch::aten::Tensor;
   using Dtype = executorch::aten::ScalarType;
+  using Size = int64_t;
+  using Shape = executorch::aten::ArrayRef<executorch::aten::SizesType>;
+  using Others = std::initializer_list<const Tensor*>;
   static constexpr bool computes = true;
 
   executorch::runtime::KernelRuntimeContext& context;
   const char* op;
 
-  static int64_t size(const Tensor& tensor, int dimension) {
-    return tensor.size(dimension);
+  template <class Optional>
+  static const Tensor* given(const Optional& tensor) {
+    return tensor.has_value() ? &tensor.value() : nullptr;
   }
+  static Size size(const Tensor& tensor, int dimension) {
+    return tensor.size(dimension < 0 ? tensor.dim() + dimension : dimension);
+  }
+  static int64_t number(Size size) {
+    return size;
+  }
+
+#ifdef ET_USE_THREADPOOL
+  static const char* threads(int64_t count, int64_t grain, Work work) {
+    std::atomic<const char*> failure{nullptr};
+    const auto piece = [&](int64_t from, int64_t to) {
+      if (const char* own = work(from, to)) {
+        failure = own;
+      }
+    };
+    const bool has_run = executorch::extension::parallel_for(0, count, grain, piece);
+    return has_run ? failure.load() : "the thread pool has failed";
+  }
+#else
+  static constexpr Threads threads = nullptr;
+#endif
 
   bool has_layout(
       const char* name,
       const Tensor& tensor,
       int rank,
+      bool is_mapped,
       std::initializer_list<Dtype> dtypes,
       const char* allowed) const {
-    return require(tensor.dim() == rank, name, "has the wrong number of dimensions") &&
-        require(
-               std::count(dtypes.begin(), dtypes.end(), tensor.scalar_type()), name, "must be ",
-               allowed);
+    const bool has_rank = is_mapped ? tensor.dim() >= rank : tensor.dim() == rank;
+    const bool is_allowed = std::count(dtypes.begin(), dtypes.end(), tensor.scalar_type());
+    return require(has_rank, name, "has the wrong number of dimensions") &&
+        require(is_allowed, name, "must be ", allowed);
   }
 
-  bool has_dtype_of(
-      const char* name, const Tensor& tensor, const char* other, const Tensor& model) const {
-    return require(
-        tensor.scalar_type() == model.scalar_type(), name, "must have the dtype of ", other);
+  bool has_dtype(const char* name, const Tensor& tensor, const char* other, Dtype dtype) const {
+    return require(tensor.scalar_type() == dtype, name, "must have the dtype of ", other);
+  }
+
+  static Shape leading(const Tensor& tensor, int rank) {
+    return Shape(tensor.sizes().data(), tensor.dim() - rank);
+  }
+
+  bool has_leading(const char* name, Shape own, const char* other, Shape theirs) const {
+    return require(own.equals(theirs), name, "must have the leading dimensions of ", other);
+  }
+
+  bool is_size(const char* label, Size size) const {
+    return require(size >= 0, label, "is negative");
   }
 
   bool has_size(
       const char* name,
       const Tensor& tensor,
       int dimension,
-      int64_t expected,
+      Size expected,
       const char* label) const {
     return require(size(tensor, dimension) == expected, name, "has the wrong size for ", label);
+  }
+
+  bool is_apart(const char*, const Tensor&, Others) const {
+    return true; // The memory plan sees to it.
   }
 
   bool prepare(
       const char* name,
       Tensor& out,
       Dtype dtype,
-      std::initializer_list<int64_t> sizes,
-      std::initializer_list<const Tensor*>) const {
-    using Size = executorch::aten::SizesType;
-    Size narrow[executorch::runtime::kTensorDimensionLimit];
-    const auto fits = [](int64_t size) {
-      return size >= 0 && size <= std::numeric_limits<Size>::max();
-    };
-    bool is_resized =
-        sizes.size() <= std::size(narrow) && std::all_of(sizes.begin(), sizes.end(), fits);
-    if (is_resized) {
-      std::copy(sizes.begin(), sizes.end(), narrow);
-      const executorch::aten::ArrayRef<Size> shape(narrow, sizes.size());
-      is_resized = executorch::runtime::resize_tensor(out, shape) == executorch::runtime::Error::Ok;
-    }
+      Shape leading,
+      std::initializer_list<Size> own,
+      bool /*is_bounded*/,
+      Others) const {
     return require(out.scalar_type() == dtype, name, "has the wrong dtype") &&
-        require(is_resized, name, "cannot take the result's shape");
+        require(resize(out, leading, own), name, "cannot take the result's shape");
   }
 
-  void finish(const char* error) const {
+  void shorten(Tensor& out, int64_t length) const {
+    const executorch::aten::SizesType first = length;
+    const Shape rest(out.sizes().data() + 1, out.dim() - 1);
+    require(resize(out, Shape(&first, 1), rest), "an output", "cannot take its length");
+  }
+
+  bool finish(const char* error) const {
     if (error) {
       ET_LOG(Error, "%s: %s", op, error);
       context.fail(executorch::runtime::Error::InvalidArgument);
     }
+    return !error;
   }
 
  private:
+  template <class Sizes>
+  static bool resize(Tensor& out, Shape first, Sizes rest) {
+    using Narrow = executorch::aten::SizesType;
+    Narrow sizes[executorch::runtime::kTensorDimensionLimit];
+    const size_t rank = first.size() + rest.size();
+    const auto fits = [](Size size) {
+      return size >= 0 && size <= std::numeric_limits<Narrow>::max();
+    };
+    if (rank > std::size(sizes) || !std::all_of(rest.begin(), rest.end(), fits)) {
+      return false;
+    }
+    std::copy(rest.begin(), rest.end(), std::copy(first.begin(), first.end(), sizes));
+    return executorch::runtime::resize_tensor(out, Shape(sizes, rank)) ==
+        executorch::runtime::Error::Ok;
+  }
+
   bool require(
       bool holds,
       [[maybe_unused]] const char* name,

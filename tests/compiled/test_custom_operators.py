@@ -109,7 +109,7 @@ def test_lite_interpreter_without_the_dispatcher(shop, tmp_path):
 def test_both_targets_through_cmake(tmp_path):
     write(tmp_path / "empty.cpp", "")
     lines = ["cmake_minimum_required(VERSION 3.24)", "project(t CXX)", "find_package(AtenCodegen)"]
-    for target, extra in (("dispatcher", "MANUAL_REGISTRATION start"), ("lightweight", "")):
+    for target, extra in (("dispatcher", "MANUAL_REGISTRATION register_all"), ("lightweight", "")):
         lines += [
             f'aten_codegen_library({target}_ops TARGET {target} {extra} CUSTOM_OPS "{OPS}"'
             f' SOURCES "{KERNELS}" SELECT shop.both)',
@@ -120,7 +120,7 @@ def test_both_targets_through_cmake(tmp_path):
     package = f"-DAtenCodegen_DIR={command('cmake-dir').out.strip()}"
     run("cmake", "-G", "Ninja", "-B", "out", package, cwd=tmp_path)
     run("cmake", "--build", "out", "-j2", cwd=tmp_path)
-    for target, start in (("dispatcher", "._Z5startv()"), ("lightweight", "")):
+    for target, start in (("dispatcher", "._Z12register_allv()"), ("lightweight", "")):
         script = (
             f"import ctypes, torch; ctypes.CDLL('out/lib{target}.so'){start};"
             "shop = torch.ops.shop;"

@@ -1,10 +1,8 @@
 import re
-import sys
 
-from tests.support.commands import run, write
+from tests.support.commands import run
 from tests.support.examples import follow_readme
 from tests.support.toolchain import CACHE
-from tests.support.wheels import TORCH
 
 
 def test_lite_app(tmp_path):
@@ -19,23 +17,18 @@ def test_executorch_app(tmp_path):
     assert "registered: aten::gelu.out" in printed and "aten::relu.out" not in printed
 
 
-def test_custom_operator_and_its_wheel(tmp_path, monkeypatch):
-    monkeypatch.setenv("ATEN_CODEGEN_CACHE", str(tmp_path / "cache"))
-    printed = follow_readme("custom_op", tmp_path)
-    assert "eager: [0.0, 3.0, 6.0]\ncompiled: [0.0, 2.0, 4.0]" in printed
-    programs = tmp_path / "venv" / "bin"
-    run(sys.executable, "-m", "venv", programs.parent)
-    run(programs / "pip", "install", "--no-deps", *tmp_path.glob("custom_op/dist/*.whl"))
-    # The venv borrows torch, which is large, and has no aten-codegen.
-    write(next(programs.parent.glob("lib/*/site-packages")) / "torch.pth", str(TORCH.parent))
-    script = "import acme, sys, torch; print(acme.scale(torch.ones(1)), 'codegen' in sys.modules)"
-    assert run(programs / "python", "-c", script, cwd=programs).stdout == "tensor([2.]) False\n"
-
-
 def test_python_kernels(tmp_path, monkeypatch):
     monkeypatch.setenv("ATEN_CODEGEN_CACHE", str(CACHE / "load"))
     printed = follow_readme("python_kernels", tmp_path)
-    assert "rms_norm agrees with torch: True\nnms keeps: [1, 2, -1]" in printed
+    assert "5 passed" in printed
+
+
+def test_direct_app(tmp_path):
+    printed = follow_readme("direct", tmp_path)
+    assert re.search("result: (.*)", printed)[1] == re.search("eager: (.*)", printed)[1]
+    symbols = run("nm", "--demangle", tmp_path / "direct/out/app").stdout
+    assert "relu_loop<float>" in symbols and "relu_loop<double>" not in symbols
+    assert not re.search(r"\b(Program|Method|register_kernels|malloc|operator new)\b", symbols)
 
 
 def test_small_binary(tmp_path):

@@ -59,6 +59,9 @@ def test_life_of_a_build(tmp_path):
     assert "ops.yaml:2:14: error: no source defines this kernel of life::answer(Tensor x)" in error
     assert "in namespace life::native: int64_t answer(const at::Tensor& x)" in error
 
+    write(tmp_path / "ops.yaml", OPS.replace("CPU: life::answer", 'CPU: "::life::anser"'))
+    assert "in namespace life: int64_t anser(" in run(*words, check=False, **options).stderr
+
 
 def test_flags_schemas_and_the_torch_version_each_get_their_own_build(tmp_path, monkeypatch):
     def folder_of(**options):

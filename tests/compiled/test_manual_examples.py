@@ -20,13 +20,22 @@ GIVEN = """
 import codegen, sys, torch
 from setuptools import setup
 x, model, small, large = torch.ones(3), torch.nn.ReLU(), torch.ones(2), torch.ones(9)
+mask, model.forward = None, lambda x, attention_mask: x.relu()
 sys.argv[1:] = ["--name"]
 """
 EFFECTS = {
     "custom-operators.md": "assert acme.scale(x).tolist() == [2, 2, 2]",
     "explain.md": "assert 'aten::relu' in open('ops.yaml').read()",
     "generating.md": "assert 'aten::relu(' in open('build/schemas/schemas.txt').read()",
-    "kernels.md": "y = x[None] * 0; scale_rows(x[None], Limits(0, 1), out=y); assert y.all()",
+    "kernels.md": "y = x[None] * 0; scale_rows(x[None], Limits(0, 1), out=y); assert y.all()\n"
+    "more = codegen.load('more', ops=[silu_and_mul, cube], extra_cflags=['-O0'])\n"
+    "x.requires_grad_()\n"
+    "more.cube(x).sum().backward(); assert x.grad.tolist() == [3, 3, 3]\n"
+    "assert more.silu_and_mul(torch.ones(2, 4)).shape == (2, 2)\n"
+    "from codegen.__main__ import main\n"
+    "open('kernels.py', 'w').write(open('example.py').read().split('from executorch')[0])\n"
+    "assert not main('generate --strict --target executorch --select model.pte --custom-ops"
+    " kernels.py'.split())",
 }
 
 

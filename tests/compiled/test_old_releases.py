@@ -38,7 +38,10 @@ def test_all_of_torch_2_0_compiles_as_cpp17(tmp_path):
 
 
 def test_a_custom_operator_compiles_for_torch_2_0(tmp_path):
-    flags = ["--target", "dispatcher", "--custom-ops", ROOT / "examples/custom_op/ops.yaml"]
+    tagged = write(
+        tmp_path / "k.yaml", "- func: a::f_(Tensor(a!) self) -> Tensor(a!)\n  dispatch: {CUDA: f}"
+    )
+    flags = ["--target", "dispatcher", "--custom-ops", ROOT / "examples/custom_op/ops.yaml", tagged]
     folder = generate(tmp_path, "-s", SAMPLE, *flags)
     assert objects(sources_in(folder), [*torch_flags("torch-2.0.1"), *STRICT])
 

@@ -1,4 +1,4 @@
-"""One kernel's source, in every runtime, against the plain Python function."""
+"""One kernel's source, in PyTorch and ExecuTorch, against the plain Python function."""
 
 import pytest
 import torch
@@ -6,10 +6,9 @@ import torch
 import codegen
 from tests.compiled.custom import python_kernels
 from tests.compiled.custom.python_kernels import Limits, fill, roll_rows
-from tests.support import exported, lite
+from tests.support import exported
 from tests.support.commands import generate
-from tests.support.toolchain import CACHE, torch_library
-from tests.support.wheels import TORCH_SCHEMAS
+from tests.support.toolchain import CACHE
 
 LIMITS = Limits(-1.0, 1.5)
 X = torch.randn(3, 5, generator=torch.Generator().manual_seed(0))
@@ -20,7 +19,7 @@ SHIFTS = torch.tensor([0, 2, 5])
 def written():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ATEN_CODEGEN_CACHE", str(CACHE / "load"))
-        return codegen.load("written", ops=[roll_rows, fill])
+        return codegen.load("written", ops=[roll_rows, fill], extra_cflags=["-O0"])
 
 
 def in_python(x, shifts):
@@ -56,6 +55,17 @@ def test_errors_name_their_cause(written, x, shifts, message):
         written.roll_rows(x, shifts, LIMITS)
 
 
+def test_an_out_call_marks_its_tensor_as_written_and_warns_of_a_resize(written, capfd):
+    saved = torch.ones(3, 5)
+    loss = (X.clone().requires_grad_() * saved).sum()
+    written.roll_rows(X, SHIFTS, LIMITS, out=saved)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    written.roll_rows(X, SHIFTS, LIMITS, out=torch.ones(2))
+    # Through torch.ops, ATen's own warning goes there too.
+    assert "An output with one or more elements was resized" in capfd.readouterr().err
+
+
 def test_a_tuple_has_its_length(written):
     assert written.fill(SHIFTS, (2, 1)).tolist() == [1, 5, 11]
     for line in [(2,), (2, 1, 0)]:
@@ -74,13 +84,6 @@ def test_compile_export_and_opcheck(written):
     operator = torch.ops.written.roll_rows.default
     assert [node.target for node in nodes if node.op == "call_function"] == [operator]
     assert set(torch.library.opcheck(operator, (X, SHIFTS, -1.0, 1.5)).values()) == {"SUCCESS"}
-
-
-def test_lite_interpreter(written, tmp_path):
-    model = lite.export(Model(), tmp_path / "model.ptl")
-    flags = ["-s", TORCH_SCHEMAS, "--custom-ops", python_kernels.__file__, "--select", model]
-    library = torch_library(generate(tmp_path / "out", *flags))
-    torch.testing.assert_close(lite.run_model(library, model, [X, SHIFTS]), in_python(X, SHIFTS))
 
 
 def test_executorch(written, tmp_path):

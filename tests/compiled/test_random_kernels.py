@@ -2,70 +2,43 @@
 
 import ast
 import ctypes
+import math
 import os
 import random
 from collections import Counter
 from itertools import product
 
+import torch
+
 from tests.support import random_kernels
 from tests.support.commands import generate, run, write
 from tests.support.environment import SAMPLE
 from tests.support.random_kernels import FLOATS, HEADER, INTS, OUTPUTS, RARE_FLOATS, SHAPES
+from tests.support.strided import Strided
 from tests.support.toolchain import CPP, STRICT, link, objects
 
 SEED = os.environ.get("FUZZ_SEED", "0")
 PROGRAMS, CALLS = 100, 20
 SANITIZE = ["-fsanitize=undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
-ELEMENTS = {
-    "float32": ctypes.c_float, "float64": ctypes.c_double, "int32": ctypes.c_int32,
-    "int64": ctypes.c_int64, "uint8": ctypes.c_uint8, "int8": ctypes.c_int8, "bool": ctypes.c_bool,
-}  # fmt: skip
 ERRORS = {
     "index out of range": "IndexError",
     "integer division by zero": "ZeroDivisionError",
     "assertion failed": "AssertionError",
     "the step of range() is zero": "ValueError",
     "negative operand of <<": "ValueError",
+    "is None": "TypeError",
+    "the length is out of bounds": "length",
 }
-
-
-class Tensor:
-    """Narrows what is stored as C++ does. It starts full of noise, also between the elements."""
-
-    def __init__(self, rng, dtype, shape, is_dense):
-        self.shape = shape
-        layouts = [[(1,)], [(2,), (3,)]]
-        if len(shape) == 2:
-            n, m = shape
-            layouts = [[(m, 1), (m + 1, 1)], [(1, n), (2 * m, 2)]]
-        self.strides = rng.choice(layouts[0] if is_dense else layouts[0] + layouts[1])
-        length = 1 + sum(size * stride for size, stride in zip(shape, self.strides, strict=True))
-        noise = [_float(rng) if "float" in dtype else rng.choice(INTS) for _ in range(length)]
-        if dtype == "bool":
-            noise = [value % 2 for value in noise]
-        self.storage = (ELEMENTS[dtype] * length)(*noise)
-
-    def _offset(self, key):
-        steps = zip(key if isinstance(key, tuple) else [key], self.shape, self.strides, strict=True)
-        return sum(range(size)[index] * stride for index, size, stride in steps)
-
-    def __getitem__(self, key):
-        return self.storage[self._offset(key)]
-
-    def __setitem__(self, key, value):
-        self.storage[self._offset(key)] = value
-
-    def __len__(self):
-        return self.shape[0]
-
-    def __str__(self):
-        layout = [number for pair in zip(self.shape, self.strides, strict=True) for number in pair]
-        data = bytes(self.storage)
-        return " ".join(map(str, [len(self.shape), *layout, len(data), *data]))
 
 
 def _float(rng):
     return rng.choice(RARE_FLOATS if rng.random() < 0.02 else FLOATS)
+
+
+def _summand(rng):
+    """No order of their sums rounds."""
+    is_rare = rng.random() < 0.01
+    return rng.choice([math.nan, math.nan, math.inf]) if is_rare else rng.randrange(-4, 5) / 2
 
 
 class Differs(Exception):
@@ -118,40 +91,67 @@ def python_functions(text):
     return names
 
 
-def expected(function, arguments):
-    """The kind of outcome, with the outputs' whole storage. As text, so that NaNs are equal."""
+def outcome(program, length, outputs):
+    """As text, so that NaNs are equal. A sum in another order may have the other zero."""
+    values = [[value + 0 if program.sums else value for value in each] for each in outputs]
+    return "ok", repr((length, values))
+
+
+def expected(program, function, arguments):
+    """The kind of outcome, with the outputs' whole storage."""
     outputs = [arguments[name] for name in OUTPUTS.values()]
-    for tensor in outputs:
-        for index in product(*map(range, tensor.shape)):
-            tensor[index] = 0
+    for tensor in outputs[program.is_mutable :]:
+        tensor.zero()
+    *leading, n, m = arguments["x"].shape
+    function.__globals__.update(n=n, m=m)
+    given, length = (name for name in program.mapped if arguments[name] is not None), None
+    mapped = {name: arguments[name] for name in given}
     try:
-        function(**arguments)
-    except (IndexError, ZeroDivisionError, AssertionError) as error:
+        for index in product(*map(range, leading)):
+            length = function(**arguments | {name: t.slice(index) for name, t in mapped.items()})
+    except (IndexError, ZeroDivisionError, AssertionError, TypeError) as error:
         return type(error).__name__, ""
     except ValueError as error:
         return "ValueError" if "range()" in str(error) or "shift" in str(error) else "differs", ""
     except (Differs, OverflowError):
         return "differs", ""
-    return "ok", repr([list(tensor.storage) for tensor in outputs])
+    if program.is_bounded and length > n:
+        return "length", ""
+    return outcome(program, length if program.is_bounded else -1, [t.values() for t in outputs])
 
 
-def observed(line, arguments):
-    word, *outputs = line.split()
-    if word != "ok":
+def observed(program, line, arguments):
+    if not line.startswith("ok"):
         return next((kind for text, kind in ERRORS.items() if text in line), line), ""
-    types = [type(arguments[name].storage) for name in OUTPUTS.values()]
-    pairs = zip(types, map(bytes.fromhex, outputs), strict=True)
-    return "ok", repr([list(type_.from_buffer_copy(data)) for type_, data in pairs])
+    _, length, *outputs = line.split()
+    pairs = zip(OUTPUTS.values(), map(bytes.fromhex, outputs), strict=True)
+    return outcome(program, int(length), [arguments[name].values(data) for name, data in pairs])
 
 
 def random_arguments(rng, program):
     sizes = {size: rng.choice([0, 1, 1, *[2, 3, 4] * 7]) for size in "nm"}
-    is_dense = rng.random() < 0.5
-    tensors = {
-        name: Tensor(rng, program.dtypes[name], tuple(sizes[size] for size in shape), is_dense)
-        for name, shape in SHAPES.items()
-    }
-    return {**tensors, "a": rng.choice(INTS), "f": _float(rng), "p": rng.randrange(2) == 1}
+    sizes["m"] = rng.choice([sizes["m"], 31, 32, 33, 70]) if program.sums else sizes["m"]
+    sizes["w"], is_dense = 2 * sizes["m"], rng.random() < 0.5
+    leading = rng.choices([0, 1, 1, 2, 2, 2, 2, 3], k=rng.randrange(2 if program.sums else 4))
+
+    def tensor(name):
+        dtype = program.dtypes[name]
+
+        def noise():
+            if "float" in dtype:
+                return _summand(rng) if program.sums else _float(rng)
+            return rng.randrange(2) if dtype == "bool" else rng.choice(INTS)
+
+        shape = (*leading * (name in program.mapped), *(sizes[size] for size in SHAPES[name]))
+        is_none = name == "bias" and rng.random() < 0.4
+        return None if is_none else Strided(rng, dtype, shape, is_dense, noise)
+
+    scalars = {"a": rng.choice(INTS), "f": _float(rng), "p": rng.randrange(2) == 1}
+    return {name: tensor(name) for name in SHAPES} | scalars
+
+
+def word(value):
+    return "0 0" if value is None else str(+value if isinstance(value, bool) else value)
 
 
 def driver_for(folder, programs, text):
@@ -160,6 +160,8 @@ def driver_for(folder, programs, text):
     includes = '#include "PythonKernelBodies.h"\n#include "random_kernels.h"\n'
     main = write(folder.parent / "main.cpp", f"{includes}int main() {{ serve<{structs}>(); }}\n")
     flags = ["-std=c++17", "-ffp-contract=off", *SANITIZE, *STRICT]
+    if torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+        flags.append("-DATEN_CODEGEN_VECTORS=kAvx2")  # Which has its own loop for rows of bytes.
     return link(objects([main], flags, [folder, CPP]), *SANITIZE)
 
 
@@ -167,16 +169,15 @@ def test_random_kernels_agree_with_python(tmp_path):
     programs = random_kernels.programs(SEED, PROGRAMS)
     text = "\n".join([HEADER, *(program.text for program in programs)])
     driver, functions = driver_for(tmp_path / "out", programs, text), python_functions(text)
+    bodies = (tmp_path / "out" / "PythonKernelBodies.h").read_text()
+    assert "py::narrow" in bodies and ("py::in_lanes_of_bytes" in bodies or SEED != "0")
     rng = random.Random(SEED)
     calls = [
         (index, random_arguments(rng, program))
         for index, program in enumerate(programs)
         for _ in range(CALLS)
     ]
-    requests = [
-        " ".join(str(+word if isinstance(word, bool) else word) for word in (index, *call.values()))
-        for index, call in calls
-    ]
+    requests = [" ".join(map(word, (index, *call.values()))) for index, call in calls]
     result = run(driver, input="\n".join(requests), check=False, timeout=60)
     lines = result.stdout.splitlines()
     assert result.returncode == 0, f"{result.stderr}\n{programs[calls[len(lines)][0]].text}"
@@ -184,12 +185,14 @@ def test_random_kernels_agree_with_python(tmp_path):
     kinds, succeeded = Counter(), set()
     for (index, arguments), request, line in zip(calls, requests, lines, strict=True):
         program = programs[index]
-        wanted = expected(functions[program.name], arguments)
+        wanted = expected(program, functions[program.name], arguments)
         kinds[wanted[0]] += 1
         if wanted[0] == "ok":
             succeeded.add(index)
         if wanted[0] != "differs":  # Those calls still ran under the sanitizer.
-            assert observed(line, arguments) == wanted, f"{program.text}\n{request}\n{line}"
+            assert observed(program, line, arguments) == wanted, (
+                f"{program.text}\n{request}\n{line}"
+            )
 
     print(dict(kinds), len(succeeded))
     assert kinds["ok"] > 0.35 * len(calls) and len(succeeded) > 0.6 * PROGRAMS, kinds

@@ -57,6 +57,20 @@ def test_install(route, repository, tmp_path):
     assert run("cmake", "-P", tmp_path / "find.cmake").stderr.startswith(str(programs.resolve()))
 
 
+def test_compiling_a_model_needs_no_torch(tmp_path):
+    blocked = "import sys; sys.modules.update(torch=None, torchgen=None, executorch=None)"
+    case = ROOT / "tests" / "golden" / "direct"
+    words = [*(case / "flags").read_text().split(), "-d", tmp_path]
+    run(
+        sys.executable,
+        "-c",
+        f"{blocked}; from codegen.gen_unboxing import *; main()",
+        *words,
+        cwd=case,
+    )
+    assert (tmp_path / "tiny.cpp").exists()
+
+
 def test_generating_imports_no_torch(tmp_path):
     words = ["-X", "importtime", "-m", "codegen.gen_unboxing", "-d", tmp_path]
     lines = run(sys.executable, *words, cwd=tmp_path).stderr.splitlines()

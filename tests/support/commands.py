@@ -38,7 +38,8 @@ def run(*words, check=True, **options):
     options = {"timeout": 600, **options}  # Only so that a hang cannot stop the whole suite.
     result = subprocess.run([str(w) for w in words], capture_output=True, text=True, **options)
     if check:
-        assert result.returncode == 0, (result.stdout + result.stderr)[-6000:]
+        output = result.stdout + result.stderr
+        assert result.returncode == 0, f"{output[:3000]}\n...\n{output[3000:][-3000:]}"
     return result
 
 

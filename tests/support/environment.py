@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import sysconfig
 from pathlib import Path
 
@@ -41,3 +42,13 @@ def old_wheel(release):
     if not folder:
         unavailable("ATEN_CODEGEN_OLD_WHEELS does not name the wheels that .ci/run unpacks")
     return Path(folder) / release
+
+
+def python_with_torch(release):
+    """The interpreter of an environment with torch 2.10, or this one for "installed"."""
+    if release == "installed":
+        return Path(sys.executable)
+    folder = os.environ.get("ATEN_CODEGEN_OLD_TORCH")
+    if not folder:
+        unavailable("ATEN_CODEGEN_OLD_TORCH does not name the environment that .ci/run makes")
+    return Path(folder) / "bin" / "python"

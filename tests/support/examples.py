@@ -9,8 +9,8 @@ from tests.support.environment import ROOT
 
 def follow_readme(name, tmp_path):
     """What the commands print."""
-    folder = shutil.copytree(
-        ROOT / "examples" / name, tmp_path / name, ignore=shutil.ignore_patterns("out", "build")
-    )
+    ignored = shutil.ignore_patterns("out", "build", "dist", "_C*")
+    shutil.copytree(ROOT / "examples", tmp_path, ignore=ignored, dirs_exist_ok=True)
+    folder = tmp_path / name
     blocks = re.findall(r"```sh\n(.*?)```", (folder / "README.md").read_text(), re.DOTALL)
     return run("bash", "-ec", "".join(blocks), cwd=folder).stdout

@@ -4,19 +4,23 @@ import math
 import random
 from typing import NamedTuple
 
-SHAPES = {"x": "nm", "k": "n", "mask": "m", "out": "nm", "res": "n", "flags": "m"}
+# `bias` may be None, and `w` stands for a size of `2*m`.
+SHAPES = {"x": "nm", "k": "n", "mask": "m", "bias": "w", "out": "nm", "res": "n", "flags": "m"}
 INPUTS = {"float": "x", "int": "k", "bool": "mask"}
 OUTPUTS = {"float": "out", "int": "res", "bool": "flags"}
 DTYPES = {
-    "float": ["float32", "float64"],
-    "int": ["int32", "int64", "uint8", "int8"],
+    "float": ["float32", "float64", "float16", "bfloat16"],
+    "int": ["int32", "int64", "uint8", "int8", "int16"],
     "bool": ["bool"],
 }
+TABLES = {"int": [3, -200, 0, 1, 2**40], "float": (0.1, -2.0, 1e10), "bool": [True, False]}
 KINDS = ["int", "int", "float", "float", "bool"]
 INTS = [*range(-4, 8), *range(1, 4), 100, 2**31 - 1, -(2**31), 2**63 - 1, -(2**63)]
 FLOATS = [0.0, -0.0, 0.1, 0.5, 1.0, 1.5, -1.0, -2.5, 3.0, -0.3, 7.25, 1e10]
 RARE_FLOATS = [math.inf, -math.inf, math.nan, 1e300]
-HEADER = "import math\nfrom typing import Annotated\n\nimport codegen\n"
+HEADER = "import math\nfrom typing import Annotated\n\nimport codegen\n" + "".join(
+    f"{kind}_table = {table}\n" for kind, table in TABLES.items()
+)
 
 # {i}, {f} and {b} are expressions of a kind, {n} of any; {d} and {e} are divisors, rarely zero.
 # {s} is a small int: beyond 2**53 Python compares and divides exactly, and a kernel in doubles.
@@ -44,6 +48,10 @@ class Program(NamedTuple):
     name: str
     dtypes: dict[str, str]
     text: str
+    mapped: list[str]  # The tensors that start with `...`.
+    is_mutable: bool  # `out` is.
+    is_bounded: bool  # `res` is.
+    sums: bool  # It has long loops that accumulate, and needs inputs whose sums are exact.
 
 
 class _Macro(NamedTuple):
@@ -58,7 +66,13 @@ def programs(seed, count):
 
 def _program(rng, name):
     kinds = {tensor: kind for group in (INPUTS, OUTPUTS) for kind, tensor in group.items()}
-    dtypes = {tensor: rng.choice(DTYPES[kind]) for tensor, kind in kinds.items()}
+    dtypes = {t: rng.choice(DTYPES[kinds.get(t, "float")]) for t in SHAPES}
+    mapped = ["x", *rng.sample(list(SHAPES), 4)] if rng.random() < 0.3 else []
+    is_mutable, style = rng.random() < 0.25, rng.random()
+    sums, is_bounded = style < 0.2, style > 0.85 and not mapped
+    if sums:
+        dtypes |= {"out": rng.choice(["float32", "float64"]), "k": rng.choice(["int8", "uint8"])}
+        dtypes["mask"] = rng.choice(["bool", "int8", "uint8", "uint8"])
     lines, macros = [], []
     for index in range(rng.randrange(3)):
         parameters = rng.choices(KINDS, k=rng.randrange(3))
@@ -66,24 +80,33 @@ def _program(rng, name):
         # The caller's locals have the same names, which tests hygiene.
         names = {f"v{position}": kind for position, kind in enumerate(parameters)}
         body = _Function(rng, macros, macro.result, calls=1).body({"f": "float", **names}, 2)
+        body = ["n, m = x.shape", *body]
         head = f"def {macro.name}({', '.join([*SHAPES, 'f', *names])}):"
         lines += ["@codegen.macro", head, *_indented(body)]
         macros = [*macros, macro]
-    typed = {
-        tensor: f'{tensor}: Annotated[codegen.Tensor, "{dtypes[tensor]}[{", ".join(shape)}]"]'
-        for tensor, shape in SHAPES.items()
-    }
+    typed = {}
+    for tensor, shape in SHAPES.items():
+        sizes = ", ".join(["..."] * (tensor in mapped) + list(shape)).replace("w", "2*m")
+        bound = "<=" * (is_bounded and tensor == "res")
+        base = "MutableTensor" if is_mutable and tensor == "out" else "Tensor"
+        typed[tensor] = f'{tensor}: Annotated[codegen.{base}, "{dtypes[tensor]}[{bound}{sizes}]"]'
     scalars = {"a": "int", "f": "float", "p": "bool"}
     parameters = [
         *(typed[tensor] for tensor in INPUTS.values()),
+        f"{typed['bias']} | None",
         *(f"{scalar}: {kind}" for scalar, kind in scalars.items()),
-        "*",
         *(typed[tensor] for tensor in OUTPUTS.values()),
     ]
-    function = _Function(rng, macros, None, calls=2)
-    body = function.fills(scalars) if rng.random() < 0.15 else function.body(scalars, 4)
-    lines += [f'@codegen.kernel("fuzz::{name}")', f"def {name}({', '.join(parameters)}):"]
-    return Program(name, dtypes, "\n".join([*lines, *_indented(body), ""]))
+    parameters.insert(-2 if is_mutable else -3, "*")
+    function = _Function(rng, macros, "length" if is_bounded else None, calls=2)
+    if sums:
+        body = function.sums()
+    else:
+        body = function.fills(scalars) if style < 0.35 else function.body(scalars, 4)
+    body = ["n, m = x.shape"] * rng.randrange(2) + body  # Without it, they are the named sizes.
+    decorator = f'@codegen.kernel("fuzz::{name}", fastmath={sums and rng.random() < 0.8})'
+    lines += [decorator, f"def {name}({', '.join(parameters)}):", *_indented(body), ""]
+    return Program(name, dtypes, "\n".join(lines), mapped, is_mutable, is_bounded, sums)
 
 
 def _indented(lines):
@@ -97,16 +120,17 @@ class _Function:
         self.names = {}  # The kinds of the locals that have a value here.
         self.counters = {}  # Those of the open loops, with the size that each stays near.
         self.readable = [INPUTS, INPUTS, OUTPUTS]
+        self.arrays = {}  # By kind, with their sizes.
         self.loops = 0
         self.serial = 2
 
     def body(self, parameters, length):
         self.names = dict(parameters)
-        lines = ["n, m = x.shape"]
+        lines = self.new_array() if self.chance(0.4) else []
         for _ in range(length):
             lines += self.statement(2)
         if self.result:
-            return [*lines, f"return {self.expression(self.result, 1)}"]
+            return [*lines, self.leave()]
         for name, kind in list(self.names.items())[-3:]:  # So that a wrong local shows.
             sign = "^=" if kind == "bool" else "+="
             if self.chance(0.6):
@@ -117,7 +141,50 @@ class _Function:
     def fills(self, parameters):
         """Reads no output, so that the kernel may leave out the zeros."""
         self.names, self.readable, self.calls = dict(parameters), [INPUTS], 0
-        return ["n, m = x.shape", *(line for _ in range(3) for line in self.fill(0))]
+        return [line for _ in range(3) for line in self.fill(0)]
+
+    def sums(self):
+        """Accumulates along rows. No order of these sums rounds, so fastmath changes nothing."""
+        terms = """x[i, j]; x[i, m - 1 - j]; x[i, j] * x[0, j]; x[i, j] ** 2; k[i] * x[i, j];
+            x[i, j - 1]; mask[j] * x[i, j]; (mask[j] - k[i]) * x[i, j]; (mask[j] & 15) * 0.5;
+            (n - mask[j]) * 0.5;
+            mask[m // 2 + j] * x[i, j]; mask[m - 1 - j] * 0.5; float(mask[j] * mask[j + 1] >> 9)"""
+        forms = """s += {0}; s -= {0}; s = {0} + s - {1}; s = max(s, {0}); s = min({0}, s);
+            if {0} > s: s = {0}; if mask[j]: s += {0}; s = {0} - s; s = max(s, {0}) + 1;
+            out[i, 0] += {0}; out[i, j] += s; out[i, j] = {0}; t += k[i] * (k[j % n] >> 2);
+            t -= mask[j]; t += k[j % n] & 15; t += j; if bias is not None: s += bias[2 * j + 1]"""
+        lines = ["s, t = 1.5, 3"]
+        for _ in range(3):
+            is_of_bytes = self.chance(
+                0.3
+            )  # The first forms are plain, and the last terms of bytes.
+            choices = forms.split(";")[: 5 if is_of_bytes else None]
+            operands = terms.split(";")[6 * is_of_bytes :]
+            body = [
+                form.strip().format(*map(str.strip, self.rng.sample(operands, 2)))
+                for form in self.rng.sample(choices, self.rng.randint(1, 2))
+            ]
+            span = self.rng.choice(["m", "m", "m", "1, m", "m // 2", "m + 1"])
+            lines += [f"for j in range({span}):", *_indented(body)]
+        lines += ["res[i] = t", "if m:", "    out[i, m - 1] += s"]
+        return [f"for i in {self.rng.choice(['range', 'codegen.prange'])}(n):", *_indented(lines)]
+
+    def new_array(self):
+        kind, name = self.rng.choice(KINDS), self.fresh("array")
+        a, b = self.expression(kind, 0), self.expression(kind, 0)
+        value, sizes = self.rng.choice(
+            [(f"[{a}] * 3", [3]), (f"[{a}, {b}]", [2]), (f"[[{a}, {b}] for _ in range(3)]", [3, 2])]
+        )
+        self.arrays[kind] = name, sizes
+        return [f"{name} = {value}"]
+
+    def item(self, name, sizes, depth):
+        return name + "".join(f"[{self.index(str(size), depth)}]" for size in sizes)
+
+    def leave(self):
+        if self.result == "length":
+            return f"return {self.expression('int', 1)} % (n + {self.rng.choice('123')})"
+        return f"return {self.expression(self.result, 1)}" if self.result else "return"
 
     def chance(self, probability):
         return self.rng.random() < probability
@@ -148,6 +215,14 @@ class _Function:
         names = [name for name, own in self.names.items() if own == kind]
         if names and self.chance(0.5):
             return self.rng.choice(names)
+        if kind in self.arrays and self.chance(0.3):
+            return self.item(*self.arrays[kind], depth)
+        if depth >= 0 and self.chance(0.08):
+            return f"{kind}_table[{self.expression('int', depth - 1)} % {len(TABLES[kind])}]"
+        if kind == "float" and self.chance(0.15):
+            element = f"bias[{self.index('m', depth)} * 2 + {self.rng.randrange(2)}]"
+            forms = ["({} if bias is not None else 0.5)", "(f if bias is None else {})"]
+            return self.rng.choice([*forms * 2, "{}"]).format(element)
         if self.chance(0.5):
             return self.element(self.rng.choice(self.readable)[kind], depth)
         constants = {"int": [*INTS, "n", "m", "len(k)"], "float": FLOATS, "bool": [True, False]}
@@ -165,6 +240,8 @@ class _Function:
         if depth >= 0 and self.chance(0.25):
             text = self.expression("int", depth - 1)
             return self.rng.choice([f"{text} % {size}"] * 8 + [f"{text} % {size} - {size}", text])
+        if size.isdigit():  # A constant that is out of range would be refused.
+            return str(self.rng.randrange(-int(size), int(size)))
         return self.rng.choice(["0", "-1", f"{size} - 1", f"-{size}"] * 3 + ["1", "-2"])
 
     def call(self, macro):
@@ -176,8 +253,7 @@ class _Function:
         outer = dict(self.names)
         lines = [line for _ in range(self.rng.randint(1, 2)) for line in self.statement(depth)]
         if self.chance(jumps):
-            leave = f"return {self.expression(self.result, 1)}" if self.result else "return"
-            lines.append(self.rng.choice([leave, *["break", "continue"] * bool(self.loops)]))
+            lines.append(self.rng.choice([self.leave(), *["break", "continue"] * bool(self.loops)]))
         self.names = outer
         return _indented(lines)
 
@@ -215,6 +291,8 @@ class _Function:
 
     def store(self):
         kind = self.rng.choice(KINDS)
+        if kind in self.arrays and self.chance(0.6):
+            return self.augmented(self.item(*self.arrays[kind], 1), kind)
         return self.augmented(self.element(OUTPUTS[kind], 1), kind)
 
     def other(self):

@@ -22,7 +22,7 @@ STATED = [
     (match[1], match[2])
     for page in PAGES
     for match in re.finditer(r"`(?:codegen)?[.a-z_]*?\b(\w+)\(([^`()\"]*)\)`", page.read_text())
-    if match[1] in PUBLIC
+    if match[1] in PUBLIC and match[1] != "Tensor"  # That is a type in a schema.
 ]
 
 

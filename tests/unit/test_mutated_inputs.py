@@ -3,6 +3,8 @@
 from tests.support.commands import schema_folder
 from tests.support.environment import ROOT, SAMPLE
 from tests.support.mutation import check_all, mutated
+from tests.unit.selection.test_lists import EXACT_SHAPES, SHAPES, WITH_A_NOTE
+from tests.unit.selection.test_paths import GRAPH, PROGRAM, archive, as_array, bundled
 
 LISTS = [
     b"- aten::add\n- torch.ops.aten.relu.default\n",
@@ -33,5 +35,22 @@ def test_kernel_libraries(tmp_path):
 
 def test_lists(tmp_path):
     path = tmp_path / "ops"
-    words = ["ops", path, "-o", tmp_path / "out.yaml"]
+    words = ["ops", "-s", SAMPLE, path, "-o", tmp_path / "out.yaml"]
     check_all(path, lambda rng: mutated(rng, rng.choice(LISTS)), *words)
+
+
+def test_other_shapes(tmp_path):
+    texts = [
+        text.encode() for each in (SHAPES, WITH_A_NOTE, EXACT_SHAPES) for text in each.values()
+    ]
+    words = ["ops", "-s", SAMPLE, tmp_path / "ops", "-o", tmp_path / "out.yaml"]
+    check_all(tmp_path / "ops", lambda rng: mutated(rng, rng.choice(texts)), *words)
+
+
+def test_programs_inside_other_files(tmp_path):
+    pt2 = archive(
+        tmp_path / "m.pt2", {"m/data/executorch/a.pte": PROGRAM, "m/models/m.json": GRAPH}
+    )
+    forms = [bundled(PROGRAM), f"m[] = {{{as_array(PROGRAM)}}};".encode(), pt2.read_bytes()]
+    words = ["ops", "-s", SAMPLE, tmp_path / "m", "-o", tmp_path / "out.yaml"]
+    check_all(tmp_path / "m", lambda rng: mutated(rng, rng.choice(forms), keep_length=True), *words)

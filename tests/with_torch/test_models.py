@@ -88,6 +88,19 @@ def test_an_old_model_needs_what_its_upgraders_call(version, extra, tmp_path):
     assert operators(model) == ["aten::div.Tensor", *extra]
 
 
+def test_a_string_constant_need_not_be_utf_8(tmp_path):
+    code = bytecode(("aten::t", ""), constants=("AB",)).replace(b"AB", b"\xff\xfe")
+    assert operators(archive(tmp_path / "m", bytecode_pkl=code, version="10")) == ["aten::t"]
+
+
+def test_programs_that_torch_packs_into_a_pt2(files, tmp_path):
+    from torch.export.pt2_archive._package import package_pt2
+
+    programs = {"m.pte": (files / "pte").read_bytes()}
+    package_pt2(str(tmp_path / "m.pt2"), extra_files={"a": "b"}, executorch_files=programs)
+    assert operators(tmp_path / "m.pt2") == operators(files / "pte")
+
+
 def test_a_model_cannot_run_code(tmp_path):
     class MakesFolder:
         def __reduce__(self):

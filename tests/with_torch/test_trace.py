@@ -1,3 +1,5 @@
+import runpy
+
 import pytest
 import torch
 
@@ -58,7 +60,10 @@ def test_a_recompilation_has_its_own_graph_and_guards():
     assert "float64" in second.guards[0] and ".relu()" in second.code
     assert first.operators == second.operators == traced.operators == ["aten::relu"]
     report = traced.report()
-    assert report.index("def relu") < report.index(first.guards[0]) < report.index("def forward")
+    assert report.startswith(f"Graph 1:\n    Exists because {first.reason}.\n")
+    assert report.index(first.guards[0]) < report.index("def relu") < report.index("def forward")
+    assert first.reason == f"example 1 is the first call of {relu.__qualname__}"
+    assert second.reason.startswith("example 3 fails a guard of graph 1: tensor 'x' dtype mismatch")
 
 
 def test_operators_between_graphs_are_caught():
@@ -71,6 +76,79 @@ def test_a_data_dependent_branch_under_compile():
     traced = codegen.trace(branching, ONES, ZEROS, compile=True)
     assert traced.operators == codegen.trace(branching, ONES, ZEROS).operators
     assert [graph.operators for graph in traced.graphs[1:]] == [["aten::relu"], ["aten::tanh"]]
+
+
+def test_the_graphs_after_a_break_tell_where_they_start():
+    def either(x):
+        if x.sum() > 0:
+            return x.relu()
+        return x.tanh()
+
+    line = either.__code__.co_firstlineno + 1
+    cause = f"graph break at test_trace.py:{line} (a branch on a tensor's value)"
+    before, one, other = codegen.trace(either, ONES, ZEROS, compile=True).graphs
+    assert before.reason.endswith(f"; it ends at a {cause}")
+    assert one.reason == f"example 1 goes on in either at line {line + 1}, after the {cause}"
+    assert other.reason == f"example 2 goes on in either at line {line + 2}, after the {cause}"
+
+
+def test_a_function_with_a_break_inside_is_compiled_apart():
+    graphs = codegen.trace(lambda x: broken_in_two(x + 1), ONES, compile=True).graphs
+    assert "enters broken_in_two (test_trace.py:" in graphs[1].reason
+    assert "because of the graph break at test_trace.py:" in graphs[1].reason
+
+
+class Masked(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = torch.nn.Sequential(*(torch.nn.Linear(2, 2) for _ in range(12)))
+
+    def forward(self, x, *, attention_mask=None):
+        return self.layers(x) if attention_mask is None else self.layers(x) * attention_mask
+
+
+@pytest.mark.parametrize(
+    ("examples", "keywords"),
+    [
+        ([ONES], {"attention_mask": ONES[0]}),
+        ([{"x": ONES[0], "attention_mask": ONES[0]}], {}),
+        ([], {"x": ONES[0], "attention_mask": ONES[0]}),
+        ([ONES], {"kwargs": {"attention_mask": ONES[0]}}),
+        ([ONES, ONES], {"kwargs": [{}, {"attention_mask": ONES[0]}]}),
+    ],
+)
+def test_keyword_inputs(examples, keywords):
+    operators = codegen.trace(Masked(), *examples, **keywords).operators
+    assert operators == ["aten::linear", "aten::mul.Tensor"]
+
+
+def test_guards_on_modules_fold_into_a_count():
+    traced = codegen.trace(Masked(), ONES, attention_mask=torch.ones(2), compile=True)
+    (graph,), report = traced.graphs, traced.report()
+    assert sorted(guard.split()[0] for guard in graph.input_guards[:2]) == ["attention_mask", "x"]
+    assert not [guard for guard in graph.input_guards if "layers" in guard]
+    assert (
+        f"({len(graph.guards) - len(graph.input_guards)} guards on modules and globals)" in report
+    )
+    assert len(graph.guards) > 60 > len(report.splitlines())
+
+
+def test_a_folder_has_graphs_that_run(tmp_path):
+    x = torch.tensor([0.5, 2.0], requires_grad=True)
+    traced = codegen.trace(lambda x: x.sin(), (x,), (x.detach(),), compile=True)
+    (tmp_path / "report.txt").write_text("mine")
+    with pytest.warns(UserWarning, match="report.txt.* is replaced"):
+        traced.write_folder(tmp_path)
+    names = ["graph_1.py", "graph_1_backward.py", "graph_2.py", "operators.yaml", "report.txt"]
+    assert sorted(path.name for path in tmp_path.glob("[!.]*")) == names
+    forward, backward = (runpy.run_path(tmp_path / name)["GraphModule"]() for name in names[:2])
+    torch.testing.assert_close(forward(x), (x.sin(),))
+    torch.testing.assert_close(backward(x, torch.ones(2)), (x.cos(),))
+    text = (tmp_path / "graph_1.py").read_text()
+    assert all(text.index(f"#   {g}") < text.index("class ") for g in traced.graphs[0].guards)
+    assert command("ops", tmp_path / "operators.yaml").out == "aten::sin\n"
+    codegen.trace(lambda x: x.cos(), ONES, compile=True).write_folder(tmp_path)
+    assert not (tmp_path / "graph_2.py").exists()
 
 
 def test_the_users_compilations_are_left_as_they_were():
@@ -110,6 +188,8 @@ def test_a_traced_conv_net_generates_under_strict(compile, tmp_path):
 def test_mistakes_get_clear_errors(monkeypatch):
     with pytest.raises(TypeError, match="a tuple of arguments"):
         codegen.trace(branching, torch.ones(2))
+    with pytest.raises(TypeError, match="a list of 1: one for each example"):
+        codegen.trace(branching, ONES, kwargs=[{}, {}])
     monkeypatch.delattr("torch._C._dynamo.eval_frame._get_cache_entries_for_region")
     with pytest.raises(RuntimeError, match=r"_get_cache_entries_for_region, which torch .* lacks"):
         codegen.trace(branching, ONES, compile=True)

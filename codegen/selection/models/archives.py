@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import re
 import struct
 import zlib
+from collections.abc import Iterator
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
@@ -15,15 +15,21 @@ from codegen.selection.models.contents import (
     DamagedModel,
     ModelContents,
     ModelFile,
+    NotAModel,
     lite_contents,
     operator_name,
 )
+from codegen.selection.models.flatbuffer import Buffer, mapped
 from codegen.selection.models.inert_pickle import read_plain_data
+from codegen.selection.models.pte import program_contents
 from codegen.selection.requests import Origin
 
 _OLDEST_BYTECODE = 4
 _GRAPH = re.compile(r"models/[^/]+\.json|serialized_exported_program\.json")
-_TARGET = re.compile(r"(?:torch|executorch\.exir\.dialects\.\w+)\.ops\.(\w+)\.(\w+)(?:\.(\w+))?")
+_TARGET = re.compile(r"(?:torch|executorch\.exir\.dialects\.\w+)\._?ops\.(\w+)\.(\w+)(?:\.(\w+))?")
+_TARGET_FIELD = re.compile(rb'"(?:target|as_operator)"\s*:\s*"([\w.]{1,999})"')
+_PROGRAMS = "data/executorch/"
+_LOCAL_HEADER_BYTES = 30
 _ZIP_FAULTS = (BadZipFile, EOFError, RuntimeError, OverflowError, struct.error, zlib.error)
 
 
@@ -33,35 +39,66 @@ def read_archive(file: ModelFile) -> ModelContents:
             # In a cut-off file, the directory that is found may be that of a nested archive.
             if min((info.header_offset for info in archive.infolist()), default=0) != 0:
                 raise BadZipFile
-            return _Archive(archive, Position(file.path)).contents()
+            return _Archive(archive, file).contents()
     except (*_ZIP_FAULTS, UnicodeError, OSError):
         raise DamagedModel("its zip archive is incomplete") from None
 
 
 class _Archive:
-    def __init__(self, archive: ZipFile, position: Position) -> None:
-        self._archive = archive
-        self._position = position
-        # PyTorch puts every record under one top folder, of any name.
-        self._records = {i.filename.partition("/")[2] or i.filename: i for i in archive.infolist()}
+    def __init__(self, archive: ZipFile, file: ModelFile) -> None:
+        self._archive, self._file = archive, file
+        self._position = Position(file.path)
+        # PyTorch puts every record under one top folder, of any name. Packing it again may not.
+        has_top = "archive_format" not in archive.NameToInfo and "version" not in archive.NameToInfo
+        self._records = {
+            (has_top and info.filename.partition("/")[2]) or info.filename: info
+            for info in archive.infolist()
+        }
 
     def contents(self) -> ModelContents:
         records = self._records
         if "bytecode.pkl" in records:
             return self._lite_model()
+        packed = dict(self._programs())
         if graphs := [name for name in records if _GRAPH.fullmatch(name)]:
-            return self._exported_program(graphs)
+            return self._exported_program(graphs)._replace(packed=packed)
+        if packed:
+            return ModelContents(None, (), packed=packed)
         if any(name.startswith("data/aotinductor/") for name in records):
-            return ModelContents(Origin.EXPORTED_GRAPH, (), ["AOTInductor"])
+            raise NotAModel(
+                "this .pt2 holds machine code that AOTInductor compiled, and no graph",
+                "select the .pt2 that torch.export.save writes of the same model",
+            )
         if "constants.pkl" in records:
-            message = "this is a TorchScript archive without bytecode, which no device can run"
-            hint = "save it with torch.jit.load(path)._save_for_lite_interpreter('model.ptl')"
-        elif "data.pkl" in records:
-            message = "this is a checkpoint from torch.save, which names no operators"
-            hint = "export the model to .ptl, .pte or .pt2"
-        else:
-            message, hint = "this zip archive is not a PyTorch model", "unpack it first"
-        raise fault(message, self._position, hint)
+            raise NotAModel(
+                "this is a TorchScript model for the full runtime, without the lite interpreter's "
+                "bytecode and its list of operators",
+                "save it with torch.jit.load(path)._save_for_lite_interpreter('model.ptl'), or "
+                "select a file with what torch.jit.export_opnames returns",
+            )
+        if "data.pkl" in records:
+            what = "this is a checkpoint from torch.save, which names no operators"
+            raise NotAModel(what, "export the model to .ptl, .pte or .pt2")
+        raise NotAModel("this zip archive is not a PyTorch model", "unpack it first")
+
+    def _programs(self) -> Iterator[tuple[str, ModelContents]]:
+        for name, info in self._records.items():
+            if name.startswith(_PROGRAMS) and not info.is_dir():
+                with self._archive.open(info) as record:
+                    is_program = record.read(8)[4:] == b"ET12"
+                if is_program or name.endswith(".pte"):  # Their weights may lie beside them.
+                    yield name, program_contents(self._buffer_of(name), self._file.detail)
+
+    def _buffer_of(self, name: str) -> Buffer:
+        """Reads a record where it lies, unless it is compressed."""
+        info = self._records[name]
+        if info.compress_type != ZIP_STORED:
+            return Buffer(memoryview(self._read([name], limits.GRAPH_BYTES)[0]))
+        whole, start = mapped(self._file.stream), info.header_offset + _LOCAL_HEADER_BYTES
+        start += whole.number("H", start - 4) + whole.number(
+            "H", start - 2
+        )  # Name and extra field.
+        return whole.part(start, info.file_size)
 
     def _read(self, names: list[str], limit: int) -> list[bytes]:
         infos = [self._records[name] for name in names]
@@ -104,19 +141,17 @@ class _Archive:
         return int(text)
 
     def _exported_program(self, graphs: list[str]) -> ModelContents:
-        targets: dict[str, None] = {}
-
-        def collect(node: dict[str, Any]) -> None:
-            for key in ("target", "as_operator"):
-                if isinstance(node.get(key), str):
-                    targets[node[key]] = None
-
+        targets: set[bytes] = set()
+        # Parsing JSON would take many times its size. Inside a string, each quote has a backslash.
         for graph in self._read(graphs, limits.GRAPH_BYTES):
-            try:
-                json.loads(graph, object_hook=collect)  # The hook keeps nothing in memory.
-            except (ValueError, RecursionError):
-                raise DamagedModel("its graph is not valid JSON") from None
-        found = [match.groups("") for match in map(_TARGET.fullmatch, targets) if match]
+            if not (graph[:100].lstrip().startswith(b"{") and graph[-100:].rstrip().endswith(b"}")):
+                raise DamagedModel("its graph is not valid JSON")
+            for match in _TARGET_FIELD.finditer(graph):
+                targets.add(match[1])
+                if len(targets) > limits.LIST_NAMES:
+                    raise DamagedModel(f"it is past the limit of {limits.LIST_NAMES:,} operators")
+        names = sorted(map(bytes.decode, targets))
+        found = [match.groups("") for match in map(_TARGET.fullmatch, names) if match]
         operators = [
             operator_name(f"{namespace}::{name}", "" if overload == "default" else overload)
             for namespace, name, overload in found

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import BinaryIO, NamedTuple
+from enum import IntEnum
+from typing import Any, BinaryIO, NamedTuple
 
 from codegen.model.kernels import Call, LiteCall
+from codegen.model.program import Program
 from codegen.selection.requests import Origin
 
 
@@ -14,21 +16,39 @@ class DamagedModel(Exception):
     """The file is of a known format, but does not hold together."""
 
 
+class NotAModel(Exception):
+    """The file is of a known format that names no operators."""
+
+    def __init__(self, what_it_is: str, way_on: str) -> None:
+        super().__init__(what_it_is)
+        self.what_it_is, self.way_on = what_it_is, way_on
+
+
+class Detail(IntEnum):
+    """How much of a model is wanted."""
+
+    OPERATORS = 0
+    CALLS = 1  # The arguments of each call too.
+    PROGRAM = 2  # All that it takes to run it.
+
+
 class ModelFile(NamedTuple):
     """What a model reader is given."""
 
     path: str
     stream: BinaryIO
-    with_calls: bool  # Whether the arguments of each call are wanted too.
+    detail: Detail
 
 
 class ModelContents(NamedTuple):
-    origin: Origin
+    origin: Origin | None  # None for an archive that only holds other models.
     operators: Sequence[str]  # Qualified names.
     delegates: Sequence[str] = ()  # The back ends that run parts of the model on their own.
     operator_version: int | None = None  # Only where old versions get upgraders.
     calls: Mapping[str, tuple[Call, ...]] = {}
     lite_calls: Mapping[str, tuple[LiteCall, ...]] = {}
+    program: Program | None = None
+    packed: Mapping[str, Any] = {}  # The ModelContents of each model inside it, by its path there.
 
 
 def operator_name(name: str, overload: str) -> str:

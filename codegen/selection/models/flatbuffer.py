@@ -6,20 +6,26 @@ The `flatbuffers` package checks none, and generating must not depend on it.
 from __future__ import annotations
 
 import mmap
-from collections.abc import Iterator
-from contextlib import contextmanager
+from io import BytesIO
 from struct import calcsize, unpack_from
 from typing import BinaryIO
 
 from codegen.readers import limits
 from codegen.selection.models.contents import DamagedModel
 
+_TABLE_COST = 10
+
 
 class Buffer:
-    def __init__(self, data: mmap.mmap) -> None:
+    def __init__(self, data: memoryview) -> None:
         self.data = data
         self.size = len(data)
         self._budget = limits.FLATBUFFER_ITEMS
+
+    def part(self, start: int, size: int) -> Buffer:
+        """Returns a flatbuffer that this one holds."""
+        self.require(start, size)
+        return Buffer(self.data[start : start + size])
 
     @property
     def root(self) -> Table:
@@ -41,15 +47,16 @@ class Buffer:
             raise DamagedModel(f"it is past the limit of {limits.FLATBUFFER_ITEMS:,} entries")
 
 
-@contextmanager
-def mapped(stream: BinaryIO) -> Iterator[Buffer]:
-    """Only the pages that are looked at are ever read."""
-    with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        yield Buffer(data)
+def mapped(stream: BinaryIO) -> Buffer:
+    """Only the pages that are looked at are ever read. The mapping ends with its last user."""
+    if isinstance(stream, BytesIO):
+        return Buffer(stream.getbuffer())
+    return Buffer(memoryview(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)))
 
 
 class Table:
     def __init__(self, buffer: Buffer, offset: int) -> None:
+        buffer.spend(_TABLE_COST)
         self._buffer = buffer
         self._offset = offset
         self._vtable = offset - buffer.number("i", offset)
@@ -68,11 +75,15 @@ class Table:
         place = self._field(index)
         return default if place is None else self._buffer.number(code, place)
 
-    def table(self, index: int) -> Table:
+    def optional_table(self, index: int) -> Table | None:
         target = self._target(index)
-        if target is None:
+        return None if target is None else Table(self._buffer, target)
+
+    def table(self, index: int) -> Table:
+        table = self.optional_table(index)
+        if table is None:
             raise DamagedModel("a table is missing")
-        return Table(self._buffer, target)
+        return table
 
     def extent(self, index: int, item_size: int = 1) -> tuple[int, int]:
         """A vector's start and length, checked against the file's size but not read."""

@@ -7,10 +7,14 @@ from __future__ import annotations
 
 import pickletools
 import warnings
+from collections.abc import Iterator
+from io import BytesIO
 
+from codegen.readers import limits
 from codegen.selection.models.contents import DamagedModel
 
 _DATA_TYPES = {"int", "int_or_bool", "str", "bytes_or_str"}
+_OPCODES = {opcode.code.encode("latin-1"): opcode for opcode in pickletools.opcodes}
 _SHORT_TUPLES = {"EMPTY_TUPLE": 0, "TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}
 
 
@@ -23,11 +27,24 @@ def read_plain_data(data: bytes) -> object:
         raise DamagedModel("its bytecode does not decode") from None
 
 
+def _instructions(data: bytes) -> Iterator[tuple[pickletools.OpcodeInfo, object]]:
+    """As `pickletools.genops`, but a string need not be UTF-8: TorchScript's may be any bytes."""
+    stream = BytesIO(data)
+    for _ in range(limits.PICKLE_INSTRUCTIONS):
+        opcode = _OPCODES[stream.read(1)]
+        if opcode.name == "BINUNICODE":
+            size = int.from_bytes(stream.read(4), "little")
+            yield opcode, stream.read(size).decode(errors="replace")
+        else:
+            yield opcode, opcode.arg.reader(stream) if opcode.arg else None
+    raise DamagedModel(f"it is past the limit of {limits.PICKLE_INSTRUCTIONS:,} instructions")
+
+
 def _evaluate(data: bytes) -> object:
     stack: list[object] = []
     marks: list[int] = []
     memo: dict[object, object] = {}
-    for opcode, argument, _ in pickletools.genops(data):
+    for opcode, argument in _instructions(data):
         name = opcode.name
         if name.endswith("GET"):
             stack.append(memo[argument])

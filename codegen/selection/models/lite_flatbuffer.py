@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from codegen.selection.models.contents import ModelContents, ModelFile, lite_contents, operator_name
-from codegen.selection.models.flatbuffer import Buffer, mapped
+from codegen.selection.models.flatbuffer import mapped
 
 # Field numbers, as TABLE_FIELD. A union takes two: its tag, then its value.
 _MODULE_VALUES, _MODULE_STORAGE, _MODULE_OPERATOR_VERSION = 4, 6, 10
@@ -12,12 +12,7 @@ _FUNCTION_TAG = 16
 
 
 def read_lite_flatbuffer(file: ModelFile) -> ModelContents:
-    with mapped(file.stream) as buffer:
-        return _contents(buffer)
-
-
-def _contents(buffer: Buffer) -> ModelContents:
-    module = buffer.root
+    module = mapped(file.stream).root
     for storage in module.tables(_MODULE_STORAGE):
         storage.extent(0)  # Shows a file that is cut off in its weights.
     values = module.tables(_MODULE_VALUES)

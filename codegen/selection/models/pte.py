@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TypeVar
 
 from codegen.model.kernels import Call, StackValue, TensorMeta, ValueTag
-from codegen.selection.models.contents import DamagedModel, ModelContents, ModelFile, operator_name
+from codegen.selection.models import pte_fields as fields
+from codegen.selection.models.contents import (
+    DamagedModel,
+    Detail,
+    ModelContents,
+    ModelFile,
+    operator_name,
+)
 from codegen.selection.models.flatbuffer import Buffer, Table, mapped
+from codegen.selection.models.pte_fields import item
 from codegen.selection.requests import Origin
 
-_T = TypeVar("_T")
-
-# Field numbers, as TABLE_FIELD. A union takes two: its tag, then its value.
-_PROGRAM_PLANS, _PROGRAM_CONSTANTS, _PROGRAM_DELEGATE_DATA, _PROGRAM_SEGMENTS = 1, 2, 3, 4
-_PLAN_NAME, _PLAN_VALUES, _PLAN_CHAINS, _PLAN_OPERATORS, _PLAN_DELEGATES = 0, 2, 5, 6, 7
-_CHAIN_INSTRUCTIONS, _TENSOR_DTYPE, _TENSOR_DIM_ORDER = 2, 0, 3
-_KERNEL_CALL, _MOVE_CALL = 1, 3  # Tags of an instruction.
-
-_TAGS = {tag.value: tag for tag in ValueTag}
 _NUMBERS = (ValueTag.INT, ValueTag.BOOL, ValueTag.DOUBLE)
 _TENSOR_LISTS = (ValueTag.TENSOR_LIST, ValueTag.OPTIONAL_TENSOR_LIST)
 _GIVE_INTS = ("aten::sym_size.int", "aten::sym_numel")  # So their placeholder is of the right kind.
@@ -26,8 +24,24 @@ _BEYOND_ENUMS = 64
 
 
 def read_pte(file: ModelFile) -> ModelContents:
-    with mapped(file.stream) as buffer:
-        return _contents(buffer, file.with_calls)
+    return program_contents(mapped(file.stream), file.detail)
+
+
+def read_bundled_program(file: ModelFile) -> ModelContents:
+    """Reads the program of a .bpte, which also has test cases."""
+    bundle = mapped(file.stream)
+    return program_contents(bundle.part(*bundle.root.extent(fields.BUNDLE_PROGRAM)), file.detail)
+
+
+def program_contents(buffer: Buffer, detail: Detail) -> ModelContents:
+    if bytes(buffer.data[4:8]) != b"ET12":
+        raise DamagedModel("what it holds is no ExecuTorch program")
+    contents = _contents(buffer, detail >= Detail.CALLS)
+    if detail < Detail.PROGRAM:
+        return contents
+    from codegen.selection.models.pte_program import read_program
+
+    return contents._replace(program=read_program(buffer.part(0, buffer.size)))
 
 
 def _contents(buffer: Buffer, with_calls: bool) -> ModelContents:
@@ -35,12 +49,14 @@ def _contents(buffer: Buffer, with_calls: bool) -> ModelContents:
     _check_whole(buffer, program)
     calls: dict[str, dict[Call, None]] = {}
     delegates = set()
-    for plan in program.tables(_PROGRAM_PLANS):
-        names = [operator_name(op.string(0), op.string(1)) for op in plan.tables(_PLAN_OPERATORS)]
+    for plan in program.tables(fields.PROGRAM_PLANS):
+        names = [
+            operator_name(op.string(0), op.string(1)) for op in plan.tables(fields.PLAN_OPERATORS)
+        ]
         calls_by_index = [calls.setdefault(name, {}) for name in names]
-        delegates |= {delegate.string(0) for delegate in plan.tables(_PLAN_DELEGATES)}
+        delegates |= {delegate.string(0) for delegate in plan.tables(fields.PLAN_DELEGATES)}
         for index, call in _Method(plan, names).calls() if with_calls else ():
-            _item(calls_by_index, index)[call] = None
+            item(calls_by_index, index)[call] = None
     by_name = {name: tuple(each) for name, each in calls.items()}
     return ModelContents(Origin.PROGRAM, list(calls), sorted(delegates), calls=by_name)
 
@@ -49,24 +65,24 @@ class _Method:
     """Reads the kernel calls of one execution plan."""
 
     def __init__(self, plan: Table, operators: list[str]) -> None:
-        self._name = plan.string(_PLAN_NAME)
-        self._values = plan.tables(_PLAN_VALUES)
+        self._name = plan.string(fields.PLAN_NAME)
+        self._values = plan.tables(fields.PLAN_VALUES)
         self._known: dict[int, StackValue] = {}
         self._calls: list[tuple[int, tuple[int, ...]]] = []
         self._moved_from: dict[int, list[int]] = {}
-        for chain in plan.tables(_PLAN_CHAINS):
-            for instruction in chain.tables(_CHAIN_INSTRUCTIONS):
+        for chain in plan.tables(fields.PLAN_CHAINS):
+            for instruction in chain.tables(fields.CHAIN_INSTRUCTIONS):
                 tag = instruction.number(0, "B")
-                if tag == _KERNEL_CALL:
+                if tag == fields.KERNEL_CALL:
                     call = instruction.table(1)
                     self._calls.append((call.number(0, "i"), call.numbers(1, "i")))
-                elif tag == _MOVE_CALL:
+                elif tag == fields.MOVE_CALL:
                     move = instruction.table(1)
                     self._moved_from.setdefault(move.number(1, "i"), []).append(move.number(0, "i"))
         self._results = {
             slots[-1]
             for index, slots in self._calls
-            if slots and _item(operators, index) not in _GIVE_INTS
+            if slots and item(operators, index) not in _GIVE_INTS
         }
 
     def calls(self) -> Iterator[tuple[int, Call]]:
@@ -79,14 +95,13 @@ class _Method:
             yield operator, Call(tuple(map(self._meta, tensors)), stack, self._name)
 
     def _tag(self, index: int) -> ValueTag:
-        tag = _TAGS.get(_item(self._values, index).number(0, "B"))
-        if tag is None:
-            raise DamagedModel("a value is of an unknown kind")
-        return tag
+        return fields.tag_of(item(self._values, index))
 
     def _meta(self, index: int) -> TensorMeta:
         tensor = self._values[index].table(1)
-        return TensorMeta(tensor.number(_TENSOR_DTYPE, "B"), tensor.numbers(_TENSOR_DIM_ORDER, "B"))
+        return TensorMeta(
+            tensor.number(fields.TENSOR_DTYPE, "B"), tensor.numbers(fields.TENSOR_DIM_ORDER, "B")
+        )
 
     def _stack_value(self, index: int) -> StackValue:
         if index not in self._known:
@@ -102,20 +117,13 @@ class _Method:
         return self._known[index]
 
 
-def _item(items: list[_T], index: int) -> _T:
-    if not 0 <= index < len(items):
-        raise DamagedModel("an instruction refers to something that is not there")
-    return items[index]
-
-
 def _check_whole(buffer: Buffer, program: Table) -> None:
     """Shows a file that is cut off in its weights, without reading them."""
-    for field in (_PROGRAM_CONSTANTS, _PROGRAM_DELEGATE_DATA):
+    for field in (fields.PROGRAM_CONSTANTS, fields.PROGRAM_DELEGATE_DATA):
         for inline in program.tables(field):
             inline.extent(0)
-    if buffer.data[8:12] == b"eh00":
-        program_size, segments_start = buffer.number("Q", 16), buffer.number("Q", 24)
-        buffer.require(0, program_size)
-        for segment in program.tables(_PROGRAM_SEGMENTS):
+    if (segments_start := fields.segments_start(buffer)) is not None:
+        buffer.require(0, buffer.number("Q", 16))
+        for segment in program.tables(fields.PROGRAM_SEGMENTS):
             if size := segment.number(1, "Q"):
                 buffer.require(segments_start + segment.number(0, "Q"), size)

@@ -112,6 +112,7 @@ class Tables:
             return f"boolean({str(value).lower()})"
         if isinstance(value, int):
             return f"integer({integer_literal(value)})"
+        assert not isinstance(value, complex)  # The target has refused it.
         if isinstance(value, float):
             return f"real({value!r})"
         return f"string({self._offset(value)}, {len(utf8(value))})"

@@ -13,6 +13,7 @@ from codegen.cpp.signatures import unsupported
 from codegen.diagnostics import Note, quoted
 from codegen.model.function import CPU_DISPATCH_KEYS, AtenRole, NativeFunction, Operator
 from codegen.model.kernels import Call
+from codegen.model.schema import FunctionSchema
 from codegen.runtimes import Runtime
 from codegen.selection.requests import Origin, Request
 from codegen.targets.custom_kernels import check_custom_kernels, custom_headers, dispatch_table
@@ -37,7 +38,10 @@ class LightweightTarget(Target[UnboxingWrapper]):
             table = dispatch_table(operator)
             if isinstance(table, Refusal):
                 return table
-            kernel = next((table[key] for key in CPU_DISPATCH_KEYS if key in table), None)
+            if problems := _beyond_the_wrappers(function.func):
+                text = f"a wrapper cannot {' or '.join(problems)}; --target dispatcher can"
+                return Refusal(Reason.REFUSED, text)
+            kernel = next((table[key].callee for key in CPU_DISPATCH_KEYS if key in table), None)
             if kernel is None:
                 return Refusal(Reason.NO_KERNEL, "it has no CPU or composite kernel")
         name, schema = function.func.name, comment(function.func.qualified)
@@ -95,3 +99,11 @@ class LightweightTarget(Target[UnboxingWrapper]):
         entry_point = EntryPoint.parse(self.options.manual_registration)
         files = sharded_files(build.bindings, counts, entry_point)
         return files + custom_headers(build) if self.options.custom_ops else files
+
+
+def _beyond_the_wrappers(schema: FunctionSchema) -> list[str]:
+    values = [argument.default.value for argument in schema.arguments if argument.default]
+    atoms = (atom for value in values for atom in (value if isinstance(value, tuple) else [value]))
+    has_complex = any(isinstance(atom, complex) for atom in atoms)
+    problems = unsupported(schema, parameter_type, result_type)
+    return [*problems, "have a complex default"] if has_complex else problems

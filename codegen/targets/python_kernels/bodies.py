@@ -3,146 +3,104 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import product
 from typing import NamedTuple
 
 from codegen.cpp.literals import comment
-from codegen.cpp.names import struct_name
-from codegen.cpp.signatures import safe_names
+from codegen.cpp.names import cpp_namespace
 from codegen.lang import ir
-from codegen.lang.cpp_body import TYPES, body_lines, unread_parameters
+from codegen.lang.costs import cost_of
+from codegen.lang.cpp_body import array_type, body_lines
+from codegen.lang.cpp_expressions import ExpressionPrinter, literal
 from codegen.lang.kernels import PythonKernel
-from codegen.lang.parameters import ELEMENT_TYPES, TensorType
+from codegen.lang.limits import deep_recursion
+from codegen.lang.passes.optimising import optimised
+from codegen.lang.tensor_types import ELEMENT_TYPES
 from codegen.model.schema import OperatorName
 from codegen.targets.files import SourceFile
+from codegen.targets.python_kernels.calls import CallPrinter, body_name, struct_of
 
 
-class _Body(NamedTuple):
+class _Function(NamedTuple):
     name: str
     parameters: list[str]
     lines: list[str]
 
 
-class _Variant(NamedTuple):
-    """One combination of dtypes."""
-
-    test: str
-    body: str
-    type_arguments: str
-
-
 class _StructRow(NamedTuple):
     operator: OperatorName
+    namespace: str
     name: str
     schemas: list[str]
+    fastmath: bool
+    tables: list[str]
     type_parameters: str
-    bodies: list[_Body]
-    parameters: list[str]
-    arguments: str
-    tensors: str
-    checks: list[str]
-    variants: list[_Variant]
+    bodies: list[_Function]
+    cost: _Function | None
+    parameters: list[str]  # Of `call`.
+    lines: list[str]
 
 
 def bodies_header(kernels: Sequence[PythonKernel]) -> SourceFile:
-    rows = [_struct(kernel) for kernel in kernels]
-    outs = [row._replace(operator=k.out_schema.name) for row, k in zip(rows, kernels, strict=True)]
+    with deep_recursion():
+        rows = [_struct(kernel) for kernel in kernels]
+    structs = [
+        row._replace(operator=schema.name)
+        for row, kernel in zip(rows, kernels, strict=True)
+        for schema in kernel.schemas
+    ]
     name = "PythonKernelBodies.h"
-    return SourceFile(name, f"kernels/{name}.j2", {"kernels": rows}, {"structs": rows + outs})
-
-
-def struct_of(kernel: PythonKernel) -> str:
-    return f"{struct_name(kernel.name)}_kernel"
-
-
-def cpp_names(kernel: PythonKernel) -> dict[str, str]:
-    names = [leaf.name for leaf in kernel.leaves]
-    return dict(zip(names, safe_names(names), strict=True))
+    return SourceFile(name, f"kernels/{name}.j2", {"kernels": rows}, {"structs": structs})
 
 
 def _struct(kernel: PythonKernel) -> _StructRow:
-    names = cpp_names(kernel)
-    types = {leaf.name: TYPES[leaf.type] for leaf in kernel.leaves if isinstance(leaf.type, str)}
-    types |= {leaf.name: "typename R::Tensor&" for leaf in kernel.outputs}
-    bodies = {
-        kinds: "_".join(["body", *kinds]) if len(kernel.bodies) > 1 else "body"
-        for kinds in kernel.bodies
-    }
-    deciders = [names[_first_with(kernel, choice)] for choice in kernel.choices]
-    variants = []
-    for dtypes in product(*kernel.choices):
-        elements = [ELEMENT_TYPES[dtype] for dtype in dtypes]
-        test = " && ".join(
-            f"{name}.scalar_type() == R::Dtype::{element.enum}"
-            for name, element in zip(deciders, elements, strict=True)
-        )
-        body = bodies[tuple(element.kind for element in elements)]
-        variants.append(_Variant(test, body, "".join(f", {element.cpp}" for element in elements)))
+    call = CallPrinter(kernel)
+    types = ["Real"] * kernel.fastmath + [f"T{i}" for i in range(len(kernel.declaration.choices))]
     return _StructRow(
         operator=kernel.name,
+        namespace=cpp_namespace(kernel.name.namespace),
         name=struct_of(kernel),
-        schemas=[comment(schema.qualified) for schema in (kernel.schema, kernel.out_schema)],
-        type_parameters="".join(f", class T{index}" for index in range(len(kernel.choices))),
-        bodies=[
-            _Body(bodies[kinds], _body_parameters(kernel, function), body_lines(function))
-            for kinds, function in kernel.bodies.items()
-        ],
-        parameters=[
-            f"{types.get(n, 'const typename R::Tensor&')} {cpp}" for n, cpp in names.items()
-        ],
-        arguments=", ".join(names.values()),
-        tensors=", ".join(names[name] for name in kernel.tensors),
-        checks=_checks(kernel, names),
-        variants=variants,
+        schemas=[comment(schema.qualified) for schema in kernel.schemas],
+        fastmath=kernel.fastmath,
+        tables=[_table(*each) for each in kernel.tables.values()],
+        type_parameters="".join(f", class {name}" for name in types),
+        bodies=[_body(kernel, kinds) for kinds in kernel.bodies],
+        cost=_cost(next(iter(kernel.bodies.values()))) if kernel.declaration.mapped else None,
+        parameters=call.parameters(),
+        lines=call.lines(),
     )
 
 
-def _first_with(kernel: PythonKernel, dtypes: tuple[str, ...]) -> str:
-    return next(name for name, tensor in kernel.tensors.items() if tensor.dtypes == dtypes)
+def _table(table: ir.TensorVar, values: list[bool | int | float]) -> str:
+    """Floats take the type that a body computes in, and integers the narrowest that fits."""
+    head, element, items = "", "bool", list(map(literal, values))
+    if table.kind == "float":
+        head, element, items = "template <class Real> ", "Real", [f"Real({i})" for i in items]
+    elif table.limits:
+        bits = max(n if n >= 0 else ~n for n in table.limits).bit_length() + 1
+        element = f"int{next(width for width in (8, 16, 32, 64) if bits <= width)}_t"
+    declaration = f"static constexpr {array_type(element, table)} {table.name}"
+    return f"{head}{declaration}{{{{{', '.join(items)}}}}};"
 
 
-def _body_parameters(kernel: PythonKernel, function: ir.KernelBody) -> list[str]:
-    unread, parameters = unread_parameters(function), []
-    for leaf, variable in zip(kernel.leaves, function.parameters, strict=True):
-        if isinstance(leaf.type, TensorType):
-            dtypes, sizes = leaf.type
-            element = (
-                f"T{kernel.choices.index(dtypes)}" if dtypes[1:] else ELEMENT_TYPES[dtypes[0]].cpp
-            )
-            constness = "" if leaf in kernel.outputs else "const "
-            cpp = f"py::View<{constness}{element}, {len(sizes)}, Dense>"
-        else:
-            cpp = TYPES[leaf.type]
-        is_unused = variable in unread and leaf not in kernel.outputs
-        parameters.append(f"{'[[maybe_unused]] ' * is_unused}{cpp} {variable.name}")
-    return parameters
+def _body(kernel: PythonKernel, kinds: tuple[ir.NumberKind, ...]) -> _Function:
+    declaration, function = kernel.declaration, optimised(kernel.bodies[kinds], kernel.fastmath)
+    types = ExpressionPrinter(kernel.fastmath).types
+    used, parameters = ir.mentions(function.body), ["[[maybe_unused]] py::Part part"]
+    leaves = dict(zip(function.parameters, declaration.leaves, strict=True))
+    for variable in (*function.parameters, *function.sizes):
+        cpp = types[variable.kind]
+        if isinstance(variable, ir.TensorVar):
+            type_ = declaration.tensors[leaves[variable].name]
+            element = ELEMENT_TYPES[type_.dtypes[0]].cpp
+            if type_.dtypes in declaration.choices:
+                element = f"T{declaration.choices.index(type_.dtypes)}"
+            rank = len(type_.sizes) + type_.is_mapped
+            dense = "" if declaration.is_one_number_a_slice(leaves[variable].name) else ", Dense"
+            cpp = f"py::View<{'' if variable.is_written else 'const '}{element}, {rank}{dense}>"
+        parameters.append(f"{'' if used[variable] else '[[maybe_unused]] '}{cpp} {variable.name}")
+    return _Function(body_name(kernel, kinds), parameters, body_lines(function, kernel.fastmath))
 
 
-def _checks(kernel: PythonKernel, names: dict[str, str]) -> list[str]:
-    """Calls on the runtime's checker, which also gives the outputs their shapes."""
-    sizes = {leaf.name: names[leaf.name] for leaf in kernel.inputs if leaf.type == "int"}
-    outputs = {leaf.name for leaf in kernel.outputs}
-    inputs = ", ".join(f"&{names[name]}" for name in kernel.tensors if name not in outputs)
-    checks = []
-    for name, (dtypes, dimensions) in kernel.tensors.items():
-        subject, leader = f'"{name}", {names[name]}', _first_with(kernel, dtypes)
-        allowed = ", ".join(f"R::Dtype::{ELEMENT_TYPES[dtype].enum}" for dtype in dtypes)
-        if name in outputs:
-            dtype = f"{names[leader]}.scalar_type()" if dtypes[1:] else allowed
-            shape = ", ".join(str(sizes.get(str(size), size)) for size in dimensions)
-            checks.append(f"prepare({subject}, {dtype}, {{{shape}}}, {{{inputs}}})")
-            inputs += f", &{names[name]}"
-            continue
-        checks.append(
-            f'has_layout({subject}, {len(dimensions)}, {{{allowed}}}, "{" or ".join(dtypes)}")'
-        )
-        if dtypes[1:] and leader != name:
-            checks.append(f'has_dtype_of({subject}, "{leader}", {names[leader]})')
-        for index, size in enumerate(dimensions):
-            if isinstance(size, int) or size in sizes:
-                checks.append(
-                    f'has_size({subject}, {index}, {sizes.get(str(size), size)}, "{size}")'
-                )
-            else:
-                sizes[size] = f"R::size({names[name]}, {index})"
-    return checks
+def _cost(function: ir.KernelBody) -> _Function:
+    cost = ExpressionPrinter(False).expression(cost_of(function.body, {*function.sizes}))
+    return _Function("", [f"[[maybe_unused]] int64_t {v.name}" for v in function.sizes], [cost])

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from codegen.cpp import aten, executorch
+from codegen.cpp import aten, executorch, stable
 from codegen.cpp.literals import comment
-from codegen.cpp.names import split_namespace
+from codegen.cpp.names import cpp_namespace, split_namespace
 from codegen.cpp.signatures import Signature, kernel_path
 from codegen.lang.kernels import PythonKernel
 from codegen.lang.operators import functions_of
 from codegen.model.function import Dispatch
 from codegen.model.schema import FunctionSchema, OperatorName
 from codegen.targets.files import SourceFile, support_files
-from codegen.targets.python_kernels.bodies import bodies_header, cpp_names, struct_of
+from codegen.targets.python_kernels.bodies import bodies_header
+from codegen.targets.python_kernels.calls import cpp_names, struct_of
+
+_SUPPORT = ("Support", "Tensors", "Loops", "Math", "Vectors", "Bytes", "Running")
 
 
 class _EntryRow(NamedTuple):
@@ -22,7 +25,7 @@ class _EntryRow(NamedTuple):
     namespace: str
     schema: str
     declaration: str
-    new_tensors: list[str]
+    new_tensors: str  # A declaration of the outputs.
     callee: str
     runtime: str  # An expression for the object that checks the arguments.
     arguments: str
@@ -44,12 +47,24 @@ def aten_headers(kernels: Sequence[PythonKernel]) -> list[SourceFile]:
 def executorch_headers(kernels: Sequence[PythonKernel]) -> list[SourceFile]:
     rows = []
     for kernel in kernels:
-        _, out_variant = functions_of(kernel)
-        schema, on_cpu = out_variant.func, out_variant.dispatch[0]
+        function = functions_of(kernel)[-1]
+        schema, on_cpu = function.func, function.dispatch[0]
         runtime = f'ExecuTorch{{context, "{kernel.name.qualified}"}}'
         signature = executorch.signature_of(schema)
         rows.append(_entry(kernel, schema, on_cpu, signature, runtime, executorch.CONTEXT))
     return _headers(kernels, rows, "KernelSupportExecuTorch.h")
+
+
+def stable_headers(
+    kernels: Sequence[PythonKernel], signature_of: Callable[[FunctionSchema], Signature]
+) -> list[SourceFile]:
+    rows = [
+        _entry(kernel, f.func, f.dispatch[0], signature_of(f.func), runtime, tensor=stable.TENSOR)
+        for kernel in kernels
+        for runtime in [f'Stable{{"{kernel.name.qualified}"}}']
+        for f in functions_of(kernel)
+    ]
+    return _headers(kernels, rows, "KernelSupportStable.h")
 
 
 def _headers(
@@ -60,7 +75,7 @@ def _headers(
     return [
         bodies_header(kernels),
         SourceFile(name, f"kernels/{name}.j2", context, {"entry_points": rows}),
-        *support_files("kernels", "KernelSupport.h", support),
+        *support_files("kernels", *(f"Kernel{name}.h" for name in _SUPPORT), support),
     ]
 
 
@@ -71,9 +86,13 @@ def _entry(
     signature: Signature,
     runtime: str,
     *leading: str,
+    tensor: str = "at::Tensor",
 ) -> _EntryRow:
     names = cpp_names(kernel)
-    outs = [names[leaf.name] for leaf in kernel.outputs]
+    outs = [names[leaf.name] for leaf in kernel.declaration.outputs]
+    optional = {name for name, type_ in kernel.declaration.tensors.items() if type_.is_optional}
+    given = f"::aten_codegen::py::{runtime.partition('{')[0]}::given"
+    several = f"{{{', '.join(outs)}}}" if outs else ""
     namespace, function = split_namespace(kernel_path(row.kernel))
     signature = signature._replace(names=tuple(names[a.name] for a in schema.arguments))
     return _EntryRow(
@@ -81,9 +100,11 @@ def _entry(
         namespace=namespace,
         schema=comment(schema.qualified),
         declaration=signature.declaration(function, *leading),
-        new_tensors=[] if schema.outs else outs,
-        callee=f"::{kernel.name.namespace}::python_kernels::{struct_of(kernel)}::call",
+        new_tensors=f"{tensor} {', '.join(outs)}" if outs and not schema.outs else "",
+        callee=f"::{cpp_namespace(kernel.name.namespace)}::python_kernels::{struct_of(kernel)}::call",
         runtime=runtime,
-        arguments=", ".join(names.values()),
-        result=outs[0] if len(outs) == 1 else f"{{{', '.join(outs)}}}",
+        arguments=", ".join(
+            f"{given}({cpp})" if n in optional else cpp for n, cpp in names.items()
+        ),
+        result=outs[0] if len(outs) == 1 else several,
     )

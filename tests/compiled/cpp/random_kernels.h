@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <initializer_list>
+#include <vector>
 
-enum class Dtype { Float, Double, Int, Long, Byte, Char, Bool };
+enum class Dtype { Float, Double, Half, BFloat16, Int, Long, Byte, Char, Short, Bool };
 
 inline int64_t read_int() {
   long long value;
@@ -20,63 +22,74 @@ inline double read_float() {
 }
 
 struct Tensor {
-  Tensor() : rank(read_int()) {
-    for (int d = 0; d < rank; ++d) {
-      sizes_[d] = read_int();
-      strides_[d] = read_int();
+  Tensor() : sizes_(read_int()) {
+    for (int64_t& size : sizes_) {
+      size = read_int();
+      strides_.push_back(read_int());
     }
-    length = read_int();
-    for (int i = 0; i < length; ++i) bytes[i] = read_int();
+    bytes.resize(read_int());
+    for (unsigned char& byte : bytes) byte = read_int();
   }
   void print() const {
     std::printf(" ");
-    for (int i = 0; i < length; ++i) std::printf("%02x", bytes[i]);
+    for (unsigned char byte : bytes) std::printf("%02x", byte);
   }
 
-  int64_t dim() const { return rank; }
-  const int64_t* sizes() const { return sizes_; }
-  const int64_t* strides() const { return strides_; }
-  const void* const_data_ptr() const { return bytes; }
-  void* mutable_data_ptr() const { return bytes; }
+  int64_t dim() const { return sizes_.size(); }
+  const std::vector<int64_t>& sizes() const { return sizes_; }
+  const std::vector<int64_t>& strides() const { return strides_; }
+  const void* const_data_ptr() const { return bytes.data(); }
+  void* mutable_data_ptr() const { return bytes.data(); }
 
-  int64_t rank, length, sizes_[2], strides_[2];
-  alignas(8) mutable unsigned char bytes[1024];
+  std::vector<int64_t> sizes_, strides_;
+  mutable std::vector<unsigned char> bytes;
 };
 
 // The test gives only arguments of the right layout, so every check passes.
 struct Runtime {
   using Tensor = ::Tensor;
   using Dtype = ::Dtype;
-  template <class T>
-  using List = const T (&)[8];
+  using Size = int64_t;
+  using Others = std::initializer_list<const Tensor*>;
   using Name = const char*;
+  static constexpr aten_codegen::py::Threads threads = nullptr;
 
-  static int64_t size(const Tensor& tensor, int d) { return tensor.sizes()[d]; }
-  bool has_layout(Name, const Tensor&, int, List<Dtype>, Name) const { return true; }
-  bool has_size(Name, const Tensor&, int, int64_t, Name) const { return true; }
-  bool prepare(Name, Tensor&, Dtype, List<int64_t>, List<const Tensor*>) const { return true; }
-  void finish(const char* message) const { error = message; }
+  static Size size(const Tensor& t, int d) { return t.sizes()[d < 0 ? t.dim() + d : d]; }
+  static int64_t number(Size size) { return size; }
+  static int leading(const Tensor&, int) { return 0; }
+  bool has_layout(Name, const Tensor&, int, bool, std::initializer_list<Dtype>, Name) const {
+    return true;
+  }
+  bool has_leading(Name, int, Name, int) const { return true; }
+  bool has_size(Name, const Tensor&, int, Size, Name) const { return true; }
+  bool is_apart(Name, const Tensor&, Others) const { return true; }
+  bool prepare(Name, Tensor&, Dtype, int, std::initializer_list<Size>, bool, Others) const {
+    return true;
+  }
+  void shorten(Tensor&, int64_t own) const { length = own; }
+  bool finish(const char* message) const { return !(error = message); }
 
   bool computes = true;
   mutable const char* error = "the body did not run";
+  mutable long long length = -1;
 };
+
+template <class Kernel>
+void call_once() {
+  Tensor x, k, mask, bias, out, res, flags;
+  const int64_t a = read_int();
+  const double f = read_float();
+  const bool p = read_int();
+  Runtime runtime;
+  Kernel::call(runtime, x, k, mask, bias.dim() ? &bias : nullptr, a, f, p, out, res, flags);
+  std::printf("%s", runtime.error ? runtime.error : "ok");
+  if (!runtime.error) std::printf(" %lld", runtime.length), out.print(), res.print(), flags.print();
+  std::printf("\n");
+  std::fflush(stdout); // So that a sanitizer's abort can be traced to its call.
+}
 
 template <class... Kernels>
 [[noreturn]] void serve() {
-  using In = const Tensor&;
-  using Call = void(const Runtime&, In, In, In, int64_t, double, bool, Tensor&, Tensor&, Tensor&);
-  Call* const kernels[] = {&Kernels::template call<Runtime>...};
-  while (true) {
-    const auto kernel = kernels[read_int()];
-    Tensor x, k, mask, out, res, flags;
-    const int64_t a = read_int();
-    const double f = read_float();
-    const bool p = read_int();
-    Runtime runtime;
-    kernel(runtime, x, k, mask, a, f, p, out, res, flags);
-    std::printf("%s", runtime.error ? runtime.error : "ok");
-    if (!runtime.error) out.print(), res.print(), flags.print();
-    std::printf("\n");
-    std::fflush(stdout); // So that a sanitizer's abort can be traced to its call.
-  }
+  void (*const kernels[])() = {&call_once<Kernels>...};
+  while (true) kernels[read_int()]();
 }

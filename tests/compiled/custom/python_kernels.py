@@ -26,7 +26,7 @@ def roll_rows(x: Matrix, shifts: Shifts, limits: Limits, k: float = 2.0, *, out:
             out[i, j] = clamp(x[i, j - shifts[i]] * k, limits) + j % -3
 
 
-@codegen.kernel("written::fill")
+@codegen.kernel("random::fill")  # C has a function of that name.
 def fill(shifts: Shifts, line: tuple[int, int], *, out: Shifts):
     for i in range(len(out)):
         out[i] = line[0] * shifts[i] + line[1]

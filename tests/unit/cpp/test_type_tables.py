@@ -4,9 +4,10 @@ import re
 
 import pytest
 
-from codegen.cpp import aten, executorch
-from codegen.extension.python_module import TYPE_HINTS
-from codegen.model.types import BaseType
+from codegen.cpp import aten, boxed, executorch, stable
+from codegen.model.schema import Argument
+from codegen.model.types import BaseType, Type
+from codegen.targets.python_module.module import TYPE_HINTS
 from tests.support.environment import ROOT
 
 
@@ -14,13 +15,14 @@ def header(name):
     return (ROOT / "templates" / name).read_text()
 
 
-@pytest.mark.parametrize("table", [aten.TYPES, executorch.TYPES, TYPE_HINTS])
+@pytest.mark.parametrize("table", [aten.TYPES, executorch.TYPES, stable.TYPES, TYPE_HINTS])
 def test_every_base_type_has_a_row(table):
     assert set(table) == set(BaseType)
 
 
 def test_python_has_a_hint_for_all_that_aten_passes():
-    assert {b for b in BaseType if aten.TYPES[b]} == {b for b in BaseType if TYPE_HINTS[b]}
+    passed = {b for b in BaseType if boxed.parameter_type(Argument("", Type(b)))}
+    assert passed == {b for b in BaseType if TYPE_HINTS[b]}
 
 
 def test_aten_types_are_those_of_the_headers():

@@ -22,7 +22,7 @@ OWN = """
   dispatch: {CPU: my::unused}
 - func: my::gpu(Tensor x) -> Tensor
   dispatch: {CUDA: my::gpu}
-- func: my::odd(str[] x) -> Tensor
+- func: my::odd(DimVector x) -> Tensor
   dispatch: {CPU: my::odd}
 """
 SELECTION = """

@@ -41,21 +41,52 @@ def assert_refused_at_mark(path, message):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("v = [i for i in range(a)]  # <", "not supported"),
+        ("v = [i for i in range(a)]  # <", "must be a constant int"),
+        ("v = [[0.0] * 2] * 2  # <", "would be one list"),
+        ("v = [0.0] * 9000  # <", "limit of 8,192"),
+        ("v = [0] * 2\nv[0] = x[0]  # <", "start the array with 0.0"),
+        ("out[0] = sum(x)  # <", "write a loop"),
+        ("v = torch.zeros(4)  # <", "[0.0] * 8"),
+        ("out[0] = torch.sigmoid(x[0])  # <", "1 / (1 + math.exp(-v))"),
+        ("TABLE[a] = 1  # <", "is constant"),
+        ("s = 0.0\nfor i in codegen.prange(n):  # <\n    s += x[i]", "threads would share it"),
+        ("for i in codegen.prange(n):  # <\n    out[0] += x[i]", "writes one element of 'out'"),
+        ("for i in codegen.prange(n):  # <\n    break", "cannot leave a prange"),
         ("try:  # <\n    pass\nfinally:\n    pass", "not supported"),
         ("for v in x:  # <\n    pass", "only over range()"),
         ("print(a)  # <", "cannot call 'print'"),
         ("if a:\n    v = 1.0\nout[0] = v  # <", "'v' may be unset"),
         ("for i in range(a):\n    v = 1.0\nout[0] = v  # <", "'v' may be unset"),
         ("v = 1\nv = x[0]  # <", "'v'"),
-        ("x[0] = 1.0  # <", "input"),
-        ("out[0, 1] = 1.0  # <", "dimension"),
+        ("x[0] = 1.0  # <", "annotate it as a codegen.MutableTensor"),
+        ("out[0, 1] = 1.0  # <", "write out[i]"),
         ("out[x[0]] = 1.0  # <", "must be an int"),
         ("return a  # <", "cannot return a value"),
     ],
 )
 def test_refuses_with_file_line_and_source(tmp_path, body, message):
-    assert_refused_at_mark(source(tmp_path, body), message)
+    # Only its name matters, and `make check` has no torch.
+    before = "import types\ntorch = types.ModuleType('torch')\nTABLE = [1, 2]\n"
+    before += "exec('def zeros(n): ...\\ndef sigmoid(v): ...', vars(torch))\n"
+    assert_refused_at_mark(source(tmp_path, body, before), message)
+
+
+@pytest.mark.parametrize(
+    ("backward", "parameters", "message"),
+    [
+        ("lambda grad, y: grad", "x: V, *, out: V", "nothing gives the parameter 'y'"),
+        ("3", "x: V, *, out: V", "takes a kernel or a Python function"),
+        ("lambda g: g", 'x: Annotated[codegen.MutableTensor, "float32[n]"]', "writes in place"),
+    ],
+)
+def test_refuses_derivatives(tmp_path, backward, parameters, message):
+    text = f'@codegen.kernel("a::k", backward={backward})\ndef k({parameters}):  # <\n    pass\n'
+    assert_refused_at_mark(write(tmp_path / "k.py", PRELUDE + text), message)
+
+
+def test_a_captured_name_wins_over_a_size(tmp_path):
+    with pytest.warns(UserWarning, match="'n' is the captured 777 here, and not the size"):
+        assert "777" in kernel(tmp_path, "out[0] = n", "n = 777\n").ir
 
 
 def test_refuses_recursion(tmp_path):
@@ -69,7 +100,15 @@ def test_refuses_recursion(tmp_path):
         ("x, *, out: V", "no annotation"),
         ("x: V", "a tensor to write"),
         ("x: V, name: str, *, out: V", "'name'"),
-        ('x: Annotated[codegen.Tensor, "float16[n]"], *, out: V', "float16"),
+        ('x: Annotated[codegen.Tensor, "float8[n]"], *, out: V', "the dtypes are"),
+        ('x: Annotated[codegen.Tensor, "half[n]"], *, out: V', "write 'float16'"),
+        ('x: Annotated[codegen.Tensor, "float32[n, ...]"], *, out: V', "only first"),
+        ('x: Annotated[codegen.Tensor, "float32[n/2]"], *, out: V', "//"),
+        ('x: Annotated[codegen.Tensor, "float32[min(n, 2)]"], *, out: V', "'min(n, 2)' cannot"),
+        ('x: V, *, out: Annotated[codegen.Tensor, "float32[..., n]"]', "leading dimensions"),
+        ('x: V, *, out: Annotated[codegen.MutableTensor, "float32[n]"]', "before the '*'"),
+        ('x: V, *, out: Annotated[codegen.Tensor, "int64[<=n]"]', "returning the length"),
+        ("x: V, a: int | None, *, out: V", "only a tensor can be optional"),
         ('x: V, *, out: Annotated[codegen.Tensor, "float32[m]"]', "no input gives the size 'm'"),
     ],
 )
@@ -110,7 +149,13 @@ def test_bounds_checks_go_only_where_proved(tmp_path, loop, index, is_checked):
 
 @pytest.mark.parametrize(
     ("store", "is_filled"),
-    [("out[i] = x[i]", False), ("out[i] += x[i]", True), ("if a: out[i] = x[i]", True)],
+    [
+        ("out[i] = x[i]", False),
+        ("out[i] += x[i]", True),
+        ("out[i] = x[i]; out[i] *= 2", False),
+        ("out[i] = out[i - 1]", True),
+        ("if a: out[i] = x[i]", True),
+    ],
 )
 def test_outputs_are_zeroed_unless_overwritten(tmp_path, store, is_filled):
     text = cpp(tmp_path, f"for i in range(len(x)):\n    {store}")

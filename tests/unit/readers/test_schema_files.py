@@ -64,7 +64,7 @@ def test_utf_16(tmp_path):
         ("- &a [*a]", ["F:1:7: error: the alias 'a' has no finished anchor"]),
         (F + "# \x07", ["F:2:3: error: this character is not allowed"]),
         ("[" * 500 + "]" * 500, ["nested deeper than the limit of 64"]),
-        ("- &a0 [x, x]\n" + "".join(f"- &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), ["limit of 2,000,000"]),
+        ("- &a0 [x, x]\n" + "".join(f"- &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), ["limit of 1,000,000"]),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
 )  # fmt: skip

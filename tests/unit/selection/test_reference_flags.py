@@ -34,7 +34,7 @@ CASES = [
     ([LIST, "f"], "", ALL, "f: warning: an empty allowlist selects every operator"),
     ([SELECTOR, ""], "", ALL, "an empty path, which selects every operator"),
     (["--select", "-"], "", None, "give /dev/stdin"),
-    (["--select", "f"], "- func: f() -> ()\n- func: g() -> ()", None, "defines operators, and is no list"),
+    (["--select", "f"], "- func: t(Tensor x) -> Tensor\n- op: add.out", ["add.out", "t"], ""),
     ([LIST, "f"], "[]", [], "the selection is empty"),
     ([SELECTOR, "f"], "{}", [], "the selection is empty"),
     ([SELECTOR, "f"], "", [], "the selection is empty"),

@@ -1,7 +1,20 @@
 # ruff: noqa: E501
+import re
+import sys
+from types import ModuleType
+
 import pytest
 
-from tests.support.commands import command, contents, generate, schema_folder, wrapped, write
+from codegen.extension.generating import generate_extension
+from tests.support.commands import (
+    command,
+    contents,
+    generate,
+    registrations,
+    schema_folder,
+    wrapped,
+    write,
+)
 from tests.support.environment import SAMPLE
 
 SCALE = "- func: acme::scale(Tensor x) -> Tensor\n  dispatch: {CPU: acme::scale_cpu}\n"
@@ -22,7 +35,8 @@ def test_the_dispatcher_reads_executorchs_form(tmp_path):
     flags = ["--target", "dispatcher", "-s", SAMPLE, "--custom-ops", write(tmp_path / "k", entry)]
     text = (generate(tmp_path / "out", *flags) / "RegisterCustomOps.cpp").read_text()
     assert (
-        'library.def("f.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)", {at::Tag::out});' in text
+        'library.def("f.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)", aten_codegen::with_out_tag({}));'
+        in text
     )
     assert "TORCH_LIBRARY_IMPL(my, CPU, library)" in text and "&::my::native::f_out" in text
 
@@ -35,7 +49,12 @@ def test_the_dispatcher_reads_executorchs_form(tmp_path):
         ("lightweight", "- func: a::b_c() -> ()\n- func: a_b::c() -> ()", "same C++ name, 'a_b_c'"),
         ("dispatcher", "- func: a::f(int in) -> ()", "cannot parse the name 'in'"),
         ("dispatcher", "- func: a::f(int x=1, int y) -> ()", "without a default follows"),
-        ("dispatcher", "- func: a::f(str[] x) -> ()", "cannot take 'str[]'"),
+        ("lightweight", "- func: a::f(str[] x) -> ()", "cannot take 'str[]'; --target dispatcher can"),
+        ("dispatcher", "- func: a::f(DimVector x) -> ()", "cannot take 'DimVector'"),
+        ("dispatcher", "- func: a::f(str[] x=[]) -> ()", "no list as the default"),
+        ("dispatcher", SCALE.replace("CPU", "cpu"), "k:2:14: error: unknown dispatch key 'cpu'\n  note: did you mean 'CPU'?"),
+        ("lightweight", SCALE.replace("CPU", "CPUU"), "did you mean 'CPU'?"),
+        ("dispatcher", SCALE.replace("acme::scale_cpu", "random::f"), "is a name of the C library"),
         ("dispatcher", "- func: a::f_(Tensor(a!) self) -> Tensor(a!)\n  dispatch: {CPU: f}\n  autogen: f.out", "'autogen' serves only"),
         ("dispatcher", "- func: a::f() -> int\n- func: b::f() -> bool", "two return types"),
     ],
@@ -49,3 +68,74 @@ def test_refusals(tmp_path, target, entries, message):
 def test_a_foreign_namespace_never_passes_as_aten(tmp_path):
     status, _, err = command("validate", "-s", schema_folder(tmp_path, SCALE))
     assert status == 1 and "'acme::scale' is not an ATen operator" in err and "--custom-ops" in err
+
+
+KERNEL = """
+from typing import Annotated
+import codegen
+from constants import GAIN
+V = Annotated[codegen.Tensor, "float32[n]"]
+@codegen.kernel("{}")
+def scale(x: V, *, out: V):
+    out[0] = x[0] * GAIN
+"""
+
+
+def kernel_file(folder, name, gain=1.5):
+    write(folder / "constants.py", f"GAIN = {gain}")
+    return write(folder / "kernels.py", KERNEL.format(name))
+
+
+def test_each_kernel_file_gets_the_modules_beside_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "constants", theirs := ModuleType("constants"))
+    theirs.__file__, theirs.GAIN = str(write(tmp_path / "constants.py", "")), 9.0
+    files = [kernel_file(tmp_path / n, f"{n}::scale", g) for n, g in (("a", 2.0), ("b", 3.0))]
+    flags = ["--target", "executorch", "--custom-ops", *files, "--depfile", tmp_path / "d"]
+    bodies = (generate(tmp_path / "out", *flags) / "PythonKernelBodies.h").read_text()
+    assert re.findall(r"\) \* ([0-9.]+)", bodies) == ["2.0", "3.0"]
+    assert {f"{tmp_path}/{n}/constants.py" for n in "ab"} <= set(
+        (tmp_path / "d").read_text().split()
+    )
+    assert sys.modules["constants"] is theirs
+
+
+def test_python_kernels_with_one_cpp_name(tmp_path):
+    files = [kernel_file(tmp_path / n, f"a::{n}") for n in ("scale.rows", "scale_rows")]
+    status, _, err = command(
+        "validate", "-s", SAMPLE, "--target", "dispatcher", "--custom-ops", *files
+    )
+    assert status == 1 and "kernels.py:6:1: error: 'a::scale_rows' and 'a::scale.rows' have" in err
+
+
+def test_the_first_file_has_an_operator_whatever_its_language(tmp_path):
+    entry = (
+        "- func: a::f.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)\n  dispatch: {CPU: a::mine}"
+    )
+    files = [write(tmp_path / "y.yaml", entry), kernel_file(tmp_path, "a::f")]
+    for order, kernel in ((files, "a::native::mine"), (files[::-1], "a::native::f_out_cpu")):
+        folder = generate(tmp_path / "out", "--target", "executorch", "--custom-ops", *order)
+        assert registrations(folder) == [("a::f.out", "", kernel)]
+
+
+def test_validate_tells_the_kind_of_a_file(tmp_path):
+    kernels = write(tmp_path / "k.yaml", "- op: add.out\n  kernels: [{kernel_name: f}]")
+    files = {write(tmp_path / "o.yaml", SCALE): 1, kernel_file(tmp_path, "a::f"): 2, kernels: 1}
+    for path, count in files.items():
+        outcome = command("validate", path, "-s", SAMPLE)
+        assert outcome.out.startswith(f"no errors; {count} operator") and not outcome.err
+
+
+@pytest.mark.parametrize("name", ["a::name", "a::f.overloads"])
+def test_a_name_that_torch_ops_hides(name, tmp_path):
+    with pytest.raises(ValueError, match=r"k:1:9: error: torch\.ops has an attribute of its own"):
+        generate_extension("a", write(tmp_path / "k", f"- func: {name}(Tensor x) -> ()"), [])
+
+
+@pytest.mark.parametrize(
+    ("entry", "status"), [("", 1), ("- func: refine_names(Tensor x) -> ()", 0)]
+)
+def test_dimname_needs_a_release_with_named_tensors(entry, status, tmp_path):
+    schemas = schema_folder(tmp_path, f"- func: mH(Tensor x) -> Tensor\n{entry}")
+    path = write(tmp_path / "k.yaml", "- func: a::f(Dimname d) -> ()")
+    outcome = command("validate", path, "-s", schemas)
+    assert outcome.status == status and ("no 'Dimname'" in outcome.err) == status

@@ -9,9 +9,9 @@ from codegen import FunctionSchema
 from codegen.model.dtypes import KeptDtype, ScalarType
 from codegen.model.kernels import Call, LibraryKernel, StackValue, ValueTag
 from codegen.model.schema import OperatorName
-from codegen.targets.executorch.dtype_labels import LabelUser, label_table
-from codegen.targets.executorch.dtypes import kept_dtypes
-from codegen.targets.executorch.kernel_habits import habits_of
+from codegen.targets.kernel_libraries.dtype_labels import LabelUser, label_table
+from codegen.targets.kernel_libraries.dtypes import kept_dtypes
+from codegen.targets.kernel_libraries.kernel_habits import habits_of
 from tests.support.commands import command, write
 from tests.support.environment import ROOT, SAMPLE
 

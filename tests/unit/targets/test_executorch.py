@@ -78,7 +78,7 @@ def test_a_selection_picks_its_kernels(run_on, tmp_path, text, kernels):
         (RELU, "aten::relu.default", ["the overloads of aten::relu are aten::relu.out"]),
         ("- op: relu.out", "relu", ["k0:1:3: error: 'aten::relu.out' cannot be generated: its entry has no 'kernels'"]),
         (RELU.replace("relu.out", "relu.outt"), "relu", ["k0:1:7: error: 'op' names the unknown", "aten::relu.out"]),
-        ("- func: f(Tensor(a!) x) -> ()\n  dispatch: {CPU: f}", "f", ["must return exactly one value"]),
+        ("- func: f(Tensor(a!) x) -> ()\n  dispatch: {CPU: f}", "f", ["add an output"]),
         ("- func: f(Generator? g) -> Tensor\n  dispatch: {CPU: f}", "f", ["cannot take 'Generator?'"]),
         (ALIASED + kernel("f"), selector("v1/3;0|3;0|3;0|3;0"), ["serves a call with the key v1/3;0|", "k0:5:21: note: this serves v1/6"]),
     ],

@@ -2,10 +2,11 @@
 //
 // Kernels written in Python. This file is the same for every target. A body returns an error's
 // message, or null. `call` checks the arguments through a runtime R, and shapes the outputs.
-// A body is not inlined, because among the checks its loops would lose registers.
 #pragma once
 
-#include "KernelSupport.h"
+#include "KernelBytes.h"
+#include "KernelMath.h"
+#include "KernelRunning.h"
 
 // These warn of comparisons that are constant, which is the Python author's business.
 #if defined(__GNUC__)
@@ -20,6 +21,7 @@
 #pragma GCC diagnostic ignored "-Wbool-operation"
 #pragma GCC diagnostic ignored "-Wdiv-by-zero"
 #pragma GCC diagnostic ignored "-Woverflow"
+#pragma GCC diagnostic ignored "-Wsign-compare"
 #endif
 #endif
 
@@ -29,19 +31,21 @@ namespace py = ::aten_codegen::py;
 // acme::scale_rows(Tensor x, float limits_low, float limits_high, float k=2.0) -> Tensor
 // acme::scale_rows.out(Tensor x, float limits_low, float limits_high, float k=2.0, *, Tensor(a!) out) -> Tensor(a!)
 struct scale_rows_kernel {
+  static constexpr bool kFastmath = false;
   template <bool Dense, class T0>
-  [[gnu::noinline]] static const char* body(
+  ATEN_CODEGEN_INLINE static const char* body(
+      [[maybe_unused]] py::Part part,
       py::View<const T0, 2, Dense> x,
       double limits_low,
       double limits_high,
       double k,
-      py::View<T0, 2, Dense> out) {
-    const int64_t rows = x.sizes[0];
-    const int64_t cols = x.sizes[1];
+      py::View<T0, 2, Dense> out,
+      int64_t rows,
+      int64_t cols) {
     for (int64_t i = 0; i < rows; ++i) {
       for (int64_t j = 0; j < cols; ++j) {
-        double v = x(i, j) * k;
-        out.at(i, j) = (v < limits_low) ? limits_low : py::min<double>(v, limits_high);
+        double v = double(x(i, j)) * k;
+        out(i, j) = (v < limits_low) ? limits_low : py::min<double>(v, limits_high);
       }
     }
     return nullptr;
@@ -54,18 +58,21 @@ struct scale_rows_kernel {
       double limits_high,
       double k,
       typename R::Tensor& out) {
-    if (!context.has_layout("x", x, 2, {R::Dtype::Float, R::Dtype::Double}, "float32 or float64")) return;
-    if (!context.prepare("out", out, x.scalar_type(), {R::size(x, 0), R::size(x, 1)}, {&x})) return;
+    if (!context.has_layout("x", x, 2, false, {R::Dtype::Float, R::Dtype::Double}, "float32 or float64")) return;
+    const auto dtype = (x).scalar_type();
+    const typename R::Size size_rows = R::size(x, 0);
+    const typename R::Size size_cols = R::size(x, 1);
+    if (!context.prepare("out", out, dtype, {}, {size_rows, size_cols}, false, {&x})) return;
     if (!context.computes) return;
-    if (x.scalar_type() == R::Dtype::Float) {
-      context.finish(py::are_dense(x, out)
-          ? scale_rows_kernel::body<true, float>(x, limits_low, limits_high, k, out)
-          : scale_rows_kernel::body<false, float>(x, limits_low, limits_high, k, out));
+    if (dtype == R::Dtype::Float) {
+      using Bodies = py::Bodies<scale_rows_kernel::kFastmath, &scale_rows_kernel::body<true, float>, &scale_rows_kernel::body<false, float>>;
+      if (!context.finish(Bodies::run({R::threads, nullptr},
+          py::view_of<const float, 2>(&x), limits_low, limits_high, k, py::view_of<float, 2>(&out), R::number(size_rows), R::number(size_cols)))) return;
     }
-    if (x.scalar_type() == R::Dtype::Double) {
-      context.finish(py::are_dense(x, out)
-          ? scale_rows_kernel::body<true, double>(x, limits_low, limits_high, k, out)
-          : scale_rows_kernel::body<false, double>(x, limits_low, limits_high, k, out));
+    if (dtype == R::Dtype::Double) {
+      using Bodies = py::Bodies<scale_rows_kernel::kFastmath, &scale_rows_kernel::body<true, double>, &scale_rows_kernel::body<false, double>>;
+      if (!context.finish(Bodies::run({R::threads, nullptr},
+          py::view_of<const double, 2>(&x), limits_low, limits_high, k, py::view_of<double, 2>(&out), R::number(size_rows), R::number(size_cols)))) return;
     }
   }
 };

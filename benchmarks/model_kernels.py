@@ -1,0 +1,94 @@
+"""The kernels of fast_kernels.py beside eager ATen and numba, and on a second thread."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Callable
+from functools import partial
+from statistics import geometric_mean, median
+from timeit import timeit
+from typing import Any, NamedTuple
+
+import codegen
+from benchmarks import fast_kernels, numba_kernels
+from benchmarks.measuring import WORK, in_turn, print_table, progress
+from codegen.extension.torch_access import import_torch
+
+ROWS, LARGE_ROWS, COLUMNS, HEADS = 512, 2048, 1024, 8
+CALLS = 20
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # Of glibc's mallopt.
+
+
+class Case(NamedTuple):
+    inputs: tuple[Any, ...]
+    eager: Callable[[], Any]
+
+
+def _cases(torch: Any, rows: int) -> dict[str, Case]:
+    functional = torch.nn.functional
+    x, weight, bias = torch.randn(rows, COLUMNS), torch.randn(COLUMNS), torch.randn(COLUMNS)
+    heads, angles = x.view(rows, HEADS, -1), torch.randn(rows, COLUMNS // HEADS // 2)
+    cos, sin = angles.cos(), angles.sin()
+    matrix = torch.randint(-128, 128, (4 * rows, 2048), dtype=torch.int8)
+    scales, vector = torch.rand(4 * rows) / 100, torch.randn(2048)
+
+    def rotary() -> Any:
+        (a, b), c, s = heads.chunk(2, -1), cos[:, None], sin[:, None]
+        return torch.cat([a * c - b * s, b * c + a * s], -1)
+
+    gate, value = x.chunk(2, -1)
+    return {
+        "softmax": Case((x,), lambda: x.softmax(-1)),
+        "layer_norm": Case(
+            (x, weight, bias), lambda: functional.layer_norm(x, [COLUMNS], weight, bias)
+        ),
+        "silu_and_mul": Case((x,), lambda: functional.silu(gate) * value),
+        "rotary": Case((heads, cos, sin), rotary),
+        "int8_matvec": Case(
+            (matrix, scales, vector), partial(torch.mv, matrix * scales[:, None], vector)
+        ),
+    }
+
+
+def _microseconds(runs: dict[str, Callable[[], float]], rounds: int) -> list[float]:
+    return [median(times) / CALLS * 1e6 for times in in_turn(runs, rounds * 5).values()]
+
+
+def compare(rounds: int) -> None:
+    progress("building the kernels of language models")
+    torch = import_torch("the benchmark")
+    # Eager's best case: otherwise each temporary may come from the system, and fault in.
+    for option in (_TRIM_THRESHOLD, _MMAP_THRESHOLD):
+        ctypes.CDLL(None).mallopt(option, 2**25 if option == _MMAP_THRESHOLD else 2**30)
+    os.environ["ATEN_CODEGEN_CACHE"] = str(WORK / "kernels")
+    cases = _cases(torch, ROWS)
+    ours = codegen.load("fast", ops=[getattr(fast_kernels, name) for name in cases])
+
+    def timed(threads: int, call: Callable[[], Any]) -> float:
+        torch.set_num_threads(threads)
+        call()
+        return timeit(call, number=CALLS)
+
+    times = {}
+    for name, (inputs, eager) in cases.items():
+        own, out = partial(getattr(ours, name), *inputs), torch.empty_like(eager())
+        jitted = partial(getattr(numba_kernels, name), *(t.numpy() for t in (*inputs, out)))
+        jitted()
+        for result in (own(), out):
+            torch.testing.assert_close(result, eager(), rtol=1e-4, atol=1e-3)
+        # numba fills a tensor that is there, so it meets our out variant.
+        calls: dict[str, Callable[[], Any]]
+        calls = {"ATen": eager, "new": own, "numba": jitted, "out": partial(own, out=out)}
+        times[name] = _microseconds({n: partial(timed, 1, f) for n, f in calls.items()}, rounds)
+    times["geometric mean"] = list(map(geometric_mean, zip(*times.values(), strict=True)))
+    print_table("a new result, µs", "ATen", [(n, t[0], t[1]) for n, t in times.items()])
+    print_table("into `out`, µs", "numba", [(n, t[2], t[3]) for n, t in times.items()])
+
+    rows = []
+    for name, (inputs, _) in _cases(torch, LARGE_ROWS).items():
+        own = partial(getattr(ours, name), *inputs)
+        one, two = _microseconds({str(n): partial(timed, n, own) for n in (1, 2)}, rounds)
+        rows.append((name, one, two))
+    mean = geometric_mean(row[1] for row in rows), geometric_mean(row[2] for row in rows)
+    print_table("two threads, µs", "one thread", [*rows, ("geometric mean", *mean)])

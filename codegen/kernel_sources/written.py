@@ -1,0 +1,169 @@
+"""Looks at the user's C++ where an entry alone does not tell a kernel's signature or place."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from typing_extensions import override
+
+from codegen.cpp.signatures import kernel_path
+from codegen.diagnostics import Position, Report, quoted
+from codegen.kernel_sources.entities import Entity, EntityKind
+from codegen.kernel_sources.tree import CppFile, SourceTree
+from codegen.model.function import NativeFunction, Operator, WrittenKernel
+from codegen.model.schema import OperatorName
+from codegen.model.types import BaseType
+from codegen.options import Options
+
+_REGISTRATION = re.compile(
+    r"//[^\n]*|/\*.*?\*/|TORCH_LIBRARY(?:_FRAGMENT)?\s*\(\s*(?P<namespace>\w+)"
+    r'|\.def\s*\(\s*"(?P<name>[\w:.]+)',
+    re.DOTALL,
+)
+
+
+class ListedSources(SourceTree):
+    """Files that are named one by one, with the headers beside them or on `include_paths`."""
+
+    def __init__(self, paths: Sequence[str], include_paths: Sequence[str] = ()) -> None:
+        super().__init__((), Report())
+        self._include_paths = include_paths
+        self.sources = list(dict.fromkeys(map(self._file, paths)))
+
+    def _file(self, path: str) -> CppFile:
+        file = CppFile(self, path, os.path.dirname(path))
+        return self._by_real_path.setdefault(os.path.realpath(path), file)
+
+    @override
+    def resolve(self, name: str, includer: CppFile) -> CppFile | None:
+        bases = (os.path.dirname(includer.path), *self._include_paths)
+        paths = (os.path.normpath(os.path.join(base, name)) for base in bases)
+        return next((self._file(path) for path in paths if os.path.isfile(path)), None)
+
+
+class WrittenKernels:
+    """Reads nothing until an operator needs it."""
+
+    def __init__(self, options: Options, reads_every_kernel: bool) -> None:
+        self._options, self._reads_every_kernel = options, reads_every_kernel
+        self._listed = ListedSources(options.sources)
+
+    @property
+    def files_read(self) -> list[str]:
+        return self._listed.searched
+
+    @cached_property
+    def _sources(self) -> list[CppFile]:
+        return self._listed.sources + SourceTree(self._options.kernel_sources, Report()).sources
+
+    def noted(self, operator: Operator) -> Operator:
+        """Returns the operator with what the C++ says of its kernels."""
+        function = operator.autogen_source or operator.function
+        if not (operator.is_custom or operator.kernels):
+            return operator
+        if self._options.includes_sources and self._has_only_a_schema(function):
+            return operator._replace(
+                function=operator.function._replace(manual_kernel_registration=True)
+            )
+        names = [row.kernel for row in function.dispatch] + [k.name for k in operator.kernels]
+        names += [] if names else [function.default_kernel]
+        may_differ = self._reads_every_kernel or _has_two_forms(function)
+        looked_at = (name for name in names if name.startswith("::") or may_differ)
+        found = (self._written(name, function) for name in dict.fromkeys(looked_at))
+        return _with_names_as_written(operator._replace(written=tuple(filter(None, found))))
+
+    def warn_of_second_definition(self, function: NativeFunction, report: Report) -> None:
+        """libtorch would abort the process. It is no error, because `#if` may hide the line."""
+        if place := self._definitions.get(function.name):
+            message = f"this defines {quoted(function.name.qualified)} too, and torch will abort"
+            report.warning(message, place, "remove its registration, which is generated now")
+
+    @cached_property
+    def _definitions(self) -> dict[OperatorName, Position]:
+        """The operators that the sources define in blocks such as TORCH_LIBRARY."""
+        found = {}
+        for file in self._listed.sources:
+            namespace = ""
+            for match in _REGISTRATION.finditer(file.text):
+                namespace = match["namespace"] or namespace
+                if namespace and match["name"]:
+                    name = OperatorName.split(match["name"])._replace(namespace=namespace)
+                    found[name] = Position(file.path, file.text.count("\n", 0, match.start()) + 1)
+        return found
+
+    def _has_only_a_schema(self, function: NativeFunction) -> bool:
+        """Whether an entry has no table, and no source has the kernel that this implies."""
+        if function.dispatch or function.manual_kernel_registration:
+            return False
+        texts = [file.text for source in self._sources for file in source.with_headers]
+        mention = re.compile(rf'(?<![\w"]){function.default_kernel}\b')
+        in_at_native = re.compile(r"\bat\s*(::|\{\s*namespace)\s*native\b")
+        return not (any(map(mention.search, texts)) and any(map(in_at_native.search, texts)))
+
+    def _written(self, name: str, function: NativeFunction) -> WrittenKernel | None:
+        found = self._named(kernel_path(name))
+        if name.startswith("::") and not found:  # Version 0.1.0 ignores the leading colons.
+            name = name.removeprefix("::")
+            found = self._named(kernel_path(name))
+        count = len(function.func.arguments)
+        fitting = [pair for pair in found if len(_own_parameters(pair[1])) == count]
+        if not fitting:
+            return None
+        definers = {file.path for file, entity in fitting if "{" in entity.tokens}
+        is_overloaded = len({len(_own_parameters(entity)) for _, entity in found}) > 1 or (
+            len({entity.line for _, entity in fitting if "{" in entity.tokens}) > 1
+        )
+        entity = fitting[-1][1]
+        result = entity.tokens[: entity.tokens.index(entity.name)]
+        source = min(definers) if len(definers) == 1 and not is_overloaded else None
+        return WrittenKernel(
+            name, result, _own_parameters(entity), source, frozenset(entity.tokens)
+        )
+
+    def _named(self, path: str) -> list[tuple[CppFile, Entity]]:
+        """Returns the functions of this name, each with the source that has or includes it."""
+        parts = tuple(path.split("::"))
+        kinds = (EntityKind.EXTERNAL, EntityKind.INTERNAL, EntityKind.DECLARATION)
+        return [
+            (source, entity)
+            for source in self._sources
+            for file in (source.with_headers if source in self._listed.sources else [source])
+            if parts[-1] in file.text
+            for entity in file.entities
+            if entity.path == parts and entity.kind in kinds and entity.parameters is not None
+            if entity.tokens[0] != "template" and entity.name in entity.tokens
+        ]
+
+
+def _with_names_as_written(operator: Operator) -> Operator:
+    """Takes `::a::f` for `a::f` where only `a::native::f` is written."""
+    names = {f"::{kernel.name}": kernel.name for kernel in operator.written}
+
+    def renamed(function: NativeFunction) -> NativeFunction:
+        rows = (row._replace(kernel=names.get(row.kernel, row.kernel)) for row in function.dispatch)
+        return function._replace(dispatch=tuple(rows))
+
+    return operator._replace(
+        function=renamed(operator.function),
+        autogen_source=operator.autogen_source and renamed(operator.autogen_source),
+        kernels=tuple(k._replace(name=names.get(k.name, k.name)) for k in operator.kernels),
+    )
+
+
+def _own_parameters(entity: Entity) -> tuple[tuple[str, ...], ...]:
+    """Without ExecuTorch's context."""
+    parameters = entity.parameters or ()
+    has_context = parameters and any(word.endswith("RuntimeContext") for word in parameters[0])
+    return parameters[1:] if has_context else parameters
+
+
+def _has_two_forms(function: NativeFunction) -> bool:
+    """Whether torchgen and ExecuTorch give a kernel another signature than we do."""
+    schema = function.func
+    return any(argument.is_optional_write for argument in schema.arguments) or any(
+        result.type.base in (BaseType.SYM_INT, BaseType.STR) or schema.writes_elsewhere(result)
+        for result in schema.returns
+    )

@@ -1,0 +1,38 @@
+"""Estimates the work of a loop's iteration, which decides whether threads are worth starting."""
+
+from __future__ import annotations
+
+from functools import reduce
+
+from codegen.lang import ir
+from codegen.lang.builder import converted, operation
+from codegen.lang.proofs import bounds_of
+
+_UNKNOWN_ITERATIONS = 16.0
+
+
+def cost_of(block: ir.Block, known: set[ir.Var]) -> ir.Expr:
+    """Returns roughly how many statements a block runs, in terms of the `known` variables."""
+    cost: ir.Expr = ir.Const(float(len(block)))
+    for statement in block:
+        blocks = ir.blocks_of(statement)
+        if not any(isinstance(each, (ir.For, ir.While)) for each in ir.statements_in([statement])):
+            continue
+        inner = cost_of(max(blocks, key=lambda each: len(list(ir.statements_in(each)))), known)
+        if isinstance(statement, (ir.For, ir.While)):
+            inner = operation("*", "float", _iterations(statement, known), inner)
+        cost = operation("+", "float", cost, inner)
+    return cost
+
+
+def _iterations(loop: ir.For | ir.While, known: set[ir.Var]) -> ir.Expr:
+    """A loop whose end is not known yet is taken to run over the largest size."""
+    if isinstance(loop, ir.For) and bounds_of(loop.stop):
+        end = loop.stop if loop.step != ir.Const(-1) else loop.start
+        if bounds_of(end) and known.issuperset(
+            p for p in ir.parts_of(end) if isinstance(p, ir.Var)
+        ):
+            return converted(end, "float")
+    sizes = [converted(size, "float") for size in sorted(known, key=lambda size: size.name)]
+    least: ir.Expr = ir.Const(_UNKNOWN_ITERATIONS)
+    return reduce(lambda a, b: operation("max", "float", a, b), sizes, least)

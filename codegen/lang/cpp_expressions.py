@@ -1,0 +1,101 @@
+"""Prints expressions of the IR as C++. `py::` is KernelSupport.h."""
+
+from __future__ import annotations
+
+import math
+
+from codegen.cpp.literals import integer_literal
+from codegen.lang import ir
+from codegen.lang.proofs import bounds_of
+
+TYPES = {"bool": "bool", "int": "int64_t", "float": "double"}
+
+# Where C++ means something else than Python, or nothing at all.
+_INT_HELPERS = {
+    "+": "add", "-": "subtract", "*": "multiply", "//": "floor_divide", "%": "modulo",
+    "**": "power", "<<": "shift_left", ">>": "shift_right", "neg": "negate", "abs": "absolute",
+}  # fmt: skip
+_FLOAT_HELPERS = {
+    "//": "py::float_floor_divide", "%": "py::float_modulo", "**": "std::pow", "abs": "std::fabs",
+}  # fmt: skip
+_PREFIXES = {"neg": "-", "not": "!", "invert": "~"}
+_INFIXES = {"and": "&&", "or": "||"}
+_FAST = ("exp", "expm1", "log", "log2", "log10", "log1p", "tanh", "erf", "sin", "cos")
+
+
+class ExpressionPrinter:
+    """With `fastmath`, a float is a `Real`, which is as narrow as a call's tensors allow."""
+
+    def __init__(self, fastmath: bool) -> None:
+        self.fastmath = fastmath
+        self.types = TYPES | {"float": "Real"} if fastmath else TYPES
+
+    def expression(self, value: ir.Expr) -> str:
+        match value:
+            case ir.Const(constant):
+                text = literal(constant)
+                return f"Real({text})" if self.fastmath and value.kind == "float" else text
+            case ir.Var(name):
+                return name
+            case ir.Load():
+                return f"{self.types[value.kind]}({self.element(value)})"
+        return self._operation(value)
+
+    def element(self, element: ir.Load) -> str:
+        tensor = element.tensor
+        name = tensor.name
+        if tensor.storage == "table" and tensor.kind == "float":
+            name += f"<{self.types['float']}>"
+        return self._call(name, (*filter(None, [tensor.slice]), *element.indices))
+
+    def _operation(self, value: ir.Op) -> str:
+        name, operands, kind = value.name, value.operands, value.kind
+        match value:
+            case ir.Op("//" | "%", (left, ir.Const(int(n))), "int") if n > 0 and n.bit_count() == 1:
+                tail = f">> {n.bit_length() - 1}" if name == "//" else f"& {n - 1}"
+                return f"{self.operand(left)} {tail}"
+        if kind == "int" and name in _INT_HELPERS and not bounds_of(value):
+            return self._call(f"py::{_INT_HELPERS[name]}", operands)
+        if kind == "float" and name in _FLOAT_HELPERS:
+            call = self._call(_FLOAT_HELPERS[name], operands)
+            return f"Real({call})" if self.fastmath and name in ("//", "%") else call
+        if name in _PREFIXES:
+            return _PREFIXES[name] + self.operand(operands[0])
+        if name == "select":
+            return "{} ? {} : {}".format(*map(self.operand, operands))
+        if kind == "bool" and name in ("&", "|", "^"):  # Without the int, clang suspects a typo.
+            return f"bool(int({self.expression(operands[0])}) {name} {self.operand(operands[1])})"
+        if name in _INFIXES or not name[0].isalpha():
+            return f" {_INFIXES.get(name, name)} ".join(map(self.operand, operands))
+        if name == "bool":
+            return f"{self.operand(operands[0])} != 0"
+        if name in self.types:
+            return self._call(self.types[name], operands)
+        if name in ("min", "max"):
+            return self._call(f"py::{name}<{self.types[kind]}>", operands)
+        if (function := name.removeprefix("math.")) != name:
+            is_fast = self.fastmath and function in _FAST
+            return self._call(f"{'py::fast' if is_fast else 'std'}::{function}", operands)
+        return self._call(f"py::{name}", operands)
+
+    def _call(self, function: str, arguments: tuple[ir.Expr, ...]) -> str:
+        return f"{function}({', '.join(map(self.expression, arguments))})"
+
+    def operand(self, value: ir.Expr) -> str:
+        """In parentheses, unless it is a name, a number or a single call."""
+        text, depth = self.expression(value), 0
+        for character in text:
+            depth += (character == "(") - (character == ")")
+            if character == " " and depth == 0:
+                return f"({text})"
+        return f"({text})" if text[0] in "-!~" else text
+
+
+def literal(value: bool | int | float) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int):
+        return integer_literal(value)
+    if math.isnan(value):
+        return "py::kNan"
+    return repr(value).replace("inf", "py::kInfinity")

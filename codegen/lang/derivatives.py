@@ -1,0 +1,82 @@
+"""Matches the parameters and results of `backward=` with those of its kernel."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from codegen.lang.declaration import Declaration
+from codegen.lang.source import FunctionSource
+from codegen.lang.tensor_types import ELEMENT_TYPES
+
+
+class Derivative(NamedTuple):
+    """It names values as the forward kernel does, and a gradient as `grad NAME`."""
+
+    positional: list[str]
+    keywords: dict[str, str]
+    results: list[str]  # The inputs whose gradients it gives.
+
+
+class _Parameter(NamedTuple):
+    name: str
+    keyword_only: bool
+    has_default: bool
+
+
+def derivative_of(
+    forward: Declaration, backward: Declaration | Callable[..., Any], source: FunctionSource
+) -> Derivative:
+    def refuse(message: str, hint: str = "") -> ValueError:
+        return source.fault(message, source.definition, hint)
+
+    if any(type_.is_mutable for type_ in forward.tensors.values()):
+        raise refuse("PyTorch takes no derivative for a kernel that writes in place")
+    if not (isinstance(backward, Declaration) or inspect.isfunction(backward)):
+        raise refuse(f"'backward' takes a kernel or a Python function, not {backward!r}")
+    inputs, outputs = ([leaf.name for leaf in each] for each in (forward.inputs, forward.outputs))
+    floats = [
+        name
+        for name, type_ in forward.tensors.items()
+        if any(ELEMENT_TYPES[dtype].kind == "float" for dtype in type_.dtypes)
+    ]
+    gradients = [f"grad {name}" for name in outputs if name in floats]
+    by_name = {g.replace(" ", "_"): g for g in gradients} | {n: n for n in inputs + outputs}
+    parameters = _parameters(backward)
+    unnamed = [g for g in gradients if all(by_name.get(p.name) != g for p in parameters)]
+    positional, keywords, is_skipping = [], {}, False
+    for name, keyword_only, has_default in parameters:
+        value = by_name.get(name) or (unnamed.pop(0) if unnamed and not has_default else None)
+        if value is None and not has_default:
+            hint = f"it may take {', '.join(by_name)}"
+            raise refuse(f"nothing gives the parameter '{name}' of the derivative", hint)
+        is_skipping |= value is None
+        if value and (keyword_only or is_skipping):
+            keywords[name] = value
+        elif value:
+            positional.append(value)
+    results = [name for name in inputs if name in floats]
+    if isinstance(backward, Declaration):
+        named = [leaf.name.removeprefix("grad_") for leaf in backward.outputs]
+        if (
+            named
+            and set(named) <= set(results)
+            and all(o.name.startswith("grad_") for o in backward.outputs)
+        ):
+            results = named
+        elif len(named) != len(results):
+            hint = f"call its outputs {', '.join(f'grad_{name}' for name in results)}"
+            raise refuse("the derivative's outputs do not match the float inputs", hint)
+    return Derivative(positional, keywords, results)
+
+
+def _parameters(backward: Declaration | Callable[..., Any]) -> list[_Parameter]:
+    if isinstance(backward, Declaration):
+        given = (parameter for parameter in backward.parameters if not parameter.is_output)
+        return [_Parameter(e.name, p.keyword_only, p.has_default) for p in given for e in p.leaves]
+    return [
+        _Parameter(p.name, p.kind is p.KEYWORD_ONLY, p.default is not p.empty)
+        for p in inspect.signature(backward).parameters.values()
+        if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+    ]

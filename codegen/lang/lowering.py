@@ -1,0 +1,105 @@
+"""Lowers a whole kernel, for one kind of number in each choice of dtypes."""
+
+from __future__ import annotations
+
+from codegen.lang import ir
+from codegen.lang.builder import Builder, converted, operation
+from codegen.lang.declaration import Declaration
+from codegen.lang.parameters import Leaf, Structure
+from codegen.lang.proofs import bounds_of
+from codegen.lang.sizes import Size, SizeOp
+from codegen.lang.source import FunctionSource
+from codegen.lang.statements import Statements
+from codegen.lang.tensor_types import ELEMENT_TYPES
+from codegen.lang.values import Aggregate, Lowered
+
+
+class KernelLowering:
+    def __init__(
+        self,
+        source: FunctionSource,
+        declaration: Declaration,
+        kinds: tuple[ir.NumberKind, ...],
+        builder: Builder,
+    ) -> None:
+        self._source, self._declaration, self._kinds = source, declaration, kinds
+        self._builder = builder
+        self._function = ir.KernelBody([], {}, builder.block, builder.names)
+        self._names = {leaf.name: builder.name(leaf.name) for leaf in declaration.leaves}
+        named = (*declaration.size_parameters, *declaration.size_sources)
+        self._sizes = {name: self._size_variable(name, name) for name in named}
+
+    def lowered(self) -> ir.KernelBody:
+        declaration, function, builder = self._declaration, self._function, self._builder
+        function.slice = builder.variable("slice", "int") if declaration.mapped else None
+        function.parameters = [self._parameter(leaf) for leaf in declaration.leaves]
+        values: dict[str, Lowered] = dict(zip(self._names, function.parameters, strict=True))
+        # An int parameter that names a size is checked to equal it.
+        values |= {name: self._sizes[name] for name in declaration.size_parameters}
+
+        def value_of(tree: Leaf | Structure) -> Lowered:
+            if isinstance(tree, Leaf):
+                return values[tree.name]
+            return Aggregate({key: value_of(f) for key, f in tree.fields.items()}, tree.is_sequence)
+
+        arguments = {p.name: value_of(p.tree) for p in declaration.parameters}
+        statements = Statements(builder, self._source, arguments)
+        statements.sizes = self._sizes
+        tensors = (values[name] for name in declaration.bounded)
+        statements.bounds = [t.sizes[0] for t in tensors if isinstance(t, ir.TensorVar)]
+        if statements.block(self._source.definition.body) and declaration.bounded:
+            message = f"this kernel must end by returning the length of '{declaration.bounded[0]}'"
+            raise self._source.fault(message, self._source.definition)
+        return function
+
+    def _parameter(self, leaf: Leaf) -> ir.Var | ir.TensorVar:
+        declaration, name = self._declaration, self._names[leaf.name]
+        if isinstance(leaf.type, str):
+            return ir.Var(name, leaf.type)
+        type_ = declaration.tensors[leaf.name]
+        elements = [ELEMENT_TYPES[dtype] for dtype in type_.dtypes]
+        is_choice = len(elements) > 1
+        kind = (
+            self._kinds[declaration.choices.index(type_.dtypes)] if is_choice else elements[0].kind
+        )
+        limits = [element.limits for element in elements if element.kind == kind]
+        numbers = [number for pair in limits for number in pair or ()]
+        return ir.TensorVar(
+            name,
+            kind,
+            tuple(map(self._dimension, type_.sizes)),
+            is_written=leaf.name in declaration.written,
+            is_output=leaf in declaration.outputs,
+            limits=(min(numbers), max(numbers)) if all(limits) else None,
+            slice=self._function.slice if type_.is_mapped else None,
+            given=self._builder.variable(f"has_{name}", "bool") if type_.is_optional else None,
+        )
+
+    def _size_variable(self, name: str, size: Size) -> ir.Var:
+        variable = self._builder.variable(name, "int")
+        variable.bounds = {variable.name: 1}, {variable.name: 1}
+        self._function.sizes[variable] = size
+        return variable
+
+    def _dimension(self, size: Size) -> ir.Expr:
+        """One that is not linear gets a variable, which the same expression in the body finds."""
+        value = self._expression(size)
+        if bounds_of(value):
+            return value
+        if value not in self._builder.known_sizes:
+            self._builder.known_sizes[value] = self._size_variable("size", size)
+            self._function.derived_sizes[self._builder.known_sizes[value]] = value
+        return self._builder.known_sizes[value]
+
+    def _expression(self, size: Size) -> ir.Expr:
+        if not isinstance(size, SizeOp):
+            return self._sizes[size] if isinstance(size, str) else ir.Const(size)
+        left, right = self._expression(size.left), self._expression(size.right)
+        if size.sign == "*" and not (isinstance(left, ir.Const) or isinstance(right, ir.Const)):
+            product = operation("*", "float", converted(left, "float"), converted(right, "float"))
+            fits = operation("<", "bool", operation("abs", "float", product), ir.Const(2.0**62))
+            self._builder.check(fits, "a size is too large")
+        if size.sign == "//" and size.right in self._declaration.size_parameters:
+            message = f"a size is divided by '{size.right}', which is zero"
+            self._builder.check(operation("!=", "bool", right, ir.Const(0)), message)
+        return operation(size.sign, "int", left, right)

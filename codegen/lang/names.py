@@ -1,0 +1,29 @@
+"""Gives out the C++ names within one kernel."""
+
+from __future__ import annotations
+
+import re
+
+from codegen.cpp.signatures import safe_names
+
+_OURS = ("Dense", "Real", "kFastmath", "part", "py", "lane", "from", "to", "failure")
+
+
+class Names:
+    def __init__(self) -> None:
+        self._numbers = dict.fromkeys(_OURS, 1)  # For each name, the last number after it.
+
+    def __copy__(self) -> Names:
+        other = Names()
+        other._numbers = dict(self._numbers)
+        return other
+
+    def new(self, wanted: str) -> str:
+        """Returns a name that nothing else has."""
+        plain = re.sub(r"[^\w]|^k(?=Table)", "u", wanted, flags=re.ASCII)
+        name = stem = safe_names([plain])[0]
+        while name in self._numbers:
+            self._numbers[stem] += 1
+            name = f"{stem}_{self._numbers[stem]}"
+        self._numbers[name] = 1
+        return name

@@ -1,0 +1,100 @@
+"""The sizes in a tensor's annotation: numbers, names, and expressions of them."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+_SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.FloorDiv: "//"}
+_LONGEST = 200
+DIMENSION = "@"  # In a solved size, the dimension that it is solved from.
+
+
+class SizeOp(NamedTuple):
+    sign: str
+    left: Size
+    right: Size
+
+
+Size = int | str | SizeOp
+
+
+def parse_size(text: str) -> Size:
+    """Raises ValueError, with what a size may be."""
+    if text.isidentifier():
+        return text
+    if text.isdigit() and len(text) < 10:
+        return int(text)
+    try:
+        return _size_of(ast.parse(text if len(text) < _LONGEST else "", mode="eval").body)
+    except SyntaxError:
+        return _size_of(ast.Constant(None))
+
+
+def _size_of(node: ast.expr) -> Size:
+    match node:
+        case ast.Name(name):
+            return name
+        case ast.Constant(int(value)) if value < 10**9:
+            return int(value)
+        case ast.BinOp(_, ast.Div()):
+            raise ValueError("divide with //")
+        case ast.BinOp(left, sign, right) if type(sign) in _SIGNS:
+            size = SizeOp(_SIGNS[type(sign)], _size_of(left), _size_of(right))
+            if size.sign == "//" and (isinstance(size.right, SizeOp) or size.right == 0):
+                raise ValueError("divide by a name or a positive number")
+            return size
+    raise ValueError("a size is a name, a number, or an expression of them with + - * //")
+
+
+def names_in(size: Size) -> Iterator[str]:
+    if isinstance(size, SizeOp):
+        yield from (*names_in(size.left), *names_in(size.right))
+    elif isinstance(size, str):
+        yield size
+
+
+def substituted(size: Size, values: Mapping[str, int]) -> Size:
+    if isinstance(size, SizeOp):
+        return SizeOp(size.sign, substituted(size.left, values), substituted(size.right, values))
+    return values.get(size, size) if isinstance(size, str) else size
+
+
+def evaluated(size: Size, values: Mapping[str, int]) -> int:
+    """A division by a size of zero gives zero."""
+    if not isinstance(size, SizeOp):
+        return values[size] if isinstance(size, str) else size
+    a, b = evaluated(size.left, values), evaluated(size.right, values)
+    return {"+": a + b, "-": a - b, "*": a * b, "//": a // b if b > 0 else 0}[size.sign]
+
+
+def size_text(
+    size: Size, leaf: Callable[[int | str], str] = str, divide: str = "", is_inner: bool = False
+) -> str:
+    """`divide` names a function that stands for `//`."""
+    if not isinstance(size, SizeOp):
+        return leaf(size)
+    is_call = bool(divide) and size.sign == "//"
+    left, right = (size_text(part, leaf, divide, not is_call) for part in (size.left, size.right))
+    if is_call:
+        return f"{divide}({left}, {right})"
+    return f"({left} {size.sign} {right})" if is_inner else f"{left} {size.sign} {right}"
+
+
+def solved(size: Size, name: str) -> Size | None:
+    """Returns `name` in terms of DIMENSION, which equals `size`, and the other names."""
+    if list(names_in(size)).count(name) != 1:
+        return None
+    result: Size = DIMENSION
+    while isinstance(size, SizeOp):
+        is_left = name in names_in(size.left)
+        sign, other = size.sign, size.right if is_left else size.left
+        size = size.left if is_left else size.right
+        if sign == "//":
+            return None
+        if sign == "-":
+            result = SizeOp("+", result, other) if is_left else SizeOp("-", other, result)
+        else:
+            result = SizeOp("-" if sign == "+" else "//", result, other)
+    return result

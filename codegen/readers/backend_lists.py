@@ -1,0 +1,36 @@
+"""The layouts in which out-of-tree back ends list the operators that they implement."""
+
+from __future__ import annotations
+
+from codegen.diagnostics import fault
+from codegen.readers.document import Document, Node
+
+ATEN_SECTIONS = ("supported", "autograd", "full_codegen", "official")
+OWN_SECTIONS = ("custom", "custom_autograd")
+SUBSET_SECTIONS = ("symint", "ir_gen")  # They say more about operators of the other sections.
+
+
+def is_backend_list(root: Node) -> bool:
+    keys = root.value.keys() if isinstance(root.value, dict) else set()
+    return not keys.isdisjoint(ATEN_SECTIONS) or {"backend", "custom"} <= keys
+
+
+def refuse_backend_list(document: Document) -> None:
+    """Raises InputError for such a file, where schemas are wanted."""
+    root = document.root
+    if isinstance(root.value, dict) and is_backend_list(root):
+        key = next(key for key in root.value if key in (*ATEN_SECTIONS, *OWN_SECTIONS))
+        layout = f"its operators stand under keys such as '{key}'"
+    elif (
+        isinstance(root.value, list) and len(root.value) > 1 and all(map(_lacks_schema, root.value))
+    ):
+        layout = "each 'func' is only a name"
+    else:
+        return
+    message = f"this is the operator list of an out-of-tree back end, and no schema file: {layout}"
+    raise fault(message, document.at(root), "give it to --select, with PyTorch's schemas under -s")
+
+
+def _lacks_schema(entry: Node) -> bool:
+    func = entry.value.get("func") if isinstance(entry.value, dict) else None
+    return func is not None and isinstance(func.value, str) and "(" not in func.value

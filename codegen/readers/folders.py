@@ -1,0 +1,30 @@
+"""Walks a folder of the user's."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from codegen.diagnostics import Position, fault
+
+BUILD_MARKS = frozenset({"CMakeCache.txt", "pyvenv.cfg"})
+_BUILD_AND_OUTPUT_MARKS = BUILD_MARKS | {".aten-codegen-manifest.json"}
+
+
+def walk(
+    folder: str, walked: set[str], marks: frozenset[str] = _BUILD_AND_OUTPUT_MARKS
+) -> Iterator[tuple[str, list[str]]]:
+    """Yields each folder with its files' names, in order. Leaves out what is hidden, folders with a
+    file of `marks`, and the real paths in `walked`, to which it adds."""
+
+    def refuse(error: OSError) -> None:
+        raise fault(f"cannot read this folder: {error.strerror}", Position(error.filename))
+
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        real = os.path.realpath(parent)
+        if real in walked or (parent != folder and marks.intersection(names)):
+            folders.clear()
+            continue
+        walked.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield parent, sorted(name for name in names if not name.startswith("."))

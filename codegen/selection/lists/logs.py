@@ -1,0 +1,81 @@
+"""Reads the operators that a runtime's log says are missing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from codegen.diagnostics import Position, fault
+from codegen.readers.text import position_in
+from codegen.selection.lists.lines import lines_of, note_skipped
+from codegen.selection.lists.names import ONE_OVERLOAD, WORD, NameReader
+from codegen.selection.requests import Request
+
+_NAME = r"(\w+::[\w.]+)"
+_LIST = "Following ops cannot be found"
+# The lite interpreter's two complaints, and ExecuTorch's two.
+_COMPLAINTS = (
+    rf"{_LIST}[^\[{{]{{0,300}}[\[{{]([\w:.,\s'\"]*)[\]}}]",
+    rf"Operator\s{_NAME}\scannot\sbe\sfound",
+    rf"Missing operator:\s(?:\[[0-9]+\]\s)?{_NAME}",
+    rf"kernel\s'{_NAME}'\snot\sfound",
+)
+_ANY_COMPLAINT = re.compile("|".join([*_COMPLAINTS, _LIST]))
+_COMMENT = re.compile(r"(?:^|(?<=[ \t]))(?:#(?![0-9])|// ).*|^//.*", re.MULTILINE)
+
+
+def is_log(text: str) -> bool:
+    may_be = "found" in text or "Missing operator:" in text
+    return may_be and bool(_ANY_COMPLAINT.search(_COMMENT.sub("", text)))
+
+
+def read_log(text: str, path: str, names: NameReader) -> Iterator[Request]:
+    """A runtime names one overload, also where that has no name."""
+    text = _COMMENT.sub("", text)
+    place = _Places(text, path)
+    for complaint in _ANY_COMPLAINT.finditer(text):
+        if complaint.lastindex is None:
+            message = "the list of operators in this message is missing or cut off"
+            raise fault(message, position_in(path, text, complaint.start()), "paste all of it")
+        for word in WORD.finditer(text, *complaint.span(complaint.lastindex)):
+            yield from names.request(word[0].rstrip("."), place.of(word.start()), ONE_OVERLOAD)
+    rest = _ANY_COMPLAINT.sub(lambda complaint: re.sub(".", "?", complaint[0]), text)
+    yield from _list_around_a_log(rest, path, names)
+
+
+def _list_around_a_log(text: str, path: str, names: NameReader) -> Iterator[Request]:
+    """Somebody may have pasted the log under their list."""
+    raw = text.split("\n")
+    # A log's own lines are many, and must not count against the limit on words.
+    kept = (line if _may_name_operators(line, names) else "" for line in raw)
+    bare = []
+    for line in lines_of("\n".join(kept), path, names):
+        words = [word for word in WORD.finditer(line.text) if re.search(r"[^\W0-9]|\?", word[0])]
+        if all(names.is_qualified(word[0]) or names.known.has(word[0]) for word in words):
+            for word in words:
+                yield from names.request(word[0], line.position._replace(column=word.start() + 1))
+        elif len(words) == 1 and words[0][0].islower() and names.is_name(words[0][0]):
+            bare.append(line)
+        else:
+            names.unread.append(line)
+    note_skipped(bare, names)
+
+
+def _may_name_operators(line: str, names: NameReader) -> bool:
+    if line.count(" ") < 3 and ":" not in line.replace("::", ""):
+        return True
+    return any(names.is_in_a_known_namespace(word[0]) for word in names.qualified_in(line))
+
+
+class _Places:
+    """Gives the positions of offsets that grow, without counting from the start each time."""
+
+    def __init__(self, text: str, path: str) -> None:
+        self._text, self._path = text, path
+        self._offset, self._line, self._line_start = 0, 1, 0
+
+    def of(self, offset: int) -> Position:
+        self._line += self._text.count("\n", self._offset, offset)
+        self._line_start = self._text.rfind("\n", self._offset, offset) + 1 or self._line_start
+        self._offset = offset
+        return Position(self._path, self._line, offset - self._line_start + 1)

@@ -1,0 +1,1 @@
+"""The direct target: compiles ExecuTorch programs to kernel calls."""

@@ -1,0 +1,54 @@
+"""The C++ names of models and methods."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import PurePath
+
+from codegen.cpp.names import C_LIBRARY_NAMES, KEYWORDS
+
+# A model's name is a namespace at global scope, and a header on the include path.
+_FUNCTIONS = "accept bind connect gets kill listen open poll raise send socket stat wait"
+_HEADERS = """alloca assert complex ctype dirent dlfcn elf endian err errno error fcntl features
+fenv glob inttypes limits locale malloc math memory newlib pthread reent regex sched search
+semaphore setjmp signal stdarg stdbool stddef stdint stdio stdlib string strings threads time uchar
+unistd wchar wctype"""
+_OURS = """at aten_codegen c10 exec_aten executorch std torch linux unix stdin stdout stderr
+functions nativefunctions dtypepruning selected_op_variants pythonkernels pythonkernelbodies
+kernelsupport kernelsupportexecutorch kerneltensors kernelloops kernelmath kernelvectors kernelbytes
+kernelrunning directframe directinstance directprimops directdelegates"""
+_TAKEN = {
+    *KEYWORDS,
+    *C_LIBRARY_NAMES,
+    *f"{_FUNCTIONS} {_HEADERS} {_OURS}".split(),
+}
+_MACROS = ("EOF", "NULL", "NAN", "INFINITY", "FILE", "DEBUG", "NDEBUG", "ERROR")
+
+
+def model_name(path: str) -> str:
+    """Returns the file's stem, changed only as far as C++ needs."""
+    name = re.sub(r"[^A-Za-z0-9]+", "_", PurePath(path).stem).strip("_")
+    if not name or name[0].isdigit():
+        return f"model_{name}".rstrip("_")
+    return f"{name}_model" if name.lower() in _TAKEN or name in _MACROS else name
+
+
+def source_names(path: str) -> tuple[str, str, str]:
+    """Returns a model's C++ files. CMake asks too, for a model that the build has yet to make."""
+    name = model_name(path)
+    return f"{name}.h", f"{name}.cpp", f"{name}.weights.cpp"
+
+
+def class_names(methods: Iterable[str]) -> list[str]:
+    """Returns `GetSize` for `get_size`, and numbers those that would be alike."""
+    names: dict[str, None] = {}
+    for method in methods:
+        stem = "".join(w[0].upper() + w[1:] for w in re.findall(r"[A-Za-z0-9]+", method))
+        if not stem or stem[0].isdigit() or stem in (*_MACROS, "WithoutState"):
+            stem = f"Call{stem}"
+        name, number = stem, 1
+        while name in names:
+            name = f"{stem}_{(number := number + 1)}"
+        names[name] = None
+    return list(names)

@@ -1,0 +1,116 @@
+"""The prim ops that compute a number, as C++ expressions. DirectPrimOps.h has their helpers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from enum import Enum
+from typing import NamedTuple
+
+from codegen.model.dtypes import ScalarType
+from codegen.model.kernels import ValueTag
+
+VIEW = "executorch_prim::et_view.default"
+COPY_INDEX = "executorch_prim::et_copy_index.tensor"
+
+
+class Number(Enum):
+    """The type of a number, by its name in C++."""
+
+    INT = "int64_t"
+    DOUBLE = "double"
+    BOOL = "bool"
+    SCALAR = "Scalar"  # A kernel returns it, and only the run shows which of the others it is.
+
+
+NUMBER_OF_TAG = {
+    ValueTag.INT: Number.INT,
+    ValueTag.DOUBLE: Number.DOUBLE,
+    ValueTag.BOOL: Number.BOOL,
+}
+Operand = Number | ScalarType | None  # A tensor is its dtype.
+
+
+class Form(NamedTuple):
+    result: Number
+    expression: str  # With `{0}` for the first operand.
+
+
+_I, _D, _B = Number.INT, Number.DOUBLE, Number.BOOL
+_WITH_A_FLOAT = [(_D, _D), (_I, _D), (_D, _I)]
+_Forms = dict[tuple[Operand, ...], Form]
+
+
+def _arithmetic(on_ints: str, on_floats: str) -> _Forms:
+    forms: _Forms = dict.fromkeys(_WITH_A_FLOAT, Form(_D, on_floats))
+    return {(_I, _I): Form(_I, on_ints), **forms}
+
+
+def _comparison(sign: str) -> _Forms:
+    forms: _Forms = dict.fromkeys(_WITH_A_FLOAT, Form(_B, f"double({{0}}) {sign} double({{1}})"))
+    return {**forms, **dict.fromkeys([(_I, _I), (_B, _B)], Form(_B, f"{{0}} {sign} {{1}}"))}
+
+
+def _rounding(function: str) -> _Forms:
+    return {(_D,): Form(_I, f"prim::to_int(context, {function}({{0}}))")}
+
+
+def _item(element: str, result: Number) -> Form:
+    return Form(result, f"prim::item<{element}, {result.value}>(context, {{0}})")
+
+
+_MOD: _Forms = {(_I, _I): Form(_I, "prim::mod(context, {0}, {1})")}
+_OF_NUMBERS: Mapping[str, _Forms] = {
+    "add.Scalar": _arithmetic("prim::add({0}, {1})", "double({0}) + double({1})"),
+    "sub.Scalar": _arithmetic("prim::sub({0}, {1})", "double({0}) - double({1})"),
+    "mul.Scalar": _arithmetic("prim::mul({0}, {1})", "double({0}) * double({1})"),
+    "floordiv.Scalar": _arithmetic(
+        "prim::floor_div(context, {0}, {1})", "prim::floor_div(double({0}), double({1}))"
+    ),
+    "truediv.Scalar": dict.fromkeys(
+        [(_I, _I), *_WITH_A_FLOAT], Form(_D, "double({0}) / double({1})")
+    ),
+    "floordiv.int": {(_I, _I): Form(_I, "prim::trunc_div(context, {0}, {1})")},
+    "mod.int": _MOD,
+    "mod.Scalar": _MOD,
+    "neg.Scalar": {(_I,): Form(_I, "prim::sub(0, {0})"), (_D,): Form(_D, "-({0})")},
+    "eq.Scalar": _comparison("=="),
+    "gt.Scalar": _comparison(">"),
+    "lt.Scalar": _comparison("<"),
+    "ge.Scalar": _comparison(">="),
+    "le.Scalar": _comparison("<="),
+    "ceil.Scalar": _rounding("std::ceil"),
+    "trunc.Scalar": _rounding("std::trunc"),
+    "round.Scalar": _rounding("prim::round_to_even"),
+    "sym_max.Scalar": {(_I, _I): Form(_I, "std::max<int64_t>({0}, {1})")},
+    "sym_min.Scalar": {(_I, _I): Form(_I, "std::min<int64_t>({0}, {1})")},
+    "sym_not.Scalar": {(_B,): Form(_B, "!{0}")},
+    "sym_float.Scalar": {(each,): Form(_D, "double({0})") for each in (_I, _D, _B)},
+    "sym_int.Scalar": {
+        **_rounding("std::trunc"),
+        **{(each,): Form(_I, "int64_t({0})") for each in (_I, _B)},
+    },
+    "sym_ite.Scalar": {(_B, each, each): Form(each, "{0} ? {1} : {2}") for each in (_I, _D, _B)},
+}
+_FORMS: Mapping[str, _Forms] = {
+    **{f"executorch_prim::{name}": forms for name, forms in _OF_NUMBERS.items()},
+    "aten::sym_size.int": {
+        (dtype, _I): Form(_I, "prim::size(context, {0}, {1})") for dtype in ScalarType
+    },
+    "aten::sym_numel": {(dtype,): Form(_I, "{0}.numel()") for dtype in ScalarType},
+    "aten::_local_scalar_dense": {
+        (ScalarType.Byte,): _item("uint8_t", _I),
+        (ScalarType.Char,): _item("int8_t", _I),
+        (ScalarType.Short,): _item("int16_t", _I),
+        (ScalarType.Int,): _item("int32_t", _I),
+        (ScalarType.Long,): _item("int64_t", _I),
+        (ScalarType.Float,): _item("float", _D),
+        (ScalarType.Double,): _item("double", _D),
+        (ScalarType.Bool,): _item("uint8_t", _B),
+    },
+}
+PRIM_OPS = frozenset({*_FORMS, VIEW, COPY_INDEX})
+
+
+def form_of(operator: str, operands: Sequence[Operand]) -> Form | None:
+    """Returns None if the prim op does not take such operands."""
+    return _FORMS[operator].get(tuple(operands))

@@ -1,0 +1,1 @@
+"""What the targets that call ExecuTorch's kernels share."""

@@ -1,0 +1,68 @@
+"""Schemas as libtorch's own parser must get them."""
+
+from __future__ import annotations
+
+import re
+
+from codegen.cpp.literals import utf8
+from codegen.model.schema import Argument, FunctionSchema
+from codegen.model.types import Atom, BaseType, Default, annotated
+
+# libtorch parses schemas with TorchScript's lexer, at load time, and aborts on these.
+_TORCHSCRIPT_KEYWORDS = frozenset(
+    """and as assert break class continue def del elif Ellipsis else False for global if import in
+    is None NoneType not or pass raise return True while with""".split()  # noqa: SIM905
+)
+_LISTS_WITH_DEFAULTS = (
+    *(BaseType.INT, BaseType.SYM_INT, BaseType.FLOAT, BaseType.BOOL, BaseType.COMPLEX),
+    *(BaseType.DEVICE_INDEX, BaseType.SCALAR_TYPE, BaseType.LAYOUT, BaseType.MEMORY_FORMAT),
+)
+
+
+def why_libtorch_refuses(schema: FunctionSchema) -> str:
+    """Returns nothing for a schema that it takes."""
+    items = (*schema.arguments, *schema.returns)
+    sets = re.findall(
+        r"\w+", " ".join(item.annotation.written for item in items if item.annotation)
+    )
+    if clashes := sorted({*schema.name, *(i.name for i in items), *sets} & _TORCHSCRIPT_KEYWORDS):
+        return f"the dispatcher cannot parse the name '{clashes[0]}'"
+    for item in items:
+        type_, value = item.type, item.default and item.default.value
+        if re.search(r"[0-9]\].*\[", "".join(type_.suffixes)) or "[" in re.sub(
+            r"\[\]", "", type_.base
+        ):
+            return f"the dispatcher takes a size only on the outermost list, unlike '{type_}'"
+        if re.search(r"\.classes\.[\w.]+[(!]", annotated(type_, item.annotation)):
+            return "the dispatcher takes no alias annotation on a custom class"
+        if re.search(r"\bNone(Type)?(\([^()]*\)|!)?\?", str(type_)):
+            return "the dispatcher takes no optional None"
+        is_plain_list = type_.shape == "[]" and type_.base in _LISTS_WITH_DEFAULTS
+        if isinstance(value, tuple) and not is_plain_list:
+            return f"the dispatcher takes no list as the default of a '{type_}'"
+    return ""
+
+
+def for_libtorch(schema: FunctionSchema) -> str:
+    """Prints a schema with values for defaults, because libtorch knows fewer names and escapes."""
+
+    def respelled(argument: Argument) -> Argument:
+        if argument.default is None:
+            return argument
+        value = argument.default.value
+        text = f"[{', '.join(map(_atom, value))}]" if isinstance(value, tuple) else _atom(value)
+        return argument._replace(default=Default(text, value))
+
+    return (
+        schema.name.unqualified
+        + schema._replace(arguments=tuple(map(respelled, schema.arguments))).signature
+    )
+
+
+def _atom(value: Atom) -> str:
+    if isinstance(value, str):
+        plain = (
+            chr(b) if 32 <= b < 127 and chr(b) not in '"\\' else f"\\{b:03o}" for b in utf8(value)
+        )
+        return f'"{"".join(plain)}"'
+    return f"{value.imag!r}j" if isinstance(value, complex) else repr(value)

@@ -1,0 +1,36 @@
+"""Spells operators and their arguments in a generated Python module."""
+
+from __future__ import annotations
+
+import keyword
+from collections.abc import Iterable
+
+from codegen.model.schema import OperatorName
+
+_TAKEN = {
+    *("builtins", "torch", "typing", "pathlib", "Sequence", "__debug__"),
+    *("_libraries", "_complete", "_derivatives", "_check_torch", "_mark_writes"),
+}
+
+
+def packet_expression(name: OperatorName) -> str:
+    return _attribute(_attribute("torch.ops", name.namespace), name.name)
+
+
+def operator_expression(name: OperatorName) -> str:
+    return _attribute(packet_expression(name), name.overload or "default")
+
+
+def _attribute(owner: str, name: str) -> str:
+    is_plain = name.isidentifier() and not keyword.iskeyword(name)
+    return f"{owner}.{name}" if is_plain else f"getattr({owner}, {name!r})"
+
+
+def identifiers(names: Iterable[str]) -> list[str]:
+    result = list(names)
+    for index, name in enumerate(result):
+        if keyword.iskeyword(name) or name in _TAKEN or name in result[:index]:
+            while name in result:
+                name += "_"
+            result[index] = name
+    return result

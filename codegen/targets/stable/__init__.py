@@ -1,0 +1,1 @@
+"""Calls and custom operators through LibTorch's stable ABI."""

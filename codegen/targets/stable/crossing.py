@@ -1,0 +1,46 @@
+"""Decides whether an operator can cross the stable ABI of every torch from a release on."""
+
+from __future__ import annotations
+
+from codegen.cpp import stable
+from codegen.cpp.signatures import unsupported
+from codegen.model.schema import FunctionSchema
+from codegen.model.types import BaseType
+from codegen.runtimes import Release, aten_change, release_text
+
+WITH_GENERATORS: Release = (2, 13)
+
+
+def why_not_callable(schema: FunctionSchema, oldest: Release) -> str:
+    """Returns nothing for an ATen operator that can be called."""
+    if problem := _types_problem(schema):
+        return problem
+    generators = (a for a in schema.arguments if a.type.base is BaseType.GENERATOR)
+    if oldest < WITH_GENERATORS and any(a.type.shape != "?" for a in generators):
+        return _needs("a 'Generator' crosses", WITH_GENERATORS)
+    results = [stable.result_type(result) for result in schema.returns]
+    if results != results[::-1]:
+        return (
+            "libtorch converts a call's results by their types in reverse order, and these differ"
+        )
+    if (added := aten_change("added", schema)) and added > oldest:
+        return _needs("it has this schema", added)
+    return ""
+
+
+def why_not_implementable(schema: FunctionSchema, oldest: Release) -> str:
+    """Returns nothing for a custom operator that can have a kernel."""
+    bases = {item.type.base for item in (*schema.arguments, *schema.returns)}
+    if BaseType.GENERATOR in bases and oldest < WITH_GENERATORS:
+        return _needs("a 'Generator' crosses", WITH_GENERATORS)
+    hint = "; take an 'int' or a 'float'" * (BaseType.SCALAR in bases)
+    return (problem := _types_problem(schema)) and problem + hint
+
+
+def _types_problem(schema: FunctionSchema) -> str:
+    problems = dict.fromkeys(unsupported(schema, stable.parameter_type, stable.result_type))
+    return f"the stable ABI cannot {' or '.join(problems)}" if problems else ""
+
+
+def _needs(fact: str, release: Release) -> str:
+    return f"{fact} only from torch {release_text(release)} on, which is past --oldest-torch"

@@ -1,0 +1,213 @@
+// Support code of aten-codegen: runs a compiled method's delegates through their back ends.
+#ifndef ATEN_CODEGEN_DIRECT_DELEGATES_H // Not `#pragma once`: each output folder has a copy.
+#define ATEN_CODEGEN_DIRECT_DELEGATES_H
+
+#include "DirectInstance.h"
+
+#if defined(__GNUC__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-parameter" // ExecuTorch's header has some.
+#endif
+#include <executorch/runtime/backend/interface.h>
+#if defined(__GNUC__)
+#pragma GCC diagnostic pop
+#endif
+
+namespace aten_codegen::direct {
+
+using ::executorch::runtime::CompileSpec;
+using ::executorch::runtime::FreeableBuffer;
+using ::executorch::runtime::Result;
+
+struct Blob {
+  const char* name;
+  uint32_t offset; // In the weights.
+  uint32_t bytes;
+};
+
+struct DelegateRow {
+  Blob processed; // Under the name of its back end.
+  uint32_t first_spec;
+  uint32_t spec_count;
+};
+
+struct DelegatePlan {
+  const char* method;
+  const DelegateRow* delegates;
+  const Blob* specs;
+  const Blob* named_data;
+  uint32_t named_data_count;
+};
+
+// The data that back ends ask for by name, such as XNNPACK's weights.
+class NamedBlobs final : public ::executorch::runtime::NamedDataMap {
+ public:
+  NamedBlobs(ArrayRef<Blob> blobs, const uint8_t* weights) : blobs_(blobs), weights_(weights) {}
+  static void operator delete(void*) {}
+
+  Result<const ::executorch::runtime::TensorLayout> get_tensor_layout(
+      std::string_view) const override {
+    return Error::NotImplemented; // A .pte stores none.
+  }
+
+  Result<FreeableBuffer> get_data(std::string_view key) const override {
+    for (const Blob& blob : blobs_) {
+      if (key == blob.name) {
+        return FreeableBuffer(weights_ + blob.offset, blob.bytes, nullptr);
+      }
+    }
+    ET_LOG(Error, "A back end asks for data that the .pte lacks; export without a .ptd file");
+    return Error::NotFound;
+  }
+
+  Error load_data_into(std::string_view key, void* buffer, size_t size) const override {
+    const auto data = get_data(key);
+    if (!data.ok() || size > data->size()) {
+      return data.ok() ? Error::InvalidArgument : data.error();
+    }
+    std::memcpy(buffer, data->data(), size);
+    return Error::Ok;
+  }
+
+  Result<uint32_t> get_num_keys() const override {
+    return static_cast<uint32_t>(blobs_.size());
+  }
+
+  Result<const char*> get_key(uint32_t index) const override {
+    if (index >= blobs_.size()) {
+      return Error::InvalidArgument;
+    }
+    return blobs_[index].name;
+  }
+
+ private:
+  ArrayRef<Blob> blobs_;
+  const uint8_t* weights_;
+};
+
+// A back end may keep pointers to all that it is given, so that lives as long as the instance.
+struct Delegate {
+  ::executorch::runtime::BackendInterface* backend;
+  ::executorch::runtime::DelegateHandle* handle;
+  Room<FreeableBuffer> processed;
+};
+
+struct Delegates {
+  const char* method;
+  Delegate* rows;
+  MemoryAllocator* temp;
+};
+
+template <size_t Count>
+void call_delegate(
+    Context& context, Frame& frame, uint32_t index, EValue (&values)[Count], size_t count) {
+  EValue* pointers[Count];
+  for (size_t i = 0; i < Count; ++i) {
+    pointers[i] = &values[i];
+  }
+  const auto& delegates = *static_cast<Delegates*>(frame.delegates());
+  ::executorch::runtime::BackendExecutionContext own(nullptr, delegates.temp, delegates.method);
+  const Delegate& delegate = delegates.rows[index];
+  context.fail(delegate.backend->execute(own, delegate.handle, {pointers, count}));
+}
+
+// A back end returns its results by changing its arguments, which must keep their types.
+inline void take_tensor(Context& context, Tensor& tensor, const EValue& value) {
+  if (value.isTensor()) {
+    tensor = value.toTensor();
+  } else {
+    context.fail(Error::InvalidType);
+  }
+}
+
+inline void take_number(Context& context, Frame& frame, uint32_t index, const EValue& value) {
+  if (value.tag == EValue(frame.number(index)).tag) {
+    frame.set_number(index, value.toScalar());
+  } else {
+    context.fail(Error::InvalidType);
+  }
+}
+
+template <class Needs>
+class DelegatingInstance : public Instance<Needs> {
+ public:
+  constexpr DelegatingInstance() = default;
+
+  ~DelegatingInstance() {
+    unload();
+  }
+
+  // Has each back end prepare its part. The first `execute` does that otherwise.
+  Error load() {
+    return loaded_
+        ? Error::Ok
+        : load(*::new (allocator_.bytes) FixedAllocator(sizeof backend_memory_, backend_memory_));
+  }
+
+  // For back ends that need more than `kBackendBytes`. The allocator must outlive the instance.
+  Error load(MemoryAllocator& allocator) {
+    unload();
+    delegates_ = {Needs::kDelegatePlan.method, rows_, nullptr};
+    this->frame().set_delegates(&delegates_);
+    const DelegatePlan& plan = Needs::kDelegatePlan;
+    ::new (named_.bytes) NamedBlobs({plan.named_data, plan.named_data_count}, Needs::kPlan.weights);
+    for (; loaded_ < Needs::kDelegates; ++loaded_) {
+      if (const Error error = load_one(plan.delegates[loaded_], rows_[loaded_], allocator);
+          error != Error::Ok) {
+        unload();
+        return error;
+      }
+    }
+    return Error::Ok;
+  }
+
+  Error execute() {
+    FixedAllocator temp(Needs::kTempBytes, this->temp_memory());
+    return execute(temp);
+  }
+
+  Error execute(MemoryAllocator& temp) {
+    const Error error = load();
+    delegates_.temp = &temp;
+    return error == Error::Ok ? Instance<Needs>::execute(temp) : error;
+  }
+
+ private:
+  Error load_one(const DelegateRow& row, Delegate& delegate, MemoryAllocator& allocator) {
+    const DelegatePlan& plan = Needs::kDelegatePlan;
+    uint8_t* weights = const_cast<uint8_t*>(Needs::kPlan.weights);
+    delegate.backend = ::executorch::runtime::get_backend_class(row.processed.name);
+    ET_CHECK_OR_RETURN_ERROR(
+        delegate.backend && delegate.backend->is_available(), NotFound,
+        "The back end %s is not linked, or not available", row.processed.name);
+    for (uint32_t i = row.first_spec; i < row.first_spec + row.spec_count; ++i) {
+      specs_[i] = {plan.specs[i].name, {weights + plan.specs[i].offset, plan.specs[i].bytes}};
+    }
+    auto* processed = ::new (delegate.processed.bytes)
+        FreeableBuffer(weights + row.processed.offset, row.processed.bytes, nullptr);
+    ::executorch::runtime::BackendInitContext context(
+        &allocator, nullptr, plan.method, &named_.get());
+    const auto handle =
+        delegate.backend->init(context, processed, {specs_ + row.first_spec, row.spec_count});
+    delegate.handle = handle.ok() ? *handle : nullptr;
+    return handle.error();
+  }
+
+  void unload() {
+    for (; loaded_ > 0; --loaded_) {
+      rows_[loaded_ - 1].backend->destroy(rows_[loaded_ - 1].handle);
+    }
+  }
+
+  alignas(16) uint8_t backend_memory_[Needs::kBackendBytes] = {};
+  Room<FixedAllocator> allocator_ = {};
+  Room<NamedBlobs> named_ = {};
+  Delegates delegates_ = {};
+  Delegate rows_[Needs::kDelegates] = {};
+  CompileSpec specs_[Needs::kCompileSpecs + 1] = {};
+  size_t loaded_ = 0;
+};
+
+} // namespace aten_codegen::direct
+
+#endif

@@ -1,0 +1,330 @@
+// Support code of aten-codegen: what an app calls on a compiled method, and the memory behind it.
+#ifndef ATEN_CODEGEN_DIRECT_INSTANCE_H // Not `#pragma once`: each output folder has a copy.
+#define ATEN_CODEGEN_DIRECT_INSTANCE_H
+
+#include "DirectFrame.h"
+
+#include <executorch/runtime/core/evalue.h>
+#include <executorch/runtime/core/exec_aten/util/tensor_util.h>
+#include <executorch/runtime/platform/runtime.h>
+
+#include <atomic>
+#include <cmath>
+#include <string_view>
+#include <type_traits>
+
+// Making a TensorImpl takes some 100 instructions, and keeping one takes some 70 bytes.
+#ifndef ATEN_CODEGEN_KEEP_ALL_TENSORS
+#define ATEN_CODEGEN_KEEP_ALL_TENSORS (UINTPTR_MAX > 0xFFFFFFFF)
+#endif
+
+namespace aten_codegen::direct {
+
+using ::executorch::runtime::EValue;
+
+// A virtual destructor would link the heap, through `operator delete`. This class has its own. The
+// base's table goes unused once the optimiser sees that the checks of its constructor hold.
+struct FixedAllocator final : MemoryAllocator {
+#if defined(__GNUC__)
+  [[gnu::flatten]] FixedAllocator(uint32_t size, uint8_t* memory)
+      : MemoryAllocator(size, valid(memory, size)) {}
+
+  static uint8_t* valid(uint8_t* memory, uint32_t size) {
+    if (!memory || UINTPTR_MAX - reinterpret_cast<uintptr_t>(memory) < size) {
+      __builtin_unreachable();
+    }
+    return memory;
+  }
+#else
+  using MemoryAllocator::MemoryAllocator;
+#endif
+  static void operator delete(void*) {}
+};
+
+// The dim order is not compared: a tensor may lack one, and asking for it then aborts.
+inline Error set_tensor(Frame& frame, const Port& port, const Tensor& value) {
+  const Shape& shape = frame.shape_of(port.index);
+  ET_CHECK_OR_RETURN_ERROR(
+      value.scalar_type() == shape.dtype && value.dim() == shape.rank, InvalidArgument,
+      "The input's dtype or rank is not the model's");
+  void* data = value.mutable_data_ptr();
+  ET_CHECK_OR_RETURN_ERROR(data || value.numel() == 0, InvalidArgument, "The input has no data");
+  const bool is_planned = port.kind == Port::kTensor;
+  const Tensor& input = frame.tensor(port.index);
+  ET_CHECK_OR_RETURN_ERROR(
+      is_planned ? ::executorch::runtime::resize_tensor(input, value.sizes()) == Error::Ok
+                 : frame.bind(port.index, value.sizes(), data),
+      NotSupported, "The input's sizes are not those that the model was exported for");
+  if (is_planned && value.numel() != 0) {
+    std::memmove(input.mutable_data_ptr(), data, value.nbytes());
+  }
+  return Error::Ok;
+}
+
+// ExecuTorch 1.0 takes a string by pointer and size.
+template <class Value = EValue>
+Value string_value(const ArrayRef<char>& text) {
+  if constexpr (std::is_constructible_v<Value, const char*, size_t>) {
+    return Value(text.data(), text.size());
+  } else {
+    return Value(const_cast<ArrayRef<char>*>(&text));
+  }
+}
+
+// Floats may be as far apart as the interpreter lets them.
+inline bool is_same_constant(const EValue& given, const EValue& exported) {
+  if (given.tag != exported.tag) {
+    return false;
+  }
+  if (given.isDouble()) {
+    const double a = given.toDouble(), b = exported.toDouble();
+    return std::isfinite(b) ? std::fabs(a - b) <= 1e-4 + 1e-5 * std::fabs(b)
+                            : a == b || (std::isnan(a) && std::isnan(b));
+  }
+  return given.isInt()   ? given.toInt() == exported.toInt()
+      : given.isBool()   ? given.toBool() == exported.toBool()
+      : given.isString() ? given.toString() == exported.toString()
+                         : true;
+}
+
+// No registration has done this. A guarded static would link the code that throws exceptions.
+inline void init_platform_for_logging() {
+#if ET_LOG_ENABLED
+  static std::atomic<bool> is_done;
+  if (!is_done.load(std::memory_order_relaxed)) {
+    is_done.store(true, std::memory_order_relaxed);
+    ::executorch::runtime::runtime_init();
+  }
+#endif
+}
+
+// The needs of an instance that has no room for shared state, and uses that of another.
+template <class Needs>
+struct Borrowing : Needs {
+  static constexpr size_t kArenaBytes = Needs::kArenaBytes - Needs::kSharedBytes;
+  static constexpr bool kOwnsState = false;
+};
+
+// One method with all its memory. It starts as zeros, so a static one needs no flash and no code
+// before `main`. `Needs` is generated, and has the constants.
+template <class Needs>
+class Instance : public Needs {
+ public:
+  constexpr Instance() = default;
+  Instance(const Instance&) = delete; // It points into itself.
+  Instance& operator=(const Instance&) = delete;
+
+  // The tensor to fill before each `execute`. Aborts if the input is no tensor.
+  Tensor input(size_t index) {
+    return tensor_at(input_port(index));
+  }
+
+  // Valid until an input is written, or `execute` is called. Aborts if the output is no tensor.
+  Tensor output(size_t index) {
+    return tensor_at(output_port(index));
+  }
+
+  // These also give numbers, strings and None.
+  EValue input_value(size_t index) {
+    return value_at(input_port(index));
+  }
+  EValue output_value(size_t index) {
+    return value_at(output_port(index));
+  }
+
+  // Copies a tensor in. If the plan leaves the input to the caller, it keeps the data pointer.
+  Error set_input(size_t index, const Tensor& value) {
+    ET_CHECK_OR_RETURN_ERROR(
+        is_below(index, Needs::kInputs) && is_tensor(input_port(index)), InvalidArgument,
+        "Input %u is no tensor", unsigned(index));
+    return set_tensor(frame(), input_port(index), value);
+  }
+
+  // An input that is no tensor was fixed by the export, so it is only compared.
+  Error set_input(size_t index, const EValue& value) {
+    if (value.isTensor()) {
+      return set_input(index, value.toTensor());
+    }
+    ET_CHECK_OR_RETURN_ERROR(
+        is_below(index, Needs::kInputs) && is_same_constant(value, input_value(index)),
+        InvalidArgument, "Input %u is not the value that the model was exported with",
+        unsigned(index));
+    return Error::Ok;
+  }
+
+  // Gives an output that the plan leaves to the caller its buffer, which must hold its bound.
+  Error set_output(size_t index, void* buffer, size_t bytes) {
+    ET_CHECK_OR_RETURN_ERROR(
+        is_below(index, Needs::kOutputs), InvalidArgument, "There is no output %u",
+        unsigned(index));
+    const Port& port = output_port(index);
+    ET_CHECK_OR_RETURN_ERROR(
+        port.kind == Port::kCallersTensor, InvalidState, "Output %u needs no buffer",
+        unsigned(index));
+    const Shape& shape = frame().shape_of(port.index);
+    const ArrayRef<int32_t> bound(shape.sizes, shape.rank);
+    const size_t needed = Frame::numel(bound) * ::executorch::runtime::elementSize(shape.dtype);
+    ET_CHECK_OR_RETURN_ERROR(
+        buffer && bytes >= needed, InvalidArgument, "Output %u needs %u bytes", unsigned(index),
+        unsigned(needed));
+    frame_.bind(port.index, bound, buffer);
+    return Error::Ok;
+  }
+
+  Error execute() {
+    if constexpr (Needs::kTempBytes == 0) {
+      return run(nullptr);
+    } else {
+      FixedAllocator temp(Needs::kTempBytes, temp_memory());
+      return run(&temp);
+    }
+  }
+
+  // Takes the kernels' temporary memory from `temp`, which is reset after each call.
+  Error execute(MemoryAllocator& temp) {
+    return run(&temp);
+  }
+
+  // The number under which the generated code has the call that failed the last `execute`, or -1.
+  int failed_call() const {
+    return has_failed_ ? static_cast<int>(frame_.failed_step()) : -1;
+  }
+
+  // The name of that call's operator or delegate, or an empty string.
+  const char* failed_operator() const {
+    return has_failed_ ? Needs::operator_of(frame_.failed_step()) : "";
+  }
+
+  // Returns state to its initial value, or to zeros if the program has none. Clears planned inputs.
+  void reset() {
+    uint8_t* shared = frame().shared();
+    std::memset(memory_, 0, Needs::kArenaBytes);
+    frame_.set_initial_values(kArena);
+    if (shared) {
+      std::memset(shared, 0, Needs::kSharedBytes);
+      frame_.set_initial_values(kShared);
+    }
+  }
+
+  // Uses the state of another method of a program that was exported with `share_mutable_buffers`.
+  // Call it before setting inputs. `owner` must outlive this. It fails if `owner` has no state yet,
+  // or if another instance uses the state of this one, and would be left behind.
+  template <class Others>
+  Error share_state_with(Instance<Others>& owner) {
+    static_assert(
+        std::is_same_v<typename Needs::Model, typename Others::Model>, "These are of two models");
+    static_assert(
+        Needs::kSharedBytes != 0 && Needs::kSharedBytes == Others::kSharedBytes,
+        "One of these methods has no state to share");
+    uint8_t* shared = owner.frame().shared();
+    ET_CHECK_OR_RETURN_ERROR(
+        shared && (!is_lending_ || shared == frame().shared()), InvalidState,
+        "All instances must share the state of one owner");
+    frame();
+    prepare(shared);
+    owner.is_lending_ = true;
+    return Error::Ok;
+  }
+
+ protected:
+  Frame& frame() {
+    if (!frame_.is_prepared()) {
+      init_platform_for_logging();
+      prepare(Needs::kOwnsState ? memory_ + Needs::kArenaBytes - Needs::kSharedBytes : nullptr);
+      if constexpr (Needs::kHasInitialValues) {
+        frame_.set_initial_values(kArena);
+      }
+      if constexpr (Needs::kHasInitialValues && Needs::kOwnsState && Needs::kSharedBytes != 0) {
+        frame_.set_initial_values(kShared);
+      }
+    }
+    return frame_;
+  }
+
+  uint8_t* temp_memory() {
+    return memory_ + Needs::kArenaBytes;
+  }
+
+ private:
+  template <class>
+  friend class Instance;
+
+  static constexpr bool kKeepsAll = ATEN_CODEGEN_KEEP_ALL_TENSORS;
+  static constexpr uint32_t kLastingCells = kKeepsAll ? Needs::kTensors : Needs::kHeldTensors;
+  static constexpr uint32_t kCellsForOneCall = kKeepsAll ? 0 : Needs::kMostOthersInACall;
+
+  static constexpr size_t at_least_one(size_t count) {
+    return count ? count : 1;
+  }
+
+  // A plain comparison with a count of 0 would draw -Wtype-limits.
+  static bool is_below(size_t index, size_t count) {
+    return index < count;
+  }
+
+  static bool is_tensor(const Port& port) {
+    return port.kind == Port::kTensor || port.kind == Port::kCallersTensor;
+  }
+
+  static const Port& input_port(size_t index) {
+    ET_CHECK_MSG(is_below(index, Needs::kInputs), "There is no input %u", unsigned(index));
+    return Needs::kPlan.ports[index];
+  }
+
+  static const Port& output_port(size_t index) {
+    ET_CHECK_MSG(is_below(index, Needs::kOutputs), "There is no output %u", unsigned(index));
+    return Needs::kPlan.ports[Needs::kInputs + index];
+  }
+
+  void prepare(uint8_t* shared) {
+    frame_.prepare(Needs::kPlan, {memory_, shared, cells_, kLastingCells, dimensions_, numbers_});
+  }
+
+  Tensor tensor_at(const Port& port) {
+    ET_CHECK_MSG(is_tensor(port), "This is no tensor; use input_value or output_value");
+    return frame().tensor(port.index);
+  }
+
+  EValue value_at(const Port& port) {
+    return is_tensor(port)           ? EValue(frame().tensor(port.index))
+        : port.kind == Port::kNumber ? EValue(frame().number(port.index))
+        : port.kind == Port::kString ? string_value(Needs::kPlan.strings[port.index])
+                                     : EValue();
+  }
+
+  Error run(MemoryAllocator* temp) {
+    frame();
+    has_failed_ = false;
+    if constexpr (!Needs::kOwnsState) {
+      ET_CHECK_OR_RETURN_ERROR(frame_.shared(), InvalidState, "Call share_state_with first");
+    }
+    if constexpr (Needs::kHasCallersTensors) {
+      for (size_t i = 0; i < Needs::kInputs + Needs::kOutputs; ++i) {
+        const Port& port = Needs::kPlan.ports[i];
+        if (port.kind == Port::kCallersTensor) {
+          const Tensor& tensor = frame_.tensor(port.index);
+          ET_CHECK_OR_RETURN_ERROR(
+              tensor.const_data_ptr() || tensor.numel() == 0, InvalidState,
+              "The plan leaves a tensor to the caller, and set_input or set_output has not given "
+              "it");
+        }
+      }
+    }
+    const Error error = frame_.run(temp);
+    has_failed_ = error != Error::Ok;
+    return error;
+  }
+
+  alignas(
+      Needs::kAlignment) uint8_t memory_[at_least_one(Needs::kArenaBytes + Needs::kTempBytes)] = {};
+  Frame frame_;
+  Room<Scalar> numbers_[at_least_one(Needs::kNumbers)] = {};
+  Cell cells_[at_least_one(kLastingCells + kCellsForOneCall)] = {};
+  int32_t dimensions_[at_least_one(Needs::kDimensions)] = {};
+  bool has_failed_ = false;
+  bool is_lending_ = false;
+};
+
+} // namespace aten_codegen::direct
+
+#endif

@@ -1,0 +1,191 @@
+// Support code of aten-codegen: runs the body of a kernel written in Python over its slices, and
+// shares large work among a runtime's threads. Whatever runs returns an error's message, or null.
+#pragma once
+
+#include "KernelLoops.h"
+#include "KernelTensors.h"
+#include "KernelVectors.h"
+
+namespace aten_codegen::py {
+
+// A callable that takes a range of iterations, without its type.
+struct Work {
+  template <class Callable>
+  static Work of(const Callable& callable) {
+    return {&callable, [](const void* state, int64_t from, int64_t to) -> const char* {
+              return (*static_cast<const Callable*>(state))(from, to);
+            }};
+  }
+  const char* operator()(int64_t from, int64_t to) const {
+    return call(state, from, to);
+  }
+
+  const void* state;
+  const char* (*call)(const void*, int64_t, int64_t);
+};
+
+// Runs `count` iterations in pieces of at least `grain`. Null if a runtime has no threads.
+using Threads = const char* (*)(int64_t count, int64_t grain, Work work);
+
+// What one call of a body is to do.
+struct Part {
+  Threads threads;
+  int64_t* length; // Where the length of the bounded outputs goes.
+  int64_t first = 0, last = 0; // The slices.
+};
+
+// How many iterations of `cost` statements are worth a thread. ATen's grain has as many elements.
+inline int64_t grain_of(double cost) {
+  return int64_t(32768 / max(1.0, cost)) + 1;
+}
+
+// A loop over `prange`. `piece` runs it from one value of its counter to another.
+template <bool Fastmath, bool Dense, class Piece>
+[[gnu::noinline]] const char* in_parallel(
+    const Part& part, int64_t start, int64_t stop, int64_t step, double cost, const Piece& piece) {
+  const int64_t count = start < stop ? (uint64_t(subtract(stop, start)) - 1) / step + 1 : 0;
+  const auto iterations = [&](int64_t from, int64_t to) {
+    const int64_t end = to == count ? stop : add(start, multiply(to, step));
+    return with_vectors<Fastmath, Dense>(piece, add(start, multiply(from, step)), end);
+  };
+  const bool is_shared = part.threads && count / 2 >= grain_of(cost);
+  return is_shared ? part.threads(count, grain_of(cost), Work::of(iterations))
+                   : iterations(0, count);
+}
+
+// A body's arguments are views and numbers. Each of these has a form for both.
+template <class Number>
+bool is_dense(const Number&) {
+  return true;
+}
+template <class T, int Rank>
+bool is_dense([[maybe_unused]] const View<T, Rank>& view) {
+  constexpr int last = Rank ? Rank - 1 : 0;
+  return view.sizes[last] <= 1 || view.strides[last] == 1;
+}
+
+template <class Number>
+Number as_dense(const Number& number) {
+  return number;
+}
+template <class T, int Rank>
+View<T, Rank, true> as_dense(const View<T, Rank>& view) {
+  return bits_as<View<T, Rank, true>>(view);
+}
+
+template <auto Function>
+struct Calling {
+  template <class... Arguments>
+  ATEN_CODEGEN_INLINE const char* operator()(Arguments... arguments) const {
+    return Function(arguments...);
+  }
+};
+
+// One body, for tensors whose last stride is one and for any.
+template <bool Fastmath, auto ForDense, auto ForAny>
+struct Bodies {
+  template <class... Arguments>
+  static const char* run(Part part, const Arguments&... arguments) {
+#ifndef __OPTIMIZE_SIZE__
+    if ((is_dense(arguments) && ...)) {
+      return with_vectors<Fastmath, true>(Calling<ForDense>(), part, as_dense(arguments)...);
+    }
+#endif
+    return with_vectors<Fastmath, false>(Calling<ForAny>(), part, arguments...);
+  }
+};
+
+// The dimensions of `...`. The last ones, as far as all tensors step evenly through them, make a
+// run, which a body loops over. The first `outer` ones say which run it is.
+template <class Size>
+struct Runs {
+  const Size* sizes;
+  int outer;
+  int inner = -1; // The dimension whose stride is that of a run, if it has two slices.
+  int64_t length = 1;
+};
+
+// A view that `is_dense` and `as_dense` pass over, as they do a number.
+template <class T, int Rank>
+struct Loose : View<T, Rank> {};
+
+// A tensor with `...`. Its view has one more dimension, for the slices of a run.
+template <class SomeView, class Stride>
+struct Mapped {
+  SomeView view;
+  const Stride* strides;
+};
+
+template <class T, int Rank, bool IsLoose = false, class Tensor>
+auto mapped(const Tensor* tensor) {
+  using Stride = std::decay_t<decltype(tensor->strides()[0])>;
+  using SomeView = std::conditional_t<IsLoose, Loose<T, Rank + 1>, View<T, Rank + 1>>;
+  const Stride* strides = tensor ? tensor->strides().data() : nullptr;
+  return Mapped<SomeView, Stride>{SomeView{view_of<T, Rank, 1>(tensor)}, strides};
+}
+
+template <class Other, class Size>
+bool continues(const Other&, const Runs<Size>&, int) {
+  return true;
+}
+template <class SomeView, class Stride, class Size>
+bool continues(const Mapped<SomeView, Stride>& tensor, const Runs<Size>& runs, int dimension) {
+  return !tensor.view.is_given ||
+      tensor.strides[dimension] == tensor.strides[runs.inner] * runs.length;
+}
+
+template <class Other, class Size>
+const Other& in_run(const Other& other, const Runs<Size>&, int64_t) {
+  return other;
+}
+template <class SomeView, class Stride, class Size>
+SomeView in_run(const Mapped<SomeView, Stride>& tensor, const Runs<Size>& runs, int64_t run) {
+  SomeView view = tensor.view;
+  if (view.data) {
+    view.sizes[0] = runs.length;
+    view.strides[0] = runs.inner < 0 ? 0 : tensor.strides[runs.inner];
+    for (int d = runs.outer - 1; d >= 0; run /= runs.sizes[d--]) {
+      view.data += run % runs.sizes[d] * tensor.strides[d];
+    }
+  }
+  return view;
+}
+
+// `leader` has the dimensions of `...`, and `rank` more. `cost` is that of a slice, or zero if the
+// slices must run in order.
+template <class Bodies, class Tensor, class... Arguments>
+const char* run_slices(
+    Threads threads, double cost, const Tensor& leader, int rank, const Arguments&... arguments) {
+  Runs<std::decay_t<decltype(leader.sizes()[0])>> runs{
+      leader.sizes().data(), int(leader.dim()) - rank};
+  int64_t count = 1;
+  for (int d = 0; d < runs.outer; ++d) {
+    count = multiply(count, runs.sizes[d]);
+  }
+  if (count == 0) {
+    return nullptr;
+  }
+  for (; runs.outer > 0; runs.length *= runs.sizes[--runs.outer]) {
+    const int next = runs.outer - 1;
+    if (runs.sizes[next] > 1 && runs.inner < 0) {
+      runs.inner = next;
+    } else if (runs.sizes[next] > 1 && !(continues(arguments, runs, next) && ...)) {
+      break;
+    }
+  }
+  const bool is_shared = threads && cost > 0 && count / 2 >= grain_of(cost);
+  const auto slices = [&](int64_t from, int64_t to) {
+    const char* failure = nullptr;
+    for (int64_t run = from / runs.length; !failure && run * runs.length < to; ++run) {
+      const int64_t start = run * runs.length;
+      const Part part{
+          is_shared ? nullptr : threads, nullptr, max<int64_t>(from - start, 0),
+          min(to - start, runs.length)};
+      failure = Bodies::run(part, in_run(arguments, runs, run)...);
+    }
+    return failure;
+  };
+  return is_shared ? threads(count, grain_of(cost), Work::of(slices)) : slices(0, count);
+}
+
+} // namespace aten_codegen::py

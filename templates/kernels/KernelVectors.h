@@ -1,0 +1,74 @@
+// Support code of aten-codegen: compiles a kernel written in Python for the vector instructions
+// that ATEN_CODEGEN_VECTORS names. Without that macro, it is portable C++.
+#pragma once
+
+#include <cstdlib>
+#include <cstring>
+
+#if !defined(ATEN_CODEGEN_VECTORS) || !defined(__x86_64__) || !defined(__GNUC__)
+#undef ATEN_CODEGEN_VECTORS
+#endif
+
+namespace aten_codegen::py {
+
+// It is not inlined, because among the checks of the arguments its loops would lose registers.
+template <class Work, class... Arguments>
+[[gnu::noinline, gnu::flatten]] const char* portably(Work work, Arguments... arguments) {
+  return work(arguments...);
+}
+
+#ifdef ATEN_CODEGEN_VECTORS
+enum class Vectors { kPortable, kAvx2, kAvx512, kChosenAtRunTime };
+
+#define ATEN_CODEGEN_WITH(name, features)                                  \
+  template <class Work, class... Arguments>                                \
+  [[gnu::noinline, gnu::flatten, gnu::target(features)]] const char* name( \
+      Work work, Arguments... arguments) {                                 \
+    return work(arguments...);                                             \
+  }
+// Fused multiplication, which AVX-512 implies, rounds in another way than Python.
+ATEN_CODEGEN_WITH(with_exact_avx2, "avx2")
+ATEN_CODEGEN_WITH(with_avx2, "avx2,fma")
+ATEN_CODEGEN_WITH(with_avx512, "avx512f,avx512bw,avx512dq,avx512vl,fma")
+#undef ATEN_CODEGEN_WITH
+
+// The machine's best, or the less that PyTorch's own variable asks for.
+inline Vectors available_vectors() {
+  static const Vectors found = [] {
+    const char* limit = std::getenv("ATEN_CPU_CAPABILITY");
+    const auto is = [&](const char* name) { return limit && !std::strcmp(limit, name); };
+    if (is("default") || !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) {
+      return Vectors::kPortable;
+    }
+    const bool has_avx512 = __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+    return has_avx512 && !is("avx2") ? Vectors::kAvx512 : Vectors::kAvx2;
+  }();
+  return found;
+}
+#endif
+
+template <bool Fastmath, bool Dense, class... Call>
+const char* with_vectors(const Call&... call) {
+#ifdef ATEN_CODEGEN_VECTORS
+  constexpr Vectors built = Dense ? Vectors::ATEN_CODEGEN_VECTORS : Vectors::kPortable;
+  constexpr bool is_chosen = built == Vectors::kChosenAtRunTime;
+  if constexpr (Fastmath && built >= Vectors::kAvx512) {
+    if (!is_chosen || available_vectors() == Vectors::kAvx512) {
+      return with_avx512(call...);
+    }
+  }
+  if constexpr (!Fastmath && built != Vectors::kPortable) {
+    if (!is_chosen || available_vectors() != Vectors::kPortable) {
+      return with_exact_avx2(call...);
+    }
+  } else if constexpr (built == Vectors::kAvx2 || is_chosen) {
+    if (!is_chosen || available_vectors() != Vectors::kPortable) {
+      return with_avx2(call...);
+    }
+  }
+#endif
+  return portably(call...);
+}
+
+} // namespace aten_codegen::py

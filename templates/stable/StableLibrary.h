@@ -1,0 +1,130 @@
+// Support code of aten-codegen: registers custom operators through the stable ABI.
+#pragma once
+
+#include "StableBoxing.h"
+
+namespace aten_codegen {
+namespace boxing ATEN_CODEGEN_HIDDEN {
+
+// Its registrations last until the shared library is unloaded.
+[[gnu::cold]] inline TorchLibraryHandle kept(TorchLibraryHandle library) {
+  struct Libraries : std::vector<TorchLibraryHandle> {
+    ~Libraries() {
+      std::for_each(rbegin(), rend(), aoti_torch_delete_library_object);
+    }
+  };
+  static Libraries all;
+  return all.emplace_back(library);
+}
+
+// Tags have shims from torch 2.12 on. An older one gets the operator without them.
+[[gnu::cold]] inline void define(
+    const char* space, const char* schema, std::initializer_list<const char*> tags) {
+  TorchLibraryHandle library;
+  check(aoti_torch_library_init_fragment(space, __FILE__, __LINE__, &library));
+  std::vector<int32_t> known;
+  for (const char* tag : tags) {
+    if (const auto number = newer_shim<int32_t()>((std::string("torch_tag_") + tag).c_str())) {
+      known.push_back(number());
+    }
+  }
+  using Define = AOTITorchError(TorchLibraryHandle, const char*, const int32_t*, int32_t);
+  const auto with_tags =
+      known.empty() ? nullptr : newer_shim<Define>("torch_library_def_with_tags");
+  check(
+      with_tags ? with_tags(kept(library), schema, known.data(), int32_t(known.size()))
+                : aoti_torch_library_def(kept(library), schema));
+}
+
+using BoxedKernel = void(StableIValue*, uint64_t, uint64_t);
+
+inline void implement(const char* space, const char* name, const char* key, BoxedKernel* kernel) {
+  TorchLibraryHandle library;
+  check(aoti_torch_library_init_impl(space, key, __FILE__, __LINE__, &library));
+  check(torch_library_impl(kept(library), name, kernel, TORCH_ABI_VERSION));
+}
+
+using DeviceGuard = std::optional<torch::stable::accelerator::DeviceGuard>;
+
+// Makes the device of a value the current one. Returns false if it has none but the CPU.
+template <class T>
+bool enter_device(DeviceGuard&, const T&) {
+  return false;
+}
+inline bool enter_device(DeviceGuard& guard, const Tensor& tensor) {
+  const bool has_device = tensor.defined() && !tensor.is_cpu() && tensor.get_device_index() >= 0;
+  return has_device && (guard.emplace(tensor.get_device_index()), true);
+}
+template <class T>
+bool enter_device(DeviceGuard& guard, const std::optional<T>& value) {
+  return value && enter_device(guard, *value);
+}
+template <class T>
+bool enter_device(DeviceGuard& guard, const std::vector<T>& items) {
+  return std::any_of(
+      items.begin(), items.end(), [&](const T& v) { return enter_device(guard, v); });
+}
+
+// For a target before 2.13, torch's own headers throw without the reason.
+[[noreturn, gnu::cold]] inline void rethrow_with_reason(const std::runtime_error& error) {
+  const std::string what = error.what();
+  if (what.find(" API call failed at ") == what.npos || what.find(last_error()) != what.npos) {
+    throw;
+  }
+  throw std::runtime_error(last_error() + " (" + what + ")");
+}
+
+// The type that holds the value of a parameter or a result.
+template <class T>
+struct Held {
+  using type = T;
+};
+template <class T>
+using HeldAs = typename Held<std::decay_t<T>>::type;
+template <>
+struct Held<std::string_view> : Held<std::string> {};
+template <class T>
+struct Held<torch::headeronly::HeaderOnlyArrayRef<T>> : Held<std::vector<T>> {};
+template <class T>
+struct Held<std::optional<T>> {
+  using type = std::optional<HeldAs<T>>;
+};
+template <class... T>
+struct Held<std::tuple<T...>> {
+  using type = std::tuple<HeldAs<T>...>;
+};
+
+// An existing function, which has no generated declaration to meet.
+template <class Schema, class Result, class... Parameters>
+auto fitting(Result (*function)(Parameters...)) {
+  static_assert(
+      std::is_same_v<Schema, HeldAs<Result>(HeldAs<Parameters>...)>,
+      "this function's types do not fit its schema; an int is an int64_t, and a float a double");
+  return function;
+}
+
+// Calls a kernel from the stack of an operator whose schema has these types.
+template <class Schema>
+struct Served;
+
+template <class Result, class... Arguments>
+struct Served<Result(Arguments...)> {
+  template <bool IsOnItsDevice = false, class Kernel>
+  static void by(Kernel kernel, StableIValue* stack) try {
+    auto arguments = Values<std::tuple<Arguments...>>::take(stack);
+    [[maybe_unused]] std::conditional_t<IsOnItsDevice, DeviceGuard, bool> guard{};
+    if constexpr (IsOnItsDevice) {
+      std::apply([&](const auto&... all) { return (enter_device(guard, all) || ...); }, arguments);
+    }
+    if constexpr (std::is_void_v<Result>) {
+      std::apply(kernel, arguments);
+    } else {
+      Values<Result>::put(stack, std::apply(kernel, arguments));
+    }
+  } catch (const std::runtime_error& error) {
+    rethrow_with_reason(error);
+  }
+};
+
+} // namespace boxing ATEN_CODEGEN_HIDDEN
+} // namespace aten_codegen

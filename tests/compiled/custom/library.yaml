@@ -1,0 +1,39 @@
+# Schemas as operator libraries write them.
+- func: lib::fill(Tensor! out, Tensor x, Tensor!? twice=None, int add=0x10) -> ()
+  dispatch: {CPU: "::shop_floor::fill_kernel"}
+- func: lib::label(Tensor x, str text, int[] sizes) -> str
+  dispatch: {CPU: "::label"}
+- func: lib::misfit(Tensor x, int text, int[] sizes) -> str
+  dispatch: {CPU: "::label"}
+- func: lib::double_it(Tensor x) -> Tensor
+  dispatch: {CPU: lib::double_it}
+- func: lib::with_derivative(Tensor x) -> Tensor
+  dispatch: {CPU: lib::double_it, Autograd: lib::straight_through, AutocastCPU: lib::in_bfloat16}
+- func: lib::in_place_(Tensor(a!) x, Tensor y) -> Tensor(a!)
+  dispatch: {CPU: lib::in_place}
+- func: lib::each_(Tensor[](a!) many) -> ()
+  dispatch: {CPU: lib::each}
+- func: lib::attend(Tensor q, Tensor(out!)? out=None) -> (Tensor(out!), Tensor)
+  dispatch: {CPU: lib::attend}
+- func: lib::for_torchgen(Tensor x, Tensor(a!)? state) -> (SymInt, str)
+  dispatch: {CPU: lib::for_torchgen}
+- func: lib::for_0_1_0(Tensor x, Tensor(a!)? state) -> (SymInt, str)
+  dispatch: {CPU: lib::for_0_1_0}
+- func: >-
+    lib::nested(int[][] rows, Tensor[]? biases, bool[2]? keep, str[] words, Dict(str, int) table,
+    complex z=2j) -> (int[][], str?[], Tensor[]?, bool[], Dict(str, int), complex)
+  dispatch: {CPU: lib::nested}
+- func: lib::threads(int size) -> int
+  dispatch: {CPU: lib::threads}
+- func: lib::make(int size, Device? device=None) -> str
+  dispatch: {CPU: lib::make_cpu, Meta: lib::make_meta}
+- func: lib::elsewhere(Tensor x) -> Tensor
+- func: lib::composite_elsewhere(Tensor x) -> Tensor
+  dispatch: {}
+- func: lib::guarded(Tensor? first, Tensor[] x) -> int
+  dispatch: {PrivateUse1: lib::current_device}
+- func: lib::unguarded(Tensor? first, Tensor[] x) -> int
+  dispatch: {PrivateUse1: lib::current_device}
+  device_guard: False
+- func: lib::call_on_device(str name, int index) -> int
+  dispatch: {CompositeExplicitAutograd: lib::call_on_device}

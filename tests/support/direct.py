@@ -1,0 +1,98 @@
+"""Runs programs on the direct target and on the interpreter, with the same kernels."""
+
+import re
+
+import torch
+
+from codegen.model.dtypes import ScalarType
+from tests.support import exported
+from tests.support.commands import generate, run, write
+from tests.support.environment import ROOT
+from tests.support.toolchain import (
+    CPP,
+    EXECUTORCH_FLAGS,
+    EXECUTORCH_LIBRARIES,
+    STRICT,
+    link,
+    objects,
+    sources_in,
+)
+from tests.support.wheels import TORCH_SCHEMAS
+
+HERE = ROOT / "tests" / "compiled" / "direct"
+KERNEL_FLAGS = [
+    *("-s", TORCH_SCHEMAS, "--strict", "--kernels", *exported.WHEEL_KERNELS),
+    *("--custom-ops", HERE / "kernels.yaml", HERE / "in_python.py"),
+]
+SANITISERS = ["-fsanitize=address,undefined", "-fno-sanitize=vptr", "-fno-sanitize-recover"]
+FLAGS = [*EXECUTORCH_FLAGS, *STRICT, *SANITISERS, "-Wno-deprecated-declarations"]
+LIBRARIES = [
+    *("-Wl,--no-as-needed", "-lexecutorch_kernels_optimized", "-lexecutorch_backend_xnnpack"),
+    *(*EXECUTORCH_LIBRARIES, "-ldl", *SANITISERS),
+]
+DTYPES = {
+    torch.float: ScalarType.Float,
+    torch.double: ScalarType.Double,
+    torch.long: ScalarType.Long,
+}
+
+
+def compiled(folder, *flags):
+    return generate(folder, "--target", "direct", *KERNEL_FLAGS, *flags)
+
+
+def in_one_file(folder):
+    """A source that includes the others, so that ExecuTorch's headers are parsed once."""
+    return write(folder / "all.cc", "".join(f'#include "{p.name}"\n' for p in sources_in(folder)))
+
+
+def own_kernels(scratch):
+    folder = generate(scratch / "own", *KERNEL_FLAGS, "--select", *own_operators())
+    return objects([HERE / "kernels.cpp", CPP / "specialised_kernels.cpp"], FLAGS, [folder])
+
+
+def own_operators():
+    return re.findall(r"func: ([\w:.]+)", (HERE / "kernels.yaml").read_text())
+
+
+def comparers(scratch, models):
+    """Programs with both ways to run the models, by ATEN_CODEGEN_KEEP_ALL_TENSORS."""
+    folder = compiled(scratch / "direct", "--select", *models)
+    wrappers = generate(scratch / "wrappers", *KERNEL_FLAGS, "--select", *models)
+    lines = []
+    for model in models:
+        header = (folder / f"{model.stem}.h").read_text()
+        methods = re.findall(r"// The method '(\w+)'\n(?://.*\n)*class (\w+)", header)
+        lines.append(f'#include "{model.stem}.h"')
+        lines += [f'METHOD({model.stem}, "{n}", {c}, {methods[0][1]})' for n, c in methods]
+    write(folder / "compiled_methods.h", "\n".join(lines))
+    whole = in_one_file(folder)
+    filtering = ROOT / "examples" / "executorch" / "only_our_wrappers.cpp"
+    built = [
+        *objects([whole, filtering, *sources_in(wrappers)], FLAGS, [folder]),
+        *own_kernels(scratch),
+    ]
+
+    def program(keeps_all):
+        flags = [*FLAGS, f"-DATEN_CODEGEN_KEEP_ALL_TENSORS={keeps_all}"]
+        return link([*built, *objects([HERE / "compare.cpp"], flags, [folder])], *LIBRARIES)
+
+    return [program(0), program(1)]
+
+
+def _words(value):
+    if not isinstance(value, torch.Tensor):
+        return ["none"] if value is None else ["string" if isinstance(value, str) else "int", value]
+    order = value.dim_order()
+    data = value.permute(order).contiguous().numpy().tobytes()
+    return ["tensor", int(DTYPES[value.dtype]), value.dim(), *value.shape, *order, data.hex()]
+
+
+def outputs(program, way, model, runs):
+    """A line for each run. `way` is "direct" or "interpreter"."""
+    lines = [
+        [model.stem, name, *(w for each in inputs for w in _words(each))] for name, inputs in runs
+    ]
+    script = write(model.with_suffix(".txt"), "\n".join(" ".join(map(str, line)) for line in lines))
+    process = run(program, way, script, cwd=model.parent)
+    return process.stdout.splitlines()

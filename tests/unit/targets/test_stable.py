@@ -1,0 +1,100 @@
+import json
+
+import pytest
+
+from codegen.extension.generating import stable_abi
+from tests.support.commands import command, write
+from tests.support.environment import SAMPLE
+
+SCHEMAS = """
+- func: mul.Tensor(Tensor self, Tensor other) -> Tensor
+- func: mul.Scalar(Tensor self, Scalar other) -> Tensor
+- func: add.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor
+- func: clamp(Tensor self, Scalar? min=None) -> Tensor
+- func: item(Tensor self) -> Scalar
+- func: histogramdd(Tensor self) -> (Tensor, Tensor[])
+- func: _foreach_mm(Tensor[] self) -> Tensor[]
+- func: qr(Tensor self) -> Tensor
+- func: poisson(Tensor self, Generator? generator=None) -> Tensor
+"""
+
+
+@pytest.fixture
+def stable(tmp_path):
+    schemas, tags = write(tmp_path / "f.yaml", SCHEMAS), SAMPLE / "native" / "tags.yaml"
+    given = ["--target", "stable", "--strict", "--aten-yaml-path", schemas, "--tags-path", tags]
+    return lambda *flags, verb=("generate", "-d", tmp_path): command(*verb, *given, *flags)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("mul.Scalar", ["cannot take 'Scalar'", "that can cross are aten::mul.Tensor"]),
+        ("add", ["Scalar alpha=1", "no overload can"]),
+        ("clamp", ["cannot take 'Scalar?'"]),
+        ("item", ["cannot return 'Scalar'"]),
+        ("histogramdd", ["in reverse order"]),
+        ("_foreach_mm", ["only from torch 2.13 on"]),
+        ("add.int", ["unknown operator"]),  # A built-in of TorchScript.
+    ],
+)
+def test_refusals(stable, name, words):
+    status, _, err = stable("--select", f"aten::{name}")
+    assert status == 1 and all(word in err for word in words), err
+
+
+def test_a_bare_name_takes_what_can_cross_and_names_the_rest(stable, tmp_path):
+    status, _, err = stable("--select", "aten::mul", "aten::qr")
+    assert status == 0 and "warning: 'aten::mul.Scalar' cannot" in err
+    assert "torch 2.14 has no 'aten::qr'" in err
+    assert " mul_Tensor(" in (tmp_path / "StableOps.h").read_text()
+
+
+def test_the_oldest_torch_decides_what_crosses(stable, tmp_path):
+    assert "6 operators cannot cross" in stable().err
+    assert "std::nullopt_t generator" in (tmp_path / "StableOps.h").read_text()
+    assert "5 operators cannot cross" in stable("--oldest-torch", "2.13").err
+    assert "Generator>& generator" in (tmp_path / "StableOps.h").read_text()
+    for release in ("2.9", "2.1", "two", "2.10.1"):
+        assert stable("--oldest-torch", release).status == 2
+
+
+def test_custom_operators_need_no_selection(stable, tmp_path):
+    ops = write(tmp_path / "ops.yaml", "- func: a::f(Tensor x) -> Tensor\n  dispatch: {Meta: a::f}")
+    source = write(tmp_path / "f.cpp", "Tensor a::native::f(const Tensor& x) { x.sizes(); }")
+    flags = ["--custom-ops", ops, "--sources", source]
+    for selection, names in ([], ["a::f"]), (["--select", "qr"], ["a::f", "aten::qr"]):
+        status, out, err = stable(
+            *flags, *selection, *["--json", "--", "a::f", "qr"], verb=["explain"]
+        )
+        assert status == 0 and "this Meta kernel reads sizes" in err
+        assert [o["name"] for o in json.loads(out)["operators"] if o["code"]] == names
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ("func: a::f(Tensor x, Scalar k) -> ()", "take an 'int' or a 'float'"),
+        ("func: a::f(Generator? g) -> ()", "only from torch 2.13"),
+        ("func: a::f(Dict(str, int) d) -> ()", "cannot take 'Dict(str, int)'"),
+        ("func: a::f(Tensor x) -> ()\n  dispatch: {CPU: f, cuda: g}", "did you mean 'CUDA'"),
+        ("fnuc: a::f() -> ()", "ops.yaml:1:"),
+    ],
+)
+def test_custom_operators_that_cannot_cross(stable, tmp_path, entry, message):
+    status, _, err = stable("--custom-ops", write(tmp_path / "ops.yaml", f"- {entry}"))
+    assert status == 1 and message in err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((False, ["aten::t"], None), "need stable=True"),
+        ((True, [], 2.10), "takes a string"),
+        ((True, [], "2.9"), "before 2.10"),
+        ((True, [], "2.13"), "needs torch 2.13 or later, not 2.12.1"),
+    ],
+)
+def test_the_arguments_of_load(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        stable_abi(type("torch", (), {"__version__": "2.12.1"}), *arguments)
