@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -95,7 +95,9 @@ def add_input_flags(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="the delegates that the app links; a model that needs another is reported",
     )
-    inputs.add_argument("--shards", type=_shard_count, metavar="N", help="the number of shards")
+    inputs.add_argument(
+        "--shards", type=_number_from(1, _MOST_SHARDS), metavar="N", help="the number of shards"
+    )
     inputs.add_argument(
         "--manual-registration",
         nargs="?",
@@ -107,7 +109,7 @@ def add_input_flags(parser: ArgumentParser) -> None:
     direct = parser.add_argument_group("flags of --target direct")
     direct.add_argument(
         "--temp-bytes",
-        type=_byte_count,
+        type=_number_from(0, _MOST_BYTES),
         metavar="N",
         help="the temporary memory that each instance holds for kernels (default: an estimate)",
     )
@@ -195,16 +197,15 @@ def output_path(text: str) -> Path:
     return Path(text)
 
 
-def _shard_count(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and 1 <= int(text) <= _MOST_SHARDS):
-        raise ArgumentTypeError(f"{text!r} is not a number from 1 to {_MOST_SHARDS}")
-    return int(text)
+def _number_from(least: int, most: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not (
+            text.isascii() and text.isdigit() and len(text) < 20 and least <= int(text) <= most
+        ):
+            raise ArgumentTypeError(f"{text!r} is not a number from {least} to {most}")
+        return int(text)
 
-
-def _byte_count(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) < 20 and int(text) <= _MOST_BYTES):
-        raise ArgumentTypeError(f"{text!r} is not a number from 0 to {_MOST_BYTES}")
-    return int(text)
+    return number
 
 
 def _release(text: str) -> Release:

@@ -28,6 +28,10 @@ class SelectedOperator(NamedTuple):
         )
 
 
+ALL_OVERLOADS = SelectedOperator()
+ONE_OVERLOAD = SelectedOperator(include_all_overloads=False)
+
+
 class _Fields(NamedTuple):
     operators: Mapping[str, SelectedOperator] = _EMPTY
     include_all_operators: bool = False

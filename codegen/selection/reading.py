@@ -17,6 +17,7 @@ from codegen.selection.models.contents import Detail, NotAModel
 from codegen.selection.models.reading import (
     HEAD_BYTES,
     MODEL_SUFFIXES,
+    has_a_models_name,
     read_model,
     read_models_in_text,
 )
@@ -149,7 +150,7 @@ class SelectionReader:
         """Reads the models among the files. A pattern such as `*.txt` asks for lists instead."""
         self.searched += found.folders
         wants_lists = not os.path.isdir(item) and re.search(r"\.\w+$", item) is not None
-        wants_lists = wants_lists and not item.lower().endswith((*MODEL_SUFFIXES, ".pt"))
+        wants_lists = wants_lists and not has_a_models_name(item)
         files = [path for path in found.files if wants_lists or self._is_a_model(path)]
         if not files:
             what = "folder holds no model" if os.path.isdir(item) else "pattern matches no model"

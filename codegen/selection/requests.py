@@ -10,7 +10,7 @@ from codegen.diagnostics import Position
 from codegen.model.kernels import Call, LiteCall
 from codegen.model.program import Program
 from codegen.model.schema import OperatorName
-from codegen.selection.operator_selector import OperatorSelector, SelectedOperator
+from codegen.selection.operator_selector import ONE_OVERLOAD, OperatorSelector, SelectedOperator
 
 TRACE_NOTE = "traced in "  # How `codegen.trace` starts each `debug_info`.
 EXACT_NOTE = "aten-codegen: exact"  # On a name that stands only for the overload without a name.
@@ -103,8 +103,7 @@ class Selection(NamedTuple):
 
     def with_names(self, label: str, names: Mapping[OperatorName, Position]) -> Selection:
         """Returns the union of its inputs and one more, which has exactly these overloads."""
-        entry = SelectedOperator(include_all_overloads=False)
-        requests = (Request(name, position, entry) for name, position in names.items())
+        requests = (Request(name, position, ONE_OVERLOAD) for name, position in names.items())
         return Selection.unite([*self.inputs, SelectionInput.of(label, "list", requests)])
 
     @property

@@ -299,7 +299,7 @@ struct Values<void> {
 
 // A call has no count of arguments. Those that a later torch appends are read from these slots, as
 // None, false or zero. The generated Python module checks that this is their default.
-constexpr size_t kSpareSlots = 8;
+constexpr size_t kSpareSlots = ATEN_CODEGEN_SPARE_SLOTS;
 
 // The arguments have the schema's exact types, because a slot is only bits.
 template <class Result, class... Arguments>

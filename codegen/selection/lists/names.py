@@ -20,14 +20,12 @@ from codegen.diagnostics import (
 from codegen.readers import limits
 from codegen.readers.text import UNDECODABLE, first_words
 from codegen.runtimes import runtime_namespaces
-from codegen.selection.operator_selector import SelectedOperator
+from codegen.selection.operator_selector import ALL_OVERLOADS, SelectedOperator
 from codegen.selection.requests import Request
 from codegen.selection.spellings import KnownOperators, is_qualified, parse_name, unflattened
 
 WORD = re.compile(r"""[^\s,;"'\[\]\u2018\u2019\u201c\u201d\u200b\ufeff]+""")
 _COMPOUND = re.compile(r"(?<![\w.:])[^\W_]+(?:[._]|::)\w+(?:(?:\.|::)\w+){0,12}")
-ALL_OVERLOADS = SelectedOperator()
-ONE_OVERLOAD = SelectedOperator(include_all_overloads=False)
 _FEW_FAULTS = 3
 
 

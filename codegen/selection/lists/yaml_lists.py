@@ -15,7 +15,8 @@ from codegen.readers.entries import KERNEL_KEYS
 from codegen.readers.schema_parser import leading_name
 from codegen.selection.lists.fields import completed, note_switches
 from codegen.selection.lists.lines import STRONG_TITLE, WEAK_TITLE
-from codegen.selection.lists.names import ONE_OVERLOAD, NameReader
+from codegen.selection.lists.names import NameReader
+from codegen.selection.operator_selector import ONE_OVERLOAD
 from codegen.selection.requests import Request
 
 _COUNT = re.compile(r"[0-9][0-9_.,]*")

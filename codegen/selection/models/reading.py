@@ -20,12 +20,11 @@ from codegen.selection.models.contents import (
     ModelFile,
     NotAModel,
 )
-from codegen.selection.operator_selector import SelectedOperator
+from codegen.selection.operator_selector import ONE_OVERLOAD
 from codegen.selection.requests import Request, SelectionInput
 from codegen.selection.spellings import parse_name
 
 HEAD_BYTES = 32
-_ONE_OVERLOAD = SelectedOperator(include_all_overloads=False)
 MODEL_SUFFIXES = (".ptl", ".pte", ".bpte", ".pt2", ".ff")
 _GET_IT_AGAIN = "download, copy or export it again"
 
@@ -61,7 +60,7 @@ def read_model(
     with _damage_reported(path):
         reader = _reader_for(head)
         if reader is None:
-            if len(head) < 8 and _has_a_models_name(path):
+            if len(head) < 8 and has_a_models_name(path):
                 raise DamagedModel("it ends within its header")
             return None
         if isinstance(reader, NotAModel):
@@ -86,7 +85,7 @@ def read_models_in_text(text: str, path: str, detail: Detail) -> list[SelectionI
                     inputs += read_model(head[:HEAD_BYTES], stream, path, detail) or ()
         if inputs:
             return inputs
-    if _has_a_models_name(path):
+    if has_a_models_name(path):
         words = "" if "\0" in text[:1000] else f"; it starts with {first_words(text)}"
         raise fault(f"this is not a model{words}", Position(path), _GET_IT_AGAIN)
     return None
@@ -96,7 +95,7 @@ def _reader_for(head: bytes) -> str | NotAModel | None:
     return next((row.reader for row in _FORMATS if re.match(row.head, head, re.DOTALL)), None)
 
 
-def _has_a_models_name(path: str) -> bool:
+def has_a_models_name(path: str) -> bool:
     return path.lower().endswith((*MODEL_SUFFIXES, ".pt"))
 
 
@@ -118,14 +117,14 @@ def _as_input(path: str, contents: ModelContents) -> SelectionInput:
         Request(
             name,
             position,
-            _ONE_OVERLOAD,
+            ONE_OVERLOAD,
             contents.calls.get(name.qualified),
             () if name in upgraders else contents.lite_calls.get(name.qualified, ()),
         )
         for name in names
     ]
     for name in names:
-        entry = _ONE_OVERLOAD._replace(debug_info=(f"the upgrader of {name.qualified}",))
+        entry = ONE_OVERLOAD._replace(debug_info=(f"the upgrader of {name.qualified}",))
         requests += [Request(call, position, entry) for call in upgraders.get(name, ())]
     model = SelectionInput.of(path, "model", requests)
     return model._replace(

@@ -20,20 +20,13 @@ from codegen.model.program import (
 from codegen.model.schema import FunctionSchema, OperatorName
 from codegen.model.types import BaseType
 from codegen.targets.direct import prim_ops
-from codegen.targets.direct.prim_ops import NUMBER_OF_TAG, Form, Number, Operand
+from codegen.targets.direct.prim_ops import NUMBER_OF_TAG, NUMBER_OF_TYPE, Form, Number, Operand
 from codegen.targets.direct.refusals import CannotCompile, damaged, within
 from codegen.targets.direct.tensors import check_tensor
 from codegen.targets.kernel_libraries.binding import RegisteredOperator
 
 OTHER_VERSION = "the model and the schema may be from different versions"
-_RESULTS = {
-    BaseType.INT: Number.INT,
-    BaseType.SYM_INT: Number.INT,
-    BaseType.FLOAT: Number.DOUBLE,
-    BaseType.BOOL: Number.BOOL,
-    BaseType.SYM_BOOL: Number.BOOL,
-    BaseType.SCALAR: Number.SCALAR,
-}
+_RESULTS = {**NUMBER_OF_TYPE, BaseType.SCALAR: Number.SCALAR}
 
 
 @dataclass
@@ -181,7 +174,6 @@ class Analysis:
             return
         (result,), slot = schema.returns, call.stack[-1]
         if result.type.base is not BaseType.TENSOR:
-            assert isinstance(result.type.base, BaseType)
             self._set_number(step, slot, _RESULTS[result.type.base])
             return
         named = [i for a, i in pairs if result.annotation and a.annotation == result.annotation]

@@ -8,18 +8,11 @@ from codegen.cpp.literals import comment, double_literal, escaped, integer_liter
 from codegen.model.dtypes import ScalarType
 from codegen.model.kernels import ValueTag
 from codegen.model.program import Value
-from codegen.model.types import ENUM_ENDS, BaseType, CustomClass, Type
+from codegen.model.types import ENUM_ENDS, BaseType, Type
 from codegen.targets.direct.analysis import Analysis
-from codegen.targets.direct.prim_ops import Number
+from codegen.targets.direct.prim_ops import NUMBER_OF_TYPE, Number
 from codegen.targets.direct.tensor_table import TensorTable
 
-_NUMBERS: Mapping[BaseType | CustomClass, Number] = {
-    BaseType.INT: Number.INT,
-    BaseType.SYM_INT: Number.INT,
-    BaseType.FLOAT: Number.DOUBLE,
-    BaseType.BOOL: Number.BOOL,
-    BaseType.SYM_BOOL: Number.BOOL,
-}
 _LISTS = {
     Number.INT: ValueTag.INT_LIST,
     Number.DOUBLE: ValueTag.DOUBLE_LIST,
@@ -54,8 +47,8 @@ class Arguments:
             return self._list(required.element, value)
         if type_.base is BaseType.TENSOR:
             return self.tensor(index)
-        if type_.base is BaseType.SCALAR or type_.base in _NUMBERS:
-            return self.number(index, _NUMBERS.get(type_.base))
+        if type_.base is BaseType.SCALAR or type_.base in NUMBER_OF_TYPE:
+            return self.number(index, NUMBER_OF_TYPE.get(type_.base))
         if type_.base is BaseType.STR and value.tag is ValueTag.STRING:
             return f'std::string_view("{escaped(value.text)}", {len(value.text)})'
         end = _DEVICE_TYPES if type_.base is BaseType.DEVICE else ENUM_ENDS.get(type_.base, 0)
@@ -93,7 +86,7 @@ class Arguments:
                 raise DoesNotFit
             items = ["std::nullopt" if i == -1 else self.of_type(element, i) for i in value.items]
             return self._array("std::optional<Tensor>" if element.is_optional else "Tensor", items)
-        number = _NUMBERS.get(element.base, Number.SCALAR)
+        number = NUMBER_OF_TYPE.get(element.base, Number.SCALAR)
         if value.tag not in (_LISTS.values() if number is Number.SCALAR else [_LISTS[number]]):
             raise DoesNotFit
         items = [*map(literal, value.numbers), *(self.number(i, Number.INT) for i in value.items)]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from codegen.model.dtypes import ScalarType
 from codegen.model.kernels import ValueTag
+from codegen.model.types import BaseType, CustomClass
 
 VIEW = "executorch_prim::et_view.default"
 COPY_INDEX = "executorch_prim::et_copy_index.tensor"
@@ -22,6 +23,13 @@ class Number(Enum):
     SCALAR = "Scalar"  # A kernel returns it, and only the run shows which of the others it is.
 
 
+NUMBER_OF_TYPE: Mapping[BaseType | CustomClass, Number] = {
+    BaseType.INT: Number.INT,
+    BaseType.SYM_INT: Number.INT,
+    BaseType.FLOAT: Number.DOUBLE,
+    BaseType.BOOL: Number.BOOL,
+    BaseType.SYM_BOOL: Number.BOOL,
+}
 NUMBER_OF_TAG = {
     ValueTag.INT: Number.INT,
     ValueTag.DOUBLE: Number.DOUBLE,

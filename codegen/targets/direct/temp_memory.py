@@ -8,12 +8,13 @@ from typing import NamedTuple
 from codegen.diagnostics import Position
 from codegen.model.kernel_sources import KernelSources
 from codegen.model.program import DelegateCall, KernelCall
+from codegen.selection.models.xnnpack import XNNPACK_BACKEND
 from codegen.targets.direct.analysis import Analysis, Step
 from codegen.targets.direct.tensors import byte_count
 
 # Of ExecuTorch's own kernels in these, only topk asks.
 _KNOWN_NAMESPACES = ("aten", "dim_order_ops", "quantized_decomposed")
-_KNOWN_BACKENDS = ("XnnpackBackend",)
+_KNOWN_BACKENDS = (XNNPACK_BACKEND,)
 _TOPK_ITEM_BYTES = 16
 _FOR_ALIGNMENT = 64
 _MOST_GUESSED = 1 << 26

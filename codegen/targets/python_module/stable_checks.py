@@ -10,7 +10,7 @@ from codegen.model.schema import FunctionSchema
 from codegen.runtimes import Release
 from codegen.targets.python_module.names import operator_expression
 
-_SPARE_SLOTS = 8  # As in StableBoxing.h.
+SPARE_SLOTS = 8  # Of each call, for appended arguments. StableBoxing.h says why.
 _CALLED_BY_SUPPORT_CODE = (
     "aten::resize_(Tensor(a!) self, int[] size, *, MemoryFormat? memory_format) -> Tensor(a!)",
     "aten::as_strided_(Tensor(a!) self, int[] size, int[] stride, int? storage_offset) "
@@ -27,7 +27,7 @@ class StableFacts(NamedTuple):
 class StableChecks(NamedTuple):
     oldest: Release
     schemas: list[str]  # As Python literals.
-    spare_slots: int = _SPARE_SLOTS
+    spare_slots: int = SPARE_SLOTS
 
 
 def stable_checks(facts: StableFacts) -> StableChecks:

@@ -19,7 +19,7 @@ from codegen.targets.files import SourceFile, support_files
 from codegen.targets.libtorch_schemas import why_libtorch_refuses
 from codegen.targets.protocol import Build, Reason, Refusal, Target
 from codegen.targets.python_module.module import python_module
-from codegen.targets.python_module.stable_checks import StableFacts
+from codegen.targets.python_module.stable_checks import SPARE_SLOTS, StableFacts
 from codegen.targets.stable.callers import StableCaller, callers_header
 from codegen.targets.stable.crossing import why_not_callable, why_not_implementable
 from codegen.targets.stable.kernels import StableOperator, kernel_signature, stable_operator
@@ -113,9 +113,10 @@ class StableTarget(Target[StableBinding]):
         operators = [each for each in build.bindings if isinstance(each, StableOperator)]
         kernels = build.python_kernels
         in_python = {schema.name for kernel in kernels for schema in kernel.schemas}
+        config = {"oldest": self._oldest, "spare_slots": SPARE_SLOTS}
         files = [
             callers_header(callers, self._oldest),
-            SourceFile("StableConfig.h", "stable/StableConfig.h.j2", {"oldest": self._oldest}),
+            SourceFile("StableConfig.h", "stable/StableConfig.h.j2", config),
             *support_files("stable", *_SUPPORT),
             *registration_files(operators, in_python, self.options),
         ]

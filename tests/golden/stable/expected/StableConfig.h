@@ -24,6 +24,9 @@
 #error "TORCH_TARGET_VERSION must be that of --oldest-torch, which is 2.10"
 #endif
 
+// The generated Python module accepts as many appended arguments.
+#define ATEN_CODEGEN_SPARE_SLOTS 8
+
 // As torch's own, so that libraries for different releases share nothing in one process.
 #if defined(__GNUC__) && !defined(_WIN32)
 #define ATEN_CODEGEN_HIDDEN __attribute__((visibility("hidden")))
