@@ -1,9 +1,11 @@
-"""The flags that an extension is compiled with, before the user's own."""
+"""The flags that an extension is compiled and linked with, before the user's own."""
 
 from __future__ import annotations
 
 import os
+import platform
 import shutil
+import subprocess
 import sys
 from typing import Any
 
@@ -25,6 +27,21 @@ def stable_flags(torch: Any, *, has_cuda: bool) -> list[str]:
     """C++17 makes the standard headers quicker to parse. CUDA's shims need a macro."""
     takes_cpp17 = release_of(torch) <= _LAST_WITH_STABLE_CPP17
     return ["-std=c++17"] * (takes_cpp17 and not has_cuda) + ["-DUSE_CUDA"] * has_cuda
+
+
+def default_ldflags(*, has_cuda: bool) -> list[str]:
+    """Chooses gold, which reads libtorch's symbols in a third of GNU ld's time, if it is there.
+
+    Only for the system's compiler on x86-64 Linux: gold lacks some of ld's flags and relocations.
+    """
+    if has_cuda or "CXX" in os.environ or (sys.platform, platform.machine()) != ("linux", "x86_64"):
+        return []
+    flags = ["-fuse-ld=gold"]
+    try:
+        subprocess.run(["c++", *flags, "-Wl,--version"], capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return []
+    return flags
 
 
 def _shares_torchs_openmp(torch: Any) -> bool:

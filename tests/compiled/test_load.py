@@ -1,6 +1,7 @@
 """`codegen.load` across processes: its cache, its lock and its errors."""
 
 import os
+import platform
 import signal
 import subprocess
 import sys
@@ -91,3 +92,26 @@ def test_without_torch_the_error_says_how_to_get_it():
     assert (
         "pip install 'aten-codegen[torch]'" in run(sys.executable, "-c", script, check=False).stderr
     )
+
+
+@pytest.mark.parametrize("case", ["default", "own flags", "own compiler", "broken gold"])
+def test_gold_links_only_where_it_works_and_the_user_chose_nothing(tmp_path, case):
+    write(tmp_path / "ops.yaml", OPS)
+    write(
+        tmp_path / "k.cpp", "int64_t life::native::answer(const torch::stable::Tensor&) {return 7;}"
+    )
+    gold = tmp_path / "bin" / "ld.gold"
+    does = "exit 1" if case == "broken gold" else 'exec ld "$@"'
+    write(gold, f'#!/bin/sh\necho "$@" >> "$0.calls"\n{does}\n').chmod(0o755)
+    env = {name: value for name, value in os.environ.items() if name != "CXX"}
+    env |= {"COMPILER_PATH": str(gold.parent)} | ({"CXX": "g++"} if case == "own compiler" else {})
+    script = f"""
+import codegen, torch
+life = codegen.load("life", "ops.yaml", "k.cpp", stable=True, build_directory="b",
+                    extra_cflags=["-O0"], extra_ldflags={["-s"] * (case == "own flags")})
+print(life.answer(torch.ones(1)))
+"""
+    assert run(sys.executable, "-c", script, cwd=tmp_path, env=env).stdout == "7\n"
+    calls = "".join(path.read_text() for path in gold.parent.glob("*.calls"))
+    is_tried_here = (sys.platform, platform.machine()) == ("linux", "x86_64")
+    assert ("-ltorch_cpu" in calls) == (case == "default" and is_tried_here)
