@@ -37,17 +37,21 @@ class Options(NamedTuple):
     custom_ops: Sequence[str | PythonKernel] = ()
     kernels: Sequence[str] = ()
     kernel_sources: Sequence[str] = ()
+    exclude_sources: Sequence[str] = ()
+    group_sources: int | None = None
     sources: Sequence[str] = ()
     includes_sources: bool = False  # Then each of `sources` gets a file that includes it.
     keep_dtypes: Sequence[str] = ()
+    narrow_dtypes: Sequence[str] = ()
     provided: Sequence[str] = ()
     backends: Sequence[str] | None = None
-    strict: bool = False
+    strict: bool | None = None  # None without --strict and --no-strict.
     shards: int | None = None
     manual_registration: str | None = None
     add_exception_boundary: bool = False
     temp_bytes: int | None = None
     weights_section: str | None = None
+    model_names: Sequence[tuple[str, str]] = ()  # Each name with its model's path.
     oldest_torch: tuple[int, ...] | None = None
     python_module: PythonModule | None = None
     check_every_entry: bool = False
@@ -56,4 +60,13 @@ class Options(NamedTuple):
 
     @property
     def unsupported_severity(self) -> Severity:
+        """For what only a list asks for. Lists often name more than one release has."""
         return "error" if self.strict else "warning"
+
+    @property
+    def model_severity(self) -> Severity:
+        """For what a model needs and the build lacks."""
+        return "warning" if self.strict is False else "error"
+
+    def severity_for(self, is_needed_by_a_model: bool) -> Severity:
+        return self.model_severity if is_needed_by_a_model else self.unsupported_severity

@@ -15,10 +15,15 @@ from codegen.model.schema import FunctionSchema, OperatorName
 from codegen.readers.text import read_text
 from codegen.resources import data_folder
 
-_LISTS = ("lite_interpreter", "mobile", "releases", "executorch", "upgraders", "aten_changes")
+_LISTS = (
+    *("lite_interpreter", "mobile", "releases", "executorch", "upgraders", "aten_changes"),
+    *("swept_kernels", "swept_sources", "c_names"),
+)
 Release = tuple[int, ...]
 _NEWEST: Release = (1000,)
 FIRST_STABLE_RELEASE: Release = (2, 10)  # Before it, the stable ABI has no lists.
+LATE_PRIM_OPS_RELEASE: Release = (1, 4)  # Of ExecuTorch. It added these:
+LATE_PRIM_OPS = frozenset(f"executorch_prim::sym_{name}.Scalar" for name in ("int", "ite", "not"))
 
 
 class Runtime(Enum):
@@ -48,7 +53,8 @@ def data_files() -> list[str]:
 
 
 @cache
-def _rows(stem: str) -> list[list[str]]:
+def data_rows(stem: str) -> list[list[str]]:
+    """Returns the words of each line of a file in yaml/runtime."""
     lines = read_text(str(_data_file(stem))).splitlines()
     return [line.split() for line in lines if line and not line.startswith("#")]
 
@@ -74,7 +80,7 @@ def oldest_release(text: str) -> Release:
 
 @cache
 def _aten_changes(change: str) -> dict[str, Release]:
-    rows = (row for row in _rows("aten_changes") if row[0] == change)
+    rows = (row for row in data_rows("aten_changes") if row[0] == change)
     return {f"aten::{name}": _release(release) for _, release, *names in rows for name in names}
 
 
@@ -87,7 +93,7 @@ def aten_change(change: Literal["added", "removed"], schema: FunctionSchema) -> 
 
 def release_of(is_defined: Callable[[OperatorName], bool]) -> Release | None:
     """Returns the release that a schema file is from, or None if it is not all of PyTorch's."""
-    rows = _rows("releases")
+    rows = data_rows("releases")
     if not is_defined(OperatorName.split(rows[0][1])):
         return None
     return next(
@@ -95,12 +101,25 @@ def release_of(is_defined: Callable[[OperatorName], bool]) -> Release | None:
     )
 
 
+def executorch_release(paths: Iterable[str]) -> Release | None:
+    """Returns the release of the ExecuTorch checkout or wheel that one of the paths lies in."""
+    for folder in (parent for path in paths for parent in Path(path).absolute().parents):
+        for file in (folder / "version.txt", folder / "version.py"):
+            is_theirs = file.is_file() and (folder / "kernels" / "portable").is_dir()
+            if is_theirs and (found := re.search(r"\b\d\.\d{1,2}(?=\.)", read_text(str(file)))):
+                return _release(found[0])
+    return None
+
+
 @cache
 def runtime_operators(runtime: Runtime, release: Release | None = None) -> RuntimeOperators:
     """Returns what a runtime has in a release, by default in the newest."""
     match runtime:
         case Runtime.EXECUTORCH:
-            return _operators(_rows("executorch"))
+            late = LATE_PRIM_OPS if release and release < LATE_PRIM_OPS_RELEASE else frozenset()
+            why = "it came with ExecuTorch 1.4, and the kernel files are those of an older release"
+            present = _operators(row for row in data_rows("executorch") if row[0] not in late)
+            return present._replace(absent=dict.fromkeys(late, why))
         case Runtime.STABLE_ABI:
             return _operators([])
         case Runtime.LIBTORCH | Runtime.LITE_INTERPRETER:
@@ -119,7 +138,7 @@ def _operators(rows: Iterable[list[str]]) -> RuntimeOperators:
 
 
 def _pytorch_operators(release: Release, is_mobile: bool) -> RuntimeOperators:
-    rows = {row[0]: row for row in _rows("lite_interpreter")}
+    rows = {row[0]: row for row in data_rows("lite_interpreter")}
     text = "\n".join(["", *rows, ""])
     absent: dict[str, str] = {}
     needs: dict[str, str] = {}
@@ -129,7 +148,7 @@ def _pytorch_operators(release: Release, is_mobile: bool) -> RuntimeOperators:
             return patterns
         return re.findall(rf"\n({'|'.join(patterns).replace('*', '.*')})(?=\n)", text)
 
-    for rule, argument, *patterns in _rows("mobile"):
+    for rule, argument, *patterns in data_rows("mobile"):
         if rule == "before" and release < _release(argument):
             rows |= {name: [name] for name in patterns}
         elif rule == "since" and release < _release(argument):
@@ -146,7 +165,7 @@ def _pytorch_operators(release: Release, is_mobile: bool) -> RuntimeOperators:
 
 @cache
 def runtime_namespaces() -> frozenset[str]:
-    rows = _rows("lite_interpreter") + _rows("executorch")
+    rows = data_rows("lite_interpreter") + data_rows("executorch")
     return frozenset(row[0].partition("::")[0] for row in rows)
 
 
@@ -154,6 +173,6 @@ def upgrader_calls(operator_version: int) -> dict[OperatorName, list[OperatorNam
     """Returns what runs in place of each operator that has changed since a model's version."""
     return {
         OperatorName.split(name): [OperatorName.split(call) for call in calls]
-        for name, first, last, *calls in _rows("upgraders")
+        for name, first, last, *calls in data_rows("upgraders")
         if int(first) <= operator_version <= int(last)
     }

@@ -41,6 +41,8 @@ def execute(arguments: Namespace, report: Report) -> None:
     if arguments.list_sources and not arguments.kernel_sources:
         raise fault("--list-sources needs --kernel-sources")
     options = options_from(arguments)._replace(asked_about=arguments.operators, only_explains=True)
+    if not arguments.list_sources:  # That list goes into a build. Else a fault is one to explain.
+        options = options._replace(strict=bool(options.strict))
     plan = make_plan(options, report)
     explainer, names = Explainer(plan), plan.asked_about
     if not names and (arguments.json or arguments.report):

@@ -4,7 +4,13 @@ from __future__ import annotations
 
 import re
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
+from argparse import (
+    ArgumentParser,
+    ArgumentTypeError,
+    BooleanOptionalAction,
+    Namespace,
+    _ActionsContainer,
+)
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,7 +22,7 @@ from codegen.selection.flags import SelectionFlags
 from codegen.targets.registry import TARGETS, default_target
 from codegen.version import __version__
 
-_MOST_SHARDS = 1000
+_MOST_SHARDS = 10_000
 _MOST_BYTES = 1 << 30
 
 
@@ -49,6 +55,15 @@ def add_source_flag(group: _ActionsContainer) -> None:
     group.add_argument("--tags-path", metavar="FILE", help="tags.yaml, by name")
 
 
+def add_strict_flag(group: _ActionsContainer) -> None:
+    group.add_argument(
+        "--strict",
+        action=BooleanOptionalAction,
+        help="what the build lacks is an error also if only a list asks for it; with --no-strict, "
+        "it is a warning also if a model needs it",
+    )
+
+
 def schema_flags_from(arguments: Namespace) -> SchemaFlags:
     return SchemaFlags(arguments.source_path, arguments.aten_yaml_path, arguments.tags_path)
 
@@ -64,11 +79,7 @@ def add_input_flags(parser: ArgumentParser) -> None:
         help="operator names, list files, selector YAML and model files, all united "
         "(default: every operator)",
     )
-    inputs.add_argument(
-        "--strict",
-        action="store_true",
-        help="a selected operator that cannot be generated is an error, not a warning",
-    )
+    add_strict_flag(inputs)
     inputs.add_argument(
         "--target",
         choices=list(TARGETS),
@@ -82,8 +93,10 @@ def add_input_flags(parser: ArgumentParser) -> None:
     for flag, metavar, text in (
         ("--provided", "ITEM", "what other code registers: names, lists, kernel files, ns::*"),
         ("--kernel-sources", "DIR", "folders of C++ kernels; the output includes the needed files"),
-        ("--sources", "FILE", "C++ files of custom kernels, which are read for their signatures"),
+        ("--exclude-sources", "ITEM", "files, folders or patterns to leave out of those folders"),
+        ("--sources", "FILE", "C++ files that you compile; they are read, and never included"),
         ("--keep-dtypes", "OPERATOR=DTYPE,...", "more dtypes for an operator, or for * of them"),
+        ("--narrow-dtypes", "OPERATOR", "its kernels use no dtype but their calls'; also ns::*, *"),
     ):
         inputs.add_argument(
             flag, nargs="+", action="extend", default=[], metavar=metavar, help=text
@@ -99,6 +112,12 @@ def add_input_flags(parser: ArgumentParser) -> None:
         "--shards", type=_number_from(1, _MOST_SHARDS), metavar="N", help="the number of shards"
     )
     inputs.add_argument(
+        "--group-sources",
+        type=_number_from(1, _MOST_SHARDS),
+        metavar="N",
+        help="compile up to N kernel sources in one translation unit, as a unity build does",
+    )
+    inputs.add_argument(
         "--manual-registration",
         nargs="?",
         const="torch::executor::register_all_kernels",
@@ -111,10 +130,19 @@ def add_input_flags(parser: ArgumentParser) -> None:
         "--temp-bytes",
         type=_number_from(0, _MOST_BYTES),
         metavar="N",
-        help="the temporary memory that each instance holds for kernels (default: an estimate)",
+        help="the temporary memory that each instance holds for kernels, where it is not known",
     )
     direct.add_argument(
         "--weights-section", type=_section_name, metavar="NAME", help="the section of the weights"
+    )
+    direct.add_argument(
+        "--model-names",
+        nargs="+",
+        action="extend",
+        default=[],
+        type=_model_name,
+        metavar="NAME=MODEL",
+        help="the C++ name of a selected model (default: its file's stem)",
     )
     parser.add_argument_group("flags of --target stable").add_argument(
         "--oldest-torch",
@@ -175,8 +203,11 @@ def options_from(arguments: Namespace) -> Options:
         custom_ops=(*arguments.custom_ops, *filter(None, arguments.custom_ops_yaml_path)),
         kernels=(*arguments.kernels, *filter(None, arguments.functions_yaml_path)),
         kernel_sources=tuple(arguments.kernel_sources),
+        exclude_sources=tuple(arguments.exclude_sources),
+        group_sources=arguments.group_sources,
         sources=tuple(arguments.sources),
         keep_dtypes=tuple(arguments.keep_dtypes),
+        narrow_dtypes=tuple(arguments.narrow_dtypes),
         provided=tuple(arguments.provided),
         backends=None
         if arguments.backends is None
@@ -187,6 +218,7 @@ def options_from(arguments: Namespace) -> Options:
         add_exception_boundary=arguments.add_exception_boundary,
         temp_bytes=arguments.temp_bytes,
         weights_section=arguments.weights_section,
+        model_names=tuple(arguments.model_names),
         oldest_torch=arguments.oldest_torch,
     )
 
@@ -213,6 +245,13 @@ def _release(text: str) -> Release:
         return oldest_release(text)
     except ValueError as error:
         raise ArgumentTypeError(str(error)) from None
+
+
+def _model_name(text: str) -> tuple[str, str]:
+    name, _, path = text.partition("=")
+    if not (name and path):
+        raise ArgumentTypeError(f"{text!r} is not NAME=MODEL, as in 'kws=models/model.pte'")
+    return name, path
 
 
 def _section_name(text: str) -> str:

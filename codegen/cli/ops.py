@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from typing import NamedTuple
 
-from codegen.cli.flags import add_source_flag, output_path, schema_flags_from
+from codegen.cli.flags import add_source_flag, add_strict_flag, output_path, schema_flags_from
 from codegen.cli.running import refuse_to_overwrite
 from codegen.diagnostics import Report
 from codegen.options import Options
@@ -38,9 +38,7 @@ def add_flags(parser: ArgumentParser) -> None:
         "SELECTED_OP_LIST with TRACING_BASED off (list) or on (traced)",
     )
     add_source_flag(parser)
-    parser.add_argument(
-        "--strict", action="store_true", help="an unknown operator is an error, not a warning"
-    )
+    add_strict_flag(parser)
     for flag, metavar in (("--provided", "ITEM"), ("--custom-ops", "FILE")):
         parser.add_argument(
             flag, nargs="+", action="extend", default=[], metavar=metavar, help="as for generate"

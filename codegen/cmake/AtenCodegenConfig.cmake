@@ -5,31 +5,42 @@ if(CMAKE_VERSION VERSION_LESS 3.24)
   return()
 endif()
 
-if(Python_EXECUTABLE OR Python3_EXECUTABLE OR PYTHON_EXECUTABLE)
-  set(_aten_codegen_python ${Python_EXECUTABLE} ${Python3_EXECUTABLE} ${PYTHON_EXECUTABLE})
-  list(GET _aten_codegen_python 0 _aten_codegen_python)
+if(Python_EXECUTABLE)
+  set(_aten_codegen_pythons "${Python_EXECUTABLE}")
 else()
-  # The interpreter whose site-packages holds this file, or else the one on the PATH.
-  unset(_aten_codegen_python)
-  string(REGEX MATCH "^(.*)/[Ll]ib(64)?/(python[^/]*/)?site-packages/" _aten_codegen_status
-         "${CMAKE_CURRENT_LIST_DIR}")
-  if(_aten_codegen_status)
-    find_program(_aten_codegen_python NAMES python3 python NO_CACHE NO_DEFAULT_PATH
+  # First the interpreter whose site-packages holds this file. Other packages set the two variables
+  # to interpreters of their own choice.
+  unset(_aten_codegen_own)
+  unset(_aten_codegen_on_path)
+  if(CMAKE_CURRENT_LIST_DIR MATCHES "^(.*)/[Ll]ib(64)?/(python[^/]*/)?site-packages/")
+    find_program(_aten_codegen_own NAMES python3 python NO_CACHE NO_DEFAULT_PATH
                  NO_CMAKE_FIND_ROOT_PATH PATHS "${CMAKE_MATCH_1}" PATH_SUFFIXES bin Scripts)
   endif()
   # The generator runs on the host, whatever root a cross toolchain searches.
-  find_program(_aten_codegen_python NAMES python3 python NAMES_PER_DIR NO_CACHE
+  find_program(_aten_codegen_on_path NAMES python3 python NAMES_PER_DIR NO_CACHE
                NO_CMAKE_FIND_ROOT_PATH)
+  get_property(_aten_codegen_given CACHE PYTHON_EXECUTABLE PROPERTY VALUE)
+  set(_aten_codegen_pythons ${_aten_codegen_own} ${Python3_EXECUTABLE} ${PYTHON_EXECUTABLE}
+                            ${_aten_codegen_given} ${_aten_codegen_on_path})
+  list(FILTER _aten_codegen_pythons EXCLUDE REGEX "-NOTFOUND$")
 endif()
 
-# Not from the project's folder: ExecuTorch's checkout has a `codegen` package too.
-execute_process(
-  COMMAND "${_aten_codegen_python}" -m codegen cmake-dir
-  WORKING_DIRECTORY "${CMAKE_CURRENT_LIST_DIR}"
-  RESULT_VARIABLE _aten_codegen_status OUTPUT_QUIET ERROR_QUIET)
+set(_aten_codegen_status "not run")
+foreach(_aten_codegen_candidate IN LISTS _aten_codegen_pythons)
+  set(_aten_codegen_python "${_aten_codegen_candidate}")
+  # Not from the project's folder: ExecuTorch's checkout has a `codegen` package too.
+  execute_process(
+    COMMAND "${_aten_codegen_python}" -m codegen cmake-dir
+    WORKING_DIRECTORY "${CMAKE_CURRENT_LIST_DIR}"
+    RESULT_VARIABLE _aten_codegen_status OUTPUT_QUIET ERROR_QUIET)
+  if(_aten_codegen_status EQUAL 0)
+    break()
+  endif()
+endforeach()
 if(NOT _aten_codegen_status EQUAL 0)
+  list(JOIN _aten_codegen_pythons "' and '" _aten_codegen_pythons)
   set(AtenCodegen_FOUND FALSE)
-  set(AtenCodegen_NOT_FOUND_MESSAGE "'${_aten_codegen_python}' cannot run aten-codegen. \
+  set(AtenCodegen_NOT_FOUND_MESSAGE "'${_aten_codegen_pythons}' cannot run aten-codegen. \
 Set Python_EXECUTABLE to the interpreter that it is installed in.")
   return()
 endif()
@@ -37,8 +48,11 @@ set_property(GLOBAL PROPERTY ATEN_CODEGEN_PYTHON "${_aten_codegen_python}")
 
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.24)
+include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenCompilers.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenRuntime.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenLinking.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenPrograms.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenBackends.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenRuntimeTargets.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenKernelSources.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenDirect.cmake")

@@ -1,14 +1,17 @@
 # KERNEL_SOURCES: what a library needs to compile the kernels that the generator has picked.
 
 function(_aten_codegen_compile_kernels name folders)
+  set_property(TARGET ${name} PROPERTY _ATEN_CODEGEN_HAS_KERNEL_SOURCES TRUE)
   target_include_directories(${name} PRIVATE ${folders})
   foreach(folder IN LISTS folders)
     # ExecuTorch's kernels include their helpers by the checkout's name. It comes last, so that
     # the runtime's headers are still those of the runtime that is linked.
     if("${folder}/" MATCHES "^(.*)/executorch/")
-      target_compile_options(
-        ${name} PRIVATE
-        "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang,AppleClang,ARMClang>:-idirafter${CMAKE_MATCH_1}/>")
+      _aten_codegen_gnu_options(option "-idirafter${CMAKE_MATCH_1}/")
+      if(MSVC)
+        set(option "/I${CMAKE_MATCH_1}/")
+      endif()
+      target_compile_options(${name} PRIVATE "${option}")
     endif()
   endforeach()
   # A kernel's file also holds its other overloads, and helpers that nothing calls.
@@ -17,5 +20,36 @@ function(_aten_codegen_compile_kernels name folders)
     target_link_options(${name} INTERFACE "LINKER:-dead_strip")
   elseif(CMAKE_CXX_COMPILER_ID MATCHES "^(GNU|Clang)$" AND NOT MSVC)
     target_link_options(${name} INTERFACE "LINKER:--gc-sections")
+  endif()
+endfunction()
+
+# Precompiles `header` for the files that start with it. Runs when the library has all its sources.
+function(_aten_codegen_precompile name header files)
+  get_property(own TARGET ${name} PROPERTY PRECOMPILE_HEADERS)
+  list(LENGTH files count)
+  if(count LESS 3 OR own) # For fewer, it costs more than it saves.
+    return()
+  endif()
+  get_property(others TARGET ${name} PROPERTY SOURCES)
+  list(REMOVE_ITEM others ${files})
+  set_source_files_properties(${others} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+  target_precompile_headers(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${header}>")
+endfunction()
+
+# Two libraries may compile one inline helper, each with its own dtypes, and the linker keeps one.
+function(_aten_codegen_keep_dtypes_of_several program libraries)
+  set(compiling "")
+  foreach(library IN LISTS libraries)
+    get_property(has_sources TARGET ${library} PROPERTY _ATEN_CODEGEN_HAS_KERNEL_SOURCES)
+    if(has_sources)
+      list(APPEND compiling ${library})
+    endif()
+  endforeach()
+  list(LENGTH compiling count)
+  if(count GREATER 1)
+    list(JOIN compiling " and " names)
+    message(STATUS "aten-codegen: ${program} links ${names}, so they keep all dtypes, and must not "
+                   "need the same kernel source. One library for all models has neither limit.")
+    set_property(TARGET ${compiling} APPEND PROPERTY COMPILE_DEFINITIONS ATEN_CODEGEN_KEEP_ALL_DTYPES)
   endif()
 endfunction()

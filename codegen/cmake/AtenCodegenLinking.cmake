@@ -3,32 +3,39 @@
 # A linker drops the unreferenced members of an archive, and registrations are just that. Objects on
 # the link line stay, on every toolchain and through any chain of static libraries. They are left off
 # for a program that has them already: from a shared library, or as a whole archive.
+#
+# Kernel sources go the same way: one may only fill a table, or replace a weak definition.
 
 function(_aten_codegen_keep_registrations name outputs)
   string(MAKE_C_IDENTIFIER "_ATEN_CODEGEN_HAS_${name}" has_them)
+  set(objects "$<FILTER:$<TARGET_OBJECTS:${name}>,EXCLUDE,[.][gp]ch$>") # No precompiled header.
   set_property(
     TARGET ${name} PROPERTY INTERFACE_LINK_LIBRARIES_DIRECT
-    "$<BUILD_INTERFACE:$<$<NOT:$<BOOL:$<TARGET_PROPERTY:${has_them}>>>:$<TARGET_OBJECTS:${name}>>>")
+    "$<BUILD_INTERFACE:$<$<NOT:$<BOOL:$<TARGET_PROPERTY:${has_them}>>>:${objects}>>")
   cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==]
-    CALL _aten_codegen_mark_programs ${name} ${has_them} [==[${CMAKE_SOURCE_DIR}]==])")
+    CALL _aten_codegen_mark_programs ${name} ${has_them})")
 
   # An installed copy has no objects, so there the linker is asked for a symbol in each member.
-  list(FILTER outputs INCLUDE REGEX "/Register[^/]*[.]cpp$")
+  list(FILTER outputs INCLUDE REGEX "/(Register|SelectedKernels_)[^/]*[.]cpp$")
   foreach(source IN LISTS outputs)
     cmake_path(GET source STEM stem)
     string(MAKE_C_IDENTIFIER "aten_codegen_${name}_${stem}" anchor)
     set(header "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/anchor.h")
-    set(include -include "${header}")
+    _aten_codegen_include_first("${header}" include)
     set(option "LINKER:-u,${anchor}")
     if(MSVC)
-      set(include "/FI${header}")
       set(option "/INCLUDE:${anchor}")
     elseif(APPLE)
       set(option "LINKER:-u,_${anchor}")
     elseif(NOT CMAKE_CXX_COMPILER_ID MATCHES "^(GNU|Clang)$")
       continue()
     endif()
-    set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS ${include})
+    if(stem MATCHES "^SelectedKernels") # Nothing may come before a kernel's own first line.
+      set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_DEFINITIONS
+                   "ATEN_CODEGEN_ANCHOR_HEADER=\"${header}\"")
+    else()
+      set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS "${include}")
+    endif()
     set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_DEFINITIONS ATEN_CODEGEN_ANCHOR=${anchor})
     target_link_options(${name} INTERFACE "$<INSTALL_INTERFACE:${option}>")
   endforeach()
@@ -120,18 +127,29 @@ function(_aten_codegen_has_already program name result)
   set(${result} FALSE PARENT_SCOPE)
 endfunction()
 
-# Runs at the end of the project, when every target has all its links.
-function(_aten_codegen_mark_programs name has_them folder)
+# Sets `result` to the executables and shared libraries of a folder and those below it.
+function(_aten_codegen_programs_in folder result)
+  set(programs "")
   get_property(targets DIRECTORY "${folder}" PROPERTY BUILDSYSTEM_TARGETS)
   foreach(target IN LISTS targets)
     get_property(type TARGET ${target} PROPERTY TYPE)
     if(type MATCHES "^(EXECUTABLE|SHARED_LIBRARY|MODULE_LIBRARY)$")
-      _aten_codegen_has_already(${target} ${name} has_already)
-      set_property(TARGET ${target} PROPERTY ${has_them} ${has_already})
+      list(APPEND programs ${target})
     endif()
   endforeach()
   get_property(folders DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)
   foreach(below IN LISTS folders)
-    _aten_codegen_mark_programs(${name} ${has_them} "${below}")
+    _aten_codegen_programs_in("${below}" more)
+    list(APPEND programs ${more})
+  endforeach()
+  set(${result} "${programs}" PARENT_SCOPE)
+endfunction()
+
+# Runs at the end of the project, when every target has all its links.
+function(_aten_codegen_mark_programs name has_them)
+  _aten_codegen_programs_in("${CMAKE_SOURCE_DIR}" programs)
+  foreach(program IN LISTS programs)
+    _aten_codegen_has_already(${program} ${name} has_already)
+    set_property(TARGET ${program} PROPERTY ${has_them} ${has_already})
   endforeach()
 endfunction()

@@ -40,6 +40,26 @@ function(_aten_codegen_import_wheel package)
   target_link_libraries(AtenCodegen::${package} INTERFACE ${libraries})
 endfunction()
 
+# A cross build cannot use the wheel. The project may still have brought the headers in its own way.
+function(_aten_codegen_require_headers name package)
+  get_property(linked TARGET ${name} PROPERTY LINK_LIBRARIES)
+  get_property(needs_none TARGET ${name} PROPERTY _ATEN_CODEGEN_NEEDS_NO_HEADERS)
+  get_property(folders TARGET ${name} PROPERTY INCLUDE_DIRECTORIES)
+  get_property(options TARGET ${name} PROPERTY COMPILE_OPTIONS)
+  foreach(folder IN LISTS folders CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES
+                          CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES)
+    string(REGEX REPLACE "^[$]<BUILD_INTERFACE:|>$" "" folder "${folder}")
+    if(EXISTS "${folder}/c10")
+      return()
+    endif()
+  endforeach()
+  if(NOT linked AND NOT needs_none AND NOT "${CMAKE_CXX_FLAGS};${options}" MATCHES "(^|[ ;])(-I|-isystem)")
+    message(FATAL_ERROR "aten_codegen_library: this is a cross build, and the project has no target \
+'${package}' for ${name} to build against. Add the runtime with add_subdirectory or find_package, or \
+name the target that has its headers under LINK_LIBRARIES.")
+  endif()
+endfunction()
+
 # Runs at the end of the directory, when the project has said all that it has to say.
 # Further arguments are targets that it prefers.
 function(_aten_codegen_link_runtime name package)
@@ -51,7 +71,11 @@ function(_aten_codegen_link_runtime name package)
   endforeach()
   # The project may have linked a runtime of its own by hand.
   get_target_property(linked ${name} LINK_LIBRARIES)
-  if("${linked}" MATCHES "(^|;|/lib|-l)${package}(_cpu|_core)?(\\.[a-z]+)?(;|$)" OR CMAKE_CROSSCOMPILING)
+  if("${linked}" MATCHES "(^|;|/lib|-l)${package}(_cpu|_core)?(\\.[a-z]+)?(;|$)")
+    return()
+  endif()
+  if(CMAKE_CROSSCOMPILING)
+    _aten_codegen_require_headers(${name} ${package})
     return()
   endif()
   if(NOT TARGET AtenCodegen::${package})

@@ -1,36 +1,85 @@
-# A script: unites the prim ops and sums the kernels of the output FOLDERS, into headers in OUTPUT.
+# A script: writes the headers that size the runtime of PROGRAM into OUTPUT.
+#
+# FOLDERS are the outputs of the libraries that it links. PRIM_OPS is the register_prim_ops.cpp that
+# reads our header, if any does. The file OTHER_CODE lists the rest of the program.
 cmake_minimum_required(VERSION 3.24)
 
 set(prim_ops "")
 set(kernels 0)
-set(is_sized TRUE)
+set(provided_files 0)
+set(why_not "")
 foreach(folder IN LISTS FOLDERS)
-  file(STRINGS "${folder}/selected_prim_ops.h" lines REGEX "^#define ")
+  file(STRINGS "${folder}/selected_prim_ops.h" lines REGEX "^#define [A-Z_]+$")
   list(APPEND prim_ops ${lines})
   file(READ "${folder}/selected_max_kernel_num.h" text)
-  if(text MATCHES "ATEN_CODEGEN_KERNELS ([0-9]+).*ATEN_CODEGEN_ALL_PRIM_OPS ([0-9]+)")
+  if(text MATCHES "_KERNELS ([0-9]+).*_ALL_PRIM_OPS ([0-9]+).*_PROVIDED_FILES ([0-9]+)")
     math(EXPR kernels "${kernels} + ${CMAKE_MATCH_1}")
-    set(all_prim_ops ${CMAKE_MATCH_2})
+    set(prim_op_slots ${CMAKE_MATCH_2})
+    math(EXPR provided_files "${provided_files} + ${CMAKE_MATCH_3}")
   else()
-    set(is_sized FALSE)
+    set(why_not "the number of kernels in ${folder} is not certain")
   endif()
 endforeach()
 list(REMOVE_DUPLICATES prim_ops)
 list(SORT prim_ops)
-list(LENGTH prim_ops selected_prim_ops)
-list(JOIN prim_ops "\n" prim_ops)
 
-set(size "// A library selects every operator, so the registry keeps its default size.")
-if(is_sized)
-  math(EXPR with_selected "${kernels} + ${selected_prim_ops}")
-  math(EXPR with_all "${kernels} + ${all_prim_ops}")
-  if(with_selected EQUAL 0)
-    set(with_selected 1)
+if(PRIM_OPS)
+  file(STRINGS "${PRIM_OPS}" is_selective REGEX "EXECUTORCH_ENABLE_PRIM_OPS_SELECTIVE_BUILD")
+  if(is_selective) # Release 1.0 is not.
+    list(LENGTH prim_ops prim_op_slots)
   endif()
-  set(size "#ifdef EXECUTORCH_ENABLE_PRIM_OPS_SELECTIVE_BUILD
-#define EXECUTORCH_SELECTED_MAX_KERNEL_NUM ${with_selected}
-#else
-#define EXECUTORCH_SELECTED_MAX_KERNEL_NUM ${with_all}
+endif()
+list(JOIN prim_ops "\n" prim_ops)
+if(NOT prim_ops) # Each library's header then has what some compilers need.
+  list(GET FOLDERS 0 folder)
+  file(STRINGS "${folder}/selected_prim_ops.h" prim_ops REGEX "^# *(ifndef|define|endif)")
+  list(JOIN prim_ops "\n" prim_ops)
+endif()
+
+# A library that registers kernels refers to these functions. Each answer is kept, as one may be large.
+file(READ "${OTHER_CODE}" files)
+set(registering "")
+foreach(file IN LISTS files)
+  string(MD5 key "${file}")
+  set(answer "${OUTPUT}/scanned/${key}")
+  if(NOT EXISTS "${file}")
+    if(file MATCHES "/Register[^/]*$") # The build has yet to generate it.
+      list(APPEND registering "${file}")
+    endif()
+    continue()
+  elseif("${file}" IS_NEWER_THAN "${answer}")
+    file(STRINGS "${file}" found LIMIT_COUNT 1 REGEX "register_kernel|EXECUTORCH_LIBRARY")
+    if(found AND NM) # Debug information also names what is only declared.
+      execute_process(COMMAND "${NM}" "${file}" OUTPUT_VARIABLE symbols ERROR_VARIABLE problems)
+      if(symbols AND NOT problems AND NOT symbols MATCHES "register_kernel")
+        set(found "")
+      endif()
+    endif()
+    file(WRITE "${answer}" "${found}")
+  endif()
+  file(SIZE "${answer}" size)
+  if(size GREATER 0)
+    list(APPEND registering "${file}")
+  endif()
+endforeach()
+list(REMOVE_DUPLICATES registering)
+list(LENGTH registering count)
+if(count GREATER provided_files) # Each kernel file under PROVIDED accounts for one of them.
+  list(JOIN registering ", " registering)
+  set(why_not "other code registers kernels: ${registering}")
+endif()
+
+set(size "// The registry keeps its default size.")
+if(why_not)
+  message(STATUS "aten-codegen: the registry of ${PROGRAM} keeps its default size, as ${why_not}")
+else()
+  if(prim_op_slots EQUAL 0) # selected_prim_ops.h keeps one for some compilers.
+    set(prim_op_slots 1)
+  endif()
+  math(EXPR slots "${kernels} + ${prim_op_slots}")
+  set(size "#define EXECUTORCH_SELECTED_MAX_KERNEL_NUM ${slots}
+#ifndef MAX_KERNEL_NUM
+#define MAX_KERNEL_NUM ${slots}
 #endif")
 endif()
 

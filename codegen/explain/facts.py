@@ -91,6 +91,7 @@ class Explainer:
         decision = self._plan.decisions[name]
         function, binding = decision.function, decision.binding
         source = function.derived_from if function else None
+        sources = self._plan.kernel_sources.of_operator.get(name)
         libraries = [str(position) for position in decision.library_entries]
         code = [
             Snippet(file=file.name, text=self._renderer.call_macro(file, macro, [row]).lstrip("\n"))
@@ -122,8 +123,8 @@ class Explainer:
                 for slot in (binding.stack() if binding else ())
             ],
             dtypes=_dtypes(binding),
-            sources=list(self._plan.kernel_sources.files.get(name, ())),
-            helper_sources=list(self._plan.kernel_sources.helpers.get(name, ())),
+            sources=list(sources.files) if sources else [],
+            helper_sources=list(sources.helpers) if sources else [],
             code=code,
         )
 

@@ -1,19 +1,20 @@
-"""Finds the files that define a kernel, or something that a header only declares."""
+"""Finds every definition that a kernel or a declaration may stand for, and never picks one."""
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from codegen.diagnostics import Position
-from codegen.kernel_sources.entities import Entity, EntityKind
-from codegen.kernel_sources.tree import CppFile, SourceTree
+from codegen.kernel_sources.entities import BUILT_IN_TYPES, Entity, EntityKind
+from codegen.kernel_sources.tree import CppFile
 
-# The words that tell one overload of a kernel from another, however its types are spelled.
-_TELLING = {"Tensor", "TensorList", "Scalar", "ScalarType", "double", "bool", "int64_t", "optional"}
 _DEFINES_NOTHING = re.compile(r"DECL|REGISTER|TEST|ASSERT|EXPECT|BENCHMARK|LIBRARY")
+_DISTINCT_TYPES = {"Tensor", "TensorList", "Scalar", "ScalarType", "double", "bool", "int64_t"}
+_QUALIFIERS = ("const", "volatile", "__restrict", "__restrict__")
+# A type has one meaning with or without these.
+_USUAL_NAMESPACES = ("std", "executorch", "aten", "runtime", "torch", "executor", "exec_aten")
 
 
 class CppDefinition(NamedTuple):
@@ -25,100 +26,155 @@ class CppDefinition(NamedTuple):
         return Position(self.file.path, self.entity.line)
 
     @property
+    def is_weak(self) -> bool:
+        """Whether the linker lets another definition replace it."""
+        name = self.entity.name
+        return any(name in file.lexed.weak_names for file in self.file.with_headers) or any(
+            other.is_weak and other.path == self.entity.path for other, _ in self.file.visible(name)
+        )
+
+    @property
     def is_final(self) -> bool:
         """Whether no other file can have a definition of it too."""
         entity = self.entity
         is_conditional = entity.line in self.file.lexed.conditional_lines
-        return not (is_conditional or entity.is_weak or entity.tokens[0] == "template")
+        return not (is_conditional or entity.tokens[0] == "template" or self.is_weak)
 
 
 class DefinitionFinder:
-    def __init__(self, tree: SourceTree) -> None:
-        self._tree = tree
+    def __init__(self, sources: Iterable[CppFile], c_files: Sequence[CppFile]) -> None:
+        self._c_files = c_files
         self._named: dict[str, list[CppDefinition]] = {}
+        self._members: dict[str, list[CppDefinition]] = {}  # By their class or namespace.
+        for file in sources:
+            for entity in file.entities:
+                if not entity.is_prototype:
+                    definition = CppDefinition(file, entity)
+                    self._named.setdefault(entity.name, []).append(definition)
+                    for owner in entity.path[-2:-1]:
+                        self._members.setdefault(owner, []).append(definition)
 
     def named(self, name: str) -> list[CppDefinition]:
-        """Returns what source files have under a name, or as a member of a class of that name."""
-        if name not in self._named:
-            self._named[name] = _entities(name, (f for f in self._tree.sources if name in f.text))
-        return self._named[name]
+        return self._named.get(name, [])
 
     def of_kernel(self, path: tuple[str, ...], types: Sequence[str]) -> list[CppDefinition]:
-        found = _matching(self.named(path[-1]), path, len(types))
-        if not found:  # A macro may paste the name together. Only then is every file parsed.
-            found = _matching(_entities(path[-1], self._tree.sources), path, len(types))
-        wanted = [_TELLING.intersection(re.findall(r"\w+", type_)) for type_ in types]
-        exact = [
-            definition
-            for definition in found
-            if [_TELLING.intersection(p) for p in definition.entity.parameters or ()] == wanted
-        ]
-        return _one_for_each_file(exact or found)
+        found = [each for each in self.named(path[-1]) if _defines(each, path, len(types))]
+        return [each for each in found if not _is_another_overload(each.entity, types)] or found
 
-    def of_declaration(self, declared: Entity, header: CppFile) -> list[CppDefinition]:
-        """Returns the definitions of a function or variable, or of the members of a class."""
-        found = [d for d in self.named(declared.name) if _defines(d.entity, declared)]
-        if not found and declared.kind is EntityKind.DECLARATION:  # A macro may paste its name.
-            users = [file for file in self._tree.sources if self._may_include(file, header)]
-            found = [d for d in _entities(declared.name, users) if _defines(d.entity, declared)]
-        if declared.kind is EntityKind.TYPE:
-            return _one_for_each_file(d for d in found if header in d.file.with_headers)
-        # Overloads may be spread over files, and a test may have a mock of the same name.
-        final = [definition for definition in found if definition.is_final]
-        for is_likely in (
-            lambda d: _types(d.entity) == _types(declared),
-            lambda d: os.path.splitext(d.file.path)[0] == os.path.splitext(header.path)[0],
-            lambda d: header in d.file.with_headers,
-            lambda d: os.path.dirname(d.file.path) == os.path.dirname(header.path),
-        ):
-            final = list(filter(is_likely, final)) or final
-        return _one_for_each_file(d for d in found if d in final or not d.is_final)
+    def of_declaration(self, declared: Entity) -> list[CppDefinition]:
+        """Returns the definitions of a function or variable, overloads that may be it included."""
+        path, count = declared.path, _count(declared)
+        is_template = declared.tokens[0] == "template"
+        found = [d for d in self.named(declared.name) if _defines(d, path, count, is_template)]
+        if found and len(path) == 1:  # They may be stand-ins for a function in C.
+            in_c = (
+                CppDefinition(file, entity)
+                for file in self._c_files
+                if declared.name in file.text
+                for entity in file.entities_by_name.get(declared.name, ())
+            )
+            found += [each for each in in_c if _defines(each, path, count)]
+        return found
 
-    def overriding(self, weak: Entity) -> list[CppDefinition]:
+    def of_class(self, declared: Entity) -> list[CppDefinition]:
+        """Returns the members that sources define, and the explicit instantiations."""
+        members = self._members.get(declared.name, [])
+        instances = [d for d in self.named(declared.name) if d.entity.tokens[0] == "template"]
         return [
-            d for d in self.named(weak.name) if _defines(d.entity, weak) and not d.entity.is_weak
+            *(d for d in members if _is_linked(d) and _names(d, d.entity.path[:-1], declared.path)),
+            *(d for d in instances if _is_linked(d) and d.entity.path == declared.path),
         ]
 
-    @staticmethod
-    def _may_include(file: CppFile, header: CppFile) -> bool:
-        return os.path.basename(header.path) in file.text and header in file.with_headers
+
+def twins_among(found: Iterable[CppDefinition]) -> list[list[CppDefinition]]:
+    """Returns the groups that define one thing in several files, and so cannot all be linked.
+
+    Types that are spelt differently may still be the same. Both files are then compiled, and the
+    linker refuses them.
+    """
+    final = [definition for definition in found if definition.is_final]
+    by_macro = [each for each in final if each.entity.kind is EntityKind.UNKNOWN_MACRO]
+    groups: dict[object, dict[CppFile, CppDefinition]] = {}
+    for definition in final:
+        key = None if by_macro else (definition.entity.name, _signature(definition.entity))
+        groups.setdefault(key, {}).setdefault(definition.file, definition)
+    return [list(group.values()) for group in groups.values() if len(group) > 1]
 
 
-def _entities(name: str, files: Iterable[CppFile]) -> list[CppDefinition]:
-    return [CppDefinition(f, e) for f in files for e in f.entities if name in e.path[-2:]]
+def _is_another_overload(entity: Entity, types: Sequence[str]) -> bool:
+    """Whether a parameter is certainly of another type. An unknown name may be an alias."""
+    for parameter, type_ in zip(entity.parameters or (), types, strict=False):
+        pair = _type_of(parameter), _type_of(tuple(re.findall(r"\w+|::|\S", type_)))
+        names = {"".join(word for word in each if word not in ("const", "&")) for each in pair}
+        if len(names) == 2 and names <= _DISTINCT_TYPES:
+            return True
+    return False
 
 
-def _matching(found: list[CppDefinition], path: tuple[str, ...], count: int) -> list[CppDefinition]:
-    def matches(entity: Entity) -> bool:
-        if entity.kind is EntityKind.UNKNOWN_MACRO:
-            return not _DEFINES_NOTHING.search(entity.tokens[0])
-        return entity.kind is EntityKind.EXTERNAL and len(entity.parameters or ()) == count
-
-    return [each for each in found if each.entity.path == path and matches(each.entity)]
+def _count(entity: Entity) -> int | None:
+    return None if entity.parameters is None else len(entity.parameters)
 
 
-def _defines(entity: Entity, declared: Entity) -> bool:
-    is_template = entity.kind is EntityKind.INTERNAL and entity.tokens[0] == "template"
-    if entity.kind is not EntityKind.EXTERNAL and not (
-        is_template and declared.tokens[0] == "template"
-    ):
+def _is_linked(definition: CppDefinition) -> bool:
+    return definition.entity.kind is EntityKind.EXTERNAL
+
+
+def _names(definition: CppDefinition, written: tuple[str, ...], path: tuple[str, ...]) -> bool:
+    """Whether a qualified name may mean `path`. After `using`, it is only the end of it."""
+    if written == path or path[-len(written) :] != written:
+        return written == path
+    return not any(
+        entity.path == written and entity.kind is EntityKind.TYPE
+        for entity, _ in definition.file.visible(written[-1])
+    )
+
+
+def _defines(
+    definition: CppDefinition, path: tuple[str, ...], count: int | None, is_template: bool = False
+) -> bool:
+    entity = definition.entity
+    if entity.path != path and not (len(entity.path) > 1 and _is_qualified_end(entity, path)):
         return False
-    if declared.kind is EntityKind.TYPE:  # After `using namespace`, the path is only a tail.
-        owner = entity.path[:-1]
-        is_instantiation = entity.tokens[0] == "template" and entity.path == declared.path
-        return is_instantiation or (bool(owner) and declared.path[-len(owner) :] == owner)
-    counts = {
-        None if each.parameters is None else len(each.parameters) for each in (entity, declared)
-    }
-    return entity.path == declared.path and len(counts) == 1
+    if entity.kind is EntityKind.UNKNOWN_MACRO:
+        return not _DEFINES_NOTHING.search(entity.tokens[0])
+    if entity.kind is EntityKind.INTERNAL:
+        return is_template and entity.tokens[0] == "template" and _count(entity) == count
+    if count is None and entity.may_be_a_variable:
+        return True
+    return entity.kind is EntityKind.EXTERNAL and _count(entity) == count
 
 
-def _types(entity: Entity) -> list[tuple[str, ...]]:
-    """Returns the parameters without their defaults and names, as far as tokens tell."""
-    types = [p[: p.index("=")] if "=" in p else p for p in entity.parameters or ()]
-    return [p[:-1] if p[1:] and p[-1].isidentifier() and p[-2] != "::" else p for p in types]
+def _is_qualified_end(entity: Entity, path: tuple[str, ...]) -> bool:
+    """Whether it is written `b::f`, which may be `a::b::f` after `using namespace a`."""
+    written = "::".join(entity.path) + "("
+    return path[-len(entity.path) :] == entity.path and written in "".join(entity.head)
 
 
-def _one_for_each_file(found: Iterable[CppDefinition]) -> list[CppDefinition]:
-    """Drops repeats, which come from the branches of an `#if`."""
-    return list({definition.file: definition for definition in found}.values())
+def _signature(entity: Entity) -> object:
+    if entity.parameters is None or entity.may_be_a_variable:
+        return None
+    head = entity.head
+    after = head[len(head) - head[::-1].index(")") :] if ")" in head else ()
+    is_destructor = "~" in head
+    operator = head[head.index("operator") :][:3] if "operator" in head else ()
+    qualifiers = tuple(word for word in after if word in ("const", "&"))
+    return tuple(map(_type_of, entity.parameters)), qualifiers, is_destructor, operator
+
+
+def _type_of(parameter: tuple[str, ...]) -> tuple[str, ...]:
+    """Returns a parameter without its default, its name and any top-level `const`."""
+    words = list(parameter[: parameter.index("=")] if "=" in parameter else parameter)
+    plain = [word for word in words if word not in _QUALIFIERS]
+    is_named = len(plain) > 1 and plain[-1].isidentifier() and plain[-2] != "::"
+    if is_named and plain[-1] == words[-1] and plain[-1] not in BUILT_IN_TYPES:
+        words.pop()
+    while words and words[-1] in _QUALIFIERS:
+        words.pop()
+    if words[:1] == ["const"] and words[-1] not in ("&", "*", "]", ")"):
+        words.pop(0)
+    following = [*words[1:], ""]
+    return tuple(
+        word
+        for word, after in zip(words, following, strict=False)
+        if word != "::" and not (after == "::" and word in _USUAL_NAMESPACES)
+    )

@@ -12,10 +12,17 @@ from codegen.kernel_sources.tokens import expanded, group_end, split_at_commas
 _MOST_EXPANSIONS = 10_000  # Macros may refer to each other.
 _LONGEST_EXPANSION = 100_000
 _CLASS_KEYS = {"struct", "class", "union", "enum"}
+BUILT_IN_TYPES = {
+    *("void", "bool", "char", "short", "int", "long", "signed", "unsigned", "float", "double"),
+    *("size_t", "ssize_t", *(f"{u}int{bits}_t" for u in ("", "u") for bits in (8, 16, 32, 64))),
+}
+_ALIASING = {"using", "typedef", "namespace"}
+_PRAGMAS = ("_Pragma", "__pragma")
 _NOT_NAMES = {
     *("__attribute__", "__declspec", "alignas", "decltype", "noexcept", "throw", "requires"),
-    *("static_assert", "_Pragma", "asm", "__asm__"),
+    *("static_assert", *_PRAGMAS, "asm", "__asm__"),
 }
+_STARTS_AN_EXPRESSION = {"&", "-", "[", "{", "(", "new", "nullptr", "true", "false", "sizeof"}
 _C_LINKAGE = ("",)  # As a scope.
 _NOT_EXTERNAL = {"static", "inline", "constexpr", "consteval"}
 
@@ -43,9 +50,31 @@ class Entity(NamedTuple):
         return self.path[-1]
 
     @property
+    def head(self) -> tuple[str, ...]:
+        """The tokens before its body."""
+        return self.tokens[: self.tokens.index("{")] if "{" in self.tokens else self.tokens
+
+    @property
+    def is_prototype(self) -> bool:
+        """Whether it certainly only declares. `A a(b)` may also define a variable."""
+        return self.kind is EntityKind.DECLARATION and not self.may_be_a_variable
+
+    @property
+    def may_be_a_variable(self) -> bool:
+        """Whether it defines a variable, or would if the names in its parentheses are values."""
+        if self.parameters is None:
+            return self.kind in (EntityKind.EXTERNAL, EntityKind.INTERNAL)
+        return (
+            self.kind in (EntityKind.DECLARATION, EntityKind.INTERNAL, EntityKind.EXTERNAL)
+            and self.tokens[-1] == ")"
+            and {"void", "extern", "template"}.isdisjoint(self.tokens[:2])
+            and bool(self.parameters)
+            and not any(map(_is_a_parameter, self.parameters))
+        )
+
+    @property
     def is_weak(self) -> bool:
-        head = self.tokens[: self.tokens.index("{")] if "{" in self.tokens else self.tokens
-        return any(token.strip("_").lower().split("_")[-1] == "weak" for token in head)
+        return any(token.strip("_").lower().split("_")[-1] == "weak" for token in self.head)
 
 
 def entities_in(tokens: Sequence[Token], macros: Mapping[str, CppMacro]) -> list[Entity]:
@@ -66,6 +95,8 @@ class _Scanner:
             if token in ("}", ";"):
                 self._at += 1
                 del self._scopes[len(self._scopes) - (token == "}") :]
+            elif token in _PRAGMAS and self._tokens[self._at + 1 : self._at + 2] == ["("]:
+                self._at = group_end(self._tokens, self._at + 1)
             elif not (self._expand(self._at) or self._open_scope() or self._unknown_macro()):
                 self._statement()
         return self._found
@@ -145,7 +176,7 @@ class _Scanner:
         head: list[Token] = []  # What stands outside brackets, up to the name.
         parameters: list[Token] | None = None
         at, angles = start, 0
-        is_closed = has_body = has_initialisers = is_assigned = False
+        is_closed = has_body = has_initialisers = is_assigned = is_function = False
         while at < len(tokens) and tokens[at] not in (";", "}"):
             if not is_closed and self._expand(at):
                 continue
@@ -155,7 +186,7 @@ class _Scanner:
                 has_body = is_closed = True
                 is_member = has_initialisers and (is_name(previous) or previous == ">")
                 if parameters is not None and not is_assigned and not is_member:
-                    at = end
+                    at, is_function = end, True
                     break
             elif is_closed:
                 has_initialisers |= token == ":"
@@ -172,13 +203,53 @@ class _Scanner:
                 else:
                     parameters = tokens[at + 1 : end - 1]
                 is_closed = True
-            elif token in ("=", ":") and not angles:
+            elif token in ("=", ":", ",") and not angles:
                 is_closed, is_assigned = True, token == "="
             elif not angles and token not in _NOT_NAMES and token not in ("(", "["):
                 head.append(token)
             at = end
         self._at = max(at, start + 1)
-        self._classify(head, parameters, tokens[start : self._at], has_body or is_assigned)
+        statement = tokens[start : self._at]
+        if is_function or not _ALIASING.isdisjoint(head) or "operator" in head:
+            self._classify(head, parameters, statement, has_body or is_assigned)
+        else:
+            self._declarators(head, parameters, statement)
+
+    def _declarators(
+        self, head: list[Token], parameters: list[Token] | None, tokens: list[Token]
+    ) -> None:
+        """Adds each name of a statement such as `extern int a, b` or `struct A {} a`."""
+        specifiers = head[:-1]
+        if (
+            parameters is None
+            and "{" in tokens
+            and (_is_class([*head], [*head[-1:]]) or _CLASS_KEYS.intersection(head[-1:]))
+        ):
+            self._classify(head, None, tokens, is_defined=True)
+            body_end = group_end(tokens, tokens.index(Token("{")))
+            others = split_at_commas(tokens[body_end:], has_templates=True)
+            specifiers = [*(word for word in head if word not in _CLASS_KEYS), Token("auto")]
+        else:
+            first, *others = split_at_commas(tokens, has_templates=True)
+            self._declarator(head, parameters, first, tokens)
+        for part in others:
+            name = next((t for t in part if is_name(t) and t not in ("const", *_NOT_NAMES)), None)
+            if name and part[0] not in _NOT_NAMES:
+                after = part[part.index(name) + 1 :]
+                own = after[1 : group_end(after, 0) - 1] if after[:1] == ["("] else None
+                self._declarator([*specifiers, name], own, part, tokens)
+
+    def _declarator(
+        self,
+        head: list[Token],
+        parameters: list[Token] | None,
+        part: list[Token],
+        tokens: list[Token],
+    ) -> None:
+        if parameters and _are_values(parameters):  # As in `std::vector<int> table(256)`.
+            self._classify(head, None, tokens, is_defined=True)
+        else:
+            self._classify(head, parameters, tokens, _has_initialiser(part))
 
     def _classify(
         self,
@@ -199,7 +270,7 @@ class _Scanner:
         is_template = tokens[0] == "template" and tokens[1:3] != ["<", ">"]
         if words[:2] == ["using", "namespace"]:
             self._add(EntityKind.USING_DIRECTIVE, [""], tokens)
-        elif not {"using", "typedef", "namespace"}.isdisjoint(words):
+        elif not _ALIASING.isdisjoint(words):
             # `typedef struct {...} name` has its name last.
             name = tokens[-1] if "typedef" in words and is_defined else words[-1]
             self._add(EntityKind.ALIAS, [name], tokens)
@@ -219,6 +290,40 @@ class _Scanner:
             self._add(EntityKind.DECLARATION, names, tokens, parameters)
         else:
             self._add(EntityKind.EXTERNAL, names, tokens, parameters)
+
+
+def _is_a_parameter(words: tuple[str, ...]) -> bool:
+    """Whether the words cannot be an expression, as `int` and `const A& a` cannot."""
+    return (
+        not words
+        or words[0] in BUILT_IN_TYPES
+        or words[0] in ("const", "...")
+        or words[-1] in ("&", "*", ">")
+        or (len(words) > 1 and is_name(words[-1]) and words[-2] not in ("::", ".", "->"))
+    )
+
+
+def _are_values(parameters: list[Token]) -> bool:
+    """Whether what stands in parentheses can only be a constructor's arguments."""
+    return any(
+        part[0][0].isdigit()
+        or part[0][-1] in "\"'"
+        or (part[0] in _STARTS_AN_EXPRESSION and part[:2] != ["[", "["])
+        for part in split_at_commas(parameters, has_templates=True)
+        if part
+    )
+
+
+def _has_initialiser(declarator: list[Token]) -> bool:
+    """Whether `=` or a brace stands outside all brackets, template arguments included."""
+    at = angles = 0
+    while at < len(declarator):
+        token = declarator[at]
+        if token in ("=", "{") and not angles:
+            return True
+        angles = max(0, angles + (token == "<") - (token == ">"))
+        at = group_end(declarator, at) if token in ("(", "[", "{") else at + 1
+    return False
 
 
 def _is_class(words: list[str], names: list[str]) -> bool:

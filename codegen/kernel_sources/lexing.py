@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from hashlib import sha256
 from typing import NamedTuple
 
 _COMMENT = r"//(?:[^\n\\]|\\.)*|/\*.*?(?:\*/|\Z)"
@@ -33,10 +34,10 @@ class LexedFile(NamedTuple):
     tokens: list[Token]
     includes: list[str]
     macros: dict[str, CppMacro]
-    tested: set[str]  # The names in its conditions.
+    macro_words: dict[str, list[Token]]  # The bodies of all definitions of each macro.
     conditional_lines: set[int]
-    has_guard: bool  # Whether a second inclusion adds nothing.
-    sets_up_includes: bool  # Whether a macro or pragma may change what later code means.
+    unparsed: list[Token]  # Of the `#if` branches that cannot be read after the first.
+    weak_names: set[str]  # From `#pragma weak`.
 
 
 def token_at(text: str, line: int) -> Token:
@@ -54,7 +55,7 @@ class _Conditional:
 
     def __init__(self, start: int, condition: list[Token]) -> None:
         self.start = start  # Of the present branch, among the tokens.
-        self.is_dead = condition == ["0"]
+        self.is_dead = self.is_never_compiled = condition == ["0"]
         self.is_settled = condition == ["1"]  # Then all later branches are dead.
 
     def next_branch(self, tokens: list[Token]) -> None:
@@ -62,85 +63,72 @@ class _Conditional:
         branch: list[str] = [*tokens[self.start :]]
         is_balanced = all(branch.count(a) == branch.count(b) for a, b in (("{", "}"), ("(", ")")))
         self.is_settled = self.is_dead = self.is_settled or not is_balanced
+        self.is_never_compiled = False
         self.start = len(tokens)
 
 
 class _Lexer:
     def __init__(self, text: str) -> None:
         self._text = text
-        self._tokens: list[Token] = []
-        self._includes: list[str] = []
-        self._macros: dict[str, CppMacro] = {}
+        self._file = LexedFile([], [], {}, {}, set(), [], set())
         self._open: list[_Conditional] = []
-        self._directives: list[list[Token]] = []
-        self._tested: set[str] = set()
-        self._conditional_lines: set[int] = set()
-        self._sets_up_includes = False
 
     def lex(self) -> LexedFile:
         line = 1
         matches: list[re.Match[str]] = []
         tokens: list[Token] = []
         for match in _TOKEN.finditer(self._text + "\n"):
-            if match["newline"]:
-                if tokens[:1] == ["#"]:
-                    self._directive(tokens[1:], matches[1:])
-                elif self._is_live:
-                    self._tokens += tokens
-                    self._conditional_lines.update(token.line for token in tokens if self._open)
+            text, kind = match[0], match.lastgroup
+            if kind == "newline":
+                self._line(tokens, matches)
                 matches, tokens = [], []
-            elif not match["skipped"]:
+            elif kind != "skipped":
                 matches.append(match)
-                tokens.append(token_at(match[0], line))
-            line += match[0].count("\n")
-        head = [directive[:1] for directive in self._directives[:2]]
-        has_guard = ["pragma", "once"] in self._directives or head in (
-            [["ifndef"], ["define"]],
-            [["if"], ["define"]],
-        )
-        return LexedFile(
-            self._tokens,
-            self._includes,
-            self._macros,
-            self._tested,
-            self._conditional_lines,
-            has_guard,
-            self._sets_up_includes,
-        )
+                tokens.append(token_at(text, line))
+            line += text.count("\n")
+        return self._file
+
+    def _line(self, tokens: list[Token], matches: list[re.Match[str]]) -> None:
+        if tokens[:1] == ["#"]:
+            self._directive(tokens[1:], matches[1:])
+        elif self._is_live:
+            self._file.tokens.extend(tokens)
+            self._file.conditional_lines.update(token.line for token in tokens if self._open)
+        elif not any(conditional.is_never_compiled for conditional in self._open):
+            self._file.unparsed.extend(tokens)
 
     @property
     def _is_live(self) -> bool:
         return not any(conditional.is_dead for conditional in self._open)
 
     def _directive(self, tokens: list[Token], matches: list[re.Match[str]]) -> None:
-        self._directives.append(tokens)
-        word, rest = tokens[0] if tokens else "", tokens[1:]
-        if word.startswith(("if", "el")):
-            self._tested.update(rest)
+        file, word, rest = self._file, tokens[0] if tokens else "", tokens[1:]
         if word.startswith("if"):
-            self._open.append(_Conditional(len(self._tokens), rest))
+            self._open.append(_Conditional(len(file.tokens), rest))
         elif word.startswith("el") and self._open:
-            self._open[-1].next_branch(self._tokens)
+            self._open[-1].next_branch(file.tokens)
         elif word == "endif":
             del self._open[-1:]
         elif not (rest and self._is_live):
             return
         elif word == "include":
             spelled = self._text[matches[1].start() : matches[-1].end()]
-            self._includes.append(spelled[1:-1])
-            self._sets_up_includes |= bool(self._macros)
+            file.includes.append(spelled[1:-1])
         elif word == "define":
             has_parameters = rest[1:2] == ["("] and matches[1].end() == matches[2].start()
             end = rest.index(Token(")")) + 1 if has_parameters and ")" in rest else 1
             names = tuple(name for name in rest[2 : end - 1] if name != ",")
-            self._macros.setdefault(
-                rest[0], CppMacro(names if end > 1 else None, tuple(rest[end:]))
-            )
-        elif word == "undef":
-            self._sets_up_includes |= rest[0] not in self._macros
-        elif word == "pragma":
-            self._sets_up_includes |= not {"optimize", "target", "pack", "section"}.isdisjoint(rest)
+            file.macros.setdefault(rest[0], CppMacro(names if end > 1 else None, tuple(rest[end:])))
+            file.macro_words.setdefault(rest[0], []).extend(rest[end:])
+        elif word == "pragma" and rest[0] == "weak":
+            file.weak_names.update(rest[1:2])
 
 
 def lex(text: str) -> LexedFile:
     return _Lexer(text).lex()
+
+
+def fingerprint(text: str) -> str:
+    """Returns a digest of C++ code that comments and layout do not change."""
+    code = (m[0] for m in _TOKEN.finditer(text) if m.lastgroup not in ("newline", "skipped"))
+    return sha256(" ".join(code).encode()).hexdigest()[:16]

@@ -1,145 +1,109 @@
-"""From the selected kernels to the files that must be compiled."""
+"""Sums up the needed source files for the targets, and puts them into translation units."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
 
-from codegen.diagnostics import MOST_LISTED, Note, Position, Report, counted, quoted
-from codegen.kernel_sources.definitions import CppDefinition, DefinitionFinder
-from codegen.kernel_sources.entities import EntityKind
-from codegen.kernel_sources.grouping import group
+from codegen.diagnostics import Report, counted
+from codegen.kernel_sources.context_flow import ContextFlow
+from codegen.kernel_sources.definitions import CppDefinition
+from codegen.kernel_sources.lexing import fingerprint
+from codegen.kernel_sources.needed import Search, WantedKernel
+from codegen.kernel_sources.registrations import registrations_in
 from codegen.kernel_sources.tree import CppFile, SourceTree
-from codegen.kernel_sources.uses import Uses, uses_of
-from codegen.model.kernel_sources import KernelSources
+from codegen.model.kernel_sources import CompiledFile, KernelSources, OperatorSources
 from codegen.model.schema import OperatorName
 from codegen.options import Options
 
-
-class WantedKernel(NamedTuple):
-    operator: OperatorName
-    path: str  # The qualified C++ name.
-    parameter_types: Sequence[str]
-    position: Position
+_ALONE = "aten-codegen: compile alone"
+# A switch on dtypes, or a function that returns one.
+_CHOOSES_DTYPES = re.compile(r"ET_(INTERNAL_)?SWITCH|\bScalarType\s+\w+\(")
 
 
 def select_sources(
     kernels: Sequence[WantedKernel], options: Options, report: Report
 ) -> KernelSources:
     """Reports each kernel that has no source, or several."""
-    tree = SourceTree(options.kernel_sources, report)
+    tree = SourceTree(options.kernel_sources, report, options.exclude_sources)
     report.raise_if_failed()
-    search = _Search(tree, options, report)
-    own: dict[OperatorName, list[CppFile]] = {}
+    listed = list(map(tree.file, options.sources))
+    # Without folders, the kernels are the user's to link, and some may be among `--sources`.
+    search = Search(
+        tree, listed, report if options.kernel_sources else Report(), options.model_severity
+    )
+    definitions: dict[OperatorName, list[CppDefinition]] = {}
+    incomplete = set()
     for kernel in kernels:
-        files = own.setdefault(kernel.operator, [])
-        files += [file for file in search.kernel_file(kernel) if file not in files]
-    needed = {name: search.with_helpers(files) for name, files in own.items()}
-    everything = {file for files in needed.values() for file in files}
+        definitions.setdefault(kernel.operator, []).extend(found := search.kernel(kernel))
+        incomplete.update([] if found else [kernel.operator])
+    needed = {n: search.with_helpers(d.file for d in found) for n, found in definitions.items()}
+    users: dict[CppFile, set[OperatorName]] = {}
+    for name, files in needed.items():
+        for file in files:
+            users.setdefault(file, set()).add(name)
+    at_startup = set(search.with_helpers(search.startup_files(_with_headers(list(users)))))
+    everything = [*users, *at_startup]
+    search.report_undeclared(_with_headers(everything))
     included = {other for file in everything for other in file.with_headers[1:]}
-    outermost = everything - included
-    compiled = {file: search.uses[file] for file in tree.sources if file in outermost}
-    groups = group(compiled, options.shards)
-    count = options.shards or max(len(groups), 1)
-    if len(groups) > count:
-        message = f"these kernels need {counted(len(groups), 'file')}, and --shards allows {count}"
-        hint = "files whose private names clash cannot share one; raise it, or run CMake again"
-        report.error(message, None, hint)
-
-    def paths(files: Sequence[CppFile]) -> list[str]:
-        return sorted(file.path for file in files if file in compiled)
-
+    outermost = set(everything) - included - set(listed)
+    compiled = {
+        file: CompiledFile(
+            file.path, tree.include_name(file), frozenset(users.get(file, ())), file in at_startup
+        )
+        for file in tree.sources
+        if file in outermost
+    }
+    facts = _Facts(search, compiled)
     return KernelSources(
-        files={name: paths(files) for name, files in own.items()},
-        helpers={name: paths(files[len(own[name]) :]) for name, files in needed.items()},
-        literals={
-            name: frozenset().union(*(search.uses[file].literals for file in files))
-            for name, files in needed.items()
+        of_operator={
+            name: facts.of(found, needed[name])
+            for name, found in definitions.items()
+            if name not in incomplete
         },
-        ask_for_temp=frozenset(
-            name
-            for name, files in needed.items()
-            if any("allocate_temp" in search.uses[file].tokens for file in files)
-        ),
-        groups=[[tree.include_name(f) for f in files] for files in groups]
-        + [[]] * (count - len(groups)),
+        units=_units(compiled, options, report) if options.kernel_sources else (),
+        registrations={f.path: registrations_in(f, search.uses(f)) for f in (*compiled, *listed)},
         searched=sorted(tree.searched),
     )
 
 
-class _Search:
-    def __init__(self, tree: SourceTree, options: Options, report: Report) -> None:
-        self.uses: dict[CppFile, Uses] = {}
-        self._helpers: dict[CppFile, list[CppFile]] = {}
-        self._finder = DefinitionFinder(tree)
-        self._report, self._severity = report, options.unsupported_severity
-        self._searched = f"searched {', '.join(tree.folders)}"
+def _with_headers(files: Sequence[CppFile]) -> set[CppFile]:
+    return {other for file in files for other in file.with_headers}
 
-    def kernel_file(self, kernel: WantedKernel) -> list[CppFile]:
-        """Returns the file that defines a kernel, with any that has a weak or conditional one."""
-        path = tuple(kernel.path.split("::"))
-        found = self._finder.of_kernel(path, kernel.parameter_types)
-        what = f"{quoted(kernel.path)}, the kernel of {quoted(kernel.operator.qualified)}"
-        if sum(definition.is_final for definition in found) > 1:
-            found = self._first_of_several(what, kernel.position, found)
-        elif not found:
-            misses = [_near_miss(each, kernel) for each in self._finder.named(path[-1])]
-            notes = [*filter(None, misses)][:MOST_LISTED]
-            message = f"no source defines {what}"
-            self._report.add(self._severity, message, kernel.position, *notes, self._searched)
-        return [definition.file for definition in found]
 
-    def with_helpers(self, files: Sequence[CppFile]) -> list[CppFile]:
-        """Returns the files, then those that they need at any depth."""
-        needed = list(files)
-        for file in needed:
-            needed += [helper for helper in self._helpers_of(file) if helper not in needed]
-        return needed
+class _Facts:
+    def __init__(self, search: Search, compiled: Mapping[CppFile, CompiledFile]) -> None:
+        self._search, self._compiled = search, compiled
+        self._flow = ContextFlow(search.finder)
+        self._fingerprint = cache(lambda file: fingerprint(file.text))
+        self._chooses_dtypes = cache(lambda file: bool(_CHOOSES_DTYPES.search(file.text)))
 
-    def _helpers_of(self, source: CppFile) -> list[CppFile]:
-        if source not in self._helpers:
-            uses = self.uses[source] = uses_of(source)
-            helpers: dict[CppFile, None] = {}
-            for declared, header in uses.declarations:
-                found = self._finder.of_declaration(declared, header)
-                if declared.kind is EntityKind.DECLARATION and declared.name != "operator":
-                    final = [definition for definition in found if definition.is_final]
-                    if any(definition.file in source.with_headers for definition in final):
-                        continue
-                    if len(final) > 1:
-                        what, place = "::".join(declared.path), Position(header.path, declared.line)
-                        found = self._first_of_several(quoted(what), place, final)
-                helpers.update(dict.fromkeys(definition.file for definition in found))
-            for weak in (e for e in source.entities if e.kind is EntityKind.EXTERNAL and e.is_weak):
-                helpers.update(dict.fromkeys(each.file for each in self._finder.overriding(weak)))
-            self._helpers[source] = list(helpers)
-        return self._helpers[source]
-
-    def _first_of_several(
-        self, what: str, place: Position, found: list[CppDefinition]
-    ) -> list[CppDefinition]:
-        first, *others = found
-        self._report.add(
-            self._severity,
-            f"{len(found)} sources define {what}",
-            place,
-            Note("this one comes first", first.position),
-            *(Note("this is another", other.position) for other in others[:MOST_LISTED]),
-            f"{self._searched}; name folders that hold only one",
+    def of(self, kernels: Sequence[CppDefinition], needed: Sequence[CppFile]) -> OperatorSources:
+        own = {kernel.file for kernel in kernels}
+        uses = [self._search.uses(file) for file in needed]
+        choosing = own.union(filter(self._chooses_dtypes, _with_headers(needed)))
+        return OperatorSources(
+            files=sorted(file.path for file in own),
+            helpers=sorted(f.path for f in needed if f in self._compiled and f not in own),
+            literals=frozenset().union(*(each.literals for each in uses)),
+            fingerprints={file.path: self._fingerprint(file) for file in choosing},
+            may_ask_for_temp=any("allocate_temp" in each.tokens for each in uses)
+            or any(map(self._flow.may_allocate, kernels)),
         )
-        return [first]
 
 
-def _near_miss(definition: CppDefinition, kernel: WantedKernel) -> Note | None:
-    entity, wanted = definition.entity, len(kernel.parameter_types)
-    path = "::".join(entity.path)
-    if entity.parameters is None or entity.kind is EntityKind.DECLARATION:
-        return None
-    if path != kernel.path:
-        problem = f"this defines {quoted(path)}"
-    elif entity.kind is EntityKind.INTERNAL:
-        problem = "this one is static, inline or a template, so no other file can call it"
-    else:
-        taken = counted(len(entity.parameters), "parameter")
-        problem = f"this one has {taken}; the context and the schema make {wanted}"
-    return Note(problem, definition.position)
+def _units(
+    compiled: Mapping[CppFile, CompiledFile], options: Options, report: Report
+) -> list[list[CompiledFile]]:
+    """Gives each file a translation unit of its own, unless the user asks for groups."""
+    size = options.group_sources or 1
+    alone = [row for file, row in compiled.items() if _ALONE in file.text]
+    others = [row for file, row in compiled.items() if _ALONE not in file.text]
+    units = [others[start : start + size] for start in range(0, len(others), size)]
+    units += [[row] for row in alone]
+    count = options.shards or max(len(units), 1)
+    if len(units) > count:
+        message = f"these kernels need {counted(len(units), 'file')}, and --shards allows {count}"
+        report.error(message, None, "each source is compiled apart; raise it, or run CMake again")
+    return units + [[]] * (count - len(units))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections import ChainMap
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path, PurePath
 
-from codegen.diagnostics import Position, Report, fault
-from codegen.kernel_sources.entities import Entity, entities_in
+from codegen.diagnostics import Position, Report, fault, quoted
+from codegen.kernel_sources.entities import Entity, EntityKind, entities_in
 from codegen.kernel_sources.lexing import CppMacro, LexedFile, lex
 from codegen.readers.folders import walk
 from codegen.readers.text import read_text
@@ -38,41 +40,98 @@ class CppFile:
     @cached_property
     def included(self) -> list[CppFile]:
         """The files of the tree that it includes itself."""
-        return list(filter(None, (self._tree.resolve(name, self) for name in self.lexed.includes)))
+        found = (file for name in self.lexed.includes for file in self._tree.resolve(name, self))
+        return list(dict.fromkeys(found))
 
     @cached_property
     def with_headers(self) -> list[CppFile]:
         """Itself, then the files of the tree that it includes at any depth."""
-        files = [self]
+        files, seen = [self], {self}
         for file in files:
-            files += [other for other in dict.fromkeys(file.included) if other not in files]
+            files += [other for other in file.included if other not in seen]
+            seen.update(file.included)
         return files
 
     @cached_property
-    def macros(self) -> dict[str, CppMacro]:
-        return {n: m for file in reversed(self.with_headers) for n, m in file.lexed.macros.items()}
+    def macros(self) -> Mapping[str, CppMacro]:
+        return ChainMap(*(file.lexed.macros for file in self.with_headers if file.lexed.macros))
 
     @cached_property
     def entities(self) -> list[Entity]:
         # A source may stamp out definitions by including a fragment under macros of its own.
         fragments = [file for file in self.included if self.is_source and file.is_fragment]
-        files = [self, *dict.fromkeys(fragments)]
-        return [e for file in files for e in entities_in(file.lexed.tokens, self.macros)]
+        return [
+            e for file in (self, *fragments) for e in entities_in(file.lexed.tokens, self.macros)
+        ]
+
+    @cached_property
+    def entities_by_name(self) -> dict[str, list[Entity]]:
+        """A member that is defined outside its class also stands under the name of the class."""
+        by_name: dict[str, list[Entity]] = {}
+        for entity in self.entities:
+            is_inline = entity.kind is EntityKind.INTERNAL
+            for name in dict.fromkeys(entity.path[-2:] if is_inline else entity.path[-1:]):
+                by_name.setdefault(name, []).append(entity)
+        return by_name
+
+    @cached_property
+    def emitted(self) -> list[Entity]:
+        """What the compiler makes code of, whether or not anything names it."""
+        always = (EntityKind.EXTERNAL, EntityKind.UNKNOWN_MACRO, EntityKind.OTHER)
+        return [
+            entity
+            for entity in self.entities
+            if entity.kind in always or (self.is_source and not entity.is_prototype)
+        ]
+
+    def visible(self, name: str) -> list[tuple[Entity, CppFile]]:
+        """Returns what it and its headers have under a name."""
+        return [
+            (e, file) for file in self.with_headers for e in file.entities_by_name.get(name, ())
+        ]
 
 
 class SourceTree:
     """Hidden folders and build folders are left out. A file that is reached twice counts once."""
 
-    def __init__(self, folders: Sequence[str], report: Report) -> None:
+    def __init__(
+        self, folders: Sequence[str], report: Report, excluded: Sequence[str] = ()
+    ) -> None:
         self.folders = list(dict.fromkeys(folders))
         self.searched: list[str] = []
         self._by_real_path: dict[str, CppFile] = {}
         self._by_name: dict[str, list[CppFile]] = {}
+        self._on_include_path: dict[str, list[CppFile]] = {}
         self._walked: set[str] = set()
+        self._excluded = {item: os.path.realpath(item) for item in excluded}
+        self._unused = dict.fromkeys(excluded)
         for folder in self.folders:
             with report.collecting():
                 self._add_folder(folder)
-        self.sources = [file for file in self._by_real_path.values() if file.is_source]
+        for item in self._unused:
+            message = f"{quoted(item)} matches no file under --kernel-sources"
+            report.warning(message, Position("--exclude-sources"))
+        files = list(self._by_real_path.values())
+        self.sources = [file for file in files if file.is_source]
+        self.c_files = [file for file in files if file.path.endswith(".c")]
+
+    def file(self, path: str) -> CppFile:
+        """Returns any file by its path, also one outside the folders."""
+        file = CppFile(self, path, os.path.dirname(path))
+        return self._by_real_path.setdefault(os.path.realpath(path), file)
+
+    def _is_excluded(self, relative: str, real: str) -> bool:
+        """An item names a file or folder, or is a pattern for some parts of the relative path."""
+        path = f"/{PurePath(relative).as_posix()}/"
+        items = [
+            item
+            for item, named in self._excluded.items()
+            if (item and PurePath(real).is_relative_to(named))
+            or fnmatchcase(path, f"*/{PurePath(item).as_posix().removeprefix('**/')}/*")
+        ]
+        for item in items:
+            self._unused.pop(item, None)
+        return bool(items)
 
     def _add_folder(self, folder: str) -> None:
         if not os.path.isdir(folder):
@@ -82,6 +141,8 @@ class SourceTree:
             raise fault(message, Position(folder or "''"))
         for path in self._walk(folder):
             real = os.path.realpath(path)
+            if self._excluded and self._is_excluded(os.path.relpath(path, folder), real):
+                continue
             if real not in self._by_real_path and os.path.isfile(real):
                 file = self._by_real_path[real] = CppFile(self, path, folder)
                 self._by_name.setdefault(os.path.basename(path), []).append(file)
@@ -91,26 +152,34 @@ class SourceTree:
             self.searched.append(parent)
             yield from (os.path.join(parent, name) for name in names)
 
-    def resolve(self, name: str, includer: CppFile) -> CppFile | None:
-        """Returns the file that an `#include` names, or None if it is of another library."""
+    def resolve(self, name: str, includer: CppFile) -> list[CppFile]:
+        """Returns each file that an `#include` may name: the include path is not known here."""
         if "\0" in name:
-            return None
-        for base in (os.path.dirname(includer.path), *self.folders):
-            if file := self._by_real_path.get(os.path.realpath(os.path.join(base, name))):
-                return file
+            return []
+        beside = os.path.normpath(os.path.join(os.path.dirname(includer.path), name))
+        if os.path.isfile(beside):
+            return [self.file(beside)]
+        if name not in self._on_include_path:
+            self._on_include_path[name] = self._search(name)
+        return self._on_include_path[name]
+
+    def _search(self, name: str) -> list[CppFile]:
+        # A header just outside the folders may still declare what they define.
+        for bases in (self.folders, [f"{folder}/../include" for folder in self.folders]):
+            paths = (os.path.normpath(os.path.join(base, name)) for base in bases)
+            if found := [self.file(path) for path in paths if os.path.isfile(path)]:
+                return found
         # The include path may start above a folder or inside it, and a checkout have any name.
         parts = PurePath(name).parts
+        namesakes = self._by_name.get(os.path.basename(name), [])
         for tail in (parts, parts[1:] if len(parts) > 2 else parts):
-            for file in self._by_name.get(os.path.basename(name), ()):
-                if Path(os.path.abspath(file.path)).parts[-len(tail) :] == tail:
-                    return file
-        # A header just outside the folders may still declare what they define.
-        nearby = [os.path.dirname(includer.path), *(f"{f}/../include" for f in self.folders)]
-        for path in (os.path.normpath(os.path.join(base, name)) for base in nearby):
-            if os.path.isfile(path):
-                file = CppFile(self, path, includer.folder)
-                return self._by_real_path.setdefault(os.path.realpath(path), file)
-        return None
+            if found := [
+                file
+                for file in namesakes
+                if Path(os.path.abspath(file.path)).parts[-len(tail) :] == tail
+            ]:
+                return found
+        return []
 
     def include_name(self, file: CppFile) -> str:
         """Returns a relative path that finds the file, whatever the order of the folders."""

@@ -8,15 +8,10 @@ from typing import NamedTuple
 from codegen.kernel_sources.entities import Entity, EntityKind
 from codegen.kernel_sources.tree import CppFile
 
-# The compiler emits these whether or not anything names them.
-_ALWAYS = (EntityKind.EXTERNAL, EntityKind.UNKNOWN_MACRO, EntityKind.OTHER)
-_MAY_NEED_A_FILE = (EntityKind.DECLARATION, EntityKind.TYPE)
-
 
 class Uses(NamedTuple):
-    tokens: frozenset[str]
-    # The functions, variables and classes that it uses, each with the file that declares it.
-    declarations: list[tuple[Entity, CppFile]]
+    tokens: set[str]
+    entities: list[tuple[Entity, CppFile]]  # Those that the tokens name, each with its file.
 
     @property
     def literals(self) -> frozenset[str]:
@@ -24,10 +19,23 @@ class Uses(NamedTuple):
 
 
 def uses_of(source: CppFile) -> Uses:
+    """Returns all that a source's object file may refer to."""
+    files = source.with_headers
+    emitted = [(entity, file) for file in files for entity in file.emitted]
+    words = [
+        "operator",  # Its uses have no name.
+        *(token for entity, _ in emitted for token in entity.tokens),
+        *(token for file in files for token in file.lexed.unparsed),
+    ]
+    reached = reached_from(words, source)
+    return Uses(reached.tokens, list(dict.fromkeys([*emitted, *reached.entities])))
+
+
+def reached_from(words: Iterable[str], source: CppFile) -> Uses:
     """Follows names without their namespaces, so it may find too much, and not too little."""
-    by_name: dict[str, list[tuple[Entity, CppFile]]] = {}
     reached: set[str] = set()
     pending: list[str] = []
+    entities: list[tuple[Entity, CppFile]] = []
 
     def reach(tokens: Iterable[str]) -> None:
         new = set(tokens) - reached
@@ -36,31 +44,22 @@ def uses_of(source: CppFile) -> Uses:
 
     def reach_pasted() -> bool:
         if "##" in reached:
-            reach([name for name in by_name if name not in reached and _can_paste(name, reached)])
+            names = (name for file in source.with_headers for name in file.entities_by_name)
+            reach([name for name in names if name not in reached and _can_paste(name, reached)])
         return bool(pending)
 
-    reach(["operator"])  # Its uses have no name.
-    for file in source.with_headers:
-        for entity in file.entities:
-            # A member that is defined outside its class comes with the class.
-            for name in entity.path[-2:]:
-                if name == entity.name or entity.kind is EntityKind.INTERNAL:
-                    by_name.setdefault(name, []).append((entity, file))
-            is_own_code = file.is_source and entity.kind is not EntityKind.DECLARATION
-            if is_own_code or entity.kind in _ALWAYS:
-                reach(entity.tokens)
-    declarations = []
+    reach(words)
     while pending or reach_pasted():
         name = pending.pop()
-        if name in source.macros:
-            reach(source.macros[name].body)
-        named = by_name.get(name, [])
+        for file in source.with_headers:
+            reach(file.lexed.macro_words.get(name, ()))
+        named = source.visible(name)
         is_class = any(entity.kind is EntityKind.TYPE for entity, _ in named)
         for entity, file in named:
             if name == entity.name or is_class:
                 reach(entity.tokens)
-                declarations += [(entity, file)] if entity.kind in _MAY_NEED_A_FILE else []
-    return Uses(frozenset(reached), declarations)
+                entities.append((entity, file))
+    return Uses(reached, entities)
 
 
 def _can_paste(name: str, pieces: set[str]) -> bool:

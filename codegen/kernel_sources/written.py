@@ -31,17 +31,13 @@ class ListedSources(SourceTree):
     def __init__(self, paths: Sequence[str], include_paths: Sequence[str] = ()) -> None:
         super().__init__((), Report())
         self._include_paths = include_paths
-        self.sources = list(dict.fromkeys(map(self._file, paths)))
-
-    def _file(self, path: str) -> CppFile:
-        file = CppFile(self, path, os.path.dirname(path))
-        return self._by_real_path.setdefault(os.path.realpath(path), file)
+        self.sources = list(dict.fromkeys(map(self.file, paths)))
 
     @override
-    def resolve(self, name: str, includer: CppFile) -> CppFile | None:
+    def resolve(self, name: str, includer: CppFile) -> list[CppFile]:
         bases = (os.path.dirname(includer.path), *self._include_paths)
         paths = (os.path.normpath(os.path.join(base, name)) for base in bases)
-        return next((self._file(path) for path in paths if os.path.isfile(path)), None)
+        return [self.file(path) for path in paths if os.path.isfile(path)][:1]
 
 
 class WrittenKernels:
@@ -57,7 +53,8 @@ class WrittenKernels:
 
     @cached_property
     def _sources(self) -> list[CppFile]:
-        return self._listed.sources + SourceTree(self._options.kernel_sources, Report()).sources
+        tree = SourceTree(self._options.kernel_sources, Report(), self._options.exclude_sources)
+        return self._listed.sources + tree.sources
 
     def noted(self, operator: Operator) -> Operator:
         """Returns the operator with what the C++ says of its kernels."""

@@ -71,3 +71,15 @@ class DtypeRequest(NamedTuple):
 
     def covers(self, name: OperatorName) -> bool:
         return self.operator in (None, name, name._replace(overload=""))
+
+
+class OperatorPattern(NamedTuple):
+    """One item of `--narrow-dtypes`. None stands for `*`."""
+
+    text: str
+    namespace: str | None
+    operator: OperatorName | None  # Without an overload, it covers every one.
+
+    def covers(self, name: OperatorName) -> bool:
+        is_named = self.operator in (None, name, name._replace(overload=""))
+        return is_named and self.namespace in (None, name.namespace)

@@ -86,6 +86,7 @@ class Delegate(NamedTuple):
     processed: Extent
     compile_specs: Sequence[tuple[str, Extent]]
     named_data_keys: Sequence[str]  # What it will ask for, as far as its format is known.
+    temp_bytes: int | None  # What a run takes from the temporary memory, if that is known.
 
 
 class Method(NamedTuple):

@@ -47,7 +47,7 @@ class _Planner:
             options.unsupported_severity,
             index.known(),
             detail=self._target.model_detail,
-            backends=options.backends,
+            backends=(options.backends, options.model_severity),
         )
         self._selection = self._reader.read(options.selection)
         if self._target.takes_every_custom_operator and options.custom_ops:
@@ -61,14 +61,18 @@ class _Planner:
         index, selection = self._index, self._selection
         warn_of_foreign_inputs(selection, self._target, report)
         outcomes = self._bind()
-        self._target.check(build := self._build(outcomes))
-        runtime = runtime_operators(self._target.runtime, index.release())
+        sources = self._kernel_sources(outcomes)
+        for name, outcome in outcomes.items():
+            if not isinstance(outcome, Refusal):
+                outcomes[name] = self._target.with_sources(outcome, sources)
+        self._target.check(build := self._build(outcomes, sources))
+        runtime = runtime_operators(self._target.runtime, self._target.release() or index.release())
         unresolved = UnresolvedRequests(
             selection, index, runtime, self._provided, self._target.has_registry
         )
         decider = Decider(selection, index, runtime, self._provided, unresolved)
         asked_about = decider.names_meant(options.asked_about, report)
-        unresolved.report_to(report, options.unsupported_severity)
+        unresolved.report_to(report, options)
         if options.check_every_entry:
             outcomes = {name: each for name, each in outcomes.items() if selection.wants(name)}
             build = replace(
@@ -78,7 +82,7 @@ class _Planner:
         for name, decision in decisions.items():
             if decision.reason is Reason.PROVIDED and (operator := self._provided.operator(name)):
                 self._target.check_provided(operator, selection.calls_of(name))
-        check_calls(decisions, self._target, report, options.unsupported_severity)
+        check_calls(decisions, self._target, report, options.model_severity)
         report.raise_if_failed()
         if not build.bindings and not unresolved.missing:
             self._explain_emptiness()
@@ -105,17 +109,15 @@ class _Planner:
             searched=self._reader.searched,
         )
 
-    def _build(self, outcomes: Outcomes) -> Build[Binding]:
-        index, selection = self._index, self._selection
-        bindings = [outcome for outcome in outcomes.values() if not isinstance(outcome, Refusal)]
-        is_sized = index.has_kernel_libraries and not selection.selector.include_all_operators
+    def _build(self, outcomes: Outcomes, sources: KernelSources) -> Build[Binding]:
+        index = self._index
         return Build(
-            bindings,
-            selection,
+            [outcome for outcome in outcomes.values() if not isinstance(outcome, Refusal)],
+            self._selection,
             list(map(self._as_written, index.custom_operators())),
             index.python_kernels,
-            self._kernel_sources(bindings),
-            provided_kernels=self._provided.kernel_count(selection) if is_sized else 0,
+            sources,
+            self._provided.summary(self._selection),
             overloads_of=index.functions_like,
         )
 
@@ -135,6 +137,7 @@ class _Planner:
         if options.check_every_entry:
             report.extend(index.overruled_faults())
         outcomes: Outcomes = {}
+        needed = selection.needed_by_models()
         for name, (operator, diagnostics) in definitions.items():
             if not self._provided.is_empty and self._provided.position_of(name):
                 continue
@@ -142,6 +145,9 @@ class _Planner:
                 report.extend(diagnostics)
             if operator is None:
                 outcomes[name] = Refusal(Reason.REFUSED, "its entry has no usable schema")
+                if name in needed and not report.failed:
+                    message = f"a model needs {quoted(name.qualified)}, whose entry has no schema"
+                    report.add(options.model_severity, message)
                 continue
             if operator.is_custom or index.has_kernel_libraries:
                 check_custom_operator(operator, index, self._target.registers_every_key, report)
@@ -151,25 +157,28 @@ class _Planner:
             outcome = outcomes[name] = self._target.bind(operator, selection.calls_of(name))
             if isinstance(outcome, Refusal) and not outcome.is_reported:
                 message = f"{quoted(name.qualified)} cannot be generated: {outcome.text}"
-                report.add(options.unsupported_severity, message, operator.position)
+                report.add(options.severity_for(name in needed), message, operator.position)
         return outcomes
 
     def _as_written(self, operator: Operator) -> Operator:
         return self._written.noted(operator) if self._written else operator
 
-    def _kernel_sources(self, bindings: list[Binding]) -> KernelSources:
-        if not self._options.kernel_sources:
-            return KernelSources()
-        from codegen.kernel_sources.selecting import WantedKernel, select_sources
+    def _kernel_sources(self, outcomes: Outcomes) -> KernelSources:
+        options, index = self._options, self._index
+        in_python = frozenset(kernel.position for kernel in index.python_kernels)
+        if not (options.kernel_sources or (options.sources and index.has_kernel_libraries)):
+            return KernelSources(in_python=in_python)
+        from codegen.kernel_sources.needed import WantedKernel
+        from codegen.kernel_sources.selecting import select_sources
 
-        in_python = {kernel.position for kernel in self._index.python_kernels}
         wanted = [
             WantedKernel(k.function.name, k.path, (*k.leading, *k.signature.types), k.position)
-            for binding in bindings
-            for k in binding.callees()
+            for outcome in outcomes.values()
+            if not isinstance(outcome, Refusal)
+            for k in outcome.callees()
             if k.position not in in_python
         ]
-        return select_sources(wanted, self._options, self._report)
+        return select_sources(wanted, options, self._report)._replace(in_python=in_python)
 
     def _explain_emptiness(self) -> None:
         requests = self._selection.requests

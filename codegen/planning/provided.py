@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from codegen.diagnostics import Note, Position, Report, counted, quoted
+from codegen.diagnostics import Note, Position, Report, quoted
 from codegen.model.function import NativeFunction, Operator
 from codegen.model.schema import OperatorName
 from codegen.operators.index import OperatorIndex
@@ -15,6 +15,7 @@ from codegen.readers.text import decode, opened
 from codegen.readers.yaml_reader import read_yaml
 from codegen.selection.reading import SelectionReader
 from codegen.selection.requests import Selection
+from codegen.targets.protocol import Provided
 
 _FLAG = "--provided"
 _WHOLE_NAMESPACE = re.compile(r"(?<![^\s,;])(\w+)::\*(?![^\s,;])")
@@ -25,7 +26,7 @@ _HEAD_BYTES = 1 << 16
 class ProvidedOperators:
     def __init__(self, options: Options, index: OperatorIndex, report: Report) -> None:
         self._index, self._report = index, report
-        self._severity = options.unsupported_severity
+        self._severity = options.model_severity
         self._namespaces: set[str] = set()
         self._files: list[OperatorSource] = []
         self._in_files: dict[OperatorName, list[OperatorSource]] = {}
@@ -83,22 +84,18 @@ class ProvidedOperators:
         kernels = tuple(kernel for entry in entries for kernel in entry.kernels)
         return entries[0]._replace(kernels=kernels) if entries else None
 
-    def kernel_count(self, selection: Selection) -> int:
-        """Returns how many slots of ExecuTorch's registry they take, as far as that is known."""
+    def summary(self, selection: Selection) -> Provided:
+        """A name says nothing of what else its library registers, so only kernel files count."""
+        if self.is_empty:
+            return Provided()
         definitions = [file.definition(name) for file in self._files for name in file.names(None)]
-        count = sum(len(each.operator.kernels) if each.operator else 1 for each in definitions)
-        known = {request.name for request in selection.requests}
-        if self._namespaces or self._named.requests:
-            known.update(name for source in self._index.sources for name in source.names(None))
-        names = {name for name in known if self.position_of(name)}
-        names |= {r.name for r in self._named.requests if not any(map(r.covers, names))}
-        names -= self._in_files.keys()
-        for namespace in sorted(self._namespaces):
-            slots = counted(sum(name.namespace == namespace for name in names), "slot")
-            message = f"the registry gets {slots} for '{namespace}::*', which is all that is known"
-            hint = "if other code registers more, name them or their kernel file"
-            self._report.add("note", message, Position(_FLAG), hint)
-        return count + len(names)
+        operators = [each.operator for each in definitions]
+        is_counted = all(operators) and not (self._namespaces or self._named.requests)
+        return Provided(
+            sorted({r.name for r in selection.requests if self.position_of(r.name)}),
+            sum(len(each.kernels) or 1 for each in operators if each) if is_counted else None,
+            len(self._files),
+        )
 
 
 def _is_kernel_file(path: str) -> bool:

@@ -39,5 +39,5 @@ def report_typos(selection: Selection, options: Options, report: Report) -> list
     )
     provided = ProvidedOperators(options, index, report)
     unresolved = UnresolvedRequests(Selection.unite(inputs), index, either, provided)
-    unresolved.report_missing(report, options.unsupported_severity)
+    unresolved.report_missing(report, options._replace(strict=bool(options.strict)))
     return [*index.files_read, *provided.files_read]

@@ -15,6 +15,7 @@ from codegen.diagnostics import (
 from codegen.model.schema import OperatorName
 from codegen.operators.index import OperatorIndex
 from codegen.operators.suggestions import suggestion
+from codegen.options import Options
 from codegen.planning.provided import ProvidedOperators
 from codegen.runtimes import RuntimeOperators
 from codegen.selection.requests import EXACT_NOTE, Request, Selection
@@ -68,12 +69,14 @@ class UnresolvedRequests:
     def _is_from_a_model(self, name: OperatorName) -> bool:
         return any(request.position.file in self._models for request in self.missing.get(name, ()))
 
-    def report_missing(self, report: Report, severity: Severity) -> None:
+    def report_missing(self, report: Report, options: Options) -> None:
         """An input with many gets a few in detail, and the names of the others in one message."""
-        by_file: dict[str, list[OperatorName]] = {}
+        needed = self._selection.needed_by_models()
+        by_file: dict[tuple[str, Severity], list[OperatorName]] = {}
         for name, requests in self.missing.items():
-            by_file.setdefault(requests[0].position.file, []).append(name)
-        for file, names in by_file.items():
+            key = requests[0].position.file, options.severity_for(name in needed)
+            by_file.setdefault(key, []).append(name)
+        for (file, severity), names in by_file.items():
             in_detail = names if len(names) <= MOST_LISTED else names[:_IN_DETAIL_OF_MANY]
             for name in in_detail:
                 self._report_missing(name, self.missing[name], report, severity)
@@ -83,15 +86,15 @@ class UnresolvedRequests:
                 )
                 report.add(severity, message, Position(file), "explain --json names them all")
 
-    def report_to(self, report: Report, severity: Severity) -> None:
-        self.report_missing(report, severity)
+    def report_to(self, report: Report, options: Options) -> None:
+        self.report_missing(report, options)
         self._warn_of_built_in_namesakes(report)
         if self.built_in and self._has_registry:
             count = counted(len(self.built_in), "selected operator")
             report.add("note", f"the runtime provides {count} itself", None, *self._conditions())
         if self.missing:  # One of these may be the entry that was meant.
             faults = self._index.nameless_faults()
-            report.extend(fault._replace(severity=severity) for fault in faults)
+            report.extend(fault._replace(severity=options.unsupported_severity) for fault in faults)
 
     def _report_missing(
         self, name: OperatorName, requests: list[Request], report: Report, severity: Severity

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from codegen.diagnostics import fault
+from codegen.diagnostics import fault, listed
 from codegen.readers.document import Document, Node
 
 ATEN_SECTIONS = ("supported", "autograd", "full_codegen", "official")
@@ -15,9 +15,28 @@ def is_backend_list(root: Node) -> bool:
     return not keys.isdisjoint(ATEN_SECTIONS) or {"backend", "custom"} <= keys
 
 
+def refuse_sections(document: Document, root: Node) -> None:
+    """Raises InputError for a file that has its entries under a key for each library."""
+    sections = root.value if isinstance(root.value, dict) and not is_backend_list(root) else {}
+    if sections and all(map(_has_entries, sections.values())):
+        raise fault(
+            "this is the operator list of an out-of-tree back end, in sections by library: "
+            f"{listed(sections)}",
+            document.at(root),
+            "give the entries as one list: names with their namespaces to --select, and whole "
+            "schemas to --custom-ops",
+        )
+
+
+def _has_entries(section: Node) -> bool:
+    items = section.value if isinstance(section.value, list) else []
+    return any(isinstance(item.value, dict) and "func" in item.value for item in items)
+
+
 def refuse_backend_list(document: Document) -> None:
     """Raises InputError for such a file, where schemas are wanted."""
     root = document.root
+    refuse_sections(document, root)
     if isinstance(root.value, dict) and is_backend_list(root):
         key = next(key for key in root.value if key in (*ATEN_SECTIONS, *OWN_SECTIONS))
         layout = f"its operators stand under keys such as '{key}'"

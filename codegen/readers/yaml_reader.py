@@ -30,6 +30,8 @@ except ImportError:  # PyYAML built without libyaml.
     from yaml import BaseLoader as _Parser  # type: ignore[assignment]
 
 _NOT_SPACE = re.compile(r"\S")
+_JSON_START = re.compile(r"(?:\s|#.*|---)*[\[{]")
+_ESCAPE = re.compile(r"\\\\|(?P<halves>(?:\\u[dD][89a-fA-F][0-9a-fA-F]{2})+)")
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 
 
@@ -72,6 +74,8 @@ def _json_texts_as_documents(source: str) -> str | None:
 
 def _parse(source: str, builder: _TreeBuilder) -> tuple[Document, list[Node]]:
     path, parser = builder.path, None
+    if "\\u" in source and _JSON_START.match(source, 0, 10_000):
+        source = _ESCAPE.sub(_without_surrogates, source)
     try:
         parser = _Parser(source if _Parser.__name__[0] == "C" else _without_tabs(source))
         roots = builder.build(parser.get_event) or [Node(None, 1, 1)]
@@ -92,9 +96,15 @@ def _parse(source: str, builder: _TreeBuilder) -> tuple[Document, list[Node]]:
     return Document(path, source, roots[0], builder.repeated_keys), roots
 
 
+def _without_surrogates(escape: re.Match[str]) -> str:
+    """JSON writes a character such as an emoji as two escapes, which YAML does not join."""
+    halves = bytes.fromhex(escape[0].replace("\\u", "")) if escape["halves"] else None
+    return halves.decode("utf-16-be", "replace") if halves else escape[0]
+
+
 def _without_tabs(source: str) -> str:
     """PyYAML's own parser takes no tab between tokens, where libyaml and JSON do."""
-    if re.match(r"(?:\s|#.*|---)*[\[{]", source[:10_000]):
+    if _JSON_START.match(source, 0, 10_000):
         return source.replace("\t", " ")
     return (
         re.sub(r"(?<=[^\s])[ \t]+", lambda gap: gap[0].replace("\t", " "), source)

@@ -1,4 +1,4 @@
-"""Reads the items of `--keep-dtypes`."""
+"""Reads the items of `--keep-dtypes` and `--narrow-dtypes`."""
 
 from __future__ import annotations
 
@@ -6,11 +6,12 @@ import re
 from collections.abc import Iterable
 
 from codegen.diagnostics import Position, Report, did_you_mean, fault, quoted
-from codegen.model.dtypes import DtypeRequest, ScalarType
+from codegen.model.dtypes import DtypeRequest, OperatorPattern, ScalarType
 from codegen.model.types import NAMED_CONSTANTS, BaseType
 from codegen.selection.spellings import parse_name
 
 FLAG = Position("--keep-dtypes")
+NARROW_FLAG = Position("--narrow-dtypes")
 _DTYPES: dict[str, ScalarType | None] = {
     **{name: ScalarType(n) for name, n in NAMED_CONSTANTS[BaseType.SCALAR_TYPE].items()},
     **{dtype.name.lower(): dtype for dtype in ScalarType},
@@ -40,3 +41,15 @@ def _request(item: str) -> DtypeRequest:
             hint = did_you_mean(name, [*_DTYPES, *ScalarType.__members__])
             raise fault(f"unknown dtype {quoted(word)}", FLAG, hint)
     return DtypeRequest(item, parsed[0] if parsed else None, tuple(_DTYPES[n] for n in names))
+
+
+def read_operator_patterns(items: Iterable[str], report: Report) -> list[OperatorPattern]:
+    patterns = []
+    for word in (word for item in items for word in re.findall(r"[^\s,;]+", item)):
+        if whole := re.fullmatch(r"(?:(\w+)::)?\*", word):
+            patterns.append(OperatorPattern(word, whole[1], None))
+        elif parsed := parse_name(word):
+            patterns.append(OperatorPattern(word, parsed[0].namespace, parsed[0]))
+        else:
+            report.error(f"{quoted(word)} is no operator, 'NAMESPACE::*' or '*'", NARROW_FLAG)
+    return patterns

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
 from codegen.diagnostics import InputError, Position, Report, Severity, fault
 from codegen.readers.text import opened, read_rest, read_text
@@ -25,15 +24,12 @@ from codegen.selection.requests import EVERYTHING, Selection, SelectionInput
 from codegen.selection.spellings import KnownOperators
 
 ALLOWLIST = "--op_registration_allowlist"
-ALLOWLIST_FILE = "--TEST_ONLY_op_registration_allowlist_yaml_path"
-SELECTOR_FILE = "--op_selection_yaml_path"
 
 # `List` is the name of an overload, as in `_foreach_add.List`.
 _PATH_LIKE = re.compile(
     r"[/\\]|\.(?!List$)(?i:ya?ml|json|txt|[ct]sv|md|li?st|pt[ldeh2]?|bpte|ff|zip|bin)$|\*\.\w+$"
 )
 _C_SUFFIXES = (".h", ".hpp", ".c", ".cc", ".cpp", ".inc")
-_T = TypeVar("_T")
 
 
 class SelectionReader:
@@ -41,7 +37,7 @@ class SelectionReader:
 
     A bad name is reported with `severity`. `known` settles ambiguous spellings.
     `detail` says how much of a model is read.
-    `backends` are the delegates that the app links.
+    `backends` has the delegates that the app links, and the severity of one that it lacks.
     """
 
     def __init__(
@@ -50,9 +46,9 @@ class SelectionReader:
         severity: Severity,
         known: KnownOperators | None = None,
         detail: Detail = Detail.OPERATORS,
-        backends: Collection[str] | None = None,
+        backends: tuple[Sequence[str] | None, Severity] = (None, "error"),
     ):
-        self._severity, self._backends = severity, backends
+        self._backends = backends
         self._detail = detail
         self.report = report
         self.files_read: list[str] = []
@@ -65,7 +61,7 @@ class SelectionReader:
 
     def read(self, flags: SelectionFlags) -> Selection:
         empty_allowlist = self._read_allowlist(flags)
-        if selector_file := self._last(flags.selector_files, SELECTOR_FILE):
+        for selector_file in filter(None, flags.selector_files):
             self._read_file(selector_file)
         self._read_items(flags.select or (), flags.select_label)
         if self._inputs or flags.select is not None or self.report.failed:
@@ -98,26 +94,15 @@ class SelectionReader:
                 self.report.warning(message, request.position, "name it to keep it")
 
     def _read_allowlist(self, flags: SelectionFlags) -> str | None:
-        """Keeps the meaning of PyTorch's generator. Returns the name of an empty allowlist."""
-        names = self._last(flags.allowlists, ALLOWLIST)
-        path = self._last(flags.allowlist_files, ALLOWLIST_FILE)
-        if names:
-            if path:
-                message = f"this file is ignored, because {ALLOWLIST} is given too"
-                self.report.warning(message, Position(path), "--select unites names and files")
-            self._read_items(names, ALLOWLIST)
-        elif path:
+        """Returns the name of an empty allowlist, which to PyTorch's generator means everything."""
+        empty = ALLOWLIST if flags.allowlists else None
+        self._read_items([name for names in flags.allowlists for name in names], ALLOWLIST)
+        for path in filter(None, dict.fromkeys(flags.allowlist_files)):
             self._read_file(path)
             if path in self._blank_files:
                 self._inputs.pop()
-                return path
-        return ALLOWLIST if flags.allowlists else None
-
-    def _last(self, values: Sequence[_T], flag: str) -> _T | None:
-        if any(value != values[-1] for value in values):
-            message = f"{flag} is given {len(values)} times, and only the last counts"
-            self.report.warning(message, None, "--select unites all its items")
-        return values[-1] if values else None
+                empty = path
+        return empty
 
     def _read_items(self, items: Sequence[str], flag: str) -> None:
         names = []
@@ -203,7 +188,7 @@ class SelectionReader:
             except NotAModel as other:
                 raise fault(other.what_it_is, Position(path), other.way_on) from None
             for model in models or ():
-                report_delegates(model, self._backends, self._severity, self.report)
+                report_delegates(model, *self._backends, self.report)
             self._inputs += models or self._lists.file(text, path)
             if not models and is_blank(text):
                 self._blank_files.add(path)

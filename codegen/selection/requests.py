@@ -52,7 +52,14 @@ class SelectionInput(NamedTuple):
     selector: OperatorSelector
     origin: Origin | None = None
     delegates: tuple[str, ...] = ()  # The back ends that run parts of a model on their own.
-    program: Program | None = None  # Only for a target that compiles it.
+    program: Program | None = None  # Only where its calls alone do not tell enough.
+    has_inline_weights: bool = False  # In the layout that ExecuTorch gave up in 0.7.
+
+    @property
+    def is_from_a_model(self) -> bool:
+        """Whether it is a model, or a selector that has a model's calls."""
+        calls = (call for request in self.requests for call in request.calls or ())
+        return self.kind == "model" or any(not call.has_only_dtypes for call in calls)
 
     @staticmethod
     def of(
@@ -115,6 +122,11 @@ class Selection(NamedTuple):
         """The delegates that the ExecuTorch programs need."""
         programs = (each for each in self.inputs if each.origin is Origin.PROGRAM)
         return sorted({name for program in programs for name in program.delegates})
+
+    def needed_by_models(self) -> set[OperatorName]:
+        inputs = (each for each in self.inputs if each.is_from_a_model)
+        requests = (request for each in inputs for request in each.requests)
+        return {request.name for request in requests if request.entry.is_root_operator}
 
     def requests_for(self, name: OperatorName) -> tuple[Request, ...]:
         if not self.requests_by_bare_name:

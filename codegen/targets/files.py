@@ -27,6 +27,7 @@ class SourceFile(NamedTuple):
     # The template's macros that print operators, each with all its rows. `explain` calls them too.
     macros: Mapping[str, Sequence[OperatorRow]] = {}
     data: bytes | None = None  # The content of a file that has no template.
+    starts_with_kernel_headers: bool = False  # Then a build may precompile that header for it.
 
 
 class Namespace(NamedTuple):

@@ -14,7 +14,7 @@ from codegen.model.kernels import Call
 from codegen.model.schema import OperatorName
 from codegen.model.text_enum import TextEnum
 from codegen.options import Options
-from codegen.runtimes import Runtime
+from codegen.runtimes import Release, Runtime
 from codegen.selection.models.contents import Detail
 from codegen.selection.requests import Origin, Request, Selection
 from codegen.targets.files import SourceFile
@@ -72,6 +72,14 @@ class PrunedBinding(Protocol):
     def kept_dtypes(self) -> Sequence[KeptDtype]: ...
 
 
+class Provided(NamedTuple):
+    """What `--provided` says of other code."""
+
+    selected: Sequence[OperatorName] = ()
+    kernel_count: int | None = 0  # All that it registers, or None if that is not known.
+    kernel_files: int = 0
+
+
 BindingT = TypeVar("BindingT", bound=Binding)
 
 
@@ -84,7 +92,7 @@ class Build(Generic[BindingT]):
     custom_operators: Sequence[Operator]  # Selected or not. Kernel libraries have none.
     python_kernels: Sequence[PythonKernel]  # Selected or not.
     kernel_sources: KernelSources
-    provided_kernels: int  # How many other code registers.
+    provided: Provided
     overloads_of: Callable[[OperatorName], list[NativeFunction]]  # Selected or not.
 
 
@@ -108,6 +116,14 @@ class Target(Protocol[BindingT]):
 
     def bind(self, operator: Operator, calls: Sequence[Call] | None) -> BindingT | Refusal:
         """Decides how an operator is generated. `calls` is None if any call may come."""
+
+    def with_sources(self, binding: BindingT, sources: KernelSources) -> BindingT:
+        """Returns a binding with what the sources of its kernels show."""
+        return binding
+
+    def release(self) -> Release | None:
+        """Returns the runtime's release, if the schemas are not what tells it."""
+        return None
 
     def mismatches(self, function: NativeFunction, request: Request) -> Iterable[Mismatch]:
         """Yields how the calls of a model do not fit the schema that will serve them."""

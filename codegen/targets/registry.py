@@ -19,6 +19,10 @@ class TargetEntry(NamedTuple):
     default_folder: str = "build/generated"
 
 
+_OF_KERNEL_LIBRARIES = (
+    *("kernels", "kernel_sources", "exclude_sources", "group_sources"),
+    *("keep_dtypes", "narrow_dtypes", "backends"),
+)
 # Without --target, the first one that takes all the given flags is meant.
 TARGETS = {
     # PyTorch's folder is for this one alone: it has a Functions.h of its own.
@@ -27,11 +31,11 @@ TARGETS = {
     ),
     "executorch": TargetEntry(
         "codegen.targets.executorch.target:ExecuTorchTarget",
-        ("kernels", "kernel_sources", "keep_dtypes", "backends", "add_exception_boundary"),
+        (*_OF_KERNEL_LIBRARIES, "add_exception_boundary"),
     ),
     "direct": TargetEntry(
         "codegen.targets.direct.target:DirectTarget",
-        ("kernels", "kernel_sources", "keep_dtypes", "backends", "temp_bytes", "weights_section"),
+        (*_OF_KERNEL_LIBRARIES, "temp_bytes", "weights_section", "model_names"),
     ),
     "dispatcher": TargetEntry("codegen.targets.dispatcher.target:DispatcherTarget"),
     "stable": TargetEntry("codegen.targets.stable.target:StableTarget", ("oldest_torch",)),

@@ -4,6 +4,8 @@
 
 #include "DirectInstance.h"
 
+#include <cstdlib>
+
 #if defined(__GNUC__)
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunused-parameter" // ExecuTorch's header has some.
@@ -128,6 +130,52 @@ inline void take_number(Context& context, Frame& frame, uint32_t index, const EV
   }
 }
 
+// The loaded instances of one class. A static one may be constructed before its backend, and so be
+// destroyed after it. An exit handler from the first load runs while both are still there.
+template <class Loaded>
+class LoadedInstances {
+ public:
+  static void add(Loaded& instance) {
+    const Lock lock{};
+    instance.next_loaded_ = first_;
+    first_ = &instance;
+    has_handler_ = has_handler_ || std::atexit(unload_all) == 0;
+  }
+
+  static void remove(Loaded& instance) {
+    const Lock lock{};
+    for (Loaded** link = &first_; *link; link = &(*link)->next_loaded_) {
+      if (*link == &instance) {
+        *link = instance.next_loaded_;
+        return;
+      }
+    }
+  }
+
+ private:
+  struct Lock {
+#if ATOMIC_BOOL_LOCK_FREE == 2 // A core without atomic instructions has one thread at a time.
+    Lock() {
+      while (is_locked_.exchange(true, std::memory_order_acquire)) {
+      }
+    }
+#endif
+    ~Lock() {
+      is_locked_.store(false, std::memory_order_release);
+    }
+  };
+
+  static void unload_all() {
+    while (first_) {
+      first_->unload();
+    }
+  }
+
+  static inline Loaded* first_;
+  static inline bool has_handler_;
+  static inline std::atomic<bool> is_locked_;
+};
+
 template <class Needs>
 class DelegatingInstance : public Instance<Needs> {
  public:
@@ -139,7 +187,7 @@ class DelegatingInstance : public Instance<Needs> {
 
   // Has each back end prepare its part. The first `execute` does that otherwise.
   Error load() {
-    return loaded_
+    return is_loaded()
         ? Error::Ok
         : load(*::new (allocator_.bytes) FixedAllocator(sizeof backend_memory_, backend_memory_));
   }
@@ -147,21 +195,24 @@ class DelegatingInstance : public Instance<Needs> {
   // For back ends that need more than `kBackendBytes`. The allocator must outlive the instance.
   Error load(MemoryAllocator& allocator) {
     unload();
+    this->frame(); // A backend may log.
     delegates_ = {Needs::kDelegatePlan.method, rows_, nullptr};
-    this->frame().set_delegates(&delegates_);
     const DelegatePlan& plan = Needs::kDelegatePlan;
     ::new (named_.bytes) NamedBlobs({plan.named_data, plan.named_data_count}, Needs::kPlan.weights);
-    for (; loaded_ < Needs::kDelegates; ++loaded_) {
-      if (const Error error = load_one(plan.delegates[loaded_], rows_[loaded_], allocator);
-          error != Error::Ok) {
-        unload();
+    for (size_t i = 0; i < Needs::kDelegates; ++i) {
+      if (const Error error = load_one(plan.delegates[i], rows_[i], allocator); error != Error::Ok) {
+        destroy_first(i);
         return error;
       }
     }
+    this->frame().set_delegates(&delegates_);
+    LoadedInstances<DelegatingInstance>::add(*this);
     return Error::Ok;
   }
 
   Error execute() {
+    static_assert(
+        Needs::kTempBytes >= Needs::kKnownTempBytes, "Raise --temp-bytes, or call execute(temp)");
     FixedAllocator temp(Needs::kTempBytes, this->temp_memory());
     return execute(temp);
   }
@@ -173,6 +224,12 @@ class DelegatingInstance : public Instance<Needs> {
   }
 
  private:
+  friend class LoadedInstances<DelegatingInstance>;
+
+  bool is_loaded() {
+    return this->is_started() && this->frame().delegates();
+  }
+
   Error load_one(const DelegateRow& row, Delegate& delegate, MemoryAllocator& allocator) {
     const DelegatePlan& plan = Needs::kDelegatePlan;
     uint8_t* weights = const_cast<uint8_t*>(Needs::kPlan.weights);
@@ -193,9 +250,17 @@ class DelegatingInstance : public Instance<Needs> {
     return handle.error();
   }
 
+  void destroy_first(size_t count) {
+    while (count-- > 0) {
+      rows_[count].backend->destroy(rows_[count].handle);
+    }
+  }
+
   void unload() {
-    for (; loaded_ > 0; --loaded_) {
-      rows_[loaded_ - 1].backend->destroy(rows_[loaded_ - 1].handle);
+    LoadedInstances<DelegatingInstance>::remove(*this);
+    if (is_loaded()) {
+      this->frame().set_delegates(nullptr);
+      destroy_first(Needs::kDelegates);
     }
   }
 
@@ -205,7 +270,7 @@ class DelegatingInstance : public Instance<Needs> {
   Delegates delegates_ = {};
   Delegate rows_[Needs::kDelegates] = {};
   CompileSpec specs_[Needs::kCompileSpecs + 1] = {};
-  size_t loaded_ = 0;
+  DelegatingInstance* next_loaded_ = nullptr;
 };
 
 } // namespace aten_codegen::direct

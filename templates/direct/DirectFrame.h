@@ -124,10 +124,6 @@ class Frame {
     Room<Scalar>* numbers;
   };
 
-  bool is_prepared() const {
-    return plan_ != nullptr;
-  }
-
   ET_NOINLINE void prepare(const Plan& plan, const Memory& memory) {
     plan_ = &plan;
     places_[kArena] = memory.arena;

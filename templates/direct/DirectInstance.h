@@ -41,12 +41,50 @@ struct FixedAllocator final : MemoryAllocator {
   static void operator delete(void*) {}
 };
 
-// The dim order is not compared: a tensor may lack one, and asking for it then aborts.
+// A tensor may lack a dim order, and `dim_order()` then aborts. The only way to ask is the private
+// member, which an explicit instantiation may name.
+inline const uint8_t* dim_order_of(const TensorImpl& tensor);
+
+template <auto Member, class OfThisFile>
+struct DimOrderReader {
+  friend const uint8_t* dim_order_of(const TensorImpl& tensor) {
+    return tensor.*Member;
+  }
+};
+namespace {
+struct ThisFile;
+}
+template struct DimOrderReader<&TensorImpl::dim_order_, ThisFile>;
+
+// Whether the elements lie in the input's order. A tensor without a dim order is contiguous.
+inline bool has_order_of(const Shape& shape, const Tensor& value) {
+  const uint8_t* given = dim_order_of(*value.unsafeGetTensorImpl());
+  const auto sizes = value.sizes();
+  size_t next = 0;
+  for (size_t i = 0; i < shape.rank && value.numel() != 0; ++i) {
+    const size_t dimension = given ? given[i] : i;
+    if (dimension >= shape.rank) {
+      return false;
+    }
+    if (sizes[dimension] != 1) { // Where a dimension of one element stands makes no difference.
+      while (next < shape.rank && sizes[shape.dim_order[next]] == 1) {
+        ++next;
+      }
+      if (next == shape.rank || shape.dim_order[next++] != dimension) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
 inline Error set_tensor(Frame& frame, const Port& port, const Tensor& value) {
   const Shape& shape = frame.shape_of(port.index);
   ET_CHECK_OR_RETURN_ERROR(
       value.scalar_type() == shape.dtype && value.dim() == shape.rank, InvalidArgument,
       "The input's dtype or rank is not the model's");
+  ET_CHECK_OR_RETURN_ERROR(
+      has_order_of(shape, value), InvalidArgument, "The input's dim order is not the model's");
   void* data = value.mutable_data_ptr();
   ET_CHECK_OR_RETURN_ERROR(data || value.numel() == 0, InvalidArgument, "The input has no data");
   const bool is_planned = port.kind == Port::kTensor;
@@ -106,7 +144,7 @@ struct Borrowing : Needs {
 };
 
 // One method with all its memory. It starts as zeros, so a static one needs no flash and no code
-// before `main`. `Needs` is generated, and has the constants.
+// before `main`; its first use does not rely on that. `Needs` is generated, and has the constants.
 template <class Needs>
 class Instance : public Needs {
  public:
@@ -172,6 +210,8 @@ class Instance : public Needs {
   }
 
   Error execute() {
+    static_assert(
+        Needs::kTempBytes >= Needs::kKnownTempBytes, "Raise --temp-bytes, or call execute(temp)");
     if constexpr (Needs::kTempBytes == 0) {
       return run(nullptr);
     } else {
@@ -187,12 +227,12 @@ class Instance : public Needs {
 
   // The number under which the generated code has the call that failed the last `execute`, or -1.
   int failed_call() const {
-    return has_failed_ ? static_cast<int>(frame_.failed_step()) : -1;
+    return has_failed() ? static_cast<int>(frame_.failed_step()) : -1;
   }
 
   // The name of that call's operator or delegate, or an empty string.
   const char* failed_operator() const {
-    return has_failed_ ? Needs::operator_of(frame_.failed_step()) : "";
+    return has_failed() ? Needs::operator_of(frame_.failed_step()) : "";
   }
 
   // Returns state to its initial value, or to zeros if the program has none. Clears planned inputs.
@@ -218,17 +258,34 @@ class Instance : public Needs {
         "One of these methods has no state to share");
     uint8_t* shared = owner.frame().shared();
     ET_CHECK_OR_RETURN_ERROR(
-        shared && (!is_lending_ || shared == frame().shared()), InvalidState,
+        shared && (shared == frame().shared() || !is_lending_), InvalidState,
         "All instances must share the state of one owner");
-    frame();
     prepare(shared);
-    owner.is_lending_ = true;
+    owner.is_lending_ = owner.is_state_chosen_ = is_state_chosen_ = true;
     return Error::Ok;
   }
 
+  // Lets a method that may share its state run on its own.
+  void keep_own_state() {
+    static_assert(Needs::kOwnsState, "This instance has no room for state");
+    frame();
+    is_state_chosen_ = true;
+  }
+
  protected:
+  // An instance may lie in RAM that start-up does not clear. It then holds noise, or what it held
+  // before the last restart; only a variable of our own tells the second from a running instance.
+  bool is_started() const {
+    return self_ == this && Needs::has_started.load(std::memory_order_relaxed);
+  }
+
   Frame& frame() {
-    if (!frame_.is_prepared()) {
+    if (!is_started()) {
+      Needs::has_started.store(true, std::memory_order_relaxed);
+      self_ = this;
+      has_failed_ = is_lending_ = is_state_chosen_ = false;
+      frame_ = Frame();
+      std::memset(memory_, 0, Needs::kArenaBytes);
       init_platform_for_logging();
       prepare(Needs::kOwnsState ? memory_ + Needs::kArenaBytes - Needs::kSharedBytes : nullptr);
       if constexpr (Needs::kHasInitialValues) {
@@ -260,6 +317,10 @@ class Instance : public Needs {
   // A plain comparison with a count of 0 would draw -Wtype-limits.
   static bool is_below(size_t index, size_t count) {
     return index < count;
+  }
+
+  bool has_failed() const {
+    return is_started() && has_failed_;
   }
 
   static bool is_tensor(const Port& port) {
@@ -295,8 +356,9 @@ class Instance : public Needs {
   Error run(MemoryAllocator* temp) {
     frame();
     has_failed_ = false;
-    if constexpr (!Needs::kOwnsState) {
-      ET_CHECK_OR_RETURN_ERROR(frame_.shared(), InvalidState, "Call share_state_with first");
+    if constexpr (Needs::kMayShareState || !Needs::kOwnsState) {
+      ET_CHECK_OR_RETURN_ERROR(
+          is_state_chosen_, InvalidState, "Call share_state_with or keep_own_state first");
     }
     if constexpr (Needs::kHasCallersTensors) {
       for (size_t i = 0; i < Needs::kInputs + Needs::kOutputs; ++i) {
@@ -321,8 +383,10 @@ class Instance : public Needs {
   Room<Scalar> numbers_[at_least_one(Needs::kNumbers)] = {};
   Cell cells_[at_least_one(kLastingCells + kCellsForOneCall)] = {};
   int32_t dimensions_[at_least_one(Needs::kDimensions)] = {};
+  const Instance* self_ = nullptr;
   bool has_failed_ = false;
   bool is_lending_ = false;
+  bool is_state_chosen_ = false;
 };
 
 } // namespace aten_codegen::direct

@@ -1,6 +1,7 @@
 // Support code of aten-codegen: ExecuTorch's prim ops, on plain C++ values.
 //
-// The results are the interpreter's. Where that would crash or overflow, these fail the call or wrap.
+// Division and modulo round as in PyTorch, where the interpreter rounds as in C. The other results
+// are the interpreter's. Where that would crash or overflow, these fail the call or wrap.
 #pragma once
 
 #include "DirectFrame.h"
@@ -29,18 +30,13 @@ inline int64_t mul(int64_t a, int64_t b) {
   return static_cast<int64_t>(static_cast<uint64_t>(a) * static_cast<uint64_t>(b));
 }
 
-inline int64_t trunc_div(Context& context, int64_t a, int64_t b) {
-  return b == 0 ? fail(context, "Division by zero") : b == -1 ? sub(0, a) : a / b;
-}
-
-// It has the sign of `a`, unlike Python's.
-inline int64_t mod(Context& context, int64_t a, int64_t b) {
-  return sub(a, mul(trunc_div(context, a, b), b));
-}
-
 inline int64_t floor_div(Context& context, int64_t a, int64_t b) {
-  const int64_t quotient = trunc_div(context, a, b);
+  const int64_t quotient = b == 0 ? fail(context, "Division by zero") : b == -1 ? sub(0, a) : a / b;
   return quotient - (mul(quotient, b) != a && (a < 0) != (b < 0));
+}
+
+inline int64_t mod(Context& context, int64_t a, int64_t b) {
+  return sub(a, mul(floor_div(context, a, b), b));
 }
 
 inline double floor_div(double a, double b) {

@@ -15,6 +15,10 @@
 #define EXECUTORCH_SELECTIVE_BUILD_DTYPE // ExecuTorch's selective_build.h then uses our function.
 #endif
 
+// newlib defines PRIi64 only if its own <stdint.h> was read before <inttypes.h>, and Debian's
+// cross compiler has another. <stdio.h> brings newlib's.
+#include <stdio.h>
+
 #include <executorch/runtime/core/exec_aten/util/scalar_type_util.h>
 #include <executorch/runtime/platform/abort.h>
 #include <executorch/runtime/platform/log.h>

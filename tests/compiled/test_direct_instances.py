@@ -177,7 +177,9 @@ def test_weights_are_constant_data_in_the_named_section(count, compiler, tmp_pat
     assert int(size, 16) == 4 * count and "READONLY" in flags
 
 
-@pytest.mark.parametrize("target", ["arm64-apple-ios", "x86_64-w64-mingw32", "thumbv7em-none-eabi"])
+@pytest.mark.parametrize(
+    "target", ["arm64-apple-ios", "x86_64-w64-mingw32", "thumbv7em-none-eabi", "wasm32"]
+)
 def test_large_weights_assemble_for_other_systems(target, tmp_path):
     folder = direct.compiled(tmp_path, "--select", returning_weights(tmp_path / "m.pte", 300_000))
     flags = [f"--target={target}", "-nostdinc++", *STRICT]

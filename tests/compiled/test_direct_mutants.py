@@ -63,7 +63,7 @@ def outcomes(folder, models):
     lines.append("int main() {")
     for stem in (model.stem for model in models):
         method = re.search(r"^class (\w+)", (folder / f"{stem}.h").read_text(), re.MULTILINE)[1]
-        weights = f"aten_codegen_weights_{stem}, {stem}::kWeightBytes"
+        weights = f"{stem}::{method}::kPlan.weights, {stem}::kWeightBytes"
         lines.append(f'try_method<{stem}::{method}>("{stem}", {weights});')
     source = write(folder / "main.cc", "\n".join([*lines, "}"]))
     flags = [*EXECUTORCH_FLAGS, *direct.SANITISERS, "-DATEN_CODEGEN_KEEP_ALL_TENSORS=0"]

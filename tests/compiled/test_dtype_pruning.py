@@ -2,12 +2,13 @@
 # ruff: noqa: E501
 
 import re
+import shutil
 
 import pytest
 import torch
 
 from tests.support import exported
-from tests.support.commands import generate, run, write
+from tests.support.commands import command, generate, run, write
 from tests.support.environment import ROOT, need_program
 from tests.support.toolchain import (
     CPP,
@@ -21,7 +22,7 @@ from tests.support.toolchain import (
 from tests.support.wheels import TORCH_SCHEMAS
 
 KERNELS = ROOT / "examples" / "small_binary" / "kernels"
-LIBRARY = ["-s", TORCH_SCHEMAS, "--kernels", KERNELS / "kernels.yaml", "--strict"]
+LIBRARY = ["-s", TORCH_SCHEMAS, "--kernels", KERNELS / "kernels.yaml", "--narrow-dtypes", "*"]
 FLAGS = [*EXECUTORCH_FLAGS, *STRICT]
 KEPT = {"mul<float>", "relu<int>", "unary<float>", "unary<double>"}
 
@@ -140,3 +141,51 @@ def test_every_way_to_give_a_label(model, compiler, tmp_path):
         *("late<float>", "late<double>", f"late<{int32}>"),
         *("nested<float>", f"parameter<{int32}>"),
     }
+
+
+SURPRISING = """
+#ifdef ET_SWITCH_REAL_TYPES
+#error "A header came before the first line"
+#endif
+#include "util/shapes.h"
+namespace tiny::native {
+Tensor& mul_out(Context& context, const Tensor& a, const Tensor& b, Tensor& out) {
+  ET_SWITCH_REAL_TYPES(executorch::aten::ScalarType::Long, context, "mul.out", T, [&] {
+    for (int i = T(); i < out.numel(); ++i) {
+      out.mutable_data_ptr<float>()[i] = a.const_data_ptr<float>()[i] * b.const_data_ptr<float>()[i];
+    }
+  });
+  return out;
+}
+}
+"""
+
+
+def test_a_kernel_that_nobody_vouches_for_keeps_a_dtype_that_no_call_shows(model, tmp_path):
+    kernels = shutil.copytree(KERNELS, tmp_path / "k")
+    write(kernels / "op_mul.cpp", SURPRISING)
+    flags = [
+        *LIBRARY[:4],
+        "--kernel-sources",
+        kernels,
+        "--select",
+        model,
+        "--narrow-dtypes",
+        "relu",
+    ]
+    status, _, err = command("generate", *flags, "-d", folder := tmp_path / "out")
+    assert status == 0 and "all dtypes stay in aten::mul.out, aten::tanh.out" in err
+    built = objects(sources_in(folder), [*FLAGS, "-Os"], [folder, kernels])
+    assert {name for name in instantiations(built) if "relu" in name} == {"relu<int>"}
+    exported.assert_runs_as_eager(program(built), model, Mixed(), INPUTS)
+
+
+def test_the_manuals_steps_for_a_build_that_takes_a_list_of_files(model, tmp_path):
+    flags = [*LIBRARY, "--kernel-sources", KERNELS, "--select", model]
+    folder = generate(tmp_path, *flags)
+    listed = command("explain", "--list-sources", *flags).out.splitlines()
+    ours = [path for path in sources_in(folder) if not path.name.startswith("SelectedKernels")]
+    pruning = [*FLAGS, "-Os", "-include", folder / "DtypePruning.h"]
+    built = objects(ours, FLAGS, [folder]) + objects(listed, pruning, [folder, KERNELS])
+    assert instantiations(built) == KEPT
+    exported.assert_runs_as_eager(program(built), model, Mixed(), INPUTS)

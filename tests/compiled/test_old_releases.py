@@ -52,6 +52,7 @@ def test_executorch_1_0(tmp_path):
     wrappers = generate(tmp_path / "a", *every_type, *in_python, "--strict")
     keys = "operators: {aten::relu.out: }\net_kernel_metadata: {aten::relu.out: ['v1/3;|3;|3;']}"
     library = ["--kernels", KERNELS / "kernels.yaml", "--kernel-sources", KERNELS]
+    library += ["--narrow-dtypes", "*"]
     pruned = generate(
         tmp_path / "b", "-s", SAMPLE, *library, "--select", write(tmp_path / "s", keys)
     )

@@ -38,7 +38,7 @@ def test_the_production_list_passes_strict(tmp_path):
     assert len(wrapped(tmp_path)) == 438
 
 
-def test_only_the_stale_model_fails_against_its_schemas():
+def test_only_the_outdated_models_fail():
     corpus = public_files() / "corpus"
     libraries = [corpus / f"kernel-yaml/et_{n}.yaml" for n in ("cortex_m_operators", "quantized")]
     errors = {}
@@ -47,6 +47,7 @@ def test_only_the_stale_model_fails_against_its_schemas():
         flags = ["-s", TORCH_SCHEMAS, "--strict", "--provided", "etnp::*", *kernels]
         status, _, err = command("generate", "--dry-run", *flags, "--select", path)
         errors |= {path.name: err} if status else {}
+    assert "'constant_buffer'" in errors.pop("et_deprecated_linear.pte")
     assert list(errors) == ["et_keyword_spotting_stale.pte"]
     assert "has 10 stack slots, and the schema needs 11" in errors.popitem()[1]
 

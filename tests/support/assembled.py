@@ -3,7 +3,11 @@
 from math import prod
 
 from executorch.exir import schema
-from executorch.exir._serialize._program import PTEFile, serialize_pte_binary
+from executorch.exir._serialize._program import (
+    PTEFile,
+    _program_to_flatbuffer,
+    serialize_pte_binary,
+)
 from executorch.exir.scalar_type import ScalarType
 
 
@@ -79,7 +83,9 @@ class Assembler:
     def emit(self, instruction):
         self.instructions.append(schema.Instruction(instruction))
 
-    def save(self, path, inputs=(), outputs=(), names=("forward",)):
+    def save(
+        self, path, inputs=(), outputs=(), names=("forward",), has_old_layout=False, **options
+    ):
         inputs, outputs = list(map(self.slot, inputs)), list(map(self.slot, outputs))
         chain = schema.Chain([], [], self.instructions, None)
         parts = (self.values, inputs, outputs, [chain], self.operators, self.delegates)
@@ -89,5 +95,8 @@ class Assembler:
         ]
         nothing = schema.SubsegmentOffsets(0, [])
         program = schema.Program(0, plans, self.constants, self.blobs, [], nothing)
-        path.write_bytes(bytes(serialize_pte_binary(PTEFile(program))))
+        if has_old_layout:  # The weights then stay in `constant_buffer`.
+            path.write_bytes(_program_to_flatbuffer(program).data)
+        else:
+            path.write_bytes(bytes(serialize_pte_binary(PTEFile(program), **options)))
         return path

@@ -30,6 +30,17 @@ LIBRARIES = [
     *("-Wl,--no-as-needed", "-lexecutorch_kernels_optimized", "-lexecutorch_backend_xnnpack"),
     *(*EXECUTORCH_LIBRARIES, "-ldl", *SANITISERS),
 ]
+APP_HELPERS = """
+using executorch::runtime::Error;
+// Prints the first output for an input of equal elements, or the error.
+template <class Method> void show(Method& method, float value) {
+  const auto input = method.input(0);
+  std::fill_n(input.template mutable_data_ptr<float>(), input.numel(), value);
+  const Error error = method.execute();
+  error == Error::Ok ? std::printf("%g ", *method.output(0).template const_data_ptr<float>())
+                     : std::printf("error%d ", int(error));
+}
+"""
 DTYPES = {
     torch.float: ScalarType.Float,
     torch.double: ScalarType.Double,
@@ -38,7 +49,8 @@ DTYPES = {
 
 
 def compiled(folder, *flags):
-    return generate(folder, "--target", "direct", *KERNEL_FLAGS, *flags)
+    """Of the kernels that have no source here, none asks for more temporary memory than this."""
+    return generate(folder, "--target", "direct", *KERNEL_FLAGS, "--temp-bytes", 800, *flags)
 
 
 def in_one_file(folder):
@@ -96,3 +108,10 @@ def outputs(program, way, model, runs):
     script = write(model.with_suffix(".txt"), "\n".join(" ".join(map(str, line)) for line in lines))
     process = run(program, way, script, cwd=model.parent)
     return process.stdout.splitlines()
+
+
+def printed_by(app, folder, *libraries, flags=()):
+    """Builds an app with the models of a folder and the wheel's kernels, and runs it."""
+    text = f"#include <cstdio>\n{in_one_file(folder).read_text()}{APP_HELPERS}{app}"
+    built = objects([write(folder / "app.cc", text)], [*FLAGS, *flags], [folder])
+    return run(link([*built, *libraries], *LIBRARIES)).stdout

@@ -156,28 +156,6 @@ def test_bad_flags(relu, flags):
     assert status != 0 and next(flag for flag in flags[::-1] if flag.startswith("--")) in err
 
 
-@pytest.mark.parametrize(
-    ("body", "flags", "size"),
-    [
-        (None, [], 144),
-        ("", [], 0),
-        ("c.allocate_temp(1);", [], 144),
-        (None, ["--temp-bytes", 7], 7),
-    ],
-)
-def test_temporary_memory_is_guessed_only_where_a_kernel_may_ask(body, flags, size, tmp_path):
-    p = Assembler()
-    p.call("direct::reverse.out", p.tensor(10), p.tensor(10))
-    if body is not None:
-        head = "Tensor& reverse_through_temp(Context& c, const Tensor& x, Tensor& out)"
-        write(tmp_path / "k" / "k.cpp", f"namespace lab::native {{ {head} {{ {body} }} }}")
-        flags = ["--kernel-sources", tmp_path / "k"]
-    flags = [*direct.KERNEL_FLAGS, *flags, "--select", p.save(tmp_path / "m.pte")]
-    status, _, err = command("generate", "--target", "direct", *flags, "-d", tmp_path / "out")
-    assert status == 0 and f"kTempBytes = {size};" in (tmp_path / "out" / "m.h").read_text()
-    assert ("a guess for direct::reverse.out" in err) == (size == 144)
-
-
 def test_the_output_does_not_depend_on_where_the_model_is(relu, tmp_path):
     copy = shutil.copy(relu, tmp_path / relu.name)
     first, second = (
@@ -194,6 +172,7 @@ def test_a_damaged_model_gives_a_result_or_a_clean_error(relu, tmp_path):
         "- func: relu.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)\n  dispatch: {CPU: f}",
     )
     flags = ["--dry-run", "--target", "direct", "--kernels", library, "--select", path]
+    flags += ["--temp-bytes", 0]
     check_all(path, lambda rng: mutated(rng, data, keep_length=True), "generate", *flags)
 
 

@@ -48,7 +48,9 @@ def test_a_call_that_does_not_fit(program, tmp_path, arguments, problem, how, al
     assert status == 1 and err.count("error") == 1
     assert err.startswith(f"{program}: error: 'forward' calls 'aten::_softmax.out'")
     assert problem in err and f"{kernels}:1:9: note" in err and "different versions" in err
-    assert command("generate", "--dry-run", *flags) == (0, "", err.replace("error:", "warning:"))
+    assert command("generate", "--dry-run", *flags) == (1, "", err)
+    lenient = command("generate", "--dry-run", "--no-strict", *flags)
+    assert lenient == (0, "", err.replace("error:", "warning:"))
 
 
 def test_the_keys_of_all_provided_files_must_serve_a_call(program, tmp_path):

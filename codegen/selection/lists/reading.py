@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from codegen.diagnostics import Position, Report, Severity, fault
 from codegen.readers import limits
-from codegen.readers.backend_lists import is_backend_list
+from codegen.readers.backend_lists import is_backend_list, refuse_sections
 from codegen.readers.document import Document, Node
 from codegen.readers.text import position_in
 from codegen.readers.yaml_reader import parse_joined_yaml
@@ -167,6 +167,8 @@ def _read_root(document: Document, root: Node, names: NameReader) -> Inputs:
     if is_backend_list(root):
         return _as_list(document.path, read_backend_list(document, root, names))
     if isinstance(root.value, dict) and not _has_names_for_keys(root.value, names):
+        if root.value.keys().isdisjoint(TOP_LEVEL_KEYS):
+            refuse_sections(document, root)
         return read_selectors(document, root, names)
     return _as_list(document.path, read_collection(document, root, names))
 

@@ -48,6 +48,7 @@ class ModelContents(NamedTuple):
     calls: Mapping[str, tuple[Call, ...]] = {}
     lite_calls: Mapping[str, tuple[LiteCall, ...]] = {}
     program: Program | None = None
+    has_inline_weights: bool = False
     packed: Mapping[str, Any] = {}  # The ModelContents of each model inside it, by its path there.
 
 

@@ -37,7 +37,9 @@ def program_contents(buffer: Buffer, detail: Detail) -> ModelContents:
     if bytes(buffer.data[4:8]) != b"ET12":
         raise DamagedModel("what it holds is no ExecuTorch program")
     contents = _contents(buffer, detail >= Detail.CALLS)
-    if detail < Detail.PROGRAM:
+    # Which core they were exported for shows only in the sizes of their tensors.
+    has_cortex_m = any(name.startswith("cortex_m::") for name in contents.operators)
+    if detail < (Detail.CALLS if has_cortex_m else Detail.PROGRAM):
         return contents
     from codegen.selection.models.pte_program import read_program
 
@@ -58,7 +60,8 @@ def _contents(buffer: Buffer, with_calls: bool) -> ModelContents:
         for index, call in _Method(plan, names).calls() if with_calls else ():
             item(calls_by_index, index)[call] = None
     by_name = {name: tuple(each) for name, each in calls.items()}
-    return ModelContents(Origin.PROGRAM, list(calls), sorted(delegates), calls=by_name)
+    contents = ModelContents(Origin.PROGRAM, list(calls), sorted(delegates), calls=by_name)
+    return contents._replace(has_inline_weights=len(program.tables(fields.PROGRAM_CONSTANTS)) > 1)
 
 
 class _Method:

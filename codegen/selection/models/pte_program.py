@@ -22,11 +22,11 @@ from codegen.model.program import (
     Value,
 )
 from codegen.model.schema import OperatorName
+from codegen.selection.models import ethos_u, xnnpack
 from codegen.selection.models import pte_fields as fields
 from codegen.selection.models.contents import DamagedModel, operator_name
 from codegen.selection.models.flatbuffer import Buffer, Table
 from codegen.selection.models.pte_fields import item
-from codegen.selection.models.xnnpack import XNNPACK_BACKEND, named_data_keys
 
 
 def read_program(buffer: Buffer) -> Program:
@@ -135,9 +135,13 @@ class _Reader:
         blobs = self._segments if reference.number(0, "B") else self._inline_delegates
         specs = [(spec.string(0), Extent(*spec.extent(1))) for spec in table.tables(2)]
         backend, blob = table.string(0), item(blobs, reference.number(1, "I"))
-        is_known = backend == XNNPACK_BACKEND
-        keys = named_data_keys(self._buffer.part(*blob)) if is_known else []
-        return Delegate(backend, blob, specs, keys)
+        data = self._buffer.part(*blob)
+        if backend == xnnpack.XNNPACK_BACKEND:
+            return Delegate(backend, blob, specs, xnnpack.named_data_keys(data), temp_bytes=0)
+        if backend == ethos_u.ETHOS_U_BACKEND:
+            keys = ethos_u.named_data_keys(data)
+            return Delegate(backend, blob, specs, keys, ethos_u.scratch_bytes(data))
+        return Delegate(backend, blob, specs, [], temp_bytes=None)
 
 
 def _indices(values: Sequence[Value], indices: Sequence[int]) -> tuple[int, ...]:

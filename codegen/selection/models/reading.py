@@ -128,7 +128,10 @@ def _as_input(path: str, contents: ModelContents) -> SelectionInput:
         requests += [Request(call, position, entry) for call in upgraders.get(name, ())]
     model = SelectionInput.of(path, "model", requests)
     return model._replace(
-        origin=contents.origin, delegates=tuple(contents.delegates), program=contents.program
+        origin=contents.origin,
+        delegates=tuple(contents.delegates),
+        program=contents.program,
+        has_inline_weights=contents.has_inline_weights,
     )
 
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
+from zlib import crc32
 
 from codegen.cpp.literals import comment, escaped, string_literal, utf8
 from codegen.diagnostics import quoted
+from codegen.model.kernel_sources import KernelSources
 from codegen.model.kernels import ValueTag
 from codegen.model.program import Extent, Method, Program, ProgramTensor
 from codegen.model.schema import OperatorName
@@ -19,7 +21,9 @@ from codegen.targets.direct.memory import Arena, Place, Weights
 from codegen.targets.direct.names import class_names
 from codegen.targets.direct.prim_ops import NUMBER_OF_TAG, Number
 from codegen.targets.direct.refusals import CannotCompile, within
+from codegen.targets.direct.state import Sharing, find_sharing
 from codegen.targets.direct.steps import KernelNames, KernelRow, StepRow, StepWriter
+from codegen.targets.direct.temp_memory import TempNeed, temp_need
 from codegen.targets.direct.tensor_table import TensorTable, used_tensors
 from codegen.targets.direct.tensors import check_tensor
 from codegen.targets.kernel_libraries.binding import RegisteredOperator
@@ -52,7 +56,6 @@ class CompiledMethod(NamedTuple):
     name_literal: str
     class_name: str
     arena: Arena
-    temp_bytes: int
     backend_bytes: int
     tensors: TensorTable
     most_others_in_a_call: int  # Tensors that are not held.
@@ -67,6 +70,9 @@ class CompiledMethod(NamedTuple):
     name_offsets: list[int]  # For each step, into the names.
     delegates: list[DelegateRow]
     compile_specs: list[str]
+    temp_need: TempNeed = TempNeed(0, [])
+    temp_bytes: int = 0  # What an instance holds.
+    may_share: bool = False  # Then the app must say whether it shares its state.
 
 
 class CompiledProgram(NamedTuple):
@@ -74,12 +80,15 @@ class CompiledProgram(NamedTuple):
     kernels: list[KernelRow]
     weights: Weights
     named_data: list[str]
+    sharing: Sharing
+    checksum: str  # Of the file.
 
 
 def compile_program(
     program: Program,
     operators: Mapping[OperatorName, RegisteredOperator],
-    temp_bytes: Callable[[Analysis], int],
+    sources: KernelSources,
+    temp_bytes: int | None,
 ) -> CompiledProgram:
     """Raises CannotCompile."""
     analyses = []
@@ -90,14 +99,19 @@ def compile_program(
             _check_named_data(method, program)
     weights = _weights(program, analyses)
     tensors = (value.tensor for method in program.methods for value in method.values)
-    alignment = memory.alignment_of(t.allocation.offset for t in tensors if t and t.allocation)
-    has_shared, kernels, methods = memory.shares_state(program.methods), KernelNames(), []
+    offsets = [tensor.allocation.offset for tensor in tensors if tensor and tensor.allocation]
+    sizes = [size for method in program.methods for size in method.buffer_sizes[1:] if size]
+    alignment = memory.alignment_of([*offsets, *sizes]) if sizes else memory.LEAST_ALIGNMENT
+    sharing, kernels, methods = find_sharing(program, analyses), KernelNames(), []
     for analysis, name in zip(analyses, class_names(m.name for m in program.methods), strict=True):
         with within(f"method {quoted(analysis.method.name)}"):
-            arena = Arena(analysis.method, alignment, has_shared)
+            arena = Arena(analysis.method, alignment, sharing.is_possible)
             compiled = _method(analysis, name, arena, weights, kernels)
-            methods.append(compiled._replace(temp_bytes=temp_bytes(analysis)))
-            memory.check_size(arena.size + methods[-1].temp_bytes, "its memory is")
+            need = temp_need(analysis, sources)
+            held = need.size if temp_bytes is None else temp_bytes
+            may_share = analysis.method.name in sharing.methods
+            methods.append(compiled._replace(temp_need=need, temp_bytes=held, may_share=may_share))
+            memory.check_size(arena.size + held, "its memory is")
     # Whichever method owns the shared state must also set what only the others use.
     shared = [row for each in methods for row in each.initial_values if row.place is Place.SHARED]
     for each in methods:
@@ -105,7 +119,8 @@ def compile_program(
             each.initial_values[:] = dict.fromkeys([*each.initial_values, *shared])
     has_delegates = any(method.delegates for method in program.methods)
     named_data = _blobs(program.named_data.items(), weights) if has_delegates else []
-    return CompiledProgram(methods, list(kernels.rows.values()), weights, named_data)
+    rows, checksum = list(kernels.rows.values()), f"{crc32(program.content):08x}"
+    return CompiledProgram(methods, rows, weights, named_data, sharing, checksum)
 
 
 def _check_named_data(method: Method, program: Program) -> None:
@@ -134,8 +149,7 @@ def _weights(program: Program, analyses: Sequence[Analysis]) -> Weights:
             of_tensors += [memory.data_extent(*pair) for pair in pairs if pair[0].data]
         of_delegates += [delegate.processed for delegate in method.delegates]
         specs += [value for each in method.delegates for _, value in each.compile_specs]
-    first = min((extent.start for extent in of_tensors), default=0)
-    alignment = memory.alignment_of(extent.start - first for extent in of_tensors)
+    alignment = memory.alignment_of(extent.start for extent in of_tensors)
     alignments = dict.fromkeys(specs, memory.LEAST_ALIGNMENT) | dict.fromkeys(of_tensors, alignment)
     if not of_delegates:
         return Weights(program.content, alignments, padding=0)
@@ -177,7 +191,6 @@ def _method(
         name_literal=string_literal(method.name),
         class_name=class_name,
         arena=arena,
-        temp_bytes=0,
         backend_bytes=_BACKEND_BYTES * len(method.delegates),
         tensors=tensors,
         most_others_in_a_call=max((tensors.cells_for(s.reads) for s in analysis.steps), default=0),

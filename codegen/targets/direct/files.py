@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import PurePath
 from typing import NamedTuple
 from zlib import crc32
@@ -9,7 +10,7 @@ from zlib import crc32
 from codegen.cpp.literals import comment
 from codegen.diagnostics import quoted
 from codegen.targets.direct.compiling import CompiledMethod, CompiledProgram
-from codegen.targets.direct.names import model_name, source_names
+from codegen.targets.direct.names import source_names
 from codegen.targets.direct.steps import KernelRow
 from codegen.targets.files import SourceFile
 
@@ -20,6 +21,7 @@ _BYTES_IN_A_LINE = 32
 class _Model(NamedTuple):
     name: str
     source: str
+    checksum: str  # Part of each symbol, so that the linker keeps two models of one name apart.
     weights_symbol: str
     weight_bytes: int
     has_delegates: bool
@@ -28,12 +30,20 @@ class _Model(NamedTuple):
     named_data: list[str]
 
 
-def model_files(path: str, program: CompiledProgram, section: str | None) -> list[SourceFile]:
-    name, data = model_name(path), program.weights.data
+def model_files(
+    name: str,
+    path: str,
+    program: CompiledProgram,
+    section: str | None,
+    checks: Mapping[str, object],
+) -> list[SourceFile]:
+    """`checks` is the context of the checks that the compiler makes."""
+    data = program.weights.data
     model = _Model(
         name,
         comment(quoted(PurePath(path).name)),
-        f"aten_codegen_weights_{name}",
+        program.checksum,
+        f"aten_codegen_weights_{name}_{program.checksum}",
         len(data),
         any(method.delegates for method in program.methods),
         program.methods,
@@ -53,10 +63,10 @@ def model_files(path: str, program: CompiledProgram, section: str | None) -> lis
     }
     calls = [step for each in program.methods for step in each.steps if step.operator.name]
     first_calls = list({step.operator: step for step in reversed(calls)}.values())
-    header, code, weights_code = source_names(path)
+    header, code, weights_code = source_names(name)
     files = [
         SourceFile(header, "direct/model.h.j2", {"model": model}),
-        SourceFile(code, "direct/model.cpp.j2", {"model": model}, {"steps": first_calls}),
+        SourceFile(code, "direct/model.cpp.j2", {"model": model, **checks}, {"steps": first_calls}),
         SourceFile(weights_code, "direct/weights.cpp.j2", weights),
     ]
     return [*files, SourceFile(data_file, "", data=data)] if is_large else files

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from enum import Enum
 from functools import reduce
 from operator import or_
@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from codegen.model.program import Extent, Method, ProgramTensor
 from codegen.targets.direct.refusals import CannotCompile, damaged
+from codegen.targets.direct.state import SHARED_MEMORY_ID
 from codegen.targets.direct.tensors import byte_count, element_size, label
 
 LEAST_ALIGNMENT, MOST_ALIGNMENT = 16, 128
 _MOST_BYTES = 2**31 - 2**20  # Linkers reach 2 GiB of static data.
-_SHARED_ID = 2  # Where `share_mutable_buffers` puts the state.
 
 
 class Place(Enum):
@@ -34,9 +34,9 @@ class Location(NamedTuple):
 
 
 def alignment_of(offsets: Iterable[int]) -> int:
-    """Returns the alignment that the export seems to have asked for."""
-    bits = reduce(or_, offsets, 0)
-    return max(LEAST_ALIGNMENT, min(bits & -bits, MOST_ALIGNMENT))
+    """Returns the largest alignment that the export can have asked for."""
+    bits = reduce(or_, offsets, MOST_ALIGNMENT)
+    return max(LEAST_ALIGNMENT, bits & -bits)
 
 
 def check_size(size: int, subject: str) -> None:
@@ -46,12 +46,6 @@ def check_size(size: int, subject: str) -> None:
 
 def _aligned(offset: int, alignment: int) -> int:
     return -(-offset // alignment) * alignment
-
-
-def shares_state(methods: Sequence[Method]) -> bool:
-    """Whether the plans look as `share_mutable_buffers` leaves them. The file does not say."""
-    planned = [tuple(each.buffer_sizes[_SHARED_ID:]) for each in methods if each.buffer_sizes[1:]]
-    return len(planned) > 1 and len(set(planned)) == 1 == len(planned[0]) and planned[0][0] > 0
 
 
 class Arena:
@@ -65,8 +59,8 @@ class Arena:
                 raise damaged("a planned buffer has a negative size")
             self._starts.append(_aligned(self._starts[-1] + size, alignment))
         self.size, self.alignment = self._starts[-1], alignment
-        self._has_shared = has_shared and len(self._sizes) == _SHARED_ID + 1
-        self.shared_size = self.size - self._starts[_SHARED_ID] if self._has_shared else 0
+        self._has_shared = has_shared and len(self._sizes) == SHARED_MEMORY_ID + 1
+        self.shared_size = self.size - self._starts[SHARED_MEMORY_ID] if self._has_shared else 0
 
     def locate(self, tensor: ProgramTensor, index: int) -> Location:
         assert tensor.allocation
@@ -77,7 +71,7 @@ class Arena:
         if offset % element_size(tensor):
             way_on = "plan the memory with an alignment of at least its element's size"
             raise CannotCompile(f"{label(tensor, index)} is not aligned", way_on)
-        if self._has_shared and buffer == _SHARED_ID:
+        if self._has_shared and buffer == SHARED_MEMORY_ID:
             return Location(Place.SHARED, offset)
         return Location(Place.ARENA, self._starts[buffer] + offset)
 

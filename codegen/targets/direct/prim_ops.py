@@ -77,7 +77,7 @@ _OF_NUMBERS: Mapping[str, _Forms] = {
     "truediv.Scalar": dict.fromkeys(
         [(_I, _I), *_WITH_A_FLOAT], Form(_D, "double({0}) / double({1})")
     ),
-    "floordiv.int": {(_I, _I): Form(_I, "prim::trunc_div(context, {0}, {1})")},
+    "floordiv.int": {(_I, _I): Form(_I, "prim::floor_div(context, {0}, {1})")},
     "mod.int": _MOD,
     "mod.Scalar": _MOD,
     "neg.Scalar": {(_I,): Form(_I, "prim::sub(0, {0})"), (_D,): Form(_D, "-({0})")},

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
+from zlib import crc32
 
 from codegen.cpp.executorch import signature_of, value_type
 from codegen.cpp.literals import comment
@@ -12,8 +14,11 @@ from codegen.cpp.signatures import kernel_path
 from codegen.model.kernels import key_text
 from codegen.model.schema import OperatorName
 from codegen.options import Options
+from codegen.runtimes import LATE_PRIM_OPS
 from codegen.targets.files import EntryPoint, SourceFile, support_files
 from codegen.targets.kernel_libraries.binding import RegisteredOperator
+from codegen.targets.kernel_libraries.cortex_m import core_checks
+from codegen.targets.protocol import Build
 
 _WRAPPER_FILE = "RegisterCodegenUnboxedKernelsEverything.cpp"
 
@@ -32,15 +37,41 @@ class _RegistrationRow(NamedTuple):
     key: str | None
     wrapper: str
 
+    @property
+    def symbol(self) -> str:
+        return _symbol(self.operator, self.key)
 
-def wrapper_files(operators: Sequence[RegisteredOperator], options: Options) -> list[SourceFile]:
+
+def _symbol(name: OperatorName, key: str | None) -> str:
+    """Returns an identifier for a registration, which is the same in every library."""
+    checksum = crc32(f"{name.qualified} {key}".encode())
+    return re.sub(r"_+", "_", f"{name.namespace}_{struct_name(name)}_{checksum:08x}")
+
+
+def late_registration(name: OperatorName) -> str:
+    """Returns the function that registers an operator's fallback, unless something else has."""
+    return f"register_{_symbol(name, None)}"
+
+
+def wrapper_files(
+    build: Build[RegisteredOperator], options: Options, late: Collection[OperatorName]
+) -> list[SourceFile]:
+    """The kernels' own sources may register the operators of `late`."""
+    operators = sorted(build.bindings, key=lambda operator: operator.function.name)
     entry_point = EntryPoint.parse(options.manual_registration)
     wrappers, table = _wrappers(operators)
     arguments = [operator.function.func.arguments for operator in operators]
     types = {value_type(argument.type.required) for row in arguments for argument in row}
+    late_rows = [row for row in table if row.operator in late and row.key is None]
+    programs = [(each.label, each.program) for each in build.selection.inputs if each.program]
+    needed = {name.qualified for name in build.selection.needed_by_models()}
     context = {
         "wrappers": wrappers,
-        "table": table,
+        "table": [row for row in table if row not in late_rows],
+        "late": {late_registration(row.operator): row for row in late_rows},
+        "core_checks": core_checks(programs),
+        "late_prim_ops": sorted(needed & LATE_PRIM_OPS),
+        "is_strict": options.model_severity == "error",
         "most_arguments": max([1, *map(len, arguments)]),
         "argument_types": sorted({"Tensor", *filter(None, types)}),
         "has_exception_boundary": options.add_exception_boundary,

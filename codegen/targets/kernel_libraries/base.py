@@ -9,21 +9,27 @@ from typing_extensions import override
 from codegen.cpp import executorch
 from codegen.cpp.names import KEYWORDS
 from codegen.cpp.signatures import unsupported
-from codegen.diagnostics import Note, Report, did_you_mean, quoted
-from codegen.model.dtypes import ScalarType
+from codegen.diagnostics import Note, Report, did_you_mean, listed, quoted
+from codegen.model.dtypes import KeptDtype, ScalarType
 from codegen.model.function import AtenRole, NativeFunction, Operator
+from codegen.model.kernel_sources import KernelSources
 from codegen.model.kernels import Call, KernelKey, key_text
-from codegen.model.schema import FunctionSchema
+from codegen.model.schema import FunctionSchema, OperatorName
 from codegen.options import Options
-from codegen.runtimes import Runtime, runtime_operators
-from codegen.selection.dtype_requests import FLAG, read_dtype_requests
+from codegen.runtimes import Release, Runtime, executorch_release, runtime_operators
+from codegen.selection.dtype_requests import (
+    FLAG,
+    NARROW_FLAG,
+    read_dtype_requests,
+    read_operator_patterns,
+)
 from codegen.selection.requests import Origin, Request
 from codegen.targets.declarations import check_declarations
 from codegen.targets.kernel_libraries.binding import RegisteredOperator
 from codegen.targets.kernel_libraries.call_checks import stack_mismatches
 from codegen.targets.kernel_libraries.dtypes import kept_dtypes
 from codegen.targets.kernel_libraries.kernel_choice import choose_kernels
-from codegen.targets.kernel_libraries.kernel_habits import habits_of
+from codegen.targets.kernel_libraries.known_kernels import habits_of, why_not_swept
 from codegen.targets.protocol import Build, Mismatch, Reason, Refusal, Target
 
 _LONGEST_NAME = 99
@@ -48,6 +54,12 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
         self.options = options
         self.report = report
         self._dtype_requests = read_dtype_requests(options.keep_dtypes, report)
+        self._narrowed = read_operator_patterns(options.narrow_dtypes, report)
+        self._not_narrowed: dict[OperatorName, str] = {}  # Each with the reason.
+
+    @override
+    def release(self) -> Release | None:
+        return executorch_release([*self.options.kernels, *self.options.kernel_sources])
 
     @override
     def bind(
@@ -74,6 +86,30 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
         return RegisteredOperator(function, tuple(kernels), dtypes)
 
     @override
+    def with_sources(
+        self, binding: RegisteredOperator, sources: KernelSources
+    ) -> RegisteredOperator:
+        """Gives all dtypes back to a kernel of which nothing shows that the rules hold."""
+        name = binding.function.name
+        kernels = [k for k in binding.kernels if k.position not in sources.in_python]
+        reason = why_not_swept(name, kernels, sources.of_operator.get(name))
+        if not reason or self._is_narrowed(name):
+            return binding
+        binding = binding._replace(is_opaque=name not in sources.of_operator)
+        if binding.keeps_all_dtypes:
+            return binding
+        self._not_narrowed[name] = reason
+        return binding._replace(dtypes=(KeptDtype(None, reason),))
+
+    def _is_narrowed(self, name: OperatorName) -> bool:
+        return any(pattern.covers(name) for pattern in self._narrowed)
+
+    def opaque_operators(self, build: Build[RegisteredOperator]) -> list[OperatorName]:
+        """Returns those whose code may call any kernel with any dtype."""
+        provided = [name for name in build.provided.selected if not self._is_narrowed(name)]
+        return [*(each.function.name for each in build.bindings if each.is_opaque), *provided]
+
+    @override
     def check_provided(self, operator: Operator, calls: Sequence[Call] | None) -> None:
         for key in choose_kernels(operator, calls)[1] if operator.kernels else ():
             self._report_unserved(operator, key)
@@ -83,7 +119,7 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
         dtype_names = {dtype.value: dtype.name for dtype in ScalarType}
         dtypes = ", ".join(dtype_names.get(meta.dtype, str(meta.dtype)) for meta in key)
         self.report.add(
-            self.options.unsupported_severity,
+            self.options.model_severity,
             f"no kernel of {quoted(name)} serves a call with the key {key_text(key)}",
             operator.position,
             f"the call's tensors are {dtypes}; in a key, each has its dim order after it",
@@ -112,7 +148,32 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
                 hint = did_you_mean(request.operator.qualified, {name.qualified for name in names})
                 message = f"{quoted(request.operator.qualified)} is not in this build"
                 self.report.add(options.unsupported_severity, message, FLAG, hint)
+        for pattern in self._narrowed:
+            if pattern.operator and not any(
+                map(pattern.covers, [*names, *build.provided.selected])
+            ):
+                hint = did_you_mean(pattern.text, {name.qualified for name in names})
+                message = f"{quoted(pattern.text)} is not in this build"
+                self.report.add(options.unsupported_severity, message, NARROW_FLAG, hint)
+        if options.kernel_sources:
+            self._note_kept_dtypes(build)
+        elif options.exclude_sources or options.group_sources:
+            self.report.error("--exclude-sources and --group-sources need --kernel-sources")
         check_declarations((k for each in build.bindings for k in each.callees()), self.report)
+
+    def _note_kept_dtypes(self, build: Build[RegisteredOperator]) -> None:
+        """Says why the binary is larger than it might be."""
+        if opaque := [name.qualified for name in self.opaque_operators(build)]:
+            message = f"all dtypes stay: the code of {listed(opaque)} may call any kernel"
+            self.report.add("note", message, None, "if it calls none, name it in --narrow-dtypes")
+        elif self._not_narrowed:
+            self.report.add(
+                "note",
+                f"all dtypes stay in {listed(name.qualified for name in self._not_narrowed)}",
+                None,
+                next(iter(self._not_narrowed.values())),
+                "if their kernels switch only on their calls' dtypes, name them in --narrow-dtypes",
+            )
 
 
 def _why_not(schema: FunctionSchema) -> str:

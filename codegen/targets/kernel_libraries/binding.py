@@ -19,6 +19,12 @@ class RegisteredOperator(NamedTuple):
     function: NativeFunction
     kernels: tuple[LibraryKernel, ...]
     dtypes: tuple[KeptDtype, ...]
+    # Whether its code can be neither read nor known, and so may call any other kernel.
+    is_opaque: bool = False
+
+    @property
+    def keeps_all_dtypes(self) -> bool:
+        return any(kept.dtype is None for kept in self.dtypes)
 
     def callees(self) -> list[KernelDeclaration]:
         signature = executorch.signature_of(self.function.func, namespace="")

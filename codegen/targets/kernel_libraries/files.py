@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from codegen.cpp.executorch import CONTEXT, signature_of
 from codegen.cpp.literals import comment
 from codegen.cpp.signatures import kernel_path, safe_names
 from codegen.model.dtypes import ScalarType
+from codegen.model.kernel_sources import CompiledFile
 from codegen.model.schema import FunctionSchema, OperatorName
 from codegen.targets.files import SourceFile, by_namespace, rows_in, support_files
 from codegen.targets.kernel_libraries.binding import RegisteredOperator
 from codegen.targets.kernel_libraries.dtype_labels import Dtypes, LabelTable, LabelUser, label_table
 from codegen.targets.kernel_libraries.dtypes import kept_dtypes
-from codegen.targets.kernel_libraries.kernel_habits import Habits, habits_of
+from codegen.targets.kernel_libraries.known_kernels import Habits, habits_of
 from codegen.targets.protocol import Build
 
 _ITEM = FunctionSchema(OperatorName("aten", "_local_scalar_dense"), (), ())
@@ -39,7 +40,12 @@ class _Mask(NamedTuple):
     names: str
 
 
-def kernel_files(build: Build[RegisteredOperator]) -> list[SourceFile]:
+def kernel_files(
+    build: Build[RegisteredOperator],
+    opaque: Collection[OperatorName],
+    calls_after: Mapping[str, Sequence[str]] = {},
+) -> list[SourceFile]:
+    """`calls_after` has, by a source's path, functions that run once its initialisers have."""
     operators = sorted(build.bindings, key=lambda operator: operator.function.name)
     declarations = by_namespace(_declarations(operators))
     forwarders = by_namespace(_forwarders(operators))
@@ -61,13 +67,34 @@ def kernel_files(build: Build[RegisteredOperator]) -> list[SourceFile]:
         from codegen.targets.python_kernels.entry_points import executorch_headers
 
         files += executorch_headers(build.python_kernels)
-    table = label_table(list(_label_users(build)))
-    files += _dtype_headers(table)
-    for index, includes in enumerate(build.kernel_sources.groups):
-        context = {"includes": includes, "prunes": table.prunes}
-        template = "executorch/SelectedKernels.cpp.j2"
-        files.append(SourceFile(f"SelectedKernels_{index}.cpp", template, context))
-    return files
+    table = LabelTable({}, None) if opaque else label_table(list(_label_users(build)))
+    return [*files, *_dtype_headers(table), *_source_files(build, table, calls_after)]
+
+
+def _source_files(
+    build: Build[RegisteredOperator], table: LabelTable, calls_after: Mapping[str, Sequence[str]]
+) -> Iterator[SourceFile]:
+    """Yields the files that include the kernels' sources.
+
+    Our headers are read first, so a source that keeps all its dtypes goes without them. Those with
+    them come last, after the spare files, where CMake's precompiled header expects them.
+    """
+    keep_all = {each.function.name for each in build.bindings if each.keeps_all_dtypes}
+
+    def prunes(unit: Sequence[CompiledFile]) -> bool:
+        is_whole = any(f.runs_at_startup or not keep_all.isdisjoint(f.operators) for f in unit)
+        return table.prunes and bool(unit) and not is_whole
+
+    units = sorted(build.kernel_sources.units, key=prunes)
+    for index, unit in enumerate(units):
+        context = {
+            "includes": [file.include_name for file in unit],
+            "prunes": prunes(unit),
+            "calls": [call for file in unit for call in calls_after.get(file.path, ())],
+        }
+        name, template = f"SelectedKernels_{index}.cpp", "executorch/SelectedKernels.cpp.j2"
+        yield SourceFile(name, template, context, starts_with_kernel_headers=prunes(unit))
+    yield from support_files("executorch", "KernelHeaders.h") if units else ()
 
 
 def _declarations(operators: Sequence[RegisteredOperator]) -> Iterator[tuple[str, _DeclarationRow]]:
@@ -100,7 +127,8 @@ def _forwarders(operators: Sequence[RegisteredOperator]) -> Iterator[tuple[str, 
 def _label_users(build: Build[RegisteredOperator]) -> Iterator[LabelUser]:
     for operator in build.bindings:
         name = operator.function.name
-        literals = build.kernel_sources.literals.get(name, ())
+        sources = build.kernel_sources.of_operator.get(name)
+        literals = sources.literals if sources else frozenset()
         yield LabelUser(name, operator.dtypes, habits_of(name, operator.kernels).labels, literals)
     # This prim op switches on dtypes too, in a runtime that is compiled with the check.
     if build.selection.wants(_ITEM.name):

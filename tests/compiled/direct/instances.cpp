@@ -71,6 +71,8 @@ static void state_is_shared_only_on_request() {
   EXPECT(sharing.execute() == Error::InvalidState && put.share_state_with(sharing) != Error::Ok);
   EXPECT(sharing.share_state_with(put) == Error::Ok);
   EXPECT(put.share_state_with(alone) == Error::InvalidState);
+  EXPECT(alone.execute() == Error::InvalidState);
+  alone.keep_own_state();
   fill(put.input(0), 5);
   fill(alone.input(0), 1);
   fill(sharing.input(0), 1);

@@ -4,10 +4,12 @@
 import json
 import os
 import re
+import resource
+import sys
 
 import pytest
 
-from tests.support.commands import command, contents, write
+from tests.support.commands import command, contents, run, write
 from tests.support.environment import ROOT, SAMPLE
 from tests.support.mutation import check_all, mutated
 
@@ -144,7 +146,6 @@ HELPERS = {
     "util/buffer.cpp": '#include "all.h"\nusing namespace my;\nint Buffer::size() const { return 1; }',
     "util/over1.cpp": '#include "all.h"\nnamespace my { int over(int a) { return 1; } }',
     "util/over2.cpp": '#include "all.h"\nnamespace my { int over(float a) { return 1; } }',
-    "test/mock.cpp": "namespace my { int by_inline() { return 0; } }",
     "namesake.cpp": "namespace other { int direct(int) { return 1; } }",
 }  # fmt: skip
 
@@ -180,7 +181,8 @@ def test_files_of_one_name_in_two_folders_and_no_absolute_path(run_on, tmp_path)
     files = {"a/cpu/op.cpp": kernel("f"), "b/cpu/op.cpp": kernel("g")}
     folders = [tmp_path / "k/a/cpu", tmp_path / "k/b/cpu"]
     assert groups(run_on, files, folders=folders, select="fg") == [
-        ["../../a/cpu/op.cpp", "../../b/cpu/op.cpp"]
+        ["../../a/cpu/op.cpp"],
+        ["../../b/cpu/op.cpp"],
     ]
     assert not any(tmp_path.name.encode() in text for text in contents("out").values())
 
@@ -189,10 +191,129 @@ def test_a_name_that_cannot_be_included(run_on):
     assert "cannot include a file of this name" in run_on({"a>b.cpp": kernel("f")}).err
 
 
-def test_shards_give_spare_files_but_never_join_a_clash(run_on):
-    files = {f"{n}.cpp": kernel(n, "h();", "static void h() {}") for n in "fg"}
+def test_files_share_a_unit_only_on_request(run_on):
+    files = {f"{n}.cpp": kernel(n) for n in "fgh"}
+    files["i.cpp"] = kernel("i", before="// aten-codegen: compile alone")
     assert groups(run_on, files, "--shards", 3, select="fg") == [["f.cpp"], ["g.cpp"], []]
     assert "need 2 files, and --shards allows 1" in run_on({}, "--shards", 1, select="fg").err
+    grouped = groups(run_on, {}, "--group-sources", 2, select="fghi")
+    assert grouped == [["f.cpp", "g.cpp"], ["h.cpp"], ["i.cpp"]]
+
+
+GAIN = {"h.h": "namespace my { double gain(double x); }"}
+GAIN["f.cpp"] = kernel("f", "gain(1);", '#include "h.h"')
+STUB = '#include "h.h"\nnamespace my { double gain(double x) { return 0; } }'
+
+
+@pytest.mark.parametrize(
+    "real",
+    [
+        "namespace my { double gain(double x) { return x; } }",
+        "namespace my { double gain(const double value) { return value; } }",
+        "double my::gain(double) { return 2; }",
+        "namespace my { DEFINE_HELPER(gain) }",
+    ],
+)
+def test_a_stub_is_never_taken_for_the_real_helper(run_on, real):
+    status, _, err = run_on({**GAIN, "h.cpp": STUB, "src/deep/real.cpp": real})
+    assert status == 1 and "k/h.h:1: error: 2 sources define 'my::gain'" in err
+    assert "k/h.cpp:2: note" in err and "k/src/deep/real.cpp:1: note" in err
+
+
+@pytest.mark.parametrize(
+    ("header", "call", "other", "stub"),
+    [
+        ('extern "C" int dot();', "dot();", "dot.c", "int dot() { return 1; }"),
+        ("struct B { int n(); };", "B().n();", "b.cpp", "int B::n() { return 1; }"),
+        ("extern int limit;", "limit;", "limit.cpp", "int limit = 1;"),
+    ],
+)
+def test_nor_for_a_function_in_c_a_member_or_a_variable(run_on, header, call, other, stub):
+    files = {"h.h": header, "f.cpp": kernel("f", call, '#include "h.h"'), other: stub}
+    linkage = 'extern "C" ' if other.endswith(".c") else ""
+    status, _, err = run_on({**files, "a_test.cpp": f'#include "h.h"\n{linkage}{stub}'})
+    assert status == 1 and "2 sources define" in err and f"k/{other}:1" in err
+
+
+def test_two_sources_are_an_error_by_default(run_on):
+    run_on({**GAIN, "a.cpp": STUB, "b.cpp": STUB})
+    flags = ["--dry-run", "-s", SAMPLE, "--kernels", "k.yaml", "--kernel-sources", "k"]
+    assert command("generate", *flags).status == 1
+    status, _, err = command("generate", *flags, "--no-strict")
+    assert status == 0 and "warning: 2 sources define" in err
+
+
+@pytest.mark.parametrize(
+    "item", ["tests", "*_test.cpp", "k/tests", "tests/a_test.cpp", "**/tests/"]
+)
+def test_files_can_be_left_out(run_on, item):
+    files = {**GAIN, "tests/a_test.cpp": STUB, "contests/gain.cpp": STUB}
+    listing = run_on(files, "--list-sources", "--exclude-sources", item)
+    assert listing == (0, "k/contests/gain.cpp\nk/f.cpp\n", "")
+    assert "'tset' matches no file" in run_on({}, "--exclude-sources", item, "tset").err
+
+
+def test_what_the_user_compiles_is_found_and_not_included(run_on):
+    files = {**GAIN, "gain.cpp": STUB, "hook.cpp": "static int done = install_hook();"}
+    listing = run_on(files, "--list-sources", "--sources", "k/gain.cpp", "k/hook.cpp")
+    assert listing == (0, "k/f.cpp\n", "")
+
+
+def test_a_helper_whose_header_is_outside_may_be_a_stub(run_on, tmp_path):
+    files = {"f.cpp": kernel("f", "vendor_dot(1);", "#include <vendor.h>")}
+    status, _, err = run_on({**files, "fake.cpp": "int vendor_dot(int) { return 0; }"})
+    assert status == 1 and "k/fake.cpp:1: error: k/f.cpp may call this 'vendor_dot'" in err
+    write(tmp_path / "inc/vendor.h", "int vendor_dot(int);")
+    assert needed(run_on, {}, folders=["k", "inc"]) == ["f.cpp", "fake.cpp"]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_compiled"),
+    [
+        ("static const bool done = (table[1] = 7, true);", True),
+        ("namespace { struct Fill { Fill() { table[0] = 1; } } fill; }", True),
+        ("static struct { int a = ++table[0]; } fill;", True),
+        ("static void fill() { table[0] = 1; }\nstatic Once once(fill);", True),
+        ("static Filler filler;", True),
+        ("[[gnu::constructor]] static void fill() { table[0] = 1; }", True),
+        ("int mode = fesetround(1);", True),
+        ("static int entry = *slot() = 3;", True),
+        ("AT_START(table[0] = 1);", True),
+        ("static const float root = std::sqrt(2.f);\nstd::vector<int> sizes{1, 2};", False),
+        ("static void fill(Tensor) { table[0] = 1; }\nstatic int count;", False),
+        ("static const bool done = ++table[1];\nint main() {}", False),
+        ("static Filler filler;\nTEST(Table, Fills) { table[0] = 1; }", False),
+        ('static Kernel k[] = {Kernel("a::b", slot)};\nauto done = register_kernels(k);', False),
+        ('static void g() { ++table[0]; }\nEXECUTORCH_LIBRARY(a, "b.out", g);', False),
+    ],
+)
+def test_code_that_runs_before_main(run_on, text, is_compiled):
+    header = "extern int table[2];\nstruct Filler { Filler(); };\ninline int* slot() { static int s; return &s; }"
+    files = {"h.h": header, "f.cpp": kernel("f"), "other.cpp": f'#include "h.h"\n{text}'}
+    status, out, err = run_on(files, "--list-sources")
+    assert status == 0 and ("k/other.cpp" in out) == is_compiled == ("runs before main" in err)
+
+
+def test_a_macro_that_may_run_before_main_is_named(run_on):
+    files = {"f.cpp": kernel("f"), "other.cpp": "REGISTER_PLUGIN(mine);"}
+    assert "k/other.cpp:1: warning: 'REGISTER_PLUGIN' may run before main" in run_on(files).err
+
+
+def test_a_shared_header_is_not_copied_for_each_file(tmp_path):
+    count = 2000
+    write(tmp_path / "k/h.h", "".join(f"int h{i}(int);\n" for i in range(count + 1)))
+    for i in range(count):
+        write(
+            tmp_path / f"k/h{i}.cpp", f'#include "h.h"\nint h{i}(int a) {{ return h{i + 1}(a); }}'
+        )
+    write(tmp_path / "k/f.cpp", kernel("f", "h0(1);", '#include "h.h"'))
+    flags = ["--kernels", write(tmp_path / "k.yaml", ENTRY.format("f")), "--kernel-sources", "k"]
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (300 << 20, 300 << 20))
+
+    words = [sys.executable, "-m", "codegen", "explain", "--list-sources", "-s", SAMPLE, *flags]
+    assert len(run(*words, cwd=tmp_path, preexec_fn=limit).stdout.split()) == count + 1
 
 
 def test_the_depfile_has_the_folders_and_files(run_on):

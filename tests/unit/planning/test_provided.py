@@ -35,20 +35,22 @@ def run_with(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("items", "slots"),
     [
-        (["llama::cache.out", "add.out"], 3),
-        (["llama::cache,aten::add"], 3),
-        (["llama::*", "add.out"], 3),
-        (["names.txt"], 4),
+        (["llama::cache.out", "add.out"], None),
+        (["llama::cache,aten::add"], None),
+        (["llama::*", "add.out"], None),
+        (["names.txt"], None),
         (["theirs.yaml"], 4),
-        (["theirs.yaml", "add.out", "llama::*"], 4),
+        (["theirs.yaml", "add.out", "llama::*"], None),
     ],
 )
-def test_provided_operators_get_a_slot_and_no_wrapper(run_with, tmp_path, items, slots):
-    status, _, err = run_with("generate", "-d", "out", "--depfile", "d", "--provided", *items)
-    assert status == 0 and ("for 'llama::*'" in err) == ("llama::*" in items)
+def test_provided_operators_get_no_wrapper_and_only_files_count(run_with, tmp_path, items, slots):
+    flags = ["--select", "aten::sym_numel", "--provided", *items]
+    status, _, err = run_with("generate", "-d", "out", "--depfile", "d", *flags)
+    assert status == 0 and ("the registry keeps its default size" in err) == (slots is None)
     assert [row[0] for row in registrations(tmp_path / "out")] == ["aten::relu.out"]
     header = (tmp_path / "out/selected_max_kernel_num.h").read_text()
-    assert re.findall(r"KERNEL_NUM (\d+)", header) == [str(slots), str(slots + 28)]
+    sizes = list(map(int, re.findall(r"KERNEL_NUM (\d+)", header)))
+    assert sizes == ([slots + 1, slots + 28] if slots else [])
     assert all(item in (tmp_path / "d").read_text() for item in items if (tmp_path / item).exists())
     facts = json.loads(run_with("explain", "--json", "--provided", *items).out)
     assert facts["summary"]["provided_by_other_code"] == ["aten::add.out", "llama::cache.out"]

@@ -110,6 +110,7 @@ def test_the_program_inside(content, tmp_path):
     (tmp_path / "tiny").write_bytes(content)
     assert command("ops", "-s", SAMPLE, tmp_path / "tiny") == (0, OPERATORS, "")
     flags = ["-s", SAMPLE, "--target", "direct", "--kernels", CASE / "kernels.yaml"]
+    flags += ["--temp-bytes", 0]
     assert command("generate", *flags, "--select", tmp_path / "tiny", "-d", tmp_path).status == 0
     assert (tmp_path / "tiny.cpp").read_text() == (CASE / "expected" / "tiny.cpp").read_text()
 

@@ -127,7 +127,7 @@ def test_dtypes_of_an_ops_dict_prune_and_leave_the_kernels(tmp_path):
     flags = ["-s", SAMPLE, "--kernels", write(tmp_path / "k.yaml", kernels), "--select", selection]
     assert command("generate", "--strict", *flags, "-d", tmp_path / "out") == (0, "", "")
     assert len(registrations(tmp_path / "out")) == 1
-    out = command("explain", "aten::add.out", *flags).out
+    out = command("explain", "aten::add.out", *flags, "--narrow-dtypes", "add").out
     assert "Half" in out and "Char" not in out and "without its calls" not in out
 
 
@@ -160,3 +160,18 @@ def test_limits(limit, text, tmp_path, monkeypatch):
 
 def test_repeated_lines_do_not_count_against_the_limit(tmp_path):
     assert select(write(tmp_path / "f", "aten::t\n" * (limits.LIST_WORDS + 1))) == (0, "", "")
+
+
+def test_json_with_escaped_emoji(tmp_path):
+    text = r'[{"op": "aten::relu", "note": "\ud83d\ude00 \udc00"}, {"op": "t", "in": "c:\\ud83d"}]'
+    listing = command("ops", "-s", SAMPLE, write(tmp_path / "a.json", text))
+    assert listing == (0, "aten::relu\naten::t\n", "")
+
+
+@pytest.mark.parametrize("flag", ["--select", "--custom-ops"])
+def test_a_back_ends_sections_are_named(flag, tmp_path):
+    text = "aten:\n  - func: relu\nvision:\n  - func: nms\ncustom:\n  - func: f(Tensor a) -> Tensor"
+    flags = ["--dry-run", "-s", SAMPLE, flag, write(tmp_path / "a.yaml", text)]
+    status, _, err = command("generate", *flags)
+    assert status == 1 and err.count("error") == 1
+    assert "in sections by library: aten, vision, custom" in err

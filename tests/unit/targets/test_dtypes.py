@@ -6,20 +6,26 @@ from pathlib import Path
 import pytest
 
 from codegen import FunctionSchema
+from codegen.kernel_sources.lexing import fingerprint
 from codegen.model.dtypes import KeptDtype, ScalarType
 from codegen.model.kernels import Call, LibraryKernel, StackValue, ValueTag
 from codegen.model.schema import OperatorName
+from codegen.runtimes import data_rows
+from codegen.targets.kernel_libraries import known_kernels
 from codegen.targets.kernel_libraries.dtype_labels import LabelUser, label_table
 from codegen.targets.kernel_libraries.dtypes import kept_dtypes
-from codegen.targets.kernel_libraries.kernel_habits import habits_of
-from tests.support.commands import command, write
+from codegen.targets.kernel_libraries.known_kernels import habits_of
+from tests.support.commands import command, generate, write
 from tests.support.environment import ROOT, SAMPLE
 
 RECORDS = Path(__file__).with_name("dtype_records.txt").read_text().splitlines()
+OPTIMIZED_DIV = "torch::executor::opt_div_scalar_out"
 KERNELS = ROOT / "examples" / "small_binary" / "kernels"
 
 
-def user_of(name, slots, kernel="torch::executor::f"):
+def user_of(name, slots, kernel=None):
+    name = name if "::" in name else f"aten::{name}"
+    kernel = kernel or dict(row[:2] for row in data_rows("swept_kernels")).get(name, "my::f")
     arguments, stack = [], []
     for number, slot in enumerate(slots.split()):
         role, _, what = slot.rpartition(":")
@@ -50,10 +56,11 @@ def names(dtypes):
 
 def test_every_record_is_covered_whatever_else_is_selected():
     rows = [line.split(" | ") for line in RECORDS if not line.startswith("#")]
-    assert len({name for name, _, _ in rows}) > 190
+    swept = {(row[0], kernel) for row in data_rows("swept_kernels") for kernel in row[1:]}
+    assert {(name, f"torch::executor::{kernel}") for name, kernel, _, _ in rows} == swept
     unused = (KeptDtype(ScalarType.Bits16, ""),)
-    for name, slots, asked in rows:
-        user = user_of(name, slots)
+    for name, kernel, slots, asked in rows:
+        user, asked = user_of(name, slots, f"torch::executor::{kernel}"), asked.strip("-")
         for label, _, dtypes in (item.rpartition("=") for item in asked.split()):
             # An operator that has the label for its own name must not narrow it.
             owner = LabelUser(OperatorName.split(label.partition(".")[0]), unused)
@@ -78,6 +85,11 @@ def test_scalars(name, slots, kept):
     assert names(each.dtype for each in user_of(name, slots).dtypes) == set(kept.split())
 
 
+def test_the_optimized_division_switches_on_its_scalar():
+    user = user_of("div.Scalar_out", "Float scalar:double out:Float", OPTIMIZED_DIV)
+    assert names(each.dtype for each in user.dtypes) == {"Float", "Double"}
+
+
 def test_another_librarys_kernel_may_switch_on_a_scalar():
     user = user_of("add.out", "Float scalar:int out:Float", kernel="fast::add")
     assert names(each.dtype for each in user.dtypes) == {"Float", "Long"}
@@ -96,6 +108,7 @@ def explain(tmp_path):
     keys = "et_kernel_metadata: {aten::relu.out: ['v1/5;0|5;0|5;0']}"
     selector = write(tmp_path / "s.yaml", "operators: {aten::relu.out: }\n" + keys)
     flags = ["-s", SAMPLE, "--kernels", KERNELS / "kernels.yaml", "--kernel-sources", KERNELS]
+    flags += ["--narrow-dtypes", "*"]
     return lambda *more: command("explain", "relu.out", *flags, "--select", selector, *more)
 
 
@@ -120,3 +133,54 @@ def test_explain_gives_dtypes_with_reasons_and_the_source(explain):
 def test_a_bad_request_is_an_error(explain, item, message):
     status, _, err = explain("--strict", "--keep-dtypes", item)
     assert status == 1 and "--keep-dtypes: error" in err and message in err
+
+
+def kept_for(tmp_path, kernel, *flags):
+    """The dtypes of relu for calls with floats, and whether the header leaves any out."""
+    entries = "".join(
+        f"- {{op: {name}.out, kernels: [{{kernel_name: '{path}'}}]}}\n"
+        for name, path in (("relu", kernel), ("add", "torch::executor::add_out"))
+    )
+    flags = ["-s", SAMPLE, "--kernels", write(tmp_path / "k.yaml", entries), *flags]
+    calls = '{"aten::relu.out": ["Float"], "aten::add.out": ["Float"]}'
+    flags += ["--select", write(tmp_path / "calls.json", calls)]
+    (facts,) = json.loads(command("explain", "relu.out", "--json", *flags).out)["operators"]
+    header = generate(tmp_path / "out", *flags) / "selected_op_variants.h"
+    return facts["dtypes"], "PRUNES_DTYPES" in header.read_text()
+
+
+def test_only_a_swept_kernel_is_narrowed(tmp_path):
+    (kept,), prunes = kept_for(tmp_path, "torch::executor::relu_out")
+    assert kept["dtype"] == "Float" and prunes
+    for kernel in ("torch::executor::opt_relu_out", "torch::executor::abs_out", "my::relu_out"):
+        (kept,), prunes = kept_for(tmp_path, kernel)
+        assert kept == {"dtype": "all", "reason": f"no sweep has run the kernel {kernel}"}
+        assert not prunes  # Its code cannot be read, so it may call the kernel of add too.
+    for item in ("relu", "aten::*", "*"):
+        (kept,), prunes = kept_for(tmp_path, "my::relu_out", "--narrow-dtypes", item)
+        assert kept["dtype"] == "Float" and prunes
+
+
+def test_a_provided_kernel_may_call_ours_with_any_dtype(tmp_path):
+    flags = ["torch::executor::relu_out", "--provided", "add.out"]
+    assert not kept_for(tmp_path, *flags)[1]
+    assert kept_for(tmp_path, *flags, "--narrow-dtypes", "add.out")[1]
+
+
+def test_the_name_of_a_swept_kernel_is_not_enough_where_its_source_differs(tmp_path, monkeypatch):
+    relu = "namespace torch::executor::native { Tensor& relu_out(C&, const Tensor&, Tensor&) {} }"
+    add = relu.replace("relu_out(C&,", "add_out(C&, A, B,")
+    write(tmp_path / "k/add.cpp", add)
+    swept = {fingerprint(add), fingerprint(relu)}
+    monkeypatch.setattr(known_kernels, "_swept_sources", lambda: swept)
+
+    def dtype_with(text):
+        write(tmp_path / "k/relu.cpp", text)
+        flags = ["torch::executor::relu_out", "--kernel-sources", tmp_path / "k"]
+        return kept_for(tmp_path, *flags)[0][0]["dtype"]
+
+    assert dtype_with("// Laid out anew.\n" + relu.replace(" ", "\n")) == "Float"
+    assert dtype_with(relu.replace("{}", "{ other(); }")) == "all"
+    write(tmp_path / "k/util.h", "ScalarType compute_type(ScalarType);")
+    swept.add(fingerprint(including := '#include "util.h"\n' + relu))
+    assert dtype_with(including) == "all"

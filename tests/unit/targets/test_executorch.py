@@ -87,7 +87,7 @@ def test_no_operator_is_dropped_silently(run_on, tmp_path, library, select, mess
     flags = ["--select", write(tmp_path / "s", select)]
     rows, err = run_on(library, flags=[*flags, "--strict"])
     assert rows is None and [message for message in messages if message not in err] == []
-    assert run_on(library, flags=flags) == ([], err.replace("error:", "warning:"))
+    assert run_on(library, flags=[*flags, "--no-strict"]) == ([], err.replace("error:", "warning:"))
 
 
 @pytest.mark.parametrize(

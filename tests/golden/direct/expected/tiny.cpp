@@ -4,7 +4,7 @@
 #include "DirectPrimOps.h"
 #include "NativeFunctions.h"
 
-extern "C" const unsigned char aten_codegen_weights_tiny[];
+extern "C" const unsigned char aten_codegen_weights_tiny_d05ef4b8[];
 
 namespace aten_codegen::direct {
 namespace {
@@ -74,7 +74,7 @@ void set_numbers(Frame& frame) {
 
 constexpr Plan kPlan = {
     kSteps, kShapes, kTensors, /*held_tensors=*/3, kPorts, nullptr, kInitialValues,
-    set_numbers, aten_codegen_weights_tiny};
+    set_numbers, aten_codegen_weights_tiny_d05ef4b8};
 
 // Arrays of characters, so that the linker drops them from an app that never asks.
 constexpr char kOperatorNames[] =
@@ -92,13 +92,18 @@ constexpr uint32_t kOperatorOfStep[] = {
 } // namespace
 } // namespace aten_codegen::direct
 
-namespace tiny::detail {
+namespace tiny {
+inline namespace v_d05ef4b8 {
+namespace detail {
 namespace own = ::aten_codegen::direct::of_tiny;
 
+std::atomic<bool> ForwardNeeds::has_started;
 const ::aten_codegen::direct::Plan ForwardNeeds::kPlan = own::method_0::kPlan;
 
 const char* ForwardNeeds::operator_of(size_t call) {
   return own::method_0::kOperatorNames + own::method_0::kOperatorOfStep[call];
 }
 
-} // namespace tiny::detail
+} // namespace detail
+} // namespace v_d05ef4b8
+} // namespace tiny

@@ -6,6 +6,8 @@
 #include "DirectInstance.h"
 
 namespace tiny {
+// The file's checksum, so that the linker never mixes up two models of one name.
+inline namespace v_d05ef4b8 {
 
 inline constexpr size_t kWeightBytes = 4;
 
@@ -18,12 +20,14 @@ struct ForwardNeeds {
   static constexpr size_t kOutputs = 2;
   static constexpr size_t kArenaBytes = 128;
   static constexpr size_t kSharedBytes = 0; // Of the arena.
-  static constexpr size_t kTempBytes = 128;
+  static constexpr size_t kTempBytes = 0;
   static constexpr size_t kAlignment = 64;
 
   // The rest is for the support code.
   using Model = detail::Model;
   static constexpr bool kOwnsState = true;
+  static constexpr bool kMayShareState = false;
+  static constexpr size_t kKnownTempBytes = 0;
   static constexpr size_t kTensors = 4;
   static constexpr size_t kHeldTensors = 3;
   static constexpr size_t kMostOthersInACall = 1;
@@ -32,6 +36,7 @@ struct ForwardNeeds {
   static constexpr bool kHasInitialValues = false;
   static constexpr bool kHasCallersTensors = false;
   static const ::aten_codegen::direct::Plan kPlan;
+  static std::atomic<bool> has_started;
   static const char* operator_of(size_t call);
 };
 
@@ -43,4 +48,5 @@ struct ForwardNeeds {
 //   output 1: int64_t
 class Forward : public ::aten_codegen::direct::Instance<detail::ForwardNeeds> {};
 
+} // namespace v_d05ef4b8
 } // namespace tiny

@@ -3,9 +3,9 @@
 // The weights of 'tiny.pte'.
 // clang-format off
 extern "C" {
-extern const unsigned char aten_codegen_weights_tiny[];
-alignas(16)
-const unsigned char aten_codegen_weights_tiny[] = {
+extern const unsigned char aten_codegen_weights_tiny_d05ef4b8[];
+alignas(128)
+const unsigned char aten_codegen_weights_tiny_d05ef4b8[] = {
 0,0,128,63,
 };
 }

@@ -3,6 +3,7 @@
 
 #define ATEN_CODEGEN_KERNELS 4
 #define ATEN_CODEGEN_ALL_PRIM_OPS 28
+#define ATEN_CODEGEN_PROVIDED_FILES 0
 
 // The kernels, and the prim ops that stay.
 #ifdef EXECUTORCH_ENABLE_PRIM_OPS_SELECTIVE_BUILD

@@ -26,4 +26,9 @@ Error register_all() {
 [[maybe_unused]] const Error registered = register_all();
 
 } // namespace
+
+// A second registration would abort before `main`. With these, the link fails instead.
+namespace registered_by_one_library_only {
+extern const char acme_scale_rows_out_4661ea04 = 0;
+} // namespace registered_by_one_library_only
 } // namespace aten_codegen

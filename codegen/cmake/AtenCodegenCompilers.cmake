@@ -1,0 +1,24 @@
+# Options that compilers spell differently. clang-cl has the ID Clang, and the options of MSVC.
+
+# Sets `result` to options that only a C++ compiler with the command line of g++ gets.
+function(_aten_codegen_gnu_options result)
+  set(${result} "" PARENT_SCOPE)
+  if(NOT MSVC)
+    set(${result} "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang,AppleClang,ARMClang>:${ARGN}>" PARENT_SCOPE)
+  endif()
+endfunction()
+
+# Sets `result` to the options with which a C++ file reads `header` first.
+function(_aten_codegen_include_first header result)
+  _aten_codegen_gnu_options(options -include "${header}")
+  if(MSVC)
+    set(options "$<$<COMPILE_LANGUAGE:CXX>:/FI${header}>")
+  endif()
+  set(${result} "${options}" PARENT_SCOPE)
+endfunction()
+
+# Lets the linker drop each function and variable that nothing uses.
+function(_aten_codegen_split_sections target)
+  _aten_codegen_gnu_options(options -ffunction-sections -fdata-sections)
+  target_compile_options(${target} PRIVATE "${options}")
+endfunction()

@@ -1,0 +1,130 @@
+"""Proves that a kernel asks for no temporary memory, by following its context through the code."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from codegen.kernel_sources.definitions import CppDefinition, DefinitionFinder
+from codegen.kernel_sources.entities import BUILT_IN_TYPES, Entity, EntityKind
+from codegen.kernel_sources.lexing import is_name
+from codegen.kernel_sources.tree import CppFile
+
+_HARMLESS_MEMBERS = ("fail", "failure_state", "internal_event_tracer")
+_HARMLESS_MACROS = ("ET_KERNEL_CHECK", "ET_SWITCH_", "ET_INTERNAL_SWITCH")  # They only call `fail`.
+_DEEPEST = 100
+
+
+class ContextFlow:
+    """A context that goes anywhere that cannot be read here may be asked for memory."""
+
+    def __init__(self, finder: DefinitionFinder) -> None:
+        self._finder = finder
+        self._seen: set[object] = set()
+
+    def may_allocate(self, kernel: CppDefinition) -> bool:
+        self._seen.clear()
+        return not self._is_safe_in_function(kernel.entity, 0, kernel.file, 0)
+
+    def _is_new(self, *key: object) -> bool:
+        is_new = key not in self._seen
+        self._seen.add(key)
+        return is_new
+
+    def _is_safe_in_function(self, entity: Entity, index: int, source: CppFile, depth: int) -> bool:
+        if entity.parameters is None or any("..." in p for p in entity.parameters[: index + 1]):
+            return False
+        takes_no_context = index >= len(entity.parameters) or not BUILT_IN_TYPES.isdisjoint(
+            entity.parameters[index][:2]
+        )
+        if takes_no_context or not self._is_new(entity, index, source):
+            return True  # Another overload, or one that is being followed already.
+        if "{" not in entity.tokens:
+            found = self._finder.of_declaration(entity)
+            is_here = any(
+                other.path == entity.path and "{" in other.tokens
+                for other, _ in source.visible(entity.name)
+            )
+            return bool(found or is_here) and all(
+                self._is_safe_in_function(each.entity, index, each.file, depth) for each in found
+            )
+        parameter = entity.parameters[index]
+        # An attribute may follow the name, so each word after the `&` counts.
+        start = max((i for i, word in enumerate(parameter) if word in ("&", "*")), default=-1) + 1
+        body = entity.tokens[len(entity.head) :]
+        names = filter(is_name, parameter[start:])
+        return all(self._is_safe_in(body, name, source, depth + 1) for name in names)
+
+    def _is_safe_in(self, code: Sequence[str], name: str, source: CppFile, depth: int) -> bool:
+        if depth > _DEEPEST:
+            return False
+        for at, token in enumerate(code):
+            if token == name and not self._is_safe_at(code, at, source, depth):
+                return False
+            # A macro may use the name without being given it.
+            for file in source.with_headers if token in source.macros else ():
+                macro = file.lexed.macros.get(token)
+                is_free = macro and name not in (macro.parameters or ())
+                if (
+                    is_free
+                    and self._is_new(token, name, file)
+                    and not self._is_safe_in(file.lexed.macro_words[token], name, source, depth + 1)
+                ):
+                    return False
+        return True
+
+    def _is_safe_at(self, code: Sequence[str], at: int, source: CppFile, depth: int) -> bool:
+        before, after = ["", "", "", *code[max(0, at - 3) : at]], [*code[at + 1 : at + 3], "", ""]
+        if after[0] in (".", "->"):
+            return after[1] in _HARMLESS_MEMBERS
+        if before[-3:] == ["(", "void", ")"]:
+            return True
+        opening, index = _enclosing_bracket(code, at)
+        if opening >= 0 and code[opening] == "[":  # A lambda captures it under its own name.
+            return before[-1] == "&" and before[-2] in ("[", ",")
+        is_an_argument = before[-1] in ("(", ",") and after[0] in (",", ")")
+        if not (is_an_argument and opening > 0 and code[opening] == "("):
+            return False
+        return self._is_safe_in_call(_callee(code, opening), index, source, depth)
+
+    def _is_safe_in_call(self, callee: str, index: int, source: CppFile, depth: int) -> bool:
+        if callee.startswith(_HARMLESS_MACROS):
+            return True
+        if macro := source.macros.get(callee):
+            name = (*(macro.parameters or ())[index:], "...")[0]
+            bodies = (file.lexed.macro_words.get(callee, ()) for file in source.with_headers)
+            return name != "..." and (
+                not self._is_new(callee, index, source)
+                or all(self._is_safe_in(body, name, source, depth + 1) for body in bodies)
+            )
+        found = [entity for entity, _ in source.visible(callee) if entity.name == callee]
+        # `using a::f` only names the function, whose own declaration is among the others.
+        found = [entity for entity in found if entity.kind is not EntityKind.ALIAS]
+        takes_it = any(len(entity.parameters or ()) > index for entity in found)
+        return takes_it and all(
+            self._is_safe_in_function(entity, index, source, depth) for entity in found
+        )
+
+
+def _enclosing_bracket(code: Sequence[str], at: int) -> tuple[int, int]:
+    """Returns where the bracket around a token opens, or -1, and the commas since then."""
+    depth = commas = angles = 0
+    for index in reversed(range(at)):
+        token = code[index]
+        depth += (token in (")", "]", "}")) - (token in ("(", "[", "{"))
+        if depth < 0:
+            return index, commas
+        if depth == 0:
+            angles = max(0, angles + (token == ">") - (token == "<"))
+            if token == "," and angles:  # It may be a template's, or stand before a comparison.
+                break
+            commas += token == ","
+    return -1, 0
+
+
+def _callee(code: Sequence[str], opening: int) -> str:
+    """Returns the name of the free function or macro that a parenthesis calls, or nothing."""
+    at, angles = opening - 1, 0
+    while at > 0 and (angles or code[at] == ">"):
+        angles += (code[at] == ">") - (code[at] == "<")
+        at -= 1
+    return "" if at > 0 and code[at - 1] in (".", "->") else code[at]

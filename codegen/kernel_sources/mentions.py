@@ -1,0 +1,86 @@
+"""Finds uses of a name that no declaration at namespace scope explains."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from codegen.kernel_sources.definitions import CppDefinition, DefinitionFinder
+from codegen.kernel_sources.entities import Entity, EntityKind
+from codegen.kernel_sources.lexing import is_name
+from codegen.kernel_sources.tree import CppFile
+from codegen.kernel_sources.uses import Uses
+
+_BEFORE_AN_EXPRESSION = ("return", "else", "do", "case", "throw", "new", "delete", "not")
+
+
+class Mentions(NamedTuple):
+    declared_in_a_body: list[CppDefinition]  # By `extern`, `friend` or a prototype.
+    undeclared: list[CppDefinition]  # Called, and declared by no file that can be read here.
+
+
+def other_mentions(source: CppFile, uses: Uses, finder: DefinitionFinder) -> Mentions:
+    """Returns the definitions in other files that a source may refer to in those two ways."""
+    own, mentions = set(source.with_headers), Mentions([], [])
+    scopes = {part for entity, _ in uses.entities for part in entity.path[:-1]} | uses.tokens
+    places: dict[str, list[tuple[Entity, int]]] = {}
+    for entity, _ in uses.entities:
+        for index in range(len(entity.head), len(entity.tokens)):
+            if finder.named(entity.tokens[index]):
+                places.setdefault(entity.tokens[index], []).append((entity, index))
+    for name, found in places.items():
+        declaring = [entity for entity, index in found if _declares(entity, index)]
+        is_known = source.visible(name) or name in source.macros
+        is_local = any(_follows_a_type(entity.tokens, index) for entity, index in found)
+        calls = [] if is_known or is_local else list(_calls(found))
+        for definition in finder.named(name) if declaring or calls else ():
+            entity, scope = definition.entity, definition.entity.path[:-1]
+            if definition.file in own or entity.kind is not EntityKind.EXTERNAL:
+                continue
+            if any(each.path[: len(scope)] == scope for each in declaring):
+                mentions.declared_in_a_body.append(definition)
+            elif (
+                entity.parameters is not None
+                and scopes.issuperset(scope)
+                and not _is_a_member(definition)
+                and any(qualifier in ("", (scope or ("std",))[-1]) for qualifier in calls)
+            ):
+                mentions.undeclared.append(definition)
+    return mentions
+
+
+def _follows_a_type(tokens: Sequence[str], index: int) -> bool:
+    before = tokens[index - 1]
+    return is_name(before) and before not in _BEFORE_AN_EXPRESSION
+
+
+def _declares(entity: Entity, index: int) -> bool:
+    """Whether the name stands in a statement such as `extern int a` or `double f(int);`."""
+    tokens, start = entity.tokens, index
+    while start > 0 and tokens[start - 1] not in ("{", "}", ";"):
+        start -= 1
+    before = tokens[start:index]
+    if "(" not in before and not {"extern", "friend"}.isdisjoint(before):
+        return True
+    return (
+        entity.kind is not EntityKind.TYPE
+        and tokens[index + 1 : index + 2] == ("(",)
+        and bool(before)
+        and before[-1] != "::"
+        and before[0] not in _BEFORE_AN_EXPRESSION
+        and all(is_name(word) or word in ("::", "*", "&") for word in before)
+    )
+
+
+def _calls(places: list[tuple[Entity, int]]) -> Iterator[str]:
+    """Yields the last qualifier of each call of a free function, or "" if it has none."""
+    for entity, index in places:
+        tokens = entity.tokens
+        if tokens[index + 1 : index + 2] == ("(",) and tokens[index - 1] not in (".", "->"):
+            is_qualified = tokens[index - 1] == "::" and _follows_a_type(tokens, index - 1)
+            yield tokens[index - 2] if is_qualified else ""
+
+
+def _is_a_member(definition: CppDefinition) -> bool:
+    owners = (definition.file.visible(owner) for owner in definition.entity.path[-2:-1])
+    return any(entity.kind is EntityKind.TYPE for found in owners for entity, _ in found)

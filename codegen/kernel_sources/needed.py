@@ -1,0 +1,158 @@
+"""From the selected kernels to the files that the program needs."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from codegen.diagnostics import MOST_LISTED, Note, Position, Report, Severity, counted, quoted
+from codegen.kernel_sources.definitions import CppDefinition, DefinitionFinder, twins_among
+from codegen.kernel_sources.entities import Entity, EntityKind
+from codegen.kernel_sources.mentions import other_mentions
+from codegen.kernel_sources.startup import startup_code, unreadable_startup_code
+from codegen.kernel_sources.tree import CppFile, SourceTree
+from codegen.kernel_sources.uses import Uses, uses_of
+from codegen.model.schema import OperatorName
+
+_LEAVE_OUT = "leave it out with --exclude-sources"
+
+
+class WantedKernel(NamedTuple):
+    operator: OperatorName
+    path: str  # The qualified C++ name.
+    parameter_types: Sequence[str]
+    position: Position
+
+
+class Search:
+    """Reports with `severity` what has no source, or several. The user compiles `listed`."""
+
+    def __init__(
+        self, tree: SourceTree, listed: Sequence[CppFile], report: Report, severity: Severity
+    ) -> None:
+        self.finder = DefinitionFinder(dict.fromkeys([*tree.sources, *listed]), tree.c_files)
+        self._tree, self._listed = tree, set(listed)
+        self._report, self._severity = report, severity
+        self._searched = f"searched {', '.join(tree.folders)}"
+        self._uses: dict[CppFile, Uses] = {}
+        self._helpers: dict[CppFile, list[CppFile]] = {}
+        self._definitions: dict[tuple[Entity, CppFile], list[CppDefinition]] = {}
+        self._undeclared: dict[CppDefinition, CppFile] = {}  # Each with a file that calls it.
+
+    def uses(self, source: CppFile) -> Uses:
+        if source not in self._uses:
+            self._uses[source] = uses_of(source)
+        return self._uses[source]
+
+    def kernel(self, kernel: WantedKernel) -> list[CppDefinition]:
+        path = tuple(kernel.path.split("::"))
+        found = self.finder.of_kernel(path, kernel.parameter_types)
+        what = f"{quoted(kernel.path)}, the kernel of {quoted(kernel.operator.qualified)}"
+        if not found:
+            misses = [_near_miss(each, kernel) for each in self.finder.named(path[-1])]
+            notes = [*filter(None, misses)][:MOST_LISTED]
+            message = f"no source defines {what}"
+            self._report.add(self._severity, message, kernel.position, *notes, self._searched)
+        return self._without_twins(found, kernel.position, what)
+
+    def with_helpers(self, files: Iterable[CppFile]) -> list[CppFile]:
+        """Returns the files, then those that they need at any depth."""
+        needed = list(dict.fromkeys(files))
+        seen = set(needed)
+        for file in needed:
+            if file not in self._helpers:
+                self._helpers[file] = list(dict.fromkeys(d.file for d in self._used_by(file)))
+            needed += [helper for helper in self._helpers[file] if helper not in seen]
+            seen.update(self._helpers[file])
+        return needed
+
+    def startup_files(self, needed: Collection[CppFile]) -> list[CppFile]:
+        """Returns the other files whose initialisers may matter, and says which they are."""
+        files = []
+        for file in self._tree.sources:
+            if file in needed or file in self._listed:
+                continue
+            if entity := startup_code(file):
+                files.append(file)
+                message = "this runs before main and may affect a kernel, so its file is compiled"
+                hint = f"if you compile it yourself, name it under --sources; or {_LEAVE_OUT}"
+                self._report.add("note", message, Position(file.path, entity.line), hint)
+            elif entity := unreadable_startup_code(file):
+                message = f"{quoted(entity.tokens[0])} may run before main, and is not compiled"
+                hint = f"if it is needed, compile it and name it under --sources; else {_LEAVE_OUT}"
+                self._report.warning(message, Position(file.path, entity.line), hint)
+        return files
+
+    def report_undeclared(self, needed: Collection[CppFile]) -> None:
+        """Reports the files that define either a needed helper or a stand-in for a library's."""
+        for definition, caller in self._undeclared.items():
+            if definition.file not in needed and definition.file not in self._listed:
+                name = quoted("::".join(definition.entity.path))
+                self._report.add(
+                    self._severity,
+                    f"{caller.path} may call this {name}, through a header outside the folders",
+                    definition.position,
+                    "if it does, add that header's folder to --kernel-sources, or compile this "
+                    f"file and name it under --sources; if it does not, {_LEAVE_OUT}",
+                )
+
+    def _used_by(self, source: CppFile) -> Iterator[CppDefinition]:
+        uses, own = self.uses(source), set(source.with_headers)
+        for entity, file in uses.entities:
+            if entity.kind is EntityKind.EXTERNAL and not CppDefinition(file, entity).is_weak:
+                continue
+            found = self._definitions_of(entity, file)
+            # What the file defines itself is certainly what it means.
+            mine = [each for each in found if each.file in own and each.is_final]
+            twins = [group for group in twins_among(found) if not set(mine).isdisjoint(group)]
+            found = [each for each in found if not any(each in group for group in twins)]
+            yield from self._without_twins(found, Position(file.path, entity.line))
+        mentions = other_mentions(source, uses, self.finder)
+        for definition in mentions.undeclared:
+            self._undeclared.setdefault(definition, source)
+        yield from self._without_twins(mentions.declared_in_a_body, Position(source.path))
+
+    def _definitions_of(self, entity: Entity, file: CppFile) -> list[CppDefinition]:
+        if (entity, file) not in self._definitions:
+            found = []
+            if entity.kind is EntityKind.TYPE:
+                found = self.finder.of_class(entity)
+            elif entity.kind in (EntityKind.DECLARATION, EntityKind.EXTERNAL):
+                found = self.finder.of_declaration(entity)
+            elif entity.tokens[0] == "template" and entity.parameters is not None:
+                candidates = self.finder.of_declaration(entity)
+                found = [d for d in candidates if d.entity.tokens[:3] == ("template", "<", ">")]
+            self._definitions[entity, file] = found
+        return self._definitions[entity, file]
+
+    def _without_twins(
+        self, found: list[CppDefinition], place: Position, what: str = ""
+    ) -> list[CppDefinition]:
+        """Reports what several files define. If that is only a warning, the first one stays."""
+        for first, *others in twins_among(found):
+            name = what or quoted("::".join(first.entity.path))
+            self._report.add(
+                self._severity,
+                f"{len(others) + 1} sources define {name}",
+                place,
+                Note("this one comes first", first.position),
+                *(Note("this is another", other.position) for other in others[:MOST_LISTED]),
+                f"{self._searched}; keep one, and leave the others out with --exclude-sources",
+            )
+            found = [each for each in found if each.file not in {other.file for other in others}]
+        return found
+
+
+def _near_miss(definition: CppDefinition, kernel: WantedKernel) -> Note | None:
+    entity, wanted = definition.entity, len(kernel.parameter_types)
+    path = "::".join(entity.path)
+    if entity.parameters is None or entity.kind is EntityKind.DECLARATION:
+        return None
+    if path != kernel.path:
+        problem = f"this defines {quoted(path)}"
+    elif entity.kind is EntityKind.INTERNAL:
+        problem = "this one is static, inline or a template, so no other file can call it"
+    else:
+        taken = counted(len(entity.parameters), "parameter")
+        problem = f"this one has {taken}; the context and the schema make {wanted}"
+    return Note(problem, definition.position)

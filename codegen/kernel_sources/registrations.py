@@ -1,0 +1,41 @@
+"""Finds the kernels that a source file registers with ExecuTorch itself."""
+
+from __future__ import annotations
+
+import re
+
+from codegen.diagnostics import Position
+from codegen.kernel_sources.entities import Entity, EntityKind
+from codegen.kernel_sources.tree import CppFile
+from codegen.kernel_sources.uses import Uses
+from codegen.model.kernel_sources import Registrations
+from codegen.model.schema import OperatorName
+
+REGISTERING_MACRO = "EXECUTORCH_LIBRARY"
+REGISTERING_FUNCTIONS = {"register_kernel", "register_kernels"}
+_OPERATOR = re.compile(r"\w+::\w+(\.\w+)?")
+_KNOWN_MACROS = (REGISTERING_MACRO, "ET_", "C10_")  # Only the first registers.
+
+
+def registrations_in(source: CppFile, uses: Uses) -> Registrations:
+    macros = [entity for entity, _ in uses.entities if entity.kind is EntityKind.UNKNOWN_MACRO]
+    counted = [entity for entity in macros if entity.tokens[0] == REGISTERING_MACRO]
+    unread = [e for e in macros if not e.tokens[0].startswith(_KNOWN_MACROS)]
+    calling = [e for e, _ in uses.entities if not REGISTERING_FUNCTIONS.isdisjoint(e.tokens)]
+    in_a_body = [e for e, _ in uses.entities if REGISTERING_MACRO in e.tokens[1:]]
+    names = {*map(_name_in, counted)}
+    if unread or in_a_body or not REGISTERING_FUNCTIONS.isdisjoint(uses.tokens):
+        names.update(uses.literals)
+        names.update(map(_name_in, unread))
+        lines = [entity.line for entity in (*calling, *unread) if entity in source.entities]
+        uncounted = Position(source.path, min(lines, default=0))
+    else:
+        uncounted = None
+    operators = frozenset(OperatorName.split(name) for name in names if _OPERATOR.fullmatch(name))
+    return Registrations(operators, len(counted), uncounted)
+
+
+def _name_in(macro: Entity) -> str:
+    """Returns `ns::name` for `MACRO(ns, "name", function)`."""
+    literals = (token[1:-1] for token in macro.tokens if token.startswith('"'))
+    return f"{macro.name}::{''.join(literals)}"

@@ -1,0 +1,126 @@
+"""Finds the Cortex-M cores on which a program gives wrong values or overruns a buffer.
+
+ExecuTorch's Cortex-M export fits a program to the code that CMSIS-NN has for one kind of core, and
+does not record which. The arguments show it: a linear layer has either a bias or precomputed sums,
+and each scratch tensor has the size that this code needs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from enum import Enum
+from math import prod
+from pathlib import PurePath
+from typing import NamedTuple
+
+from codegen.cpp.literals import string_literal
+from codegen.model.program import KernelCall, Method, Program
+
+_HAS_MVE = "(defined(__ARM_FEATURE_MVE) && (__ARM_FEATURE_MVE & 1))"
+_MVE_CHANNEL_BLOCK = 124
+_REVERSED_ABOVE_CHANNELS = 16
+
+
+class Core(Enum):
+    """A kind of core, with the condition under which the compiler builds for it."""
+
+    MVE = _HAS_MVE, "with MVE (Helium), such as the Cortex-M55"
+    DSP = (f"!{_HAS_MVE} && defined(__ARM_FEATURE_DSP)", "without MVE, such as the Cortex-M4")
+    PLAIN = (f"!{_HAS_MVE} && !defined(__ARM_FEATURE_DSP)", "without MVE or DSP instructions")
+
+
+class CoreCheck(NamedTuple):
+    condition: str
+    message: str  # As a string literal.
+
+
+class _Call(NamedTuple):
+    method: Method
+    stack: Sequence[int]
+
+    def sizes(self, slot: int) -> tuple[int, ...] | None:
+        tensor = self.method.values[self.stack[slot]].tensor
+        return tensor.sizes if tensor else None
+
+    def shape(self, slot: int) -> tuple[int, ...]:
+        """Returns four sizes, so that a call of another rank needs nothing."""
+        sizes = self.sizes(slot) or ()
+        return sizes if len(sizes) == 4 else (0, 0, 0, 0)
+
+    def largest(self, slot: int) -> float:
+        values = self.method.values
+        return max((values[item].number for item in values[self.stack[slot]].items), default=0)
+
+    def too_small_for(self, slot: int, needs: Mapping[Core, int]) -> set[Core]:
+        return {core for core, size in needs.items() if prod(self.sizes(slot) or ()) < size}
+
+
+def _linear(call: _Call) -> set[Core]:
+    has_bias, has_sums = call.sizes(2) is not None, call.sizes(3) is not None
+    if not has_sums:
+        return {Core.MVE}
+    return set() if has_bias else {Core.DSP, Core.PLAIN}
+
+
+def _column_buffers(column: int) -> dict[Core, int]:
+    others = 4 * (column + -column % 4)
+    return {Core.MVE: 4 * (column + -column % 16), Core.DSP: others, Core.PLAIN: others}
+
+
+def _convolution(call: _Call) -> set[Core]:
+    _, height, width, channels = call.shape(1)
+    if height == width == 1:
+        return set()
+    needs = _column_buffers(height * width * channels)
+    if height == call.shape(0)[2] == 1:  # Helium has code for one row, which needs at least this.
+        needs[Core.MVE] = width * channels
+    return call.too_small_for(12, needs)
+
+
+def _depthwise_convolution(call: _Call) -> set[Core]:
+    batch, channels, _, _ = call.shape(0)
+    _, height, width, outputs = call.shape(1)
+    needs = {}
+    if channels == 1 < outputs:
+        needs[Core.MVE] = height * width * outputs
+    elif channels == outputs and batch == call.largest(5) == 1:
+        needs[Core.MVE] = 4 * _MVE_CHANNEL_BLOCK * height * width
+        if not (height == width == 3 and call.largest(4) <= 1):
+            needs[Core.DSP] = 2 * channels * height * width
+    return call.too_small_for(13, needs)
+
+
+def _transposed_convolution(call: _Call) -> set[Core]:
+    _, height, width, channels = call.shape(1)
+    is_reversed = channels > _REVERSED_ABOVE_CHANNELS and call.largest(3) <= 2
+    return call.too_small_for(13, _column_buffers(height * width * channels) if is_reversed else {})
+
+
+# By name and number of stack slots. Before release 1.4, the kernels allocated their scratch memory.
+_RULES: Mapping[tuple[str, int], Callable[[_Call], set[Core]]] = {
+    ("quantized_linear", 13): _linear,
+    ("quantized_conv2d", 15): _convolution,
+    ("quantized_depthwise_conv2d", 16): _depthwise_convolution,
+    ("quantized_transpose_conv2d", 17): _transposed_convolution,
+    ("quantized_avg_pool2d", 11): lambda c: c.too_small_for(8, {Core.DSP: 4 * c.shape(0)[1]}),
+    ("quantized_batch_matmul", 10): lambda c: c.too_small_for(7, {Core.MVE: 1}),
+}
+
+
+def core_checks(programs: Iterable[tuple[str, Program]]) -> list[CoreCheck]:
+    """Returns a check for each kind of core that one of the programs cannot run on."""
+    checks: dict[Core, CoreCheck] = {}
+    for path, program in programs:
+        for method in program.methods:
+            for call in method.instructions:
+                if not (isinstance(call, KernelCall) and call.operator.namespace == "cortex_m"):
+                    continue
+                rule = _RULES.get((call.operator.name, len(call.stack)))
+                for core in rule(_Call(method, call.stack)) if rule else ():
+                    condition, words = core.value
+                    message = (
+                        f"{PurePath(path).name} must be exported for this core: its "
+                        f"{call.operator.name} does not work on a core {words}"
+                    )
+                    checks.setdefault(core, CoreCheck(condition, string_literal(message)))
+    return [checks[core] for core in Core if core in checks]
