@@ -106,8 +106,8 @@ def execute(arguments: Namespace, report: Report) -> None:
         content = cmake_list(listing.stem, manager.paths)
         if backends := plan.selection.backends:
             content += cmake_words(f"{listing.stem}_backends", backends)
-        if names := [file.name for file in plan.files if file.starts_with_kernel_headers]:
-            paths = (manager.install_dir / name for name in names)
+        if precompiled := [file for file in plan.files if file.starts_with_kernel_headers]:
+            paths = (manager.install_dir / file.name for file in precompiled)
             content += cmake_list(f"{listing.stem}_precompiled", paths)
         if plan.searched:
             content += cmake_list(f"{listing.stem}_searched", map(Path, plan.searched))

@@ -137,7 +137,7 @@ class _Planner:
         if options.check_every_entry:
             report.extend(index.overruled_faults())
         outcomes: Outcomes = {}
-        needed = selection.needed_by_models()
+        needed = selection.needed_by_models(index.has_kernel_libraries)
         for name, (operator, diagnostics) in definitions.items():
             if not self._provided.is_empty and self._provided.position_of(name):
                 continue

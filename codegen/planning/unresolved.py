@@ -71,7 +71,7 @@ class UnresolvedRequests:
 
     def report_missing(self, report: Report, options: Options) -> None:
         """An input with many gets a few in detail, and the names of the others in one message."""
-        needed = self._selection.needed_by_models()
+        needed = self._selection.needed_by_models(self._index.has_kernel_libraries)
         by_file: dict[tuple[str, Severity], list[OperatorName]] = {}
         for name, requests in self.missing.items():
             key = requests[0].position.file, options.severity_for(name in needed)

@@ -123,10 +123,15 @@ class Selection(NamedTuple):
         programs = (each for each in self.inputs if each.origin is Origin.PROGRAM)
         return sorted({name for program in programs for name in program.delegates})
 
-    def needed_by_models(self) -> set[OperatorName]:
-        inputs = (each for each in self.inputs if each.is_from_a_model)
-        requests = (request for each in inputs for request in each.requests)
-        return {request.name for request in requests if request.entry.is_root_operator}
+    def needed_by_models(self, reads_kernel_keys: bool) -> set[OperatorName]:
+        """Returns what models call, and on request what a selector has kernel keys for."""
+        return {
+            request.name
+            for each in self.inputs
+            if each.kind == "model" or (reads_kernel_keys and each.is_from_a_model)
+            for request in each.requests
+            if request.entry.is_root_operator and (each.kind == "model" or request.calls)
+        }
 
     def requests_for(self, name: OperatorName) -> tuple[Request, ...]:
         if not self.requests_by_bare_name:

@@ -50,7 +50,7 @@ int main() {
       executorch::aten::TensorImpl impl(executorch::aten::ScalarType::Float, 0, nullptr, &data);
       EValue value{executorch::aten::Tensor(&impl)}, *stack[] = {&value, &value, &value};
       KernelRuntimeContext context;
-      kernel.op_(context, stack);
+      kernel.op_(context, {stack, 3});
       std::printf("%s=%g ", kernel.name_, data);
     }
   }

@@ -11,7 +11,7 @@ from codegen import gen_unboxing
 from codegen.extension.tracing import Trace
 from tests.support.environment import ROOT, SAMPLE
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 OWNERS = [codegen.FileManager, codegen.FunctionSchema, codegen.SelectiveBuilder, Trace]
 PUBLIC = {
     **{n: v for owner in OWNERS for n, v in inspect.getmembers(owner, inspect.isfunction)},

@@ -64,7 +64,7 @@ def wrapper_files(
     types = {value_type(argument.type.required) for row in arguments for argument in row}
     late_rows = [row for row in table if row.operator in late and row.key is None]
     programs = [(each.label, each.program) for each in build.selection.inputs if each.program]
-    needed = {name.qualified for name in build.selection.needed_by_models()}
+    needed = {name.qualified for name in build.selection.needed_by_models(reads_kernel_keys=True)}
     context = {
         "wrappers": wrappers,
         "table": [row for row in table if row not in late_rows],

@@ -29,8 +29,15 @@ def test_a_models_operator_without_a_kernel(entry, tmp_path):
     assert status == 0 and "missing (1): lab::add.out" in out
 
 
-def test_pytorchs_own_call_survives_unknown_names(tmp_path):
-    names = write(tmp_path / "ops.yaml", "- aten::t\n- aten::from_another_release")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- aten::t\n- aten::from_another_release",
+        "operators: {aten::gone.out: }\net_kernel_metadata: {aten::gone.out: ['v1/6;0|6;0']}",
+    ],
+)
+def test_pytorchs_own_call_survives_unknown_names(text, tmp_path):
+    names = write(tmp_path / "ops.yaml", text)
     listing = tmp_path / "generated_unboxing_sources.cmake"
     flags = ["--TEST_ONLY_op_registration_allowlist_yaml_path", names, "-o", listing]
     assert statuses(*flags) == [0, 0, 1]
