@@ -10,8 +10,9 @@ from functools import cached_property
 from pathlib import Path, PurePath
 
 from codegen.diagnostics import Position, Report, fault, quoted
-from codegen.kernel_sources.entities import Entity, EntityKind, entities_in
+from codegen.kernel_sources.entities import Entity, EntityKind
 from codegen.kernel_sources.lexing import CppMacro, LexedFile, lex
+from codegen.kernel_sources.scanner import entities_in
 from codegen.readers.folders import walk
 from codegen.readers.text import read_text
 

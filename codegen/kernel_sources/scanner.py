@@ -1,0 +1,268 @@
+"""Finds what a C++ file declares and defines at namespace scope. Bodies stay bags of tokens."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from codegen.kernel_sources.entities import Entity, EntityKind
+from codegen.kernel_sources.lexing import CppMacro, Token, is_name
+from codegen.kernel_sources.tokens import expanded, group_end, split_at_commas
+
+_MOST_EXPANSIONS = 10_000  # Macros may refer to each other.
+_LONGEST_EXPANSION = 100_000
+_CLASS_KEYS = {"struct", "class", "union", "enum"}
+_ALIASING = {"using", "typedef", "namespace"}
+_PRAGMAS = ("_Pragma", "__pragma")
+_NOT_NAMES = {
+    *("__attribute__", "__declspec", "alignas", "decltype", "noexcept", "throw", "requires"),
+    *("static_assert", *_PRAGMAS, "asm", "__asm__"),
+}
+_STARTS_AN_EXPRESSION = {"&", "-", "[", "{", "(", "new", "nullptr", "true", "false", "sizeof"}
+_C_LINKAGE = ("",)  # As a scope.
+_NOT_EXTERNAL = {"static", "inline", "constexpr", "consteval"}
+
+
+def entities_in(tokens: Sequence[Token], macros: Mapping[str, CppMacro]) -> list[Entity]:
+    return _Scanner(tokens, macros).scan()
+
+
+class _Scanner:
+    def __init__(self, tokens: Sequence[Token], macros: Mapping[str, CppMacro]) -> None:
+        self._tokens, self._macros = list(tokens), macros
+        self._at = 0
+        self._scopes: list[tuple[str, ...] | None] = []  # None for an unnamed namespace.
+        self._expansions = 0
+        self._found: list[Entity] = []
+
+    def scan(self) -> list[Entity]:
+        while self._at < len(self._tokens):
+            token = self._tokens[self._at]
+            if token in ("}", ";"):
+                self._at += 1
+                del self._scopes[len(self._scopes) - (token == "}") :]
+            elif token in _PRAGMAS and self._tokens[self._at + 1 : self._at + 2] == ["("]:
+                self._at = group_end(self._tokens, self._at + 1)
+            elif not (self._expand(self._at) or self._open_scope() or self._unknown_macro()):
+                self._statement()
+        return self._found
+
+    def _add(
+        self,
+        kind: EntityKind,
+        names: Sequence[str],
+        tokens: Sequence[Token],
+        parameters: Sequence[Token] | None = None,
+    ) -> None:
+        if None in self._scopes and kind in (EntityKind.EXTERNAL, EntityKind.DECLARATION):
+            kind = EntityKind.INTERNAL
+        scope = [name for names in self._scopes for name in names or () if name]
+        # `void a::b::f()` may stand in namespace `a`, and start with `::`.
+        overlap = next((i for i, name in enumerate(scope) if names[1:] and name == names[0]), None)
+        split = None
+        if parameters is not None:
+            parts = split_at_commas(parameters, has_templates=True)
+            split = tuple(tuple(part) for part in parts if part != ["void"])
+        path = (*scope[:overlap], *names)
+        is_linked = kind in (EntityKind.EXTERNAL, EntityKind.DECLARATION)
+        if is_linked and (_C_LINKAGE in self._scopes or '"C"' in tokens[:2]):
+            path = path[-1:]  # Its namespaces do not count.
+        self._found.append(Entity(kind, path, split, tuple(tokens), tokens[0].line))
+
+    def _expand(self, at: int) -> bool:
+        """Replaces the use of a known macro by its body."""
+        tokens, end = self._tokens, at + 1
+        macro = self._macros.get(tokens[at])
+        if macro is None or tokens[at] in macro.body or self._expansions > _MOST_EXPANSIONS:
+            return False
+        if macro.parameters is not None:
+            if tokens[end : end + 1] != ["("]:
+                return False
+            end = group_end(tokens, end)
+        arguments = split_at_commas(tokens[at + 2 : end - 1], has_templates=False)
+        body = expanded(macro, arguments, tokens[at].line, self._macros)
+        self._expansions += 1 + len(body) * _MOST_EXPANSIONS // (10 * _LONGEST_EXPANSION)
+        tokens[at:end] = body[:_LONGEST_EXPANSION]
+        return True
+
+    def _open_scope(self) -> bool:
+        tokens, at = self._tokens, self._at
+        if tokens[at] == "extern" and tokens[at + 2 : at + 3] == ["{"]:
+            self._scopes.append(_C_LINKAGE if tokens[at + 1] == '"C"' else ())
+            self._at += 3
+            return True
+        is_inline = tokens[at] == "inline"
+        if tokens[at + is_inline : at + is_inline + 1] != ["namespace"]:
+            return False
+        start = end = at + is_inline + 1
+        while end < len(tokens) and tokens[end] not in ("{", "=", ";"):
+            end += not self._expand(end)
+        if tokens[end : end + 1] != ["{"]:
+            return False
+        names = tuple(filter(is_name, tokens[start:end]))
+        self._scopes.append((() if is_inline else names) if names else None)
+        self._at = end + 1
+        return True
+
+    def _unknown_macro(self) -> bool:
+        """Takes `NAME(...)`, which has no return type, and the body that may follow it."""
+        tokens, at = self._tokens, self._at
+        if not (tokens[at].isupper() and tokens[at + 1 : at + 2] == ["("]):
+            return False
+        end = group_end(tokens, at + 1)
+        if tokens[end : end + 1] == ["{"]:
+            end = group_end(tokens, end)
+        self._add(EntityKind.UNKNOWN_MACRO, tokens[at + 2 : at + 3] or [""], tokens[at:end])
+        self._at = end
+        return True
+
+    def _statement(self) -> None:
+        """Takes one declaration or definition."""
+        tokens, start = self._tokens, self._at
+        head: list[Token] = []  # What stands outside brackets, up to the name.
+        parameters: list[Token] | None = None
+        at, angles = start, 0
+        is_closed = has_body = has_initialisers = is_assigned = is_function = False
+        while at < len(tokens) and tokens[at] not in (";", "}"):
+            if not is_closed and self._expand(at):
+                continue
+            token, previous = tokens[at], tokens[at - 1] if at > start else ""
+            end = group_end(tokens, at) if token in ("(", "[", "{") else at + 1
+            if token == "{" and not angles:
+                has_body = is_closed = True
+                is_member = has_initialisers and (is_name(previous) or previous == ">")
+                if parameters is not None and not is_assigned and not is_member:
+                    at, is_function = end, True
+                    break
+            elif is_closed:
+                has_initialisers |= token == ":"
+                is_assigned |= token == "="
+            elif token == "operator":
+                head.append(token)
+                at = next((i for i in range(at + 2, len(tokens)) if tokens[i] == "("), len(tokens))
+                continue
+            elif token in ("<", ">"):
+                angles = max(0, angles + (1 if token == "<" else -1))
+            elif token == "(" and not angles and head and previous not in _NOT_NAMES:
+                if tokens[at + 1 : at + 2] == ["*"]:  # A pointer to a function.
+                    head += filter(is_name, tokens[at:end])
+                else:
+                    parameters = tokens[at + 1 : end - 1]
+                is_closed = True
+            elif token in ("=", ":", ",") and not angles:
+                is_closed, is_assigned = True, token == "="
+            elif not angles and token not in _NOT_NAMES and token not in ("(", "["):
+                head.append(token)
+            at = end
+        self._at = max(at, start + 1)
+        statement = tokens[start : self._at]
+        if is_function or not _ALIASING.isdisjoint(head) or "operator" in head:
+            self._classify(head, parameters, statement, has_body or is_assigned)
+        else:
+            self._declarators(head, parameters, statement)
+
+    def _declarators(
+        self, head: list[Token], parameters: list[Token] | None, tokens: list[Token]
+    ) -> None:
+        """Adds each name of a statement such as `extern int a, b` or `struct A {} a`."""
+        specifiers = head[:-1]
+        if (
+            parameters is None
+            and "{" in tokens
+            and (_is_class([*head], [*head[-1:]]) or _CLASS_KEYS.intersection(head[-1:]))
+        ):
+            self._classify(head, None, tokens, is_defined=True)
+            body_end = group_end(tokens, tokens.index(Token("{")))
+            others = split_at_commas(tokens[body_end:], has_templates=True)
+            specifiers = [*(word for word in head if word not in _CLASS_KEYS), Token("auto")]
+        else:
+            first, *others = split_at_commas(tokens, has_templates=True)
+            self._declarator(head, parameters, first, tokens)
+        for part in others:
+            name = next((t for t in part if is_name(t) and t not in ("const", *_NOT_NAMES)), None)
+            if name and part[0] not in _NOT_NAMES:
+                after = part[part.index(name) + 1 :]
+                own = after[1 : group_end(after, 0) - 1] if after[:1] == ["("] else None
+                self._declarator([*specifiers, name], own, part, tokens)
+
+    def _declarator(
+        self,
+        head: list[Token],
+        parameters: list[Token] | None,
+        part: list[Token],
+        tokens: list[Token],
+    ) -> None:
+        if parameters and _are_values(parameters):  # As in `std::vector<int> table(256)`.
+            self._classify(head, None, tokens, is_defined=True)
+        else:
+            self._classify(head, parameters, tokens, _has_initialiser(part))
+
+    def _classify(
+        self,
+        head: list[Token],
+        parameters: list[Token] | None,
+        tokens: list[Token],
+        is_defined: bool,
+    ) -> None:
+        words: list[str] = [token for token in head if token not in ("final", "~")]
+        names = words[-1:]
+        while words[-2 * len(names) : -2 * len(names) + 1] == ["::"] and len(words) > 2 * len(
+            names
+        ):
+            qualifier = words[-2 * len(names) - 1]
+            if not is_name(qualifier):
+                break
+            names.insert(0, qualifier)
+        is_template = tokens[0] == "template" and tokens[1:3] != ["<", ">"]
+        if words[:2] == ["using", "namespace"]:
+            self._add(EntityKind.USING_DIRECTIVE, [""], tokens)
+        elif not _ALIASING.isdisjoint(words):
+            # `typedef struct {...} name` has its name last.
+            name = tokens[-1] if "typedef" in words and is_defined else words[-1]
+            self._add(EntityKind.ALIAS, [name], tokens)
+        elif len(words) < 2 or not is_name(names[-1]):
+            self._add(EntityKind.OTHER, [""], tokens)
+        elif "template" in tokens[:2] and "<" not in tokens[1 : 2 + (tokens[0] == "extern")]:
+            # An explicit instantiation, or the promise of one.
+            kind = EntityKind.DECLARATION if tokens[0] == "extern" else EntityKind.EXTERNAL
+            self._add(kind, names, tokens, parameters)
+        elif parameters is None and _is_class(words, names):
+            self._add(EntityKind.TYPE if is_defined else EntityKind.OTHER, names, tokens)
+        elif is_template or not _NOT_EXTERNAL.isdisjoint(words):
+            is_elsewhere = is_template and not is_defined and parameters is not None
+            kind = EntityKind.DECLARATION if is_elsewhere else EntityKind.INTERNAL
+            self._add(kind, names, tokens, parameters)
+        elif not (is_defined or names[1:]) and (parameters is not None or "extern" in words):
+            self._add(EntityKind.DECLARATION, names, tokens, parameters)
+        else:
+            self._add(EntityKind.EXTERNAL, names, tokens, parameters)
+
+
+def _are_values(parameters: list[Token]) -> bool:
+    """Whether what stands in parentheses can only be a constructor's arguments."""
+    return any(
+        part[0][0].isdigit()
+        or part[0][-1] in "\"'"
+        or (part[0] in _STARTS_AN_EXPRESSION and part[:2] != ["[", "["])
+        for part in split_at_commas(parameters, has_templates=True)
+        if part
+    )
+
+
+def _has_initialiser(declarator: list[Token]) -> bool:
+    """Whether `=` or a brace stands outside all brackets, template arguments included."""
+    at = angles = 0
+    while at < len(declarator):
+        token = declarator[at]
+        if token in ("=", "{") and not angles:
+            return True
+        angles = max(0, angles + (token == "<") - (token == ">"))
+        at = group_end(declarator, at) if token in ("(", "[", "{") else at + 1
+    return False
+
+
+def _is_class(words: list[str], names: list[str]) -> bool:
+    """Tells `struct API A {}` from `struct A variable`."""
+    between = words[: 1 - 2 * len(names)]
+    while between and between[-1].isupper():
+        between.pop()
+    return bool(between) and between[-1] in _CLASS_KEYS
