@@ -1,4 +1,4 @@
-"""Proves that a kernel asks for no temporary memory, by following its context through the code."""
+"""Follows a kernel's context through its code. With it, code can get memory or call any kernel."""
 
 from __future__ import annotations
 
@@ -9,20 +9,21 @@ from codegen.kernel_sources.entities import BUILT_IN_TYPES, Entity, EntityKind
 from codegen.kernel_sources.lexing import is_name
 from codegen.kernel_sources.tree import CppFile
 
-_HARMLESS_MEMBERS = ("fail", "failure_state", "internal_event_tracer")
+_KNOWN_MEMBERS = ("allocate_temp", "fail", "failure_state", "internal_event_tracer")
 _HARMLESS_MACROS = ("ET_KERNEL_CHECK", "ET_SWITCH_", "ET_INTERNAL_SWITCH")  # They only call `fail`.
 _DEEPEST = 100
 
 
 class ContextFlow:
-    """A context that goes anywhere that cannot be read here may be asked for memory."""
-
     def __init__(self, finder: DefinitionFinder) -> None:
         self._finder = finder
         self._seen: set[object] = set()
+        self._kernel: Entity | None = None
 
-    def may_allocate(self, kernel: CppDefinition) -> bool:
+    def escapes(self, kernel: CppDefinition) -> bool:
+        """Whether the context may get to code that cannot be read here."""
         self._seen.clear()
+        self._kernel = kernel.entity
         return not self._is_safe_in_function(kernel.entity, 0, kernel.file, 0)
 
     def _is_new(self, *key: object) -> bool:
@@ -39,7 +40,8 @@ class ContextFlow:
         if takes_no_context or not self._is_new(entity, index, source):
             return True  # Another overload, or one that is being followed already.
         if "{" not in entity.tokens:
-            found = self._finder.of_declaration(entity)
+            headers = (file for other, file in source.visible(entity.name) if other == entity)
+            found = self._finder.of_declaration(entity, next(headers, source))
             is_here = any(
                 other.path == entity.path and "{" in other.tokens
                 for other, _ in source.visible(entity.name)
@@ -75,7 +77,7 @@ class ContextFlow:
     def _is_safe_at(self, code: Sequence[str], at: int, source: CppFile, depth: int) -> bool:
         before, after = ["", "", "", *code[max(0, at - 3) : at]], [*code[at + 1 : at + 3], "", ""]
         if after[0] in (".", "->"):
-            return after[1] in _HARMLESS_MEMBERS
+            return after[1] in _KNOWN_MEMBERS
         if before[-3:] == ["(", "void", ")"]:
             return True
         opening, index = _enclosing_bracket(code, at)
@@ -86,7 +88,10 @@ class ContextFlow:
             return False
         return self._is_safe_in_call(_callee(code, opening), index, source, depth)
 
-    def _is_safe_in_call(self, callee: str, index: int, source: CppFile, depth: int) -> bool:
+    def _is_safe_in_call(
+        self, written: tuple[str, ...], index: int, source: CppFile, depth: int
+    ) -> bool:
+        callee = written[-1]
         if callee.startswith(_HARMLESS_MACROS):
             return True
         if macro := source.macros.get(callee):
@@ -97,8 +102,17 @@ class ContextFlow:
                 or all(self._is_safe_in(body, name, source, depth + 1) for body in bodies)
             )
         found = [entity for entity, _ in source.visible(callee) if entity.name == callee]
-        # `using a::f` only names the function, whose own declaration is among the others.
-        found = [entity for entity in found if entity.kind is not EntityKind.ALIAS]
+        functions = [entity for entity in found if entity.kind is not EntityKind.ALIAS]
+        names = [written]
+        # `using a::f` must name one of these, and not another library's.
+        for alias in (entity for entity in found if entity.kind is EntityKind.ALIAS):
+            named = tuple(filter(is_name, alias.tokens[1:]))
+            if not any(_ends_with(each, named) for each in functions):
+                return False
+            names += [named] if _ends_with(alias, written) else []
+        found = [each for each in functions if any(_ends_with(each, name) for name in names)]
+        if found == [self._kernel]:  # Kernels do not recurse, so it is another library's overload.
+            return False
         takes_it = any(len(entity.parameters or ()) > index for entity in found)
         return takes_it and all(
             self._is_safe_in_function(entity, index, source, depth) for entity in found
@@ -121,10 +135,18 @@ def _enclosing_bracket(code: Sequence[str], at: int) -> tuple[int, int]:
     return -1, 0
 
 
-def _callee(code: Sequence[str], opening: int) -> str:
-    """Returns the name of the free function or macro that a parenthesis calls, or nothing."""
+def _callee(code: Sequence[str], opening: int) -> tuple[str, ...]:
+    """Returns the qualified name of the free function or macro that a parenthesis calls."""
     at, angles = opening - 1, 0
     while at > 0 and (angles or code[at] == ">"):
         angles += (code[at] == ">") - (code[at] == "<")
         at -= 1
-    return "" if at > 0 and code[at - 1] in (".", "->") else code[at]
+    names = [code[at]]
+    while at > 1 and code[at - 1] == "::" and code[at - 2] != "return" and is_name(code[at - 2]):
+        at -= 2
+        names.insert(0, code[at])
+    return ("",) if at > 0 and code[at - 1] in (".", "->") else tuple(names)
+
+
+def _ends_with(entity: Entity, names: tuple[str, ...]) -> bool:
+    return entity.path[-len(names) :] == names

@@ -45,14 +45,23 @@ class DefinitionFinder:
     def __init__(self, sources: Iterable[CppFile], c_files: Sequence[CppFile]) -> None:
         self._c_files = c_files
         self._named: dict[str, list[CppDefinition]] = {}
-        self._members: dict[str, list[CppDefinition]] = {}  # By their class or namespace.
-        for file in sources:
-            for entity in file.entities:
-                if not entity.is_prototype:
-                    definition = CppDefinition(file, entity)
-                    self._named.setdefault(entity.name, []).append(definition)
-                    for owner in entity.path[-2:-1]:
-                        self._members.setdefault(owner, []).append(definition)
+        self._members: dict[str, list[CppDefinition]] = {}  # By each class or namespace.
+        includers: dict[CppFile, list[CppFile]] = {}
+        for source in sources:
+            self._add(source, source.entities)
+            for header in source.with_headers[1:]:
+                includers.setdefault(header, []).append(source)
+        for header, (source, *others) in includers.items():
+            if not (others or header.is_source):  # What it defines is then that source's alone.
+                self._add(source, (e for e in header.entities if e.kind is EntityKind.EXTERNAL))
+
+    def _add(self, source: CppFile, entities: Iterable[Entity]) -> None:
+        for entity in entities:
+            if not entity.is_prototype:
+                definition = CppDefinition(source, entity)
+                self._named.setdefault(entity.name, []).append(definition)
+                for owner in dict.fromkeys(entity.path[:-1]):
+                    self._members.setdefault(owner, []).append(definition)
 
     def named(self, name: str) -> list[CppDefinition]:
         return self._named.get(name, [])
@@ -61,11 +70,20 @@ class DefinitionFinder:
         found = [each for each in self.named(path[-1]) if _defines(each, path, len(types))]
         return [each for each in found if not _is_another_overload(each.entity, types)] or found
 
-    def of_declaration(self, declared: Entity) -> list[CppDefinition]:
+    def of_declaration(self, declared: Entity, header: CppFile) -> list[CppDefinition]:
         """Returns the definitions of a function or variable, overloads that may be it included."""
         path, count = declared.path, _count(declared)
         is_template = declared.tokens[0] == "template"
         found = [d for d in self.named(declared.name) if _defines(d, path, count, is_template)]
+        # A macro or an alias may hide the namespace that a definition is in.
+        found += [
+            each
+            for each in self.named(declared.name)
+            if each not in found
+            and _defines(each, each.entity.path, count)
+            and header in each.file.with_headers[1:]
+            and not _is_declared(each)
+        ]
         if found and len(path) == 1:  # They may be stand-ins for a function in C.
             in_c = (
                 CppDefinition(file, entity)
@@ -78,12 +96,12 @@ class DefinitionFinder:
 
     def of_class(self, declared: Entity) -> list[CppDefinition]:
         """Returns the members that sources define, and the explicit instantiations."""
-        members = self._members.get(declared.name, [])
         instances = [d for d in self.named(declared.name) if d.entity.tokens[0] == "template"]
-        return [
-            *(d for d in members if _is_linked(d) and _names(d, d.entity.path[:-1], declared.path)),
-            *(d for d in instances if _is_linked(d) and d.entity.path == declared.path),
-        ]
+        found = [d for d in instances if d.entity.path == declared.path]
+        for each in self._members.get(declared.name, []):
+            written = each.entity.path[: each.entity.path.index(declared.name) + 1]
+            found += [each] if _names(each, written, declared.path) else []
+        return list(filter(_is_linked, found))
 
 
 def twins_among(found: Iterable[CppDefinition]) -> list[list[CppDefinition]]:
@@ -96,7 +114,7 @@ def twins_among(found: Iterable[CppDefinition]) -> list[list[CppDefinition]]:
     by_macro = [each for each in final if each.entity.kind is EntityKind.UNKNOWN_MACRO]
     groups: dict[object, dict[CppFile, CppDefinition]] = {}
     for definition in final:
-        key = None if by_macro else (definition.entity.name, _signature(definition.entity))
+        key = None if by_macro else (definition.entity.path, _signature(definition))
         groups.setdefault(key, {}).setdefault(definition.file, definition)
     return [list(group.values()) for group in groups.values() if len(group) > 1]
 
@@ -113,6 +131,16 @@ def _is_another_overload(entity: Entity, types: Sequence[str]) -> bool:
 
 def _count(entity: Entity) -> int | None:
     return None if entity.parameters is None else len(entity.parameters)
+
+
+def _is_declared(definition: CppDefinition) -> bool:
+    """Whether a header declares it, or its class, under the very name that it is defined with."""
+    path, file = definition.entity.path, definition.file
+    return any(
+        entity.path == own and entity.kind in (EntityKind.DECLARATION, EntityKind.TYPE)
+        for own in filter(None, (path, path[:-1]))
+        for entity, _ in file.visible(own[-1])
+    )
 
 
 def _is_linked(definition: CppDefinition) -> bool:
@@ -150,7 +178,8 @@ def _is_qualified_end(entity: Entity, path: tuple[str, ...]) -> bool:
     return path[-len(entity.path) :] == entity.path and written in "".join(entity.head)
 
 
-def _signature(entity: Entity) -> object:
+def _signature(definition: CppDefinition) -> object:
+    entity = definition.entity
     if entity.parameters is None or entity.may_be_a_variable:
         return None
     head = entity.head
@@ -158,7 +187,23 @@ def _signature(entity: Entity) -> object:
     is_destructor = "~" in head
     operator = head[head.index("operator") :][:3] if "operator" in head else ()
     qualifiers = tuple(word for word in after if word in ("const", "&"))
-    return tuple(map(_type_of, entity.parameters)), qualifiers, is_destructor, operator
+    types = tuple(_type_of(_resolved(each, definition.file)) for each in entity.parameters)
+    return types, qualifiers, is_destructor, operator
+
+
+def _resolved(words: tuple[str, ...], file: CppFile) -> tuple[str, ...]:
+    """Puts in what the file's own macros and aliases stand for, as another file's may differ."""
+    result: list[str] = []
+    for word in words:
+        aliases = [e for e in file.entities_by_name.get(word, ()) if e.kind is EntityKind.ALIAS]
+        if macro := file.lexed.macros.get(word):
+            result += macro.body
+        elif aliases:
+            tokens = aliases[0].tokens
+            result += tokens[tokens.index("=") + 1 if "=" in tokens else 1 :]
+        else:
+            result.append(word)
+    return tuple(result)
 
 
 def _type_of(parameter: tuple[str, ...]) -> tuple[str, ...]:

@@ -69,6 +69,6 @@ def _is_a_parameter(words: tuple[str, ...]) -> bool:
         not words
         or words[0] in BUILT_IN_TYPES
         or words[0] in ("const", "...")
-        or words[-1] in ("&", "*", ">")
-        or (len(words) > 1 and is_name(words[-1]) and words[-2] not in ("::", ".", "->"))
+        or words[-1] in ("&", "*")
+        or (len(words) > 1 and is_name(words[-1]) and (is_name(words[-2]) or words[-2] in "&*>"))
     )

@@ -118,10 +118,16 @@ class _Lexer:
             has_parameters = rest[1:2] == ["("] and matches[1].end() == matches[2].start()
             end = rest.index(Token(")")) + 1 if has_parameters and ")" in rest else 1
             names = tuple(name for name in rest[2 : end - 1] if name != ",")
-            file.macros.setdefault(rest[0], CppMacro(names if end > 1 else None, tuple(rest[end:])))
+            macro = CppMacro(names if end > 1 else None, tuple(rest[end:]))
+            # Of several definitions, the longest is the one that does most.
+            file.macros[rest[0]] = max(file.macros.get(rest[0], macro), macro, key=_length)
             file.macro_words.setdefault(rest[0], []).extend(rest[end:])
         elif word == "pragma" and rest[0] == "weak":
             file.weak_names.update(rest[1:2])
+
+
+def _length(macro: CppMacro) -> int:
+    return len(macro.body)
 
 
 def lex(text: str) -> LexedFile:

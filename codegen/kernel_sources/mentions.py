@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from codegen.kernel_sources.definitions import CppDefinition, DefinitionFinder
 from codegen.kernel_sources.entities import Entity, EntityKind
-from codegen.kernel_sources.lexing import is_name
+from codegen.kernel_sources.lexing import Token, is_name
+from codegen.kernel_sources.tokens import group_end, split_at_commas
 from codegen.kernel_sources.tree import CppFile
 from codegen.kernel_sources.uses import Uses
 
@@ -31,7 +32,7 @@ def other_mentions(source: CppFile, uses: Uses, finder: DefinitionFinder) -> Men
     for name, found in places.items():
         declaring = [entity for entity, index in found if _declares(entity, index)]
         is_known = source.visible(name) or name in source.macros
-        is_local = any(_follows_a_type(entity.tokens, index) for entity, index in found)
+        is_local = any(_follows_a_type(e.tokens, index) or name in e.head for e, index in found)
         calls = [] if is_known or is_local else list(_calls(found))
         for definition in finder.named(name) if declaring or calls else ():
             entity, scope = definition.entity, definition.entity.path[:-1]
@@ -43,7 +44,10 @@ def other_mentions(source: CppFile, uses: Uses, finder: DefinitionFinder) -> Men
                 entity.parameters is not None
                 and scopes.issuperset(scope)
                 and not _is_a_member(definition)
-                and any(qualifier in ("", (scope or ("std",))[-1]) for qualifier in calls)
+                and any(
+                    qualifier in ("", (scope or ("std",))[-1]) and count <= len(entity.parameters)
+                    for qualifier, count in calls
+                )
             ):
                 mentions.undeclared.append(definition)
     return mentions
@@ -72,13 +76,15 @@ def _declares(entity: Entity, index: int) -> bool:
     )
 
 
-def _calls(places: list[tuple[Entity, int]]) -> Iterator[str]:
-    """Yields the last qualifier of each call of a free function, or "" if it has none."""
+def _calls(places: list[tuple[Entity, int]]) -> Iterator[tuple[str, int]]:
+    """Yields each call of a free function: its last qualifier or "", and how many arguments."""
     for entity, index in places:
         tokens = entity.tokens
         if tokens[index + 1 : index + 2] == ("(",) and tokens[index - 1] not in (".", "->"):
             is_qualified = tokens[index - 1] == "::" and _follows_a_type(tokens, index - 1)
-            yield tokens[index - 2] if is_qualified else ""
+            inside = list(map(Token, tokens[index + 2 : group_end(tokens, index + 1) - 1]))
+            count = len(split_at_commas(inside, has_templates=True))
+            yield tokens[index - 2] if is_qualified else "", count
 
 
 def _is_a_member(definition: CppDefinition) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from codegen.diagnostics import MOST_LISTED, Note, Position, Report, Severity, c
 from codegen.kernel_sources.definitions import CppDefinition, DefinitionFinder, twins_among
 from codegen.kernel_sources.entities import Entity, EntityKind
 from codegen.kernel_sources.mentions import other_mentions
-from codegen.kernel_sources.startup import startup_code, unreadable_startup_code
+from codegen.kernel_sources.startup import is_another_program, startup_code
 from codegen.kernel_sources.tree import CppFile, SourceTree
 from codegen.kernel_sources.uses import Uses, uses_of
 from codegen.model.schema import OperatorName
@@ -37,6 +38,7 @@ class Search:
         self._uses: dict[CppFile, Uses] = {}
         self._helpers: dict[CppFile, list[CppFile]] = {}
         self._definitions: dict[tuple[Entity, CppFile], list[CppDefinition]] = {}
+        self._kernels: dict[str, list[CppDefinition]] = {}
         self._undeclared: dict[CppDefinition, CppFile] = {}  # Each with a file that calls it.
 
     def uses(self, source: CppFile) -> Uses:
@@ -53,7 +55,11 @@ class Search:
             notes = [*filter(None, misses)][:MOST_LISTED]
             message = f"no source defines {what}"
             self._report.add(self._severity, message, kernel.position, *notes, self._searched)
-        return self._without_twins(found, kernel.position, what)
+        found = self._without_twins(found, kernel.position, what)
+        # NativeFunctions.h and Functions.h let other kernels call it under these names.
+        for name in (path[-1], f"{kernel.operator.name}_outf", kernel.operator.name):
+            self._kernels.setdefault(name, []).extend(found)
+        return found
 
     def with_helpers(self, files: Iterable[CppFile]) -> list[CppFile]:
         """Returns the files, then those that they need at any depth."""
@@ -61,7 +67,9 @@ class Search:
         seen = set(needed)
         for file in needed:
             if file not in self._helpers:
-                self._helpers[file] = list(dict.fromkeys(d.file for d in self._used_by(file)))
+                used = {definition.file: definition for definition in self._used_by(file)}
+                self._helpers[file] = list(used)
+                self._report_stubs(each for other, each in used.items() if other is not file)
             needed += [helper for helper in self._helpers[file] if helper not in seen]
             seen.update(self._helpers[file])
         return needed
@@ -72,15 +80,18 @@ class Search:
         for file in self._tree.sources:
             if file in needed or file in self._listed:
                 continue
-            if entity := startup_code(file):
+            if (starter := startup_code(file, needed)) is None:
+                continue
+            place = Position(starter.file.path, starter.entity.line)
+            if starter.is_needed:
                 files.append(file)
-                message = "this runs before main and may affect a kernel, so its file is compiled"
+                message = "this may affect a kernel without being called, so its source is compiled"
                 hint = f"if you compile it yourself, name it under --sources; or {_LEAVE_OUT}"
-                self._report.add("note", message, Position(file.path, entity.line), hint)
-            elif entity := unreadable_startup_code(file):
-                message = f"{quoted(entity.tokens[0])} may run before main, and is not compiled"
+                self._report.add("note", message, place, hint)
+            else:
+                message = f"this may call a library before main, and {file.path} is not compiled"
                 hint = f"if it is needed, compile it and name it under --sources; else {_LEAVE_OUT}"
-                self._report.warning(message, Position(file.path, entity.line), hint)
+                self._report.warning(message, place, hint)
         return files
 
     def report_undeclared(self, needed: Collection[CppFile]) -> None:
@@ -96,6 +107,13 @@ class Search:
                     f"file and name it under --sources; if it does not, {_LEAVE_OUT}",
                 )
 
+    def _report_stubs(self, used: Iterable[CppDefinition]) -> None:
+        for definition in used:
+            if definition.file not in self._listed and is_another_program(definition.file):
+                name = quoted("::".join(definition.entity.path))
+                message = f"a kernel needs {name}, and this file with tests or main defines it"
+                self._report.add(self._severity, message, definition.position, _LEAVE_OUT)
+
     def _used_by(self, source: CppFile) -> Iterator[CppDefinition]:
         uses, own = self.uses(source), set(source.with_headers)
         for entity, file in uses.entities:
@@ -107,6 +125,9 @@ class Search:
             twins = [group for group in twins_among(found) if not set(mine).isdisjoint(group)]
             found = [each for each in found if not any(each in group for group in twins)]
             yield from self._without_twins(found, Position(file.path, entity.line))
+        includes = {os.path.basename(name) for file in own for name in file.lexed.includes}
+        if not includes.isdisjoint(("Functions.h", "NativeFunctions.h")):
+            yield from (d for name in sorted(uses.tokens) for d in self._kernels.get(name, ()))
         mentions = other_mentions(source, uses, self.finder)
         for definition in mentions.undeclared:
             self._undeclared.setdefault(definition, source)
@@ -118,9 +139,9 @@ class Search:
             if entity.kind is EntityKind.TYPE:
                 found = self.finder.of_class(entity)
             elif entity.kind in (EntityKind.DECLARATION, EntityKind.EXTERNAL):
-                found = self.finder.of_declaration(entity)
+                found = self.finder.of_declaration(entity, file)
             elif entity.tokens[0] == "template" and entity.parameters is not None:
-                candidates = self.finder.of_declaration(entity)
+                candidates = self.finder.of_declaration(entity, file)
                 found = [d for d in candidates if d.entity.tokens[:3] == ("template", "<", ">")]
             self._definitions[entity, file] = found
         return self._definitions[entity, file]

@@ -24,6 +24,9 @@ def registrations_in(source: CppFile, uses: Uses) -> Registrations:
     calling = [e for e, _ in uses.entities if not REGISTERING_FUNCTIONS.isdisjoint(e.tokens)]
     in_a_body = [e for e, _ in uses.entities if REGISTERING_MACRO in e.tokens[1:]]
     names = {*map(_name_in, counted)}
+    for entity in counted:  # A macro or a constant may stand for the name.
+        if not entity.tokens[4:5] or not entity.tokens[4].startswith('"'):
+            names.update(f"{entity.name}::{literal}" for literal in uses.literals)
     if unread or in_a_body or not REGISTERING_FUNCTIONS.isdisjoint(uses.tokens):
         names.update(uses.literals)
         names.update(map(_name_in, unread))

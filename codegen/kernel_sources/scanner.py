@@ -143,7 +143,10 @@ class _Scanner:
             elif token in ("<", ">"):
                 angles = max(0, angles + (1 if token == "<" else -1))
             elif token == "(" and not angles and head and previous not in _NOT_NAMES:
-                if tokens[at + 1 : at + 2] == ["*"]:  # A pointer to a function.
+                if tokens[at + 1 : at + 2] == ["*"] and tokens[at + 3 : at + 4] == ["("]:
+                    head.append(tokens[at + 2])  # A function that returns a pointer to one.
+                    parameters = tokens[at + 4 : group_end(tokens, at + 3) - 1]
+                elif tokens[at + 1 : at + 2] == ["*"]:  # A pointer to a function.
                     head += filter(is_name, tokens[at:end])
                 else:
                     parameters = tokens[at + 1 : end - 1]

@@ -88,8 +88,8 @@ class _Facts:
             helpers=sorted(f.path for f in needed if f in self._compiled and f not in own),
             literals=frozenset().union(*(each.literals for each in uses)),
             fingerprints={file.path: self._fingerprint(file) for file in choosing},
-            may_ask_for_temp=any("allocate_temp" in each.tokens for each in uses)
-            or any(map(self._flow.may_allocate, kernels)),
+            asks_for_temp=any("allocate_temp" in each.tokens for each in uses),
+            calls_unknown_code=any(map(self._flow.escapes, kernels)),
         )
 
 

@@ -3,71 +3,98 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 from codegen.kernel_sources.entities import BUILT_IN_TYPES, Entity, EntityKind
 from codegen.kernel_sources.lexing import is_name
 from codegen.kernel_sources.registrations import REGISTERING_FUNCTIONS, REGISTERING_MACRO
 from codegen.kernel_sources.tree import CppFile
-from codegen.kernel_sources.uses import Uses, reached_from
+from codegen.kernel_sources.uses import Uses, reached_from, uses_of
 
 _TEST_MACRO = re.compile(r"(TYPED_)?TEST(_[FP]|_CASE)?|BENCHMARK(_MAIN)?")
 _MAY_START_SOMETHING = re.compile(r"REGISTER|INIT")
+# A static member that is defined in its class, with an initialiser.
+_INLINE_MEMBER = re.compile(r"(?<!constexpr )(static inline|inline static) (?!constexpr)[^;(]*[={]")
 _CONSTANTS = {"const", "constexpr"}
 # Keywords, and the parts of the standard library that change nothing outside their arguments.
 _HARMLESS = """auto static extern inline const constexpr volatile thread_local struct class alignas
 __attribute__ aligned section if for while switch return sizeof alignof decltype noexcept
 static_cast array vector string string_view map unordered_map set pair tuple optional atomic mutex
 once_flag unique_ptr function min max lowest epsilon infinity quiet_NaN abs fabs sqrt exp log log2
-pow sin cos tan atan acos tanh floor ceil round size begin end data push_back"""
+pow sin cos tan atan acos tanh floor ceil round size begin end data push_back
+mt19937 mt19937_64 minstd_rand default_random_engine complex bitset deque list shared_ptr"""
 _WITHOUT_EFFECTS = {*BUILT_IN_TYPES, *_HARMLESS.split()}
 
 
-def startup_code(source: CppFile) -> Entity | None:
-    """Returns an initialiser that may change something outside its file.
+class Starter(NamedTuple):
+    entity: Entity
+    file: CppFile  # The source, or one of its headers.
+    is_needed: bool  # Else it only goes to another library, for a value that its own file uses.
 
-    One that registers kernels does not count, as they are not selected; nor does another program.
+
+def startup_code(source: CppFile, compiled: Collection[CppFile]) -> Starter | None:
+    """Returns code that may change something outside its file, though nothing calls it.
+
+    What registers kernels does not count, as they are not selected; nor does another program, or a
+    header among `compiled`, which has run already.
     """
-    if _is_another_program(source):
+    if is_another_program(source):
         return None
-    starters = {e: reached_from(e.tokens, source) for e in source.entities if _runs_at_startup(e)}
+    candidates = [
+        (entity, file)
+        for entity, file in uses_of(source).entities
+        if entity.tokens[0] == "template" and file in compiled
+    ]
+    candidates += [(e, f) for f in source.with_headers if f not in compiled for e in f.entities]
+    starters = {p: reached_from(p[0].tokens, source) for p in candidates if _runs_at_startup(p[0])}
     registering = {
         entity
         for uses in starters.values()
         if not uses.tokens.isdisjoint(REGISTERING_FUNCTIONS)
         for entity, _ in uses.entities
     }
-    for entity, uses in starters.items():
-        if entity not in registering and _has_effects(entity, uses, source):
-            return entity
+    found = []
+    for (entity, file), uses in starters.items():
+        if entity not in registering and _reaches_other_files(entity, uses, source):
+            found.append(Starter(entity, file, True))
+        elif entity not in registering and _calls_a_library(entity, uses, source):
+            found.append(Starter(entity, file, _is_unused(entity, source)))
     for entity in source.entities:
-        if entity.kind is EntityKind.UNKNOWN_MACRO and entity.tokens[0] != REGISTERING_MACRO:
+        if entity.path == ("operator",) and not {"new", "delete"}.isdisjoint(entity.head):
+            found.append(Starter(entity, source, True))
+        elif entity.kind is EntityKind.UNKNOWN_MACRO and entity.tokens[0] != REGISTERING_MACRO:
             reached = reached_from(entity.tokens, source).entities
-            if any(_is_shared_variable(*each, source) for each in reached):
-                return entity
-    return None
+            is_needed = any(_is_shared_variable(*each, source) for each in reached)
+            if is_needed or _MAY_START_SOMETHING.search(entity.tokens[0]):
+                found.append(Starter(entity, source, is_needed))
+    return max(found, key=lambda starter: starter.is_needed, default=None)
 
 
-def unreadable_startup_code(source: CppFile) -> Entity | None:
-    """Returns the use of a macro from another library whose name suggests an initialiser."""
-    macros = (e for e in source.entities if e.kind is EntityKind.UNKNOWN_MACRO)
-    found = next((e for e in macros if _MAY_START_SOMETHING.search(e.tokens[0])), None)
-    return None if _is_another_program(source) else found
-
-
-def _is_another_program(source: CppFile) -> bool:
+def is_another_program(source: CppFile) -> bool:
+    """Whether it has `main` or tests, and no `#if` around them."""
     return any(
-        (entity.path == ("main",) and entity.line not in source.lexed.conditional_lines)
+        entity.path == ("main",)
         or (entity.kind is EntityKind.UNKNOWN_MACRO and _TEST_MACRO.fullmatch(entity.tokens[0]))
         for entity in source.entities
+        if entity.line not in source.lexed.conditional_lines
     )
 
 
 def _runs_at_startup(entity: Entity) -> bool:
+    if entity.kind is EntityKind.TYPE:
+        return bool(_INLINE_MEMBER.search(" ".join(entity.tokens)))
     if entity.may_be_a_variable:
-        return {"constexpr", "constinit", "template"}.isdisjoint(_specifiers(entity))
+        return {"constexpr", "constinit"}.isdisjoint(_specifiers(entity))
     return not {"constructor", "__constructor__"}.isdisjoint(entity.head)
+
+
+def _is_unused(entity: Entity, source: CppFile) -> bool:
+    """Whether nothing else in the file names it, so that it is there for its effect."""
+    return sum(token == entity.name for token in source.lexed.tokens) <= entity.tokens.count(
+        entity.name
+    )
 
 
 def _specifiers(entity: Entity) -> tuple[str, ...]:
@@ -84,8 +111,8 @@ def _is_shared_variable(entity: Entity, file: CppFile, source: CppFile) -> bool:
     return is_shared and (_CONSTANTS.isdisjoint(specifiers) or "*" in specifiers)
 
 
-def _has_effects(starter: Entity, uses: Uses, source: CppFile) -> bool:
-    """Whether it may reach beyond its file. Defining a variable for others is no such effect."""
+def _reaches_other_files(starter: Entity, uses: Uses, source: CppFile) -> bool:
+    """Whether it uses their variables or code. Defining a variable for them does not count."""
     others = [(entity, file) for entity, file in uses.entities if entity.path != starter.path]
     for entity, file in others:
         is_code = entity.parameters is not None or (
@@ -98,7 +125,12 @@ def _has_effects(starter: Entity, uses: Uses, source: CppFile) -> bool:
             return True
         if entity.kind is EntityKind.TYPE and file is not source and "static" in entity.tokens:
             return True
-    own = [starter, *(entity for entity, file in others if file is source)]
+    bodies = [starter, *(entity for entity, file in others if file is source)]
+    return any("extern" in entity.tokens[len(entity.head) :] for entity in bodies)
+
+
+def _calls_a_library(starter: Entity, uses: Uses, source: CppFile) -> bool:
+    own = [starter, *(entity for entity, file in uses.entities if file is source)]
     words = {word for entity in own for word in _words_that_may_run_code(entity)}
     return any(not source.visible(word) for word in words - _WITHOUT_EFFECTS)
 

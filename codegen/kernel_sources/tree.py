@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -25,7 +26,7 @@ class CppFile:
         self.path = path
         self.folder = folder  # The one of the user's that it was found under.
         self.is_source = path.lower().endswith(_SOURCE_SUFFIXES)
-        self.is_fragment = path.lower().endswith((".inc", ".def"))
+        self.is_fragment = path.lower().endswith((".inc", ".def", ".inl", ".ipp"))
         self._tree = tree
 
     @cached_property
@@ -60,10 +61,22 @@ class CppFile:
     @cached_property
     def entities(self) -> list[Entity]:
         # A source may stamp out definitions by including a fragment under macros of its own.
-        fragments = [file for file in self.included if self.is_source and file.is_fragment]
+        fragments = [file for file in self.included if self.is_source and self._sets_up(file)]
         return [
             e for file in (self, *fragments) for e in entities_in(file.lexed.tokens, self.macros)
         ]
+
+    def _sets_up(self, included: CppFile) -> bool:
+        uses_our_macros = any(name in included.words for name in self.lexed.macros)
+        return included.is_fragment or (uses_our_macros and not included.is_source)
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(re.findall(r"\w+", self.text))
+
+    @cached_property
+    def name_prefixes(self) -> frozenset[str]:
+        return frozenset(n[:end] for n in self.entities_by_name for end in range(1, len(n) + 1))
 
     @cached_property
     def entities_by_name(self) -> dict[str, list[Entity]]:

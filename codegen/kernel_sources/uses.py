@@ -12,10 +12,7 @@ from codegen.kernel_sources.tree import CppFile
 class Uses(NamedTuple):
     tokens: set[str]
     entities: list[tuple[Entity, CppFile]]  # Those that the tokens name, each with its file.
-
-    @property
-    def literals(self) -> frozenset[str]:
-        return frozenset(token[1:-1] for token in self.tokens if token.startswith('"'))
+    literals: frozenset[str]  # The strings among the tokens.
 
 
 def uses_of(source: CppFile) -> Uses:
@@ -28,7 +25,7 @@ def uses_of(source: CppFile) -> Uses:
         *(token for file in files for token in file.lexed.unparsed),
     ]
     reached = reached_from(words, source)
-    return Uses(reached.tokens, list(dict.fromkeys([*emitted, *reached.entities])))
+    return reached._replace(entities=list(dict.fromkeys([*emitted, *reached.entities])))
 
 
 def reached_from(words: Iterable[str], source: CppFile) -> Uses:
@@ -44,8 +41,7 @@ def reached_from(words: Iterable[str], source: CppFile) -> Uses:
 
     def reach_pasted() -> bool:
         if "##" in reached:
-            names = (name for file in source.with_headers for name in file.entities_by_name)
-            reach([name for name in names if name not in reached and _can_paste(name, reached)])
+            reach([name for file in source.with_headers for name in _pasted(reached, file)])
         return bool(pending)
 
     reach(words)
@@ -59,12 +55,16 @@ def reached_from(words: Iterable[str], source: CppFile) -> Uses:
             if name == entity.name or is_class:
                 reach(entity.tokens)
                 entities.append((entity, file))
-    return Uses(reached, entities)
+    return Uses(reached, entities, frozenset(t[1:-1] for t in reached if t.startswith('"')))
 
 
-def _can_paste(name: str, pieces: set[str]) -> bool:
-    """Whether `##` could make the name of some of the pieces."""
-    ends = [0]
-    for end in range(1, len(name) + 1):
-        ends += [end] if any(name[start:end] in pieces for start in ends) else []
-    return len(name) > 0 and ends[-1] == len(name)
+def _pasted(pieces: set[str], file: CppFile) -> list[str]:
+    """Returns the names of a file that `##` could make of some of the pieces."""
+    prefixes = file.name_prefixes
+    starts = sorted(prefixes & pieces)
+    seen = set(starts)
+    for start in starts:
+        longer = prefixes.intersection(start + piece for piece in pieces) - seen
+        seen |= longer
+        starts += sorted(longer)
+    return [name for name in starts if name in file.entities_by_name]

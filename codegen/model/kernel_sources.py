@@ -33,7 +33,8 @@ class OperatorSources(NamedTuple):
     helpers: Sequence[str] = ()  # Those that these need.
     literals: frozenset[str] = frozenset()  # The strings in all their code.
     fingerprints: Mapping[str, str] = {}  # By path, of the files that choose its dtypes.
-    may_ask_for_temp: bool = True
+    asks_for_temp: bool = False
+    calls_unknown_code: bool = False  # Whether such code is given the kernel's context.
 
 
 class KernelSources(NamedTuple):

@@ -65,6 +65,9 @@ void declared_only(Context&);
         ("Scratch scratch{c};", None),
         ("pool.check(1, c);", None),
         ("each(1, c, c);", None),
+        ("vendor::check(1, c);", None),
+        ("vendor::reverse_through_temp(c, x, out);", None),
+        ("reverse_through_temp(c, x, out, 1);", None),
     ],
 )
 @pytest.mark.parametrize("flag", ["--kernel-sources", "--sources"])

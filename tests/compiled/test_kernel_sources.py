@@ -67,6 +67,10 @@ LAYOUTS = {
     "fragment": ("int dot_f32();\n#define PASTE(a, b) a##b\n#define CAT(a, b) PASTE(a, b)", "dot_f32()", {"body.inc": "int CAT(dot_, FN)() { return 12; }", "a.cpp": '#define FN f32\n#include "body.inc"'}),
     "several declarators": ("extern const int a, *b, c[2];", "a + *b + c[1]", {"a.cpp": "const int a = 2, c[2] = {0, 4};", "b.cpp": "static int six = 6;\nconst int* b = &six;"}),
     "constructor's arguments": ("struct V { V(int a, int b) : n(a * b) {} int n; };\nextern V v, w;\nconst int k = 2;", "v.n + w.n", {"a.cpp": "V v(2, 4);", "b.cpp": "V w(k, k);"}),
+    "nested class": ("struct A { struct B { int h(); }; };", "A::B().h()", {"a.cpp": "int A::B::h() { return 12; }"}),
+    "namespace alias": ("namespace a::b { int h(); }", "a::b::h()", {"a.cpp": "namespace c = a::b;\nint c::h() { return 12; }"}),
+    "function that returns one": ("int (*h(int))();", "h(1)()", {"a.cpp": "int (*h(int))() { return [] { return 12; }; }"}),
+    "weak by macro": ("#ifdef _MSC_VER\n#define SOFT\n#else\n#define SOFT __attribute__((weak))\n#endif\nSOFT int h();", "h()", {"a.cpp": "int h() { return 12; }"}),
     "after _Pragma": ("int h();", "h()", {"a.cpp": '_Pragma("pack(1)")\nint h() { return 12; }'}),
     "static member": ("struct T { static int c; };", "T::c", {"a.cpp": "int T::c(12);"}),
 }  # fmt: skip

@@ -30,7 +30,7 @@ Tensor& NAME_out(KernelRuntimeContext&, const Tensor&, Tensor& out) {
 }
 """
 REGISTRATIONS = {
-    "macro": 'EXECUTORCH_LIBRARY(shop, "macro.out", shop::native::macro_out);\nEXECUTORCH_LIBRARY(shop, "more.out", shop::native::macro_out);',
+    "macro": '#define OWN "macro.out"\nEXECUTORCH_LIBRARY(shop, OWN, shop::native::macro_out);\nEXECUTORCH_LIBRARY(shop, "more.out", shop::native::macro_out);',
     "never": '#ifdef USE_ATEN_LIB\nEXECUTORCH_LIBRARY(shop, "never.out", shop::native::never_out);\n#endif',
     "call": """static const Error done = register_kernel(Kernel("shop::call.out", [](KernelRuntimeContext& c, Span<EValue*> s) {
         shop::native::call_out(c, s[0]->toTensor(), s[1]->toTensor());

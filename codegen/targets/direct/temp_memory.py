@@ -43,8 +43,9 @@ def _size(step: Step, analysis: Analysis, sources: KernelSources) -> int | None:
         return 0
     if not why_not_swept(call.operator, [kernel], code):
         return _topk_bytes(call, analysis) if call.operator.name == "topk" else 0
-    asks = code.may_ask_for_temp if code else not _is_known_on_cortex_m(step.schema, kernel)
-    return None if asks else 0
+    if code:
+        return None if code.asks_for_temp or code.calls_unknown_code else 0
+    return 0 if _is_known_on_cortex_m(step.schema, kernel) else None
 
 
 def _topk_bytes(call: KernelCall, analysis: Analysis) -> int:

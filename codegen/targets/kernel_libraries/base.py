@@ -92,10 +92,11 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
         """Gives all dtypes back to a kernel of which nothing shows that the rules hold."""
         name = binding.function.name
         kernels = [k for k in binding.kernels if k.position not in sources.in_python]
-        reason = why_not_swept(name, kernels, sources.of_operator.get(name))
+        code = sources.of_operator.get(name)
+        reason = why_not_swept(name, kernels, code)
         if not reason or self._is_narrowed(name):
             return binding
-        binding = binding._replace(is_opaque=name not in sources.of_operator)
+        binding = binding._replace(is_opaque=code is None or code.calls_unknown_code)
         if binding.keeps_all_dtypes:
             return binding
         self._not_narrowed[name] = reason
@@ -163,7 +164,8 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
 
     def _note_kept_dtypes(self, build: Build[RegisteredOperator]) -> None:
         """Says why the binary is larger than it might be."""
-        if opaque := [name.qualified for name in self.opaque_operators(build)]:
+        opaque = [name.qualified for name in self.opaque_operators(build)]
+        if opaque and (self._not_narrowed or not all(b.keeps_all_dtypes for b in build.bindings)):
             message = f"all dtypes stay: the code of {listed(opaque)} may call any kernel"
             self.report.add("note", message, None, "if it calls none, name it in --narrow-dtypes")
         elif self._not_narrowed:

@@ -19,7 +19,7 @@ class RegisteredOperator(NamedTuple):
     function: NativeFunction
     kernels: tuple[LibraryKernel, ...]
     dtypes: tuple[KeptDtype, ...]
-    # Whether its code can be neither read nor known, and so may call any other kernel.
+    # Whether some of its code can be neither read nor known, and so may call any other kernel.
     is_opaque: bool = False
 
     @property

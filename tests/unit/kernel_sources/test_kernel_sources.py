@@ -279,6 +279,14 @@ def test_a_helper_whose_header_is_outside_may_be_a_stub(run_on, tmp_path):
         ("int mode = fesetround(1);", True),
         ("static int entry = *slot() = 3;", True),
         ("AT_START(table[0] = 1);", True),
+        ("static Filler filler(kFirst + kNext, twice<double>);", True),
+        ("static Filler filler(kFirst, [](double v) { return v; });", True),
+        ("struct Twice { static inline const bool done = slot(); };", True),
+        ("static const bool done = [] { extern int scale; return scale = 2; }();", True),
+        ("#if A\n#define ADD(n)\n#else\n#define ADD(n) static Filler n;\n#endif\nADD(one)", True),
+        ("static Filler filler;\n#ifdef TESTS\nTEST(A, B) {}\n#endif", True),
+        ("void* operator new(size_t n) { return pool(n); }", True),
+        ("static std::mt19937 random(42);\ndouble (*pick(int))(double) { return 0; }", False),
         ("static const float root = std::sqrt(2.f);\nstd::vector<int> sizes{1, 2};", False),
         ("static void fill(Tensor) { table[0] = 1; }\nstatic int count;", False),
         ("static const bool done = ++table[1];\nint main() {}", False),
@@ -291,12 +299,53 @@ def test_code_that_runs_before_main(run_on, text, is_compiled):
     header = "extern int table[2];\nstruct Filler { Filler(); };\ninline int* slot() { static int s; return &s; }"
     files = {"h.h": header, "f.cpp": kernel("f"), "other.cpp": f'#include "h.h"\n{text}'}
     status, out, err = run_on(files, "--list-sources")
-    assert status == 0 and ("k/other.cpp" in out) == is_compiled == ("runs before main" in err)
+    assert status == 0 and ("k/other.cpp" in out) == is_compiled == ("without being called" in err)
 
 
-def test_a_macro_that_may_run_before_main_is_named(run_on):
-    files = {"f.cpp": kernel("f"), "other.cpp": "REGISTER_PLUGIN(mine);"}
-    assert "k/other.cpp:1: warning: 'REGISTER_PLUGIN' may run before main" in run_on(files).err
+@pytest.mark.parametrize(
+    "text", ["REGISTER_PLUGIN(mine);", "static auto half = splat(0.5f);\nauto g() { return half; }"]
+)
+def test_a_file_that_may_start_another_library_is_named(run_on, text):
+    _, out, err = run_on({"f.cpp": kernel("f"), "other.cpp": text}, "--list-sources")
+    assert "k/other.cpp:1: warning: this may call a library before main" in err
+    assert out == "k/f.cpp\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"real.cpp": '#include "h.h"\n#include "body.inl"', "body.inl": STUB}, "2 sources"),
+        ({"real.cpp": '#define BODY\n#include "all.h"', "all.h": f"#ifdef BODY\n{STUB}\n#endif"}, "2 sources"),
+        ({"gain.S": "", "stub.cpp": f"{STUB}\nTEST(A, B) {{}}"}, "this file with tests or main"),
+    ],
+)  # fmt: skip
+def test_nor_for_a_helper_in_an_included_file_or_in_assembler(run_on, files, message):
+    status, _, err = run_on({**GAIN, "stub.cpp": STUB, **files})
+    assert status == 1 and message in err
+
+
+def test_namesakes_that_are_no_second_source(run_on):
+    body = "namespace my { T gain(T x) { return x; } }"
+    files = {
+        "h.h": "namespace my { float gain(float); double gain(double); }",
+        "f.cpp": kernel(
+            "f", "gain(1.f); clamp(1, 2, 3);", '#include "h.h"\nint map(F& op) { op(1); }'
+        ),
+        "float.cpp": f"using T = float;\n{body}",
+        "double.cpp": f"#define T double\n{body}",
+        "other.cpp": "int op(int) { return 0; }\nint clamp(int) { return 0; }",
+    }
+    assert needed(run_on, files) == ["double.cpp", "f.cpp", "float.cpp"]
+
+
+@pytest.mark.parametrize(
+    ("header", "call"),
+    [("Functions.h", "my::g_outf(c, x, out)"), ("NativeFunctions.h", "g(c, x, out)")],
+)
+def test_a_kernel_may_call_another_through_our_headers(run_on, header, call):
+    files = {"f.cpp": kernel("f", call, f'#include "{header}"'), "g.cpp": kernel("g")}
+    facts = json.loads(run_on(files, "--json", select="fg").out)["operators"]
+    assert facts[0]["helper_sources"] == ["k/g.cpp"]
 
 
 def test_a_shared_header_is_not_copied_for_each_file(tmp_path):

@@ -184,3 +184,13 @@ def test_the_name_of_a_swept_kernel_is_not_enough_where_its_source_differs(tmp_p
     write(tmp_path / "k/util.h", "ScalarType compute_type(ScalarType);")
     swept.add(fingerprint(including := '#include "util.h"\n' + relu))
     assert dtype_with(including) == "all"
+
+
+@pytest.mark.parametrize(("body", "prunes"), [("c.fail(1);", True), ("vendor_relu(c, x);", False)])
+def test_a_kernel_that_hands_its_context_to_unknown_code(body, prunes, tmp_path):
+    add = "namespace torch::executor::native { Tensor& add_out(C&, A, B, D, Tensor&) {} }"
+    relu = f"namespace my::native {{ Tensor& relu(C& c, const Tensor& x, Tensor&) {{ {body} }} }}"
+    write(tmp_path / "k/add.cpp", add)
+    write(tmp_path / "k/relu.cpp", relu)
+    flags = ["--kernel-sources", tmp_path / "k", "--narrow-dtypes", "add"]
+    assert kept_for(tmp_path, "my::relu", *flags)[1] == prunes
