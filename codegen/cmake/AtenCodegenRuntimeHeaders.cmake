@@ -1,7 +1,7 @@
 # A script: writes the headers that size the runtime of PROGRAM into OUTPUT.
 #
 # FOLDERS are the outputs of the libraries that it links. PRIM_OPS is the register_prim_ops.cpp that
-# reads our header, if any does. The file OTHER_CODE lists the rest of the program.
+# reads our header, if any does.
 cmake_minimum_required(VERSION 3.24)
 
 set(prim_ops "")
@@ -36,39 +36,6 @@ if(NOT prim_ops) # Each library's header then has what some compilers need.
   list(JOIN prim_ops "\n" prim_ops)
 endif()
 
-# A library that registers kernels refers to these functions. Each answer is kept, as one may be large.
-file(READ "${OTHER_CODE}" files)
-set(registering "")
-foreach(file IN LISTS files)
-  string(MD5 key "${file}")
-  set(answer "${OUTPUT}/scanned/${key}")
-  if(NOT EXISTS "${file}")
-    if(file MATCHES "/Register[^/]*$") # The build has yet to generate it.
-      list(APPEND registering "${file}")
-    endif()
-    continue()
-  elseif("${file}" IS_NEWER_THAN "${answer}")
-    file(STRINGS "${file}" found LIMIT_COUNT 1 REGEX "register_kernel|EXECUTORCH_LIBRARY")
-    if(found AND NM) # Debug information also names what is only declared.
-      execute_process(COMMAND "${NM}" "${file}" OUTPUT_VARIABLE symbols ERROR_VARIABLE problems)
-      if(symbols AND NOT problems AND NOT symbols MATCHES "register_kernel")
-        set(found "")
-      endif()
-    endif()
-    file(WRITE "${answer}" "${found}")
-  endif()
-  file(SIZE "${answer}" size)
-  if(size GREATER 0)
-    list(APPEND registering "${file}")
-  endif()
-endforeach()
-list(REMOVE_DUPLICATES registering)
-list(LENGTH registering count)
-if(count GREATER provided_files) # Each kernel file under PROVIDED accounts for one of them.
-  list(JOIN registering ", " registering)
-  set(why_not "other code registers kernels: ${registering}")
-endif()
-
 set(size "// The registry keeps its default size.")
 if(why_not)
   message(STATUS "aten-codegen: the registry of ${PROGRAM} keeps its default size, as ${why_not}")
@@ -80,7 +47,8 @@ else()
   set(size "#define EXECUTORCH_SELECTED_MAX_KERNEL_NUM ${slots}
 #ifndef MAX_KERNEL_NUM
 #define MAX_KERNEL_NUM ${slots}
-#endif")
+#endif
+#define ATEN_CODEGEN_PROVIDED_FILES ${provided_files} // Each accounts for one other library.")
 endif()
 
 # These leave an unchanged file alone, so the runtime is not compiled again.

@@ -73,34 +73,47 @@ function(_aten_codegen_replace_source program owner source output)
   _aten_codegen_split_sections(${name})
 endfunction()
 
-# Sets `files` to all that may register kernels in a program, beside our libraries and the runtime,
-# and `targets` to those that build them. The program's own objects come too late, so its sources
-# stand for them.
-function(_aten_codegen_other_code program libraries runtime)
-  _aten_codegen_linked_by(${program} linked files ${runtime})
-  list(REMOVE_ITEM linked ${libraries} ${runtime})
-  set(targets "")
-  foreach(target IN LISTS linked)
-    get_property(type TARGET ${target} PROPERTY TYPE)
-    if(type STREQUAL "OBJECT_LIBRARY")
-      list(APPEND files "$<TARGET_OBJECTS:${target}>")
-      list(APPEND targets ${target})
-    elseif(type MATCHES "^(STATIC|SHARED|UNKNOWN)_LIBRARY$")
-      list(APPEND files "$<TARGET_FILE:${target}>")
-      list(APPEND targets ${target})
+# Has the link go through link_launcher.py, which takes the whole registry if other code needs it.
+function(_aten_codegen_check_link program libraries runtime output)
+  set(accounted "")
+  set(wrappers "")
+  set(severity error)
+  foreach(library IN LISTS libraries)
+    string(MAKE_C_IDENTIFIER "_ATEN_CODEGEN_HAS_${library}" has_archive)
+    list(APPEND accounted
+         "$<FILTER:$<TARGET_OBJECTS:${library}>,INCLUDE,/(RegisterCodegen|SelectedKernels_)[^/]*$>"
+         "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:${program},${has_archive}>>>:$<TARGET_FILE:${library}>>")
+    get_property(folder TARGET ${library} PROPERTY _ATEN_CODEGEN_REGISTERS_FROM)
+    if(folder)
+      list(APPEND wrappers "${folder}/RegisterCodegenUnboxedKernelsEverything.cpp")
+    endif()
+    get_property(own_severity TARGET ${library} PROPERTY _ATEN_CODEGEN_SEVERITY)
+    if(own_severity STREQUAL "WARNING")
+      set(severity warning)
     endif()
   endforeach()
-  get_property(sources TARGET ${program} PROPERTY SOURCES)
-  get_property(folder TARGET ${program} PROPERTY SOURCE_DIR)
-  list(FILTER sources EXCLUDE REGEX "TARGET_OBJECTS|(^|/)(operator_registry|register_prim_ops)[.]cpp$")
-  foreach(source IN LISTS sources)
-    if(NOT source MATCHES "^[$]<")
-      cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY "${folder}")
+  foreach(target IN LISTS runtime ITEMS ${program}_register_prim_ops)
+    if(TARGET ${target})
+      list(APPEND accounted "$<FILTER:$<TARGET_OBJECTS:${target}>,INCLUDE,/register_prim_ops[.]>")
+      get_property(type TARGET ${target} PROPERTY TYPE)
+      if(type MATCHES "^(STATIC|SHARED)_LIBRARY$")
+        list(APPEND accounted "$<TARGET_FILE:${target}>")
+      endif()
     endif()
-    list(APPEND files "${source}")
   endforeach()
-  set(files "${files}" PARENT_SCOPE)
-  set(targets "${targets}" PARENT_SCOPE)
+  set(registry "")
+  if(TARGET ${program}_operator_registry)
+    set(registry "$<TARGET_OBJECTS:${program}_operator_registry>")
+  endif()
+  foreach(list accounted wrappers registry)
+    file(GENERATE OUTPUT "${output}/link$<CONFIG>/${list}.txt" CONTENT "$<JOIN:${${list}},\n>\n")
+  endforeach()
+  get_property(python GLOBAL PROPERTY ATEN_CODEGEN_PYTHON)
+  get_property(own TARGET ${program} PROPERTY CXX_LINKER_LAUNCHER)
+  set_property(
+    TARGET ${program} PROPERTY CXX_LINKER_LAUNCHER
+    "${python}" "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/link_launcher.py" "${output}"
+    "nm=${CMAKE_NM}" ${severity} ${own})
 endfunction()
 
 function(_aten_codegen_fit_runtime program libraries linked)
@@ -130,12 +143,17 @@ function(_aten_codegen_fit_runtime program libraries linked)
       set(owner_of_${stem} ${owner})
     endif()
   endforeach()
-  # Whoever links a shared library may register more kernels in its registry.
+  if(operator_registry AND NOT CMAKE_GENERATOR MATCHES "Ninja|Makefiles")
+    message(STATUS "aten-codegen: ${program} keeps the whole registry; only Ninja and Make can check its link")
+    set(operator_registry "")
+  endif()
+  # Whoever links a shared library, or a plugin's host, may register more kernels in its registry.
   get_property(type TARGET ${program} PROPERTY TYPE)
-  if(operator_registry AND NOT type STREQUAL "EXECUTABLE")
+  get_property(has_plugins TARGET ${program} PROPERTY ENABLE_EXPORTS)
+  if(operator_registry AND (has_plugins OR NOT type STREQUAL "EXECUTABLE"))
     _aten_codegen_programs_in("${CMAKE_SOURCE_DIR}" others)
     foreach(other IN LISTS others)
-      _aten_codegen_linked_by(${other} linked files)
+      _aten_codegen_linked_by(${other} linked)
       if(program IN_LIST linked)
         message(STATUS "aten-codegen: ${program} keeps the whole registry, as ${other} links it")
         set(operator_registry "")
@@ -148,23 +166,23 @@ function(_aten_codegen_fit_runtime program libraries linked)
   endif()
 
   set(output "${CMAKE_BINARY_DIR}/aten_codegen_runtime/${program}")
-  _aten_codegen_other_code(${program} "${libraries}" "${runtime}")
-  file(GENERATE OUTPUT "${output}/other_code_$<CONFIG>.txt" CONTENT "${files}" TARGET ${program})
   add_custom_target(
     ${program}_runtime_headers
     COMMAND "${CMAKE_COMMAND}" "-DFOLDERS=${folders}" "-DOUTPUT=${output}" "-DPROGRAM=${program}"
-            "-DPRIM_OPS=${register_prim_ops}" "-DOTHER_CODE=${output}/other_code_$<CONFIG>.txt"
-            "-DNM=${CMAKE_NM}"
+            "-DPRIM_OPS=${register_prim_ops}"
             -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/AtenCodegenRuntimeHeaders.cmake"
     BYPRODUCTS "${output}/selected_prim_ops.h"
                "${output}/executorch/runtime/kernel/selected_max_kernel_num.h"
     COMMENT "Sizing the ExecuTorch runtime of ${program}" VERBATIM)
-  add_dependencies(${program}_runtime_headers ${generators} ${targets})
+  add_dependencies(${program}_runtime_headers ${generators})
   foreach(stem operator_registry register_prim_ops)
     if(${stem})
       _aten_codegen_replace_source(${program} ${owner_of_${stem}} "${${stem}}" "${output}")
     endif()
   endforeach()
+  if(operator_registry)
+    _aten_codegen_check_link(${program} "${libraries}" "${runtime}" "${output}")
+  endif()
 endfunction()
 
 # A runtime target may also be the program itself, which links the library and not the reverse.

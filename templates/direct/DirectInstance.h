@@ -136,6 +136,39 @@ inline void init_platform_for_logging() {
 #endif
 }
 
+// The instances of one class that have been used since start-up, which clears this. An instance may
+// lie in RAM that it does not clear, and after a restart look just as it did while it ran.
+class StartedInstances {
+ public:
+  // Once there are more than fit, an instance's own memory has to tell.
+  bool may_have(const void* instance) const {
+    for (const auto& slot : slots_) {
+      if (const void* other = slot.load(std::memory_order_relaxed); !other || other == instance) {
+        return other;
+      }
+    }
+    return true;
+  }
+
+  void add(const void* instance) {
+    for (auto& slot : slots_) {
+      const void* other = nullptr;
+#if ATOMIC_POINTER_LOCK_FREE == 2
+      slot.compare_exchange_strong(other, instance, std::memory_order_relaxed);
+#else // A core without atomic instructions.
+      other = slot.load(std::memory_order_relaxed);
+      slot.store(other ? other : instance, std::memory_order_relaxed);
+#endif
+      if (!other || other == instance) {
+        return;
+      }
+    }
+  }
+
+ private:
+  std::atomic<const void*> slots_[8] = {};
+};
+
 // The needs of an instance that has no room for shared state, and uses that of another.
 template <class Needs>
 struct Borrowing : Needs {
@@ -268,26 +301,26 @@ class Instance : public Needs {
   // Lets a method that may share its state run on its own.
   void keep_own_state() {
     static_assert(Needs::kOwnsState, "This instance has no room for state");
-    frame();
+    if (frame().shared() != own_state()) {
+      prepare(own_state());
+    }
     is_state_chosen_ = true;
   }
 
  protected:
-  // An instance may lie in RAM that start-up does not clear. It then holds noise, or what it held
-  // before the last restart; only a variable of our own tells the second from a running instance.
   bool is_started() const {
-    return self_ == this && Needs::has_started.load(std::memory_order_relaxed);
+    return self_ == this && Needs::started.may_have(this);
   }
 
   Frame& frame() {
     if (!is_started()) {
-      Needs::has_started.store(true, std::memory_order_relaxed);
+      Needs::started.add(this);
       self_ = this;
       has_failed_ = is_lending_ = is_state_chosen_ = false;
       frame_ = Frame();
       std::memset(memory_, 0, Needs::kArenaBytes);
       init_platform_for_logging();
-      prepare(Needs::kOwnsState ? memory_ + Needs::kArenaBytes - Needs::kSharedBytes : nullptr);
+      prepare(Needs::kOwnsState ? own_state() : nullptr);
       if constexpr (Needs::kHasInitialValues) {
         frame_.set_initial_values(kArena);
       }
@@ -317,6 +350,10 @@ class Instance : public Needs {
   // A plain comparison with a count of 0 would draw -Wtype-limits.
   static bool is_below(size_t index, size_t count) {
     return index < count;
+  }
+
+  uint8_t* own_state() {
+    return memory_ + Needs::kArenaBytes - Needs::kSharedBytes;
   }
 
   bool has_failed() const {

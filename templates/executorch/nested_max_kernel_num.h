@@ -1,7 +1,8 @@
 // Support code of aten-codegen: the registry's size, under the path where ExecuTorch looks for it.
 #pragma once
 
-// aten_codegen_library defines this: there each program gets a header of its own.
-#ifndef ATEN_CODEGEN_PROJECT_SIZES_REGISTRY
+// This folder may be on the include path for other reasons, so the build must ask for it. Under
+// aten_codegen_library, each program gets a header of its own.
+#if defined(EXECUTORCH_ENABLE_PRIM_OPS_SELECTIVE_BUILD) && !defined(ATEN_CODEGEN_PROJECT_SIZES_REGISTRY)
 #include "../../../selected_max_kernel_num.h"
 #endif

@@ -70,8 +70,9 @@ int main() {
   std::printf("%d ", one.failed_call());
   one.reset();
   show(one, 1), show(one, 1), show(other, 5);
-  count::Forward::has_started = false; // As after a restart, which leaves the instance's RAM alone.
-  show(one, 1);
+  // As after a restart, which clears our variables and leaves the instances' RAM alone.
+  std::memset(static_cast<void*>(&count::Forward::started), 0, sizeof count::Forward::started);
+  show(other, 5), show(one, 1);
   show(in_noise<late::Forward>(0xA5), 7);
   show(constructed_first, 8);
 }
@@ -83,7 +84,7 @@ def test_instances_in_uncleared_ram_and_before_their_backend(tmp_path):
     folder = direct.compiled(tmp_path / "out", "--select", *models)
     backend = objects([write(tmp_path / "backend.cpp", LATE_BACKEND)], direct.FLAGS, [folder])
     printed = direct.printed_by(IN_ODD_RAM, folder, *backend)
-    assert printed == "-1 1 2 5 1 init 7 init 8 destroy destroy gone"
+    assert printed == "-1 1 2 5 5 1 init 7 init 8 destroy destroy gone"
 
 
 @pytest.mark.parametrize(("visibility", "count"), [("hidden", LARGE), ("default", 2)])

@@ -1,4 +1,5 @@
 """Each method starts from its own state, and none runs on a state that nobody chose."""
+# ruff: noqa: E501
 
 import pytest
 import torch
@@ -79,6 +80,7 @@ int main() {
   both<named::A, named::B>();
   both<named::A, named::B>([](auto& a, auto& b) { (void)b.share_state_with(a); });
   both<unnamed::A, unnamed::B>([](auto& a, auto& b) { a.keep_own_state(), b.keep_own_state(); });
+  both<named::A, named::B>([](auto& a, auto& b) { (void)b.share_state_with(a), b.keep_own_state(); });
 }
 """
 
@@ -88,7 +90,7 @@ def test_state_is_shared_or_not_by_proof_or_by_choice(models, tmp_path):
     assert [line.split() for line in direct.printed_by(APP, folder).splitlines()] == [
         *(["11", "21"], ["11", "1"], ["11", "11"]),
         *([INVALID_STATE] * 2, [INVALID_STATE] * 2),
-        *(["11", "12"], ["11", "11"]),
+        *(["11", "12"], ["11", "11"], ["11", "11"]),
     ]
 
 

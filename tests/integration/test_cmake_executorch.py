@@ -137,8 +137,38 @@ def test_the_registry_shrinks_only_where_the_count_is_certain(ninja_project):
     project.edit("theirs.yaml", "- {op: abs.out, dispatch: {CPU: f}}")
     project.configure(library(selection, "prims PROVIDED theirs.yaml") + RUNTIME + theirs)
     assert printed(project) == "numel 3"
-    project.edit("main.cpp", MAIN + registering.replace("hook", "own"))
+    project.edit("own.h", registering.replace("hook", "own"))
+    project.edit("main.cpp", MAIN + '#include "own.h"')
     assert printed(project) == "numel 2000"
+    project.edit("theirs.cpp", registering + 'const char* name = "aten::relu.out";')
+    assert "libtheirs.a registers 'aten::relu.out' too" in project.attempt().stdout
+
+
+def test_code_that_only_the_link_command_shows(ninja_project, tmp_path):
+    project = ninja_project
+    hook = """namespace executorch::runtime { void register_kernels(); }
+        void hook() { executorch::runtime::register_kernels(); }"""
+    run("g++", "-c", project.edit("hook.cpp", hook), "-o", tmp_path / "hook.o")
+    run("ar", "rc", tmp_path / "libvendor.a", tmp_path / "hook.o")
+    lines = library("relu.out aten::sym_numel", "prims") + RUNTIME
+    project.configure(f"{lines}target_link_libraries(app PRIVATE -L{tmp_path} vendor)")
+    assert printed(project) == "numel 2000"
+
+
+def test_a_top_folder_in_c_and_no_flag_twice(ninja_project):
+    project = ninja_project
+    for file in [*project.source.glob("*.cpp"), project.source / "k"]:
+        (project.source / "ml").mkdir(exist_ok=True)
+        file.rename(project.source / "ml" / file.name)
+    lines = library("relu.out aten::sym_numel", "prims") + RUNTIME
+    project.edit("ml/CMakeLists.txt", f"project(ml CXX)\n{lines}")
+    flags = "-DCMAKE_CXX_FLAGS=-DONCE"
+    said = project.configure("add_subdirectory(ml)", flags, languages="C").stdout
+    assert printed(project, "ml/app") == "numel size 2000" and "add CXX to the top-level" in said
+    project.configure("add_subdirectory(ml)")
+    assert printed(project, "ml/app") == "numel 2"
+    commands = run("ninja", "-C", project.binary, "-t", "commands").stdout.splitlines()
+    assert max(command.count("-DONCE") for command in commands) == 1
 
 
 def test_a_registry_that_is_not_named_keeps_its_size(project):

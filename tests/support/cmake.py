@@ -24,8 +24,9 @@ class Project:
         time.sleep(0.02)  # File times are coarse.
         return self.source / name if text is None else write(self.source / name, text)
 
-    def configure(self, body, *flags, check=True):
-        self.edit("CMakeLists.txt", HEAD + "find_package(AtenCodegen REQUIRED)\n" + body + "\n")
+    def configure(self, body, *flags, check=True, languages="CXX"):
+        head = HEAD.replace("CXX", languages)
+        self.edit("CMakeLists.txt", head + "find_package(AtenCodegen REQUIRED)\n" + body + "\n")
         return run(
             *("cmake", "-G", self.generator, "-S", self.source, "-B", self.binary),
             f"-DAtenCodegen_DIR={command('cmake-dir').out.strip()}",

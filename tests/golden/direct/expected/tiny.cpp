@@ -97,7 +97,7 @@ inline namespace v_d05ef4b8 {
 namespace detail {
 namespace own = ::aten_codegen::direct::of_tiny;
 
-std::atomic<bool> ForwardNeeds::has_started;
+::aten_codegen::direct::StartedInstances ForwardNeeds::started;
 const ::aten_codegen::direct::Plan ForwardNeeds::kPlan = own::method_0::kPlan;
 
 const char* ForwardNeeds::operator_of(size_t call) {

@@ -36,7 +36,7 @@ struct ForwardNeeds {
   static constexpr bool kHasInitialValues = false;
   static constexpr bool kHasCallersTensors = false;
   static const ::aten_codegen::direct::Plan kPlan;
-  static std::atomic<bool> has_started;
+  static ::aten_codegen::direct::StartedInstances started;
   static const char* operator_of(size_t call);
 };
 

@@ -1,0 +1,103 @@
+"""Runs a program's link command, with the fitted registry only if nothing else registers kernels.
+
+usage: link_launcher.py FOLDER nm=PATH SEVERITY COMMAND...
+
+CMake cannot see all that a program links, and the command can. FOLDER has the fitted headers, and
+lists of the files that they account for.
+"""
+
+from __future__ import annotations
+
+import mmap
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+_BINARY = re.compile(r"\.(o|obj|a|lib|dylib|so(\.\d+)*)$")
+
+
+def _words(command: Sequence[str]) -> list[str]:
+    """Returns the command with its response files read."""
+    words: list[str] = []
+    for word in command:
+        if word.startswith("@") and Path(word[1:]).is_file():
+            words += shlex.split(Path(word[1:]).read_text(encoding="utf-8").replace("\\", "/"))
+        else:
+            words.append(word)
+    return words
+
+
+def _inputs(words: Sequence[str]) -> Iterator[Path]:
+    """Yields the objects and libraries. One that only the system has registers nothing."""
+    parts = [part for word in words for part in re.split(r",|(?<=WHOLEARCHIVE):", word)]
+    pairs = list(zip(["", *parts], parts, strict=False))
+    folders = [b if a == "-L" else b[2:] for a, b in pairs if "-L" in (a, b[:2])]
+    for before, word in pairs:
+        names = [word] if _BINARY.search(word) and before != "-o" else []
+        if word.startswith("-l"):
+            files = [word[3:]] if word[2:3] == ":" else [f"lib{word[2:]}.{s}" for s in ("a", "so")]
+            names = [f"{folder}/{file}" for folder in folders for file in files]
+        yield from (Path(name).resolve() for name in names if Path(name).is_file())
+
+
+def _contains(path: Path, text: bytes) -> bool:
+    if path.stat().st_size == 0:
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return data.find(text) >= 0 or data[:7] == b"!<thin>"
+
+
+def _registers_kernels(path: Path, nm: str) -> bool:
+    if not _contains(path, b"register_kernel"):
+        return False
+    if not Path(nm).is_file():
+        return True
+    # Debug information also names what is only declared.
+    flags = ["-D"] if ".so" in path.suffixes else []
+    result = subprocess.run([nm, "-u", *flags, path], capture_output=True, check=False)
+    return bool(result.returncode or result.stderr) or b"register_kernel" in result.stdout
+
+
+def _listed(folder: Path, name: str) -> set[Path]:
+    """Returns the paths of a list, for all build configurations."""
+    texts = (file.read_text(encoding="utf-8") for file in folder.glob(f"link*/{name}.txt"))
+    return {Path(line).resolve() for text in texts for line in text.splitlines() if line}
+
+
+def _repeated_registrations(folder: Path, others: Sequence[Path]) -> Iterator[str]:
+    for wrappers in sorted(_listed(folder, "wrappers")):
+        text = wrappers.read_text(encoding="utf-8")
+        names = re.findall(r'Kernel\("([^"]+)", wrappers::', text)
+        for name in names if "RegisterKernels.h" not in text else ():
+            for other in (path for path in others if _contains(path, name.encode() + b"\0")):
+                yield f"{other} registers '{name}' too, which would abort; name it under PROVIDED"
+
+
+def main(folder: Path, nm: str, severity: str, command: list[str]) -> int:
+    words, accounted = _words(command), _listed(folder, "accounted")
+    candidates = (path for path in dict.fromkeys(_inputs(words)) if path not in accounted)
+    others = [path for path in candidates if _registers_kernels(path, nm)]
+    problems = list(_repeated_registrations(folder, others))
+    for problem in problems:
+        print(f"aten-codegen: {severity}: {problem}", file=sys.stderr)
+    if problems and severity == "error":
+        return 1
+    header = folder / "executorch/runtime/kernel/selected_max_kernel_num.h"
+    provided = re.search(r"PROVIDED_FILES (\d+)", header.read_text(encoding="utf-8"))
+    if provided and len(others) > int(provided[1]):
+        why = f"other code registers kernels: {', '.join(map(str, others))}"
+        fitted = _listed(folder, "registry")
+        if not fitted:
+            hint = "give its kernel file to PROVIDED, or leave out RUNTIME_TARGETS"
+            print(f"aten-codegen: error: {why}; {hint}", file=sys.stderr)
+            return 1
+        print(f"aten-codegen: the registry keeps its default size, as {why}")
+        command = [word for word in words if Path(word).resolve() not in fitted]
+    return subprocess.run(command, check=False).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]), sys.argv[2][3:], sys.argv[3], sys.argv[4:]))
