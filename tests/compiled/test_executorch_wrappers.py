@@ -108,6 +108,10 @@ def test_selective_headers_of_a_model(tmp_path):
     source = f"""
         #include "selected_op_variants.h"
         #include <executorch/runtime/kernel/selected_max_kernel_num.h>
+        #ifdef EXECUTORCH_SELECTED_MAX_KERNEL_NUM
+        #error The registry shrinks although the build has not asked for that.
+        #endif
+        #include "selected_max_kernel_num.h"
         #include "selected_prim_ops.h"
         using executorch::aten::ScalarType;
         static_assert(EXECUTORCH_SELECTED_MAX_KERNEL_NUM == {table} + 28);
