@@ -27,7 +27,7 @@ from codegen.targets.kernel_libraries.files import kernel_files
 from codegen.targets.protocol import Build
 
 _NAMES_FLAG = Position("--model-names")
-_SUPPORT = ("DirectFrame.h", "DirectInstance.h", "DirectPrimOps.h", "DirectDelegates.h")
+_SUPPORT = [f"Direct{part}.h" for part in ("Frame", "Inputs", "Instance", "PrimOps", "Delegates")]
 
 
 class _Model(NamedTuple):
