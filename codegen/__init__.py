@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from codegen.extension.tracing import trace
     from codegen.extension.trees import flat_apply, flatten
     from codegen.extension.wheels import setup_arguments
+    from codegen.lang.frontend.tensor_types import MutableTensor, Tensor
+    from codegen.lang.frontend.values import macro, prange
     from codegen.lang.kernels import kernel
-    from codegen.lang.tensor_types import MutableTensor, Tensor
-    from codegen.lang.values import macro, prange
     from codegen.model.function import NativeFunction
     from codegen.model.schema import FunctionSchema
     from codegen.operators.native_yaml import parse_native_yaml
@@ -47,14 +47,14 @@ _HOMES = {
     "FunctionSchema": "model.schema",
     "NativeFunction": "model.function",
     "SelectiveBuilder": "selection.selector",
-    "Tensor": "lang.tensor_types",
-    "MutableTensor": "lang.tensor_types",
-    "prange": "lang.values",
+    "Tensor": "lang.frontend.tensor_types",
+    "MutableTensor": "lang.frontend.tensor_types",
+    "prange": "lang.frontend.values",
     "flat_apply": "extension.trees",
     "flatten": "extension.trees",
     "kernel": "lang.kernels",
     "load": "extension.loading",
-    "macro": "lang.values",
+    "macro": "lang.frontend.values",
     "parse_native_yaml": "operators.native_yaml",
     "setup_arguments": "extension.wheels",
     "trace": "extension.tracing",

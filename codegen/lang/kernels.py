@@ -10,16 +10,16 @@ from itertools import product
 from typing import Any
 
 from codegen.cpp.names import KEYWORDS
-from codegen.lang.builder import Builder, Tables
-from codegen.lang.declaration import Declaration
-from codegen.lang.derivatives import Derivative, derivative_of
-from codegen.lang.ir_text import function_text
+from codegen.lang.frontend.builder import Builder, Tables
+from codegen.lang.frontend.declaration import Declaration
+from codegen.lang.frontend.derivatives import Derivative, derivative_of
+from codegen.lang.frontend.lowering import KernelLowering
+from codegen.lang.frontend.source import FunctionSource, defining_scope
+from codegen.lang.frontend.tensor_types import ELEMENT_TYPES
+from codegen.lang.ir.text import function_text
 from codegen.lang.limits import deep_recursion
-from codegen.lang.lowering import KernelLowering
 from codegen.lang.plain import call_in_python
 from codegen.lang.schemas import schemas_of
-from codegen.lang.source import FunctionSource, defining_scope
-from codegen.lang.tensor_types import ELEMENT_TYPES
 from codegen.model.schema import OperatorName
 
 _NAME = re.compile(r"(?!aten::)[A-Za-z_]\w*::[A-Za-z_]\w*(\.(?!default$)\w+)?", re.ASCII)

@@ -10,9 +10,9 @@ from itertools import product
 from types import FunctionType
 from typing import Any
 
-from codegen.lang.declaration import Declaration
-from codegen.lang.parameters import Leaf, Structure
-from codegen.lang.sizes import DIMENSION, evaluated
+from codegen.lang.frontend.declaration import Declaration
+from codegen.lang.frontend.parameters import Leaf, Structure
+from codegen.lang.ir.sizes import DIMENSION, evaluated
 
 
 class Elements:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from codegen.lang.declaration import Declaration
-from codegen.lang.parameters import Leaf
+from codegen.lang.frontend.declaration import Declaration
+from codegen.lang.frontend.parameters import Leaf
 from codegen.model.schema import Argument, FunctionSchema, OperatorName
 from codegen.model.types import TENSOR, Annotation, BaseType, Default, Type
 

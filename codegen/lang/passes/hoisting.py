@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import reduce
 
 from codegen.lang import ir
-from codegen.lang.passes.rewriting import is_innermost, rewritten, with_expressions
+from codegen.lang.ir.rewriting import is_innermost, rewritten, with_expressions
 
 # The functions of KernelLoops.h that give the span of a result.
 _SPAN_FUNCTIONS = {

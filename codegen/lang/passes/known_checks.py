@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from codegen.lang import ir
-from codegen.lang.passes.rewriting import with_blocks
+from codegen.lang.ir.rewriting import with_blocks
 
 
 def without_known_checks(

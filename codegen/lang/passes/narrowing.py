@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from codegen.lang import ir
-from codegen.lang.passes.rewriting import rewritten, with_expressions
+from codegen.lang.ir.rewriting import rewritten, with_expressions
 
 Limits = tuple[int, int]
 

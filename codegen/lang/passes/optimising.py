@@ -6,11 +6,11 @@ from copy import copy
 from dataclasses import replace
 
 from codegen.lang import ir
+from codegen.lang.ir.rewriting import rewritten, with_expressions
 from codegen.lang.passes.hoisting import with_hoisted_checks
 from codegen.lang.passes.known_checks import without_known_checks
 from codegen.lang.passes.narrowing import with_narrow_conversions
 from codegen.lang.passes.reductions import with_reductions
-from codegen.lang.passes.rewriting import rewritten, with_expressions
 from codegen.lang.passes.zeroing import needs_zeros
 
 _FIRST, _LAST = ir.Var("part.first", "int"), ir.Var("part.last", "int")

@@ -6,9 +6,9 @@ from collections import Counter
 from dataclasses import replace
 
 from codegen.lang import ir
-from codegen.lang.builder import operation
+from codegen.lang.ir.folding import operation
+from codegen.lang.ir.rewriting import changed, is_innermost, rewritten
 from codegen.lang.passes.narrowing import Limits, limits_of
-from codegen.lang.passes.rewriting import changed, is_innermost, rewritten
 
 _FEWEST_ITERATIONS = 16
 _SHORTEST_CHUNK = 1024

@@ -7,8 +7,8 @@ from functools import reduce
 from itertools import permutations
 
 from codegen.lang import ir
-from codegen.lang.builder import operation
-from codegen.lang.passes.polynomials import Polynomial
+from codegen.lang.analysis.polynomials import Polynomial
+from codegen.lang.ir.folding import operation
 
 Interval = tuple[Polynomial, Polynomial]  # Its first index, and one past its last.
 Box = tuple[Interval, ...]

@@ -8,13 +8,13 @@ from typing import NamedTuple
 from codegen.cpp.literals import comment
 from codegen.cpp.names import cpp_namespace
 from codegen.lang import ir
-from codegen.lang.costs import cost_of
-from codegen.lang.cpp_body import array_type, body_lines
-from codegen.lang.cpp_expressions import ExpressionPrinter, literal
+from codegen.lang.analysis.costs import cost_of
+from codegen.lang.cpp.body import array_type, body_lines
+from codegen.lang.cpp.expressions import ExpressionPrinter, literal
+from codegen.lang.frontend.tensor_types import ELEMENT_TYPES
 from codegen.lang.kernels import PythonKernel
 from codegen.lang.limits import deep_recursion
 from codegen.lang.passes.optimising import optimised
-from codegen.lang.tensor_types import ELEMENT_TYPES
 from codegen.model.schema import OperatorName
 from codegen.targets.files import SourceFile
 from codegen.targets.python_kernels.calls import CallPrinter, body_name, struct_of

@@ -9,11 +9,11 @@ from codegen.cpp.literals import string_literal
 from codegen.cpp.names import struct_name
 from codegen.cpp.signatures import safe_names
 from codegen.lang import ir
-from codegen.lang.cpp_expressions import TYPES
+from codegen.lang.cpp.expressions import TYPES
+from codegen.lang.frontend.tensor_types import ELEMENT_TYPES
+from codegen.lang.ir.names import Names
+from codegen.lang.ir.sizes import DIMENSION, Size, size_text
 from codegen.lang.kernels import PythonKernel
-from codegen.lang.names import Names
-from codegen.lang.sizes import DIMENSION, Size, size_text
-from codegen.lang.tensor_types import ELEMENT_TYPES
 
 _DIVIDE = "py::divide<typename R::Size>"
 

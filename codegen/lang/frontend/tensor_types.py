@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from codegen.diagnostics import did_you_mean, quoted
 from codegen.lang.ir import NumberKind
-from codegen.lang.sizes import Size, parse_size
+from codegen.lang.ir.sizes import Size, parse_size
 
 
 class Tensor:

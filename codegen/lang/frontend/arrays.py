@@ -9,8 +9,9 @@ from math import prod
 from typing import Any, NamedTuple
 
 from codegen.lang import ir, limits
-from codegen.lang.builder import Builder, converted, widest
-from codegen.lang.values import captured
+from codegen.lang.frontend.builder import Builder
+from codegen.lang.frontend.values import captured
+from codegen.lang.ir.folding import converted, widest
 
 
 class ArrayValue(NamedTuple):

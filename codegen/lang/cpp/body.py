@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from codegen.cpp.literals import string_literal
 from codegen.lang import ir
-from codegen.lang.byte_rows import byte_rows, is_of_bytes
-from codegen.lang.costs import cost_of
-from codegen.lang.cpp_expressions import ExpressionPrinter
-from codegen.lang.passes.rewriting import with_expressions
-from codegen.lang.proofs import bounds_of
+from codegen.lang.analysis.costs import cost_of
+from codegen.lang.analysis.proofs import bounds_of
+from codegen.lang.cpp.byte_rows import byte_rows, is_of_bytes
+from codegen.lang.cpp.expressions import ExpressionPrinter
+from codegen.lang.ir.rewriting import with_expressions
 
 
 def body_lines(function: ir.KernelBody, fastmath: bool) -> list[str]:

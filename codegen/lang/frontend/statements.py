@@ -6,16 +6,26 @@ import ast
 import inspect
 
 from codegen.diagnostics import InputError, Note
-from codegen.lang import hints, ir, limits
-from codegen.lang.array_expressions import ArrayExpressions
-from codegen.lang.arrays import ArrayValue, initialise, is_array_syntax
-from codegen.lang.builder import ZERO, Builder, converted, operation
-from codegen.lang.expressions import Syntax
-from codegen.lang.inlining import Exit, join_exits
-from codegen.lang.parallel import why_not_parallel
-from codegen.lang.proofs import bounds_of, counter_bounds
-from codegen.lang.source import FunctionSource, assignments_in
-from codegen.lang.values import Aggregate, Lowered, Macro, Static, captured, described, prange
+from codegen.lang import ir, limits
+from codegen.lang.analysis.parallel import why_not_parallel
+from codegen.lang.analysis.proofs import bounds_of, counter_bounds
+from codegen.lang.frontend import hints
+from codegen.lang.frontend.array_expressions import ArrayExpressions
+from codegen.lang.frontend.arrays import ArrayValue, initialise, is_array_syntax
+from codegen.lang.frontend.builder import ZERO, Builder
+from codegen.lang.frontend.expressions import Syntax
+from codegen.lang.frontend.inlining import Exit, join_exits
+from codegen.lang.frontend.source import FunctionSource, assignments_in
+from codegen.lang.frontend.values import (
+    Aggregate,
+    Lowered,
+    Macro,
+    Static,
+    captured,
+    described,
+    prange,
+)
+from codegen.lang.ir.folding import converted, operation
 
 _MOST_NOTES = 5  # Of a chain of inlined macros, before the kernel's own line.
 

@@ -9,7 +9,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from codegen.lang import ir
-from codegen.lang.source import FunctionSource, defining_scope
+from codegen.lang.frontend.source import FunctionSource, defining_scope
 
 
 @dataclass(frozen=True)

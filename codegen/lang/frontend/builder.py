@@ -2,53 +2,20 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 from codegen.lang import ir
-from codegen.lang.names import Names
-from codegen.lang.proofs import bounds_of, is_within
+from codegen.lang.analysis.proofs import bounds_of, is_within
+from codegen.lang.ir.folding import converted, operation, widest
+from codegen.lang.ir.names import Names
 
-_FOLDS: dict[str, Callable[..., Any]] = {
-    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv,
-    "//": operator.floordiv, "%": operator.mod, "&": operator.and_, "|": operator.or_,
-    "^": operator.xor, ">>": operator.rshift, "<": operator.lt, "<=": operator.le,
-    ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne,
-    "neg": operator.neg, "invert": operator.invert, "not": operator.not_, "abs": abs, "min": min,
-    "max": max, "bool": bool, "int": int, "float": float,
-    "**": lambda a, b: a**b if isinstance(a, float) or abs(b) < 64 else None,
-    "<<": lambda a, b: a << b if b < 64 else None,
-}  # fmt: skip
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 BITWISE = ("&", "|", "^", "<<", ">>")
 ZERO = ir.Const(0)
 
 # The captured tables that a kernel's bodies share, by their text, each with its elements.
 Tables = dict[str, tuple[ir.TensorVar, list[bool | int | float]]]
-
-
-def widest(*kinds: ir.NumberKind) -> ir.NumberKind:
-    return max(kinds, key=ir.NUMBER_KINDS.index)
-
-
-def operation(name: str, kind: ir.NumberKind, *operands: ir.Expr) -> ir.Expr:
-    """Folded where Python's answer fits. Otherwise the machine decides, when the kernel runs."""
-    values = [operand.value for operand in operands if isinstance(operand, ir.Const)]
-    if len(values) == len(operands) and name in _FOLDS:
-        try:
-            value = _FOLDS[name](*values)
-        except (ArithmeticError, ValueError):
-            value = None
-        if isinstance(value, float) or (isinstance(value, int) and -(2**63) <= value < 2**63):
-            return ir.Const(value)
-    return ir.Op(name, operands, kind)
-
-
-def converted(value: ir.Expr, kind: ir.NumberKind) -> ir.Expr:
-    """Any conversion but from float to int, which can fail."""
-    return value if value.kind == kind else operation(kind, kind, value)
 
 
 class Builder:

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from functools import partial, reduce
 
 from codegen.lang import ir
-from codegen.lang.builder import Builder, converted, operation, widest
+from codegen.lang.frontend.builder import Builder
+from codegen.lang.ir.folding import converted, operation, widest
 
 # Takes the builder, the call's place, and its arguments.
 Lowering = Callable[[Builder, str, list[ir.Expr]], ir.Expr]

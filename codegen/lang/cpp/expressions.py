@@ -6,7 +6,7 @@ import math
 
 from codegen.cpp.literals import integer_literal
 from codegen.lang import ir
-from codegen.lang.proofs import bounds_of
+from codegen.lang.analysis.proofs import bounds_of
 
 TYPES = {"bool": "bool", "int": "int64_t", "float": "double"}
 

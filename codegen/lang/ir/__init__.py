@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from codegen.lang.names import Names
-from codegen.lang.sizes import Size
+from codegen.lang.ir.names import Names
+from codegen.lang.ir.sizes import Size
 
 NumberKind = Literal["bool", "int", "float"]
 NUMBER_KINDS: tuple[NumberKind, ...] = ("bool", "int", "float")  # Each widens to those after it.

@@ -6,9 +6,9 @@ import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from codegen.lang.declaration import Declaration
-from codegen.lang.source import FunctionSource
-from codegen.lang.tensor_types import ELEMENT_TYPES
+from codegen.lang.frontend.declaration import Declaration
+from codegen.lang.frontend.source import FunctionSource
+from codegen.lang.frontend.tensor_types import ELEMENT_TYPES
 
 
 class Derivative(NamedTuple):

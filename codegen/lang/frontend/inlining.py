@@ -6,9 +6,10 @@ import ast
 from typing import NamedTuple
 
 from codegen.lang import ir
-from codegen.lang.builder import Builder, converted, widest
-from codegen.lang.source import FunctionSource
-from codegen.lang.values import Aggregate, Lowered, Static, described
+from codegen.lang.frontend.builder import Builder
+from codegen.lang.frontend.source import FunctionSource
+from codegen.lang.frontend.values import Aggregate, Lowered, Static, described
+from codegen.lang.ir.folding import converted, widest
 
 
 class Exit(NamedTuple):

@@ -10,12 +10,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from codegen.diagnostics import InputError, did_you_mean
-from codegen.lang import hints, ir, limits
-from codegen.lang.arrays import as_lists, table_of
-from codegen.lang.builder import BITWISE, Builder, converted, operation, widest
-from codegen.lang.library import FUNCTIONS
-from codegen.lang.source import FunctionSource
-from codegen.lang.values import Aggregate, Lowered, Macro, Static, captured, described
+from codegen.lang import ir, limits
+from codegen.lang.frontend import hints
+from codegen.lang.frontend.arrays import as_lists, table_of
+from codegen.lang.frontend.builder import BITWISE, Builder
+from codegen.lang.frontend.library import FUNCTIONS
+from codegen.lang.frontend.source import FunctionSource
+from codegen.lang.frontend.values import Aggregate, Lowered, Macro, Static, captured, described
+from codegen.lang.ir.folding import converted, operation, widest
 
 OPERATORS: dict[type, str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%",

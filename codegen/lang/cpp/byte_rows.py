@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from codegen.lang import ir
-from codegen.lang.passes.rewriting import changed
+from codegen.lang.ir.rewriting import changed
 
 _LAZY = ("select", "and", "or")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 from codegen.lang import ir
-from codegen.lang.builder import operation
+from codegen.lang.ir.folding import operation
 
 # Its factors, each with its power. A factor is a variable, or an expression such as `d // 2`.
 Monomial = frozenset[tuple[ir.Expr, int]]

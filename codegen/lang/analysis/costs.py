@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import reduce
 
 from codegen.lang import ir
-from codegen.lang.builder import converted, operation
-from codegen.lang.proofs import bounds_of
+from codegen.lang.analysis.proofs import bounds_of
+from codegen.lang.ir.folding import converted, operation
 
 _UNKNOWN_ITERATIONS = 16.0
 

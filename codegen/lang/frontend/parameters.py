@@ -11,9 +11,9 @@ from types import UnionType
 from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin, get_type_hints
 
 from codegen.diagnostics import quoted
+from codegen.lang.frontend.source import FunctionSource
+from codegen.lang.frontend.tensor_types import BadAnnotation, MutableTensor, TensorType, tensor_type
 from codegen.lang.ir import NumberKind
-from codegen.lang.source import FunctionSource
-from codegen.lang.tensor_types import BadAnnotation, MutableTensor, TensorType, tensor_type
 
 _SCALARS: dict[object, NumberKind] = {bool: "bool", int: "int", float: "float"}
 

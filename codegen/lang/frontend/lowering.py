@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from codegen.lang import ir
-from codegen.lang.builder import Builder, converted, operation
-from codegen.lang.declaration import Declaration
-from codegen.lang.parameters import Leaf, Structure
-from codegen.lang.proofs import bounds_of
-from codegen.lang.sizes import Size, SizeOp
-from codegen.lang.source import FunctionSource
-from codegen.lang.statements import Statements
-from codegen.lang.tensor_types import ELEMENT_TYPES
-from codegen.lang.values import Aggregate, Lowered
+from codegen.lang.analysis.proofs import bounds_of
+from codegen.lang.frontend.builder import Builder
+from codegen.lang.frontend.declaration import Declaration
+from codegen.lang.frontend.parameters import Leaf, Structure
+from codegen.lang.frontend.source import FunctionSource
+from codegen.lang.frontend.statements import Statements
+from codegen.lang.frontend.tensor_types import ELEMENT_TYPES
+from codegen.lang.frontend.values import Aggregate, Lowered
+from codegen.lang.ir.folding import converted, operation
+from codegen.lang.ir.sizes import Size, SizeOp
 
 
 class KernelLowering:

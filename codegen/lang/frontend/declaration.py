@@ -5,10 +5,10 @@ from __future__ import annotations
 from math import prod
 from typing import NamedTuple
 
-from codegen.lang.parameters import Leaf, Parameter, read_parameters
-from codegen.lang.sizes import DIMENSION, Size, SizeOp, names_in, solved, substituted
-from codegen.lang.source import FunctionSource
-from codegen.lang.tensor_types import TensorType
+from codegen.lang.frontend.parameters import Leaf, Parameter, read_parameters
+from codegen.lang.frontend.source import FunctionSource
+from codegen.lang.frontend.tensor_types import TensorType
+from codegen.lang.ir.sizes import DIMENSION, Size, SizeOp, names_in, solved, substituted
 
 _MOST_DTYPE_COMBINATIONS = 64
 

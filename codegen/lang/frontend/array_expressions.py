@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ast
 
-from codegen.lang import hints, ir, limits
-from codegen.lang.arrays import ArrayValue, is_array_syntax
-from codegen.lang.expressions import Expressions, Syntax
-from codegen.lang.values import Static
+from codegen.lang import ir, limits
+from codegen.lang.frontend import hints
+from codegen.lang.frontend.arrays import ArrayValue, is_array_syntax
+from codegen.lang.frontend.expressions import Expressions, Syntax
+from codegen.lang.frontend.values import Static
 
 
 class ArrayExpressions(Expressions):

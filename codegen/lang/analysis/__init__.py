@@ -1,0 +1,1 @@
+"""What can be proved about a kernel's IR. Nothing here changes it."""

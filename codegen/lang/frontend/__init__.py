@@ -1,0 +1,1 @@
+"""Reads a kernel's Python source, and lowers it to the IR."""
