@@ -14,6 +14,7 @@ from codegen.lang.frontend.builder import Builder, Tables
 from codegen.lang.frontend.declaration import Declaration
 from codegen.lang.frontend.derivatives import Derivative, derivative_of
 from codegen.lang.frontend.lowering import KernelLowering
+from codegen.lang.frontend.snapshot import Snapshot
 from codegen.lang.frontend.source import FunctionSource, defining_scope
 from codegen.lang.frontend.tensor_types import ELEMENT_TYPES
 from codegen.lang.ir.text import function_text
@@ -48,6 +49,9 @@ class PythonKernel:
         if backward is not None:
             theirs = backward.declaration if isinstance(backward, PythonKernel) else backward
             self.derivative = derivative_of(declaration, theirs, source)
+        self.backward_copy: Snapshot | None = None  # Of a derivative that is a Python function.
+        if backward is not None and not isinstance(backward, PythonKernel):
+            self.backward_copy = Snapshot(backward, source.function)
         choices = [{ELEMENT_TYPES[d].kind: None for d in each} for each in declaration.choices]
         self.tables: Tables = {}
         builders = {kinds: Builder(self.tables) for kinds in product(*choices)}

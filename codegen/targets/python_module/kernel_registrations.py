@@ -22,13 +22,13 @@ class KernelRegistration(NamedTuple):
 
 
 def python_derivatives(kernels: Sequence[PythonKernel]) -> list[Callable[..., Any]]:
-    return [k.backward for k in kernels if k.backward and len(k.with_derivatives()) == 1]
+    return [kernel.backward_copy.runnable() for kernel in kernels if kernel.backward_copy]
 
 
 def kernel_registrations(
     kernels: Sequence[PythonKernel], *, is_packaged: bool, has_meta_kernels: bool
 ) -> list[KernelRegistration]:
-    functions, rows = python_derivatives(kernels), []
+    with_functions, rows = [kernel for kernel in kernels if kernel.backward_copy], []
     for index, kernel in enumerate(kernels):
         arguments, definition = [operator_expression(kernel.schema.name), _tensors(kernel)], ""
         if kernel.declaration.bounded or not has_meta_kernels:
@@ -36,15 +36,15 @@ def kernel_registrations(
             shaped = ", ".join(operator_expression(schema.name) for schema in schemas)
             arguments += [f"sizes={_sizes(kernel)}", f"shaped=[{shaped}]"]
         if kernel.backward and kernel.derivative:
-            if kernel.backward not in functions:
+            if not kernel.backward_copy:
                 function = operator_expression(kernel.with_derivatives()[1].name)
             elif is_packaged:
                 from codegen.targets.python_module.embedding import factory_of
 
                 function = f"_derivative_{index}()"
-                definition = factory_of(kernel.backward, function.removesuffix("()"))
+                definition = factory_of(kernel.backward_copy, function.removesuffix("()"))
             else:
-                latest = f"{DERIVATIVES}[{functions.index(kernel.backward)}]"
+                latest = f"{DERIVATIVES}[{with_functions.index(kernel)}]"
                 function = f"lambda *args, **kwargs: {latest}(*args, **kwargs)"
             arguments.append(f"derivative=({function}, {', '.join(map(repr, kernel.derivative))})")
         rows.append(KernelRegistration(definition, arguments))

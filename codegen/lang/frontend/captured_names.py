@@ -1,0 +1,57 @@
+"""Finds the names that a Python function takes from around it, by reading its bytecode."""
+
+from __future__ import annotations
+
+import dis
+from collections.abc import Iterator
+from itertools import takewhile
+from types import CodeType, FunctionType
+from typing import Literal, NamedTuple
+
+from codegen.diagnostics import Position
+
+UNBOUND = object()
+_GLOBAL_READS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")
+_CELL_READS = ("LOAD_DEREF", "LOAD_CLASSDEREF", "LOAD_FROM_DICT_OR_DEREF")
+
+
+class NameUse(NamedTuple):
+    kind: Literal["read", "write", "import"]
+    name: str  # A relative import has its leading dots.
+    position: Position
+    attributes: tuple[str, ...] = ()  # Those that a read goes on to, as in `config.sizes.ROWS`.
+
+
+def name_uses(code: CodeType, cells: frozenset[str] | None = None) -> Iterator[NameUse]:
+    """Yields the uses of globals, of enclosing variables and of `import`, also by inner code."""
+    cells = frozenset(code.co_freevars) if cells is None else cells & set(code.co_freevars)
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    starts, line = dict(dis.findlinestarts(code)), code.co_firstlineno
+    of_a_class = {step.argval for step in steps if step.opname == "STORE_NAME"}
+    for index, step in enumerate(steps):
+        line = starts.get(step.offset) or line
+        operation, name, position = step.opname, step.argval, Position(code.co_filename, line)
+        is_global = operation in _GLOBAL_READS and name not in of_a_class
+        if is_global or (operation in _CELL_READS and name in cells):
+            reads = takewhile(
+                lambda s: s.opname in ("LOAD_ATTR", "LOAD_METHOD"), steps[index + 1 :]
+            )
+            yield NameUse("read", name, position, tuple(read.argval for read in reads))
+        elif operation in ("STORE_GLOBAL", "DELETE_GLOBAL") or (
+            operation in ("STORE_DEREF", "DELETE_DEREF") and name in cells
+        ):
+            yield NameUse("write", name, position)
+        elif operation == "IMPORT_NAME":
+            yield NameUse("import", "." * steps[index - 2].argval + name, position)
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from name_uses(inner, cells)
+
+
+def value_of(function: FunctionType, name: str) -> object:
+    """Returns the present value of an enclosing variable or a global, or else UNBOUND."""
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    try:
+        return cells[name].cell_contents if name in cells else function.__globals__[name]
+    except (ValueError, KeyError):
+        return UNBOUND

@@ -1,0 +1,107 @@
+"""Notices when an object that cannot be copied, or anything that it reads, changes."""
+
+from __future__ import annotations
+
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from types import FunctionType, ModuleType
+from typing import Any
+
+from codegen.lang.frontend.captured_names import UNBOUND, name_uses, value_of
+from codegen.lang.frontend.libraries import Libraries
+
+SCALARS = (type(None), type(...), bool, int, float, complex, str, bytes, range)
+MOST_ELEMENTS = 65_536  # As in a table that a kernel captures.
+# Those through which methods, properties, partial functions and wrappers hold what they call.
+_LINKS = ("__self__", "__func__", "__wrapped__", "fget", "func", "args", "keywords")
+
+_Reader = Callable[[], tuple[object, ...]]
+
+
+class Watch:
+    """The present state of a value. The private state of a library's objects is left out."""
+
+    def __init__(self, value: object, libraries: Libraries) -> None:
+        self._libraries = libraries
+        self._readings: list[tuple[_Reader, tuple[object, ...]]] = []
+        pending, seen = [value], set[int]()
+        while pending:
+            value = pending.pop()
+            if type(value) not in SCALARS and id(value) not in seen:
+                seen.add(id(value))
+                for read in self._readers(value):
+                    self._readings.append((read, parts := read()))
+                    pending += parts
+
+    def has_changed(self) -> bool:
+        readings = ((read(), before) for read, before in self._readings)
+        return not all(len(now) == len(was) and all(map(_same, now, was)) for now, was in readings)
+
+    def _readers(self, value: Any) -> Iterator[_Reader]:
+        """Yields functions that each return some of the objects that `value` holds."""
+        libraries = self._libraries
+        if is_instance(value, "torch", "Tensor"):
+            yield lambda: (value.is_inference() or value._version,)
+        elif is_instance(value, "numpy", "ndarray"):
+            yield lambda: (value.flat[:MOST_ELEMENTS].tobytes(),)
+        elif isinstance(value, ModuleType):
+            if not libraries.has_globals(vars(value)):
+                yield from _attribute_readers(vars(value), _is_public)
+        elif isinstance(value, type):
+            for base in value.__mro__:
+                if not libraries.has_module(base.__module__):
+                    yield from _attribute_readers(vars(base), lambda _: True)
+        elif isinstance(value, FunctionType) and not libraries.has_globals(value.__globals__):
+            yield lambda: (value.__defaults__, value.__kwdefaults__)
+            for use in name_uses(value.__code__):
+                read = partial(_reached, value, use.name, use.attributes)
+                if use.kind == "read" and read()[0] is not UNBOUND:
+                    yield read
+        else:
+            if isinstance(value, dict):
+                yield lambda: (*value, *value.values())
+            elif isinstance(value, (list, tuple, set, frozenset, deque, bytearray)):
+                yield lambda: tuple(value)
+            yield from self._instance_readers(value)
+
+    def _instance_readers(self, value: object) -> Iterator[_Reader]:
+        kind, own = type(value), getattr(value, "__dict__", {})
+        links = tuple(getattr(value, n) for n in _LINKS if n in own or hasattr(kind, n))
+        yield lambda: (kind, *links)
+        if self._libraries.has_module(kind.__module__) and not is_instance(
+            value, "torch.nn", "Module"
+        ):
+            yield from _attribute_readers(own, lambda n: _is_public(n) and type(own[n]) in SCALARS)
+        else:
+            slots = [name for base in kind.__mro__ for name in vars(base).get("__slots__", ())]
+            yield lambda: tuple(getattr(value, name, None) for name in slots)
+            yield from _attribute_readers(own, lambda _: True)
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """As `isinstance`, for a class of a library that need not be imported."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def _attribute_readers(own: Mapping[str, object], keep: Callable[[str], bool]) -> list[_Reader]:
+    names = list(filter(keep, own))
+    return [lambda: tuple(map(own.get, names))]
+
+
+def _is_public(name: str) -> bool:
+    return not name.startswith("_")
+
+
+def _reached(function: FunctionType, name: str, attributes: tuple[str, ...]) -> tuple[object]:
+    """Returns what a function reads, which for `config.GAIN` is not the whole module."""
+    value = value_of(function, name)
+    for attribute in attributes:
+        if isinstance(value, ModuleType):
+            value = vars(value).get(attribute, UNBOUND)
+    return (value,)
+
+
+def _same(now: object, before: object) -> bool:
+    return now is before or (type(now) is type(before) and type(now) in SCALARS and now == before)

@@ -1,0 +1,263 @@
+"""Copies a derivative with the values that it captures, as they are when its kernel is defined.
+
+The kernel's body reads its constants at that moment. `load` runs the copy, and a wheel holds the
+copy's source, so both give the gradient of the kernel that was compiled.
+"""
+
+from __future__ import annotations
+
+import builtins
+import inspect
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from types import CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
+from typing import Any, NamedTuple
+
+from codegen.diagnostics import InputError, Position, fault
+from codegen.lang.frontend.captured_names import UNBOUND, NameUse, name_uses, value_of
+from codegen.lang.frontend.changes import SCALARS, Watch, is_instance
+from codegen.lang.frontend.libraries import Libraries, is_always_installed, package_of
+
+_LOOK_NAMES_UP = (globals, eval, exec, __import__)
+_WAY_OUT = "or give the derivative with torch.library.register_autograd"
+
+
+class _Name(NamedTuple):
+    """A name that a function captures."""
+
+    original: FunctionType
+    copy: FunctionType
+    uses: list[NameUse]
+
+
+class Snapshot:
+    """A name that is unbound at first, as of a helper further down the file, is read later."""
+
+    def __init__(self, derivative: Callable[..., Any], kernel: Callable[..., Any]) -> None:
+        assert isinstance(derivative, FunctionType) and isinstance(kernel, FunctionType)
+        packages = frozenset(package_of(each.__globals__) for each in (derivative, kernel))
+        self.libraries, self._name = Libraries(packages), derivative.__name__
+        self.modules: dict[str, NameUse] = {}  # Those that it reaches as attributes of others.
+        self.uses: dict[int, NameUse] = {}  # By the id of a copy, the first use of its original.
+        self.uncopied: list[tuple[object, NameUse, Watch]] = []
+        self._copies: dict[int, tuple[object, object]] = {}  # The original keeps its id taken.
+        self._unbound: list[_Name] = []
+        self._builtins: list[_Name] = []
+        self._earlier: dict[tuple[int | CodeType, str], tuple[object, Watch | None]] = {}
+        self._refusals: list[InputError] = []
+        start = Position(kernel.__code__.co_filename, kernel.__code__.co_firstlineno)
+        self.function = self._copy(derivative, NameUse("read", self._name, start))
+        for name in {each.original: each for each in self._unbound}.values():
+            self._remember_surroundings(name)
+
+    def complete(self) -> list[NameUse]:
+        """Reads the names that were unbound, and returns those that still are.
+
+        Raises InputError for a derivative whose meaning no copy can keep.
+        """
+        unbound, self._unbound = self._unbound, []
+        for name in unbound:
+            self._bind(name)
+        for function, _, (use, *_) in self._builtins:
+            if isinstance(value_of(function, use.name), FunctionType):
+                problem = f"uses the built-in '{use.name}', but a later function has that name"
+                raise self.refusal(problem, use, "rename that function")
+        if self._refusals:
+            raise self._refusals[0]
+        return [name.uses[0] for name in self._unbound]
+
+    def runnable(self) -> Callable[..., Any]:
+        """Returns the copy. It raises once an object that could not be copied has changed."""
+
+        def check() -> None:
+            self.complete()  # It may name the module that `load` is yet to return.
+            for _, use, watch in self.uncopied:
+                if watch.has_changed():
+                    raise self._changed(use)
+
+        def checked(*args: Any, **kwargs: Any) -> Any:
+            check()
+            return self.function(*args, **kwargs)
+
+        check()
+        return checked if self._unbound or self.uncopied else self.function
+
+    def refusal(self, problem: str, use: NameUse, hint: str) -> InputError:
+        return fault(
+            f"the derivative '{self._name}' {problem}", use.position, f"{hint}, {_WAY_OUT}"
+        )
+
+    def _changed(self, use: NameUse) -> InputError:
+        problem = f"uses '{use.name}', which has changed since the kernel was defined"
+        return self.refusal(problem, use, "pass what changes as an argument of the kernel")
+
+    def _copy(self, value: Any, use: NameUse) -> Any:
+        """Returns a copy, or the value itself if it cannot change or cannot be copied."""
+        if type(value) in SCALARS:
+            return value
+        if id(value) in self._copies:
+            return self._copies[id(value)][1]
+        kind, copy = type(value), partial(self._copy, use=use)
+        made: Any = value
+        if kind in (list, dict, SimpleNamespace):
+            made = self._keep(value, kind(), use)  # It may hold itself.
+            if kind is list:
+                made += map(copy, value)
+            else:
+                old, new = (value, made) if kind is dict else (vars(value), vars(made))
+                new.update((copy(key), copy(item)) for key, item in old.items())
+        elif kind in (tuple, set, frozenset):
+            made = kind(map(copy, value))
+        elif kind is slice:
+            made = slice(*map(copy, (value.start, value.stop, value.step)))
+        elif kind is partial:
+            made = partial(copy(value.func), *copy(value.args), **copy(value.keywords))
+        elif _is_array(value):
+            made = value.copy() if kind.__module__ == "numpy" else value.clone()
+        elif self._is_own_function(value):
+            made = self._copy_function(value, use)
+        elif any(value is each for each in _LOOK_NAMES_UP):
+            problem = f"uses '{value.__name__}', which finds names only when it runs"
+            self._refusals.append(self.refusal(problem, use, "write the names out"))
+        elif not (_is_constant(value) or self.libraries.import_path(value)):
+            self.uncopied.append((value, use, Watch(value, self.libraries)))
+        return self._keep(value, made, use)
+
+    def _keep(self, value: object, copy: Any, use: NameUse) -> Any:
+        self._copies[id(value)] = value, copy
+        self.uses.setdefault(id(copy), use)
+        return copy
+
+    def _is_own_function(self, value: object) -> bool:
+        return isinstance(value, FunctionType) and not self.libraries.has_globals(value.__globals__)
+
+    def _copy_function(self, function: FunctionType, use: NameUse) -> FunctionType:
+        code = function.__code__
+        cells = tuple(CellType() for _ in code.co_freevars)
+        copy = FunctionType(code, {"__builtins__": builtins}, function.__name__, None, cells)
+        self._keep(function, copy, use)  # It may call itself.
+        start = Position(code.co_filename, code.co_firstlineno)
+
+        def copied(values: dict[str, Any]) -> dict[str, Any]:
+            return {n: self._copy(v, NameUse("read", n, start)) for n, v in values.items()}
+
+        names, defaults = code.co_varnames[: code.co_argcount], function.__defaults__ or ()
+        positional = dict(zip(reversed(names), reversed(defaults), strict=False))
+        copy.__defaults__ = tuple(reversed(copied(positional).values())) or None
+        copy.__kwdefaults__ = copied(function.__kwdefaults__ or {}) or None
+        vars(copy).update(copied({n: v for n, v in vars(function).items() if n != "__wrapped__"}))
+        reads: dict[str, list[NameUse]] = {}
+        for each in name_uses(code):
+            if each.kind == "read":
+                reads.setdefault(each.name, []).append(each)
+            elif each.kind == "write":
+                problem = f"assigns to '{each.name}', which is not its own variable"
+                self._refusals.append(self.refusal(problem, each, "keep no state between calls"))
+            elif self.libraries.has_module(each.name):
+                self.modules.setdefault(each.name.partition(".")[0], each)
+            else:
+                problem = f"imports '{each.name}', which is no installed library, when it runs"
+                self._refusals.append(self.refusal(problem, each, "import it outside the function"))
+        for uses in reads.values():
+            self._bind(_Name(function, copy, uses))
+        return copy
+
+    def _bind(self, name: _Name) -> None:
+        function, copy, uses = name
+        use, code = uses[0], function.__code__
+        is_cell = use.name in code.co_freevars
+        key = (code if is_cell else id(function.__globals__)), use.name
+        value, watch = self._earlier.get(key) or (value_of(function, use.name), None)
+        if value is UNBOUND and not is_cell and use.name in vars(builtins):
+            value = vars(builtins)[use.name]
+            self._builtins.append(name)
+        if value is UNBOUND:
+            self._unbound.append(name)
+            return
+        if watch and id(value) not in self._copies and watch.has_changed():
+            self._refusals.append(self._changed(use))
+        value = self._read(value, [each.attributes for each in uses], use)
+        if is_cell:
+            assert copy.__closure__
+            copy.__closure__[code.co_freevars.index(use.name)].cell_contents = value
+        else:
+            copy.__globals__[use.name] = value
+
+    def _read(self, value: Any, paths: Sequence[tuple[str, ...]], use: NameUse) -> Any:
+        """Copies a value. Of one that is used only as in `config.GAIN`, copies those attributes."""
+        if isinstance(value, ModuleType) and self.libraries.import_path(value):
+            reached = [each for path in paths for each in _through_modules(value, path)]
+            if is_always_installed(vars(value)) or not any(map(_is_data, reached)):
+                names = (each.__name__ for each in reached if isinstance(each, ModuleType))
+                self.modules.update((name, use) for name in names if name in sys.modules)
+                return self._copy(value, use)
+        elif _is_data(value) or self._is_own_function(value) or self.libraries.import_path(value):
+            return self._copy(value, use)
+        if not all(path and not path[0].startswith("__") for path in paths):
+            return self._copy(value, use)
+        try:
+            found = {path[0]: getattr(value, path[0]) for path in paths}
+        except Exception:  # A property may raise anything, and a dead branch may name it.
+            return self._copy(value, use)
+        namespace = SimpleNamespace()
+        for name, item in found.items():
+            rest = [path[1:] for path in paths if path[0] == name]
+            setattr(
+                namespace, name, self._read(item, rest, use._replace(name=f"{use.name}.{name}"))
+            )
+        return namespace
+
+    def _remember_surroundings(self, unbound: _Name) -> None:
+        """Notes the present values of the names that a helper yet to be defined may capture."""
+        function, _, _ = unbound
+
+        def noted(scope: dict[str, Any]) -> dict[str, tuple[object, Watch | None]]:
+            def watch(value: object) -> Watch | None:
+                is_beside = getattr(value, "__globals__", None) is function.__globals__
+                return None if is_beside else Watch(value, self.libraries)
+
+            return {n: (v, watch(v)) for n, v in scope.items() if not n.startswith("__")}
+
+        for name, entry in noted(dict(function.__globals__)).items():
+            self._earlier[id(function.__globals__), name] = entry
+        frame = inspect.currentframe()
+        while frame and not any(each is function.__code__ for each in frame.f_code.co_consts):
+            frame = frame.f_back
+        if frame and frame.f_code.co_cellvars:
+            cells = noted(
+                {n: v for n, v in frame.f_locals.items() if n in frame.f_code.co_cellvars}
+            )
+            siblings = (each for each in frame.f_code.co_consts if isinstance(each, CodeType))
+            self._earlier |= {(code, n): cells[n] for code in siblings for n in cells}
+
+
+def _through_modules(value: object, path: tuple[str, ...]) -> Iterator[object]:
+    for name in path:
+        if isinstance(value, ModuleType) and name in vars(value):
+            yield (value := vars(value)[name])
+
+
+def _is_data(value: object) -> bool:
+    containers = (list, tuple, dict, set, frozenset, slice)
+    return type(value) in (*SCALARS, *containers) or _is_array(value) or _is_constant(value)
+
+
+def _is_constant(value: Any) -> bool:
+    """Whether it is a number of numpy's, a device or a shape, and of no subclass."""
+    if type(value).__module__ == "numpy":
+        return is_instance(value, "numpy", "generic") and _holds_numbers(value)
+    return type(value).__module__ == "torch" and type(value).__name__ in ("device", "Size")
+
+
+def _is_array(value: Any) -> bool:
+    """Whether it is a tensor or an array of numbers, outside autograd, and of no subclass."""
+    kind = type(value).__module__, type(value).__name__
+    if kind == ("torch", "Tensor"):
+        return not value.requires_grad
+    return kind == ("numpy", "ndarray") and _holds_numbers(value)
+
+
+def _holds_numbers(array: Any) -> bool:
+    """Python has no number as wide as a long double."""
+    return array.dtype.kind in "biufc" and array.dtype.char not in "gG"
