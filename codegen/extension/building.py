@@ -22,8 +22,11 @@ from codegen.diagnostics import diagnostic
 from codegen.extension.build_record import record_build
 from codegen.extension.compiler_flags import default_ldflags
 from codegen.extension.generating import Generated
+from codegen.extension.torch_access import only_building
+from codegen.extension.trial_load import try_in_fork, try_in_new_process
 
 _QUIET_SECONDS = 3
+_CAN_FORK = sys.platform == "linux"  # On macOS, system libraries may crash in a fork.
 _attempts = count()
 
 
@@ -50,28 +53,47 @@ def build_and_load(
     ldflags = flags.ldflags or default_ldflags(has_cuda=generated.has_cuda)
     started_ns = time.time_ns()
     sources = [str(folder / source) for source in generated.sources]
-    with _ninja_on_path(), _progress(name, folder, len(sources), enabled=not verbose):
+    with _ninja_on_path():
         try:
-            cpp_extension.load(
-                f"{name}_{folder.name[-8:]}",
-                sources,
-                extra_cflags=flags.cflags,
-                extra_cuda_cflags=["-O3", *flags.cuda_cflags],
-                extra_ldflags=[*ldflags, retry],
-                extra_include_paths=[str(folder), *flags.include_paths],
-                build_directory=str(folder),
-                verbose=verbose,
-                is_python_module=False,
-            )
-        except (RuntimeError, OSError) as error:  # The second, if the library does not load.
-            output = str(error.__cause__ or error) if isinstance(error, OSError) else str(error)
+            progress = _progress(name, folder, len(sources), enabled=not verbose)
+            with progress, only_building(str(folder)):
+                cpp_extension.load(
+                    f"{name}_{folder.name[-8:]}",
+                    sources,
+                    extra_cflags=flags.cflags,
+                    extra_cuda_cflags=["-O3", *flags.cuda_cflags],
+                    extra_ldflags=[*ldflags, retry],
+                    extra_include_paths=[str(folder), *flags.include_paths],
+                    build_directory=str(folder),
+                    verbose=verbose,
+                    is_python_module=False,
+                )
+        except (RuntimeError, OSError) as error:
+            output = ""
             if verbose and isinstance(error, RuntimeError):  # It lacks the messages.
                 output = subprocess.run(
                     ["ninja"], cwd=folder, capture_output=True, text=True
                 ).stdout
             raise BuildError(_explained(name, output or str(error), generated, folder)) from None
+        library = _library_in(folder)
+        if not _CAN_FORK:
+            try_in_new_process(name, library, [])
+        load_library(name, generated, library)
         linked = [flag for flag in flags.ldflags if os.path.isfile(flag)]
-        record_build(folder, _library_in(folder), linked, started_ns)
+        record_build(folder, library, linked, started_ns)
+
+
+def load_library(name: str, generated: Generated, library: Path) -> None:
+    """Raises RuntimeError if the library lacks a symbol, or would abort this process."""
+    import torch
+
+    if _CAN_FORK:
+        try_in_fork(torch, name, library)
+    try:
+        torch.ops.load_library(str(library))
+    except OSError as error:
+        output = str(error.__cause__ or error)
+        raise BuildError(_explained(name, output, generated, library.parent)) from None
 
 
 def _library_in(folder: Path) -> Path:

@@ -17,7 +17,7 @@ from codegen.extension.build_record import (
     stale_outputs,
     up_to_date_library,
 )
-from codegen.extension.building import BuildFlags, build_and_load
+from codegen.extension.building import BuildFlags, build_and_load, load_library
 from codegen.extension.compiler_flags import default_cflags, stable_flags
 from codegen.extension.generating import (
     Generated,
@@ -60,7 +60,8 @@ def load(
     the kernels that the YAML names.
     With `stable`, the library uses only LibTorch's stable ABI, as it is from `oldest_torch` on.
     `calls` then selects the ATen operators of StableOps.h.
-    Raises ValueError for a bad definition, and RuntimeError for a failed build.
+    Raises ValueError for a bad definition, and RuntimeError for a failed build or for a library
+    that torch would abort on.
     """
     torch = import_torch("codegen.load")
     abi = stable_abi(torch, stable, calls, oldest_torch)
@@ -87,7 +88,7 @@ def load(
         manager.commit()
         with locked(folder):
             if library := up_to_date_library(folder):
-                torch.ops.load_library(str(library))
+                load_library(name, generated, library)
             else:
                 build_and_load(name, generated, folder, flags, verbose)
             record = read_record(folder)
@@ -103,7 +104,7 @@ def _cache_folder() -> Path:
 
 
 def _refuse_redefinition(generated: Generated) -> None:
-    """libtorch would abort the process."""
+    """The trial load would find these too, but only after the build."""
     names = [function.name for function in generated.functions]
     if taken := [name.qualified for name in names if name.overload in defined_overloads(name.bare)]:
         raise RuntimeError(

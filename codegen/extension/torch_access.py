@@ -70,6 +70,45 @@ def defined_overloads(bare_name: str) -> set[str]:
     return {schema.overload_name for schema in schemas}
 
 
+def operator_names() -> set[str]:
+    return set(private("torch._C", "_dispatch_get_all_op_names")())
+
+
+def class_names() -> set[str]:
+    """Returns the custom classes that have a method, each as `namespace.Name`."""
+    methods, prefix = (
+        private("torch._C", "_jit_get_custom_class_schemas")(),
+        "__torch__.torch.classes.",
+    )
+    types = (str(argument.type) for method in methods for argument in method.arguments[:1])
+    return {name.removeprefix(prefix) for name in types if name.startswith(prefix)}
+
+
+def has_torch_library(namespace: str) -> bool:
+    """Whether a TORCH_LIBRARY block has the namespace, so that a second one would fail."""
+    try:
+        import_module("torch").library.Library(namespace, "DEF")._destroy()
+    except (RuntimeError, ValueError):
+        return True
+    return False
+
+
+@contextmanager
+def only_building(folder: str) -> Iterator[None]:
+    """Keeps `cpp_extension.load` from loading what it builds in `folder`."""
+    module, name = "torch.utils.cpp_extension", "_import_module_from_library"
+    original = private(module, name)
+
+    def load_others(library: str, path: str, *args: Any, **kwargs: Any) -> Any:
+        return None if path == folder else original(library, path, *args, **kwargs)
+
+    setattr(import_module(module), name, load_others)
+    try:
+        yield
+    finally:
+        setattr(import_module(module), name, original)
+
+
 def is_operator(name: str) -> bool:
     """The profiler also has events that only look like operators."""
     bare, _, overload = name.partition(".")

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import keyword
 import os
+import re
 import sys
 from collections.abc import Iterable
+from importlib import import_module
+from importlib.metadata import packages_distributions
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +20,8 @@ from codegen.extension.torch_access import import_torch, release_of
 from codegen.kernel_sources.written import ListedSources
 from codegen.output.file_manager import FileManager
 from codegen.runtimes import release_text
+
+_OLDEST_SETUPTOOLS = (70, 1)
 
 
 def setup_arguments(
@@ -37,6 +43,7 @@ def setup_arguments(
     With `stable`, the library uses only LibTorch's stable ABI, as it is from `oldest_torch` on.
     `calls` then selects the ATen operators of StableOps.h.
     """
+    _check_setuptools()
     torch = import_torch("codegen.setup_arguments")
     from torch.utils import cpp_extension
 
@@ -82,20 +89,45 @@ def setup_arguments(
     requirement = f"torch=={release_text(release_of(torch))}.*"
     if abi:
         requirement = f"torch>={release_text(abi.oldest)}"
+    requirements = [requirement, *_imported_distributions(generated.texts[f"{module}.py"])]
     files = setup_commands.PackageFiles(
         package or module,
         f"{module}.py" if package else "__init__.py",
         generated.texts[f"{module}.py"],
         _within_the_project(needed),
+        [function.name for function in generated.functions],
     )
     command = setup_commands.build_command(extension, files)
     if package:
-        return {"distclass": setup_commands.distribution(command, extension, requirement)}
+        return {"distclass": setup_commands.distribution(command, extension, requirements)}
     return {
         "ext_modules": [extension],
         "cmdclass": {"build_ext": command, **setup_commands.wheel_commands(extension)},
-        "install_requires": [requirement],
+        "install_requires": list(requirements),
+        "distclass": setup_commands.requiring(requirements),
     }
+
+
+def _check_setuptools() -> None:
+    """Exits if it is older than its own `bdist_wheel`, which we extend."""
+    version = import_module("setuptools").__version__
+    if tuple(map(int, re.findall(r"[0-9]+", version)[:2])) < _OLDEST_SETUPTOOLS:
+        needed = release_text(_OLDEST_SETUPTOOLS)
+        message = f"setup_arguments needs setuptools {needed} or later, not {version}"
+        sys.exit(str(fault(message, None, f"run: pip install 'setuptools>={needed}'")))
+
+
+def _imported_distributions(module_text: str) -> list[str]:
+    """Returns those beside torch that the copies of derivatives import."""
+    names: set[str] = set()
+    for node in ast.walk(ast.parse(module_text)):
+        if isinstance(node, ast.Import):
+            names.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            names.add(node.module)
+    packages = {name.partition(".")[0] for name in names} - {"torch", *sys.stdlib_module_names}
+    owners = packages_distributions() if packages else {}
+    return sorted({owner for package in packages for owner in owners.get(package, ())})
 
 
 def _with_headers(sources: list[str], includes: list[str]) -> list[str]:

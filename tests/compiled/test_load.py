@@ -11,7 +11,7 @@ import pytest
 import torch
 
 import codegen
-from codegen.extension import loading
+from codegen.extension import building, loading
 from tests.support.commands import run, write
 
 OPS = "- func: life::answer(Tensor x) -> int\n  dispatch: {CPU: life::answer}\n"
@@ -115,3 +115,65 @@ print(life.answer(torch.ones(1)))
     calls = "".join(path.read_text() for path in gold.parent.glob("*.calls"))
     is_tried_here = (sys.platform, platform.machine()) == ("linux", "x86_64")
     assert ("-ltorch_cpu" in calls) == (case == "default" and is_tried_here)
+
+
+STABLE = {"stable": True, "extra_cflags": ["-O0"]}
+ANSWER = "int64_t {}::native::answer(const torch::stable::Tensor&) {{ return 7; }}\n"
+
+
+def stable_project(folder, namespace, header):
+    ops = write(folder / "ops.yaml", OPS.replace("life", namespace))
+    write(folder / "own.h", f"#include <torch/csrc/stable/library.h>\n{header}")
+    return ops, write(folder / "k.cpp", '#include "own.h"\n' + ANSWER.format(namespace))
+
+
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [
+        (
+            '#define AGAIN(name) m.def(#name "(Tensor x) -> int")\n'
+            "STABLE_TORCH_LIBRARY_FRAGMENT(twice, m) { AGAIN(answer); }",
+            r"(?s)twice::answer.*own\.h:3.*remove your own m\.def",
+        ),
+        ('STABLE_TORCH_LIBRARY(twice, m) { m.def("other(Tensor x"); }', r"other\(Tensor x"),
+        ("static int early = (std::abort(), 0);", "ended with SIGABRT"),
+    ],
+    ids=["defined again", "bad schema", "abort"],
+)
+def test_what_would_abort_is_an_exception(header, message, tmp_path):
+    files = stable_project(tmp_path, "twice", header)
+    with pytest.raises(RuntimeError, match="loading 'twice' would abort Python") as caught:
+        codegen.load("twice", *files, build_directory=tmp_path, **STABLE)
+    assert caught.match(message) and not hasattr(torch.ops.twice, "answer")
+
+
+def test_a_cached_library_is_tried_against_what_the_process_has(tmp_path):
+    header = 'STABLE_TORCH_LIBRARY(claimed, m) { m.def("unrelated() -> ()"); }'
+    files = stable_project(tmp_path, "claimed", header)
+    script = f"""import codegen, torch
+codegen.load("claimed", *{list(map(str, files))}, build_directory={str(tmp_path)!r}, **{STABLE})"""
+    run(sys.executable, "-c", script)
+    owner = torch.library.Library("claimed", "DEF")
+    with pytest.raises(RuntimeError, match=r"(?s)Only a single TORCH_LIBRARY.*note: write"):
+        codegen.load("claimed", *files, build_directory=tmp_path, **STABLE)
+    owner._destroy()
+    claimed = codegen.load("claimed", *files, build_directory=tmp_path, **STABLE)
+    assert claimed.answer(torch.ones(1)) == 7 and hasattr(torch.ops.claimed, "unrelated")
+
+
+def test_a_kernel_whose_signature_torch_rejects(tmp_path):
+    ops = write(tmp_path / "ops.yaml", "- func: unfit::f(Tensor x) -> int\n  dispatch: {}")
+    text = """#include <torch/library.h>
+        static double f(int64_t) { return 0; }
+        TORCH_LIBRARY_IMPL(unfit, CPU, m) { m.impl("f", &f); }"""
+    source = write(tmp_path / "f.cpp", text)
+    with pytest.raises(RuntimeError, match=r"(?s)would abort.*Inferred operator schema"):
+        codegen.load("unfit", ops, source, build_directory=tmp_path, extra_cflags=["-O0"])
+
+
+def test_without_fork_a_new_process_tries_the_library(tmp_path, monkeypatch):
+    monkeypatch.setattr(building, "_CAN_FORK", False)
+    header = 'STABLE_TORCH_LIBRARY(unforked, m) { m.def("answer(Tensor x) -> int"); }'
+    files = stable_project(tmp_path, "unforked", header)
+    with pytest.raises(RuntimeError, match=r"(?s)would abort.*multiple times"):
+        codegen.load("unforked", *files, build_directory=tmp_path, **STABLE)

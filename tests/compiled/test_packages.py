@@ -1,6 +1,7 @@
 """`setup_arguments` in a package of the user's, through each way of installing it."""
 
 import os
+import re
 import shutil
 import sys
 import tarfile
@@ -8,10 +9,12 @@ import zipfile
 
 import pytest
 
+import codegen
 from tests.support.commands import run, write
-from tests.support.environment import ROOT
+from tests.support.environment import ROOT, python_with_torch
 from tests.support.examples import follow_readme
 from tests.support.packages import borrowing_environment, pip
+from tests.support.stable import RELEASES
 
 EXAMPLE = ROOT / "examples" / "custom_op"
 OWN_EXTENSION = """
@@ -174,3 +177,99 @@ def test_a_plain_name_is_a_whole_package(tmp_path):
     programs = borrowing_environment(tmp_path / "venv")
     pip(programs, "install", "--no-build-isolation", "--editable", tmp_path / "project")
     run(programs / "python", "-c", "import acme; acme.f", cwd=programs)
+
+
+STABLE_SETUP = """
+import codegen, setuptools
+ours = codegen.setup_arguments(
+    "acme", ["ops.yaml", "kernels.py"], "own.cpp", stable=True, extra_cflags=["-O0", "-g0"])
+setuptools.setup(**ours)
+"""
+KERNELS_OF_A_LOOP = """
+from typing import Annotated
+import codegen, numpy
+V = Annotated[codegen.Tensor, "float32[n]"]
+ONE = numpy.float32(1)
+for c in (4, 6):
+    @codegen.kernel(f"acme::times{c}", backward=lambda grad_out: grad_out * c * ONE)
+    def times(x: V, *, out: V):
+        out[0] = x[0] * c
+"""
+OWN_LIBRARY = """
+#include <torch/csrc/stable/library.h>
+STABLE_TORCH_LIBRARY(extra, m) { m.def("unrelated() -> ()"); }
+"""
+GRADIENTS = """
+x = torch.ones(1, requires_grad=True)
+print([torch.autograd.grad(f(x), x)[0].item() for f in (acme.times4, acme.times6)])
+"""
+
+
+@pytest.fixture(scope="module")
+def unpacked(tmp_path_factory):
+    """The wheel of a whole package that has a `[project]` table and a library of its own."""
+    project = tmp_path_factory.mktemp("whole")
+    for name, text in {
+        "setup.py": STABLE_SETUP,
+        "pyproject.toml": '[project]\nname = "acme"\nversion = "1"\ndependencies = ["six"]',
+        "ops.yaml": "- func: acme::f(Tensor x) -> Tensor\n  dispatch: {}",
+        "kernels.py": KERNELS_OF_A_LOOP,
+        "own.cpp": OWN_LIBRARY,
+    }.items():
+        write(project / name, text)
+    built = run(sys.executable, "setup.py", "bdist_wheel", cwd=project)
+    assert "install_requires" not in built.stderr
+    zipfile.ZipFile(next(project.glob("dist/*.whl"))).extractall(project / "site")
+    return project / "site"
+
+
+def test_a_project_table_keeps_our_requirements(unpacked):
+    metadata = (unpacked / "acme-1.dist-info" / "METADATA").read_text()
+    assert re.findall("Requires-Dist: (.*)", metadata) == ["six", "torch>=2.10", "numpy"]
+
+
+def test_a_wheel_and_load_give_the_same_gradients(unpacked):
+    start = "import sys, torch; sys.modules['codegen'] = None; import acme"
+    assert run(sys.executable, "-c", start + GRADIENTS, cwd=unpacked).stdout == "[4.0, 6.0]\n"
+    start = "import codegen, torch\n"
+    start += "acme = codegen.load('acme', '../kernels.py', stable=True, build_directory='../b',"
+    start += " extra_cflags=['-O0'])"
+    ran = run(sys.executable, "-c", f"{start}{GRADIENTS}import acme", cwd=unpacked, check=False)
+    assert ran.stdout == "[4.0, 6.0]\n"
+    assert ran.returncode == 1 and "ImportError: acme defines what this process has" in ran.stderr
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_an_import_that_would_abort_raises(unpacked, release):
+    script = """
+import sys, torch
+for space, kind, schema in [
+    ("acme", "FRAGMENT", "f() -> ()"), ("extra", "FRAGMENT", "unrelated() -> ()"),
+    ("extra", "DEF", "other() -> ()"), ("acme", "DEF", "other() -> ()"),
+]:
+    earlier = torch.library.Library(space, kind)
+    earlier.define(schema)
+    try:
+        import acme
+        print("imported")
+    except ImportError as error:
+        print(str(error).rpartition(" ")[2])
+    earlier._destroy()
+"""
+    printed = run(python_with_torch(release), "-c", script, cwd=unpacked).stdout
+    assert printed.split() == ["acme::f", "extra::unrelated", "TORCH_LIBRARY(extra)", "imported"]
+
+
+def test_no_wheel_is_built_that_would_abort(tmp_path):
+    write(tmp_path / "setup.py", STABLE_SETUP.replace(', "kernels.py"', ""))
+    write(tmp_path / "ops.yaml", "- func: extra::unrelated() -> ()\n  dispatch: {}")
+    write(tmp_path / "own.cpp", OWN_LIBRARY)
+    failed = run(sys.executable, "setup.py", "build_ext", "--inplace", cwd=tmp_path, check=False)
+    assert failed.returncode == 1 and "error: loading 'acme' would abort Python" in failed.stderr
+    assert "Traceback" not in failed.stderr and not list(tmp_path.rglob("*.so"))
+
+
+def test_an_old_setuptools_is_named(monkeypatch):
+    monkeypatch.setattr("setuptools.__version__", "65.5.0")
+    with pytest.raises(SystemExit, match=r"needs setuptools 70\.1 or later, not 65\.5\.0"):
+        codegen.setup_arguments("acme", "ops.yaml")

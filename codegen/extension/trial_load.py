@@ -1,0 +1,78 @@
+"""Loads a library in a child process first.
+
+A library registers its operators in static initialisers, where an error of torch's aborts the
+process. No reading of the sources can rule that out, and no `except` can catch it.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any, NamedTuple
+
+from codegen.extension.trial_child import SURVIVED, load_in_fork
+
+_NEEDS_THE_PARENT = re.compile("initialization error|in forked subprocess")  # As CUDA does.
+_NOISE = ("terminate called", "frame #", "Exception raised from", "<omitting")
+_IN_A_NEW_PROCESS = """
+import json, sys
+sys.path[:], *arguments = json.loads(sys.argv[1])
+from codegen.extension.trial_child import load_and_list
+load_and_list(*arguments)
+"""
+
+
+class WouldAbort(RuntimeError):
+    """Loading a library would end the process."""
+
+    def __init__(self, name: str, output: str) -> None:
+        lines = [line.strip().removeprefix("what():").strip() for line in output.splitlines()]
+        lines = [line for line in dict.fromkeys(lines) if line and not line.startswith(_NOISE)]
+        if "multiple times" in output:
+            lines.append("note: remove your own m.def() and m.impl() of what is generated now")
+        if "Only a single TORCH_LIBRARY" in output:
+            lines.append("note: write TORCH_LIBRARY_FRAGMENT, or STABLE_TORCH_LIBRARY_FRAGMENT")
+        super().__init__("\n".join([f"loading '{name}' would abort Python:", *lines]))
+
+
+class Registered(NamedTuple):
+    """What a library registers that a process can have only once."""
+
+    operators: list[str]
+    namespaces: list[str]  # Those of TORCH_LIBRARY, as against TORCH_LIBRARY_FRAGMENT.
+    classes: list[str]
+
+
+def try_in_new_process(name: str, library: Path, namespaces: list[str]) -> Registered:
+    """Raises WouldAbort. `namespaces` are looked at even if the library adds nothing to them."""
+    arguments = [list(map(str, sys.path)), str(library.absolute()), namespaces]
+    words = [sys.executable, "-c", _IN_A_NEW_PROCESS, json.dumps(arguments)]
+    child = subprocess.run(words, capture_output=True, text=True, errors="replace")
+    if SURVIVED not in child.stdout:
+        raise WouldAbort(name, child.stderr or f"it ended with status {child.returncode}")
+    return Registered(*json.loads(child.stdout.partition(SURVIVED)[2].splitlines()[0]))
+
+
+def try_in_fork(torch: Any, name: str, library: Path) -> None:
+    """Raises WouldAbort. A fork has all that this process has registered, and starts at once."""
+    with TemporaryFile() as log:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)  # Of a fork beside threads.
+            child = os.fork()
+        if child == 0:
+            load_in_fork(torch, str(library), log.fileno())
+        status = 0
+        with suppress(ChildProcessError):  # The program ignores SIGCHLD.
+            status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        log.seek(0)
+        output = log.read().decode(errors="replace")
+    if not (SURVIVED in output or status == -signal.SIGALRM or _NEEDS_THE_PARENT.search(output)):
+        raise WouldAbort(name, output or f"it ended with status {status}")
