@@ -12,6 +12,13 @@ from typing_extensions import override
 from codegen.cpp.signatures import kernel_path
 from codegen.diagnostics import Position, Report, quoted
 from codegen.kernel_sources.entities import Entity, EntityKind
+from codegen.kernel_sources.private_kernels import (
+    Definers,
+    are_interchangeable,
+    check_is_unambiguous,
+    check_named_file,
+    files_ending_in,
+)
 from codegen.kernel_sources.tree import CppFile, SourceTree
 from codegen.model.function import NativeFunction, Operator, WrittenKernel
 from codegen.model.schema import OperatorName
@@ -65,17 +72,34 @@ class WrittenKernels:
             return operator._replace(
                 function=operator.function._replace(manual_kernel_registration=True)
             )
-        names = [row.kernel for row in function.dispatch] + [k.name for k in operator.kernels]
-        names += [] if names else [function.default_kernel]
+        names = [(row.kernel, row.file) for row in function.dispatch]
+        names += [(kernel.name, "") for kernel in operator.kernels]
+        names += [] if names else [(function.default_kernel, "")]
         may_differ = self._reads_every_kernel or _has_two_forms(function)
-        looked_at = (name for name in names if name.startswith("::") or may_differ)
-        found = (self._written(name, function) for name in dict.fromkeys(looked_at))
+        looked_at = (pair for pair in names if pair[0].startswith("::") or may_differ)
+        found = (self._written(name, file, function) for name, file in dict.fromkeys(looked_at))
         return _with_names_as_written(operator._replace(written=tuple(filter(None, found))))
 
+    def check_files(self, function: NativeFunction, report: Report) -> None:
+        """Reports a kernel that is not in the file that its entry names, or must name one."""
+        is_included = self._options.includes_sources
+        for row in function.dispatch:
+            if not (row.file or (is_included and row.kernel.startswith("::"))):
+                continue
+            definers = _definers(self._named(kernel_path(row.kernel)), function)
+            if not row.file:
+                check_is_unambiguous(row, definers, self._sources, report)
+                continue
+            # The linker would find another file's function in place of a converted private one.
+            has_public = any(each.kind is EntityKind.EXTERNAL for each in definers.values())
+            is_wrapped = bool(function.autogen) or (has_public and _has_two_forms(function))
+            is_linked = not is_included or (is_wrapped and not self._reads_every_kernel)
+            check_named_file(row, definers, self._sources, is_linked, report)
+
     def warn_of_second_definition(self, function: NativeFunction, report: Report) -> None:
-        """libtorch would abort the process. It is no error, because `#if` may hide the line."""
+        """Says it before the build. `#if` may hide the line, so only the trial load is sure."""
         if place := self._definitions.get(function.name):
-            message = f"this defines {quoted(function.name.qualified)} too, and torch will abort"
+            message = f"this defines {quoted(function.name.qualified)} too, which torch refuses"
             report.warning(message, place, "remove its registration, which is generated now")
 
     @cached_property
@@ -100,24 +124,29 @@ class WrittenKernels:
         in_at_native = re.compile(r"\bat\s*(::|\{\s*namespace)\s*native\b")
         return not (any(map(mention.search, texts)) and any(map(in_at_native.search, texts)))
 
-    def _written(self, name: str, function: NativeFunction) -> WrittenKernel | None:
+    def _written(self, name: str, file: str, function: NativeFunction) -> WrittenKernel | None:
         found = self._named(kernel_path(name))
-        if name.startswith("::") and not found:  # Version 0.1.0 ignores the leading colons.
+        if file:
+            found = [pair for pair in found if files_ending_in(file, [pair[0]])]
+        elif name.startswith("::") and not found:  # Version 0.1.0 ignores the leading colons.
             name = name.removeprefix("::")
             found = self._named(kernel_path(name))
         count = len(function.func.arguments)
         fitting = [pair for pair in found if len(_own_parameters(pair[1])) == count]
         if not fitting:
             return None
-        definers = {file.path for file, entity in fitting if "{" in entity.tokens}
+        definers = _definers(found, function)
         is_overloaded = len({len(_own_parameters(entity)) for _, entity in found}) > 1 or (
             len({entity.line for _, entity in fitting if "{" in entity.tokens}) > 1
         )
+        is_known = file or (
+            not is_overloaded and (len(definers) == 1 or are_interchangeable(definers))
+        )
         entity = fitting[-1][1]
         result = entity.tokens[: entity.tokens.index(entity.name)]
-        source = min(definers) if len(definers) == 1 and not is_overloaded else None
+        source = min((each.path for each in definers), default=None) if is_known else None
         return WrittenKernel(
-            name, result, _own_parameters(entity), source, frozenset(entity.tokens)
+            name, result, _own_parameters(entity), source, frozenset(entity.tokens), file
         )
 
     def _named(self, path: str) -> list[tuple[CppFile, Entity]]:
@@ -133,6 +162,11 @@ class WrittenKernels:
             if entity.path == parts and entity.kind in kinds and entity.parameters is not None
             if entity.tokens[0] != "template" and entity.name in entity.tokens
         ]
+
+
+def _definers(found: list[tuple[CppFile, Entity]], function: NativeFunction) -> Definers:
+    count = len(function.func.arguments)
+    return {f: e for f, e in found if "{" in e.tokens and len(_own_parameters(e)) == count}
 
 
 def _with_names_as_written(operator: Operator) -> Operator:

@@ -7,14 +7,26 @@ BACKENDS = (
     *("PrivateUse1", "PrivateUse2", "PrivateUse3", "Meta"),
 )
 _LAYOUTS = ("", "Quantized", "Sparse", "SparseCsr", "NestedTensor")
-_OTHERS = """Autocast Autograd AutogradNestedTensor AutogradOther ADInplaceOrView BackendSelect
-Batched BatchedNestedTensor CatchAll CompositeExplicitAutograd
+_OTHERS = """Autograd AutogradNestedTensor AutogradOther ADInplaceOrView BackendSelect
+Batched BatchedNestedTensor CompositeExplicitAutograd
 CompositeExplicitAutogradNonFunctional CompositeImplicitAutograd
-CompositeImplicitAutogradNestedTensor Conjugate CustomRNGKeyId DefaultBackend Fake FPGA
+CompositeImplicitAutogradNestedTensor Conjugate CustomRNGKeyId Fake FPGA
 FuncTorchBatched FuncTorchBatchedDecomposition FuncTorchVmapMode Functionalize Metal MkldnnCPU
 Named Negative PreDispatch Python Tracer VmapMode Vulkan ZeroTensor"""
+_WITH_AUTOCAST = ("CPU", "CUDA", "XLA", "MPS", "IPU", "XPU", "HPU", "MTIA", "MAIA", "PrivateUse1")
 
+# The names that only C++ has, each with the key that it stands for.
+KEY_ALIASES = {
+    "Autocast": "AutocastCUDA",
+    "CatchAll": "CompositeImplicitAutograd",
+    "DefaultBackend": "CompositeExplicitAutograd",
+}
 BACKEND_OF = {layout + backend: backend for layout in _LAYOUTS for backend in BACKENDS}
 DISPATCH_KEYS = frozenset(
-    [*BACKEND_OF, *_OTHERS.split(), *(p + b for p in ("Autograd", "Autocast") for b in BACKENDS)]
+    [
+        *BACKEND_OF,
+        *_OTHERS.split(),
+        *(f"Autograd{backend}" for backend in BACKENDS),
+        *(f"Autocast{backend}" for backend in _WITH_AUTOCAST),
+    ]
 )

@@ -25,6 +25,7 @@ class Dispatch(NamedTuple):
     backend: str
     kernel: str
     position: Position
+    file: str = ""  # The end of the path of the source that defines it, if the entry says.
 
     @property
     def dispatch_key(self) -> str:
@@ -91,6 +92,7 @@ class WrittenKernel(NamedTuple):
     parameters: tuple[tuple[str, ...], ...]
     source: str | None  # The file that defines it, if just one does.
     words: frozenset[str] = frozenset()  # All its tokens.
+    file: str = ""  # As in the entry.
 
 
 class Operator(NamedTuple):
@@ -104,8 +106,8 @@ class Operator(NamedTuple):
     written: tuple[WrittenKernel, ...] = ()  # Those whose C++ had to be looked at.
     is_in_python: bool = False
 
-    def written_as(self, kernel: str) -> WrittenKernel | None:
-        return next((each for each in self.written if each.name == kernel), None)
+    def written_as(self, kernel: str, file: str = "") -> WrittenKernel | None:
+        return next((w for w in self.written if (w.name, w.file) == (kernel, file)), None)
 
 
 class AtenRole(Enum):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from codegen.diagnostics import Report, closest, quoted
 from codegen.model.dispatch_keys import DISPATCH_KEYS
-from codegen.model.function import CPU_DISPATCH_KEYS, Operator
+from codegen.model.function import CPU_DISPATCH_KEYS, NativeFunction, Operator
 from codegen.model.types import BaseType
 from codegen.operators.index import OperatorIndex
 
@@ -15,6 +15,8 @@ def check_custom_operator(
     function = operator.function
     has_cpu_kernel = any(row.dispatch_key in CPU_DISPATCH_KEYS for row in function.dispatch)
     for row in function.dispatch:
+        if row.dispatch_key == "Named" and registers_every_key and index.lacks_named_tensors():
+            report.error("this release of PyTorch has no dispatch key 'Named'", row.position)
         if row.dispatch_key in DISPATCH_KEYS:
             continue
         message = f"unknown dispatch key {quoted(row.dispatch_key)}"
@@ -29,3 +31,11 @@ def check_custom_operator(
     if any(item.type.base is BaseType.DIMNAME for item in items) and index.lacks_named_tensors():
         message = "this release of PyTorch has no named tensors, and so no 'Dimname'"
         report.error(message, function.position, "take a 'str'")
+
+
+def refuse_named_files(function: NativeFunction, report: Report) -> None:
+    """For a run without sources, which cannot see whether the linker will find that function."""
+    for row in function.dispatch:
+        if row.file:
+            hint = f'pass it with --sources, or write only "{row.kernel}"'
+            report.error(f"no source is named {quoted(row.file)}", row.position, hint)

@@ -10,7 +10,7 @@ from codegen.model.function import Operator
 from codegen.model.kernel_sources import KernelSources
 from codegen.operators.index import OperatorIndex
 from codegen.options import Options
-from codegen.planning.custom_checks import check_custom_operator
+from codegen.planning.custom_checks import check_custom_operator, refuse_named_files
 from codegen.planning.deciding import Decider, Outcomes
 from codegen.planning.model_checks import check_calls, warn_of_foreign_inputs
 from codegen.planning.plan import Plan
@@ -151,7 +151,11 @@ class _Planner:
                 continue
             if operator.is_custom or index.has_kernel_libraries:
                 check_custom_operator(operator, index, self._target.registers_every_key, report)
+                if not (self._written or options.check_every_entry):
+                    refuse_named_files(operator.function, report)
                 operator = self._as_written(operator)
+                if self._written:
+                    self._written.check_files(operator.function, report)
                 if self._written and options.includes_sources:
                     self._written.warn_of_second_definition(operator.function, report)
             outcome = outcomes[name] = self._target.bind(operator, selection.calls_of(name))

@@ -16,6 +16,7 @@ from codegen.diagnostics import (
     fault,
     quoted,
 )
+from codegen.model.dispatch_keys import KEY_ALIASES
 from codegen.model.function import Dispatch, NativeFunction
 from codegen.model.schema import FunctionSchema, SchemaKind
 from codegen.readers.document import Document, Node
@@ -24,6 +25,7 @@ from codegen.readers.schema_parser import parse_schema
 KERNEL_KEYS = ("kernels", "type_alias", "dim_order_alias")  # Those of ExecuTorch's dialect.
 _VARIANTS = ("function", "method")
 _KERNEL_NAME = re.compile(r"(::)?[A-Za-z_]\w*(::[A-Za-z_]\w*)*", re.ASCII)
+_IN_A_FILE = re.compile(r"(.+\.\w+)((?:::[A-Za-z_]\w*)+)", re.ASCII)  # As `cpu/f.cpp::a::f`.
 _WORD = re.compile(r"[^,\s]+")
 
 
@@ -157,14 +159,17 @@ class EntryReader:
     def _dispatch(self, node: Node, what: str) -> tuple[Dispatch, ...]:
         rows: dict[str, Dispatch] = {}
         for keys, kernel in self.document.mapping(node, what).items():
-            name, position = read_kernel_name(self.document, kernel), self.document.at_key(kernel)
+            match = _IN_A_FILE.fullmatch(self.document.string(kernel, "a kernel's name").strip())
+            file, name = match.groups() if match else ("", read_kernel_name(self.document, kernel))
+            position = self.document.at_key(kernel)
             for key in keys.replace(",", " ").split():
                 if not (key.isidentifier() and key.isascii()):
                     raise fault(f"{quoted(key)} is not the name of a dispatch key", position)
-                if key in rows and rows[key].kernel != name:
+                key = KEY_ALIASES.get(key, key)
+                if key in rows and (rows[key].file, rows[key].kernel) != (file, name):
                     first = Note("the first is here", rows[key].position)
                     raise fault(f"the dispatch key {quoted(key)} has two kernels", position, first)
-                rows[key] = Dispatch(key, name, position)
+                rows[key] = Dispatch(key, name, position, file)
         return tuple(rows.values())
 
     def _inner_loops(self, node: Node, what: str) -> tuple[tuple[str, str], ...]:

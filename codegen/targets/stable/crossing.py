@@ -4,11 +4,22 @@ from __future__ import annotations
 
 from codegen.cpp import stable
 from codegen.cpp.signatures import unsupported
-from codegen.model.schema import FunctionSchema
+from codegen.model.schema import FunctionSchema, OperatorName
 from codegen.model.types import BaseType
 from codegen.runtimes import Release, aten_change, release_text
 
 WITH_GENERATORS: Release = (2, 13)
+# For `a` and `b` that are tensors, and `value`. These take a double where ATen takes a Scalar.
+WAYS_ROUND = {
+    "add": "torch::stable::subtract(a, b, -1.0)",
+    "add_": "torch::stable::copy_(a, torch::stable::subtract(a, b, -1.0))",
+    "sub": "torch::stable::subtract(a, b)",
+    "sub_": "torch::stable::copy_(a, torch::stable::subtract(a, b))",
+    "full": "torch::stable::full(size, value, dtype)",
+    "full_like": "torch::stable::fill_(torch::stable::empty_like(a), value)",
+    "new_full": "torch::stable::fill_(torch::stable::new_empty(a, size), value)",
+    "fill_": "torch::stable::fill_(a, value)",
+}
 
 
 def why_not_callable(schema: FunctionSchema, oldest: Release) -> str:
@@ -35,6 +46,17 @@ def why_not_implementable(schema: FunctionSchema, oldest: Release) -> str:
         return _needs("a 'Generator' crosses", WITH_GENERATORS)
     hint = "; take an 'int' or a 'float'" * (BaseType.SCALAR in bases)
     return (problem := _types_problem(schema)) and problem + hint
+
+
+def way_round(name: OperatorName, *, has_overloads: bool) -> str:
+    """Returns what to write in place of an ATen operator that cannot be called."""
+    if call := WAYS_ROUND.get(name.name):
+        limit = "for floating-point tensors" if "subtract" in call else "'value' is a double"
+        return f"include <torch/csrc/stable/ops.h>, and write {call}; {limit}"
+    general = (
+        "call it in Python and pass the result to your operator, or build without the stable ABI"
+    )
+    return "" if has_overloads else f"no overload can cross: {general}"
 
 
 def _types_problem(schema: FunctionSchema) -> str:

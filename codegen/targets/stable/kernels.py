@@ -74,7 +74,7 @@ def _as_spelled(type_: str, words: tuple[str, ...]) -> str:
 
 
 def _kernel(function: NativeFunction, row: Dispatch, operator: Operator) -> StableKernel:
-    written = operator.written_as(row.kernel)
+    written = operator.written_as(row.kernel, row.file)
     signature = kernel_signature(function.func, written)
     callee = KernelDeclaration(kernel_path(row.kernel), signature, function, row.position)
     return StableKernel(callee, written, row.kernel.startswith("::"))

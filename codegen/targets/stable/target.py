@@ -21,8 +21,9 @@ from codegen.targets.protocol import Build, Reason, Refusal, Target
 from codegen.targets.python_module.module import python_module
 from codegen.targets.python_module.stable_checks import SPARE_SLOTS, StableFacts
 from codegen.targets.stable.callers import StableCaller, callers_header
-from codegen.targets.stable.crossing import why_not_callable, why_not_implementable
+from codegen.targets.stable.crossing import way_round, why_not_callable, why_not_implementable
 from codegen.targets.stable.kernels import StableOperator, kernel_signature, stable_operator
+from codegen.targets.stable.registration_limits import check_keys, warn_of_lost_tags
 from codegen.targets.stable.registrations import registration_files
 
 StableBinding = StableCaller | StableOperator
@@ -69,9 +70,14 @@ class StableTarget(Target[StableBinding]):
         elif self._refused:
             message = f"{counted(len(self._refused), 'operator')} cannot cross the stable ABI"
             self.report.add("note", message, None, "explain says why for each")
-        for binding in build.bindings:
-            if isinstance(binding, StableOperator) and not binding.function.derived_from:
-                self._warn_of_fixed_shapes(binding)
+        operators = [each for each in build.bindings if isinstance(each, StableOperator)]
+        functional = {f.name.bare for f, _ in operators if f.func.kind == "functional"}
+        in_python = {schema.name for kernel in build.python_kernels for schema in kernel.schemas}
+        for each in operators:
+            if not (each.function.derived_from or each.function.name in in_python):
+                check_keys(each.function, self.report)
+                warn_of_lost_tags(each.function, functional, self.report)
+                self._warn_of_fixed_shapes(each)
 
     def _report_refusal(self, build: Build[StableBinding], operator: Operator, why: str) -> None:
         """A bare name asks for what can cross, so there one such overload is enough."""
@@ -91,7 +97,8 @@ class StableTarget(Target[StableBinding]):
             f"{quoted(name.qualified)} cannot be generated: {why}",
             requests[0].position if requests else operator.position,
             f"the schema is {operator.function}",
-            f"the overloads that can cross are {listed(others)}" if others else "no overload can",
+            f"the overloads that can cross are {listed(others)}" if others else "",
+            way_round(name, has_overloads=bool(others)),
         )
 
     def _warn_of_removals(self, build: Build[StableBinding]) -> None:

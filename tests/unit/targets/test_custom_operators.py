@@ -5,7 +5,7 @@ from types import ModuleType
 
 import pytest
 
-from codegen.extension.generating import generate_extension
+from codegen.extension.generating import StableAbi, generate_extension
 from tests.support.commands import (
     command,
     contents,
@@ -53,6 +53,7 @@ def test_the_dispatcher_reads_executorchs_form(tmp_path):
         ("dispatcher", "- func: a::f(DimVector x) -> ()", "cannot take 'DimVector'"),
         ("dispatcher", "- func: a::f(str[] x=[]) -> ()", "no list as the default"),
         ("dispatcher", SCALE.replace("CPU", "cpu"), "k:2:14: error: unknown dispatch key 'cpu'\n  note: did you mean 'CPU'?"),
+        ("dispatcher", SCALE.replace("CPU", "AutocastHIP"), "error: unknown dispatch key 'AutocastHIP'"),
         ("lightweight", SCALE.replace("CPU", "CPUU"), "did you mean 'CPU'?"),
         ("dispatcher", SCALE.replace("acme::scale_cpu", "random::f"), "is a name of the C library"),
         ("dispatcher", "- func: a::f_(Tensor(a!) self) -> Tensor(a!)\n  dispatch: {CPU: f}\n  autogen: f.out", "'autogen' serves only"),
@@ -139,3 +140,57 @@ def test_dimname_needs_a_release_with_named_tensors(entry, status, tmp_path):
     path = write(tmp_path / "k.yaml", "- func: a::f(Dimname d) -> ()")
     outcome = command("validate", path, "-s", schemas)
     assert outcome.status == status and ("no 'Dimname'" in outcome.err) == status
+
+
+PRIVATE = "namespace a {{ namespace {{\nTensor kernel(const Tensor& x) {{ return {}(x); }} }} }}"
+
+
+def private_kernels(folder, table, texts=None):
+    """Returns the YAML file and the sources of an operator with one name in each file."""
+    texts = texts or {name: PRIVATE.format(name) for name in ("cpu", "meta")}
+    entry = f"- func: a::f(Tensor x) -> Tensor\n  dispatch: {{{table}}}"
+    sources = [write(folder / name / "f.cpp", text) for name, text in texts.items()]
+    return write(folder / "k", entry), sources
+
+
+@pytest.mark.parametrize("stable", [None, StableAbi([], (2, 10))])
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ('CPU: "::a::kernel"', r"(?s)k:2:14: error: 2 sources define '::a::kernel'.*cpu/f.cpp:2: note: for this one, write CPU: cpu/f.cpp::a::kernel.*write CPU: meta/f.cpp::a"),
+        ("CPU: f.cpp::a::kernel", r"more than one source is named 'f.cpp'\n.*one of cpu/f.cpp, meta/f.cpp"),
+        ("CPU: pu/f.cpp::a::kernel", "no source is named 'pu/f.cpp'"),
+        ("CPU: cpu/f.cpp::kernel", "'cpu/f.cpp' does not define '::kernel'"),
+    ],
+)  # fmt: skip
+def test_a_private_name_is_never_guessed(stable, table, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        generate_extension("a", *private_kernels(tmp_path, table), stable)
+
+
+@pytest.mark.parametrize("stable", [None, StableAbi([], (2, 10))])
+def test_equal_files_need_no_choice_unless_their_headers_differ(stable, tmp_path):
+    texts = dict.fromkeys(["cpu", "meta"], '#include "own.h"\n' + PRIVATE.format("own"))
+    files = private_kernels(tmp_path, 'CPU: "::a::kernel"', texts)
+    assert "&::a::kernel" in generate_extension("a", *files, stable).texts["000_f.cpp"]
+    write(tmp_path / "meta" / "own.h", "#define own other")
+    with pytest.raises(ValueError, match="2 sources define"):
+        generate_extension("a", *files, stable)
+
+
+def test_a_private_kernel_cannot_be_linked_to(tmp_path):
+    ops, sources = private_kernels(tmp_path, "CPU: cpu/f.cpp::a::kernel")
+    flags = [
+        "generate",
+        "-d",
+        tmp_path,
+        "--target",
+        "dispatcher",
+        "-s",
+        SAMPLE,
+        "--custom-ops",
+        ops,
+    ]
+    for more, message in ([], "pass it with --sources"), (["--sources", *sources], "is private to"):
+        status, _, err = command(*flags, *more)
+        assert status == 1 and message in err
