@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from codegen.cpp import boxed
@@ -18,8 +18,8 @@ from codegen.model.function import (
     Operator,
     WrittenKernel,
 )
-from codegen.model.schema import Argument, OperatorName
-from codegen.model.types import TENSOR, BaseType
+from codegen.model.schema import Argument, FunctionSchema, OperatorName
+from codegen.model.types import TENSOR, BaseType, BoxedType
 from codegen.targets.declarations import KernelDeclaration, check_declarations
 from codegen.targets.files import SourceFile, by_namespace, rows_in, support_files
 from codegen.targets.protocol import Build, Reason, Refusal
@@ -161,6 +161,40 @@ def _declared(
 
 def needs_device_guard(function: NativeFunction, key: str) -> bool:
     return function.device_guard and BACKEND_OF.get(key, "CPU") not in ("CPU", "Meta")
+
+
+def tensor_arguments(schema: FunctionSchema) -> list[Argument]:
+    """Returns the arguments that may hold tensors, at any depth."""
+    return [
+        argument
+        for argument in schema.arguments
+        if argument.type.base is BaseType.TENSOR or isinstance(argument.type.base, BoxedType)
+    ]
+
+
+def may_hide_all_tensors(schema: FunctionSchema) -> bool:
+    """Whether a call may have tensors, and all of them where the dispatcher does not look."""
+    types = [argument.type for argument in tensor_arguments(schema)]
+    are_seen = (t.base is BaseType.TENSOR and t.shape in ("", "?", "[]", "?[]") for t in types)
+    return TENSOR not in types and not all(are_seen)
+
+
+def is_only_composite(keys: Collection[str]) -> bool:
+    """Whether autograd and every backend use the kernel for CompositeImplicitAutograd."""
+    return IMPLICIT_COMPOSITE in keys and not any(key in BACKEND_OF for key in keys)
+
+
+def needs_device_check(function: NativeFunction, source: NativeFunction | None) -> bool:
+    """Whether a call must check that its tensors are on one device.
+
+    A derived out variant follows the entry of its `source`.
+    """
+    entry, tensors = source or function, tensor_arguments(function.func)
+    if entry.device_check == "NoCheck":
+        return False
+    if is_only_composite([row.dispatch_key for row in dispatch_rows(entry)]):
+        return False  # The operators that it calls do.
+    return len(tensors) > 1 or not all(argument.type.is_single_tensor for argument in tensors)
 
 
 def users_function(kernel: CustomKernel) -> CustomKernel:

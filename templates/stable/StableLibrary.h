@@ -65,6 +65,57 @@ bool enter_device(DeviceGuard& guard, const std::vector<T>& items) {
       items.begin(), items.end(), [&](const T& v) { return enter_device(guard, v); });
 }
 
+// Finds tensors on different devices, and throws as ATen does.
+class SameDevice {
+ public:
+  explicit SameDevice(const char* op) : op_(op) {}
+
+  template <class T>
+  void add(const T&) {}
+  template <class T>
+  void add(const std::optional<T>& value) {
+    if (value) {
+      add(*value);
+    }
+  }
+  template <class T>
+  void add(const std::vector<T>& items) {
+    for (const T& item : items) {
+      add(item);
+    }
+  }
+  void add(const Tensor& tensor) {
+    if (!tensor.defined()) {
+      return;
+    }
+    // torch::stable::Device refuses the types that have no shim.
+    TypeAndIndex device;
+    check(aoti_torch_get_device_type(tensor.get(), &device.first));
+    check(aoti_torch_get_device_index(tensor.get(), &device.second));
+    if (common_ && *common_ != device) {
+      throw std::runtime_error(
+          "Expected all tensors to be on the same device, but found at least two devices, " +
+          name_of(*common_) + " and " + name_of(device) + "! (when checking " + op_ + ")");
+    }
+    common_ = device;
+  }
+
+ private:
+  using TypeAndIndex = std::pair<int32_t, int32_t>;
+
+  [[gnu::cold]] static std::string name_of(TypeAndIndex device) {
+    const auto [type, index] = device;
+    const std::string name = type == aoti_torch_device_type_cpu() ? "cpu"
+        : type == aoti_torch_device_type_cuda()                   ? "cuda"
+        : type == aoti_torch_device_type_meta()                   ? "meta"
+                                                                  : "type " + std::to_string(type);
+    return index < 0 ? name : name + ":" + std::to_string(index);
+  }
+
+  const char* op_;
+  std::optional<TypeAndIndex> common_;
+};
+
 // For a target before 2.13, torch's own headers throw without the reason.
 [[noreturn, gnu::cold]] inline void rethrow_with_reason(const std::runtime_error& error) {
   const std::string what = error.what();
@@ -110,8 +161,11 @@ struct Served;
 template <class Result, class... Arguments>
 struct Served<Result(Arguments...)> {
   template <bool IsOnItsDevice = false, class Kernel>
-  static void by(Kernel kernel, StableIValue* stack) try {
+  static void by(Kernel kernel, StableIValue* stack, std::optional<SameDevice> same = {}) try {
     auto arguments = Values<std::tuple<Arguments...>>::take(stack);
+    if (same) {
+      std::apply([&](const auto&... all) { (same->add(all), ...); }, arguments);
+    }
     [[maybe_unused]] std::conditional_t<IsOnItsDevice, DeviceGuard, bool> guard{};
     if constexpr (IsOnItsDevice) {
       std::apply([&](const auto&... all) { return (enter_device(guard, all) || ...); }, arguments);

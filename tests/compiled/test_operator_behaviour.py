@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import codegen
+from tests.compiled.custom.behaviour_checks import *  # noqa: F403
 from tests.support.commands import generate, run, write
 from tests.support.environment import SAMPLE
 from tests.support.toolchain import (
@@ -24,8 +25,13 @@ X = torch.arange(3.0)
 
 @pytest.fixture(scope="module")
 def lib():
-    files = HERE / "library.yaml", HERE / "library.cpp"
+    files = [HERE / "library.yaml", HERE / "behaviour_kernels.py"], HERE / "library.cpp"
     return codegen.load("lib", *files, build_directory=CACHE, extra_cflags=["-O0", *STRICT])
+
+
+@pytest.fixture(scope="module")
+def ops(lib):
+    return torch.ops.lib
 
 
 def weights():
@@ -96,6 +102,13 @@ def test_backward_without_a_derivative_raises(lib, name, call):
         assert not call(lib, w).requires_grad
     with torch.inference_mode():
         call(lib, torch.ones(3))
+
+
+def test_a_tensor_in_a_dict_is_an_input_too(lib):
+    with pytest.raises(RuntimeError, match=r"derivative for .*from_table is not implemented"):
+        lib.from_table({"x": weights()}).sum().backward()
+    with pytest.raises(RuntimeError, match="same device"):
+        lib.from_table({"x": X, "y": X.to("meta")})
 
 
 def test_the_autograd_and_autocast_keys(lib):

@@ -21,12 +21,13 @@ from tests.support.stable import HERE, RELEASES, TARGET, assert_imports_only_shi
 from tests.support.toolchain import STRICT
 
 EXAMPLE = ROOT / "examples" / "stable_op"
+CUSTOM = HERE.parent / "custom"
 
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     folder, source = tmp_path_factory.mktemp("stable"), HERE / "library.cpp"
-    ops = [HERE / "library.yaml", feature_kernels.__file__]
+    ops = [HERE / "library.yaml", feature_kernels.__file__, CUSTOM / "behaviour_kernels.py"]
     generate(
         folder, *TARGET, "--custom-ops", *ops, "--select", HERE / "calls.txt", "--sources", source
     )
@@ -37,6 +38,7 @@ def built(tmp_path_factory):
     whole = write(folder / "whole.cc", source.read_text() + adapter)
     shutil.copy(stable_library([whole], folder), folder / "library.so")
     shutil.copy(HERE / "checks.py", folder)
+    shutil.copy(CUSTOM / "behaviour_checks.py", folder)
     return folder
 
 
@@ -44,6 +46,13 @@ def built(tmp_path_factory):
 def test_one_library(built, release):
     assert_imports_only_shims(built / "library.so")
     run(python_with_torch(release), "-m", "pytest", "-q", "checks.py", cwd=built)
+
+
+def test_the_library_checks_devices_without_its_module(built):
+    script = "import torch; torch.ops.load_library('library.so')\n"
+    script += "torch.ops.lab.checked(torch.ones(1), torch.ones(1, device='meta'))"
+    printed = run(sys.executable, "-c", script, cwd=built, check=False).stderr
+    assert "at least two devices, cpu and meta! (when checking lab::checked)" in printed
 
 
 def test_load_with_existing_functions_and_generators(tmp_path):

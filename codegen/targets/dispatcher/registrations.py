@@ -11,14 +11,19 @@ from codegen.model.dispatch_keys import BACKEND_OF
 from codegen.model.function import IMPLICIT_COMPOSITE, NativeFunction
 from codegen.model.schema import FunctionSchema
 from codegen.model.types import TENSOR, BaseType
-from codegen.targets.custom_kernels import CustomKernel, DispatchTable, needs_device_guard
+from codegen.targets.custom_kernels import (
+    CustomKernel,
+    DispatchTable,
+    is_only_composite,
+    may_hide_all_tensors,
+    needs_device_guard,
+    tensor_arguments,
+)
 
 _FOR_EVERY_BACKEND = {
     *(IMPLICIT_COMPOSITE, "CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional"),
     *("DefaultBackend", "CatchAll"),
 }
-_COMMON_BACKENDS = ("CPU", "CUDA", "Meta")
-_HAVE_NO_AUTOGRAD_KEY = ("HIP", "VE", "MTIA", "MAIA")  # In some supported release.
 
 
 class Registration(NamedTuple):
@@ -28,29 +33,47 @@ class Registration(NamedTuple):
 
 
 def registrations(
-    function: NativeFunction, table: DispatchTable, includes_sources: bool
+    function: NativeFunction, table: DispatchTable, checks_devices: bool, includes_sources: bool
 ) -> Iterator[Registration]:
     schema = function.func
     for key, kernel in table.items():
         yield _of_kernel(function, key, kernel, includes_sources)
-    if IMPLICIT_COMPOSITE in table:  # The operators that it calls see to the rest.
+    if is_only_composite(table):  # The operators that it calls see to the rest.
         return
-    tensors = [argument for argument in schema.arguments if argument.type.base is BaseType.TENSOR]
-    if any(argument.is_write for argument in tensors) and "ADInplaceOrView" not in table:
+    writes = any(argument.is_write for argument in schema.arguments)
+    if writes and "ADInplaceOrView" not in table:
         yield Registration("ADInplaceOrView", "aten_codegen::marking_writes()")
-    backends = [BACKEND_OF[key] for key in table if key in BACKEND_OF]
-    if tensors and "Autograd" not in table:
-        keys = dict.fromkeys(f"Autograd{b}" for b in (*_COMMON_BACKENDS, *backends))
-        for key in keys:
-            if key not in table and not key.endswith(_HAVE_NO_AUTOGRAD_KEY):
-                yield Registration(key, "aten_codegen::without_derivative()")
-        yield Registration("TESTING_ONLY_GenericWrapper", "aten_codegen::raising_in_backward()")
-    needs_no_tensor = all(argument.type != TENSOR for argument in tensors)
-    if needs_no_tensor and not table.keys() & {*_FOR_EVERY_BACKEND, "BackendSelect"}:
-        devices = [backend for backend in backends if backend != "Meta"]
-        default = devices[0] if devices and "CPU" not in devices else "CPU"
-        selector = f"aten_codegen::selecting_backend<c10::DispatchKey::{default}>()"
+    if writes or checks_devices:
+        options = "<aten_codegen::kChecksDevices>" if checks_devices else ""
+        yield Registration("PythonTLSSnapshot", f"aten_codegen::preparing_traced_calls{options}()")
+    needs_no_tensor = all(argument.type != TENSOR for argument in schema.arguments)
+    needs_backend = needs_no_tensor and not table.keys() & _FOR_EVERY_BACKEND
+    is_needed = checks_devices or needs_backend or may_hide_all_tensors(schema)
+    if is_needed and "BackendSelect" not in table:
+        devices = [BACKEND_OF[key] for key in table if BACKEND_OF.get(key, "Meta") != "Meta"]
+        default = devices[0] if needs_backend and devices and "CPU" not in devices else "CPU"
+        parameters = filter(None, [f"c10::DispatchKey::{default}", _options(table, checks_devices)])
+        selector = f"aten_codegen::selecting_backend<{', '.join(parameters)}>()"
         yield Registration("BackendSelect", selector)
+
+
+def derivative_check(function: NativeFunction, table: DispatchTable) -> str:
+    """Returns the call that makes a missing derivative an error, if the operator needs it."""
+    if is_only_composite(table) or not tensor_arguments(function.func):
+        return ""
+    taken = [key for key in table if key.startswith("Autograd") and key != "Autograd"]
+    if "CompositeImplicitAutogradNestedTensor" in table:
+        taken.append("AutogradNestedTensor")
+    arguments = f'library, "{function.name.unqualified}"'
+    if taken:
+        arguments += f", {{{', '.join(f'c10::DispatchKey::{key}' for key in taken)}}}"
+    options = "<aten_codegen::kHasAutogradKernel>" if "Autograd" in table else ""
+    return f"aten_codegen::check_derivatives{options}({arguments})"
+
+
+def _options(table: DispatchTable, checks_devices: bool) -> str:
+    options = {"kChecksDevices": checks_devices, "kHasAutogradKernel": "Autograd" in table}
+    return " | ".join(f"aten_codegen::{name}" for name, is_set in options.items() if is_set)
 
 
 def _of_kernel(

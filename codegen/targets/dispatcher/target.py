@@ -17,10 +17,11 @@ from codegen.targets.custom_kernels import (
     check_custom_kernels,
     custom_headers,
     dispatch_table,
+    needs_device_check,
     users_function,
 )
 from codegen.targets.declarations import KernelDeclaration
-from codegen.targets.dispatcher.registrations import registrations
+from codegen.targets.dispatcher.registrations import derivative_check, registrations
 from codegen.targets.files import EntryPoint, OperatorRow, SourceFile, source_stub, support_files
 from codegen.targets.libtorch_schemas import for_libtorch, why_libtorch_refuses
 from codegen.targets.protocol import Build, Reason, Refusal, Target
@@ -28,11 +29,13 @@ from codegen.targets.python_module.module import python_module
 from codegen.targets.stack import StackSlot, ivalue_slots
 
 _REGISTRATION_FILE, _STUB = "RegisterCustomOps.cpp", "custom/kernel_source.cpp.j2"
+_SUPPORT = ("Autograd", "Boxing", "Devices", "Dispatch", "Tensors", "Tracing", "Writes")
 
 
 class DispatcherBinding(NamedTuple):
     function: NativeFunction
     kernels: DispatchTable
+    checks_devices: bool
 
     def callees(self) -> list[KernelDeclaration]:
         kernels = self.kernels.values()
@@ -48,6 +51,7 @@ class _DefinitionRow(NamedTuple):
     schema: str
     literal: str
     tags: str
+    derivative_check: str
 
 
 class _KernelRow(NamedTuple):
@@ -68,7 +72,8 @@ class DispatcherTarget(Target[DispatcherBinding]):
             return kernels
         if problem := why_libtorch_refuses(schema):
             return Refusal(Reason.REFUSED, problem)
-        return DispatcherBinding(operator.function, kernels)
+        checks_devices = needs_device_check(operator.function, operator.autogen_source)
+        return DispatcherBinding(operator.function, kernels, checks_devices)
 
     @override
     def check(self, build: Build[DispatcherBinding]) -> None:
@@ -83,12 +88,14 @@ class DispatcherTarget(Target[DispatcherBinding]):
         functions = [binding.function for binding in build.bindings]
         functional = {f.name.bare for f in functions if f.func.kind == "functional"}
         includes_sources = self.options.includes_sources
-        for function, table in build.bindings:
+        for function, table, checks_devices in build.bindings:
             name, schema = function.name, comment(str(function))
             literal = string_literal(for_libtorch(function.func))
-            definition = _DefinitionRow(name, schema, literal, _tags(function, functional))
+            check = derivative_check(function, table)
+            definition = _DefinitionRow(name, schema, literal, _tags(function, functional), check)
             definitions.setdefault(name.namespace, []).append(definition)
-            for key, expression, source in registrations(function, table, includes_sources):
+            own = registrations(function, table, checks_devices, includes_sources)
+            for key, expression, source in own:
                 rows = kernels.setdefault(source, {}).setdefault((name.namespace, key), [])
                 rows.append(_KernelRow(name, schema, expression))
         ours = dict(sorted(kernels[None].items()))
@@ -109,7 +116,7 @@ class DispatcherTarget(Target[DispatcherBinding]):
             stubs.append(python_module(module, functions, build.python_kernels))
         return [
             SourceFile(_REGISTRATION_FILE, f"dispatcher/{_REGISTRATION_FILE}.j2", context, macros),
-            *support_files("dispatcher", "CustomOpsBoxing.h", "CustomOpsDispatch.h"),
+            *support_files("dispatcher", *(f"CustomOps{name}.h" for name in _SUPPORT)),
             *custom_headers(build, includes_sources),
             *stubs,
         ]

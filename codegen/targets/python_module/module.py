@@ -14,7 +14,7 @@ from codegen.options import PythonModule
 from codegen.targets.files import SourceFile
 from codegen.targets.python_module.kernel_registrations import kernel_registrations
 from codegen.targets.python_module.names import identifiers, operator_expression, packet_expression
-from codegen.targets.python_module.stable_checks import StableFacts, stable_checks, unmarked_writers
+from codegen.targets.python_module.stable_checks import StableFacts, dispatch_calls, stable_checks
 
 if TYPE_CHECKING:
     from codegen.lang.kernels import PythonKernel
@@ -106,7 +106,7 @@ def python_module(
             kernels, is_packaged=module.is_standalone, has_meta_kernels=not stable
         ),
         "stable": stable and stable_checks(stable),
-        "writers": unmarked_writers(functions) if stable else [],
+        "dispatch_calls": dispatch_calls(functions) if stable else [],
     }
     return SourceFile(f"{name}.py", "python/module.py.j2", context)
 

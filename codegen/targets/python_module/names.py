@@ -9,7 +9,9 @@ from codegen.model.schema import OperatorName
 
 _TAKEN = {
     *("builtins", "torch", "typing", "pathlib", "Sequence", "__debug__"),
-    *("_libraries", "_complete", "_derivatives", "_check_torch", "_mark_writes"),
+    *("_libraries", "_complete", "_derivatives", "_check_torch", "_add_kernels"),
+    *("_tensors_in", "_check_devices", "_written", "_written_places"),
+    *("_with_computed_offsets", "_autograd_kernel"),
 }
 
 

@@ -5,9 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from codegen.model.function import IMPLICIT_COMPOSITE, NativeFunction
+from codegen.model.function import NativeFunction
 from codegen.model.schema import FunctionSchema
 from codegen.runtimes import Release
+from codegen.targets.custom_kernels import (
+    dispatch_rows,
+    is_only_composite,
+    may_hide_all_tensors,
+    needs_device_check,
+    tensor_arguments,
+)
 from codegen.targets.python_module.names import operator_expression
 
 SPARE_SLOTS = 8  # Of each call, for appended arguments. StableBoxing.h says why.
@@ -40,13 +47,19 @@ def stable_checks(facts: StableFacts) -> StableChecks:
     return StableChecks(facts.oldest, list(map(repr, schemas)))
 
 
-def unmarked_writers(functions: Sequence[NativeFunction]) -> list[tuple[str, bool]]:
-    """Returns the operators that write with no kernel to tell autograd, and if each has its key."""
-    return [
-        (operator_expression(function.name), "Autograd" in keys)
-        for function in functions
-        for keys in [{row.dispatch_key for row in function.dispatch}]
-        if any(argument.is_write for argument in function.func.arguments)
-        and (keys or function.manual_kernel_registration or function.derived_from)
-        and not keys & {IMPLICIT_COMPOSITE, "ADInplaceOrView"}
-    ]
+def dispatch_calls(functions: Sequence[NativeFunction]) -> list[str]:
+    """Returns, for each operator that needs it, the arguments of the module's `_add_kernels`."""
+    by_name, calls = {function.name: function for function in functions}, []
+    for function in functions:
+        source = by_name[function.derived_from] if function.derived_from else function
+        keys = [row.dispatch_key for row in dispatch_rows(source)]
+        if is_only_composite(keys) or not tensor_arguments(function.func):
+            continue
+        options = {
+            "checks_devices": needs_device_check(function, source),
+            "has_meta_kernel": "Meta" in keys,
+            "may_hide_tensors": may_hide_all_tensors(function.func),
+        }
+        chosen = (f"{name}=True" for name, is_set in options.items() if is_set)
+        calls.append(", ".join([operator_expression(function.name), *chosen]))
+    return calls

@@ -9,11 +9,11 @@ from codegen.cpp import stable
 from codegen.cpp.literals import comment, string_literal
 from codegen.cpp.signatures import Signature
 from codegen.model.dispatch_keys import BACKEND_OF
-from codegen.model.function import NativeFunction
+from codegen.model.function import IMPLICIT_COMPOSITE, NativeFunction
 from codegen.model.schema import OperatorName
 from codegen.model.types import BaseType
 from codegen.options import Options
-from codegen.targets.custom_kernels import needs_device_guard
+from codegen.targets.custom_kernels import needs_device_check, needs_device_guard
 from codegen.targets.files import (
     EntryPoint,
     OperatorRow,
@@ -48,6 +48,7 @@ class _KernelRow(NamedTuple):
     key: str
     types: str  # A function type, of values that the stack can hold.
     has_device_guard: bool
+    checks_devices: bool
     kernel: str  # An expression that can be called.
 
 
@@ -130,6 +131,12 @@ def _kernel(function: NativeFunction, key: str, kernel: StableKernel, is_free: b
     if function.derived_from:
         count = len(callee.signature.types)
         expression = f"aten_codegen::boxing::then_copy<{count}>({expression})"
-    types = _types(function)
-    is_guarded = needs_device_guard(function, key)
-    return _KernelRow(function.name, comment(str(function)), key, types, is_guarded, expression)
+    return _KernelRow(
+        operator=function.name,
+        schema=comment(str(function)),
+        key=key,
+        types=_types(function),
+        has_device_guard=needs_device_guard(function, key),
+        checks_devices=key != IMPLICIT_COMPOSITE and needs_device_check(function, callee.function),
+        kernel=expression,
+    )

@@ -119,4 +119,52 @@ int64_t call_on_device(std::string_view name, int64_t index) {
   return 10 * stack[0].toInt() + Fake::getDeviceIndex();
 }
 
+Tensor multiply(
+    const Tensor& x, const optional<Tensor>& maybe, at::TensorList many,
+    const c10::List<optional<Tensor>>& some, at::ArrayRef<at::TensorList> rows) {
+  Tensor result = x.mul(maybe.value_or(x));
+  for (const Tensor& each : many) {
+    result = result.mul(each);
+  }
+  for (const optional<Tensor> each : some) {
+    result = each ? result.mul(*each) : result;
+  }
+  return rows.empty() ? result : result.mul(rows[0][0]);
+}
+
+Tensor squared(const Tensor& x) {
+  return x.mul(x);
+}
+
+std::vector<optional<Tensor>> first_squared(optional<at::TensorList> many) {
+  return {squared(many->at(0)), std::nullopt};
+}
+
+Tensor largest(const Tensor& x) {
+  return x.argmax();
+}
+
+void put(Tensor& into, const Tensor& v) {
+  into.copy_(v);
+}
+
+Tensor& assign(Tensor& self, const Tensor& v) {
+  put(self, v);
+  return self;
+}
+
+void put_each(at::TensorList many, const Tensor& v) {
+  for (Tensor each : many) {
+    put(each, v);
+  }
+}
+
+Tensor ignore_second(const Tensor& x, const Tensor&) {
+  return squared(x);
+}
+
+Tensor from_table(const c10::IValue& table) {
+  return squared(table.toGenericDict().at("x").toTensor());
+}
+
 } // namespace lib::native

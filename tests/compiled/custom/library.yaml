@@ -37,3 +37,44 @@
   device_guard: False
 - func: lib::call_on_device(str name, int index) -> int
   dispatch: {CompositeExplicitAutograd: lib::call_on_device}
+# For behaviour_checks.py, which runs on both targets.
+- func: >-
+    lib::multiply(Tensor x, Tensor? maybe, Tensor[] many, Tensor?[] some, Tensor[][] rows) -> Tensor
+  dispatch: {CPU: lib::multiply}
+  autogen: multiply.out
+- func: >-
+    lib::multiply_with_backward(Tensor x, Tensor? maybe, Tensor[] many, Tensor?[] some,
+    Tensor[][] rows) -> Tensor
+  dispatch: {CPU: lib::multiply}
+- func: lib::squared(Tensor x) -> Tensor
+  dispatch: {CPU: lib::squared}
+- func: lib::squared_with_backward(Tensor x) -> Tensor
+  dispatch: {CPU: lib::squared}
+- func: lib::squared_by_composite(Tensor x) -> Tensor
+  dispatch: {CompositeImplicitAutograd: lib::squared}
+- func: lib::squared_by_autograd(Tensor x) -> Tensor
+  dispatch: {CPU: lib::squared, Autograd: lib::squared}
+- func: lib::squared_by_both(Tensor x) -> Tensor
+  dispatch: {CPU: lib::squared, CompositeImplicitAutograd: lib::squared}
+- func: lib::squared_anywhere(Tensor x) -> Tensor
+  dispatch: {CompositeExplicitAutograd: lib::squared}
+- func: lib::squared_elsewhere(Tensor x) -> Tensor
+  dispatch: {}
+- func: lib::first_squared(Tensor[]? many) -> Tensor?[]
+  dispatch: {CompositeExplicitAutograd: lib::first_squared}
+- func: lib::largest(Tensor x) -> Tensor
+  dispatch: {CPU: lib::largest}
+- func: lib::put(Tensor(a!) into, Tensor v) -> ()
+  dispatch: {CPU: lib::put}
+- func: lib::assign_(Tensor(a!) self, Tensor v) -> Tensor(a!)
+  dispatch: {"CPU, Meta": lib::assign}
+- func: lib::put_each(Tensor(a!)[] many, Tensor v) -> ()
+  dispatch: {CPU: lib::put_each}
+- func: lib::checked(Tensor x, Tensor y) -> Tensor
+  dispatch: {"CPU, Meta": lib::ignore_second}
+- func: lib::unchecked(Tensor x, Tensor y) -> Tensor
+  dispatch: {"CPU, Meta": lib::ignore_second}
+  device_check: NoCheck
+  autogen: unchecked.out
+- func: lib::from_table(Dict(str, Tensor) table) -> Tensor
+  dispatch: {CPU: lib::from_table}

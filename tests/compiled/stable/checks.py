@@ -6,6 +6,7 @@ import importlib
 
 import pytest
 import torch
+from behaviour_checks import *  # noqa: F403
 from torch.testing import assert_close
 
 torch.ops.load_library("library.so")
@@ -20,6 +21,11 @@ EMPTY = (
     *(None, [], [], [], None, [], None, [False, True], []),
     *(0, None, torch.strided, torch.contiguous_format, torch.device("cpu")),
 )
+
+
+@pytest.fixture(scope="module")
+def ops():
+    return torch.ops.lab
 
 
 def test_every_type_in_and_out():

@@ -77,4 +77,48 @@ std::tuple<Tensor, ScalarType> fails(const Tensor& x, int64_t how) {
   return {x, ScalarType::QInt8};
 }
 
+Tensor multiply(
+    const Tensor& x, const optional<Tensor>& maybe, const vector<Tensor>& many,
+    const vector<optional<Tensor>>& some, const vector<vector<Tensor>>& rows) {
+  Tensor result = aten::mul_Tensor(x, maybe.value_or(x));
+  for (const Tensor& each : many) {
+    result = aten::mul_Tensor(result, each);
+  }
+  for (const optional<Tensor>& each : some) {
+    result = each ? aten::mul_Tensor(result, *each) : result;
+  }
+  return rows.empty() ? result : aten::mul_Tensor(result, rows[0][0]);
+}
+
+Tensor squared(const Tensor& x) {
+  return aten::mul_Tensor(x, x);
+}
+
+vector<optional<Tensor>> first_squared(const optional<vector<Tensor>>& many) {
+  return {squared(many->at(0)), std::nullopt};
+}
+
+Tensor largest(const Tensor& x) {
+  return aten::argmax(x);
+}
+
+void put(Tensor& into, const Tensor& v) {
+  aten::copy_(into, v);
+}
+
+Tensor& assign(Tensor& self, const Tensor& v) {
+  put(self, v);
+  return self;
+}
+
+void put_each(const vector<Tensor>& many, const Tensor& v) {
+  for (Tensor each : many) {
+    put(each, v);
+  }
+}
+
+Tensor ignore_second(const Tensor& x, const Tensor&) {
+  return squared(x);
+}
+
 } // namespace lab::native

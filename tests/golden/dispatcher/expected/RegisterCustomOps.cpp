@@ -6,18 +6,25 @@
 TORCH_LIBRARY_FRAGMENT(shop, library) {
   // shop::scale(Tensor x, float k=2.0) -> Tensor
   library.def("scale(Tensor x, float k=2.0) -> Tensor");
+  aten_codegen::check_derivatives(library, "scale");
   // shop::pick.one(Tensor x, int index) -> Tensor
   library.def("pick.one(Tensor x, int index) -> Tensor");
+  aten_codegen::check_derivatives(library, "pick.one");
   // shop::pick.some(Tensor x, SymInt[] sizes) -> Tensor[]
   library.def("pick.some(Tensor x, SymInt[] sizes) -> Tensor[]");
+  aten_codegen::check_derivatives(library, "pick.some");
   // shop::bump_(Tensor(a!) x, Scalar by=1) -> ()
   library.def("bump_(Tensor(a!) x, Scalar by=1) -> ()");
+  aten_codegen::check_derivatives(library, "bump_");
   // shop::both(Tensor x) -> (Tensor low, Tensor high)
   library.def("both(Tensor x) -> (Tensor low, Tensor high)", {at::Tag::pt2_compliant_tag});
+  aten_codegen::check_derivatives(library, "both");
   // shop::every(Tensor stack, Tensor? maybe, Tensor[] many, Tensor?[] holes, Scalar[] scalars, int new, SymInt n, float ratio, bool b, int[]? dims, float[]? weights, Scalar? s=None, int[2] pair=3, bool[2] mask=[True,False], str text='a, "b" \c \xe9', *, ScalarType dtype=float64, Layout? layout=None, Device? device=None, MemoryFormat format=channels_last, Generator? generator=None) -> Tensor
   library.def("every(Tensor stack, Tensor? maybe, Tensor[] many, Tensor?[] holes, Scalar[] scalars, int new, SymInt n, float ratio, bool b, int[]? dims, float[]? weights, Scalar? s=None, int[2] pair=[3, 3], bool[2] mask=[True, False], str text=\"a, \\042b\\042 \\134c \\303\\251\", *, ScalarType dtype=7, Layout? layout=None, Device? device=None, MemoryFormat format=2, Generator? generator=None) -> Tensor");
+  aten_codegen::check_derivatives(library, "every");
   // shop::scale.out(Tensor x, float k=2.0, *, Tensor(a!) out) -> Tensor(a!)
   library.def("scale.out(Tensor x, float k=2.0, *, Tensor(a!) out) -> Tensor(a!)", {at::Tag::generated});
+  aten_codegen::check_derivatives(library, "scale.out");
 }
 
 TORCH_LIBRARY_IMPL(shop, ADInplaceOrView, library) {
@@ -27,55 +34,11 @@ TORCH_LIBRARY_IMPL(shop, ADInplaceOrView, library) {
   library.impl("scale.out", aten_codegen::marking_writes());
 }
 
-TORCH_LIBRARY_IMPL(shop, AutogradCPU, library) {
-  // shop::scale(Tensor x, float k=2.0) -> Tensor
-  library.impl("scale", aten_codegen::without_derivative());
-  // shop::pick.one(Tensor x, int index) -> Tensor
-  library.impl("pick.one", aten_codegen::without_derivative());
-  // shop::pick.some(Tensor x, SymInt[] sizes) -> Tensor[]
-  library.impl("pick.some", aten_codegen::without_derivative());
-  // shop::bump_(Tensor(a!) x, Scalar by=1) -> ()
-  library.impl("bump_", aten_codegen::without_derivative());
-  // shop::both(Tensor x) -> (Tensor low, Tensor high)
-  library.impl("both", aten_codegen::without_derivative());
+TORCH_LIBRARY_IMPL(shop, BackendSelect, library) {
   // shop::every(Tensor stack, Tensor? maybe, Tensor[] many, Tensor?[] holes, Scalar[] scalars, int new, SymInt n, float ratio, bool b, int[]? dims, float[]? weights, Scalar? s=None, int[2] pair=3, bool[2] mask=[True,False], str text='a, "b" \c \xe9', *, ScalarType dtype=float64, Layout? layout=None, Device? device=None, MemoryFormat format=channels_last, Generator? generator=None) -> Tensor
-  library.impl("every", aten_codegen::without_derivative());
+  library.impl("every", aten_codegen::selecting_backend<c10::DispatchKey::CPU, aten_codegen::kChecksDevices>());
   // shop::scale.out(Tensor x, float k=2.0, *, Tensor(a!) out) -> Tensor(a!)
-  library.impl("scale.out", aten_codegen::without_derivative());
-}
-
-TORCH_LIBRARY_IMPL(shop, AutogradCUDA, library) {
-  // shop::scale(Tensor x, float k=2.0) -> Tensor
-  library.impl("scale", aten_codegen::without_derivative());
-  // shop::pick.one(Tensor x, int index) -> Tensor
-  library.impl("pick.one", aten_codegen::without_derivative());
-  // shop::pick.some(Tensor x, SymInt[] sizes) -> Tensor[]
-  library.impl("pick.some", aten_codegen::without_derivative());
-  // shop::bump_(Tensor(a!) x, Scalar by=1) -> ()
-  library.impl("bump_", aten_codegen::without_derivative());
-  // shop::both(Tensor x) -> (Tensor low, Tensor high)
-  library.impl("both", aten_codegen::without_derivative());
-  // shop::every(Tensor stack, Tensor? maybe, Tensor[] many, Tensor?[] holes, Scalar[] scalars, int new, SymInt n, float ratio, bool b, int[]? dims, float[]? weights, Scalar? s=None, int[2] pair=3, bool[2] mask=[True,False], str text='a, "b" \c \xe9', *, ScalarType dtype=float64, Layout? layout=None, Device? device=None, MemoryFormat format=channels_last, Generator? generator=None) -> Tensor
-  library.impl("every", aten_codegen::without_derivative());
-  // shop::scale.out(Tensor x, float k=2.0, *, Tensor(a!) out) -> Tensor(a!)
-  library.impl("scale.out", aten_codegen::without_derivative());
-}
-
-TORCH_LIBRARY_IMPL(shop, AutogradMeta, library) {
-  // shop::scale(Tensor x, float k=2.0) -> Tensor
-  library.impl("scale", aten_codegen::without_derivative());
-  // shop::pick.one(Tensor x, int index) -> Tensor
-  library.impl("pick.one", aten_codegen::without_derivative());
-  // shop::pick.some(Tensor x, SymInt[] sizes) -> Tensor[]
-  library.impl("pick.some", aten_codegen::without_derivative());
-  // shop::bump_(Tensor(a!) x, Scalar by=1) -> ()
-  library.impl("bump_", aten_codegen::without_derivative());
-  // shop::both(Tensor x) -> (Tensor low, Tensor high)
-  library.impl("both", aten_codegen::without_derivative());
-  // shop::every(Tensor stack, Tensor? maybe, Tensor[] many, Tensor?[] holes, Scalar[] scalars, int new, SymInt n, float ratio, bool b, int[]? dims, float[]? weights, Scalar? s=None, int[2] pair=3, bool[2] mask=[True,False], str text='a, "b" \c \xe9', *, ScalarType dtype=float64, Layout? layout=None, Device? device=None, MemoryFormat format=channels_last, Generator? generator=None) -> Tensor
-  library.impl("every", aten_codegen::without_derivative());
-  // shop::scale.out(Tensor x, float k=2.0, *, Tensor(a!) out) -> Tensor(a!)
-  library.impl("scale.out", aten_codegen::without_derivative());
+  library.impl("scale.out", aten_codegen::selecting_backend<c10::DispatchKey::CPU, aten_codegen::kChecksDevices>());
 }
 
 TORCH_LIBRARY_IMPL(shop, CPU, library) {
@@ -109,19 +72,11 @@ TORCH_LIBRARY_IMPL(shop, Meta, library) {
   library.impl("every", aten_codegen::boxed<static_cast<at::Tensor (*)(const at::Tensor&, const std::optional<at::Tensor>&, at::TensorList, const c10::List<std::optional<at::Tensor>>&, at::ArrayRef<at::Scalar>, int64_t, int64_t, double, bool, at::OptionalIntArrayRef, std::optional<at::ArrayRef<double>>, const std::optional<at::Scalar>&, at::IntArrayRef, std::array<bool, 2>, std::string_view, at::ScalarType, std::optional<at::Layout>, std::optional<at::Device>, at::MemoryFormat, std::optional<at::Generator>)>(&::shop::native::every_meta)>());
 }
 
-TORCH_LIBRARY_IMPL(shop, TESTING_ONLY_GenericWrapper, library) {
-  // shop::scale(Tensor x, float k=2.0) -> Tensor
-  library.impl("scale", aten_codegen::raising_in_backward());
-  // shop::pick.one(Tensor x, int index) -> Tensor
-  library.impl("pick.one", aten_codegen::raising_in_backward());
-  // shop::pick.some(Tensor x, SymInt[] sizes) -> Tensor[]
-  library.impl("pick.some", aten_codegen::raising_in_backward());
+TORCH_LIBRARY_IMPL(shop, PythonTLSSnapshot, library) {
   // shop::bump_(Tensor(a!) x, Scalar by=1) -> ()
-  library.impl("bump_", aten_codegen::raising_in_backward());
-  // shop::both(Tensor x) -> (Tensor low, Tensor high)
-  library.impl("both", aten_codegen::raising_in_backward());
+  library.impl("bump_", aten_codegen::preparing_traced_calls());
   // shop::every(Tensor stack, Tensor? maybe, Tensor[] many, Tensor?[] holes, Scalar[] scalars, int new, SymInt n, float ratio, bool b, int[]? dims, float[]? weights, Scalar? s=None, int[2] pair=3, bool[2] mask=[True,False], str text='a, "b" \c \xe9', *, ScalarType dtype=float64, Layout? layout=None, Device? device=None, MemoryFormat format=channels_last, Generator? generator=None) -> Tensor
-  library.impl("every", aten_codegen::raising_in_backward());
+  library.impl("every", aten_codegen::preparing_traced_calls<aten_codegen::kChecksDevices>());
   // shop::scale.out(Tensor x, float k=2.0, *, Tensor(a!) out) -> Tensor(a!)
-  library.impl("scale.out", aten_codegen::raising_in_backward());
+  library.impl("scale.out", aten_codegen::preparing_traced_calls<aten_codegen::kChecksDevices>());
 }

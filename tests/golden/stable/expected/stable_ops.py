@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import builtins
 import typing
 from collections.abc import Sequence
 
@@ -69,6 +70,222 @@ _check_torch(
 )
 
 __all__ = ["scale"]
+
+_libraries: list[typing.Any] = []  # Their registrations last as long as they do.
+
+
+def _tensors_in(values: typing.Any) -> list[torch.Tensor]:
+    """Returns the tensors among `values`, and in their lists at any depth."""
+    found = []
+    for value in values:
+        if builtins.isinstance(value, torch.Tensor):
+            found.append(value)
+        elif builtins.isinstance(value, (builtins.list, builtins.tuple)):
+            found += _tensors_in(value)
+    return found
+
+
+def _check_devices(op: typing.Any, args: typing.Any, kwargs: typing.Any) -> None:
+    """Raises ATen's error unless all tensors of a call are on one device."""
+    tensors = _tensors_in((*args, *kwargs.values()))
+    for tensor in tensors[1:]:
+        if tensor.device != tensors[0].device:
+            raise builtins.RuntimeError(
+                "Expected all tensors to be on the same device, but found at least two devices, "
+                f"{tensors[0].device} and {tensor.device}! (when checking {op.name()})"
+            )
+
+
+def _written_places(op: typing.Any) -> dict[str, int]:
+    """Returns the name and position of each argument that the operator writes."""
+    return {a.name: i for i, a in builtins.enumerate(op._schema.arguments) if a.alias_info and a.alias_info.is_write}
+
+
+def _written(places: dict[str, int], args: typing.Any, kwargs: typing.Any) -> list[torch.Tensor]:
+    return _tensors_in([args[i] if i < builtins.len(args) else kwargs.get(name) for name, i in places.items()])
+
+
+def _with_computed_offsets(value: typing.Any) -> typing.Any:
+    """Replaces a written view by an equal one, whose offset is computed.
+
+    Inductor compiles a symbolic offset that is read from a view as 0, but a computed one rightly.
+    """
+    from builtins import isinstance, list
+
+    if isinstance(value, list):
+        return [_with_computed_offsets(item) for item in value]
+    may_be_view = value is not None and (value._is_view() or value.is_inference())
+    if not may_be_view or value.layout != torch.strided or not isinstance(value.storage_offset(), torch.SymInt):
+        return value
+    return value.as_strided(value.shape, value.stride(), value.storage_offset() + 1 - 1)
+
+
+def _autograd_kernel(op: typing.Any, below: typing.Any) -> typing.Any:
+    """Returns a kernel that uses the operator's derivative where that serves, and else makes autograd raise."""
+    from builtins import NotImplementedError, RuntimeError, all, any, isinstance, list, staticmethod, tuple, type
+
+    Key, forward_ad, has_kernel = torch._C.DispatchKey, torch.autograd.forward_ad, op.has_kernel_for_dispatch_key
+    has_cpp_derivative = has_kernel(Key.Autograd)
+    # Such an operator needs no Autograd kernel until a derivative is wanted.
+    is_plain = not has_cpp_derivative and any(has_kernel(k) for k in (Key.CPU, Key.CUDA, Key.CompositeExplicitAutograd))
+    returns_aliases, places = any(result.alias_info for result in op._schema.returns), _written_places(op)
+
+    def differentiable(values: typing.Any) -> list[torch.Tensor]:
+        return [tensor for tensor in _tensors_in(values) if tensor.is_floating_point() or tensor.is_complex()]
+
+    def have_tangents(values: typing.Any) -> bool:
+        return any(forward_ad.unpack_dual(tensor).tangent is not None for tensor in differentiable(values))
+
+    class WithoutDerivative(torch.autograd.Function):
+        """Makes `backward` through an output raise. The output is in a list, unless it is written."""
+
+        @staticmethod
+        def forward(ctx: typing.Any, output: typing.Any, *inputs: torch.Tensor) -> typing.Any:
+            if isinstance(output, list):
+                return output[0]
+            ctx.mark_dirty(output)
+            return output
+
+        @staticmethod
+        def backward(ctx: typing.Any, *gradients: typing.Any) -> typing.Any:
+            raise RuntimeError(f"derivative for {op.name()} is not implemented")
+
+    def call_without_derivative(keys: typing.Any, args: typing.Any, kwargs: typing.Any) -> typing.Any:
+        inputs, dirty = differentiable([*args, *kwargs.values()]), differentiable(_written(places, args, kwargs))
+
+        def marked(value: typing.Any) -> typing.Any:
+            if isinstance(value, (list, tuple)):
+                return type(value)(marked(item) for item in value)
+            if not differentiable([value]) or any(value is tensor for tensor in dirty):
+                return value
+            return WithoutDerivative.apply([value], *inputs)
+
+        # A result that autograd took for a view could not be changed in place afterwards.
+        with torch._C._AutoDispatchBelowAutograd() if returns_aliases else torch._C._AutoDispatchBelowADInplaceOrView():
+            result = op.redispatch(keys & below, *args, **kwargs)
+        # torch.func.grad would refuse the function with an error that does not name the operator.
+        if torch._C._are_functorch_transforms_active() and differentiable([dirty, result]):
+            raise RuntimeError(f"derivative for {op.name()} is not implemented")
+        for tensor in dirty:
+            WithoutDerivative.apply(tensor, *(each for each in inputs if each is not tensor))
+        return marked(result)
+
+    def call_with_tangents(keys: typing.Any, has_derivative: bool, args: typing.Any, kwargs: typing.Any) -> typing.Any:
+        """Raises if the call drops the tangents, as the kernel from `register_autograd` does."""
+        message = f"Trying to use forward AD with {op.name()} that does not support it."
+        outputs = differentiable(_written(places, args, kwargs))
+        if has_derivative:
+            result = op._op_dk(Key.Autograd, *args, **kwargs)
+        elif outputs:
+            raise NotImplementedError(message)
+        else:
+            with torch._C._AutoDispatchBelowAutograd():
+                result = op.redispatch(keys & below, *args, **kwargs)
+        outputs += differentiable([result])
+        if outputs and not have_tangents(outputs):
+            raise NotImplementedError(message)
+        return result
+
+    def hides_gradients(value: typing.Any) -> bool:
+        """Whether `register_autograd` would overlook a tensor that requires a gradient."""
+        if not isinstance(value, list) or all(isinstance(item, torch.Tensor) for item in value):
+            return False
+        return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in _tensors_in(value))
+
+    def under_autograd(keys: typing.Any, /, *args: typing.Any, **kwargs: typing.Any) -> typing.Any:
+        values = (*args, *kwargs.values()) if kwargs else args
+        requires_grad = False
+        if torch.is_grad_enabled():
+            for tensor in _tensors_in(values):
+                requires_grad |= tensor.requires_grad
+        has_tangents = forward_ad._current_level >= 0 and have_tangents(values)
+        if is_plain and not (requires_grad or has_tangents):
+            return op.redispatch(keys & below, *args, **kwargs)
+        has_derivative = has_kernel(Key.Autograd)
+        if not has_derivative and has_kernel(Key.CompositeImplicitAutograd):
+            if not has_kernel((keys & torch._C._dispatch_keyset_full_after(Key.BackendSelect)).highestPriorityTypeId()):
+                return op._op_dk(Key.CompositeImplicitAutograd, *args, **kwargs)
+        has_derivative = has_derivative and (has_cpp_derivative or not any(hides_gradients(v) for v in values))
+        if has_tangents:
+            return call_with_tangents(keys, has_derivative, args, kwargs)
+        if has_derivative:
+            return op._op_dk(Key.Autograd, *args, **kwargs)
+        if requires_grad:
+            return call_without_derivative(keys, args, kwargs)
+        return op.redispatch(keys & below, *args, **kwargs)
+
+    return under_autograd
+
+
+def _add_kernels(
+    op: typing.Any, checks_devices: bool = False, has_meta_kernel: bool = False, may_hide_tensors: bool = False
+) -> None:
+    """Registers the kernels that the stable ABI cannot express, because it cannot redispatch.
+
+    They make a missing derivative an error, and tell autograd and torch.compile what is written.
+    They also check devices for kernels from Python, such as that of `register_fake`.
+    """
+    from builtins import enumerate, getattr, tuple
+
+    Key, places = torch._C.DispatchKey, _written_places(op)
+    below_select = torch._C._dispatch_keyset_full_after(Key.BackendSelect)
+    below_autograd = torch._C._after_autograd_keyset
+    if not op.has_kernel_for_dispatch_key(Key.BackendSelect):  # One pass through Python is enough.
+        below_autograd = below_autograd.remove(Key.BackendSelect)
+    under_autograd = _autograd_kernel(op, below_autograd)
+    take_snapshot = torch.library.get_kernel(op, "PythonTLSSnapshot")
+
+    def prepare_traced_call(keys: typing.Any, /, *args: typing.Any, **kwargs: typing.Any) -> typing.Any:
+        """Runs for tensor subclasses and dispatch modes, while fake tensors still have their devices."""
+        if checks_devices:
+            _check_devices(op, args, kwargs)
+        if torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FUNCTIONAL):
+            args = tuple(_with_computed_offsets(v) if i in places.values() else v for i, v in enumerate(args))
+            kwargs = {name: _with_computed_offsets(v) if name in places else v for name, v in kwargs.items()}
+        return take_snapshot.call_boxed(keys, *args, **kwargs)
+
+    def mark_writes(keys: typing.Any, /, *args: typing.Any, **kwargs: typing.Any) -> typing.Any:
+        for tensor in _written(places, args, kwargs):
+            torch.autograd.graph.increment_version(tensor)
+        with torch._C._AutoDispatchBelowADInplaceOrView():
+            return op.redispatch(keys & torch._C._after_ADInplaceOrView_keyset, *args, **kwargs)
+
+    def off_the_cpu(keys: typing.Any, /, *args: typing.Any, **kwargs: typing.Any) -> typing.Any:
+        """Checks devices first. A call with several never goes to the CPU, whose priority is lowest."""
+        _check_devices(op, args, kwargs)
+        return under_autograd(keys, *args, **kwargs)
+
+    def select_backend(keys: typing.Any, /, *args: typing.Any, **kwargs: typing.Any) -> typing.Any:
+        """Serves the calls that have no autograd key, as in inference mode."""
+        if checks_devices:
+            _check_devices(op, args, kwargs)
+        keys = keys & below_select
+        # The dispatcher does not look into nested or optional lists.
+        is_unseen = may_hide_tensors and keys.highestPriorityTypeId() == Key.Undefined
+        if is_unseen and not torch._C._dispatch_tls_is_dispatch_key_excluded(Key.AutogradFunctionality):
+            return under_autograd(keys, *args, **kwargs)
+        return op.redispatch(keys, *args, **kwargs)
+
+    # The key `Autograd` stays free for a derivative.
+    kernels = {"AutogradCPU": under_autograd}
+    for backend in ("CUDA", "XPU", "MPS", "HPU", "XLA", "Lazy", "IPU", "PrivateUse1", "Meta", "Other", "NestedTensor"):
+        kernels[f"Autograd{backend}"] = off_the_cpu if checks_devices else under_autograd
+    if places:
+        kernels["ADInplaceOrView"] = mark_writes
+    if places or checks_devices:
+        kernels["PythonTLSSnapshot"] = prepare_traced_call
+    if may_hide_tensors or (checks_devices and not has_meta_kernel):
+        kernels["BackendSelect"] = select_backend
+    library = torch.library.Library(op.namespace, "FRAGMENT")
+    _libraries.append(library)
+    for key, kernel in kernels.items():
+        if not torch._C._dispatch_has_kernel_for_dispatch_key(op.name(), key):
+            library.impl(op, kernel, key, with_keyset=True)
+    # So that torch.library.impl can still replace them.
+    getattr(torch.library, "_impls", {*()}).difference_update(getattr(library, "_op_impls", ()))
+
+
+_add_kernels(torch.ops.acme.scale.default)
 
 
 def scale(x: torch.Tensor, k: float = 2.0) -> torch.Tensor:

@@ -1,0 +1,69 @@
+// Support code of aten-codegen: what a call needs while torch.compile or torch.export traces it.
+#pragma once
+
+#include <ATen/core/PythonFallbackKernel.h>
+#include <c10/core/impl/TorchDispatchModeTLS.h>
+
+#include "CustomOpsDevices.h"
+
+namespace aten_codegen {
+namespace {
+
+// Whether torch.compile is making its graph functional. Releases without that mode get false.
+template <class Mode, class Key>
+auto has_functional_mode(Mode (*get_mode)(Key)) -> decltype(Key::FUNCTIONAL, true) {
+  return get_mode(Key::FUNCTIONAL).has_value();
+}
+template <class Modes = c10::impl::TorchDispatchModeTLS>
+auto is_functionalizing(int) -> decltype(has_functional_mode(&Modes::get_mode)) {
+  return has_functional_mode(&Modes::get_mode);
+}
+[[maybe_unused]] bool is_functionalizing(long) {
+  return false;
+}
+
+// Inductor compiles a symbolic offset that is read from a written view as 0, but one that is
+// computed rightly. So such a view is replaced by an equal one with a computed offset.
+c10::IValue with_computed_offsets(const c10::IValue& value) {
+  if (value.isList()) {
+    c10::impl::GenericList list(value.toList().elementType());
+    for (const c10::IValue& item : value.toListRef()) {
+      list.push_back(with_computed_offsets(item));
+    }
+    return list;
+  }
+  const at::Tensor view = value.isTensor() ? value.toTensor() : at::Tensor();
+  const bool may_be_view = view.defined() && (view.is_view() || view.is_inference());
+  if (!may_be_view || view.layout() != at::kStrided || !view.sym_storage_offset().is_symbolic()) {
+    return value;
+  }
+  const c10::SymInt offset = view.sym_storage_offset() + 1 - 1;
+  return view.as_strided_symint(view.sym_sizes(), view.sym_strides(), offset);
+}
+
+// The kernel for PythonTLSSnapshot. Only a call with a tensor subclass or a dispatch mode has that
+// key, also in inference mode, and fake tensors still have their devices there.
+template <unsigned Options>
+void prepare_traced_call(const OperatorHandle& op, DispatchKeySet keys, Stack* stack) {
+  if constexpr ((Options & kChecksDevices) != 0) {
+    check_same_device(op, *stack);
+  }
+  if (is_functionalizing(0)) {
+    auto value = stack->end() - op.schema().arguments().size();
+    for (const c10::Argument& argument : op.schema().arguments()) {
+      *value = is_write(argument) ? with_computed_offsets(*value) : *value;
+      ++value;
+    }
+  }
+  const at::impl::MaybeSetTLSOnEntryGuard guard; // What torch needs of this key.
+  const DispatchKeySet below(DispatchKeySet::FULL_AFTER, DispatchKey::PythonTLSSnapshot);
+  op.redispatchBoxed(keys & below, stack);
+}
+
+template <unsigned Options = kNoOptions>
+torch::CppFunction preparing_traced_calls() {
+  return torch::CppFunction::makeFromBoxedFunction<&prepare_traced_call<Options>>();
+}
+
+} // namespace
+} // namespace aten_codegen
