@@ -23,10 +23,9 @@ from codegen.extension.build_record import record_build
 from codegen.extension.compiler_flags import default_ldflags
 from codegen.extension.generating import Generated
 from codegen.extension.torch_access import only_building
-from codegen.extension.trial_load import try_in_fork, try_in_new_process
+from codegen.extension.trial_load import try_for_this_process
 
 _QUIET_SECONDS = 3
-_CAN_FORK = sys.platform == "linux"  # On macOS, system libraries may crash in a fork.
 _attempts = count()
 
 
@@ -76,19 +75,16 @@ def build_and_load(
                 ).stdout
             raise BuildError(_explained(name, output or str(error), generated, folder)) from None
         library = _library_in(folder)
-        if not _CAN_FORK:
-            try_in_new_process(name, library, [])
-        load_library(name, generated, library)
+        load_library(name, generated, library, is_new=True)
         linked = [flag for flag in flags.ldflags if os.path.isfile(flag)]
         record_build(folder, library, linked, started_ns)
 
 
-def load_library(name: str, generated: Generated, library: Path) -> None:
+def load_library(name: str, generated: Generated, library: Path, *, is_new: bool) -> None:
     """Raises RuntimeError if the library lacks a symbol, or would abort this process."""
     import torch
 
-    if _CAN_FORK:
-        try_in_fork(torch, name, library)
+    try_for_this_process(torch, name, library, is_new=is_new)
     try:
         torch.ops.load_library(str(library))
     except OSError as error:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +11,6 @@ from codegen.output.render import Renderer
 from codegen.targets.files import SourceFile
 
 _LOADING = "\ntorch.ops.load_library("
-_UNKNOWN_CLASS = re.compile(r"Unknown custom class type (\w+\.\w+)")
 
 
 def with_import_check(
@@ -24,7 +22,7 @@ def with_import_check(
         found = try_in_new_process(name, library, sorted({each.namespace for each in operators}))
     except WouldAbort as error:
         # Another package may register that class.
-        found, needed = Registered([], [], []), _UNKNOWN_CLASS.findall(str(error))[:1]
+        found, needed = Registered([], [], []), error.unknown_classes
         if not needed:
             raise
     context = {

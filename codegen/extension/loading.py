@@ -88,7 +88,7 @@ def load(
         manager.commit()
         with locked(folder):
             if library := up_to_date_library(folder):
-                load_library(name, generated, library)
+                load_library(name, generated, library, is_new=False)
             else:
                 build_and_load(name, generated, folder, flags, verbose)
             record = read_record(folder)

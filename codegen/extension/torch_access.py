@@ -84,6 +84,15 @@ def class_names() -> set[str]:
     return {name.removeprefix(prefix) for name in types if name.startswith(prefix)}
 
 
+def has_class(name: str) -> bool:
+    find = private("torch._C", "_get_custom_class_python_wrapper")
+    try:
+        find(*name.split("."))
+    except RuntimeError:
+        return False
+    return True
+
+
 def has_torch_library(namespace: str) -> bool:
     """Whether a TORCH_LIBRARY block has the namespace, so that a second one would fail."""
     try:

@@ -18,9 +18,12 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
+from codegen.extension.torch_access import has_class
 from codegen.extension.trial_child import SURVIVED, load_in_fork
 
-_NEEDS_THE_PARENT = re.compile("initialization error|in forked subprocess")  # As CUDA does.
+_CAN_FORK = sys.platform == "linux"  # On macOS, system libraries may crash in a fork.
+_CUDA_IN_A_FORK = re.compile("initialization error|in forked subprocess")
+_UNKNOWN_CLASS = re.compile(r"Unknown custom class type (\w+\.\w+)")
 _NOISE = ("terminate called", "frame #", "Exception raised from", "<omitting")
 _IN_A_NEW_PROCESS = """
 import json, sys
@@ -40,6 +43,7 @@ class WouldAbort(RuntimeError):
             lines.append("note: remove your own m.def() and m.impl() of what is generated now")
         if "Only a single TORCH_LIBRARY" in output:
             lines.append("note: write TORCH_LIBRARY_FRAGMENT, or STABLE_TORCH_LIBRARY_FRAGMENT")
+        self.unknown_classes: list[str] = _UNKNOWN_CLASS.findall(output)[:1]
         super().__init__("\n".join([f"loading '{name}' would abort Python:", *lines]))
 
 
@@ -49,6 +53,19 @@ class Registered(NamedTuple):
     operators: list[str]
     namespaces: list[str]  # Those of TORCH_LIBRARY, as against TORCH_LIBRARY_FRAGMENT.
     classes: list[str]
+
+
+def try_for_this_process(torch: Any, name: str, library: Path, *, is_new: bool) -> None:
+    """Raises WouldAbort. A new process is slow to start, and so tries only a new library."""
+    if _CAN_FORK:
+        with suppress(OSError):  # A large process may be denied a fork.
+            return _try_in_fork(torch, name, library)
+    try:
+        if is_new:
+            try_in_new_process(name, library, [])
+    except WouldAbort as error:
+        if not any(map(has_class, error.unknown_classes)):
+            raise
 
 
 def try_in_new_process(name: str, library: Path, namespaces: list[str]) -> Registered:
@@ -61,7 +78,7 @@ def try_in_new_process(name: str, library: Path, namespaces: list[str]) -> Regis
     return Registered(*json.loads(child.stdout.partition(SURVIVED)[2].splitlines()[0]))
 
 
-def try_in_fork(torch: Any, name: str, library: Path) -> None:
+def _try_in_fork(torch: Any, name: str, library: Path) -> None:
     """Raises WouldAbort. A fork has all that this process has registered, and starts at once."""
     with TemporaryFile() as log:
         with warnings.catch_warnings():
@@ -74,5 +91,6 @@ def try_in_fork(torch: Any, name: str, library: Path) -> None:
             status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         log.seek(0)
         output = log.read().decode(errors="replace")
-    if not (SURVIVED in output or status == -signal.SIGALRM or _NEEDS_THE_PARENT.search(output)):
+    needs_cuda = (torch.version.cuda or torch.version.hip) and _CUDA_IN_A_FORK.search(output)
+    if not (SURVIVED in output or status == -signal.SIGALRM or needs_cuda):
         raise WouldAbort(name, output or f"it ended with status {status}")

@@ -11,7 +11,7 @@ import pytest
 import torch
 
 import codegen
-from codegen.extension import building, loading
+from codegen.extension import loading, trial_load
 from tests.support.commands import run, write
 
 OPS = "- func: life::answer(Tensor x) -> int\n  dispatch: {CPU: life::answer}\n"
@@ -172,7 +172,7 @@ def test_a_kernel_whose_signature_torch_rejects(tmp_path):
 
 
 def test_without_fork_a_new_process_tries_the_library(tmp_path, monkeypatch):
-    monkeypatch.setattr(building, "_CAN_FORK", False)
+    monkeypatch.setattr(trial_load, "_CAN_FORK", False)
     header = 'STABLE_TORCH_LIBRARY(unforked, m) { m.def("answer(Tensor x) -> int"); }'
     files = stable_project(tmp_path, "unforked", header)
     with pytest.raises(RuntimeError, match=r"(?s)would abort.*multiple times"):

@@ -269,6 +269,17 @@ def test_no_wheel_is_built_that_would_abort(tmp_path):
     assert "Traceback" not in failed.stderr and not list(tmp_path.rglob("*.so"))
 
 
+def test_a_wheel_may_name_a_class_of_another_package(tmp_path):
+    write(tmp_path / "setup.py", STABLE_SETUP.replace(', "kernels.py"', ""))
+    write(tmp_path / "ops.yaml", "- func: acme::f() -> ()\n  dispatch: {}")
+    write(tmp_path / "own.cpp", OWN_LIBRARY.replace("d()", "d(__torch__.torch.classes.far.Box b)"))
+    run(sys.executable, "setup.py", "build_ext", "--inplace", cwd=tmp_path)
+    failed = run(sys.executable, "-c", "import acme", cwd=tmp_path, check=False)
+    assert (
+        failed.returncode == 1 and "ImportError: acme needs torch.classes.far.Box" in failed.stderr
+    )
+
+
 def test_an_old_setuptools_is_named(monkeypatch):
     monkeypatch.setattr("setuptools.__version__", "65.5.0")
     with pytest.raises(SystemExit, match=r"needs setuptools 70\.1 or later, not 65\.5\.0"):

@@ -22,6 +22,10 @@ OPS = """
   dispatch: {CPU: meta/which.cpp::limits::which, Meta: cpu/which.cpp::limits::which}
 - func: limits::clear_(Tensor(a!) x) -> ()
   dispatch: {CPU: "::clear"}
+- func: limits::clear_to(Tensor x, *, Tensor(a!) out) -> ()
+  dispatch: {CPU: "::clear_out"}
+- func: limits::wipe_to(Tensor x, *, Tensor(a!) out) -> Tensor(a!)
+  dispatch: {CPU: "::wipe_out", Meta: "::wipe_out"}
 - func: limits::wipe_(Tensor(a!) x) -> Tensor(a!)
   dispatch: {CPU: "::wipe", Meta: "::wipe"}
 """
@@ -35,6 +39,8 @@ static std::vector<Tensor> ways(Tensor given, Tensor b, std::vector<int64_t> siz
   return results;
 }
 static void clear(Tensor x) { torch::stable::zero_(x); }
+static void clear_out(Tensor, Tensor out) { clear(out); }
+static Tensor wipe_out(Tensor, Tensor out) { return torch::stable::zero_(out); }
 static Tensor wipe(Tensor x) { return torch::stable::zero_(x); }
 """
 WHICH = "namespace limits { namespace { int64_t which(torch::stable::Tensor) { return %d; } } }"
@@ -51,7 +57,7 @@ def limits(tmp_path_factory):
     sources = [write(folder / "ways.cpp", KERNELS.replace("WAYS", ways))]
     sources += [write(folder / n / "which.cpp", WHICH % len(n)) for n in ("cpu", "meta")]
     ops = write(folder / "ops.yaml", OPS)
-    with pytest.warns(UserWarning, match="torch.compile will fail on 'limits::wipe_'"):
+    with pytest.warns(UserWarning, match=r"torch.compile will fail on 'limits::wipe_(to)?'"):
         return codegen.load(
             "limits", ops, sources, stable=True, build_directory=folder, extra_cflags=["-O0"]
         )
@@ -81,6 +87,9 @@ def test_only_the_operator_that_returns_nothing_compiles(limits):
     assert compiled(limits.clear_).item() == 1
     with pytest.raises(RuntimeError, match="alias"):
         compiled(limits.wipe_)
+    assert compiled(lambda x: limits.clear_to(x + 1, out=x)).item() == 1
+    with pytest.raises(RuntimeError, match="alias"):
+        compiled(lambda x: limits.wipe_to(x + 1, out=x))
 
 
 @pytest.mark.parametrize("release", RELEASES)

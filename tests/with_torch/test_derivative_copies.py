@@ -77,6 +77,12 @@ KEPT = {
         define(lambda g: g * c.gain)
         c.base = 9""",
     "later helper": "c = 7\ndefine(lambda g: h(g))\ndef h(g): return g * c * D\nc, D = 9, 1",
+    "later helper beside a touchy object": """
+        class Touchy:
+            args = property(lambda self: 1 / 0)
+        other = Touchy()
+        define(lambda g: h(g))
+        def h(g): return g * 7""",
     "later inner helper": """
         def make(c):
             define(lambda g: h(g))
@@ -291,6 +297,20 @@ def test_under_load_a_name_may_be_bound_after_loading(tmp_path):
     (derivative,) = loaded(kernel)
     kernel.source.function.__globals__["ops"] = sys
     assert derivative(0) == sys.maxsize
+
+
+def test_cells_of_a_notebook():
+    """A cell has no file, and each of its statements is compiled alone."""
+    script = f"""
+import ast, linecache
+from codegen.extension.generating import generate_extension
+cell = {HEAD!r} + "c = 7\\nk = define(lambda g: math.floor(g) * c)\\nc = 9\\n"
+linecache.cache["/cell.py"] = len(cell), None, cell.splitlines(True), "/cell.py"
+for statement in ast.parse(cell).body:
+    exec(compile(ast.Module([statement], []), "/cell.py", "exec"))
+made = generate_extension("a", k, [], library="a.so")
+print(made.derivatives[0](1), "c=7" in made.texts["a.py"])"""
+    assert run(sys.executable, "-c", script).stdout == "7 True\n"
 
 
 def test_a_target_without_python_ignores_the_derivative(tmp_path):

@@ -6,6 +6,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from inspect import isgetsetdescriptor, ismemberdescriptor
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -68,7 +69,13 @@ class Watch:
 
     def _instance_readers(self, value: object) -> Iterator[_Reader]:
         kind, own = type(value), getattr(value, "__dict__", {})
-        links = tuple(getattr(value, n) for n in _LINKS if n in own or hasattr(kind, n))
+        # No property is evaluated, because it may raise or be slow.
+        members = (
+            n
+            for n in _LINKS
+            if isgetsetdescriptor(d := getattr(kind, n, 0)) or ismemberdescriptor(d)
+        )
+        links = (*map(own.get, _LINKS), *(getattr(value, name, None) for name in members))
         yield lambda: (kind, *links)
         if self._libraries.has_module(kind.__module__) and not is_instance(
             value, "torch.nn", "Module"

@@ -214,7 +214,7 @@ class Snapshot:
 
         def noted(scope: dict[str, Any]) -> dict[str, tuple[object, Watch | None]]:
             def watch(value: object) -> Watch | None:
-                is_beside = getattr(value, "__globals__", None) is function.__globals__
+                is_beside = inspect.isfunction(value) and value.__globals__ is function.__globals__
                 return None if is_beside else Watch(value, self.libraries)
 
             return {n: (v, watch(v)) for n, v in scope.items() if not n.startswith("__")}

@@ -194,3 +194,10 @@ def test_a_private_kernel_cannot_be_linked_to(tmp_path):
     for more, message in ([], "pass it with --sources"), (["--sources", *sources], "is private to"):
         status, _, err = command(*flags, *more)
         assert status == 1 and message in err
+
+
+def test_the_key_named_needs_a_release_with_named_tensors(tmp_path):
+    schemas = schema_folder(tmp_path, "- func: mH(Tensor x) -> Tensor")
+    path = write(tmp_path / "k.yaml", SCALE.replace("CPU", "Named"))
+    outcome = command("validate", "--target", "dispatcher", "-s", schemas, "--custom-ops", path)
+    assert outcome.status == 1 and "has no dispatch key 'Named'" in outcome.err
