@@ -145,7 +145,7 @@ void call_with_tangents(
 }
 
 // Uses the operator's derivative where that serves, and else makes autograd raise.
-void call_under_autograd(
+[[maybe_unused]] void call_under_autograd(
     const OperatorHandle& op, DispatchKeySet keys, unsigned options, Stack* stack) {
   const DispatchKeySet below = keys & c10::after_autograd_keyset;
   bool has_derivative = op.hasKernelForDispatchKey(DispatchKey::Autograd);

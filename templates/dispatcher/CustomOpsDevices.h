@@ -10,7 +10,7 @@
 namespace aten_codegen {
 namespace {
 
-void check_same_device(const OperatorHandle& op, const Stack& stack) {
+[[maybe_unused]] void check_same_device(const OperatorHandle& op, const Stack& stack) {
   std::optional<at::Device> common;
   const c10::Argument* declared = op.schema().arguments().data();
   for (const c10::IValue& value : arguments_of(op, stack)) {

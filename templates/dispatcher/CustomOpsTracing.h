@@ -24,7 +24,7 @@ auto is_functionalizing(int) -> decltype(has_functional_mode(&Modes::get_mode)) 
 
 // Inductor compiles a symbolic offset that is read from a written view as 0, but one that is
 // computed rightly. So such a view is replaced by an equal one with a computed offset.
-c10::IValue with_computed_offsets(const c10::IValue& value) {
+[[maybe_unused]] c10::IValue with_computed_offsets(const c10::IValue& value) {
   if (value.isList()) {
     c10::impl::GenericList list(value.toList().elementType());
     for (const c10::IValue& item : value.toListRef()) {
