@@ -109,7 +109,7 @@ def dispatch_rows(function: NativeFunction) -> Sequence[Dispatch]:
 
 
 def _kernel(function: NativeFunction, row: Dispatch, operator: Operator) -> CustomKernel:
-    written = operator.written_as(row.kernel)
+    written = operator.written_as(row.kernel, row.file)
     theirs = _declared(function, row, written)
     # Wrappers and the dispatcher take a symbolic result as it is.
     is_symbolic = written and "SymInt" in written.result

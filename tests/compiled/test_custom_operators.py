@@ -127,3 +127,13 @@ def test_both_targets_through_cmake(tmp_path):
             "print(shop.both(torch.tensor(5))[1].item(), hasattr(shop, 'scale'))"
         )
         assert run(sys.executable, "-c", script, cwd=tmp_path).stdout == "6 False\n"
+
+
+def test_each_key_gets_the_private_kernel_of_its_file(tmp_path):
+    entry = "- func: apart::which(Tensor x) -> int\n  dispatch:\n"
+    entry += "    CPU: one/k.cpp::apart::which\n    Meta: three/k.cpp::apart::which"
+    text = "namespace apart { static int64_t which(at::Tensor) { return %d; } }"
+    sources = [write(tmp_path / name / "k.cpp", text % len(name)) for name in ("three", "one")]
+    ops = write(tmp_path / "ops.yaml", entry)
+    apart = codegen.load("apart", ops, sources, build_directory=tmp_path, extra_cflags=["-O0"])
+    assert [apart.which(torch.ones(1, device=device)) for device in ("cpu", "meta")] == [3, 5]
