@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import functools
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import product
 from typing import Any
 
 from codegen.cpp.names import KEYWORDS
+from codegen.diagnostics import Position
 from codegen.lang.frontend.builder import Builder, Tables
 from codegen.lang.frontend.declaration import Declaration
 from codegen.lang.frontend.derivatives import Derivative, derivative_of
@@ -18,6 +20,8 @@ from codegen.lang.frontend.source import FunctionSource, defining_scope
 from codegen.lang.frontend.tensor_types import ELEMENT_TYPES
 from codegen.lang.ir.text import function_text
 from codegen.lang.limits import deep_recursion
+from codegen.lang.passes.simplifying import simplified
+from codegen.lang.passes.threads import without_unproved_pranges
 from codegen.lang.plain import call_in_python
 from codegen.lang.schemas import schemas_of
 from codegen.model.schema import OperatorName
@@ -56,6 +60,7 @@ class PythonKernel:
                 kinds: KernelLowering(source, declaration, kinds, builder).lowered()
                 for kinds, builder in builders.items()
             }
+            self._simplify()
         # Also those of its macros.
         self.files = [source.path, *(path for each in builders.values() for path in each.files)]
 
@@ -76,6 +81,16 @@ class PythonKernel:
 
     def __repr__(self) -> str:
         return f"<kernel {self.schema}>"
+
+    def _simplify(self) -> None:
+        """Removes the checks that cannot fail, and warns of each prange that gets no threads."""
+        reasons: dict[Position, str] = {}
+        for function in self.bodies.values():
+            function.body = simplified(function)
+            function.body = without_unproved_pranges(function, reasons)
+        for place, reason in reasons.items():
+            message = f"this prange of {self.name.qualified} runs on one thread, because {reason}"
+            warnings.warn_explicit(message, UserWarning, place.file, place.line or 0)
 
     def _check_name(self) -> None:
         definition, fault = self.source.definition, self.source.fault

@@ -10,6 +10,7 @@ NESTING = 2000  # Of expressions and macros together. Each `+` of a long sum is 
 INLINED_MACROS = 10_000
 LOCAL_ELEMENTS = 8192  # Of all local arrays together, which are on the stack.
 TABLE_ELEMENTS = 65_536
+LARGEST_SIZE = 2**40 - 1  # Proofs rest on it, and `check_sizes` in KernelSupport.h enforces it.
 # A deeper expression gets a variable. Compilers limit brackets, and printing recurses.
 EXPRESSION_DEPTH = 32
 _FRAMES_FOR_A_LEVEL = 8

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import builtins
+import ast
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
@@ -56,7 +56,9 @@ def call_in_python(
     if declaration.leader:
         shape = tuple(values[declaration.leader].shape)
         leading = shape[: len(shape) - len(tensors[declaration.leader].sizes)]
-    function, result = _seeing(function, _sizes(declaration, values)), None
+    nodes = ast.walk(declaration.source.definition)
+    called = {ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)}
+    function, result = _seeing(function, _sizes(declaration, values), called), None
     for index in product(*map(range, leading)):
         slices = {
             name: Elements(values[name], index if type_.is_mapped else ())
@@ -81,10 +83,12 @@ def _sizes(declaration: Declaration, values: Mapping[str, Any]) -> dict[str, int
     return sizes
 
 
-def _seeing(function: Callable[..., Any], sizes: Mapping[str, int]) -> Callable[..., Any]:
-    """Returns a copy in which the sizes are globals, unless their names mean something else."""
-    new = {name: size for name, size in sizes.items() if not hasattr(builtins, name)}
-    scope = {**new, **function.__globals__}
+def _seeing(
+    function: Callable[..., Any], sizes: Mapping[str, int], called: set[str]
+) -> Callable[..., Any]:
+    """Returns a copy in which the sizes are globals, unless their names mean functions."""
+    scope = dict(function.__globals__)
+    scope |= {name: size for name, size in sizes.items() if name not in called}
     return FunctionType(function.__code__, scope, closure=function.__closure__)
 
 

@@ -1,57 +1,12 @@
-// Support code of aten-codegen: runs the body of a kernel written in Python over its slices, and
-// shares large work among a runtime's threads. Whatever runs returns an error's message, or null.
+// Support code of aten-codegen: runs the body of a kernel written in Python over its slices.
+// Whatever runs returns an error's message, or null.
 #pragma once
 
 #include "KernelLoops.h"
 #include "KernelTensors.h"
-#include "KernelVectors.h"
+#include "KernelThreads.h"
 
 namespace aten_codegen::py {
-
-// A callable that takes a range of iterations, without its type.
-struct Work {
-  template <class Callable>
-  static Work of(const Callable& callable) {
-    return {&callable, [](const void* state, int64_t from, int64_t to) -> const char* {
-              return (*static_cast<const Callable*>(state))(from, to);
-            }};
-  }
-  const char* operator()(int64_t from, int64_t to) const {
-    return call(state, from, to);
-  }
-
-  const void* state;
-  const char* (*call)(const void*, int64_t, int64_t);
-};
-
-// Runs `count` iterations in pieces of at least `grain`. Null if a runtime has no threads.
-using Threads = const char* (*)(int64_t count, int64_t grain, Work work);
-
-// What one call of a body is to do.
-struct Part {
-  Threads threads;
-  int64_t* length; // Where the length of the bounded outputs goes.
-  int64_t first = 0, last = 0; // The slices.
-};
-
-// How many iterations of `cost` statements are worth a thread. ATen's grain has as many elements.
-inline int64_t grain_of(double cost) {
-  return int64_t(32768 / max(1.0, cost)) + 1;
-}
-
-// A loop over `prange`. `piece` runs it from one value of its counter to another.
-template <bool Fastmath, bool Dense, class Piece>
-[[gnu::noinline]] const char* in_parallel(
-    const Part& part, int64_t start, int64_t stop, int64_t step, double cost, const Piece& piece) {
-  const int64_t count = start < stop ? (uint64_t(subtract(stop, start)) - 1) / step + 1 : 0;
-  const auto iterations = [&](int64_t from, int64_t to) {
-    const int64_t end = to == count ? stop : add(start, multiply(to, step));
-    return with_vectors<Fastmath, Dense>(piece, add(start, multiply(from, step)), end);
-  };
-  const bool is_shared = part.threads && count / 2 >= grain_of(cost);
-  return is_shared ? part.threads(count, grain_of(cost), Work::of(iterations))
-                   : iterations(0, count);
-}
 
 // A body's arguments are views and numbers. Each of these has a form for both.
 template <class Number>

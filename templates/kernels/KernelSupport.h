@@ -89,11 +89,11 @@ constexpr T max(T a, T b) {
 constexpr bool fits_int(double value) {
   return value >= -0x1p63 && value < 0x1p63;
 }
-constexpr int64_t from_end_if_negative(int64_t index, int64_t size) {
+constexpr int64_t from_end(int64_t index, int64_t size) {
   return index < 0 ? index + size : index;
 }
 constexpr bool is_index(int64_t index, int64_t size) {
-  return uint64_t(index) < uint64_t(size);
+  return uint64_t(from_end(index, size)) < uint64_t(size);
 }
 
 // The next value of a range, or `stop`. It never overflows.
@@ -116,6 +116,12 @@ Size divide(const Size& a, const Size& b) {
     return Size(0);
   }
   return a >= 0 ? a / b : (a - b + 1) / b;
+}
+
+// Returns an error's message for a size above those that the generator's proofs assume.
+template <class... Sizes>
+constexpr const char* check_sizes(Sizes... sizes) {
+  return ((sizes < int64_t(1) << 40) && ...) ? nullptr : "a size is too large";
 }
 
 template <class To, class From>

@@ -2,7 +2,6 @@
 // Sizes stay symbolic, so this is also the shape function for torch.compile and torch.export.
 #pragma once
 
-#include <ATen/MemoryOverlap.h>
 #include <ATen/Parallel.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/native/Resize.h>
@@ -11,6 +10,7 @@
 #include <atomic>
 #include <initializer_list>
 
+#include "KernelOverlap.h"
 #include "KernelRunning.h"
 
 namespace aten_codegen::py {
@@ -109,16 +109,12 @@ struct ATen {
     if (!computes || written.numel() == 0) {
       return true;
     }
+    TORCH_CHECK(!may_overlap_itself(written), op, ": elements of '", name, "' share their memory");
     for (const Tensor* other : others) {
-      if (other && other->numel() > 0) {
-        const auto overlap = at::get_overlap_status(written, *other);
-        TORCH_CHECK(
-            overlap != at::MemOverlapStatus::Full && overlap != at::MemOverlapStatus::Partial &&
-                written.const_data_ptr() != other->const_data_ptr(),
-            op, ": '", name, "' shares memory with another argument");
-      }
+      TORCH_CHECK(
+          !other || other->numel() == 0 || !may_overlap(written, *other), op, ": '", name,
+          "' shares memory with another argument");
     }
-    at::assert_no_internal_overlap(written);
     return true;
   }
 

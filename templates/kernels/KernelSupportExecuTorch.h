@@ -92,8 +92,15 @@ struct ExecuTorch {
     return require(size(tensor, dimension) == expected, name, "has the wrong size for ", label);
   }
 
-  bool is_apart(const char*, const Tensor&, Others) const {
-    return true; // The memory plan sees to it.
+  // ExecuTorch's tensors have no gaps.
+  bool is_apart(const char* name, const Tensor& written, Others others) const {
+    const auto start = std::uintptr_t(written.const_data_ptr()), end = start + written.nbytes();
+    const auto meets = [&](const Tensor* other) {
+      const auto its = std::uintptr_t(other ? other->const_data_ptr() : nullptr);
+      return other && max(start, its) < min<std::uintptr_t>(end, its + other->nbytes());
+    };
+    const bool is_shared = std::any_of(others.begin(), others.end(), meets);
+    return require(!is_shared, name, "shares memory with another argument");
   }
 
   bool prepare(
@@ -103,9 +110,10 @@ struct ExecuTorch {
       Shape leading,
       std::initializer_list<Size> own,
       bool /*is_bounded*/,
-      Others) const {
+      Others others) const {
     return require(out.scalar_type() == dtype, name, "has the wrong dtype") &&
-        require(resize(out, leading, own), name, "cannot take the result's shape");
+        require(resize(out, leading, own), name, "cannot take the result's shape") &&
+        is_apart(name, out, others);
   }
 
   void shorten(Tensor& out, int64_t length) const {

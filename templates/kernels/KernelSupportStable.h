@@ -6,6 +6,7 @@
 
 #include <atomic>
 
+#include "KernelOverlap.h"
 #include "KernelRunning.h"
 
 namespace aten_codegen::py {
@@ -95,21 +96,16 @@ struct ATEN_CODEGEN_HIDDEN Stable {
     return true;
   }
 
-  // As in ATen, only tensors without gaps are known to overlap in part.
   bool is_apart(const char* name, const Tensor& written, Others others) const {
     if (written.numel() == 0) {
       return true;
     }
-    const Extent own(written);
-    STD_TORCH_CHECK(!own.repeats, op, ": elements of '", name, "' share their memory");
+    STD_TORCH_CHECK(
+        !may_overlap_itself(written), op, ": elements of '", name, "' share their memory");
     for (const Tensor* other : others) {
-      if (other && other->numel() > 0) {
-        const Extent its(*other);
-        const bool meets = own.is_full && its.is_full && own.start < its.end && its.start < own.end;
-        STD_TORCH_CHECK(
-            !meets && own.start != its.start, op, ": '", name,
-            "' shares memory with another argument");
-      }
+      STD_TORCH_CHECK(
+          !other || other->numel() == 0 || !may_overlap(written, *other), op, ": '", name,
+          "' shares memory with another argument");
     }
     return true;
   }
@@ -152,21 +148,6 @@ struct ATEN_CODEGEN_HIDDEN Stable {
   }
 
  private:
-  struct Extent {
-    explicit Extent(const Tensor& tensor) : start(std::uintptr_t(tensor.const_data_ptr())) {
-      const Shape sizes = tensor.sizes(), strides = tensor.strides();
-      int64_t span = 1;
-      for (size_t d = 0; d < sizes.size(); ++d) {
-        span += (sizes[d] - 1) * strides[d];
-        repeats |= sizes[d] > 1 && strides[d] == 0;
-      }
-      end = start + span * tensor.element_size();
-      is_full = span <= tensor.numel();
-    }
-    std::uintptr_t start, end;
-    bool is_full, repeats = false;
-  };
-
   static Tensor empty(Shape sizes, Dtype dtype) {
     std::vector<int64_t> strides(sizes.size(), 1);
     for (size_t d = sizes.size(); d > 1; --d) {

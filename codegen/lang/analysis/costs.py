@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import reduce
 
 from codegen.lang import ir
-from codegen.lang.analysis.proofs import bounds_of
 from codegen.lang.ir.folding import converted, operation
 
 _UNKNOWN_ITERATIONS = 16.0
@@ -27,11 +26,12 @@ def cost_of(block: ir.Block, known: set[ir.Var]) -> ir.Expr:
 
 def _iterations(loop: ir.For | ir.While, known: set[ir.Var]) -> ir.Expr:
     """A loop whose end is not known yet is taken to run over the largest size."""
-    if isinstance(loop, ir.For) and bounds_of(loop.stop):
+    if isinstance(loop, ir.For):
         end = loop.stop if loop.step != ir.Const(-1) else loop.start
-        if bounds_of(end) and known.issuperset(
-            p for p in ir.parts_of(end) if isinstance(p, ir.Var)
-        ):
+        parts = list(ir.parts_of(end))
+        is_linear = all(p.name in "+-*" for p in parts if isinstance(p, ir.Op))  # It cannot fail.
+        variables = {part for part in parts if isinstance(part, ir.Var)}
+        if ir.is_fixed(end) and is_linear and variables <= known:
             return converted(end, "float")
     sizes = [converted(size, "float") for size in sorted(known, key=lambda size: size.name)]
     least: ir.Expr = ir.Const(_UNKNOWN_ITERATIONS)

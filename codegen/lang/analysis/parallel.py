@@ -1,52 +1,104 @@
-"""Finds the loops over `prange` whose iterations plainly depend on each other."""
+"""Proves that the iterations of a loop may run at the same time, or says why they may not."""
 
 from __future__ import annotations
 
+from collections import Counter
+from itertools import product
+from typing import NamedTuple
+
 from codegen.lang import ir
+from codegen.lang.analysis.accumulators import accumulators
+from codegen.lang.analysis.facts import State
+from codegen.lang.analysis.polynomials import Polynomial
+from codegen.lang.analysis.ranges import Ranges
+
+_MOST_ACCESSES = 48  # Of one tensor, that are compared in pairs.
 
 
-def why_not_parallel(loop: ir.For, outer: set[ir.TensorVar], has_exit: bool) -> str:
-    """`outer` has the tensors and arrays that exist before it. `has_exit` is for a macro's."""
+class _Access(NamedTuple):
+    indices: tuple[Polynomial, ...]
+    is_store: bool
+    known: State  # What holds there.
+
+
+def why_not_parallel(
+    loop: ir.For, ranges: Ranges, mentions: Counter[ir.Var | ir.TensorVar]
+) -> str | None:
+    """`ranges` is at the start of the loop, and `mentions` counts those of the whole kernel."""
     if not (isinstance(loop.step, ir.Const) and loop.step.value > 0):
-        return "the step of a prange must be a positive constant"
-    if has_exit or any(jump != "continue" for jump in ir.jumps_out_of(loop.body)):
-        return "'break' and 'return' cannot leave a prange"
-    for tensor in ir.written_in(loop.body) & outer:
-        if isinstance(tensor, ir.TensorVar) and tensor.storage == "local":
-            return f"the threads of this prange would share the array '{tensor.name}'"
-    varying: set[object] = {loop.counter}
-    while True:
-        count, shared = len(varying), _same_stores(loop.body, varying, is_conditional=False)
-        if len(varying) == count:
-            return (
-                f"each iteration of this prange writes one element of '{shared[0]}'"
-                if shared
-                else ""
-            )
+        return "its step is not a positive constant"
+    if ir.jumps_out_of(loop.body) - {"continue"}:
+        return "'break' or 'return' leaves it"
+    written, reduced = ir.written_in(loop.body), accumulators(loop)
+    for each, count in ir.mentions(loop.body).items():
+        if each not in written or count == mentions[each] or each in reduced:
+            continue
+        if isinstance(each, ir.Var):
+            forms = ", ".join(f.format(each.name) for f in ("{} += v", "{} *= v", "min({}, v)"))
+            return f"its iterations share '{each.name}', and not only as in {forms} or max"
+        if each.storage == "local":
+            return f"its iterations share the array '{each.name}'"
+    tensors = {t for t in written if isinstance(t, ir.TensorVar) and t.storage == "argument"}
+    with ranges.iteration(loop) as first:
+        earlier = _accesses(loop, tensors, ranges)
+    with ranges.iteration(loop) as second:
+        ranges.add(second - first - 1)
+        later = _accesses(loop, tensors, ranges)
+    for tensor, own in earlier.items():
+        if problem := _clash(own, later.get(tensor, []), second - first, ranges):
+            return problem.format(tensor.name)
+    return None
 
 
-def _same_stores(block: ir.Block, varying: set[object], is_conditional: bool) -> list[str]:
-    """Returns the tensors that all iterations write at one place. Adds to `varying`."""
-    found = []
-    for statement in block:
-        parts = ir.read_by(statement)
-        if isinstance(statement, ir.Store) and statement.target.tensor.storage != "local":
-            parts = [part for index in statement.target.indices for part in ir.parts_of(index)]
-        varies = is_conditional or any(
-            (part.tensor if isinstance(part, ir.Load) else part) in varying for part in parts
-        )
-        match statement:
-            case ir.Assign(target) | ir.For(target) if varies:
-                varying.add(target)
-            case ir.Store(ir.Load(tensor)) | ir.Fill(tensor) if tensor.storage == "local":
-                varying.update([tensor] if varies else [])
-            case ir.Store(ir.Load(tensor)) if not varies:
-                found.append(tensor.name)
-        for inner in ir.blocks_of(statement):
-            found += _same_stores(
-                inner,
-                varying,
-                varies if isinstance(statement, (ir.If, ir.While)) else is_conditional,
-            )
-        is_conditional |= varies and bool(ir.jumps_out_of([statement]))
+def _accesses(
+    loop: ir.For, tensors: set[ir.TensorVar], ranges: Ranges
+) -> dict[ir.TensorVar, list[_Access]]:
+    found: dict[ir.TensorVar, list[_Access]] = {}
+
+    def visit(statement: ir.Statement) -> ir.Statement:
+        stored = [(statement.target, True)] if isinstance(statement, ir.Store) else []
+        for element, is_store in [*stored, *((part, False) for part in ir.read_by(statement))]:
+            if isinstance(element, ir.Load) and element.tensor in tensors:
+                own = found.setdefault(element.tensor, [])
+                indices = tuple(map(ranges.value, element.indices))
+                known = dict(ranges.state) if len(own) < _MOST_ACCESSES else {}
+                own.append(_Access(indices, is_store, known))
+        return statement
+
+    ranges.walk(loop.body, visit)
     return found
+
+
+def _clash(
+    earlier: list[_Access], later: list[_Access], distance: Polynomial, ranges: Ranges
+) -> str | None:
+    """Compares the accesses of two iterations, whose numbers differ by `distance`."""
+    for d in range(len(earlier[0].indices)):  # As in `out[i, j]`, where all have the same `i`.
+        first, second = ({each.indices[d] for each in side} for side in (earlier, later))
+        if len(first) == len(second) == 1:
+            gap = second.pop() - first.pop()
+            line = gap.split(distance.newest)
+            if line and line[0].constant and gap == distance * line[0]:
+                return None
+    if len(earlier) > _MOST_ACCESSES:
+        return "it uses too many elements of '{}' to compare them"
+    pairs = [(a, b) for a, b in product(earlier, later) if a.is_store or b.is_store]
+    for a, b in sorted(pairs, key=lambda pair: pair[0].is_store != pair[1].is_store):
+        if not _are_apart(a, b, distance, ranges):
+            if a.is_store and b.is_store:
+                return "two iterations may write the same element of '{}'"
+            return "one iteration may read an element of '{}' that another writes"
+    return None
+
+
+def _are_apart(a: _Access, b: _Access, distance: Polynomial, ranges: Ranges) -> bool:
+    gaps = [second - first for first, second in zip(a.indices, b.indices, strict=True)]
+    differences = [gap * sign - 1 for gap in gaps for sign in (1, -1)]
+    with ranges.scope():
+        ranges.include(a.known)
+        ranges.include(b.known)
+        if any(map(ranges.proves, differences)):
+            return True
+        # `out[i // 8, i % 8]` needs all its indices: suppose them equal, and find a contradiction.
+        ranges.add(*gaps, *(-gap for gap in gaps))
+        return any(map(ranges.proves, [*differences, -distance]))

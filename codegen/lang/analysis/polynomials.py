@@ -2,73 +2,94 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import reduce
+from operator import attrgetter
 
 from codegen.lang import ir
-from codegen.lang.ir.folding import operation
 
-# Its factors, each with its power. A factor is a variable, or an expression such as `d // 2`.
-Monomial = frozenset[tuple[ir.Expr, int]]
+Limits = tuple[int, int]  # The least and the greatest value.
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
+class Atom:
+    """An integer that is no sum or product of others, such as a size, a counter or `i // 8`.
+
+    It never changes: a variable that is assigned to gets another polynomial. A bool is 0 or 1.
+    """
+
+    rank: tuple[int, int]  # Greater than that of each atom that it is computed from.
+    limits: Limits
+    operation: str = ""
+    operands: tuple[Polynomial, ...] = ()
+    source: ir.Expr | None = None  # The parameter or the element of an input that it is.
+
+
+Monomial = tuple[Atom, ...]  # By rank.
+_RANK = attrgetter("rank")
+
+
 class Polynomial:
-    terms: frozenset[tuple[Monomial, int]] = frozenset()
+    def __init__(self, terms: Iterable[tuple[Monomial, int]] = ()) -> None:
+        sums: dict[Monomial, int] = {}
+        for monomial, coefficient in terms:
+            sums[monomial] = sums.get(monomial, 0) + coefficient
+        self.terms = {monomial: n for monomial, n in sums.items() if n}
 
     @staticmethod
-    def of(terms: Counter[Monomial]) -> Polynomial:
-        return Polynomial(frozenset((term, n) for term, n in terms.items() if n))
+    def of(value: Polynomial | Atom | int) -> Polynomial:
+        if isinstance(value, Polynomial):
+            return value
+        return Polynomial([((value,), 1) if isinstance(value, Atom) else ((), value)])
 
-    @staticmethod
-    def number(value: int) -> Polynomial:
-        return Polynomial.of(Counter({frozenset(): value}))
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Polynomial) and self.terms == other.terms
 
-    @staticmethod
-    def factor(expression: ir.Expr) -> Polynomial:
-        return Polynomial.of(Counter({frozenset([(expression, 1)]): 1}))
+    def __hash__(self) -> int:
+        return hash(frozenset(self.terms.items()))
 
-    def __add__(self, other: Polynomial) -> Polynomial:
-        terms = Counter(dict(self.terms))
-        terms.update(dict(other.terms))
-        return Polynomial.of(terms)
+    def __add__(self, other: Polynomial | int) -> Polynomial:
+        return Polynomial([*self.terms.items(), *Polynomial.of(other).terms.items()])
 
-    def __sub__(self, other: Polynomial) -> Polynomial:
-        return self + other * Polynomial.number(-1)
+    def __neg__(self) -> Polynomial:
+        return Polynomial((monomial, -n) for monomial, n in self.terms.items())
 
-    def __mul__(self, other: Polynomial) -> Polynomial:
-        terms: Counter[Monomial] = Counter()
-        for first, a in self.terms:
-            for second, b in other.terms:
-                terms[frozenset((Counter(dict(first)) + Counter(dict(second))).items())] += a * b
-        return Polynomial.of(terms)
+    def __sub__(self, other: Polynomial | int) -> Polynomial:
+        return self + -other
+
+    def __rsub__(self, other: int) -> Polynomial:
+        return -self + other
+
+    def __mul__(self, other: Polynomial | int) -> Polynomial:
+        return Polynomial(
+            (tuple(sorted(first + second, key=_RANK)), a * b)
+            for first, a in self.terms.items()
+            for second, b in Polynomial.of(other).terms.items()
+        )
+
+    @property
+    def constant(self) -> int | None:
+        """Its value, if it has no atom."""
+        return None if any(self.terms) else self.terms.get((), 0)
+
+    @property
+    def atoms(self) -> set[Atom]:
+        return {atom for monomial in self.terms for atom in monomial}
+
+    @property
+    def newest(self) -> Atom:
+        return max(self.atoms, key=_RANK)
 
     @property
     def is_small(self) -> bool:
-        return len(self.terms) <= 8 and all(
-            abs(n) < 2**31 and sum(power for _, power in term) <= 4 for term, n in self.terms
-        )
+        """Whether it is worth reasoning about."""
+        terms = self.terms.items()
+        return len(terms) <= 12 and all(len(m) <= 4 and abs(n) <= 2**63 for m, n in terms)
 
-    def variables(self) -> set[ir.Expr]:
-        factors = (factor for term, _ in self.terms for factor, _ in term)
-        return {part for f in factors for part in ir.parts_of(f) if isinstance(part, ir.Var)}
-
-    def split(self, variable: ir.Var) -> tuple[Polynomial, Polynomial] | None:
-        """Returns the slope and the rest, if it is linear in `variable`."""
-        own = (variable, 1)
-        slope = Polynomial(frozenset((term - {own}, n) for term, n in self.terms if own in term))
-        rest = Polynomial(frozenset((term, n) for term, n in self.terms if own not in term))
-        return None if variable in slope.variables() | rest.variables() else (slope, rest)
-
-    def expression(self) -> ir.Expr:
-        def joined(sign: str, parts: list[ir.Expr]) -> ir.Expr:
-            return reduce(lambda a, b: operation(sign, "int", a, b), sorted(parts, key=repr))
-
-        terms = [
-            joined(
-                "*", [f for f, p in term for _ in range(p)] + [ir.Const(n)] * (n != 1 or not term)
-            )
-            for term, n in self.terms
-        ]
-        return joined("+", terms or [ir.Const(0)])
+    def split(self, atom: Atom) -> tuple[Polynomial, Polynomial] | None:
+        """Returns the slope and the rest, if it is linear in `atom`."""
+        if any(monomial.count(atom) > 1 for monomial in self.terms):
+            return None
+        terms = self.terms.items()
+        slope = ((tuple(a for a in m if a is not atom), n) for m, n in terms if atom in m)
+        return Polynomial(slope), Polynomial((m, n) for m, n in terms if atom not in m)

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from codegen.cpp.literals import string_literal
 from codegen.lang import ir
-from codegen.lang.analysis.costs import cost_of
-from codegen.lang.analysis.proofs import bounds_of
 from codegen.lang.cpp.byte_rows import byte_rows, is_of_bytes
 from codegen.lang.cpp.expressions import ExpressionPrinter
 from codegen.lang.ir.rewriting import with_expressions
+
+_REDUCERS = {"+": "sum_in", "*": "product_in", "min": "min_in", "max": "max_in"}
 
 
 def body_lines(function: ir.KernelBody, fastmath: bool) -> list[str]:
@@ -29,8 +27,9 @@ class _Printer(ExpressionPrinter):
         statements = list(ir.statements_in(function.body))
         self._total = ir.mentions(function.body)
         self._read = {p for s in statements for p in ir.read_by(s) if isinstance(p, ir.Var)}
-        self._undeclared = ir.written_in(function.body) - {*function.parameters}
-        self._undeclared -= {s.counter for s in statements if isinstance(s, ir.For)}
+        self._undeclared = {each for each in self._total if _is_local(each)}
+        self._undeclared -= {*function.parameters, function.slice}
+        self._undeclared -= {t.given for t in function.parameters if isinstance(t, ir.TensorVar)}
         tensors = (each for each in function.parameters if isinstance(each, ir.TensorVar))
         self.lines = [
             f"const bool {t.given.name} = {t.name}.is_given;"
@@ -85,9 +84,10 @@ class _Printer(ExpressionPrinter):
             case ir.Check(condition, message):
                 return [f"if (!{self.operand(condition)}) return {string_literal(message)};"]
             case ir.If(condition, body, otherwise):
-                lines = self._braced(f"if ({expression(condition)})", body)
+                word = "if constexpr" if condition == ir.IS_CONTIGUOUS else "if"
+                lines = self._braced(f"{word} ({expression(condition)})", body)
                 return lines[:-1] + self._braced("} else", otherwise) if otherwise else lines
-            case ir.For(is_parallel=True):
+            case ir.Parallel():
                 return self._on_threads(statement)
             case ir.For() if statement.reductions:
                 return self._in_lanes(statement)
@@ -113,19 +113,22 @@ class _Printer(ExpressionPrinter):
             condition = f"{name} {'<' if loop.step.value > 0 else '>'} {stop}"
             advance = {1: f"++{name}", -1: f"--{name}"}.get(int(loop.step.value), advance)
             # A compiler can count these iterations, and the counter cannot overflow.
-            if 1 < abs(loop.step.value) < 2**31 and bounds_of(loop.stop):
+            if abs(loop.step.value) > 1 and loop.is_plain:
                 advance = f"{name} += {step}"
         return f"for (int64_t {name} = {self.expression(loop.start)}; {condition}; {advance})"
 
-    def _on_threads(self, loop: ir.For) -> list[str]:
-        cost = ExpressionPrinter(False).expression(cost_of(loop.body, {*self._function.sizes}))
+    def _on_threads(self, loop: ir.Parallel) -> list[str]:
+        """Within the lambda, an accumulator's name stands for the result of one piece."""
+        cost = ExpressionPrinter(False).expression(loop.cost)
         span = ", ".join(map(self.expression, (loop.start, loop.stop, loop.step)))
-        own = replace(loop, start=ir.Var("from", "int"), stop=ir.Var("to", "int"))
+        totals = (f"[[maybe_unused]] {self.types[v.kind]}& {v.name}" for v in loop.reductions)
+        head = ", ".join([f"int64_t {loop.first.name}", f"int64_t {loop.end.name}", *totals])
+        ways = "".join(f", py::{_REDUCERS[how]}({v.name})" for v, how in loop.reductions.items())
         return [
             f"if (const char* failure = py::in_parallel<kFastmath, Dense>(part, {span}, {cost},",
-            "    [=](int64_t from, int64_t to) ATEN_CODEGEN_INLINE -> const char* {",
-            *_indented([*self._braced(self._loop_head(own), loop.body), "return nullptr;"]),
-            "})) return failure;",
+            f"    [=]({head}) ATEN_CODEGEN_INLINE -> const char* {{",
+            *_indented([*self._block(loop.body), "return nullptr;"]),
+            f"}}{ways})) return failure;",
         ]
 
     def _in_lanes(self, loop: ir.For) -> list[str]:
@@ -164,6 +167,10 @@ class _Printer(ExpressionPrinter):
             *_indented(first_lines + self._block(body)),
             f"}}{''.join(addresses)});",
         ]
+
+
+def _is_local(each: ir.Var | ir.TensorVar) -> bool:
+    return not each.is_fixed if isinstance(each, ir.Var) else each.storage == "local"
 
 
 def _indented(lines: list[str]) -> list[str]:

@@ -6,7 +6,6 @@ import math
 
 from codegen.cpp.literals import integer_literal
 from codegen.lang import ir
-from codegen.lang.analysis.proofs import bounds_of
 
 TYPES = {"bool": "bool", "int": "int64_t", "float": "double"}
 
@@ -18,6 +17,11 @@ _INT_HELPERS = {
 _FLOAT_HELPERS = {
     "//": "py::float_floor_divide", "%": "py::float_modulo", "**": "std::pow", "abs": "std::fabs",
 }  # fmt: skip
+_FUNCTIONS = {
+    name: f"py::{name}"
+    for name in ("is_index", "from_end", "fits_int", "advance", "narrow", "add_narrow")
+}
+_OF_THE_CALL = {"is_contiguous": "Dense", "first_slice": "part.first", "end_slice": "part.last"}
 _PREFIXES = {"neg": "-", "not": "!", "invert": "~"}
 _INFIXES = {"and": "&&", "or": "||"}
 _FAST = ("exp", "expm1", "log", "log2", "log10", "log1p", "tanh", "erf", "sin", "cos")
@@ -54,7 +58,13 @@ class ExpressionPrinter:
             case ir.Op("//" | "%", (left, ir.Const(int(n))), "int") if n > 0 and n.bit_count() == 1:
                 tail = f">> {n.bit_length() - 1}" if name == "//" else f"& {n - 1}"
                 return f"{self.operand(left)} {tail}"
-        if kind == "int" and name in _INT_HELPERS and not bounds_of(value):
+            case ir.Op("//", (left, right), "int", is_plain=True):
+                return f"{self.operand(left)} / {self.operand(right)}"
+            case ir.Op("small_power", (base, ir.Const(power))):
+                return self._call(f"py::fast::power<{power}>", (base,))
+        if name in _OF_THE_CALL:
+            return _OF_THE_CALL[name]
+        if kind == "int" and name in _INT_HELPERS and not value.is_plain:
             return self._call(f"py::{_INT_HELPERS[name]}", operands)
         if kind == "float" and name in _FLOAT_HELPERS:
             call = self._call(_FLOAT_HELPERS[name], operands)
@@ -76,7 +86,7 @@ class ExpressionPrinter:
         if (function := name.removeprefix("math.")) != name:
             is_fast = self.fastmath and function in _FAST
             return self._call(f"{'py::fast' if is_fast else 'std'}::{function}", operands)
-        return self._call(f"py::{name}", operands)
+        return self._call(_FUNCTIONS[name], operands)
 
     def _call(self, function: str, arguments: tuple[ir.Expr, ...]) -> str:
         return f"{function}({', '.join(map(self.expression, arguments))})"

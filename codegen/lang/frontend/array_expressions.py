@@ -13,7 +13,7 @@ from codegen.lang.frontend.values import Static
 
 class ArrayExpressions(Expressions):
     def is_call_of(self, node: ast.expr, *functions: object) -> bool:
-        callee = self.value(node.func) if isinstance(node, ast.Call) else None
+        callee = self.callee(node) if isinstance(node, ast.Call) else None
         return isinstance(callee, Static) and any(callee.value is each for each in functions)
 
     def array(self, node: ast.expr) -> ArrayValue:

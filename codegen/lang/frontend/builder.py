@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from codegen.lang import ir
-from codegen.lang.analysis.proofs import bounds_of, is_within
+from codegen.lang.analysis.ranges import Ranges
 from codegen.lang.ir.folding import converted, operation, widest
 from codegen.lang.ir.names import Names
 
@@ -27,12 +27,15 @@ class Builder:
         self.nesting = self.inlined = 0
         self.files: dict[str, None] = {}  # Of the macros that were inlined.
         self.names = Names()
+        self.function = ir.KernelBody([], {}, self.block, self.names)
+        # It knows only sizes and counters here, which keeps most checks from being made at all.
+        self._ranges = Ranges(self.function)
 
     def name(self, wanted: str) -> str:
         return self.names.new(wanted)
 
-    def variable(self, wanted: str, kind: ir.NumberKind) -> ir.Var:
-        return ir.Var(self.name(wanted), kind)
+    def variable(self, wanted: str, kind: ir.NumberKind, is_fixed: bool = False) -> ir.Var:
+        return ir.Var(self.name(wanted), kind, is_fixed)
 
     def emit(self, *statements: ir.Statement) -> None:
         self.block += statements
@@ -45,9 +48,22 @@ class Builder:
         finally:
             self.block = outer
 
+    @contextmanager
+    def loop(self, counter: ir.Var, *span: ir.Expr) -> Iterator[ir.For]:
+        """Emits a loop over `range(*span)`, whose body is what is emitted meanwhile."""
+        start, stop, step = (e if ir.is_fixed(e) else ir.Var("unknown", "int") for e in span)
+        with self._ranges.iteration(ir.For(counter, start, stop, step, [])), self.nested() as body:
+            start, stop, step = span
+            yield (loop := ir.For(counter, start, stop, step, body))
+        self.emit(loop)
+
+    def is_below(self, value: ir.Expr, limit: ir.Expr) -> bool:
+        """Whether the loops around prove that 0 <= value < limit."""
+        return ir.is_fixed(value) and self._ranges.is_in_range(value, limit)
+
     def copy(self, value: ir.Expr, name: str = "value") -> ir.Expr:
         """The value as it is now, whatever is assigned or stored later."""
-        if isinstance(value, ir.Const) or bounds_of(value):
+        if isinstance(value, ir.Const) or ir.is_fixed(value):
             return value
         return self.assigned(value, name)
 
@@ -57,7 +73,7 @@ class Builder:
         return variable
 
     def reusable(self, value: ir.Expr, name: str = "value") -> ir.Expr:
-        """Cheap to mention twice."""
+        """Copies the value to a variable, so that it is evaluated once."""
         return value if isinstance(value, ir.Var) else self.copy(value, name)
 
     def check(self, condition: ir.Expr, message: str) -> None:
@@ -95,12 +111,10 @@ class Builder:
     def element(self, tensor: ir.TensorVar, indices: Sequence[ir.Expr], message: str) -> ir.Load:
         checked = []
         for index, size in zip(indices, tensor.sizes, strict=True):
-            if isinstance(index, ir.Const) and index.value < 0:
-                from_the_end = operation("+", "int", size, index)
-                index = from_the_end if is_within(from_the_end, size) else index
-            if not is_within(index, size):
-                index = self.copy(ir.Op("from_end_if_negative", (index, size), "int"), "index")
+            if not self.is_below(index, size):
+                index = self.reusable(index, "index")
                 self.check(ir.Op("is_index", (index, size), "bool"), message)
+                index = ir.Op("from_end", (index, size), "int")
             checked.append(index)
         return ir.Load(tensor, tuple(checked))
 

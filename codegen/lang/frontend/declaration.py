@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from math import prod
+from numbers import Integral
 from typing import NamedTuple
 
 from codegen.lang.frontend.parameters import Leaf, Parameter, read_parameters
@@ -24,7 +25,7 @@ class Declaration:
     """Raises InputError for parameters that no kernel can have."""
 
     def __init__(self, source: FunctionSource) -> None:
-        self._source = source
+        self.source = source
         self.parameters = read_parameters(source)
         self.inputs = [leaf for p in self.parameters if not p.is_output for leaf in p.leaves]
         self.outputs = [leaf for p in self.parameters if p.is_output for leaf in p.leaves]
@@ -61,9 +62,11 @@ class Declaration:
         all_sizes = [size for type_ in self.tensors.values() for size in type_.sizes]
         in_expressions = {n for s in all_sizes if isinstance(s, SizeOp) for n in names_in(s)}
         own |= {*self._integers, *in_expressions.intersection(all_sizes)}
-        scope = {**self._source.enclosing, **self._source.surroundings()}
+        scope = {**self.source.enclosing, **self.source.surroundings()}
         values = {
-            n: v for n, v in scope.items() if type(v) is int and 0 < v < 10**9 and n not in own
+            name: int(value)
+            for name, value in scope.items()
+            if isinstance(value, Integral) and 0 < int(value) < 10**9 and name not in own
         }
         for name, type_ in self.tensors.items():
             sizes = tuple(substituted(size, values) for size in type_.sizes)
@@ -91,7 +94,7 @@ class Declaration:
         return sources
 
     def _check(self) -> None:
-        definition, fault = self._source.definition, self._source.fault
+        definition, fault = self.source.definition, self.source.fault
         if not self._required or not self.written:
             hint = (
                 "outputs are keyword-only, as in 'def f(x: Vector, *, out: Vector)'; "

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import operator
 import re
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -173,16 +172,26 @@ class Expressions:
         if name in self.source.assignments:
             hint = "give it a value before the 'if' or the loop"
             raise self.source.fault(f"'{name}' may be unset here", node, hint)
+        if name in self.sizes:
+            return self._size(name, node)
         if name not in self._surroundings:
-            if name in self.sizes:
-                return self.sizes[name]
             hint = did_you_mean(name, [*self.defined, *self.sizes, *self._surroundings])
             raise self.source.fault(f"'{name}' is not defined", node, hint)
-        if name in self.sizes and isinstance(self._surroundings[name], int):
-            place = self.source.position(node)
-            message = f"'{name}' is the captured {self._surroundings[name]} here, and not the size"
-            warnings.warn_explicit(message, UserWarning, place.file, place.line or 0)
         return captured(self._surroundings[name])
+
+    def _size(self, name: str, node: Syntax) -> ir.Expr:
+        if name in self._surroundings or name in self.source.function.__code__.co_freevars:
+            message = f"'{name}' is both a size and a name from outside the kernel"
+            hint = "rename one of them, or take the size from a shape, as in 'len(x)'"
+            raise self.source.fault(message, node, hint)
+        return self.sizes[name]
+
+    def callee(self, call: ast.Call) -> Lowered:
+        """A size cannot be called, so here its name means the function."""
+        sizes, self.sizes = self.sizes, {} if isinstance(call.func, ast.Name) else self.sizes
+        value = self.value(call.func)
+        self.sizes = sizes
+        return value
 
     def _attribute(self, owner: Lowered, name: str, node: Syntax) -> Lowered:
         if isinstance(owner, ir.TensorVar) and name == "shape":
@@ -319,7 +328,7 @@ class Expressions:
         return None
 
     def _call(self, node: ast.Call) -> Lowered:
-        callee, text = self.value(node.func), ast.unparse(node.func)
+        callee, text = self.callee(node), ast.unparse(node.func)
         function = callee.value if isinstance(callee, Static) and callable(callee.value) else None
         names = [keyword.arg for keyword in node.keywords if keyword.arg]
         if len(names) < len(node.keywords):

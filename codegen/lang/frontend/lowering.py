@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from codegen.lang import ir
-from codegen.lang.analysis.proofs import bounds_of
 from codegen.lang.frontend.builder import Builder
 from codegen.lang.frontend.declaration import Declaration
 from codegen.lang.frontend.parameters import Leaf, Structure
@@ -25,7 +24,7 @@ class KernelLowering:
     ) -> None:
         self._source, self._declaration, self._kinds = source, declaration, kinds
         self._builder = builder
-        self._function = ir.KernelBody([], {}, builder.block, builder.names)
+        self._function = builder.function
         self._names = {leaf.name: builder.name(leaf.name) for leaf in declaration.leaves}
         named = (*declaration.size_parameters, *declaration.size_sources)
         self._sizes = {name: self._size_variable(name, name) for name in named}
@@ -77,15 +76,14 @@ class KernelLowering:
         )
 
     def _size_variable(self, name: str, size: Size) -> ir.Var:
-        variable = self._builder.variable(name, "int")
-        variable.bounds = {variable.name: 1}, {variable.name: 1}
+        variable = self._builder.variable(name, "int", is_fixed=True)
         self._function.sizes[variable] = size
         return variable
 
     def _dimension(self, size: Size) -> ir.Expr:
         """One that is not linear gets a variable, which the same expression in the body finds."""
         value = self._expression(size)
-        if bounds_of(value):
+        if _is_linear(size) and ir.is_fixed(value) and self._is_small(value):
             return value
         if value not in self._builder.known_sizes:
             self._builder.known_sizes[value] = self._size_variable("size", size)
@@ -96,11 +94,24 @@ class KernelLowering:
         if not isinstance(size, SizeOp):
             return self._sizes[size] if isinstance(size, str) else ir.Const(size)
         left, right = self._expression(size.left), self._expression(size.right)
-        if size.sign == "*" and not (isinstance(left, ir.Const) or isinstance(right, ir.Const)):
+        result = operation(size.sign, "int", left, right)
+        if size.sign == "*" and not self._is_small(result):
             product = operation("*", "float", converted(left, "float"), converted(right, "float"))
-            fits = operation("<", "bool", operation("abs", "float", product), ir.Const(2.0**62))
+            fits = operation("<", "bool", operation("abs", "float", product), ir.Const(2.0**56))
             self._builder.check(fits, "a size is too large")
         if size.sign == "//" and size.right in self._declaration.size_parameters:
             message = f"a size is divided by '{size.right}', which is zero"
             self._builder.check(operation("!=", "bool", right, ir.Const(0)), message)
-        return operation(size.sign, "int", left, right)
+        return result
+
+    def _is_small(self, size: ir.Expr) -> bool:
+        """Whether a sum of as many such terms as an annotation can hold fits 64 bits."""
+        return self._builder.is_below(operation("abs", "int", size), ir.Const(2**56))
+
+
+def _is_linear(size: Size) -> bool:
+    if not isinstance(size, SizeOp):
+        return True
+    is_scaled = isinstance(size.left, int) or isinstance(size.right, int)
+    is_sum = size.sign in "+-" or (size.sign == "*" and is_scaled)
+    return is_sum and _is_linear(size.left) and _is_linear(size.right)

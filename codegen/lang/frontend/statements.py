@@ -7,8 +7,6 @@ import inspect
 
 from codegen.diagnostics import InputError, Note
 from codegen.lang import ir, limits
-from codegen.lang.analysis.parallel import why_not_parallel
-from codegen.lang.analysis.proofs import bounds_of, counter_bounds
 from codegen.lang.frontend import hints
 from codegen.lang.frontend.array_expressions import ArrayExpressions
 from codegen.lang.frontend.arrays import ArrayValue, initialise, is_array_syntax
@@ -153,8 +151,7 @@ class Statements(ArrayExpressions):
     def _assign_name(self, name: str, value: ir.Expr, node: Syntax) -> None:
         self._check_kind(name, value.kind, node)
         self.defined.add(name)
-        bounds = bounds_of(value)
-        is_fixed = isinstance(value, ir.Const) or (bounds and not self._breaks)
+        is_fixed = isinstance(value, ir.Const) or (ir.is_fixed(value) and not self._breaks)
         if is_fixed and self.source.assignments[name] == 1 and name not in self._parameters:
             self.bound[name] = value  # So that `n = x.shape[0]` proves as much as `x.shape[0]`.
             return
@@ -250,21 +247,13 @@ class Statements(ArrayExpressions):
         return [start, stop, step]
 
     def _parallel_for(self, node: ast.For) -> None:
-        """The loop's names are its own, even where an earlier loop has the same."""
-        shared = sorted(self.defined & assignments_in([node]).keys())
-        if shared:
-            message = f"'{shared[0]}' is set before this prange, whose threads would share it"
-            hint = "use another name inside; for a sum, write each iteration's part to a tensor"
-            raise self.source.fault(message, node, hint)
+        """A name that has no value yet is the loop's own, even where an earlier loop has it."""
         outer = self._variables, self._arrays, dict(self.bound)
-        self._variables, self._arrays = {}, {}
-        exits = len(self.exits)
-        loop = self._for(node)
+        self._variables = {n: v for n, v in self._variables.items() if n in self.defined}
+        self._arrays = {n: array for n, array in self._arrays.items() if n in self.defined}
+        self.bound = {n: value for n, value in self.bound.items() if n in self.defined}
+        self._for(node).prange = self.source.position(node)
         self._variables, self._arrays, self.bound = outer
-        outer_arrays = {a for a in self.bound.values() if isinstance(a, ir.TensorVar)}
-        if problem := why_not_parallel(loop, outer_arrays, len(self.exits) > exits):
-            raise self.source.fault(problem, node, "use range()")
-        loop.is_parallel = True
 
     def _for(self, node: ast.For) -> ir.For:
         start, stop, step = self._range(node.iter)
@@ -274,10 +263,9 @@ class Statements(ArrayExpressions):
         self._check_kind(name, "int", node.target)
         is_reassigned = name in assignments_in(node.body)
         needs_variable = is_reassigned or name in before
-        counter = self.builder.variable(f"next_{name}" if needs_variable else name, "int")
-        counter.bounds = counter_bounds(start, stop, step)
+        counter = self.builder.variable(f"next_{name}" if needs_variable else name, "int", True)
         self._breaks.append([])
-        with self.builder.nested() as body:
+        with self.builder.loop(counter, start, stop, step) as loop:
             if needs_variable:
                 self._assign_name(name, counter, node.target)
             if not is_reassigned:
@@ -287,7 +275,6 @@ class Statements(ArrayExpressions):
         self._breaks.pop()
         self.bound[name] = self._variables.get(name, counter)
         self.defined = before  # The loop may not run at all.
-        self.builder.emit(loop := ir.For(counter, start, stop, step, body))
         return loop
 
     def _return(self, node: ast.Return) -> None:
@@ -299,9 +286,10 @@ class Statements(ArrayExpressions):
                 raise self.source.fault("this must return the length of the bounded output", node)
             length = self.builder.reusable(self.integer(value, node, "a length"), "length")
             for bound in self.bounds:
-                fits = ir.Op(
-                    "is_index", (length, operation("+", "int", bound, ir.Const(1))), "bool"
+                ends = (
+                    operation("<=", "bool", *pair) for pair in ((ZERO, length), (length, bound))
                 )
+                fits = operation("and", "bool", *ends)
                 self.builder.check(fits, f"{self.source.place(node)}: the length is out of bounds")
             self.builder.emit(ir.SetLength(length), ir.Jump("return"))
         elif isinstance(value, Static) and value.value is None:

@@ -65,5 +65,5 @@ def macro(function: Callable[..., Any]) -> Macro:
 
 
 def prange(*arguments: int) -> range:
-    """As `range`, for a kernel's loop whose iterations are independent and may run on threads."""
+    """As `range`, for a loop that gets threads if its iterations are proved independent."""
     return range(*arguments)

@@ -1,25 +1,46 @@
-"""The typed IR. Expressions are pure and cannot fail; whatever can fail is a Check before them."""
+"""The typed IR. Expressions are pure and cannot fail; whatever can fail is a Check before them.
+
+An Op is one of Python's operators, a conversion (`bool`, `int`, `float`), `min`, `max`, `abs`,
+`select`, a function such as `math.exp`, or one of these:
+
+    is_index(i, n)            -n <= i < n
+    from_end(i, n)            i + n if i < 0 else i
+    fits_int(v)               whether int(v) has 64 bits
+    advance(i, stop, step)    the next value of a range, or stop
+    small_power(v, k)         v ** k by multiplication, for a constant k
+    narrow(i)                 i, which is known to fit 32 bits
+    add_narrow(a, b)          a + b, which is known to fit 32 bits
+    is_contiguous()           whether the last stride of each tensor is one
+    first_slice(), end_slice()    which slices of `...` this call runs
+"""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Literal
 
+from codegen.diagnostics import Position
 from codegen.lang.ir.names import Names
 from codegen.lang.ir.sizes import Size
 
 NumberKind = Literal["bool", "int", "float"]
 NUMBER_KINDS: tuple[NumberKind, ...] = ("bool", "int", "float")  # Each widens to those after it.
-
-Linear = Mapping[str, int]  # A sum of sizes, by name, with the constant under "".
-Bounds = tuple[Linear, Linear]  # The least and the greatest value.
+_LARGEST_FIXED = 24  # In nodes. Such an expression is repeated in place of a variable.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Const:
     value: bool | int | float
+
+    def __eq__(self, other: object) -> bool:
+        """Tells 0.0 from -0.0, and 1 from True."""
+        return isinstance(other, Const) and repr(self.value) == repr(other.value)
+
+    def __hash__(self) -> int:
+        return hash(repr(self.value))
 
     @property
     def kind(self) -> NumberKind:
@@ -30,11 +51,9 @@ class Const:
 
 @dataclass(eq=False)
 class Var:
-    """Only a size and a loop counter have bounds, and nothing assigns to those."""
-
     name: str
     kind: NumberKind
-    bounds: Bounds | None = None
+    is_fixed: bool = False  # Whether it is a size or a loop's counter, which nothing assigns to.
     is_narrow: bool = False  # Whether it is an int that is known to fit 32 bits.
 
 
@@ -58,6 +77,8 @@ class Op:
     name: str
     operands: tuple[Expr, ...]
     kind: NumberKind
+    # For ints: it does not overflow, and a division has no negative operand.
+    is_plain: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -71,6 +92,7 @@ class Load:
 
 
 Expr = Const | Var | Op | Load
+IS_CONTIGUOUS = Op("is_contiguous", (), "bool")
 
 
 @dataclass
@@ -120,9 +142,24 @@ class For:
     stop: Expr
     step: Expr
     body: Block
-    is_parallel: bool = False
+    prange: Position | None = None  # Where the source asks for threads.
     # Variables that the body only accumulates in, with `+`, `min` or `max`, in any order.
     reductions: dict[Var, str] = field(default_factory=dict)
+    is_plain: bool = False  # Whether adding the step to the counter cannot overflow.
+
+
+@dataclass
+class Parallel:
+    """Cuts a range into pieces, and runs the body for each, from `first` to `end`, on threads."""
+
+    first: Var
+    end: Var
+    start: Expr
+    stop: Expr
+    step: Expr
+    cost: Expr  # Roughly the statements of one iteration.
+    body: Block
+    reductions: dict[Var, str]  # Each piece has its own, which are then combined in order.
 
 
 @dataclass
@@ -149,7 +186,8 @@ class Leave:
     label: str
 
 
-Statement = Assign | Store | Fill | SetLength | Check | If | For | While | Jump | Inlined | Leave
+Compound = For | Parallel | While | Inlined  # Those with one block.
+Statement = Assign | Store | Fill | SetLength | Check | If | Compound | Jump | Leave
 Block = list[Statement]
 
 
@@ -166,7 +204,7 @@ class KernelBody:
 def blocks_of(statement: Statement) -> list[Block]:
     if isinstance(statement, If):
         return [statement.body, statement.otherwise]
-    return [statement.body] if isinstance(statement, (For, While, Inlined)) else []
+    return [statement.body] if isinstance(statement, Compound) else []
 
 
 def statements_in(block: Block) -> Iterator[Statement]:
@@ -185,6 +223,15 @@ def parts_of(expression: Expr) -> Iterator[Expr]:
             yield from parts_of(part)
 
 
+def is_fixed(expression: Expr) -> bool:
+    """Whether it is a short int expression of constants, sizes and counters."""
+    parts = list(islice(parts_of(expression), _LARGEST_FIXED + 1))
+    return len(parts) <= _LARGEST_FIXED and all(
+        part.kind == "int" and (part.is_fixed if isinstance(part, Var) else type(part) is not Load)
+        for part in parts
+    )
+
+
 def depth_of(expression: Expr) -> int:
     if isinstance(expression, (Const, Var)):
         return 0
@@ -198,6 +245,8 @@ def written_in(block: Block) -> set[Var | TensorVar]:
     for statement in statements_in(block):
         if target := statement.counter if isinstance(statement, For) else _target_of(statement):
             found.add(target)
+        if isinstance(statement, Parallel):
+            found |= {statement.first, statement.end}
     return found
 
 
@@ -228,6 +277,16 @@ def jumps_out_of(block: Block) -> set[str]:
     return found
 
 
+def always_jumps(block: Block) -> bool:
+    """Whether control never reaches the end of a block."""
+    match block[-1:]:
+        case [If(_, body, otherwise)]:
+            return always_jumps(body) and always_jumps(otherwise)
+        case [Jump() | Leave()]:
+            return True
+    return False
+
+
 def stores_in(block: Block) -> bool:
     return any(isinstance(target, TensorVar) for target in written_in(block))
 
@@ -238,6 +297,8 @@ def mentions(block: Block) -> Counter[Var | TensorVar]:
     for statement in statements_in(block):
         if target := _target_of(statement):
             found[target] += 1
+        if isinstance(statement, Parallel):
+            found.update(statement.reductions.keys())
         parts = read_by(statement)
         found.update(
             p.tensor if isinstance(p, Load) else p for p in parts if isinstance(p, (Var, Load))
@@ -247,13 +308,19 @@ def mentions(block: Block) -> Counter[Var | TensorVar]:
 
 def read_by(statement: Statement) -> list[Expr]:
     """What the statement itself evaluates, down to the leaves, but not its blocks."""
-    roots: tuple[Expr, ...] = ()
-    if isinstance(statement, (Assign, Fill, SetLength)):
-        roots = (statement.value,)
-    elif isinstance(statement, Store):
-        roots = (statement.value, *statement.target.indices)
-    elif isinstance(statement, (Check, If, While)):
-        roots = (statement.condition,)
-    elif isinstance(statement, For):
-        roots = statement.start, statement.stop, statement.step
-    return [part for root in roots for part in parts_of(root)]
+    return [part for root in expressions_of(statement) for part in parts_of(root)]
+
+
+def expressions_of(statement: Statement) -> tuple[Expr, ...]:
+    match statement:
+        case Assign(value=value) | Fill(value=value) | SetLength(value):
+            return (value,)
+        case Store(target, value):
+            return (value, *target.indices)
+        case Check(condition) | If(condition) | While(condition):
+            return (condition,)
+        case For():
+            return statement.start, statement.stop, statement.step
+        case Parallel():
+            return statement.start, statement.stop, statement.step, statement.cost
+    return ()

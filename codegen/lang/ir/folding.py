@@ -26,6 +26,11 @@ def widest(*kinds: ir.NumberKind) -> ir.NumberKind:
 
 def operation(name: str, kind: ir.NumberKind, *operands: ir.Expr) -> ir.Expr:
     """Folded where Python's answer fits. Otherwise the machine decides, when the kernel runs."""
+    match name, operands:
+        case "select", (ir.Const(outcome), if_true, if_false):
+            return if_true if outcome else if_false
+        case ("and" | "or", (ir.Const(known), other)) | ("and" | "or", (other, ir.Const(known))):
+            return other if known == (name == "and") else ir.Const(known)
     values = [operand.value for operand in operands if isinstance(operand, ir.Const)]
     if len(values) == len(operands) and name in _FOLDS:
         try:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import replace
 
 from codegen.lang import ir
@@ -24,7 +24,7 @@ def changed(expression: ir.Expr, change: Change) -> ir.Expr:
 def with_blocks(statement: ir.Statement, rewrite: Callable[[ir.Block], ir.Block]) -> ir.Statement:
     if isinstance(statement, ir.If):
         return ir.If(statement.condition, rewrite(statement.body), rewrite(statement.otherwise))
-    if isinstance(statement, (ir.For, ir.While, ir.Inlined)):
+    if isinstance(statement, ir.Compound):
         return replace(statement, body=rewrite(statement.body))
     return statement
 
@@ -46,3 +46,53 @@ def with_expressions(statement: ir.Statement, change: Change) -> ir.Statement:
 
 def is_innermost(loop: ir.For) -> bool:
     return not any(isinstance(inner, (ir.For, ir.While)) for inner in ir.statements_in(loop.body))
+
+
+def is_invariant(value: ir.Expr, changing: Set[ir.Var | ir.TensorVar]) -> bool:
+    """Whether it reads none of `changing`."""
+    for part in ir.parts_of(value):
+        read = (part.tensor, part.tensor.slice) if isinstance(part, ir.Load) else (part,)
+        if not isinstance(part, ir.Op) and any(each in changing for each in read):
+            return False
+    return True
+
+
+class Copier:
+    """Gives a loop's copy its own variables and labels, so that each is declared inside it."""
+
+    def __init__(self, function: ir.KernelBody) -> None:
+        self._names, self._mentions = function.names, ir.mentions(function.body)
+
+    def copy_of(self, loop: ir.For, original: ir.For) -> ir.For:
+        """`loop` is a changed form of `original`, which stands in the function."""
+        new_name, inside = self._names.new, ir.mentions(original.body)
+        written = ir.written_in(original.body)
+        statements = list(ir.statements_in(loop.body))
+        own = [each for each, n in inside.items() if n == self._mentions[each] and each in written]
+        variables: dict[ir.Expr, ir.Expr] = {
+            v: replace(v, name=new_name(v.name))
+            for v in own
+            if isinstance(v, ir.Var) and not v.is_fixed
+        }
+        arrays = {
+            a: replace(a, name=new_name(a.name))
+            for a in own
+            if isinstance(a, ir.TensorVar) and a.storage == "local"
+        }
+        labels = {s.label: new_name(s.label) for s in statements if isinstance(s, ir.Inlined)}
+
+        def change(value: ir.Expr) -> ir.Expr:
+            if isinstance(value, ir.Load):
+                return replace(value, tensor=arrays.get(value.tensor, value.tensor))
+            return variables.get(value, value) if isinstance(value, ir.Var) else value
+
+        def rewrite(statement: ir.Statement) -> ir.Block:
+            if isinstance(statement, (ir.Inlined, ir.Leave)):
+                return [replace(statement, label=labels.get(statement.label, statement.label))]
+            if isinstance(statement, ir.Fill):
+                statement = replace(
+                    statement, tensor=arrays.get(statement.tensor, statement.tensor)
+                )
+            return [with_expressions(statement, change)]
+
+        return replace(loop, body=rewritten(loop.body, rewrite))

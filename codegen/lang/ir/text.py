@@ -1,4 +1,4 @@
-"""Prints the IR."""
+"""Prints the IR. An operator with `!` is one that a C compiler may take as its own."""
 
 from __future__ import annotations
 
@@ -32,9 +32,14 @@ def _expression(expression: ir.Expr) -> str:
             return name
         case ir.Load(tensor, indices):
             return f"{tensor.name}[{_listed(indices)}]"
-        case ir.Op(name, (left, right)) if not name[0].isalpha():
-            return f"({_expression(left)} {name} {_expression(right)})"
+        case ir.Op(name, (left, right)) if name in ("and", "or") or not name[0].isalpha():
+            sign = f"{name}!" if expression.is_plain else name
+            return f"({_expression(left)} {sign} {_expression(right)})"
     return f"{expression.name}({_listed(expression.operands)})"
+
+
+def _reducing(reductions: dict[ir.Var, str]) -> str:
+    return "".join(f", reducing {each.name} by {name}" for each, name in reductions.items())
 
 
 def _block(block: ir.Block) -> Iterator[str]:
@@ -57,9 +62,12 @@ def _statement(statement: ir.Statement) -> list[str]:
         case ir.If(condition, body, otherwise):
             rest = ["else:", *_block(otherwise)] if otherwise else []
             return [f"if {_expression(condition)}:", *_block(body), *rest]
-        case ir.For(counter, start, stop, step, body, is_parallel):
-            span = f"{'p' * is_parallel}range({_listed((start, stop, step))})"
-            return [f"for {counter.name} in {span}:", *_block(body)]
+        case ir.For(counter, start, stop, step, body, prange, reductions):
+            span = f"{'prange' if prange else 'range'}({_listed((start, stop, step))})"
+            return [f"for {counter.name} in {span}{_reducing(reductions)}:", *_block(body)]
+        case ir.Parallel(first, end, start, stop, step, _, body, reductions):
+            span = f"pieces({_listed((start, stop, step))}){_reducing(reductions)}"
+            return [f"parallel {first.name}, {end.name} in {span}:", *_block(body)]
         case ir.While(condition, body):
             return [f"while {_expression(condition)}:", *_block(body)]
         case ir.Inlined(label, body):

@@ -1,146 +1,160 @@
 """Moves the checks out of innermost loops, which can then be vectorised.
 
-One test before the loop works out the span of each index. If all are in range, a copy of the loop
-runs without checks. Otherwise the loop runs as written, and fails where Python would.
+One test before the loop makes sure that every check will pass. If it holds, a copy of the loop
+runs without checks. Otherwise the loop runs as written, and fails where Python would. The test is
+only proposed here: the copy loses a check where the range analysis proves it from that test.
 """
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import replace
 from functools import reduce
 
 from codegen.lang import ir
-from codegen.lang.ir.rewriting import is_innermost, rewritten, with_expressions
+from codegen.lang.analysis.polynomials import Polynomial
+from codegen.lang.analysis.ranges import Ranges
+from codegen.lang.ir.rewriting import Copier, is_innermost, is_invariant, rewritten
+from codegen.lang.passes.simplifying import without_decided_tests
 
-# The functions of KernelLoops.h that give the span of a result.
-_SPAN_FUNCTIONS = {
-    "+": "span_sum", "-": "span_difference", "*": "span_product", "//": "span_quotient",
-    "%": "span_remainder", ">>": "span_shifted", "min": "span_min",
-    "max": "span_max",
-}  # fmt: skip
-_DENSE = ir.Var("Dense", "bool")
-_LARGEST_SPAN = 200  # In nodes. Variables that refer to each other could double it at each step.
+# Integers within one of these limits can be added, multiplied in twos, or in threes.
+_LIMITS = (2**40, 2**30, 2**19)
+_MOST_TESTS = 48
 
 
 def with_hoisted_checks(function: ir.KernelBody) -> ir.Block:
-    total = ir.mentions(function.body)
+    ranges, copier, done = Ranges(function), Copier(function), set[int]()
 
-    def versioned(loop: ir.Statement) -> ir.Block:
-        if not (
-            isinstance(loop, ir.For) and isinstance(loop.step, ir.Const) and is_innermost(loop)
-        ):
-            return [loop]
-        tests = _Spans(loop).tests(loop.body, {})
-        if not tests or None in tests:
-            return [loop]
-        conditions = dict.fromkeys([_DENSE, *filter(None, tests)])
-        condition = reduce(lambda a, b: ir.Op("and", (a, b), "bool"), conditions)
-        return [ir.If(condition, [_unchecked(loop, function, total)], [loop])]
+    def visit(loop: ir.Statement) -> ir.Statement:
+        if not (isinstance(loop, ir.For) and is_innermost(loop) and _checks_in(loop)):
+            return loop
+        if id(loop) in done or ranges.truth(ir.IS_CONTIGUOUS) is False:
+            return loop
+        done.add(id(loop))
+        if not (found := _Hoisting(loop, ranges).tests_and_copy()):
+            return loop
+        with ranges.scope():
+            tests = [test for test in (ir.IS_CONTIGUOUS, *found[0]) if _is_news(test, ranges)]
+        condition = reduce(lambda a, b: ir.Op("and", (a, b), "bool"), tests or [ir.Const(True)])
+        return ir.If(condition, [copier.copy_of(found[1], loop)], [loop])
 
-    return rewritten(function.body, versioned)
+    return ranges.walk(function.body, visit)
 
 
-class _Spans:
-    def __init__(self, loop: ir.For) -> None:
-        self._loop = loop
-        self._changing = ir.written_in([loop])
-        statements = ir.statements_in(loop.body)
-        self._assignments = Counter(s.target for s in statements if isinstance(s, ir.Assign))
+def _checks_in(loop: ir.For) -> list[ir.Check]:
+    return [each for each in ir.statements_in(loop.body) if isinstance(each, ir.Check)]
 
-    def tests(self, block: ir.Block, spans: dict[ir.Expr, ir.Expr]) -> list[ir.Expr | None]:
-        """Returns for each check a test that makes it pass, or None if there is none."""
-        found, spans = [], dict(spans)
-        for statement in block:
+
+def _is_news(test: ir.Expr, ranges: Ranges) -> bool:
+    """Assumes a test, and returns whether it was not known before."""
+    is_known = ranges.truth(test)
+    ranges.assume_true(test)
+    return not is_known
+
+
+class _Hoisting:
+    """It looks at the loop alone, so that each variable from outside stands for itself."""
+
+    def __init__(self, loop: ir.For, outside: Ranges) -> None:
+        self._outside, self._changing = outside, ir.written_in([loop])
+        self._invariant: dict[ir.Expr, None] = {}  # Conditions of checks that move as they are.
+
+        def rewrite(statement: ir.Statement) -> ir.Block:
             match statement:
-                case ir.Assign(target, value) if self._assignments[target] == 1:
-                    span = self._span(value, spans)
-                    if span and sum(1 for _ in ir.parts_of(span)) < _LARGEST_SPAN:
-                        spans[target] = span
-                case ir.Check(condition):
-                    found.append(self._test(condition, spans))
-            for inner in ir.blocks_of(statement):
-                found += self.tests(inner, spans)
-        return found
+                case ir.Check(condition) if self._can_move(condition) and not _has_sign(condition):
+                    self._invariant[condition] = None
+                    return []
+            return [statement]
 
-    def _test(self, condition: ir.Expr, spans: dict[ir.Expr, ir.Expr]) -> ir.Expr | None:
+        self._loop = replace(loop, body=rewritten(loop.body, rewrite))
+
+    def tests_and_copy(self) -> tuple[list[ir.Expr], ir.For] | None:
+        inputs = self._inputs_of_checks()
+        for limit in _LIMITS:
+            ranges = Ranges()
+            small = [ir.Op("is_index", (each, ir.Const(limit)), "bool") for each in inputs]
+            tests: list[ir.Expr] = [*self._invariant, *small]
+            for test in tests:
+                ranges.assume_true(test)
+            bounds = self._proposed(ranges)
+            if len(tests + bounds) > _MOST_TESTS:
+                return None
+            for test in bounds:
+                ranges.assume_true(test)
+            (copy,) = without_decided_tests([self._loop], ranges)
+            if isinstance(copy, ir.For) and not _checks_in(copy):
+                return tests + bounds, copy
+        return None
+
+    def _can_move(self, value: ir.Expr) -> bool:
+        return is_invariant(value, self._changing) and self._outside.can_evaluate(value)
+
+    def _inputs_of_checks(self) -> list[ir.Expr]:
+        """Returns the ints from outside the loop that its checks depend on."""
+        loop, values = self._loop, dict[ir.Expr, list[ir.Expr]]()
+        for each in ir.statements_in(loop.body):
+            if isinstance(each, ir.Assign) and each.target.kind == "int":
+                values.setdefault(each.target, []).append(each.value)
+        pending = [loop.start, loop.stop, loop.step, *(c.condition for c in _checks_in(loop))]
+        found: dict[ir.Expr, None] = {}
+        for part in pending:
+            if isinstance(part, ir.Op):
+                pending += part.operands
+            elif part.kind == "int" and not isinstance(part, ir.Const) and self._can_move(part):
+                found[part] = None
+            else:
+                pending += values.pop(part, ())
+        return list(found)
+
+    def _proposed(self, ranges: Ranges) -> list[ir.Expr]:
+        """Returns comparisons of values from outside that should make the checks pass."""
+        start = ranges.now()
+        offsets: dict[Polynomial, int] = {}  # For each sum, the least constant that it had.
+
+        def may_assume(goal: Polynomial) -> bool:
+            value = ranges.expression(goal) if goal.newest.rank[0] < start else None
+            return value is not None and self._can_move(value)
+
+        def visit(statement: ir.Statement) -> ir.Statement:
+            for goal in _goals(statement, ranges):
+                needed = [] if ranges.proves(goal) else ranges.conditions_for(goal, may_assume)
+                for each in needed or ():
+                    offset = each.terms.get((), 0)
+                    offsets[each - offset] = min(offset, offsets.get(each - offset, offset))
+                    ranges.add(each)
+            return statement
+
+        ranges.walk([self._loop], visit)
+        return [_at_least_zero(total + offset, ranges) for total, offset in offsets.items()]
+
+
+def _has_sign(condition: ir.Expr) -> bool:
+    """Whether it is of an index or a divisor, whose sign is worth testing too."""
+    match condition:
+        case ir.Op("is_index", (index, _)):
+            return not isinstance(index, ir.Const)
+        case ir.Op("!=", (divisor, _)):
+            return divisor.kind == "int"
+    return False
+
+
+def _goals(statement: ir.Statement, ranges: Ranges) -> list[Polynomial]:
+    """Returns what must be at least zero: indices and divisors are taken to be positive."""
+    if isinstance(statement, ir.For):
+        return [] if isinstance(statement.step, ir.Const) else [ranges.value(statement.step) - 1]
+    conditions, goals = [statement.condition] if isinstance(statement, ir.Check) else [], []
+    for condition in conditions:
         match condition:
-            case ir.Var() if condition not in self._changing:
-                return condition
-            case ir.Op("is_index", (index, size)) if span := self._span(index, spans):
-                return ir.Op("span_is_within", (span, size), "bool")
-            case ir.Op("!=" | ">=" as sign, (value, ir.Const(0))) if span := self._span(
-                value, spans
-            ):
-                return ir.Op("span_is_at_least", (span, ir.Const(int(sign == "!="))), "bool")
-        return None
-
-    def _span(self, value: ir.Expr, spans: dict[ir.Expr, ir.Expr]) -> ir.Expr | None:
-        loop = self._loop
-        if value.kind != "int":
-            return None
-        if value is loop.counter:
-            return ir.Op("span_of_range", (loop.start, loop.stop, loop.step), "int")
-        if self._is_fixed(value):
-            return ir.Op("span", (value, value), "int")
-        match value:
-            case ir.Var():
-                return spans.get(value)
-            case ir.Load(ir.TensorVar(limits=(least, most))):
-                return ir.Op("span", (ir.Const(least), ir.Const(most)), "int")
-            case ir.Op("from_end_if_negative", (index, _)):
-                return self._span(index, spans)
-            case ir.Op("&", (left, ir.Const(mask))) if mask >= 0:
-                return ir.Op("span", (ir.Const(0), ir.Const(mask)), "int")
-            case ir.Op("%", (left, ir.Const(divisor))) if divisor > 0:
-                return ir.Op("span", (ir.Const(0), ir.Const(divisor - 1)), "int")
-            case ir.Op(name, (left, right)) if name in _SPAN_FUNCTIONS:
-                if (a := self._span(left, spans)) and (b := self._span(right, spans)):
-                    return ir.Op(_SPAN_FUNCTIONS[name], (a, b), "int")
-        return None
-
-    def _is_fixed(self, value: ir.Expr) -> bool:
-        """Whether it is the same in each iteration, and safe to evaluate before the loop."""
-        if isinstance(value, ir.Load):
-            tensor = value.tensor
-            is_there = tensor.given is None and not self._changing & {tensor, tensor.slice}
-            return is_there and all(map(self._is_fixed, value.indices))
-        return isinstance(value, ir.Const) or (
-            isinstance(value, ir.Var) and value not in self._changing
-        )
+            case ir.Op("and", operands):
+                conditions += operands
+            case ir.Op(name, (left, right)) if left.kind == "int":
+                a, b = ranges.value(left), ranges.value(right)
+                by_name = {"is_index": [a, b - 1 - a], "<": [b - 1 - a], "<=": [b - a]}
+                goals += by_name.get(name, [a - b if name == ">=" else a - 1 - b])
+    return goals
 
 
-def _unchecked(
-    loop: ir.For, function: ir.KernelBody, total: Counter[ir.Var | ir.TensorVar]
-) -> ir.For:
-    """The copy has its own variables and labels, so that each is declared inside its loop."""
-    own = [each for each, count in ir.mentions(loop.body).items() if count == total[each]]
-    changing = ir.written_in(loop.body)
-    variables: dict[ir.Expr, ir.Expr] = {
-        v: replace(v, name=function.names.new(v.name))
-        for v in own
-        if isinstance(v, ir.Var) and v in changing
-    }
-    arrays = {
-        a: replace(a, name=function.names.new(a.name))
-        for a in own
-        if isinstance(a, ir.TensorVar) and a.storage == "local"
-    }
-    inlined = (each for each in ir.statements_in(loop.body) if isinstance(each, ir.Inlined))
-    labels = {each.label: function.names.new(each.label) for each in inlined}
-
-    def change(value: ir.Expr) -> ir.Expr:
-        if isinstance(value, ir.Op) and value.name == "from_end_if_negative":
-            return value.operands[0]
-        if isinstance(value, ir.Load):
-            return replace(value, tensor=arrays.get(value.tensor, value.tensor))
-        return variables.get(value, value) if isinstance(value, ir.Var) else value
-
-    def rewrite(statement: ir.Statement) -> ir.Block:
-        if isinstance(statement, (ir.Inlined, ir.Leave)):
-            return [replace(statement, label=labels.get(statement.label, statement.label))]
-        if isinstance(statement, ir.Fill):
-            statement = replace(statement, tensor=arrays.get(statement.tensor, statement.tensor))
-        return [] if isinstance(statement, ir.Check) else [with_expressions(statement, change)]
-
-    return replace(loop, body=rewritten(loop.body, rewrite))
+def _at_least_zero(value: Polynomial, ranges: Ranges) -> ir.Expr:
+    added = Polynomial(term for term in value.terms.items() if term[1] > 0)
+    left, right = ranges.expression(added - value), ranges.expression(added)
+    assert left and right  # It could be assumed.
+    return ir.Op("<=", (left, right), "bool")

@@ -6,9 +6,10 @@ from collections import Counter
 from dataclasses import replace
 
 from codegen.lang import ir
+from codegen.lang.analysis.accumulators import accumulation, accumulators
+from codegen.lang.analysis.ranges import Ranges
 from codegen.lang.ir.folding import operation
-from codegen.lang.ir.rewriting import changed, is_innermost, rewritten
-from codegen.lang.passes.narrowing import Limits, limits_of
+from codegen.lang.ir.rewriting import changed, is_innermost, is_invariant, rewritten
 
 _FEWEST_ITERATIONS = 16
 _SHORTEST_CHUNK = 1024
@@ -17,22 +18,23 @@ _SHORTEST_CHUNK = 1024
 def with_reductions(function: ir.KernelBody, may_reorder: bool) -> ir.Block:
     """Sums of narrow integers stay exact, so those are always rewritten."""
 
-    def rewrite(loop: ir.Statement) -> ir.Block:
+    ranges = Ranges(function)
+
+    def visit(loop: ir.Statement) -> ir.Statement | ir.Block:
         if not (isinstance(loop, ir.For) and _is_plain(loop)):
-            return [loop]
+            return loop
         if not may_reorder:
-            return [_in_32_bits(loop, function)]
+            return _in_32_bits(loop, function, ranges)
         before, inner, after = _accumulating_in_variables(loop, function)
         inner = replace(inner, body=rewritten(inner.body, _without_branch))
-        floats = {v: sign for v, sign in _accumulators(inner).items() if v.kind == "float"}
-        block = [
-            *before,
-            replace(inner, reductions=floats) if floats else _in_32_bits(inner, function),
-            *after,
-        ]
-        return [ir.If(operation("<", "bool", loop.start, loop.stop), block)] if after else block
+        floats = {v: k for v, k in accumulators(inner).items() if v.kind == "float" and k != "*"}
+        inner = (
+            replace(inner, reductions=floats) if floats else _in_32_bits(inner, function, ranges)
+        )
+        is_entered = operation("<", "bool", loop.start, loop.stop)
+        return ir.If(is_entered, [*before, inner, *after]) if after else inner
 
-    return rewritten(function.body, rewrite)
+    return ranges.walk(function.body, visit)
 
 
 def _is_plain(loop: ir.For) -> bool:
@@ -44,55 +46,19 @@ def _is_plain(loop: ir.For) -> bool:
     ):
         return False
     can_fail = any(isinstance(each, ir.Check) for each in ir.statements_in(loop.body))
-    is_simple = loop.step == ir.Const(1) and is_innermost(loop) and not loop.is_parallel
+    is_simple = loop.step == ir.Const(1) and is_innermost(loop) and not loop.reductions
     return is_simple and not can_fail and not ir.jumps_out_of(loop.body)
 
 
 def _without_branch(statement: ir.Statement) -> ir.Block:
-    """Turns `if v > top: top = v` into a `max`, and `if c: s += v` into a sum of `v` or zero."""
+    """Turns `if c: s += v` into a sum of `v` or zero."""
     match statement:
         case ir.If(condition, [ir.Assign(target, ir.Op("+" | "-" as sign, (old, v), "float"))], []):
             if old is target:
                 nothing = ir.Const(-0.0 if sign == "+" else 0.0)  # It keeps the sign of a zero.
                 term = ir.Op("select", (condition, v, nothing), "float")
                 return [ir.Assign(target, ir.Op(sign, (target, term), "float"))]
-        case ir.If(ir.Op("<" | ">" as sign, pair), [ir.Assign(target, value)], []):
-            if pair in ((value, target), (target, value)):
-                is_max = (sign == ">") == (pair[0] == value)
-                name = "max" if is_max else "min"
-                return [ir.Assign(target, ir.Op(name, (target, value), target.kind))]
     return [statement]
-
-
-def _accumulation(target: ir.Expr, value: ir.Expr) -> str | None:
-    """Returns how `value` adds to `target`, if it does only that."""
-    if sum(part == target for part in ir.parts_of(value)) != 1:
-        return None
-    signs = set()
-    while value != target:
-        if not (isinstance(value, ir.Op) and value.name in ("+", "-", "min", "max")):
-            return None
-        is_left = target in ir.parts_of(value.operands[0])
-        if value.name in ("min", "max") and value.kind == "float" and not is_left:
-            return None  # In `max(v, top)` a NaN replaces `top`, so the order matters.
-        signs.add("+" if value.name == "-" and is_left else value.name)
-        value = value.operands[not is_left]
-    return signs.pop() if len(signs) == 1 and "-" not in signs else None
-
-
-def _accumulators(loop: ir.For) -> dict[ir.Var, str]:
-    """Returns the variables that the loop uses for nothing but one kind of accumulation."""
-    signs: dict[ir.Var, list[str | None]] = {}
-    for statement in ir.statements_in(loop.body):
-        if isinstance(statement, ir.Assign):
-            sign = _accumulation(statement.target, statement.value)
-            signs.setdefault(statement.target, []).append(sign)
-    uses = ir.mentions(loop.body)
-    return {
-        variable: own[0]
-        for variable, own in signs.items()
-        if own[0] and len(set(own)) == 1 and uses[variable] == 2 * len(own)
-    }
 
 
 def _accumulating_in_variables(
@@ -107,11 +73,8 @@ def _accumulating_in_variables(
         if not (isinstance(statement, ir.Store) and statement.target.kind == "float"):
             continue
         element = statement.target
-        parts = [part for index in element.indices for part in ir.parts_of(index)]
-        is_fixed = not changing & {element.tensor.slice, *parts} and not any(
-            isinstance(p, ir.Load) for p in parts
-        )
-        if is_fixed and uses[element.tensor] == 2 and _accumulation(element, statement.value):
+        is_fixed = is_invariant(element, changing - {element.tensor})
+        if is_fixed and uses[element.tensor] == 2 and accumulation(element, statement.value):
             variable = ir.Var(function.names.new("total"), "float")
             before.append(ir.Assign(variable, element))
             after.append(ir.Store(element, variable))
@@ -123,19 +86,19 @@ def _with_variable(value: ir.Expr, old: ir.Expr, new: ir.Var) -> ir.Expr:
     return changed(value, lambda part: new if part == old else part)
 
 
-def _in_32_bits(loop: ir.For, function: ir.KernelBody) -> ir.For:
+def _in_32_bits(loop: ir.For, function: ir.KernelBody, ranges: Ranges) -> ir.For:
     """Splits a sum of small integers into chunks that cannot overflow 32 bits."""
-    totals = [v for v, sign in _accumulators(loop).items() if v.kind == "int" and sign == "+"]
-    statements = [each for each in ir.statements_in(loop.body) if isinstance(each, ir.Assign)]
-    counts = Counter(statement.target for statement in statements)
-    limits: dict[ir.Expr, Limits] = dict.fromkeys(totals, (0, 0))
+    totals = {v for v, kind in accumulators(loop).items() if v.kind == "int" and kind == "+"}
     growth: Counter[ir.Var] = Counter()
-    for statement in statements:
-        own = limits_of(statement.value, limits)
-        if statement.target in totals:
-            growth[statement.target] += max(map(abs, own)) if own else 2**31
-        elif own and counts[statement.target] == 1 and statement in loop.body:
-            limits[statement.target] = own
+
+    def measure(statement: ir.Statement) -> ir.Statement:
+        if isinstance(statement, ir.Assign) and statement.target in totals:
+            added = ranges.value(_added(statement.value, statement.target))
+            growth[statement.target] += max(map(abs, ranges.limits(added)))
+        return statement
+
+    with ranges.scope():
+        ranges.walk([loop] if totals else [], measure)
     narrow = {v: n for v, n in growth.items() if 0 < n < 2**31 // _SHORTEST_CHUNK}
     if not narrow:
         return loop
@@ -148,7 +111,8 @@ def _in_32_bits(loop: ir.For, function: ir.KernelBody) -> ir.For:
         total, part = statement.target, parts[statement.target]
         return [ir.Assign(part, ir.Op("add_narrow", (part, _added(statement.value, total)), "int"))]
 
-    first, end = (ir.Var(function.names.new(name), "int") for name in ("first", "end"))
+    first = ir.Var(function.names.new("first"), "int", is_fixed=True)
+    end = ir.Var(function.names.new("end"), "int")
     body: ir.Block = [
         ir.Assign(end, ir.Op("advance", (first, loop.stop, chunk), "int")),
         *(ir.Assign(part, ir.Const(0)) for part in parts.values()),

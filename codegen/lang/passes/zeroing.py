@@ -1,160 +1,144 @@
-"""Finds the outputs that need no zeros, because all is written before anything is read."""
+"""Zeroes the outputs, except those that are written wholly before anything is read."""
 
 from __future__ import annotations
 
-from collections import Counter
 from functools import reduce
-from itertools import permutations
 
 from codegen.lang import ir
 from codegen.lang.analysis.polynomials import Polynomial
+from codegen.lang.analysis.ranges import Ranges
 from codegen.lang.ir.folding import operation
 
 Interval = tuple[Polynomial, Polynomial]  # Its first index, and one past its last.
 Box = tuple[Interval, ...]
-_ONE = Polynomial.number(1)
-_MOST_BOXES = 32
+_MOST_BOXES = 16
 
 
 class _ReadsZeros(Exception):
     """An element may be read before it is written."""
 
 
-def needs_zeros(function: ir.KernelBody, tensor: ir.TensorVar) -> ir.Expr:
+def with_zeroed_outputs(function: ir.KernelBody) -> ir.Block:
+    zeroing: ir.Block = []
+    for tensor in function.parameters:
+        # An output without `...` is shared by the slices, and zeroed before they run.
+        if isinstance(tensor, ir.TensorVar) and tensor.is_output and tensor.slice is function.slice:
+            condition, fill = _needs_zeros(function, tensor), ir.Fill(tensor, ir.Const(0))
+            if condition != ir.Const(False):
+                is_always = isinstance(condition, ir.Const)
+                zeroing.append(fill if is_always else ir.If(condition, [fill]))
+    return zeroing + function.body
+
+
+def _needs_zeros(function: ir.KernelBody, tensor: ir.TensorVar) -> ir.Expr:
     """Returns a condition on the sizes, which mostly is a constant."""
-    coverage = _Coverage(function, tensor)
+    ranges = Ranges(function)
+    coverage = _Coverage(tensor, ranges)
     try:
-        boxes = coverage.written(function.body, [])
+        with ranges.scope():
+            boxes = coverage.written(function.body, [])
     except _ReadsZeros:
         return ir.Const(True)
-    conditions: list[ir.Expr] = [ir.Const(True)]
+    condition: ir.Expr = ir.Const(True)
     for box in boxes:
         pairs = zip(box, coverage.whole, strict=True)
-        gaps = [
-            (own, full) for a, b in pairs for own, full in zip(a, b, strict=True) if own != full
-        ]
+        gaps = [own - full for a, b in pairs for own, full in zip(a, b, strict=True) if own != full]
         if not gaps:
             return ir.Const(False)
-        is_possible = all((own - full).variables() for own, full in gaps)
-        if is_possible and all((a - b).variables() <= function.sizes.keys() for a, b in gaps):
-            tests = (operation("!=", "bool", a.expression(), b.expression()) for a, b in gaps)
-            conditions.append(reduce(lambda a, b: ir.Op("or", (a, b), "bool"), tests))
-    return conditions[-1]
+        values = [ranges.expression(gap) for gap in gaps if gap.constant is None]
+        tests = [operation("!=", "bool", v, ir.Const(0)) for v in values if v and ir.is_fixed(v)]
+        if len(tests) == len(gaps):
+            condition = reduce(lambda a, b: ir.Op("or", (a, b), "bool"), tests)
+    return condition
 
 
 class _Coverage:
-    def __init__(self, function: ir.KernelBody, tensor: ir.TensorVar) -> None:
-        self._tensor = tensor
-        statements = list(ir.statements_in(function.body))
-        self._assignments = Counter(s.target for s in statements if isinstance(s, ir.Assign))
-        self._values: dict[ir.Var, Polynomial] = {}
-        for size, expression in function.derived_sizes.items():
-            self._values[size] = self._exact(expression) or Polynomial.factor(size)
-        sizes = (self._exact(size) or Polynomial.factor(size) for size in tensor.sizes)
-        self.whole: Box = tuple((Polynomial(), size) for size in sizes)
+    def __init__(self, tensor: ir.TensorVar, ranges: Ranges) -> None:
+        self._tensor, self._ranges = tensor, ranges
+        self.whole: Box = tuple((Polynomial(), ranges.value(size)) for size in tensor.sizes)
 
     def written(self, block: ir.Block, before: list[Box]) -> list[Box]:
         """Returns what the block surely writes. `before` is written when it starts."""
         boxes: list[Box] = []
         is_sure = True
-        for statement in block:
+
+        def visit(statement: ir.Statement) -> ir.Statement | ir.Block:
+            nonlocal boxes, is_sure
             known = before + boxes
             for part in ir.read_by(statement):
                 if isinstance(part, ir.Load) and part.tensor is self._tensor:
                     self._check_read(part, known)
             new = self._of_statement(statement, known)
             is_sure = is_sure and not ir.jumps_out_of([statement])
-            boxes = _merged(boxes + new)[:_MOST_BOXES] if is_sure and new else boxes
+            for box in new if is_sure else ():
+                boxes = _with_box(boxes, box)[:_MOST_BOXES]
+            if not ir.blocks_of(statement):
+                return statement
+            self._ranges.forget([statement])
+            return []  # Its blocks have been visited.
+
+        self._ranges.walk(block, visit)
         return boxes
 
     def _of_statement(self, statement: ir.Statement, known: list[Box]) -> list[Box]:
-        match statement:
-            case ir.Assign(target, value) if self._assignments[target] == 1:
-                if exact := self._exact(value):
-                    self._values[target] = exact
-            case ir.Store(element) if element.tensor is self._tensor:
-                points = [self._point(index) for index in element.indices]
-                return [tuple(filter(None, points))] if all(points) else []
-            case ir.If(_, body, otherwise):
-                first, second = self.written(body, known), self.written(otherwise, known)
-                return [box for box in first if box in second]
-            case ir.For():
-                boxes = self.written(statement.body, known)
-                swept = (self._swept(box, statement) for box in boxes)
-                is_whole = ir.jumps_out_of(statement.body) <= {"continue"}
-                return [box for box in swept if box] if is_whole else []
-            case ir.While(_, body) | ir.Inlined(_, body):
-                # What these assign may be read after them, when it no longer holds.
-                values = dict(self._values)
-                self.written(body, known)
-                self._values = values
-        return []
+        ranges, found = self._ranges, []
+        if isinstance(statement, ir.Store) and statement.target.tensor is self._tensor:
+            return [self._box_of(statement.target)]
+        if isinstance(statement, ir.For):
+            return self._of_loop(statement, known)
+        for block in ir.blocks_of(statement):
+            with ranges.scope():
+                found.append(self.written(block, known))
+        return [box for box in found[0] if box in found[1]] if isinstance(statement, ir.If) else []
+
+    def _of_loop(self, loop: ir.For, known: list[Box]) -> list[Box]:
+        ranges = self._ranges
+        first, last = ranges.span(*map(ranges.value, (loop.start, loop.stop, loop.step)))
+        started = ranges.now()
+        with ranges.iteration(loop) as number:
+            boxes = self.written(loop.body, known)
+            if not (first and last and ranges.has_no_gaps(loop, number)):
+                return []
+            swept = (self._swept(box, number, (first, last + 1), started) for box in boxes)
+            return [b for b in swept if b] if ir.jumps_out_of(loop.body) <= {"continue"} else []
+
+    def _swept(self, box: Box, number: Polynomial, span: Interval, started: int) -> Box | None:
+        """Returns what all iterations write, if each writes the next piece of one dimension."""
+
+        def changes(*values: Polynomial) -> bool:
+            return any(atom.rank[0] > started for value in values for atom in value.atoms)
+
+        moving = [i for i, interval in enumerate(box) if changes(*interval)]
+        if len(moving) != 1:
+            return None
+        first, end = box[moving[0]]
+        slope, rest = first.split(number.newest) or (first, first)
+        width = end - first
+        if changes(slope, rest) or width not in (slope, -slope) or not self._ranges.proves(width):
+            return None
+        start, stop = span if width == slope else (span[1] - 1, span[0] - 1)
+        swept = slope * start + rest, slope * stop + rest
+        return (*box[: moving[0]], swept, *box[moving[0] + 1 :])
 
     def _check_read(self, element: ir.Load, known: list[Box]) -> None:
-        points = [self._point(index) for index in element.indices]
+        points = self._box_of(element)
         for box in known:
             if all(own in pair for own, *pair in zip(box, points, self.whole, strict=True)):
                 return
         raise _ReadsZeros
 
-    def _point(self, index: ir.Expr) -> Interval | None:
-        exact = self._exact(index)
-        return (exact, exact + _ONE) if exact else None
-
-    def _swept(self, box: Box, loop: ir.For) -> Box | None:
-        """Returns what all iterations write, if each writes the next piece of one dimension."""
-        counter, step = loop.counter, loop.step
-        moving = [i for i, pair in enumerate(box) if any(counter in p.variables() for p in pair)]
-        start, stop = self._exact(loop.start), self._exact(loop.stop)
-        if len(moving) != 1 or not (start and stop and isinstance(step, ir.Const)):
-            return None
-        first, end = box[moving[0]]
-        slope, rest = first.split(counter) or (Polynomial(), first)
-        if step.value == -1:
-            start, stop = stop + _ONE, start + _ONE
-        elif step.value < 1:
-            return None
-        if not slope.terms or slope * Polynomial.number(abs(int(step.value))) != end - first:
-            return None
-        if not all(n > 0 for _, n in slope.terms) or not all(map(_is_a_size, slope.variables())):
-            return None
-        swept = slope * start + rest, slope * stop + rest
-        return (*box[: moving[0]], swept, *box[moving[0] + 1 :])
-
-    def _exact(self, expression: ir.Expr) -> Polynomial | None:
-        """Returns None for what may change before it is used."""
-        result = None
-        match expression:
-            case ir.Const(value) if expression.kind == "int":
-                result = Polynomial.number(int(value))
-            case ir.Var() if expression.kind == "int":
-                is_fixed = expression not in self._assignments
-                result = self._values.get(
-                    expression, Polynomial.factor(expression) if is_fixed else None
-                )
-            case ir.Op("from_end_if_negative", (index, _)):
-                result = self._exact(index)  # What a negative one writes is only more.
-            case ir.Op("+" | "-" | "*" as sign, (left, right), "int"):
-                if (a := self._exact(left)) and (b := self._exact(right)):
-                    result = a + b if sign == "+" else a - b if sign == "-" else a * b
-            case ir.Op("//", (left, ir.Const(divisor)), "int") if divisor > 0:
-                if a := self._exact(left):
-                    quotient = operation("//", "int", a.expression(), ir.Const(divisor))
-                    result = Polynomial.factor(quotient)
-        return result if result and result.is_small else None
+    def _box_of(self, element: ir.Load) -> Box:
+        return tuple((index, index + 1) for index in map(self._ranges.value, element.indices))
 
 
-def _is_a_size(variable: ir.Expr) -> bool:
-    """So that pieces cannot have a negative length."""
-    return isinstance(variable, ir.Var) and variable.bounds == ({variable.name: 1},) * 2
-
-
-def _merged(boxes: list[Box]) -> list[Box]:
-    """Joins the boxes that differ in one dimension, where one ends at the other's start."""
-    boxes = list(dict.fromkeys(boxes))
-    for a, b in permutations(boxes, 2):
-        differing = [i for i in range(len(a)) if a[i] != b[i]]
-        if len(differing) == 1 and a[i := differing[0]][1] == b[i][0]:
-            both = (*a[:i], (a[i][0], b[i][1]), *a[i + 1 :])
-            return _merged([both, *(box for box in boxes if box not in (a, b))])
-    return boxes
+def _with_box(boxes: list[Box], new: Box) -> list[Box]:
+    """Joins two boxes that differ in one dimension, where one ends at the other's start."""
+    for box in boxes:
+        differing = [i for i in range(len(box)) if box[i] != new[i]]
+        if not differing:
+            return boxes
+        for a, b in ((box, new), (new, box)) if len(differing) == 1 else ():
+            if a[i := differing[0]][1] == b[i][0]:
+                both = (*a[:i], (a[i][0], b[i][1]), *a[i + 1 :])
+                return _with_box([each for each in boxes if each is not box], both)
+    return [*boxes, new]

@@ -61,6 +61,8 @@ class CallPrinter:
     def lines(self) -> list[str]:
         lines = [*self._layouts(), *self._shapes(), *self._written()]
         lines.append("if (!context.computes) return;")
+        if sizes := ", ".join(f"R::number({size})" for size in self._sizes.values()):
+            lines.append(f"if (!context.finish(py::check_sizes({sizes}))) return;")
         lines += [f"int64_t {self._length} = 0;"] * bool(self._declaration.bounded)
         for dtypes in product(*self._declaration.choices):
             lines += self._variant(dict(zip(self._declaration.choices, dtypes, strict=True)))

@@ -17,7 +17,7 @@ from codegen.targets.files import SourceFile, support_files
 from codegen.targets.python_kernels.bodies import bodies_header
 from codegen.targets.python_kernels.calls import cpp_names, struct_of
 
-_SUPPORT = ("Support", "Tensors", "Loops", "Math", "Vectors", "Bytes", "Running")
+_SUPPORT = ("Support", "Tensors", "Loops", "Math", "Vectors", "Bytes", "Threads", "Running")
 
 
 class _EntryRow(NamedTuple):
@@ -41,7 +41,7 @@ def aten_headers(kernels: Sequence[PythonKernel]) -> list[SourceFile]:
                 computes = str(row.dispatch_key == "CPU").lower()
                 runtime = f'ATen{{"{kernel.name.qualified}", /*computes=*/{computes}}}'
                 rows.append(_entry(kernel, function.func, row, signature, runtime))
-    return _headers(kernels, rows, "KernelSupportATen.h")
+    return _headers(kernels, rows, "KernelSupportATen.h", "KernelOverlap.h")
 
 
 def executorch_headers(kernels: Sequence[PythonKernel]) -> list[SourceFile]:
@@ -64,18 +64,18 @@ def stable_headers(
         for runtime in [f'Stable{{"{kernel.name.qualified}"}}']
         for f in functions_of(kernel)
     ]
-    return _headers(kernels, rows, "KernelSupportStable.h")
+    return _headers(kernels, rows, "KernelSupportStable.h", "KernelOverlap.h")
 
 
 def _headers(
-    kernels: Sequence[PythonKernel], rows: list[_EntryRow], support: str
+    kernels: Sequence[PythonKernel], rows: list[_EntryRow], support: str, *more: str
 ) -> list[SourceFile]:
     """Returns the files. All is inline, so a kernel that is not selected costs nothing."""
     name, context = "PythonKernels.h", {"support": support, "entries": rows}
     return [
         bodies_header(kernels),
         SourceFile(name, f"kernels/{name}.j2", context, {"entry_points": rows}),
-        *support_files("kernels", *(f"Kernel{name}.h" for name in _SUPPORT), support),
+        *support_files("kernels", *(f"Kernel{name}.h" for name in _SUPPORT), support, *more),
     ]
 
 

@@ -1,0 +1,42 @@
+"""Finds the variables that a loop only accumulates in, so that it may do so in any order."""
+
+from __future__ import annotations
+
+from codegen.lang import ir
+
+_KINDS = {"+": "+", "-": "+", "*": "*", "min": "min", "max": "max"}
+_KINDS_OF_BOOLS = {"and": "min", "&": "min", "min": "min", "or": "max", "|": "max", "max": "max"}
+
+
+def accumulation(target: ir.Expr, value: ir.Expr) -> str | None:
+    """Returns `+`, `*`, `min` or `max`, if `value` combines `target` with others in that way."""
+    if sum(part == target for part in ir.parts_of(value)) != 1:
+        return None
+    kinds = set()
+    while value != target:
+        known = _KINDS_OF_BOOLS if value.kind == "bool" else _KINDS
+        if not (isinstance(value, ir.Op) and value.name in known):
+            return None
+        is_left = target in ir.parts_of(value.operands[0])
+        # In `max(v, top)` a NaN replaces `top`, so the order matters.
+        has_order = value.name == "-" or (value.name in ("min", "max") and value.kind == "float")
+        if has_order and not is_left:
+            return None
+        kinds.add(known[value.name])
+        value = value.operands[not is_left]
+    return kinds.pop() if len(kinds) == 1 else None
+
+
+def accumulators(loop: ir.For) -> dict[ir.Var, str]:
+    """Returns the variables that the loop uses for nothing but one kind of accumulation."""
+    kinds: dict[ir.Var, list[str | None]] = {}
+    for statement in ir.statements_in(loop.body):
+        if isinstance(statement, ir.Assign):
+            kind = accumulation(statement.target, statement.value)
+            kinds.setdefault(statement.target, []).append(kind)
+    uses = ir.mentions(loop.body)
+    return {
+        variable: own[0]
+        for variable, own in kinds.items()
+        if own[0] and len(set(own)) == 1 and uses[variable] == 2 * len(own)
+    }

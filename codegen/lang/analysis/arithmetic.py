@@ -1,0 +1,141 @@
+"""What each integer operation of the IR gives, as a polynomial with facts about its atoms."""
+
+from __future__ import annotations
+
+from itertools import count
+
+from codegen.lang import ir
+from codegen.lang.analysis.facts import Facts
+from codegen.lang.analysis.polynomials import Atom, Limits, Polynomial
+
+INT64: Limits = (-(2**63), 2**63 - 1)
+BOOL: Limits = (0, 1)
+FALSE, TRUE = Polynomial.of(0), Polynomial.of(1)
+
+
+class Arithmetic(Facts):
+    """Operands and results are true values, which have not wrapped around."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._atoms: dict[object, Atom] = {}
+        self._serial = count(1)
+
+    def now(self) -> int:
+        """Returns a number above the first rank of all atoms so far, and of their functions."""
+        return next(self._serial)
+
+    def unknown(self, limits: Limits = INT64) -> Polynomial:
+        return Polynomial.of(Atom((self.now(), 0), limits))
+
+    def function(
+        self,
+        name: object,
+        *operands: Polynomial,
+        limits: Limits = INT64,
+        source: ir.Expr | None = None,
+    ) -> Polynomial:
+        """Returns the same atom for the same name and operands."""
+        if (name, operands) not in self._atoms:
+            depth = max((atom.rank[0] for each in operands for atom in each.atoms), default=0)
+            operation = name if isinstance(name, str) else ""
+            atom = Atom((depth, self.now()), limits, operation, operands, source)
+            self._atoms[name, operands] = atom
+        return Polynomial.of(self._atoms[name, operands])
+
+    def _within(self, result: Polynomial, least: int, most: int) -> Polynomial:
+        self.limit(result.newest, least, most)
+        return result
+
+    def is_within(self, value: Polynomial, limits: Limits) -> bool:
+        return self.proves(value - limits[0], limits[1] - value)
+
+    def at_most(self, left: Polynomial, right: Polynomial) -> Polynomial:
+        room = right - left
+        if room.constant is not None:
+            return TRUE if room.constant >= 0 else FALSE
+        return self.function(">= 0", room, limits=BOOL)
+
+    def both(self, left: Polynomial, right: Polynomial) -> Polynomial:
+        if left in (TRUE, right) or right == FALSE:
+            return right
+        if right == TRUE or left == FALSE:
+            return left
+        return self.function("and", left, right, limits=BOOL)
+
+    def equal(self, left: Polynomial, right: Polynomial) -> Polynomial:
+        return self.both(self.at_most(left, right), self.at_most(right, left))
+
+    def select(self, condition: Polynomial, first: Polynomial, second: Polynomial) -> Polynomial:
+        outcome = True if first == second else self.decide(condition)
+        if outcome is not None:
+            return first if outcome else second
+        ends: list[int] = []
+        for case, value in ((condition, first), (1 - condition, second)):
+            with self.scope():
+                self.assume(case)
+                ends += self.limits(value)
+        result = self.function("select", condition, first, second)
+        return self._within(result, min(ends), max(ends))
+
+    def select_bool(self, condition: Polynomial, yes: Polynomial, no: Polynomial) -> Polynomial:
+        return 1 - self.both(1 - self.both(condition, yes), 1 - self.both(1 - condition, no))
+
+    def extreme(self, name: str, left: Polynomial, right: Polynomial) -> Polynomial:
+        """Returns the `min` or the `max`."""
+        small, large = (left, right) if name == "min" else (right, left)
+        result = self.select(self.at_most(small, large), left, right)
+        sign = 1 if name == "min" else -1
+        self.add((left - result) * sign, (right - result) * sign)
+        return result
+
+    def quotient(self, value: Polynomial, divisor: Polynomial) -> Polynomial:
+        """Rounds down, as `//` does."""
+        if not self.proves(divisor - 1):
+            return self.function("//", value, divisor)
+        whole = FALSE
+        if (number := divisor.constant) is not None:  # (2*h + 1) // 2 is h.
+            terms = value.terms.items()
+            whole = Polynomial((m, n // number) for m, n in terms if not m or n % number == 0)
+            least, most = self.limits(value - whole * number)
+            if least // number == most // number:
+                return whole + least // number
+            if least < INT64[0] or most > INT64[1]:
+                whole = FALSE
+            value -= whole * number
+        result = self.function("//", value, divisor)
+        least, most = self.limits(value)
+        low, high = self.limits(divisor)
+        ends = [end // max(1, by) for end in (least, most) for by in (low, high)]
+        self._within(result, 0 if least < 0 and self.proves(value) else min(ends), max(ends))
+        self.add(value - result * divisor, (result + 1) * divisor - 1 - value)
+        return whole + result
+
+    def remainder(self, value: Polynomial, divisor: Polynomial) -> Polynomial:
+        if not self.proves(divisor - 1):
+            return self.function("%", value, divisor)
+        rest = value - self.quotient(value, divisor) * divisor
+        if rest.atoms <= value.atoms:
+            return rest
+        result = self.function("%", value, divisor)
+        self.add(result - rest, rest - result, result, divisor - 1 - result)
+        return result
+
+    def shifted_right(self, value: Polynomial, places: Polynomial) -> Polynomial:
+        if places.constant is not None and 0 <= places.constant < 63:
+            return self.quotient(value, Polynomial.of(2**places.constant))
+        least, most = self.limits(value)
+        return self._within(self.function(">>", value, places), min(least, 0), max(most, 0))
+
+    def bitwise(self, name: str, left: Polynomial, right: Polynomial) -> Polynomial:
+        mask = right.constant
+        if name == "&" and mask is not None and 0 <= mask < 2**62 and mask & (mask + 1) == 0:
+            return self.remainder(left, right + 1)
+        result = self.function(name, left, right)
+        positive = [each for each in (left, right) if self.proves(each)]
+        if name == "&" and positive:
+            self.add(result, *(each - result for each in positive))
+        elif len(positive) == 2:
+            bits = max(self.limits(each)[1] for each in positive).bit_length()
+            self._within(result, 0, 2**bits - 1)
+        return result

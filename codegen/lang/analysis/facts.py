@@ -1,0 +1,198 @@
+"""Keeps inequalities between polynomials, and proves others from them.
+
+To prove `goal >= 0`, the goal's newest atom is replaced by one of its bounds, until the limits of
+what is left decide. In `for i in range(n)`, `n - 1 - i` becomes `n - 1 - (n - 1)`, which is 0.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from codegen.lang.analysis.polynomials import Atom, Limits, Polynomial
+
+# These keep the time linear in a kernel's length. Beyond them, less is proved.
+_STEPS_OF_A_PROOF = 200
+_FIRST_FACTS, _LAST_FACTS = 4, 8
+
+State = dict[Any, Any]
+MayAssume = Callable[[Polynomial], bool]
+
+
+class Known(NamedTuple):
+    """What is known of an atom. Each fact is at least zero, and has no newer atom."""
+
+    least: int
+    most: int
+    facts: tuple[Polynomial, ...] = ()
+
+
+class Facts:
+    """What holds at one place in a kernel. A condition is a polynomial that is 0 or 1."""
+
+    def __init__(self) -> None:
+        self.state: State = {}  # A `Known` by atom. Other keys are the caller's.
+        self._replaced: State = {}
+        self._steps, self._is_proving = 0, False
+
+    def set(self, key: object, value: object) -> None:
+        """Changes the state until the end of the current scope."""
+        self._replaced.setdefault(key, self.state.get(key))
+        self.state[key] = value
+
+    @contextmanager
+    def scope(self) -> Iterator[State]:
+        """Undoes what is learnt inside. Afterwards, the result has those changes."""
+        outer, self._replaced, changes = self._replaced, {}, State()
+        try:
+            yield changes
+        finally:
+            for key, old in self._replaced.items():
+                changes[key] = self.state.pop(key)
+                if old is not None:
+                    self.state[key] = old
+            self._replaced = outer
+
+    def include(self, state: Mapping[Any, Any]) -> None:
+        """Adds what another state knows of atoms."""
+        for atom, theirs in state.items():
+            if isinstance(atom, Atom) and theirs is not self.state.get(atom):
+                self.limit(atom, theirs.least, theirs.most, *theirs.facts)
+
+    def _known(self, atom: Atom) -> Known:
+        return self.state.get(atom) or Known(*atom.limits)
+
+    def limits(self, value: Polynomial) -> Limits:
+        least = most = 0
+        for monomial, coefficient in value.terms.items():
+            low = high = coefficient
+            for atom in monomial:
+                a, b, _ = self._known(atom)
+                ends = low * a, low * b, high * a, high * b
+                low, high = min(ends), max(ends)
+            least, most = least + low, most + high
+        return least, most
+
+    def limit(self, atom: Atom, least: int, most: int, *facts: Polynomial) -> None:
+        old = self._known(atom)
+        kept = tuple(dict.fromkeys(old.facts + facts))
+        kept = kept[:_FIRST_FACTS] + kept[_FIRST_FACTS:][-_LAST_FACTS:]
+        self.set(atom, Known(max(least, old.least), min(most, old.most), kept))
+
+    def add(self, *facts: Polynomial) -> None:
+        """Records that each is at least zero."""
+        for fact in facts:
+            if fact.constant is not None or not (line := fact.split(atom := fact.newest)):
+                continue
+            (least, most), slope = atom.limits, line[0].constant
+            if slope:
+                bound = self.limits(line[1])[1] // abs(slope)
+                least, most = (-bound, most) if slope > 0 else (least, bound)
+            self.limit(atom, least, most, fact)
+
+    def assume(self, condition: Polynomial) -> None:
+        if condition.constant is not None or self.limits(condition)[0] == 1:
+            return
+        atom, is_true = _literal(condition)
+        self.limit(atom, int(is_true), int(is_true))
+        match atom.operation, atom.operands:
+            case ">= 0", (value,):
+                self.add(value if is_true else -1 - value)
+            case "and", (first, second) if is_true:
+                self.assume(first)
+                self.assume(second)
+            case "and", (first, second) if self.decide(first):
+                self.assume(1 - second)
+            case "and", (first, second) if self.decide(second):
+                self.assume(1 - first)
+
+    def decide(self, condition: Polynomial) -> bool | None:
+        """Returns a condition's value, if that can be proved."""
+        least, most = self.limits(condition)
+        if least >= most:
+            return least > 0
+        atom, is_true = _literal(condition)
+        with self._proving():
+            self._steps -= 1
+            match atom.operation, atom.operands:
+                case ">= 0", (value,) if self.proves(value):
+                    return is_true
+                case ">= 0", (value,) if self.proves(-1 - value):
+                    return not is_true
+                case "and", operands if self._steps > 0:
+                    outcomes = set(map(self.decide, operands))
+                    if False in outcomes or outcomes == {True}:
+                        return is_true != (False in outcomes)
+        return None
+
+    def proves(self, *goals: Polynomial) -> bool:
+        """Whether each is at least zero."""
+        return all(self.conditions_for(goal) is not None for goal in goals)
+
+    def conditions_for(
+        self, goal: Polynomial, may_assume: MayAssume | None = None
+    ) -> list[Polynomial] | None:
+        """Returns polynomials that make `goal` at least zero if they are, or None."""
+        least, most = self.limits(goal)
+        if least >= 0 or most < 0:
+            return [] if least >= 0 else None
+        if may_assume and may_assume(goal):
+            return [goal]
+        with self._proving():
+            self._steps -= 1
+            line = goal.split(atom := goal.newest)
+            if not line or self._steps < 0:
+                return None
+            found = self._by_a_bound(goal, atom, line[0], may_assume)
+            if found is None and atom.operation == "select":
+                return self._by_cases(atom, *line, may_assume)
+            return found
+
+    @contextmanager
+    def _proving(self) -> Iterator[None]:
+        """The parts of one proof share its steps."""
+        was_proving, self._is_proving = self._is_proving, True
+        if not was_proving:
+            self._steps = _STEPS_OF_A_PROOF
+        try:
+            yield
+        finally:
+            self._is_proving = was_proving
+
+    def _by_a_bound(
+        self, goal: Polynomial, atom: Atom, slope: Polynomial, may_assume: MayAssume | None
+    ) -> list[Polynomial] | None:
+        sign = -1 if self.proves(-slope) else 1
+        if (for_sign := self.conditions_for(slope * sign, may_assume)) is None:
+            return None
+        least, most, facts = self._known(atom)
+        constant_bound = Polynomial.of(atom) - least if sign > 0 else most - Polynomial.of(atom)
+        for fact in dict.fromkeys([*reversed(facts), constant_bound]):
+            line = fact.split(atom)
+            if line and self.proves((scale := line[0] * sign) - 1):
+                # An integer is at least 0 if it is above -1, which gives `scale - 1` to spare.
+                rest = goal * scale - fact * slope * sign + scale - 1
+                if (found := self.conditions_for(rest, may_assume)) is not None:
+                    return for_sign + found
+        return None
+
+    def _by_cases(
+        self, atom: Atom, slope: Polynomial, rest: Polynomial, may_assume: MayAssume | None
+    ) -> list[Polynomial] | None:
+        condition, if_true, if_false = atom.operands
+        needed = []
+        for case, value in ((condition, if_true), (1 - condition, if_false)):
+            if self.decide(case) is False:
+                continue
+            with self.scope():
+                self.assume(case)
+                if (found := self.conditions_for(slope * value + rest, may_assume)) is None:
+                    return None
+            needed += found
+        return needed
+
+
+def _literal(condition: Polynomial) -> tuple[Atom, bool]:
+    """Returns the atom of a condition, and False if it is negated."""
+    return condition.newest, () not in condition.terms

@@ -1,0 +1,319 @@
+"""The range analysis: what each integer and bool may be, at each place in a kernel.
+
+It knows the loops and conditions around a place, and the checks and assignments before it.
+Integers wrap at 64 bits, so a polynomial counts as a value only where it is proved to fit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import reduce
+
+from codegen.lang import ir
+from codegen.lang.analysis.arithmetic import BOOL, FALSE, INT64, TRUE, Arithmetic
+from codegen.lang.analysis.facts import State
+from codegen.lang.analysis.polynomials import Atom, Polynomial
+from codegen.lang.ir.folding import operation
+from codegen.lang.limits import LARGEST_SIZE
+
+# Returns the statement to go on with, or statements to visit in its place.
+Visit = Callable[[ir.Statement], ir.Statement | ir.Block]
+
+
+class Ranges(Arithmetic):
+    """Without a function, it knows nothing of sizes."""
+
+    def __init__(self, function: ir.KernelBody | None = None) -> None:
+        super().__init__()
+        self._function = function
+
+    def value(self, expression: ir.Expr) -> Polynomial:
+        """Returns what an int or a bool is here."""
+        return self._exact(self._wrapping(expression))
+
+    def is_exact(self, expression: ir.Expr) -> bool:
+        """Whether an operation does not overflow."""
+        return isinstance(expression, ir.Op) and self._fits(
+            self._ring_operation(expression.name, *map(self.value, expression.operands))
+        )
+
+    def truth(self, condition: ir.Expr) -> bool | None:
+        return self.decide(self.value(condition))
+
+    def is_in_range(self, index: ir.Expr, size: ir.Expr) -> bool:
+        """Whether 0 <= index < size."""
+        own = self.value(index)
+        return self.proves(own, self.value(size) - 1 - own)
+
+    def can_evaluate(self, expression: ir.Expr) -> bool:
+        """Whether it may run here, although the checks that guard it come later."""
+        for part in ir.parts_of(expression):
+            match part:
+                case ir.Load(tensor, indices):
+                    is_given = tensor.given is None or self.truth(tensor.given)
+                    if not (is_given and all(map(self.is_in_range, indices, tensor.sizes))):
+                        return False
+                case ir.Op("//" | "%" | "**" | "<<" | ">>", (_, right), "int"):
+                    if not self.proves(self.value(right) - 1):
+                        return False
+                case ir.Op("int", (operand,)) if operand.kind == "float":
+                    return False
+        return True
+
+    def assume_true(self, condition: ir.Expr, outcome: bool = True) -> None:
+        for part in ir.parts_of(condition):
+            if isinstance(part, ir.Var) and part in self.state:
+                self.set(part, self.value(part))  # So that `k + 1` gains from a test of `k`.
+        value = self.value(condition)
+        self.assume(value if outcome else 1 - value)
+
+    def expression(self, value: Polynomial) -> ir.Expr | None:
+        """Returns IR that computes `value` from parameters and inputs, if there is any."""
+        total: ir.Expr | None = None
+        # Sorted, so that the text is the same in every run, and starts with what is added.
+        for monomial, n in sorted(
+            value.terms.items(), key=lambda t: (t[1] < 0, not t[0], [a.rank for a in t[0]])
+        ):
+            factors = list(filter(None, map(self._expression_of, monomial)))
+            if len(factors) < len(monomial) or abs(n) > INT64[1]:
+                return None
+            number = abs(n) if total else n
+            factors += [ir.Const(number)] if number != 1 or not factors else []
+            term = reduce(lambda a, b: operation("*", "int", a, b), factors)
+            total = operation("+" if n > 0 else "-", "int", total, term) if total else term
+        return total or ir.Const(0)
+
+    def _expression_of(self, atom: Atom) -> ir.Expr | None:
+        match atom.operation, atom.operands:
+            case "//" | "%", (value, divisor) if (divisor.constant or 0) > 0 and self._fits(value):
+                left, right = self.expression(value), self.expression(divisor)
+                return left and right and ir.Op(atom.operation, (left, right), "int")
+        return atom.source if atom.source and atom.source.kind == "int" else None
+
+    def walk(self, block: ir.Block, visit: Visit) -> ir.Block:
+        """Visits each statement with what holds before it. Returns what `visit` makes of them."""
+        result: ir.Block = []
+        for statement in block:
+            if isinstance(statement, ir.While):
+                self.forget(statement.body)
+            new = visit(statement)
+            result += self.walk(new, visit) if isinstance(new, list) else [self._step(new, visit)]
+            if ir.always_jumps(result):
+                break
+        return result
+
+    def forget(self, block: ir.Block) -> None:
+        """Gives an unknown value to each variable that `block` assigns to."""
+        for statement in ir.statements_in(block):
+            if isinstance(statement, ir.Assign) and statement.target.kind != "float":
+                self.set(statement.target, self._unknown_like(statement.target))
+
+    @contextmanager
+    def iteration(self, loop: ir.For) -> Iterator[Polynomial]:
+        """Enters any one iteration. Gives a number that differs between any two."""
+        with self.scope():
+            start, stop, step = map(self.value, (loop.start, loop.stop, loop.step))
+            self.forget(loop.body)
+            first, last = self.span(start, stop, step)
+            number = counter = self.unknown()
+            if first is not None and last is not None:
+                self.add(last - first, number - first, last - number)
+            if self._is_strided(start, stop, step):
+                counter = start + step * number
+            self.set(loop.counter, counter)
+            yield number
+
+    def has_no_gaps(self, loop: ir.For, number: Polynomial) -> bool:
+        """Whether the loop runs for every number of its span."""
+        return loop.step in (ir.Const(1), ir.Const(-1)) or self.value(loop.counter) != number
+
+    def _is_strided(self, start: Polynomial, stop: Polynomial, step: Polynomial) -> bool:
+        """Whether a counter is better known as `start + step * t`, which keeps its remainder."""
+        ends = (*self.limits(start), *self.limits(stop), *self.limits(step))
+        return abs(step.constant or 0) > 1 and max(map(abs, ends)) < 2**60
+
+    def span(
+        self, start: Polynomial, stop: Polynomial, step: Polynomial
+    ) -> tuple[Polynomial, Polynomial] | tuple[None, None]:
+        """Returns the least and the greatest number that `iteration` may give."""
+        if self._is_strided(start, stop, step):
+            sign = 1 if self.proves(step) else -1
+            return FALSE, self.quotient((stop - start) * sign - 1, step * sign)
+        if self.proves(step):
+            return start, stop - 1
+        return (stop + 1, start) if self.proves(-step) else (None, None)
+
+    def _step(self, statement: ir.Statement, visit: Visit) -> ir.Statement:
+        match statement:
+            case ir.Assign(target, value) if target.kind != "float":
+                self.set(target, self._wrapping(value))
+            case ir.Check(condition):
+                self.assume_true(condition)
+            case ir.If():
+                return self._branches(statement, visit)
+            case ir.For():
+                with self.iteration(statement):
+                    body = self.walk(statement.body, visit)
+                self.forget(body)
+                return replace(statement, body=body)
+            case ir.While() | ir.Inlined() | ir.Parallel():
+                with self.scope():
+                    self._enter(statement)
+                    body = self.walk(statement.body, visit)
+                self.forget(body)
+                return replace(statement, body=body)
+        return statement
+
+    def _enter(self, statement: ir.While | ir.Inlined | ir.Parallel) -> None:
+        if isinstance(statement, ir.While):
+            self.assume_true(statement.condition)
+        elif isinstance(statement, ir.Parallel):
+            start, stop = self.value(statement.start), self.value(statement.stop)
+            self.forget(statement.body)
+            for variable in (statement.first, statement.end):
+                self.set(variable, value := self.unknown())
+                self.add(value - start, stop - value)
+
+    def _branches(self, statement: ir.If, visit: Visit) -> ir.If:
+        condition = self.value(statement.condition)
+        blocks, ends = [], list[State]()
+        for outcome, block in ((True, statement.body), (False, statement.otherwise)):
+            with self.scope() as changes:
+                self.assume(condition if outcome else 1 - condition)
+                self.assume_true(statement.condition, outcome)
+                blocks.append(self.walk(block, visit))
+            ends += [] if ir.always_jumps(blocks[-1]) else [changes]
+        if len(ends) == 1:
+            for key, value in ends[0].items():
+                self.set(key, value)
+        elif ends:
+            self._join(condition, ends, [*blocks[0], *blocks[1]])
+        return ir.If(statement.condition, *blocks)
+
+    def _join(self, condition: Polynomial, ends: list[State], branches: ir.Block) -> None:
+        """Gives each variable that a branch assigns to the value of a `select`."""
+        statements = ir.statements_in(branches)
+        targets = [each.target for each in statements if isinstance(each, ir.Assign)]
+        variables = [each for each in dict.fromkeys(targets) if each.kind != "float"]
+        sides = []
+        for changes in ends if variables else ():
+            with self.scope():
+                for key, value in changes.items():
+                    self.set(key, value)
+                values = list(map(self.value, variables))
+                sides.append([(value, self.limits(value)) for value in values])
+        for variable, (yes, a), (no, b) in zip(variables, *sides, strict=True):
+            if variable.kind == "bool":
+                yes, no = (
+                    Polynomial.of(s[0]) if s[0] == s[1] else v for v, s in ((yes, a), (no, b))
+                )
+                self.set(variable, self.select_bool(condition, yes, no))
+            else:
+                self.set(variable, result := self.select(condition, yes, no))
+                self.add(result - min(a + b), max(a + b) - result)
+
+    def _fits(self, value: Polynomial) -> bool:
+        least, most = self.limits(value)
+        if INT64[0] <= least and most <= INT64[1]:
+            return True
+        if not value.is_small or not self.proves(value - INT64[0]):
+            return False
+        # `i * m + j` fits if it is at most a dimension such as `n * m`.
+        sizes = self._function.derived_sizes if self._function else ()
+        bounds = (Polynomial.of(INT64[1]), *map(self._wrapping, sizes))
+        return any(self.proves(bound - value) for bound in bounds)
+
+    def _exact(self, value: Polynomial) -> Polynomial:
+        if value.constant is not None:
+            return Polynomial.of((value.constant - INT64[0]) % 2**64 + INT64[0])
+        return value if self._fits(value) else self.function("wrapped", value)
+
+    def _unknown_like(self, expression: ir.Expr) -> Polynomial:
+        return self.unknown(BOOL if expression.kind == "bool" else INT64)
+
+    def _wrapping(self, expression: ir.Expr) -> Polynomial:
+        """Returns a polynomial that equals the expression modulo 2**64."""
+        match expression:
+            case ir.Const(number):
+                return Polynomial.of(int(number))
+            case ir.Var():
+                return self.state.get(expression) or self._parameter(expression)
+            case ir.Load():
+                return self._element(expression)
+            case ir.Op(_, operands) if any(operand.kind == "float" for operand in operands):
+                return self._unknown_like(expression)
+            case ir.Op("+" | "-" | "*" | "neg" | "invert" as name, operands):
+                result = self._ring_operation(name, *map(self._wrapping, operands))
+                return result if result.is_small else self.function("wrapped", result)
+            case ir.Op("<<", (left, ir.Const(int(places)))) if 0 <= places < 63:
+                return self._wrapping(ir.Op("*", (left, ir.Const(2**places)), "int"))
+        of_its_kind = self._condition if expression.kind == "bool" else self._integer
+        return of_its_kind(expression.name, tuple(map(self.value, expression.operands)))
+
+    def _parameter(self, variable: ir.Var) -> Polynomial:
+        limits = BOOL if variable.kind == "bool" else INT64
+        if self._function and variable in self._function.derived_sizes:
+            return self._wrapping(self._function.derived_sizes[variable])
+        if self._function and variable in self._function.sizes:
+            limits = 0, LARGEST_SIZE
+        return self.function(variable, limits=limits, source=variable)
+
+    def _element(self, element: ir.Load) -> Polynomial:
+        tensor = element.tensor
+        limits = BOOL if tensor.kind == "bool" else tensor.limits or INT64
+        if tensor.is_written:
+            return self.unknown(limits)
+        indices = map(self.value, (*filter(None, [tensor.slice]), *element.indices))
+        return self.function(tensor, *indices, limits=limits, source=element)
+
+    @staticmethod
+    def _ring_operation(name: str, left: Polynomial, right: Polynomial = FALSE) -> Polynomial:
+        if name in ("neg", "invert"):
+            return -left - (name == "invert")
+        return left + right if name == "+" else left - right if name == "-" else left * right
+
+    def _condition(self, name: str, operands: tuple[Polynomial, ...]) -> Polynomial:
+        match name, operands:
+            case "not", (a,):
+                return 1 - a
+            case "bool", (a,):
+                return 1 - self.equal(a, FALSE)
+            case "and" | "&" | "min", (a, b):
+                return self.both(a, b)
+            case "or" | "|" | "max", (a, b):
+                return 1 - self.both(1 - a, 1 - b)
+            case "==" | "!=" | "^", (a, b):
+                return self.equal(a, b) if name == "==" else 1 - self.equal(a, b)
+            case ("<" | "<=", (a, b)) | (">" | ">=", (b, a)):
+                return self.at_most(a if "=" in name else a + 1, b)
+            case "is_index", (index, size):
+                return self.both(self.at_most(-size, index), self.at_most(index + 1, size))
+            case "select", (condition, a, b):
+                return self.select_bool(condition, a, b)
+        return self.function(name, *operands, limits=BOOL)
+
+    def _integer(self, name: str, operands: tuple[Polynomial, ...]) -> Polynomial:
+        match name, operands:
+            case "int" | "narrow", (a,):
+                return a
+            case "abs", (a,):
+                return self.extreme("max", a, self._exact(-a))
+            case "min" | "max", (a, b):
+                return self.extreme(name, a, b)
+            case "select", (condition, a, b):
+                return self.select(condition, a, b)
+            case "from_end", (index, size):
+                return self.select(self.at_most(FALSE, index), index, self._exact(index + size))
+            case "//", (a, b):
+                return self.quotient(a, b)
+            case "%", (a, b):
+                return self.remainder(a, b)
+            case ">>", (a, b):
+                return self.shifted_right(a, b)
+            case "&" | "|" | "^", (a, b):
+                return self.bitwise(name, a, b)
+            case "advance", (first, stop, step) if self.proves(step - TRUE, stop - first):
+                return self.extreme("min", stop, first + step)
+        return self.function(name, *operands)

@@ -1,0 +1,121 @@
+"""Moves a test that is the same in every iteration out of an innermost loop.
+
+The loop gets a copy for each outcome. Input that is not contiguous would not vectorise anyway, so
+it keeps the loop as written, and so does a build for size.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from codegen.lang import ir
+from codegen.lang.analysis.ranges import Ranges
+from codegen.lang.ir.folding import operation
+from codegen.lang.ir.rewriting import Copier, changed, is_invariant, rewritten, with_expressions
+from codegen.lang.limits import EXPRESSION_DEPTH
+
+_MOST_COPIES = 16
+_MOST_STATEMENTS = 512  # In all copies of one loop.
+_UNROLLED = 4  # A compiler unrolls an inner loop this short, and vectorises the one around it.
+
+
+def unswitched(function: ir.KernelBody) -> ir.Block:
+    ranges, copier = Ranges(function), Copier(function)
+    statements = ir.statements_in(function.body)
+    assignments = Counter(s.target for s in statements if isinstance(s, ir.Assign))
+
+    def versions(loop: ir.For, original: ir.For, room: int) -> ir.Statement:
+        test = next(filter(ranges.can_evaluate, _invariant_tests(loop)), None)
+        if test is None or room < 2:
+            return copier.copy_of(loop, original)
+        sides = (versions(_given(loop, test, each), original, room // 2) for each in (True, False))
+        return ir.If(test, *([side] for side in sides))
+
+    def visit(loop: ir.Statement) -> ir.Statement:
+        if not (isinstance(loop, ir.For) and _is_innermost(loop)):
+            return loop
+        if ranges.truth(ir.IS_CONTIGUOUS) is not None:  # It is a result of this pass.
+            return loop
+        size = sum(1 for _ in ir.statements_in([loop]))
+        room = max(2, min(_MOST_COPIES, _MOST_STATEMENTS // size))
+        inlined = _with_invariants_inlined(loop, assignments)
+        if not any(map(ranges.can_evaluate, _invariant_tests(inlined))):
+            return loop
+        return ir.If(ir.IS_CONTIGUOUS, [versions(inlined, loop, room)], [loop])
+
+    return ranges.walk(function.body, visit)
+
+
+def _is_innermost(loop: ir.For) -> bool:
+    def is_long(inner: ir.Statement) -> bool:
+        match inner:
+            case ir.For(_, ir.Const(start), ir.Const(stop)):
+                return abs(stop - start) > _UNROLLED
+        return isinstance(inner, (ir.For, ir.While))
+
+    return not any(map(is_long, ir.statements_in(loop.body)))
+
+
+def _with_invariants_inlined(loop: ir.For, assignments: Counter[ir.Var]) -> ir.For:
+    """After `row = y + dy` in the loop, `if row < h` is the same in every iteration too."""
+    changing, values = ir.written_in([loop]), dict[ir.Expr, ir.Expr]()
+
+    def inlined(part: ir.Expr) -> ir.Expr:
+        return values.get(part, part) if isinstance(part, ir.Var) else part
+
+    for each in ir.statements_in(loop.body):
+        if isinstance(each, ir.Assign) and assignments[each.target] == 1:
+            value = changed(each.value, inlined)
+            if is_invariant(value, changing) and len([*ir.parts_of(value)]) < EXPRESSION_DEPTH:
+                values[each.target] = value
+
+    def rewrite(statement: ir.Statement) -> ir.Block:
+        new = with_expressions(statement, inlined)
+        if isinstance(statement, ir.Assign) and isinstance(new, ir.Assign):
+            return [ir.Assign(statement.target, new.value)]
+        return [new]
+
+    return replace(loop, body=rewritten(loop.body, rewrite))
+
+
+def _invariant_tests(loop: ir.For) -> Iterator[ir.Expr]:
+    changing = ir.written_in([loop])
+
+    def within(test: ir.Expr) -> Iterator[ir.Expr]:
+        match test:
+            case ir.Op("not", (operand,)):
+                yield from within(operand)
+            case ir.Op() | ir.Var() | ir.Load() if is_invariant(test, changing):
+                yield test
+            case ir.Op("and" | "or", operands):
+                yield from (found for operand in operands for found in within(operand))
+
+    for statement in ir.statements_in(loop.body):
+        if isinstance(statement, ir.If):
+            yield from within(statement.condition)
+        for part in ir.read_by(statement):
+            # The compiler computes an invariant choice before the loop.
+            is_choice = isinstance(part, ir.Op) and part.name in ("select", "and", "or")
+            if is_choice and isinstance(part, ir.Op) and not is_invariant(part, changing):
+                yield from within(part.operands[0] if part.name == "select" else part)
+
+
+def _given(loop: ir.For, test: ir.Expr, outcome: bool) -> ir.For:
+    """Returns the loop for one outcome of a test."""
+
+    def folded(part: ir.Expr) -> ir.Expr:
+        if part == test:
+            return ir.Const(outcome)
+        if isinstance(part, ir.Op) and part.name in ("not", "and", "or", "select"):
+            return operation(part.name, part.kind, *part.operands)
+        return part
+
+    def rewrite(statement: ir.Statement) -> ir.Block:
+        match new := with_expressions(statement, folded):
+            case ir.If(ir.Const(known), body, otherwise):
+                return body if known else otherwise
+        return [new]
+
+    return replace(loop, body=rewritten(loop.body, rewrite))
