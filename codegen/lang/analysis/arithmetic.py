@@ -11,6 +11,7 @@ from codegen.lang.analysis.polynomials import Atom, Limits, Polynomial
 INT64: Limits = (-(2**63), 2**63 - 1)
 BOOL: Limits = (0, 1)
 FALSE, TRUE = Polynomial.of(0), Polynomial.of(1)
+_LONGEST_CHAIN = 3
 
 
 class Arithmetic(Facts):
@@ -75,7 +76,9 @@ class Arithmetic(Facts):
             with self.scope():
                 self.assume(case)
                 ends += self.limits(value)
-        result = self.function("select", condition, first, second)
+        # A long chain of choices would cost every later proof its steps, so it is cut.
+        name = "select" if max(map(_choices_in, (first, second))) < _LONGEST_CHAIN else "choice"
+        result = self.function(name, condition, first, second)
         return self._within(result, min(ends), max(ends))
 
     def select_bool(self, condition: Polynomial, yes: Polynomial, no: Polynomial) -> Polynomial:
@@ -95,8 +98,8 @@ class Arithmetic(Facts):
             return self.function("//", value, divisor)
         whole = FALSE
         if (number := divisor.constant) is not None:  # (2*h + 1) // 2 is h.
-            terms = value.terms.items()
-            whole = Polynomial((m, n // number) for m, n in terms if not m or n % number == 0)
+            whole = Polynomial({m: n // number for m, n in value.terms.items() if n % number == 0})
+            whole += (value - whole * number).terms.get((), 0) // number
             least, most = self.limits(value - whole * number)
             if least // number == most // number:
                 return whole + least // number
@@ -139,3 +142,11 @@ class Arithmetic(Facts):
             bits = max(self.limits(each)[1] for each in positive).bit_length()
             self._within(result, 0, 2**bits - 1)
         return result
+
+
+def _choices_in(value: Polynomial) -> int:
+    """Returns how deep the selects that a value is made of are nested."""
+    cases = (
+        case for atom in value.atoms if atom.operation == "select" for case in atom.operands[1:]
+    )
+    return 1 + max(map(_choices_in, cases), default=-1)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from codegen.lang.analysis.polynomials import Atom, Limits, Polynomial
 
 # These keep the time linear in a kernel's length. Beyond them, less is proved.
-_STEPS_OF_A_PROOF = 200
+_STEPS_OF_A_PROOF = 100
 _FIRST_FACTS, _LAST_FACTS = 4, 8
 
 State = dict[Any, Any]
@@ -89,7 +89,8 @@ class Facts:
             if slope:
                 bound = self.limits(line[1])[1] // abs(slope)
                 least, most = (-bound, most) if slope > 0 else (least, bound)
-            self.limit(atom, least, most, fact)
+            is_a_limit = slope and line[1].constant is not None
+            self.limit(atom, least, most, *([] if is_a_limit else [fact]))
 
     def assume(self, condition: Polynomial) -> None:
         if condition.constant is not None or self.limits(condition)[0] == 1:
@@ -139,15 +140,24 @@ class Facts:
             return [] if least >= 0 else None
         if may_assume and may_assume(goal):
             return [goal]
+        if not may_assume and not any(map(self._has_relations, goal.atoms)):
+            return None
         with self._proving():
             self._steps -= 1
             line = goal.split(atom := goal.newest)
             if not line or self._steps < 0:
                 return None
+            # A fact of the same slope serves whatever its sign is, as for `i * stride`.
+            for fact in self._known(atom).facts if line[0].constant is None else ():
+                if atom not in (rest := goal - fact).atoms and self.proves(rest):
+                    return []
             found = self._by_a_bound(goal, atom, line[0], may_assume)
             if found is None and atom.operation == "select":
                 return self._by_cases(atom, *line, may_assume)
             return found
+
+    def _has_relations(self, atom: Atom) -> bool:
+        return atom.operation == "select" or bool(self._known(atom).facts)
 
     @contextmanager
     def _proving(self) -> Iterator[None]:
@@ -163,16 +173,18 @@ class Facts:
     def _by_a_bound(
         self, goal: Polynomial, atom: Atom, slope: Polynomial, may_assume: MayAssume | None
     ) -> list[Polynomial] | None:
-        sign = -1 if self.proves(-slope) else 1
+        sign = 1 if self.limits(slope)[0] >= 0 or not self.proves(-slope) else -1
         if (for_sign := self.conditions_for(slope * sign, may_assume)) is None:
             return None
         least, most, facts = self._known(atom)
         constant_bound = Polynomial.of(atom) - least if sign > 0 else most - Polynomial.of(atom)
-        for fact in dict.fromkeys([*reversed(facts), constant_bound]):
+        for fact in [*reversed(facts), constant_bound]:
             line = fact.split(atom)
-            if line and self.proves((scale := line[0] * sign) - 1):
+            if not line or self.limits(scale := line[0] * sign)[1] < 1:
+                continue
+            if scale.constant or self.proves(scale - 1):
                 # An integer is at least 0 if it is above -1, which gives `scale - 1` to spare.
-                rest = goal * scale - fact * slope * sign + scale - 1
+                rest = goal * scale - fact * (slope * sign) + (scale - 1)
                 if (found := self.conditions_for(rest, may_assume)) is not None:
                     return for_sign + found
         return None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from operator import attrgetter
 
@@ -30,17 +29,16 @@ _RANK = attrgetter("rank")
 
 
 class Polynomial:
-    def __init__(self, terms: Iterable[tuple[Monomial, int]] = ()) -> None:
-        sums: dict[Monomial, int] = {}
-        for monomial, coefficient in terms:
-            sums[monomial] = sums.get(monomial, 0) + coefficient
-        self.terms = {monomial: n for monomial, n in sums.items() if n}
+    __slots__ = ("terms",)
+
+    def __init__(self, terms: dict[Monomial, int]) -> None:
+        self.terms = terms  # No coefficient is zero.
 
     @staticmethod
-    def of(value: Polynomial | Atom | int) -> Polynomial:
-        if isinstance(value, Polynomial):
-            return value
-        return Polynomial([((value,), 1) if isinstance(value, Atom) else ((), value)])
+    def of(value: Atom | int) -> Polynomial:
+        return Polynomial(
+            {(value,): 1} if isinstance(value, Atom) else {(): value} if value else {}
+        )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Polynomial) and self.terms == other.terms
@@ -49,23 +47,34 @@ class Polynomial:
         return hash(frozenset(self.terms.items()))
 
     def __add__(self, other: Polynomial | int) -> Polynomial:
-        return Polynomial([*self.terms.items(), *Polynomial.of(other).terms.items()])
-
-    def __neg__(self) -> Polynomial:
-        return Polynomial((monomial, -n) for monomial, n in self.terms.items())
+        return self._plus({(): other} if isinstance(other, int) else other.terms, 1)
 
     def __sub__(self, other: Polynomial | int) -> Polynomial:
-        return self + -other
+        return self._plus({(): other} if isinstance(other, int) else other.terms, -1)
 
     def __rsub__(self, other: int) -> Polynomial:
-        return -self + other
+        return Polynomial.of(other) - self
+
+    def __neg__(self) -> Polynomial:
+        return self * -1
 
     def __mul__(self, other: Polynomial | int) -> Polynomial:
-        return Polynomial(
-            (tuple(sorted(first + second, key=_RANK)), a * b)
-            for first, a in self.terms.items()
-            for second, b in Polynomial.of(other).terms.items()
-        )
+        if isinstance(other, int):
+            return Polynomial({m: n * other for m, n in self.terms.items()} if other else {})
+        if other.constant is not None:
+            return self * other.constant
+        total = Polynomial({})
+        for factors, n in other.terms.items():
+            terms = {tuple(sorted(m + factors, key=_RANK)): own for m, own in self.terms.items()}
+            total = total._plus(terms, n)
+        return total
+
+    def _plus(self, terms: dict[Monomial, int], factor: int) -> Polynomial:
+        sums = dict(self.terms)
+        for monomial, n in terms.items():
+            if total := sums.pop(monomial, 0) + n * factor:
+                sums[monomial] = total
+        return Polynomial(sums)
 
     @property
     def constant(self) -> int | None:
@@ -78,7 +87,7 @@ class Polynomial:
 
     @property
     def newest(self) -> Atom:
-        return max(self.atoms, key=_RANK)
+        return max((monomial[-1] for monomial in self.terms if monomial), key=_RANK)
 
     @property
     def is_small(self) -> bool:
@@ -88,8 +97,12 @@ class Polynomial:
 
     def split(self, atom: Atom) -> tuple[Polynomial, Polynomial] | None:
         """Returns the slope and the rest, if it is linear in `atom`."""
-        if any(monomial.count(atom) > 1 for monomial in self.terms):
-            return None
-        terms = self.terms.items()
-        slope = ((tuple(a for a in m if a is not atom), n) for m, n in terms if atom in m)
-        return Polynomial(slope), Polynomial((m, n) for m, n in terms if atom not in m)
+        slope, rest = {}, {}
+        for monomial, n in self.terms.items():
+            if atom not in monomial:
+                rest[monomial] = n
+            elif monomial.count(atom) > 1:
+                return None
+            else:
+                slope[tuple(each for each in monomial if each is not atom)] = n
+        return Polynomial(slope), Polynomial(rest)

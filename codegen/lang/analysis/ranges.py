@@ -288,6 +288,8 @@ class Ranges(Arithmetic):
                 return self.equal(a, b) if name == "==" else 1 - self.equal(a, b)
             case ("<" | "<=", (a, b)) | (">" | ">=", (b, a)):
                 return self.at_most(a if "=" in name else a + 1, b)
+            case "is_index", (index, size) if self.proves(index):
+                return self.at_most(index + 1, size)
             case "is_index", (index, size):
                 return self.both(self.at_most(-size, index), self.at_most(index + 1, size))
             case "select", (condition, a, b):

@@ -83,7 +83,7 @@ class KernelLowering:
     def _dimension(self, size: Size) -> ir.Expr:
         """One that is not linear gets a variable, which the same expression in the body finds."""
         value = self._expression(size)
-        if _is_linear(size) and ir.is_fixed(value) and self._is_small(value):
+        if ir.is_fixed(value) and all(map(_is_linear, ir.parts_of(value))):
             return value
         if value not in self._builder.known_sizes:
             self._builder.known_sizes[value] = self._size_variable("size", size)
@@ -109,9 +109,7 @@ class KernelLowering:
         return self._builder.is_below(operation("abs", "int", size), ir.Const(2**56))
 
 
-def _is_linear(size: Size) -> bool:
-    if not isinstance(size, SizeOp):
+def _is_linear(part: ir.Expr) -> bool:
+    if not isinstance(part, ir.Op) or part.name in ("+", "-"):
         return True
-    is_scaled = isinstance(size.left, int) or isinstance(size.right, int)
-    is_sum = size.sign in "+-" or (size.sign == "*" and is_scaled)
-    return is_sum and _is_linear(size.left) and _is_linear(size.right)
+    return part.name == "*" and any(isinstance(each, ir.Const) for each in part.operands)

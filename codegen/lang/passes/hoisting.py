@@ -154,7 +154,7 @@ def _goals(statement: ir.Statement, ranges: Ranges) -> list[Polynomial]:
 
 
 def _at_least_zero(value: Polynomial, ranges: Ranges) -> ir.Expr:
-    added = Polynomial(term for term in value.terms.items() if term[1] > 0)
+    added = Polynomial({monomial: n for monomial, n in value.terms.items() if n > 0})
     left, right = ranges.expression(added - value), ranges.expression(added)
     assert left and right  # It could be assumed.
     return ir.Op("<=", (left, right), "bool")

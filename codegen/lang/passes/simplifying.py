@@ -23,6 +23,8 @@ def without_decided_tests(block: ir.Block, ranges: Ranges) -> ir.Block:
             case ir.Op("from_end", (index, _)) if ranges.proves(ranges.value(index)):
                 return index
             case ir.Op("from_end", (index, size)) if ranges.proves(-1 - ranges.value(index)):
+                if isinstance(index, ir.Const) and index.value > -(2**63):
+                    return operation("-", "int", size, ir.Const(-index.value))
                 return operation("+", "int", size, index)
             case ir.Op("select" | "and" | "or" as name, operands, kind):
                 tests = len(operands) if name != "select" else 1

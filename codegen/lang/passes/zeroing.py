@@ -55,7 +55,7 @@ def _needs_zeros(function: ir.KernelBody, tensor: ir.TensorVar) -> ir.Expr:
 class _Coverage:
     def __init__(self, tensor: ir.TensorVar, ranges: Ranges) -> None:
         self._tensor, self._ranges = tensor, ranges
-        self.whole: Box = tuple((Polynomial(), ranges.value(size)) for size in tensor.sizes)
+        self.whole: Box = tuple((Polynomial.of(0), ranges.value(size)) for size in tensor.sizes)
 
     def written(self, block: ir.Block, before: list[Box]) -> list[Box]:
         """Returns what the block surely writes. `before` is written when it starts."""
