@@ -2,73 +2,107 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass
-from functools import reduce
+from operator import attrgetter
 
 from codegen.lang import ir
-from codegen.lang.ir.folding import operation
 
-# Its factors, each with its power. A factor is a variable, or an expression such as `d // 2`.
-Monomial = frozenset[tuple[ir.Expr, int]]
+Limits = tuple[int, int]  # The least and the greatest value.
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
+class Atom:
+    """An integer that is no sum or product of others, such as a size, a counter or `i // 8`.
+
+    It never changes: a variable that is assigned to gets another polynomial. A bool is 0 or 1.
+    """
+
+    rank: tuple[int, int]  # Greater than that of each atom that it is computed from.
+    limits: Limits
+    operation: str = ""
+    operands: tuple[Polynomial, ...] = ()
+    source: ir.Expr | None = None  # The parameter or the element of an input that it is.
+
+
+Monomial = tuple[Atom, ...]  # By rank.
+_RANK = attrgetter("rank")
+
+
 class Polynomial:
-    terms: frozenset[tuple[Monomial, int]] = frozenset()
+    __slots__ = ("terms",)
+
+    def __init__(self, terms: dict[Monomial, int]) -> None:
+        self.terms = terms  # No coefficient is zero.
 
     @staticmethod
-    def of(terms: Counter[Monomial]) -> Polynomial:
-        return Polynomial(frozenset((term, n) for term, n in terms.items() if n))
+    def of(value: Atom | int) -> Polynomial:
+        return Polynomial(
+            {(value,): 1} if isinstance(value, Atom) else {(): value} if value else {}
+        )
 
-    @staticmethod
-    def number(value: int) -> Polynomial:
-        return Polynomial.of(Counter({frozenset(): value}))
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Polynomial) and self.terms == other.terms
 
-    @staticmethod
-    def factor(expression: ir.Expr) -> Polynomial:
-        return Polynomial.of(Counter({frozenset([(expression, 1)]): 1}))
+    def __hash__(self) -> int:
+        return hash(frozenset(self.terms.items()))
 
-    def __add__(self, other: Polynomial) -> Polynomial:
-        terms = Counter(dict(self.terms))
-        terms.update(dict(other.terms))
-        return Polynomial.of(terms)
+    def __add__(self, other: Polynomial | int) -> Polynomial:
+        return self._plus({(): other} if isinstance(other, int) else other.terms, 1)
 
-    def __sub__(self, other: Polynomial) -> Polynomial:
-        return self + other * Polynomial.number(-1)
+    def __sub__(self, other: Polynomial | int) -> Polynomial:
+        return self._plus({(): other} if isinstance(other, int) else other.terms, -1)
 
-    def __mul__(self, other: Polynomial) -> Polynomial:
-        terms: Counter[Monomial] = Counter()
-        for first, a in self.terms:
-            for second, b in other.terms:
-                terms[frozenset((Counter(dict(first)) + Counter(dict(second))).items())] += a * b
-        return Polynomial.of(terms)
+    def __rsub__(self, other: int) -> Polynomial:
+        return Polynomial.of(other) - self
+
+    def __neg__(self) -> Polynomial:
+        return self * -1
+
+    def __mul__(self, other: Polynomial | int) -> Polynomial:
+        if isinstance(other, int):
+            return Polynomial({m: n * other for m, n in self.terms.items()} if other else {})
+        if other.constant is not None:
+            return self * other.constant
+        total = Polynomial({})
+        for factors, n in other.terms.items():
+            terms = {tuple(sorted(m + factors, key=_RANK)): own for m, own in self.terms.items()}
+            total = total._plus(terms, n)
+        return total
+
+    def _plus(self, terms: dict[Monomial, int], factor: int) -> Polynomial:
+        sums = dict(self.terms)
+        for monomial, n in terms.items():
+            if total := sums.pop(monomial, 0) + n * factor:
+                sums[monomial] = total
+        return Polynomial(sums)
+
+    @property
+    def constant(self) -> int | None:
+        """Its value, if it has no atom."""
+        return None if any(self.terms) else self.terms.get((), 0)
+
+    @property
+    def atoms(self) -> set[Atom]:
+        return {atom for monomial in self.terms for atom in monomial}
+
+    @property
+    def newest(self) -> Atom:
+        return max((monomial[-1] for monomial in self.terms if monomial), key=_RANK)
 
     @property
     def is_small(self) -> bool:
-        return len(self.terms) <= 8 and all(
-            abs(n) < 2**31 and sum(power for _, power in term) <= 4 for term, n in self.terms
-        )
+        """Whether it is worth reasoning about."""
+        terms = self.terms.items()
+        return len(terms) <= 12 and all(len(m) <= 4 and abs(n) <= 2**63 for m, n in terms)
 
-    def variables(self) -> set[ir.Expr]:
-        factors = (factor for term, _ in self.terms for factor, _ in term)
-        return {part for f in factors for part in ir.parts_of(f) if isinstance(part, ir.Var)}
-
-    def split(self, variable: ir.Var) -> tuple[Polynomial, Polynomial] | None:
-        """Returns the slope and the rest, if it is linear in `variable`."""
-        own = (variable, 1)
-        slope = Polynomial(frozenset((term - {own}, n) for term, n in self.terms if own in term))
-        rest = Polynomial(frozenset((term, n) for term, n in self.terms if own not in term))
-        return None if variable in slope.variables() | rest.variables() else (slope, rest)
-
-    def expression(self) -> ir.Expr:
-        def joined(sign: str, parts: list[ir.Expr]) -> ir.Expr:
-            return reduce(lambda a, b: operation(sign, "int", a, b), sorted(parts, key=repr))
-
-        terms = [
-            joined(
-                "*", [f for f, p in term for _ in range(p)] + [ir.Const(n)] * (n != 1 or not term)
-            )
-            for term, n in self.terms
-        ]
-        return joined("+", terms or [ir.Const(0)])
+    def split(self, atom: Atom) -> tuple[Polynomial, Polynomial] | None:
+        """Returns the slope and the rest, if it is linear in `atom`."""
+        slope, rest = {}, {}
+        for monomial, n in self.terms.items():
+            if atom not in monomial:
+                rest[monomial] = n
+            elif monomial.count(atom) > 1:
+                return None
+            else:
+                slope[tuple(each for each in monomial if each is not atom)] = n
+        return Polynomial(slope), Polynomial(rest)
