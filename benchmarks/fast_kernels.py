@@ -69,3 +69,49 @@ def int8_matvec(
         for j in range(len(x)):
             total += weight[i, j] * x[j]
         out[i] = total * scales[i]
+
+
+@codegen.kernel("fast::gate", fastmath=True)
+def gate(x: Annotated[codegen.Tensor, "float32[..., 2*d]"], bias: Row, *, out: Rows) -> None:
+    d = len(out)
+    for j in range(d):
+        out[j] = x[j] * math.tanh(x[d + j])
+        out[j] += bias[j]
+
+
+@codegen.kernel("fast::gate_with_optional_bias", fastmath=True)
+def gate_with_optional_bias(
+    x: Annotated[codegen.Tensor, "float32[..., 2*d]"], bias: Row | None, *, out: Rows
+) -> None:
+    d = len(out)
+    for j in range(d):
+        out[j] = x[j] * math.tanh(x[d + j])
+        if bias is not None:
+            out[j] += bias[j]
+
+
+Halves = Annotated[codegen.Tensor, "float16[..., d]"]
+
+
+@codegen.kernel("fast::to_half", fastmath=True)
+def to_half(x: Rows, *, out: Halves) -> None:
+    for j in range(len(x)):
+        out[j] = x[j]
+
+
+@codegen.kernel("fast::from_half", fastmath=True)
+def from_half(x: Halves, *, out: Rows) -> None:
+    for j in range(len(x)):
+        out[j] = x[j]
+
+
+@codegen.kernel("fast::half_rms_norm", fastmath=True)
+def half_rms_norm(
+    x: Halves, weight: Annotated[codegen.Tensor, "float16[d]"], *, out: Halves
+) -> None:
+    squares = 0.0
+    for j in range(len(x)):
+        squares += x[j] * x[j]
+    scale = 1.0 / math.sqrt(squares / len(x) + 1e-5)
+    for j in range(len(x)):
+        out[j] = x[j] * scale * weight[j]
