@@ -1,4 +1,4 @@
-"""Five kernels of language models, as their authors would write them."""
+"""Kernels of language models, as their authors would write them."""
 
 import math
 from typing import Annotated

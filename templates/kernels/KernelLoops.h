@@ -10,6 +10,13 @@
 #define ATEN_CODEGEN_INLINE
 #endif
 
+// Stands before a loop whose iterations are proved not to meet in memory.
+#if defined(__GNUC__) && !defined(__clang__)
+#define ATEN_CODEGEN_INDEPENDENT _Pragma("GCC ivdep")
+#else
+#define ATEN_CODEGEN_INDEPENDENT
+#endif
+
 namespace aten_codegen::py {
 
 // The partial results of a sum, a minimum or a maximum.
@@ -48,19 +55,5 @@ struct Lanes {
 
   alignas(Count > 1 ? 64 : alignof(Real)) Real parts[Count];
 };
-
-// Runs the iterations in order, and tells each which partial result is its own.
-template <int Count, class Iteration>
-ATEN_CODEGEN_INLINE inline void in_lanes(int64_t start, int64_t stop, Iteration iteration) {
-  uint64_t left = start < stop ? subtract(stop, start) : 0;
-  for (; left >= Count; left -= Count, start += Count) {
-    for (int lane = 0; lane < Count; ++lane) {
-      iteration(start + lane, lane);
-    }
-  }
-  for (int lane = 0; Count > 1 && lane < int(left); ++lane) {
-    iteration(start + lane, lane);
-  }
-}
 
 } // namespace aten_codegen::py

@@ -28,25 +28,49 @@ View<T, Rank, true> as_dense(const View<T, Rank>& view) {
   return bits_as<View<T, Rank, true>>(view);
 }
 
-template <auto Function>
+template <class Body, Path P>
 struct Calling {
   template <class... Arguments>
   ATEN_CODEGEN_INLINE const char* operator()(Arguments... arguments) const {
-    return Function(arguments...);
+    return Body::template run<P>(arguments...);
   }
 };
 
-// One body, for tensors whose last stride is one and for any.
-template <bool Fastmath, auto ForDense, auto ForAny>
+// Chooses the copy of a body that fits the tensors' strides and the machine.
+template <bool Fastmath, class Body>
 struct Bodies {
   template <class... Arguments>
   static const char* run(Part part, const Arguments&... arguments) {
 #ifndef __OPTIMIZE_SIZE__
     if ((is_dense(arguments) && ...)) {
-      return with_vectors<Fastmath, true>(Calling<ForDense>(), part, as_dense(arguments)...);
+      return run_dense(part, as_dense(arguments)...);
     }
 #endif
-    return with_vectors<Fastmath, false>(Calling<ForAny>(), part, arguments...);
+    return run_on<Path::kStrided>(part, arguments...);
+  }
+
+ private:
+  template <class... Arguments>
+  static const char* run_dense(const Arguments&... arguments) {
+#ifdef ATEN_CODEGEN_VECTORS
+    constexpr Vectors built = Vectors::ATEN_CODEGEN_VECTORS;
+    constexpr Path widest = Fastmath && built != Vectors::kAvx2 ? Path::kAvx512 : Path::kAvx2;
+    if constexpr (built == Vectors::kChosenAtRunTime) {
+      if (available_vectors() == Vectors::kAvx512) {
+        return run_on<widest>(arguments...);
+      }
+      return available_vectors() == Vectors::kAvx2 ? run_on<Path::kAvx2>(arguments...)
+                                                   : run_on<Path::kPortable>(arguments...);
+    } else if constexpr (built != Vectors::kPortable) {
+      return run_on<widest>(arguments...);
+    } else
+#endif
+      return run_on<Path::kPortable>(arguments...);
+  }
+
+  template <Path P, class... Arguments>
+  static const char* run_on(const Arguments&... arguments) {
+    return on_path<Fastmath, P>(Calling<Body, P>(), arguments...);
   }
 };
 

@@ -144,7 +144,7 @@ struct WithLocalTotals {
 };
 
 // A loop over `prange`. `piece` runs it from one value of its counter to another.
-template <bool Fastmath, bool Dense, class Piece, class... Reductions>
+template <bool Fastmath, Path P, class Piece, class... Reductions>
 [[gnu::noinline]] const char* in_parallel(
     const Part& part,
     int64_t start,
@@ -159,7 +159,7 @@ template <bool Fastmath, bool Dense, class Piece, class... Reductions>
   const int64_t count = (uint64_t(subtract(stop, start)) - 1) / step + 1, grain = grain_of(cost);
   const auto iterations = [&](int64_t from, int64_t to, auto*... totals) {
     const int64_t end = to == count ? stop : add(start, multiply(to, step));
-    return with_vectors<Fastmath, Dense>(
+    return on_path<Fastmath, P>(
         WithLocalTotals<Piece>{piece}, add(start, multiply(from, step)), end, totals...);
   };
   if constexpr (sizeof...(reductions) > 0) {

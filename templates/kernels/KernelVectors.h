@@ -11,6 +11,9 @@
 
 namespace aten_codegen::py {
 
+// What a copy of a body is compiled for. All but the first are for tensors whose last stride is one.
+enum class Path { kStrided, kPortable, kAvx2, kAvx512 };
+
 // It is not inlined, because among the checks of the arguments its loops would lose registers.
 template <class Work, class... Arguments>
 [[gnu::noinline, gnu::flatten]] const char* portably(Work work, Arguments... arguments) {
@@ -27,12 +30,13 @@ enum class Vectors { kPortable, kAvx2, kAvx512, kChosenAtRunTime };
     return work(arguments...);                                             \
   }
 // Fused multiplication, which AVX-512 implies, rounds in another way than Python.
-ATEN_CODEGEN_WITH(with_exact_avx2, "avx2")
-ATEN_CODEGEN_WITH(with_avx2, "avx2,fma")
-ATEN_CODEGEN_WITH(with_avx512, "avx512f,avx512bw,avx512dq,avx512vl,fma")
+ATEN_CODEGEN_WITH(with_exact_avx2, "avx2,f16c")
+ATEN_CODEGEN_WITH(with_avx2, "avx2,f16c,fma")
+ATEN_CODEGEN_WITH(with_avx512, "avx512f,avx512bw,avx512dq,avx512vl,f16c,fma")
 #undef ATEN_CODEGEN_WITH
 
-// The machine's best, or the less that PyTorch's own variable asks for.
+// The machine's best, or the less that PyTorch's own variable asks for. As in PyTorch, AVX2 is
+// taken to come with F16C.
 inline Vectors available_vectors() {
   static const Vectors found = [] {
     const char* limit = std::getenv("ATEN_CPU_CAPABILITY");
@@ -48,27 +52,19 @@ inline Vectors available_vectors() {
 }
 #endif
 
-template <bool Fastmath, bool Dense, class... Call>
-const char* with_vectors(const Call&... call) {
+// Calls the first argument with the others, compiled with the instructions of a path.
+template <bool Fastmath, Path P, class... Call>
+const char* on_path(const Call&... call) {
 #ifdef ATEN_CODEGEN_VECTORS
-  constexpr Vectors built = Dense ? Vectors::ATEN_CODEGEN_VECTORS : Vectors::kPortable;
-  constexpr bool is_chosen = built == Vectors::kChosenAtRunTime;
-  if constexpr (Fastmath && built >= Vectors::kAvx512) {
-    if (!is_chosen || available_vectors() == Vectors::kAvx512) {
-      return with_avx512(call...);
-    }
-  }
-  if constexpr (!Fastmath && built != Vectors::kPortable) {
-    if (!is_chosen || available_vectors() != Vectors::kPortable) {
-      return with_exact_avx2(call...);
-    }
-  } else if constexpr (built == Vectors::kAvx2 || is_chosen) {
-    if (!is_chosen || available_vectors() != Vectors::kPortable) {
-      return with_avx2(call...);
-    }
-  }
+  if constexpr (P == Path::kAvx512) {
+    return with_avx512(call...);
+  } else if constexpr (P == Path::kAvx2 && Fastmath) {
+    return with_avx2(call...);
+  } else if constexpr (P == Path::kAvx2) {
+    return with_exact_avx2(call...);
+  } else
 #endif
-  return portably(call...);
+    return portably(call...);
 }
 
 } // namespace aten_codegen::py

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from codegen.cpp.literals import string_literal
 from codegen.lang import ir
-from codegen.lang.cpp.byte_rows import byte_rows, is_of_bytes
+from codegen.lang.analysis.accumulators import accumulators
+from codegen.lang.analysis.rows import Access, accesses_in, rows_of
 from codegen.lang.cpp.expressions import ExpressionPrinter
-from codegen.lang.ir.rewriting import with_expressions
+from codegen.lang.ir.rewriting import is_invariant, is_short
 
 _REDUCERS = {"+": "sum_in", "*": "product_in", "min": "min_in", "max": "max_in"}
 
@@ -24,6 +25,7 @@ class _Printer(ExpressionPrinter):
     def __init__(self, function: ir.KernelBody, fastmath: bool) -> None:
         super().__init__(fastmath)
         self._function = function
+        self._passed: dict[Access, str] = {}  # The elements that the current lambda is passed.
         statements = list(ir.statements_in(function.body))
         self._total = ir.mentions(function.body)
         self._read = {p for s in statements for p in ir.read_by(s) if isinstance(p, ir.Var)}
@@ -37,6 +39,9 @@ class _Printer(ExpressionPrinter):
             if t.given and t.given in self._read
         ]
         self.lines += [*self._block(function.body), "return nullptr;"]
+
+    def element(self, element: ir.Load) -> str:
+        return self._passed.get(Access(element, False)) or super().element(element)
 
     def _typed(self, variable: ir.Var | ir.TensorVar) -> str:
         if isinstance(variable, ir.TensorVar):
@@ -72,7 +77,8 @@ class _Printer(ExpressionPrinter):
             case ir.Assign(target, value):
                 return [f"{target.name} = {expression(value)};"]
             case ir.Store(element, value):
-                return [f"{self.element(element)} = {expression(value)};"]
+                target = self._passed.get(Access(element, True)) or super().element(element)
+                return [f"{target} = {expression(value)};"]
             case ir.Fill(tensor, value) if tensor.storage == "local":
                 return [f"{tensor.name}.fill({expression(value)});"]
             case ir.Fill(tensor):
@@ -89,10 +95,8 @@ class _Printer(ExpressionPrinter):
                 return lines[:-1] + self._braced("} else", otherwise) if otherwise else lines
             case ir.Parallel():
                 return self._on_threads(statement)
-            case ir.For() if statement.reductions:
-                return self._in_lanes(statement)
             case ir.For():
-                return self._braced(self._loop_head(statement), statement.body)
+                return self._loop(statement)
             case ir.While(condition, body):
                 return self._braced(f"while ({expression(condition)})", body)
             case ir.Inlined(label, body):
@@ -103,6 +107,21 @@ class _Printer(ExpressionPrinter):
                 return ["return nullptr;"]
         assert isinstance(statement, ir.Jump)
         return [f"{statement.word};"]
+
+    def _loop(self, loop: ir.For) -> list[str]:
+        rows = _rows_to_pass(loop)
+        if loop.reductions:
+            return self._in_lanes(loop, rows)
+        if rows:
+            return self._over_rows(loop, rows, "1", [])
+        if not _is_independent(loop):
+            return self._braced(self._loop_head(loop), loop.body)
+        name, first, stop = loop.counter.name, self.expression(loop.start), self.operand(loop.stop)
+        if not isinstance(loop.stop, (ir.Var, ir.Const)):  # g++ drops the hint of a complex test.
+            stop, value = self._function.names.new(f"{name}_stop"), stop
+            first += f", {stop} = {value}"
+        head = f"for (int64_t {name} = {first}; {name} < {stop}; ++{name})"
+        return ["ATEN_CODEGEN_INDEPENDENT", *self._braced(head, loop.body)]
 
     def _loop_head(self, loop: ir.For) -> str:
         name, stop, step = loop.counter.name, self.operand(loop.stop), self.operand(loop.step)
@@ -125,18 +144,18 @@ class _Printer(ExpressionPrinter):
         head = ", ".join([f"int64_t {loop.first.name}", f"int64_t {loop.end.name}", *totals])
         ways = "".join(f", py::{_REDUCERS[how]}({v.name})" for v, how in loop.reductions.items())
         return [
-            f"if (const char* failure = py::in_parallel<kFastmath, Dense>(part, {span}, {cost},",
+            f"if (const char* failure = py::in_parallel<kFastmath, Path>(part, {span}, {cost},",
             f"    [=]({head}) ATEN_CODEGEN_INLINE -> const char* {{",
             *_indented([*self._block(loop.body), "return nullptr;"]),
             f"}}{ways})) return failure;",
         ]
 
-    def _in_lanes(self, loop: ir.For) -> list[str]:
+    def _in_lanes(self, loop: ir.For, rows: dict[Access, Access]) -> list[str]:
         """Within the loop, an accumulator's name stands for one of its partial results."""
         before, inside, after = [], [], []
         # Two of the widest registers of floats, or one of bytes: less would halve the vectors.
         tensors = (each for each in ir.mentions(loop.body) if isinstance(each, ir.TensorVar))
-        count = f"Dense ? {64 if any(map(is_of_bytes, tensors)) else 32} : 1"
+        count = f"Dense ? {64 if any(map(_is_of_bytes, tensors)) else 32} : 1"
         for variable, sign in loop.reductions.items():
             name, lanes = variable.name, self._function.names.new(f"{variable.name}_lanes")
             first = "-Real(0)" if sign == "+" else name  # Plain zeros would be a slow memset.
@@ -145,28 +164,73 @@ class _Printer(ExpressionPrinter):
             after.append(
                 f"{name} += {lanes}.sum();" if sign == "+" else f"{name} = {lanes}.{sign}();"
             )
-        return [*before, *self._iterations(loop, count, inside), *after]
+        return [*before, *self._over_rows(loop, rows, count, inside), *after]
 
-    def _iterations(self, loop: ir.For, lanes: str, first_lines: list[str]) -> list[str]:
-        """The body is a lambda. It is passed its bytes, whose addresses further lambdas give."""
-        rows, counter = byte_rows(loop), f"int64_t {loop.counter.name}"
-        if rows:  # Their indices may have no other reader.
-            self._read -= ir.written_in([loop]) - {*loop.reductions}
-        names = {row: self._function.names.new(f"{row.tensor.name}_byte") for row in rows}
-        passed: dict[ir.Expr, ir.Expr] = {
-            row: ir.Op("int", (ir.Var(name, "int"),), "int") for row, name in names.items()
+    def _over_rows(
+        self, loop: ir.For, rows: dict[Access, Access], lanes: str, first_lines: list[str]
+    ) -> list[str]:
+        """Prints the loop body as a lambda that is passed its element of each row."""
+        counter = f"int64_t {loop.counter.name}"
+        self._read -= ir.written_in([loop]) - {*loop.reductions}  # An index may now be unused.
+        names = {
+            row: self._function.names.new(f"{row.element.tensor.name}_{loop.counter.name}")
+            for row in dict.fromkeys(rows.values())
         }
-        body = [with_expressions(each, lambda part: passed.get(part, part)) for each in loop.body]
-        unused = "[[maybe_unused]] " * (loop.counter not in self._read)
-        head = ", ".join([unused + counter, "int lane", *(f"auto {n}" for n in names.values())])
-        addresses = (f", [&]({counter}) {{ return &{self.element(e)}; }}" for e in rows.values())
-        function = f"py::{'in_lanes_of_bytes' if rows else 'in_lanes'}<{lanes}>"
+        self._passed = {access: names[row] for access, row in rows.items()}
+        body, self._passed = self._block(loop.body), {}
+        parameters = [f"[[maybe_unused]] {counter}", "int lane" if loop.reductions else "int"]
+        parameters += [f"auto{'&' if row.is_store else ''} {name}" for row, name in names.items()]
+        addresses = [
+            f"py::{_use_of(row)}([&]({counter}) {{ return &{self.element(row.element)}; }})"
+            for row in names
+        ]
+        options = f"Path, {lanes}, /*IsIndependent=*/{str(_is_independent(loop)).lower()}"
         span = f"{self.expression(loop.start)}, {self.expression(loop.stop)}"
         return [
-            f"{function}({span}, [&]({head}) ATEN_CODEGEN_INLINE {{",
-            *_indented(first_lines + self._block(body)),
-            f"}}{''.join(addresses)});",
+            f"py::over_rows<{options}>({span},",
+            f"    [&]({', '.join(parameters)}) ATEN_CODEGEN_INLINE {{",
+            *_indented(first_lines + body),
+            *(",\n    ".join(["}", *addresses]) + ");").splitlines(),
         ]
+
+
+def _is_independent(loop: ir.For) -> bool:
+    """Whether its iterations share neither memory nor a variable."""
+    return loop.is_independent and not accumulators(loop)
+
+
+def _rows_to_pass(loop: ir.For) -> dict[Access, Access]:
+    """Returns the rows that KernelRows.h converts or prefetches."""
+    if is_short(loop):
+        return {}
+    rows, changing = rows_of(loop), ir.written_in([loop])
+    # Widened bytes gain nothing beside other integers, or as the index of a table.
+    widens_bytes = bool(loop.reductions) and all(
+        (each.element.kind == "float" and each.element.tensor.storage == "argument")
+        or (each in rows and not each.is_store and _is_of_bytes(each.element.tensor))
+        or is_invariant(each.element, changing)
+        for each in accesses_in(loop.body)
+    )
+
+    def gains(row: Access) -> bool:
+        if row.element.kind != "float":
+            return widens_bytes
+        is_prefetched = bool(loop.reductions) and _use_of(row) == "streaming"
+        return row.element.tensor.may_be_half or is_prefetched
+
+    chosen = {row.element.tensor for row in rows.values() if gains(row)}
+    return {access: row for access, row in rows.items() if row.element.tensor in chosen}
+
+
+def _use_of(row: Access) -> str:
+    """A row of a matrix is followed by the next one. A vector is likely to be in the cache."""
+    if row.is_store:
+        return "writing"
+    return "streaming" if row.element.tensor.slice or row.element.indices[1:] else "reading"
+
+
+def _is_of_bytes(tensor: ir.TensorVar) -> bool:
+    return tensor.kind == "bool" or (tensor.limits is not None and tensor.limits[1] < 256)
 
 
 def _is_local(each: ir.Var | ir.TensorVar) -> bool:

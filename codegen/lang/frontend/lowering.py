@@ -71,6 +71,7 @@ class KernelLowering:
             is_written=leaf.name in declaration.written,
             is_output=leaf in declaration.outputs,
             limits=(min(numbers), max(numbers)) if all(limits) else None,
+            may_be_half="float16" in type_.dtypes,
             slice=self._function.slice if type_.is_mapped else None,
             given=self._builder.variable(f"has_{name}", "bool") if type_.is_optional else None,
         )

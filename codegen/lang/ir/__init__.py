@@ -66,6 +66,7 @@ class TensorVar:
     is_output: bool = False
     storage: Literal["argument", "local", "table"] = "argument"
     limits: tuple[int, int] | None = None  # Of its elements, if they are narrow integers.
+    may_be_half: bool = False  # Whether float16 is one of its dtypes.
     slice: Var | None = None  # With `...`, the index that comes before all others.
     given: Var | None = None  # For an optional one, whether it is not None.
 
@@ -146,6 +147,7 @@ class For:
     # Variables that the body only accumulates in, with `+`, `min` or `max`, in any order.
     reductions: dict[Var, str] = field(default_factory=dict)
     is_plain: bool = False  # Whether adding the step to the counter cannot overflow.
+    is_independent: bool = False  # Whether no iteration touches an element that another writes.
 
 
 @dataclass

@@ -8,6 +8,7 @@ from dataclasses import replace
 from codegen.lang import ir
 
 Change = Callable[[ir.Expr], ir.Expr]
+_FEWEST_ITERATIONS = 16
 
 
 def changed(expression: ir.Expr, change: Change) -> ir.Expr:
@@ -46,6 +47,21 @@ def with_expressions(statement: ir.Statement, change: Change) -> ir.Statement:
 
 def is_innermost(loop: ir.For) -> bool:
     return not any(isinstance(inner, (ir.For, ir.While)) for inner in ir.statements_in(loop.body))
+
+
+def is_straight(loop: ir.For) -> bool:
+    """Whether it is an innermost loop that steps by one, and runs each iteration to its end."""
+    if loop.step != ir.Const(1) or not is_innermost(loop) or ir.jumps_out_of(loop.body):
+        return False
+    return not any(isinstance(each, ir.Check) for each in ir.statements_in(loop.body))
+
+
+def is_short(loop: ir.For) -> bool:
+    """Whether it is known to have too few iterations for a block of vectors."""
+    match loop.start, loop.stop:
+        case ir.Const(start), ir.Const(stop):
+            return stop - start < _FEWEST_ITERATIONS
+    return False
 
 
 def is_invariant(value: ir.Expr, changing: Set[ir.Var | ir.TensorVar]) -> bool:

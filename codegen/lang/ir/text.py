@@ -64,7 +64,8 @@ def _statement(statement: ir.Statement) -> list[str]:
             return [f"if {_expression(condition)}:", *_block(body), *rest]
         case ir.For(counter, start, stop, step, body, prange, reductions):
             span = f"{'prange' if prange else 'range'}({_listed((start, stop, step))})"
-            return [f"for {counter.name} in {span}{_reducing(reductions)}:", *_block(body)]
+            notes = _reducing(reductions) + (", independent" if statement.is_independent else "")
+            return [f"for {counter.name} in {span}{notes}:", *_block(body)]
         case ir.Parallel(first, end, start, stop, step, _, body, reductions):
             span = f"pieces({_listed((start, stop, step))}){_reducing(reductions)}"
             return [f"parallel {first.name}, {end.name} in {span}:", *_block(body)]

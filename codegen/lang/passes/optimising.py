@@ -10,6 +10,7 @@ from functools import partial
 from codegen.lang import ir
 from codegen.lang.ir.rewriting import rewritten, with_expressions
 from codegen.lang.passes.hoisting import with_hoisted_checks
+from codegen.lang.passes.independence import with_independent_loops
 from codegen.lang.passes.narrowing import with_machine_integers
 from codegen.lang.passes.reductions import with_reductions
 from codegen.lang.passes.simplifying import simplified
@@ -33,6 +34,7 @@ def optimised(function: ir.KernelBody, fastmath: bool) -> ir.KernelBody:
         with_hoisted_checks,
         simplified,
         partial(with_reductions, may_reorder=fastmath),
+        with_independent_loops,
         partial(with_machine_integers, may_round=fastmath),
     ]
     for each in passes:

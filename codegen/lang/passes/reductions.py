@@ -9,9 +9,8 @@ from codegen.lang import ir
 from codegen.lang.analysis.accumulators import accumulation, accumulators
 from codegen.lang.analysis.ranges import Ranges
 from codegen.lang.ir.folding import operation
-from codegen.lang.ir.rewriting import changed, is_innermost, is_invariant, rewritten
+from codegen.lang.ir.rewriting import changed, is_invariant, is_short, is_straight, rewritten
 
-_FEWEST_ITERATIONS = 16
 _SHORTEST_CHUNK = 1024
 
 
@@ -21,7 +20,9 @@ def with_reductions(function: ir.KernelBody, may_reorder: bool) -> ir.Block:
     ranges = Ranges(function)
 
     def visit(loop: ir.Statement) -> ir.Statement | ir.Block:
-        if not (isinstance(loop, ir.For) and _is_plain(loop)):
+        if not (isinstance(loop, ir.For) and is_straight(loop)):
+            return loop
+        if is_short(loop) or loop.reductions:
             return loop
         if not may_reorder:
             return _in_32_bits(loop, function, ranges)
@@ -35,19 +36,6 @@ def with_reductions(function: ir.KernelBody, may_reorder: bool) -> ir.Block:
         return ir.If(is_entered, [*before, inner, *after]) if after else inner
 
     return ranges.walk(function.body, visit)
-
-
-def _is_plain(loop: ir.For) -> bool:
-    start, stop = loop.start, loop.stop
-    if (
-        isinstance(start, ir.Const)
-        and isinstance(stop, ir.Const)
-        and stop.value - start.value < _FEWEST_ITERATIONS
-    ):
-        return False
-    can_fail = any(isinstance(each, ir.Check) for each in ir.statements_in(loop.body))
-    is_simple = loop.step == ir.Const(1) and is_innermost(loop) and not loop.reductions
-    return is_simple and not can_fail and not ir.jumps_out_of(loop.body)
 
 
 def _without_branch(statement: ir.Statement) -> ir.Block:

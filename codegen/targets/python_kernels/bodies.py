@@ -62,7 +62,7 @@ def _struct(kernel: PythonKernel) -> _StructRow:
         schemas=[comment(schema.qualified) for schema in kernel.schemas],
         fastmath=kernel.fastmath,
         tables=[_table(*each) for each in kernel.tables.values()],
-        type_parameters="".join(f", class {name}" for name in types),
+        type_parameters=", ".join(f"class {name}" for name in types),
         bodies=[_body(kernel, kinds) for kinds in kernel.bodies],
         cost=_cost(next(iter(kernel.bodies.values()))) if kernel.declaration.mapped else None,
         parameters=call.parameters(),

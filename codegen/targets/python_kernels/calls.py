@@ -28,7 +28,7 @@ def cpp_names(kernel: PythonKernel) -> dict[str, str]:
 
 
 def body_name(kernel: PythonKernel, kinds: tuple[ir.NumberKind, ...]) -> str:
-    return "_".join(["body", *kinds]) if len(kernel.bodies) > 1 else "body"
+    return "_".join(["Body", *kinds]) if len(kernel.bodies) > 1 else "Body"
 
 
 class CallPrinter:
@@ -165,8 +165,8 @@ class CallPrinter:
         real = "double" if "float64" in dtypes.values() or not kernel.fastmath else "float"
         elements = [ELEMENT_TYPES[dtype] for dtype in chosen.values()]
         kinds = tuple(element.kind for element in elements)
-        types = "".join(f", {t}" for t in [real] * kernel.fastmath + [e.cpp for e in elements])
-        bodies = (f"&{struct}::{body_name(kernel, kinds)}<{d}{types}>" for d in ("true", "false"))
+        types = ", ".join([real] * kernel.fastmath + [element.cpp for element in elements])
+        body = f"{struct}::{body_name(kernel, kinds)}" + (f"<{types}>" if types else "")
         sizes = [f"R::number({self._size(size)})" for size in kernel.bodies[kinds].sizes.values()]
         arguments = [
             self._view(name, dtypes[name]) if name in dtypes else cpp
@@ -183,7 +183,7 @@ class CallPrinter:
         test = " && ".join(f"{self._dtypes[c]} == {_dtype(dtype)}" for c, dtype in chosen.items())
         return [
             f"if ({test}) {{" if test else "{",
-            f"  using {self._bodies} = py::Bodies<{struct}::kFastmath, {', '.join(bodies)}>;",
+            f"  using {self._bodies} = py::Bodies<{struct}::kFastmath, {body}>;",
             f"  if (!context.finish({head},",
             f"      {', '.join(arguments + sizes)}))) return;",
             "}",

@@ -17,7 +17,7 @@ from codegen.targets.files import SourceFile, support_files
 from codegen.targets.python_kernels.bodies import bodies_header
 from codegen.targets.python_kernels.calls import cpp_names, struct_of
 
-_SUPPORT = ("Support", "Tensors", "Loops", "Math", "Vectors", "Bytes", "Threads", "Running")
+_SUPPORT = ("Support", "Tensors", "Loops", "Math", "Vectors", "Rows", "Threads", "Running")
 
 
 class _EntryRow(NamedTuple):

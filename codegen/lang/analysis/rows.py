@@ -1,0 +1,107 @@
+"""Finds the consecutive elements that a loop reads or writes, which can be moved in blocks."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from codegen.lang import ir
+from codegen.lang.ir.rewriting import changed, is_invariant, is_straight
+
+
+class Access(NamedTuple):
+    element: ir.Load
+    is_store: bool
+
+
+def rows_of(loop: ir.For) -> dict[Access, Access]:
+    """Maps each access to a row to the same access, indexed by the counter alone.
+
+    Every iteration makes it, at the next element. The loop means the same if a block of iterations
+    first reads its rows, then computes, and then writes its rows in this order.
+    """
+    if not is_straight(loop):
+        return {}
+    changing, offsets = ir.written_in([loop]), _offsets(loop)
+
+    def by_counter(access: Access) -> Access:
+        tensor, indices = access.element.tensor, access.element.indices
+        new = (changed(index, lambda part: offsets.get(part, part)) for index in indices)
+        return Access(ir.Load(tensor, tuple(new)), access.is_store)
+
+    def is_row(access: Access) -> bool:
+        tensor, indices = access.element.tensor, access.element.indices
+        is_along = bool(indices) and _steps_by_one(indices[-1], loop.counter, changing)
+        is_one_row = all(is_invariant(index, changing) for index in indices[:-1])
+        return tensor.storage == "argument" and is_along and is_one_row
+
+    sure = set(filter(is_row, map(by_counter, _sure_accesses(loop.body))))
+    by_tensor: dict[ir.TensorVar, list[Access]] = {}
+    for access in accesses_in(loop.body):
+        by_tensor.setdefault(access.element.tensor, []).append(access)
+    rows = {}
+    for tensor, accesses in by_tensor.items():
+        own = {each: row for each in accesses if (row := by_counter(each)) in sure}
+        are_all_rows = own.keys() == set(accesses)
+        if tensor not in changing or (are_all_rows and _may_write_late(loop, accesses)):
+            rows |= own
+    return rows
+
+
+def accesses_in(block: ir.Block) -> Iterator[Access]:
+    """In the order of the text."""
+    for statement in ir.statements_in(block):
+        yield from (Access(p, False) for p in ir.read_by(statement) if isinstance(p, ir.Load))
+        if isinstance(statement, ir.Store):
+            yield Access(statement.target, True)
+
+
+def _may_write_late(loop: ir.For, accesses: list[Access]) -> bool:
+    """Whether no access to one tensor depends on a store, or on the order of two stores."""
+    stores = [each.element for each in accesses if each.is_store]
+    reads_first = all(each.is_store for each in accesses[-len(stores) :])
+    plain = {each.target for each in loop.body if isinstance(each, ir.Store)}
+    keep_order = len(set(stores)) == 1 or len(plain & set(stores)) == len(stores)
+    return loop.is_independent and reads_first and keep_order
+
+
+def _offsets(loop: ir.For) -> dict[ir.Expr, ir.Expr]:
+    """Returns the variables that are the counter plus something invariant, such as `k = d + j`."""
+    changing, found, read = ir.written_in([loop]), dict[ir.Expr, ir.Expr](), set[object]()
+    counts = Counter(s.target for s in ir.statements_in(loop.body) if isinstance(s, ir.Assign))
+    for each in loop.body:
+        if isinstance(each, ir.Assign) and counts[each.target] == 1 and each.target not in read:
+            value = changed(each.value, lambda part: found.get(part, part))
+            if _steps_by_one(value, loop.counter, changing):
+                found[each.target] = value
+        read.update(ir.mentions([each]))
+    return found
+
+
+def _steps_by_one(index: ir.Expr, counter: ir.Var, changing: set[ir.Var | ir.TensorVar]) -> bool:
+    match index:
+        case ir.Op("+" | "-", (a, b)) if is_invariant(b, changing):
+            return _steps_by_one(a, counter, changing)
+        case ir.Op("+", (a, b)) if is_invariant(a, changing):
+            return _steps_by_one(b, counter, changing)
+    return index is counter
+
+
+def _sure_accesses(block: ir.Block) -> set[Access]:
+    def loads(value: ir.Expr) -> Iterator[Access]:
+        if isinstance(value, ir.Load):
+            yield Access(value, False)
+        elif isinstance(value, ir.Op):
+            is_lazy = value.name in ("select", "and", "or")
+            for operand in value.operands[:1] if is_lazy else value.operands:
+                yield from loads(operand)
+
+    found = set()
+    for statement in block:
+        found.update(*map(loads, ir.expressions_of(statement)))
+        if isinstance(statement, ir.Store):
+            found.add(Access(statement.target, True))
+        if isinstance(statement, ir.If):
+            found |= _sure_accesses(statement.body) & _sure_accesses(statement.otherwise)
+    return found

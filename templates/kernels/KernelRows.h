@@ -1,0 +1,205 @@
+// Support code of aten-codegen: innermost loops over rows of consecutive elements.
+//
+// g++ converts float16 bit by bit, and widens bytes through many shuffles. So a block of such
+// elements is converted first, with the processor's own instructions. The loop over the block
+// then vectorises, and the block stays in registers.
+#pragma once
+
+#include "KernelLoops.h"
+#include "KernelTensors.h"
+#include "KernelVectors.h"
+
+#include <type_traits>
+
+namespace aten_codegen::py {
+
+// Converts `count` elements at a time. Zero if a path has no instructions for it.
+template <Path>
+struct Converter {
+  static constexpr int count = 0;
+};
+
+#if defined(ATEN_CODEGEN_VECTORS) && !defined(__clang__)
+// <immintrin.h> has names for these built-ins, and is slow to parse.
+template <class T, int Count>
+struct Vector {
+  using Type [[gnu::vector_size(Count * sizeof(T)), gnu::aligned(1), gnu::may_alias]] = T;
+};
+#define ATEN_CODEGEN_AS(T, count, pointer) (*(Vector<T, count>::Type*)(pointer))
+
+#pragma GCC push_options
+#pragma GCC target("avx2,f16c")
+template <>
+struct Converter<Path::kAvx2> {
+  static constexpr int count = 8;
+  static void convert(const Half* from, float* to) {
+    ATEN_CODEGEN_AS(float, 8, to) = __builtin_ia32_vcvtph2ps256(ATEN_CODEGEN_AS(short, 8, from));
+  }
+  static void convert(const float* from, Half* to) {
+    ATEN_CODEGEN_AS(short, 8, to) = __builtin_ia32_vcvtps2ph256(ATEN_CODEGEN_AS(float, 8, from), 0);
+  }
+  static void convert(const std::int8_t* from, int* to) {
+    ATEN_CODEGEN_AS(int, 8, to) = __builtin_ia32_pmovsxbd256(eight_bytes(from));
+  }
+  static void convert(const std::uint8_t* from, int* to) {
+    ATEN_CODEGEN_AS(int, 8, to) = __builtin_ia32_pmovzxbd256(eight_bytes(from));
+  }
+  static Vector<char, 16>::Type eight_bytes(const void* from) {
+    long long eight;
+    std::memcpy(&eight, from, sizeof eight);
+    return Vector<char, 16>::Type(Vector<long long, 2>::Type{eight, 0});
+  }
+};
+#pragma GCC pop_options
+
+#pragma GCC push_options
+#pragma GCC target("avx512f")
+// The last arguments mask no lane. 4 is the current rounding, and 0 that to the nearest even.
+template <>
+struct Converter<Path::kAvx512> {
+  static constexpr int count = 16;
+  static void convert(const Half* from, float* to) {
+    ATEN_CODEGEN_AS(float, 16, to) = __builtin_ia32_vcvtph2ps512_mask(
+        ATEN_CODEGEN_AS(short, 16, from), Vector<float, 16>::Type{}, -1, 4);
+  }
+  static void convert(const float* from, Half* to) {
+    ATEN_CODEGEN_AS(short, 16, to) = __builtin_ia32_vcvtps2ph512_mask(
+        ATEN_CODEGEN_AS(float, 16, from), 0, Vector<short, 16>::Type{}, -1);
+  }
+  static void convert(const std::int8_t* from, int* to) {
+    ATEN_CODEGEN_AS(int, 16, to) = __builtin_ia32_pmovsxbd512_mask(
+        ATEN_CODEGEN_AS(char, 16, from), Vector<int, 16>::Type{}, -1);
+  }
+  static void convert(const std::uint8_t* from, int* to) {
+    ATEN_CODEGEN_AS(int, 16, to) = __builtin_ia32_pmovzxbd512_mask(
+        ATEN_CODEGEN_AS(char, 16, from), Vector<int, 16>::Type{}, -1);
+  }
+};
+#pragma GCC pop_options
+#undef ATEN_CODEGEN_AS
+#endif
+
+// `at` gives the address of an iteration's element. A row that is streamed is read only once.
+template <class Address, bool IsWritten, bool IsStreamed>
+struct Row {
+  using Pointer = std::invoke_result_t<Address, int64_t>;
+  using Element = std::remove_const_t<std::remove_pointer_t<Pointer>>;
+  static constexpr bool is_written = IsWritten;
+  static constexpr bool is_narrow = std::is_same_v<Element, Half> ||
+      std::is_same_v<Element, std::int8_t> || std::is_same_v<Element, std::uint8_t>;
+
+  // A processor's own prefetcher stops at the end of each page.
+  template <int Count>
+  ATEN_CODEGEN_INLINE void prefetch([[maybe_unused]] int64_t index) const {
+#ifdef ATEN_CODEGEN_VECTORS
+    for (unsigned line = 0; IsStreamed && line < Count * sizeof(Element); line += 64) {
+      __builtin_prefetch((const void*)(std::uintptr_t(at(index)) + 2048 + line));
+    }
+#endif
+  }
+
+  Address at;
+};
+
+template <class Address>
+Row<Address, false, false> reading(Address at) {
+  return {at};
+}
+template <class Address>
+Row<Address, false, true> streaming(Address at) {
+  return {at};
+}
+template <class Address>
+Row<Address, true, false> writing(Address at) {
+  return {at};
+}
+
+// Two vectors of a row's elements. More would not stay in registers.
+template <class Converter, class Row, bool = Row::is_narrow>
+struct Block {
+  ATEN_CODEGEN_INLINE Block(const Row& row, int64_t index) : items(row.at(index)) {}
+  ATEN_CODEGEN_INLINE void write() {}
+
+  typename Row::Pointer items;
+};
+
+template <class Converter, class Row>
+struct Block<Converter, Row, true> {
+  static constexpr int count = Converter::count;
+
+  ATEN_CODEGEN_INLINE Block(const Row& row, int64_t index) : first(row.at(index)) {
+    if constexpr (!Row::is_written) {
+      Converter::convert(first, items);
+      Converter::convert(first + count, items + count);
+    }
+  }
+  ATEN_CODEGEN_INLINE void write() {
+    if constexpr (Row::is_written) {
+      Converter::convert(items, first);
+      Converter::convert(items + count, first + count);
+    }
+  }
+
+  typename Row::Pointer first;
+  alignas(4 * count)
+      std::conditional_t<std::is_integral_v<typename Row::Element>, int, float> items[2 * count];
+};
+
+// One block of iterations. The compiler would leave it scalar if it unrolled it first.
+template <int Count, int Size, bool IsIndependent, class Iteration, class... Blocks>
+ATEN_CODEGEN_INLINE inline void in_block(
+    int64_t start, int first_lane, Iteration iteration, Blocks&&... blocks) {
+  if constexpr (IsIndependent) {
+    ATEN_CODEGEN_INDEPENDENT
+#pragma GCC unroll 1
+    for (int i = 0; i < Size; ++i) {
+      iteration(start + i, Count > 1 ? first_lane + i : 0, blocks.items[i]...);
+    }
+  } else {
+#pragma GCC unroll 1
+    for (int i = 0; i < Size; ++i) {
+      iteration(start + i, Count > 1 ? first_lane + i : 0, blocks.items[i]...);
+    }
+  }
+  (blocks.write(), ...);
+}
+
+// Runs the iterations in order. Each is passed its element of each row, and which of `Count`
+// partial results is its own.
+template <Path P, int Count, bool IsIndependent, class Iteration, class... Rows>
+ATEN_CODEGEN_INLINE inline void over_rows(
+    int64_t start, int64_t stop, Iteration iteration, Rows... rows) {
+  constexpr int size = (Rows::is_narrow || ...) ? 2 * Converter<P>::count : 0;
+  constexpr int step = max(Count, size);
+  uint64_t left = start < stop ? subtract(stop, start) : 0;
+  for (; step > 1 && left >= step; left -= step, start += step) {
+    (rows.template prefetch<step>(start), ...);
+    if constexpr (size > 0) {
+#pragma GCC unroll 4
+      for (int lane = 0; lane < step; lane += size) {
+        in_block<Count, size, IsIndependent>(
+            start + lane, lane, iteration, Block<Converter<P>, Rows>(rows, start + lane)...);
+      }
+    } else {
+      for (int lane = 0; lane < Count; ++lane) {
+        iteration(start + lane, lane, *rows.at(start + lane)...);
+      }
+    }
+  }
+  if constexpr (Count > 1) {
+    for (int lane = 0; lane < int(left); ++lane) {
+      iteration(start + lane, lane, *rows.at(start + lane)...);
+    }
+  } else if constexpr (IsIndependent) {
+    ATEN_CODEGEN_INDEPENDENT
+    for (; start < stop; ++start) {
+      iteration(start, 0, *rows.at(start)...);
+    }
+  } else {
+    for (; start < stop; ++start) {
+      iteration(start, 0, *rows.at(start)...);
+    }
+  }
+}
+
+} // namespace aten_codegen::py
