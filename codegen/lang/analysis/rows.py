@@ -40,7 +40,7 @@ def rows_of(loop: ir.For) -> dict[Access, Access]:
     by_tensor: dict[ir.TensorVar, list[Access]] = {}
     for access in accesses_in(loop.body):
         by_tensor.setdefault(access.element.tensor, []).append(access)
-    rows = {}
+    rows: dict[Access, Access] = {}
     for tensor, accesses in by_tensor.items():
         own = {each: row for each in accesses if (row := by_counter(each)) in sure}
         are_all_rows = own.keys() == set(accesses)
@@ -97,7 +97,7 @@ def _sure_accesses(block: ir.Block) -> set[Access]:
             for operand in value.operands[:1] if is_lazy else value.operands:
                 yield from loads(operand)
 
-    found = set()
+    found: set[Access] = set()
     for statement in block:
         found.update(*map(loads, ir.expressions_of(statement)))
         if isinstance(statement, ir.Store):

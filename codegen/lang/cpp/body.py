@@ -77,8 +77,8 @@ class _Printer(ExpressionPrinter):
             case ir.Assign(target, value):
                 return [f"{target.name} = {expression(value)};"]
             case ir.Store(element, value):
-                target = self._passed.get(Access(element, True)) or super().element(element)
-                return [f"{target} = {expression(value)};"]
+                place = self._passed.get(Access(element, True)) or super().element(element)
+                return [f"{place} = {expression(value)};"]
             case ir.Fill(tensor, value) if tensor.storage == "local":
                 return [f"{tensor.name}.fill({expression(value)});"]
             case ir.Fill(tensor):

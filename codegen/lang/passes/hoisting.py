@@ -114,14 +114,15 @@ class _Hoisting:
             value = ranges.expression(goal) if goal.newest.rank[0] < start else None
             return value is not None and self._can_move(value)
 
-        def visit(statement: ir.Statement) -> ir.Statement:
+        def visit(statement: ir.Statement) -> ir.Statement | ir.Block:
             for goal in _goals(statement, ranges):
                 needed = [] if ranges.proves(goal) else ranges.conditions_for(goal, may_assume)
                 for each in needed or ():
                     offset = each.terms.get((), 0)
                     offsets[each - offset] = min(offset, offsets.get(each - offset, offset))
                     ranges.add(each)
-            return statement
+            # The copy has no checks, so one must not help to prove the next.
+            return [] if isinstance(statement, ir.Check) else statement
 
         ranges.walk([self._loop], visit)
         return [_at_least_zero(total + offset, ranges) for total, offset in offsets.items()]

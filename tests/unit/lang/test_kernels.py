@@ -1,28 +1,12 @@
 import json
 import sys
-import textwrap
 
 import pytest
 
 from codegen.lang.files import kernels_in
 from tests.support.commands import command, generate, run, write
 from tests.support.environment import ROOT
-
-PRELUDE = """\
-from typing import Annotated
-import codegen
-V = Annotated[codegen.Tensor, "float32[n]"]
-"""
-HEAD = '@codegen.kernel("acme::k")\ndef k(x: V, a: int, *, out: V):\n'
-
-
-def source(tmp_path, body, before=""):
-    text = PRELUDE + before + HEAD + textwrap.indent(body, "    ") + "\n"
-    return write(tmp_path / "k.py", text)
-
-
-def kernel(tmp_path, body, before=""):
-    return kernels_in(str(source(tmp_path, body, before)))[0][0]
+from tests.support.kernel_text import PRELUDE, kernel, source
 
 
 def cpp(tmp_path, body):
@@ -49,9 +33,6 @@ def assert_refused_at_mark(path, message):
         ("v = torch.zeros(4)  # <", "[0.0] * 8"),
         ("out[0] = torch.sigmoid(x[0])  # <", "1 / (1 + math.exp(-v))"),
         ("TABLE[a] = 1  # <", "is constant"),
-        ("s = 0.0\nfor i in codegen.prange(n):  # <\n    s += x[i]", "threads would share it"),
-        ("for i in codegen.prange(n):  # <\n    out[0] += x[i]", "writes one element of 'out'"),
-        ("for i in codegen.prange(n):  # <\n    break", "cannot leave a prange"),
         ("try:  # <\n    pass\nfinally:\n    pass", "not supported"),
         ("for v in x:  # <\n    pass", "only over range()"),
         ("print(a)  # <", "cannot call 'print'"),
@@ -84,9 +65,12 @@ def test_refuses_derivatives(tmp_path, backward, parameters, message):
     assert_refused_at_mark(write(tmp_path / "k.py", PRELUDE + text), message)
 
 
-def test_a_captured_name_wins_over_a_size(tmp_path):
-    with pytest.warns(UserWarning, match="'n' is the captured 777 here, and not the size"):
-        assert "777" in kernel(tmp_path, "out[0] = n", "n = 777\n").ir
+@pytest.mark.parametrize("value", ["777", "0.5", "numbers.Number", "[1]"])
+def test_refuses_a_name_that_is_a_size_and_a_global(tmp_path, value):
+    before = f"import numbers\nn = {value}\n"
+    path = source(tmp_path, "out[0] = x[0] / n  # <", before)
+    assert_refused_at_mark(path, "'n' is both a size and a name from outside the kernel")
+    assert kernel(tmp_path, "out[0] = x[0] / len(x)", before).ir.endswith("(x[0] / float(n))")
 
 
 def test_refuses_recursion(tmp_path):

@@ -1,8 +1,12 @@
 """A very large kernel is compiled, or refused by a stated limit."""
 
+import cProfile
+import pstats
+
 import pytest
 
-from tests.support.commands import command, write
+from tests.support.commands import command, generate, write
+from tests.support.kernel_text import source
 
 HEAD = 'from typing import Annotated\nimport codegen\nV = Annotated[codegen.Tensor, "int64[n]"]\n'
 
@@ -35,3 +39,18 @@ def test_large_kernels(before, value, limit, tmp_path):
     if not limit:  # clang takes 256 levels of brackets.
         lines = (tmp_path / "PythonKernelBodies.h").read_text().splitlines()
         assert max(line.count("py::add(") for line in lines) < 40
+
+
+@pytest.mark.parametrize(
+    "statement", ["out[i] += x[i] * {0}", "out[i] += x[i + {0}]", "if a > {0}: out[i] += x[i]"]
+)
+def test_the_work_is_linear_in_the_length_of_a_loop(statement, tmp_path):
+    def calls(count):
+        lines = (f"    {statement.format(number)}" for number in range(count))
+        path = source(tmp_path, "\n".join(["for i in codegen.prange(n):", *lines]))
+        with cProfile.Profile() as profile:
+            generate(tmp_path / "out", "--target", "executorch", "--custom-ops", path)
+        return pstats.Stats(profile).total_calls
+
+    calls(1)  # Imports.
+    assert calls(160) < 4.5 * calls(40)
