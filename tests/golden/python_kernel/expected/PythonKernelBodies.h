@@ -4,8 +4,8 @@
 // message, or null. `call` checks the arguments through a runtime R, and shapes the outputs.
 #pragma once
 
-#include "KernelBytes.h"
 #include "KernelMath.h"
+#include "KernelRows.h"
 #include "KernelRunning.h"
 
 // These warn of comparisons that are constant, which is the Python author's business.
@@ -32,24 +32,28 @@ namespace py = ::aten_codegen::py;
 // acme::scale_rows.out(Tensor x, float limits_low, float limits_high, float k=2.0, *, Tensor(a!) out) -> Tensor(a!)
 struct scale_rows_kernel {
   static constexpr bool kFastmath = false;
-  template <bool Dense, class T0>
-  ATEN_CODEGEN_INLINE static const char* body(
-      [[maybe_unused]] py::Part part,
-      py::View<const T0, 2, Dense> x,
-      double limits_low,
-      double limits_high,
-      double k,
-      py::View<T0, 2, Dense> out,
-      int64_t rows,
-      int64_t cols) {
-    for (int64_t i = 0; i < rows; ++i) {
-      for (int64_t j = 0; j < cols; ++j) {
-        double v = double(x(i, j)) * k;
-        out(i, j) = (v < limits_low) ? limits_low : py::min<double>(v, limits_high);
+  template <class T0>
+  struct Body {
+    template <py::Path Path, bool Dense = Path != py::Path::kStrided>
+    ATEN_CODEGEN_INLINE static const char* run(
+        [[maybe_unused]] py::Part part,
+        py::View<const T0, 2, Dense> x,
+        double limits_low,
+        double limits_high,
+        double k,
+        py::View<T0, 2, Dense> out,
+        int64_t rows,
+        int64_t cols) {
+      for (int64_t i = 0; i < rows; ++i) {
+        ATEN_CODEGEN_INDEPENDENT
+        for (int64_t j = 0; j < cols; ++j) {
+          double v = double(x(i, j)) * k;
+          out(i, j) = (v < limits_low) ? limits_low : py::min<double>(v, limits_high);
+        }
       }
+      return nullptr;
     }
-    return nullptr;
-  }
+  };
   template <class R>
   static void call(
       const R& context,
@@ -64,13 +68,14 @@ struct scale_rows_kernel {
     const typename R::Size size_cols = R::size(x, 1);
     if (!context.prepare("out", out, dtype, {}, {size_rows, size_cols}, false, {&x})) return;
     if (!context.computes) return;
+    if (!context.finish(py::check_sizes(R::number(size_rows), R::number(size_cols)))) return;
     if (dtype == R::Dtype::Float) {
-      using Bodies = py::Bodies<scale_rows_kernel::kFastmath, &scale_rows_kernel::body<true, float>, &scale_rows_kernel::body<false, float>>;
+      using Bodies = py::Bodies<scale_rows_kernel::kFastmath, scale_rows_kernel::Body<float>>;
       if (!context.finish(Bodies::run({R::threads, nullptr},
           py::view_of<const float, 2>(&x), limits_low, limits_high, k, py::view_of<float, 2>(&out), R::number(size_rows), R::number(size_cols)))) return;
     }
     if (dtype == R::Dtype::Double) {
-      using Bodies = py::Bodies<scale_rows_kernel::kFastmath, &scale_rows_kernel::body<true, double>, &scale_rows_kernel::body<false, double>>;
+      using Bodies = py::Bodies<scale_rows_kernel::kFastmath, scale_rows_kernel::Body<double>>;
       if (!context.finish(Bodies::run({R::threads, nullptr},
           py::view_of<const double, 2>(&x), limits_low, limits_high, k, py::view_of<double, 2>(&out), R::number(size_rows), R::number(size_cols)))) return;
     }
