@@ -71,8 +71,18 @@ def int8_matvec(
         out[i] = total * scales[i]
 
 
+Pairs = Annotated[codegen.Tensor, "float32[..., 2*d]"]
+
+
 @codegen.kernel("fast::gate", fastmath=True)
-def gate(x: Annotated[codegen.Tensor, "float32[..., 2*d]"], bias: Row, *, out: Rows) -> None:
+def gate(x: Pairs, *, out: Rows) -> None:
+    d = len(out)
+    for j in range(d):
+        out[j] = x[j] * math.tanh(x[d + j])
+
+
+@codegen.kernel("fast::gate_with_bias", fastmath=True)
+def gate_with_bias(x: Pairs, bias: Row, *, out: Rows) -> None:
     d = len(out)
     for j in range(d):
         out[j] = x[j] * math.tanh(x[d + j])
@@ -80,9 +90,7 @@ def gate(x: Annotated[codegen.Tensor, "float32[..., 2*d]"], bias: Row, *, out: R
 
 
 @codegen.kernel("fast::gate_with_optional_bias", fastmath=True)
-def gate_with_optional_bias(
-    x: Annotated[codegen.Tensor, "float32[..., 2*d]"], bias: Row | None, *, out: Rows
-) -> None:
+def gate_with_optional_bias(x: Pairs, bias: Row | None, *, out: Rows) -> None:
     d = len(out)
     for j in range(d):
         out[j] = x[j] * math.tanh(x[d + j])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from statistics import geometric_mean, median
 from timeit import timeit
@@ -14,15 +14,19 @@ import codegen
 from benchmarks import fast_kernels, numba_kernels
 from benchmarks.measuring import WORK, in_turn, print_table, progress
 from codegen.extension.torch_access import import_torch
+from codegen.lang.kernels import PythonKernel
 
 ROWS, LARGE_ROWS, COLUMNS, HEADS = 512, 2048, 1024, 8
 CALLS = 20
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # Of glibc's mallopt.
 
+Call = Callable[[], Any]
+Pairs = dict[str, tuple[Call, Call]]  # A rival's call and ours, by name.
+
 
 class Case(NamedTuple):
     inputs: tuple[Any, ...]
-    eager: Callable[[], Any]
+    eager: Call
 
 
 def _cases(torch: Any, rows: int) -> dict[str, Case]:
@@ -51,8 +55,45 @@ def _cases(torch: Any, rows: int) -> dict[str, Case]:
     }
 
 
-def _microseconds(runs: dict[str, Callable[[], float]], rounds: int) -> list[float]:
+def _microseconds(torch: Any, calls: Sequence[tuple[int, Call]], rounds: int) -> list[float]:
+    """Each call comes with its number of threads."""
+
+    def timed(threads: int, call: Call) -> float:
+        torch.set_num_threads(threads)
+        call()
+        return timeit(call, number=CALLS)
+
+    runs = {str(index): partial(timed, *each) for index, each in enumerate(calls)}
     return [median(times) / CALLS * 1e6 for times in in_turn(runs, rounds * 5).values()]
+
+
+def _print_pairs(torch: Any, title: str, rival: str, pairs: Pairs, rounds: int) -> None:
+    rows = []
+    for name, (theirs, own) in pairs.items():
+        torch.testing.assert_close(own(), theirs())
+        first, second = _microseconds(torch, [(1, theirs), (1, own)], rounds)
+        rows.append((name, first, second))
+    print_table(title, rival, rows)
+
+
+def _optional_bias(torch: Any, ours: Any) -> Pairs:
+    x, bias = torch.randn(ROWS, COLUMNS), torch.randn(COLUMNS // 2)
+    optional = partial(ours.gate_with_optional_bias, x)
+    return {
+        "given": (partial(ours.gate_with_bias, x, bias), partial(optional, bias)),
+        "None": (partial(ours.gate, x), partial(optional, None)),
+    }
+
+
+def _float16(torch: Any, ours: Any) -> Pairs:
+    x, weight = torch.randn(ROWS, COLUMNS), torch.randn(COLUMNS).half()
+    halves = x.half()
+    norm = partial(torch.nn.functional.rms_norm, halves, [COLUMNS], weight, 1e-5)
+    return {
+        "from float32": (x.half, partial(ours.to_half, x)),
+        "to float32": (halves.float, partial(ours.from_half, halves)),
+        "RMS norm": (norm, partial(ours.half_rms_norm, halves, weight)),
+    }
 
 
 def compare(rounds: int) -> None:
@@ -62,33 +103,29 @@ def compare(rounds: int) -> None:
     for option in (_TRIM_THRESHOLD, _MMAP_THRESHOLD):
         ctypes.CDLL(None).mallopt(option, 2**25 if option == _MMAP_THRESHOLD else 2**30)
     os.environ["ATEN_CODEGEN_CACHE"] = str(WORK / "kernels")
-    cases = _cases(torch, ROWS)
-    ours = codegen.load("fast", ops=[getattr(fast_kernels, name) for name in cases])
-
-    def timed(threads: int, call: Callable[[], Any]) -> float:
-        torch.set_num_threads(threads)
-        call()
-        return timeit(call, number=CALLS)
+    kernels = [each for each in vars(fast_kernels).values() if isinstance(each, PythonKernel)]
+    ours = codegen.load("fast", ops=kernels)
 
     times = {}
-    for name, (inputs, eager) in cases.items():
+    for name, (inputs, eager) in _cases(torch, ROWS).items():
         own, out = partial(getattr(ours, name), *inputs), torch.empty_like(eager())
         jitted = partial(getattr(numba_kernels, name), *(t.numpy() for t in (*inputs, out)))
         jitted()
         for result in (own(), out):
             torch.testing.assert_close(result, eager(), rtol=1e-4, atol=1e-3)
         # numba fills a tensor that is there, so it meets our out variant.
-        calls: dict[str, Callable[[], Any]]
-        calls = {"ATen": eager, "new": own, "numba": jitted, "out": partial(own, out=out)}
-        times[name] = _microseconds({n: partial(timed, 1, f) for n, f in calls.items()}, rounds)
+        calls = [eager, own, jitted, partial(own, out=out)]
+        times[name] = _microseconds(torch, [(1, each) for each in calls], rounds)
     times["geometric mean"] = list(map(geometric_mean, zip(*times.values(), strict=True)))
     print_table("a new result, µs", "ATen", [(n, t[0], t[1]) for n, t in times.items()])
     print_table("into `out`, µs", "numba", [(n, t[2], t[3]) for n, t in times.items()])
+    _print_pairs(torch, "an optional bias, µs", "no test", _optional_bias(torch, ours), rounds)
+    _print_pairs(torch, "float16, µs", "ATen", _float16(torch, ours), rounds)
 
     rows = []
     for name, (inputs, _) in _cases(torch, LARGE_ROWS).items():
         own = partial(getattr(ours, name), *inputs)
-        one, two = _microseconds({str(n): partial(timed, n, own) for n in (1, 2)}, rounds)
+        one, two = _microseconds(torch, [(1, own), (2, own)], rounds)
         rows.append((name, one, two))
     mean = geometric_mean(row[1] for row in rows), geometric_mean(row[2] for row in rows)
     print_table("two threads, µs", "one thread", [*rows, ("geometric mean", *mean)])
