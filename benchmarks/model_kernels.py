@@ -114,7 +114,7 @@ def compare(rounds: int) -> None:
         for result in (own(), out):
             torch.testing.assert_close(result, eager(), rtol=1e-4, atol=1e-3)
         # numba fills a tensor that is there, so it meets our out variant.
-        calls = [eager, own, jitted, partial(own, out=out)]
+        calls: list[Call] = [eager, own, jitted, partial(own, out=out)]
         times[name] = _microseconds(torch, [(1, each) for each in calls], rounds)
     times["geometric mean"] = list(map(geometric_mean, zip(*times.values(), strict=True)))
     print_table("a new result, µs", "ATen", [(n, t[0], t[1]) for n, t in times.items()])
