@@ -44,6 +44,12 @@ struct Lanes {
   ATEN_CODEGEN_INLINE Real folded(Combine combine) {
     if constexpr (Half == 0) {
       return parts[0];
+    } else if constexpr (Half > 16) {
+#pragma GCC unroll 4 // As vectors. A loop that was left would keep the parts in memory.
+      for (int lane = 0; lane < Half; ++lane) {
+        parts[lane] = combine(parts[lane], parts[Half + lane]);
+      }
+      return folded<Half / 2>(combine);
     } else {
 #pragma GCC unroll 1 // Unrolled early, it would stay scalar.
       for (int lane = 0; lane < Half; ++lane) {

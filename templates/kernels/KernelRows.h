@@ -145,6 +145,14 @@ struct Block<Converter, Row, true> {
       std::conditional_t<std::is_integral_v<typename Row::Element>, int, float> items[2 * count];
 };
 
+// How many iterations' elements are converted together. Zero if none are.
+template <Path P, class... Rows>
+constexpr int kBlockSize = (Rows::is_narrow || ...) ? 2 * Converter<P>::count : 0;
+
+inline uint64_t iterations(int64_t start, int64_t stop) {
+  return start < stop ? subtract(stop, start) : 0;
+}
+
 // One block of iterations. The compiler would leave it scalar if it unrolled it first.
 template <int Count, int Size, bool IsIndependent, class Iteration, class... Blocks>
 ATEN_CODEGEN_INLINE inline void in_block(
@@ -164,33 +172,35 @@ ATEN_CODEGEN_INLINE inline void in_block(
   (blocks.write(), ...);
 }
 
-// Runs the iterations in order. Each is passed its element of each row, and which of `Count`
-// partial results is its own.
-template <Path P, int Count, bool IsIndependent, class Iteration, class... Rows>
-ATEN_CODEGEN_INLINE inline void over_rows(
-    int64_t start, int64_t stop, Iteration iteration, Rows... rows) {
-  constexpr int size = (Rows::is_narrow || ...) ? 2 * Converter<P>::count : 0;
-  constexpr int step = max(Count, size);
-  uint64_t left = start < stop ? subtract(stop, start) : 0;
-  for (; step > 1 && left >= step; left -= step, start += step) {
-    (rows.template prefetch<step>(start), ...);
-    if constexpr (size > 0) {
-#pragma GCC unroll 4
-      for (int lane = 0; lane < step; lane += size) {
-        in_block<Count, size, IsIndependent>(
-            start + lane, lane, iteration, Block<Converter<P>, Rows>(rows, start + lane)...);
-      }
-    } else {
-      for (int lane = 0; lane < Count; ++lane) {
-        iteration(start + lane, lane, *rows.at(start + lane)...);
-      }
-    }
+// Runs `Step` iterations.
+template <Path P, int Count, int Step, bool IsIndependent, class Iteration, class... Rows>
+ATEN_CODEGEN_INLINE inline void in_step(int64_t start, Iteration iteration, Rows... rows) {
+  if constexpr (Step > 1) {
+    (rows.template prefetch<Step>(start), ...);
   }
-  if constexpr (Count > 1) {
-    for (int lane = 0; lane < int(left); ++lane) {
+  if constexpr (constexpr int size = kBlockSize<P, Rows...>; size > 0) {
+#pragma GCC unroll 4
+    for (int lane = 0; lane < Step; lane += size) {
+      in_block<Count, size, IsIndependent>(
+          start + lane, lane, iteration, Block<Converter<P>, Rows>(rows, start + lane)...);
+    }
+  } else {
+    for (int lane = 0; lane < Count; ++lane) {
       iteration(start + lane, lane, *rows.at(start + lane)...);
     }
-  } else if constexpr (IsIndependent) {
+  }
+}
+
+// Runs the iterations in order. Each is passed its element of each row.
+template <Path P, bool IsIndependent, class Iteration, class... Rows>
+ATEN_CODEGEN_INLINE inline void over_rows(
+    int64_t start, int64_t stop, Iteration iteration, Rows... rows) {
+  if constexpr (constexpr int step = kBlockSize<P, Rows...>; step > 0) {
+    for (uint64_t left = iterations(start, stop); left >= step; left -= step, start += step) {
+      in_step<P, 1, step, IsIndependent>(start, iteration, rows...);
+    }
+  }
+  if constexpr (IsIndependent) {
     ATEN_CODEGEN_INDEPENDENT
     for (; start < stop; ++start) {
       iteration(start, 0, *rows.at(start)...);
@@ -198,6 +208,44 @@ ATEN_CODEGEN_INLINE inline void over_rows(
   } else {
     for (; start < stop; ++start) {
       iteration(start, 0, *rows.at(start)...);
+    }
+  }
+}
+
+// Iterations that share `Count` partial results: some whole steps, or else less than one.
+template <Path P, int Count, bool IsWhole>
+struct Stretch {
+  static constexpr int lanes = Count;
+
+  // Runs them in order. Each is passed which partial result is its own, and its row elements.
+  template <bool IsIndependent, class Iteration, class... Rows>
+  ATEN_CODEGEN_INLINE void over_rows(Iteration iteration, Rows... rows) {
+    if constexpr (IsWhole) {
+      do {
+        in_step<P, Count, Count, IsIndependent>(start, iteration, rows...);
+        start += Count;
+      } while (--length > 0);
+    } else {
+      for (int lane = 0; lane < int(length); ++lane) {
+        iteration(start + lane, lane, *rows.at(start + lane)...);
+      }
+    }
+  }
+
+  int64_t start;
+  uint64_t length; // Steps if it is whole, and iterations otherwise.
+};
+
+// The whole steps have partial results of their own, which can then stay in registers.
+template <Path P, int Count, class Reduce>
+ATEN_CODEGEN_INLINE inline void in_stretches(int64_t start, int64_t stop, Reduce reduce) {
+  const uint64_t length = iterations(start, stop), left = length % Count;
+  if (length >= Count) {
+    reduce(Stretch<P, Count, true>{start, length / Count});
+  }
+  if constexpr (Count > 1) {
+    if (left > 0) {
+      reduce(Stretch<P, Count, false>{stop - int64_t(left), left});
     }
   }
 }

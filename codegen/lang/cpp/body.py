@@ -113,7 +113,8 @@ class _Printer(ExpressionPrinter):
         if loop.reductions:
             return self._in_lanes(loop, rows)
         if rows:
-            return self._over_rows(loop, rows, "1", [])
+            call = f"py::over_rows<Path, {_independence(loop)}>({self._span(loop)},"
+            return [call, *self._row_arguments(loop, rows, [])]
         if not _is_independent(loop):
             return self._braced(self._loop_head(loop), loop.body)
         name, first, stop = loop.counter.name, self.expression(loop.start), self.operand(loop.stop)
@@ -159,15 +160,24 @@ class _Printer(ExpressionPrinter):
         for variable, sign in loop.reductions.items():
             name, lanes = variable.name, self._function.names.new(f"{variable.name}_lanes")
             first = "-Real(0)" if sign == "+" else name  # Plain zeros would be a slow memset.
-            before.append(f"py::Lanes<Real, {count}> {lanes}({first});")
+            before.append(f"py::Lanes<Real, decltype(stretch)::lanes> {lanes}({first});")
             inside.append(f"Real& {name} = {lanes}[lane];")
             after.append(
                 f"{name} += {lanes}.sum();" if sign == "+" else f"{name} = {lanes}.{sign}();"
             )
-        return [*before, *self._over_rows(loop, rows, count, inside), *after]
+        call = f"stretch.template over_rows<{_independence(loop)}>("
+        return [
+            f"py::in_stretches<Path, {count}>({self._span(loop)},",
+            "    [&](auto stretch) ATEN_CODEGEN_INLINE {",
+            *_indented([*before, call, *self._row_arguments(loop, rows, inside), *after]),
+            "});",
+        ]
 
-    def _over_rows(
-        self, loop: ir.For, rows: dict[Access, Access], lanes: str, first_lines: list[str]
+    def _span(self, loop: ir.For) -> str:
+        return f"{self.expression(loop.start)}, {self.expression(loop.stop)}"
+
+    def _row_arguments(
+        self, loop: ir.For, rows: dict[Access, Access], first_lines: list[str]
     ) -> list[str]:
         """Prints the loop body as a lambda that is passed its element of each row."""
         counter = f"int64_t {loop.counter.name}"
@@ -184,10 +194,7 @@ class _Printer(ExpressionPrinter):
             f"py::{_use_of(row)}([&]({counter}) {{ return &{self.element(row.element)}; }})"
             for row in names
         ]
-        options = f"Path, {lanes}, /*IsIndependent=*/{str(_is_independent(loop)).lower()}"
-        span = f"{self.expression(loop.start)}, {self.expression(loop.stop)}"
         return [
-            f"py::over_rows<{options}>({span},",
             f"    [&]({', '.join(parameters)}) ATEN_CODEGEN_INLINE {{",
             *_indented(first_lines + body),
             *(",\n    ".join(["}", *addresses]) + ");").splitlines(),
@@ -197,6 +204,10 @@ class _Printer(ExpressionPrinter):
 def _is_independent(loop: ir.For) -> bool:
     """Whether its iterations share neither memory nor a variable."""
     return loop.is_independent and not accumulators(loop)
+
+
+def _independence(loop: ir.For) -> str:
+    return f"/*IsIndependent=*/{str(_is_independent(loop)).lower()}"
 
 
 def _rows_to_pass(loop: ir.For) -> dict[Access, Access]:

@@ -6,7 +6,7 @@ import re
 
 from codegen.cpp.signatures import safe_names
 
-_OURS = ("Dense", "Path", "Real", "kFastmath", "part", "py", "lane", "failure")
+_OURS = ("Dense", "Path", "Real", "kFastmath", "part", "py", "stretch", "lane", "failure")
 
 
 class Names:
