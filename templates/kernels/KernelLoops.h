@@ -22,7 +22,7 @@ namespace aten_codegen::py {
 // The partial results of a sum, a minimum or a maximum.
 template <class Real, int Count>
 struct Lanes {
-  explicit Lanes(Real first) {
+  ATEN_CODEGEN_INLINE explicit Lanes(Real first) {
     for (Real& part : parts) {
       part = first;
     }
@@ -30,13 +30,13 @@ struct Lanes {
   Real& operator[](int lane) {
     return parts[lane];
   }
-  Real sum() {
+  ATEN_CODEGEN_INLINE Real sum() {
     return folded([](Real a, Real b) { return a + b; });
   }
-  Real min() {
+  ATEN_CODEGEN_INLINE Real min() {
     return folded([](Real a, Real b) { return py::min(a, b); });
   }
-  Real max() {
+  ATEN_CODEGEN_INLINE Real max() {
     return folded([](Real a, Real b) { return py::max(a, b); });
   }
 

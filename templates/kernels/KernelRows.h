@@ -118,6 +118,7 @@ Row<Address, true, false> writing(Address at) {
 template <class Converter, class Row, bool = Row::is_narrow>
 struct Block {
   ATEN_CODEGEN_INLINE Block(const Row& row, int64_t index) : items(row.at(index)) {}
+  ATEN_CODEGEN_INLINE void after(int) {}
   ATEN_CODEGEN_INLINE void write() {}
 
   typename Row::Pointer items;
@@ -131,6 +132,15 @@ struct Block<Converter, Row, true> {
     if constexpr (!Row::is_written) {
       Converter::convert(first, items);
       Converter::convert(first + count, items + count);
+    } else {
+      asm("" : "+x"(hidden_zero));
+    }
+  }
+  // Changes no value. g++ would turn a plain copy or fill into stores of half a register, and
+  // reading those back whole stalls, which takes ten times as long.
+  ATEN_CODEGEN_INLINE void after([[maybe_unused]] int i) {
+    if constexpr (Row::is_written) {
+      items[i] += hidden_zero;
     }
   }
   ATEN_CODEGEN_INLINE void write() {
@@ -141,6 +151,7 @@ struct Block<Converter, Row, true> {
   }
 
   typename Row::Pointer first;
+  float hidden_zero = -0.0f;
   alignas(4 * count)
       std::conditional_t<std::is_integral_v<typename Row::Element>, int, float> items[2 * count];
 };
@@ -162,11 +173,13 @@ ATEN_CODEGEN_INLINE inline void in_block(
 #pragma GCC unroll 1
     for (int i = 0; i < Size; ++i) {
       iteration(start + i, Count > 1 ? first_lane + i : 0, blocks.items[i]...);
+      (blocks.after(i), ...);
     }
   } else {
 #pragma GCC unroll 1
     for (int i = 0; i < Size; ++i) {
       iteration(start + i, Count > 1 ? first_lane + i : 0, blocks.items[i]...);
+      (blocks.after(i), ...);
     }
   }
   (blocks.write(), ...);
