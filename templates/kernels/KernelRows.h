@@ -249,15 +249,23 @@ struct Stretch {
   uint64_t length; // Steps if it is whole, and iterations otherwise.
 };
 
-// The whole steps have partial results of their own, which can then stay in registers.
-template <Path P, int Count, class Reduce>
+// Calls `reduce` for each stretch. Apart from the rest, whole steps keep their partial results in
+// registers. A loop that `OnlyReduces` waits for each addition, so a long row gets twice as many.
+template <Path P, int Count, bool OnlyReduces, class Reduce>
 ATEN_CODEGEN_INLINE inline void in_stretches(int64_t start, int64_t stop, Reduce reduce) {
-  const uint64_t length = iterations(start, stop), left = length % Count;
+  uint64_t length = iterations(start, stop);
+  if constexpr (OnlyReduces && P >= Path::kAvx2 && Count < 64) {
+    if (length >= 8 * Count) {
+      reduce(Stretch<P, 2 * Count, true>{start, length / (2 * Count)});
+      length %= 2 * Count;
+      start = stop - int64_t(length);
+    }
+  }
   if (length >= Count) {
     reduce(Stretch<P, Count, true>{start, length / Count});
   }
   if constexpr (Count > 1) {
-    if (left > 0) {
+    if (const uint64_t left = length % Count) {
       reduce(Stretch<P, Count, false>{stop - int64_t(left), left});
     }
   }

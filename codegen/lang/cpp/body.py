@@ -166,8 +166,10 @@ class _Printer(ExpressionPrinter):
                 f"{name} += {lanes}.sum();" if sign == "+" else f"{name} = {lanes}.{sign}();"
             )
         call = f"stretch.template over_rows<{_independence(loop)}>("
+        stores = any(access.is_store for access in accesses_in(loop.body))
+        only = _flag("OnlyReduces", len(loop.reductions) == 1 and not stores)
         return [
-            f"py::in_stretches<Path, {count}>({self._span(loop)},",
+            f"py::in_stretches<Path, {count}, {only}>({self._span(loop)},",
             "    [&](auto stretch) ATEN_CODEGEN_INLINE {",
             *_indented([*before, call, *self._row_arguments(loop, rows, inside), *after]),
             "});",
@@ -207,7 +209,11 @@ def _is_independent(loop: ir.For) -> bool:
 
 
 def _independence(loop: ir.For) -> str:
-    return f"/*IsIndependent=*/{str(_is_independent(loop)).lower()}"
+    return _flag("IsIndependent", _is_independent(loop))
+
+
+def _flag(name: str, value: bool) -> str:
+    return f"/*{name}=*/{str(value).lower()}"
 
 
 def _rows_to_pass(loop: ir.For) -> dict[Access, Access]:

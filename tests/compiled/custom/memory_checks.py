@@ -117,3 +117,13 @@ def test_rows_of_float16_mean_what_python_does(ops, size, step):
         expected = dict(zip(names, map(torch.empty_like, found), strict=True))
         memory_kernels.halves(x, state, bias, **expected)
         assert_equal((own, *found), (state, *expected.values()))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.float64])
+@pytest.mark.parametrize("step", [1, 2])
+def test_a_reduction_takes_each_element_of_a_row_once(ops, dtype, step):
+    for size, first in product([0, 1, 31, 32, 33, 64, 97, 255, 256, 259, 288, 383], [0, 3]):
+        x = torch.randint(1, 9, (2, size * step)).to(dtype)[:, ::step]
+        weights, expected = torch.randint(-128, 128, (size,), dtype=torch.int8), torch.empty(2, 5)
+        memory_kernels.row_totals(x, weights, first, out=expected)
+        assert_equal(ops.row_totals(x, weights, first), expected)

@@ -100,4 +100,24 @@ def convert(
         narrow[i] = y[i]
 
 
-ALL = [histogram, running_sum, statistics, axpy, mark_, halves, convert]
+@codegen.kernel("memory::row_totals", fastmath=True)
+def row_totals(
+    x: Annotated[Tensor, "float32|float16|float64[..., d]"],
+    weights: Annotated[Tensor, "int8[d]"],
+    first: int,
+    *,
+    out: Annotated[Tensor, "float32[..., 5]"],
+):
+    total, top, dot, low, last = 3.0, -math.inf, 0.0, math.inf, 0.0
+    for j in range(first, d):
+        total += x[j] * j
+    for j in range(first, d):
+        top = max(top, x[j] + j)
+    for j in range(first, d):
+        dot += weights[j] * x[j]
+        low = min(low, x[j] - j)
+        last = x[j]
+    out[0], out[1], out[2], out[3], out[4] = total, top, dot, low, last
+
+
+ALL = [histogram, running_sum, statistics, axpy, mark_, halves, convert, row_totals]
