@@ -170,7 +170,7 @@ def test_random_kernels_agree_with_python(tmp_path):
     text = "\n".join([HEADER, *(program.text for program in programs)])
     driver, functions = driver_for(tmp_path / "out", programs, text), python_functions(text)
     bodies = (tmp_path / "out" / "PythonKernelBodies.h").read_text()
-    assert "py::narrow" in bodies and ("py::over_rows" in bodies or SEED != "0")
+    assert "py::narrow" in bodies and ("py::in_stretches" in bodies or SEED != "0")
     rng = random.Random(SEED)
     calls = [
         (index, random_arguments(rng, program))

@@ -125,7 +125,8 @@ class _Hoisting:
             return [] if isinstance(statement, ir.Check) else statement
 
         ranges.walk([self._loop], visit)
-        return [_at_least_zero(total + offset, ranges) for total, offset in offsets.items()]
+        tests = (_at_least_zero(total + offset, ranges) for total, offset in offsets.items())
+        return list(filter(None, tests))
 
 
 def _has_sign(condition: ir.Expr) -> bool:
@@ -154,8 +155,8 @@ def _goals(statement: ir.Statement, ranges: Ranges) -> list[Polynomial]:
     return goals
 
 
-def _at_least_zero(value: Polynomial, ranges: Ranges) -> ir.Expr:
+def _at_least_zero(value: Polynomial, ranges: Ranges) -> ir.Expr | None:
+    """Returns None for a value that only the facts inside the loop keep from wrapping."""
     added = Polynomial({monomial: n for monomial, n in value.terms.items() if n > 0})
     left, right = ranges.expression(added - value), ranges.expression(added)
-    assert left and right  # It could be assumed.
-    return ir.Op("<=", (left, right), "bool")
+    return left and right and ir.Op("<=", (left, right), "bool")

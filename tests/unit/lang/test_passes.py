@@ -328,6 +328,22 @@ def test_a_check_of_a_loaded_index_stays(check):
     )
 
 
+def test_a_check_stays_if_its_bound_could_wrap_outside_the_loop(check):
+    check(
+        with_hoisted_checks,
+        """
+        for i in range(-3, n % 9 - 4, 2147483647):
+            out[i] = 1.0
+        """,
+        before="""
+        for i in range(-3, ((n % 9) - 4), 2147483647):
+            check is_index(i, n)
+            out[(n + i)] = 1.0
+        """,
+        after=UNCHANGED,
+    )
+
+
 def test_a_float_sum_moves_into_a_variable(check):
     check(
         partial(with_reductions, may_reorder=True),
