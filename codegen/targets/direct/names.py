@@ -18,8 +18,9 @@ semaphore setjmp signal stdarg stdbool stddef stdint stdio stdlib string strings
 unistd wchar wctype"""
 _OURS = """at aten_codegen c10 exec_aten executorch std torch linux unix stdin stdout stderr
 functions nativefunctions dtypepruning selected_op_variants pythonkernels pythonkernelbodies
-kernelsupport kernelsupportexecutorch kerneltensors kernelloops kernelmath kernelvectors kernelbytes
-kernelrunning kernelheaders directframe directinputs directinstance directprimops directdelegates"""
+kernelsupport kernelsupportexecutorch kerneltensors kernelloops kernelmath kernelvectors kernelrows
+kernelrunning kernelthreads kerneloverlap kernelheaders
+directframe directinputs directinstance directprimops directdelegates"""
 _TAKEN = {
     *KEYWORDS,
     *C_LIBRARY_NAMES,
