@@ -140,4 +140,10 @@ constexpr Real power(Real x) {
   }
 }
 
+// Unlike a square root, a power is positive for minus infinity and minus zero.
+template <class Real>
+ATEN_CODEGEN_INLINE inline Real half_power(Real x) {
+  return std::sqrt(x == -Real(kInfinite) ? -x : x + 0);
+}
+
 } // namespace aten_codegen::py::fast

@@ -62,6 +62,8 @@ class ExpressionPrinter:
                 return f"{self.operand(left)} / {self.operand(right)}"
             case ir.Op("small_power", (base, ir.Const(power))):
                 return self._call(f"py::fast::power<{power}>", (base,))
+            case ir.Op("half_power"):
+                return self._call("py::fast::half_power", operands)
         if name in _OF_THE_CALL:
             return _OF_THE_CALL[name]
         if kind == "int" and name in _INT_HELPERS and not value.is_plain:

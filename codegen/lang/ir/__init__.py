@@ -8,6 +8,7 @@ An Op is one of Python's operators, a conversion (`bool`, `int`, `float`), `min`
     fits_int(v)               whether int(v) has 64 bits
     advance(i, stop, step)    the next value of a range, or stop
     small_power(v, k)         v ** k by multiplication, for a constant k
+    half_power(v)             v ** 0.5 by a square root
     narrow(i)                 i, which is known to fit 32 bits
     add_narrow(a, b)          a + b, which is known to fit 32 bits
     is_contiguous()           whether the last stride of each tensor is one

@@ -63,7 +63,7 @@ def with_small_powers(function: ir.KernelBody) -> ir.Block:
             case ir.Op("**" | "math.pow", (base, ir.Const(2 | 3 | 4 | -1 as power)), "float"):
                 return ir.Op("small_power", (base, ir.Const(int(power))), "float")
             case ir.Op("**" | "math.pow", (base, ir.Const(0.5 | -0.5 as power)), "float"):
-                root = ir.Op("math.sqrt", (base,), "float")
+                root = ir.Op("half_power", (base,), "float")
                 return root if power > 0 else ir.Op("/", (ir.Const(1.0), root), "float")
         return value
 

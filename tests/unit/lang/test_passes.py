@@ -149,7 +149,7 @@ def test_small_powers_need_no_pow(check):
         """,
         after="""
         for i in range(0, n, 1):
-            out[i] = ((small_power(x[i], 2) + (1.0 / math.sqrt(x[i]))) + (x[i] ** 7.0))
+            out[i] = ((small_power(x[i], 2) + (1.0 / half_power(x[i]))) + (x[i] ** 7.0))
         """,
     )
 
