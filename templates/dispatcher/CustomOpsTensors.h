@@ -44,6 +44,19 @@ void for_each_tensor(const c10::IValue& value, const Visit& visit) {
   }
 }
 
+// Returns a value with `change` applied to each tensor, also in lists.
+template <class Change>
+c10::IValue with_tensors(const c10::IValue& value, const Change& change) {
+  if (!value.isList()) {
+    return value.isTensor() && value.toTensor().defined() ? change(value.toTensor()) : value;
+  }
+  c10::impl::GenericList list(value.toList().elementType());
+  for (const c10::IValue& item : value.toListRef()) {
+    list.push_back(with_tensors(item, change));
+  }
+  return list;
+}
+
 c10::ArrayRef<c10::IValue> arguments_of(const OperatorHandle& op, const Stack& stack) {
   return torch::jit::last(stack, op.schema().arguments().size());
 }

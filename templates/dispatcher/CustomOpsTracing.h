@@ -24,18 +24,10 @@ auto is_functionalizing(int) -> decltype(has_functional_mode(&Modes::get_mode)) 
 
 // Inductor compiles a symbolic offset that is read from a written view as 0, but one that is
 // computed rightly. So such a view is replaced by an equal one with a computed offset.
-[[maybe_unused]] c10::IValue with_computed_offsets(const c10::IValue& value) {
-  if (value.isList()) {
-    c10::impl::GenericList list(value.toList().elementType());
-    for (const c10::IValue& item : value.toListRef()) {
-      list.push_back(with_computed_offsets(item));
-    }
-    return list;
-  }
-  const at::Tensor view = value.isTensor() ? value.toTensor() : at::Tensor();
-  const bool may_be_view = view.defined() && (view.is_view() || view.is_inference());
+[[maybe_unused]] at::Tensor with_computed_offset(const at::Tensor& view) {
+  const bool may_be_view = view.is_view() || view.is_inference();
   if (!may_be_view || view.layout() != at::kStrided || !view.sym_storage_offset().is_symbolic()) {
-    return value;
+    return view;
   }
   const c10::SymInt offset = view.sym_storage_offset() + 1 - 1;
   return view.as_strided_symint(view.sym_sizes(), view.sym_strides(), offset);
@@ -51,7 +43,7 @@ void prepare_traced_call(const OperatorHandle& op, DispatchKeySet keys, Stack* s
   if (is_functionalizing(0)) {
     auto value = stack->end() - op.schema().arguments().size();
     for (const c10::Argument& argument : op.schema().arguments()) {
-      *value = is_write(argument) ? with_computed_offsets(*value) : *value;
+      *value = is_write(argument) ? with_tensors(*value, with_computed_offset) : *value;
       ++value;
     }
   }

@@ -1,4 +1,4 @@
-// Support code of aten-codegen: tells autograd what a custom operator writes.
+// Support code of aten-codegen: what a custom operator that writes needs of the dispatcher.
 #pragma once
 
 #include "CustomOpsTensors.h"
@@ -20,6 +20,40 @@ void mark_writes(const OperatorHandle& op, DispatchKeySet keys, Stack* stack) {
 
 [[maybe_unused]] torch::CppFunction marking_writes() {
   return torch::CppFunction::makeFromBoxedFunction<&mark_writes>();
+}
+
+// Runs a call on plain copies of conjugated and negated views, and copies back what it wrote.
+// torch's own fallback takes the first result for the written tensor, and crashes without one.
+void resolve_views(const OperatorHandle& op, DispatchKeySet keys, Stack* stack) {
+  std::vector<std::pair<at::Tensor, at::Tensor>> written; // Each view, and its copy.
+  auto value = stack->end() - op.schema().arguments().size();
+  for (const c10::Argument& argument : op.schema().arguments()) {
+    *value = with_tensors(*value, [&](const at::Tensor& view) {
+      at::Tensor plain = view.is_conj() || view.is_neg() ? view.clone() : view;
+      if (is_write(argument) && !plain.is_same(view)) {
+        written.emplace_back(view, plain);
+      }
+      return plain;
+    });
+    ++value;
+  }
+  const DispatchKeySet below(DispatchKeySet::FULL_AFTER, DispatchKey::Conjugate);
+  op.redispatchBoxed(keys & below, stack);
+  for (const auto& pair : written) {
+    if (pair.first.sym_sizes() != pair.second.sym_sizes()) {
+      pair.first.resize_as_(pair.second);
+    }
+    pair.first.copy_(pair.second);
+    for (value = stack->end() - op.schema().returns().size(); value != stack->end(); ++value) {
+      *value = with_tensors(*value, [&](const at::Tensor& result) {
+        return result.is_same(pair.second) ? pair.first : result;
+      });
+    }
+  }
+}
+
+[[maybe_unused]] torch::CppFunction resolving_views() {
+  return torch::CppFunction::makeFromBoxedFunction<&resolve_views>();
 }
 
 } // namespace

@@ -43,6 +43,11 @@ def registrations(
     writes = any(argument.is_write for argument in schema.arguments)
     if writes and "ADInplaceOrView" not in table:
         yield Registration("ADInplaceOrView", "aten_codegen::marking_writes()")
+    # torch refuses such views for an operator that both writes and returns a view.
+    if writes and all(each.is_write for each in schema.arguments if each.annotation):
+        for key in ("Conjugate", "Negative"):
+            if key not in table:
+                yield Registration(key, "aten_codegen::resolving_views()")
     if writes or checks_devices:
         options = "<aten_codegen::kChecksDevices>" if checks_devices else ""
         yield Registration("PythonTLSSnapshot", f"aten_codegen::preparing_traced_calls{options}()")
