@@ -80,21 +80,28 @@ def load(
         module, record = _loaded.get(folder, (None, None))
         if module and record and not stale_outputs(folder, record):
             getattr(module, DERIVATIVES)[:] = generated.derivatives  # They may have been edited.
-            return module
-        _refuse_redefinition(generated)
-        manager = FileManager(folder)
-        for file, text in generated.texts.items():
-            manager.write(file, text)
-        manager.commit()
-        with locked(folder):
-            if library := up_to_date_library(folder):
-                load_library(name, generated, library, is_new=False)
-            else:
-                build_and_load(name, generated, folder, flags, verbose)
-            record = read_record(folder)
-        module = _import(f"aten_codegen_{name}_{digest}", folder / f"{name}.py", generated)
-        _loaded[folder] = module, record
+        else:
+            record = _build_if_stale_and_load(name, generated, folder, flags, verbose)
+            module = _import(f"aten_codegen_{name}_{digest}", folder / f"{name}.py", generated)
+            _loaded[folder] = module, record
+        module._add_to_cache_key(ascii((digest, record, generated.derivative_versions)).encode())
         return module
+
+
+def _build_if_stale_and_load(
+    name: str, generated: Generated, folder: Path, flags: BuildFlags, verbose: bool
+) -> BuildRecord | None:
+    _refuse_redefinition(generated)
+    manager = FileManager(folder)
+    for file, text in generated.texts.items():
+        manager.write(file, text)
+    manager.commit()
+    with locked(folder):
+        if library := up_to_date_library(folder):
+            load_library(name, generated, library, is_new=False)
+        else:
+            build_and_load(name, generated, folder, flags, verbose)
+        return read_record(folder)
 
 
 def _cache_folder() -> Path:

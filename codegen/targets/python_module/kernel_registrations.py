@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from codegen.diagnostics import InputError
 from codegen.targets.python_module.names import operator_expression
 
 if TYPE_CHECKING:
@@ -23,6 +24,21 @@ class KernelRegistration(NamedTuple):
 
 def python_derivatives(kernels: Sequence[PythonKernel]) -> list[Callable[..., Any]]:
     return [kernel.backward_copy.runnable() for kernel in kernels if kernel.backward_copy]
+
+
+def derivative_versions(kernels: Sequence[PythonKernel]) -> list[str]:
+    """Returns a text for each Python derivative that changes whenever its meaning may."""
+    from uuid import uuid4
+
+    from codegen.targets.python_module.embedding import factory_of
+
+    versions = []
+    for snapshot in filter(None, (kernel.backward_copy for kernel in kernels)):
+        try:
+            versions.append(factory_of(snapshot, "derivative"))
+        except InputError:  # What cannot be printed cannot be compared.
+            versions.append(uuid4().hex)
+    return versions
 
 
 def kernel_registrations(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Mapping, Sequence
+from hashlib import sha256
 from typing import TYPE_CHECKING, NamedTuple
 
 from codegen.diagnostics import printable
@@ -98,13 +99,16 @@ def python_module(
         # With more overloads, torch picks by flat arguments.
         if len(groups[kernel.name.bare]) == len(kernel.schemas):
             made[index] = _taking_structures(made[index], kernel)
+    rows = kernel_registrations(
+        kernels, is_packaged=module.is_standalone, has_meta_kernels=not stable
+    )
+    described = ascii([rows, [function.func.qualified for function in functions]])
     context = {
         "name": name,
         "functions": made,
         "library": module.library and repr(module.library),
-        "kernels": kernel_registrations(
-            kernels, is_packaged=module.is_standalone, has_meta_kernels=not stable
-        ),
+        "kernels": rows,
+        "version": module.is_standalone and sha256(described.encode()).hexdigest()[:16],
         "stable": stable and stable_checks(stable),
         "dispatch_calls": dispatch_calls(functions) if stable else [],
     }
