@@ -11,7 +11,7 @@ _TAKEN = {
     *("builtins", "torch", "typing", "pathlib", "Sequence", "__debug__"),
     *("_libraries", "_complete", "_derivatives", "_check_torch", "_add_kernels"),
     *("_tensors_in", "_check_devices", "_written", "_written_places"),
-    *("_with_computed_offsets", "_autograd_kernel", "_add_to_cache_key"),
+    *("_with_computed_offsets", "_autograd_kernel", "_add_to_cache_key", "_cache_tag"),
 }
 
 

@@ -289,6 +289,40 @@ def test_no_check_allows_two_devices(completed):
     assert completed.unchecked.out(x, VALUES, out=torch.empty_like(x)).is_meta
 
 
+WRITES = {
+    "no result": lambda ops, into, v: ops.put(into, v),
+    "in place": lambda ops, into, v: ops.assign_(into, v),
+    "a list": lambda ops, into, v: ops.put_each([torch.zeros(3), into], v),
+    "out": lambda ops, into, v: ops.multiply.out(v, torch.ones(3), [], [], [], out=into),
+    "in Python": lambda ops, into, v: IN_PYTHON.store(into[None], v[None]),
+}
+
+
+@pytest.mark.parametrize("mode", [nullcontext, torch.inference_mode])
+@pytest.mark.parametrize("case", WRITES)
+def test_negated_views_are_read_and_written(completed, case, mode):
+    with mode():
+        WRITES[case](completed, expected := torch.zeros(3), -VALUES)
+        base = torch.zeros(3, dtype=torch.complex64)
+        into, v = base.conj().imag, torch.complex(VALUES, VALUES).conj().imag
+        assert into.is_neg() and v.is_neg()
+        result = WRITES[case](completed, into, v)
+    assert result is None or result is into
+    assert expected.all() and base.equal(-1j * expected)
+
+
+def test_a_conjugated_view_is_written(completed):
+    base = torch.zeros(3, dtype=torch.complex64)
+    completed.put(base.conj(), 1j * VALUES)
+    assert base.equal(-1j * VALUES)
+
+
+def test_a_compiled_derivative_reads_a_captured_tensor(completed):
+    torch.compiler.reset()
+    torch.compile(IN_PYTHON.weigh, fullgraph=True, backend="aot_eager")(x := leaf()).sum().backward()
+    assert_close(x.grad, torch.tensor([3.0, 5.0, 7.0]))
+
+
 @pytest.mark.parametrize("in_inference_mode", [False, True])
 def test_inductor_writes_the_view_that_it_is_given(completed, in_inference_mode):
     def update(cache, v):

@@ -2,6 +2,8 @@
 
 from typing import Annotated
 
+import torch
+
 import codegen
 
 Vector = Annotated[codegen.Tensor, "float32[n]"]
@@ -27,6 +29,15 @@ def scale_backward(grad_out, weight):
 def scale(x: Vector, weight: Vector, *, out: Vector):
     for i in range(len(x)):
         out[i] = x[i] * weight[i]
+
+
+WEIGHTS = torch.tensor([3.0, 5.0, 7.0])
+
+
+@codegen.kernel("behaviour::weigh", backward=lambda grad_out: grad_out * WEIGHTS)
+def weigh(x: Vector, *, out: Vector):
+    for i in range(len(x)):
+        out[i] = x[i] * WEIGHTS[i]
 
 
 @codegen.kernel("behaviour::store")

@@ -127,3 +127,9 @@ def test_a_reduction_takes_each_element_of_a_row_once(ops, dtype, step):
         weights, expected = torch.randint(-128, 128, (size,), dtype=torch.int8), torch.empty(2, 5)
         memory_kernels.row_totals(x, weights, first, out=expected)
         assert_equal(ops.row_totals(x, weights, first), expected)
+
+
+def test_half_powers_in_whole_vectors_are_not_square_roots(ops):
+    x = torch.tensor([-math.inf, -0.0, 0.0, 4.0, math.inf, math.nan]).repeat(11)
+    root = torch.tensor([math.inf, 0.0, 0.0, 2.0, math.inf, math.nan]).repeat(11)
+    assert_equal(ops.roots(x), (root, 1 / root))

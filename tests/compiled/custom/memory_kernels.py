@@ -120,4 +120,10 @@ def row_totals(
     out[0], out[1], out[2], out[3], out[4] = total, top, dot, low, last
 
 
-ALL = [histogram, running_sum, statistics, axpy, mark_, halves, convert, row_totals]
+@codegen.kernel("memory::roots", fastmath=True)
+def roots(x: Floats, *, root: Floats, inverse: Floats):
+    for i in range(n):
+        root[i], inverse[i] = x[i] ** 0.5, x[i] ** -0.5
+
+
+ALL = [histogram, running_sum, statistics, axpy, mark_, halves, convert, row_totals, roots]
