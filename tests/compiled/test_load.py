@@ -177,3 +177,37 @@ def test_without_fork_a_new_process_tries_the_library(tmp_path, monkeypatch):
     files = stable_project(tmp_path, "unforked", header)
     with pytest.raises(RuntimeError, match=r"(?s)would abort.*multiple times"):
         codegen.load("unforked", *files, build_directory=tmp_path, **STABLE)
+
+
+GAIN = """
+import os
+from typing import Annotated
+import codegen
+V = Annotated[codegen.Tensor, "float32[n]"]
+Out = Annotated[codegen.Tensor, os.environ["DTYPE"] + "[n]"]
+SLOPE = int(os.environ["SLOPE"])
+@codegen.kernel("edited::gain", backward=lambda grad_out: grad_out * SLOPE)
+def gain(x: V, *, out: Out):
+    out[0] = x[0] * 5
+"""
+COMPILED_GAIN = """
+import codegen, torch
+from torch._dynamo.utils import counters
+edited = codegen.load("edited", "gain.py", stable=True, build_directory="b", extra_cflags=["-O0"])
+y = torch.compile(lambda x: edited.gain(x) + 1)(x := torch.ones(1, requires_grad=True))
+y.backward()
+print(y.item(), x.grad.item(), counters["aot_autograd"]["autograd_cache_hit"])
+"""
+
+
+def test_torch_compile_reuses_its_cache_until_a_kernel_is_edited(tmp_path):
+    write(tmp_path / "gain.py", GAIN)
+
+    def result(**edits):
+        env = {**os.environ, "TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "cache"), **edits}
+        return run(sys.executable, "-c", COMPILED_GAIN, cwd=tmp_path, env=env).stdout
+
+    assert result(DTYPE="float32", SLOPE="2") == "6.0 2.0 0\n"
+    assert result(DTYPE="float32", SLOPE="2") == "6.0 2.0 1\n"
+    assert result(DTYPE="float32", SLOPE="3") == "6.0 3.0 0\n"
+    assert result(DTYPE="float64", SLOPE="3") == "6.0 3.0 0\n"

@@ -319,7 +319,9 @@ def test_a_conjugated_view_is_written(completed):
 
 def test_a_compiled_derivative_reads_a_captured_tensor(completed):
     torch.compiler.reset()
-    torch.compile(IN_PYTHON.weigh, fullgraph=True, backend="aot_eager")(x := leaf()).sum().backward()
+    torch.compile(IN_PYTHON.weigh, fullgraph=True, backend="aot_eager")(
+        x := leaf()
+    ).sum().backward()
     assert_close(x.grad, torch.tensor([3.0, 5.0, 7.0]))
 
 
