@@ -61,6 +61,13 @@ TORCH_LIBRARY_IMPL(shop, CompositeExplicitAutograd, library) {
   library.impl("scale.out", static_cast<at::Tensor& (*)(const at::Tensor&, double, at::Tensor&)>(&::shop::native::scale_then_copy));
 }
 
+TORCH_LIBRARY_IMPL(shop, Conjugate, library) {
+  // shop::bump_(Tensor(a!) x, Scalar by=1) -> ()
+  library.impl("bump_", aten_codegen::resolving_views());
+  // shop::scale.out(Tensor x, float k=2.0, *, Tensor(a!) out) -> Tensor(a!)
+  library.impl("scale.out", aten_codegen::resolving_views());
+}
+
 TORCH_LIBRARY_IMPL(shop, Meta, library) {
   // shop::pick.one(Tensor x, int index) -> Tensor
   library.impl("pick.one", static_cast<at::Tensor (*)(const at::Tensor&, int64_t)>(&::shop::native::pick));
@@ -70,6 +77,13 @@ TORCH_LIBRARY_IMPL(shop, Meta, library) {
   library.impl("both", static_cast<std::tuple<at::Tensor, at::Tensor> (*)(const at::Tensor&)>(&::shop::native::both));
   // shop::every(Tensor stack, Tensor? maybe, Tensor[] many, Tensor?[] holes, Scalar[] scalars, int new, SymInt n, float ratio, bool b, int[]? dims, float[]? weights, Scalar? s=None, int[2] pair=3, bool[2] mask=[True,False], str text='a, "b" \c \xe9', *, ScalarType dtype=float64, Layout? layout=None, Device? device=None, MemoryFormat format=channels_last, Generator? generator=None) -> Tensor
   library.impl("every", aten_codegen::boxed<static_cast<at::Tensor (*)(const at::Tensor&, const std::optional<at::Tensor>&, at::TensorList, const c10::List<std::optional<at::Tensor>>&, at::ArrayRef<at::Scalar>, int64_t, int64_t, double, bool, at::OptionalIntArrayRef, std::optional<at::ArrayRef<double>>, const std::optional<at::Scalar>&, at::IntArrayRef, std::array<bool, 2>, std::string_view, at::ScalarType, std::optional<at::Layout>, std::optional<at::Device>, at::MemoryFormat, std::optional<at::Generator>)>(&::shop::native::every_meta)>());
+}
+
+TORCH_LIBRARY_IMPL(shop, Negative, library) {
+  // shop::bump_(Tensor(a!) x, Scalar by=1) -> ()
+  library.impl("bump_", aten_codegen::resolving_views());
+  // shop::scale.out(Tensor x, float k=2.0, *, Tensor(a!) out) -> Tensor(a!)
+  library.impl("scale.out", aten_codegen::resolving_views());
 }
 
 TORCH_LIBRARY_IMPL(shop, PythonTLSSnapshot, library) {

@@ -71,6 +71,29 @@ _check_torch(
 
 __all__ = ["scale"]
 
+_cache_tag = ""
+
+
+def _add_to_cache_key(version: bytes) -> None:
+    """Keeps torch.compile from reusing what it compiled for other versions of these operators.
+
+    Its caches on disk know an operator only by name, and hold its shapes, dtypes and derivative.
+    """
+    from builtins import getattr, hasattr
+    from hashlib import sha256
+
+    global _cache_tag
+    config: typing.Any = getattr(getattr(torch, "compiler", None), "config", None)
+    tag = f" stable_ops:{sha256(version).hexdigest()[:16]}"
+    if hasattr(config, "cache_key_tag") and tag not in config.cache_key_tag:
+        config.cache_key_tag = config.cache_key_tag.replace(_cache_tag, "") + tag
+        _cache_tag = tag
+        # Other threads have their own value, with this default.
+        config._config["cache_key_tag"].env_value_default = config.cache_key_tag
+
+
+_add_to_cache_key(b"e25832a41d541d05")
+
 _libraries: list[typing.Any] = []  # Their registrations last as long as they do.
 
 
@@ -225,7 +248,7 @@ def _add_kernels(
     They make a missing derivative an error, and tell autograd and torch.compile what is written.
     They also check devices for kernels from Python, such as that of `register_fake`.
     """
-    from builtins import enumerate, getattr, tuple
+    from builtins import all, enumerate, getattr, tuple
 
     Key, places = torch._C.DispatchKey, _written_places(op)
     below_select = torch._C._dispatch_keyset_full_after(Key.BackendSelect)
@@ -250,6 +273,22 @@ def _add_kernels(
         with torch._C._AutoDispatchBelowADInplaceOrView():
             return op.redispatch(keys & torch._C._after_ADInplaceOrView_keyset, *args, **kwargs)
 
+    def resolve_views(keys: typing.Any, /, *args: typing.Any, **kwargs: typing.Any) -> typing.Any:
+        """Runs a call on plain copies of conjugated and negated views, and copies back what it wrote.
+
+        torch's own fallback takes the first result for the written tensor, and fails without one.
+        """
+        from builtins import id, zip
+
+        each = torch.utils._pytree.tree_map_only
+        plain = each(torch.Tensor, lambda t: t.clone() if t.is_conj() or t.is_neg() else t, (args, kwargs))
+        result = op.redispatch(keys & torch._C._dispatch_keyset_full_after(Key.Conjugate), *plain[0], **plain[1])
+        views = {}
+        for view, copy in zip(_written(places, args, kwargs), _written(places, *plain)):
+            if view is not copy:
+                views[id(copy)] = (view if view.shape == copy.shape else view.resize_as_(copy)).copy_(copy)
+        return each(torch.Tensor, lambda t: views.get(id(t), t), result)
+
     def off_the_cpu(keys: typing.Any, /, *args: typing.Any, **kwargs: typing.Any) -> typing.Any:
         """Checks devices first. A call with several never goes to the CPU, whose priority is lowest."""
         _check_devices(op, args, kwargs)
@@ -272,6 +311,8 @@ def _add_kernels(
         kernels[f"Autograd{backend}"] = off_the_cpu if checks_devices else under_autograd
     if places:
         kernels["ADInplaceOrView"] = mark_writes
+    if places and all(a.alias_info.is_write for a in op._schema.arguments if a.alias_info):
+        kernels["Conjugate"] = kernels["Negative"] = resolve_views
     if places or checks_devices:
         kernels["PythonTLSSnapshot"] = prepare_traced_call
     if may_hide_tensors or (checks_devices and not has_meta_kernel):
