@@ -317,12 +317,14 @@ def test_a_conjugated_view_is_written(completed):
     assert base.equal(-1j * VALUES)
 
 
-def test_a_compiled_derivative_reads_a_captured_tensor(completed):
-    torch.compiler.reset()
-    torch.compile(IN_PYTHON.weigh, fullgraph=True, backend="aot_eager")(
-        x := leaf()
-    ).sum().backward()
+def test_a_derivative_that_captures_a_tensor_runs_but_does_not_compile(completed):
+    IN_PYTHON.weigh(x := leaf()).sum().backward()
     assert_close(x.grad, torch.tensor([3.0, 5.0, 7.0]))
+    # A graph would hold values that its cache key does not.
+    torch.compiler.reset()
+    compiled = torch.compile(IN_PYTHON.weigh, fullgraph=True, backend="aot_eager")
+    with pytest.raises(RuntimeError, match="FakeTensor"):
+        compiled(leaf()).sum().backward()
 
 
 @pytest.mark.parametrize("in_inference_mode", [False, True])
