@@ -317,6 +317,7 @@ def test_a_conjugated_view_is_written(completed):
     assert base.equal(-1j * VALUES)
 
 
+@pytest.mark.filterwarnings("ignore:Error detected in")
 def test_a_derivative_that_captures_a_tensor_runs_but_does_not_compile(completed):
     IN_PYTHON.weigh(x := leaf()).sum().backward()
     assert_close(x.grad, torch.tensor([3.0, 5.0, 7.0]))
