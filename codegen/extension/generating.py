@@ -6,7 +6,7 @@ import keyword
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple, Union
 
@@ -20,10 +20,7 @@ from codegen.resources import installed_package
 from codegen.runtimes import FIRST_STABLE_RELEASE, Release, oldest_release, release_text
 from codegen.selection.flags import SelectionFlags
 from codegen.targets.declarations import KernelDeclaration
-from codegen.targets.python_module.kernel_registrations import (
-    derivative_versions,
-    python_derivatives,
-)
+from codegen.targets.python_module.kernel_registrations import python_derivatives
 from codegen.targets.registry import custom_operator_target
 
 if TYPE_CHECKING:
@@ -42,7 +39,7 @@ class Generated(NamedTuple):
     kernels: list[KernelDeclaration]
     inputs: list[str]  # The files that it is made from.
     derivatives: list[Callable[..., object]]  # Python functions that the module must be given.
-    derivative_versions: list[str]
+    python_kernels: Sequence[PythonKernel]
 
     @property
     def sources(self) -> list[str]:
@@ -133,8 +130,8 @@ def generate_extension(
     kernels = [kernel for binding in plan.bindings for kernel in binding.callees()]
     in_python = [file for kernel in plan.python_kernels for file in kernel.files]
     inputs, derivatives = [*plan.inputs, *in_python], python_derivatives(plan.python_kernels)
-    texts, versions = Renderer().render(plan.files), derivative_versions(plan.python_kernels)
-    return Generated(texts, functions, kernels, inputs, derivatives, versions)
+    texts = Renderer().render(plan.files)
+    return Generated(texts, functions, kernels, inputs, derivatives, plan.python_kernels)
 
 
 def _check_source(path: str, report: Report) -> None:

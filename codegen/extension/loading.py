@@ -30,7 +30,7 @@ from codegen.extension.generating import (
 from codegen.extension.torch_access import defined_overloads, import_torch
 from codegen.output.file_manager import FileManager
 from codegen.output.locking import locked
-from codegen.targets.python_module.kernel_registrations import DERIVATIVES
+from codegen.targets.python_module.kernel_registrations import DERIVATIVES, derivative_versions
 
 CACHE_VARIABLE = "ATEN_CODEGEN_CACHE"
 _BUILD_VARIABLES = ("CXX", "CC", "CUDA_HOME", "TORCH_CUDA_ARCH_LIST")
@@ -75,6 +75,7 @@ def load(
     identity = generated.texts, flags, environment, torch.__version__, torch.__file__
     digest = sha256(ascii(identity).encode()).hexdigest()[:16]
     folder = Path(build_directory or _cache_folder()).absolute() / f"{name}-{digest}"
+    versions = derivative_versions(generated.python_kernels)
 
     with _one_at_a_time:
         module, record = _loaded.get(folder, (None, None))
@@ -84,7 +85,7 @@ def load(
             record = _build_if_stale_and_load(name, generated, folder, flags, verbose)
             module = _import(f"aten_codegen_{name}_{digest}", folder / f"{name}.py", generated)
             _loaded[folder] = module, record
-        module._add_to_cache_key(ascii((digest, record, generated.derivative_versions)).encode())
+        module._add_to_cache_key(ascii((digest, record, versions)).encode())
         return module
 
 
