@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import codegen
 from benchmarks import fast_kernels, numba_kernels
 from benchmarks.measuring import WORK, in_turn, print_table, progress
-from codegen.extension.torch_access import import_torch
 from codegen.lang.kernels import PythonKernel
+from codegen.torch_access import import_torch
 
 ROWS, LARGE_ROWS, COLUMNS, HEADS = 512, 2048, 1024, 8
 CALLS = 20

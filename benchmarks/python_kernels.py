@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import codegen
 from benchmarks.measuring import HERE, WORK, in_turn, print_table, progress
-from codegen.extension.torch_access import import_torch
+from codegen.torch_access import import_torch
 
 Matrix = Annotated[codegen.Tensor, "float32[rows, cols]"]
 SHAPE = 512, 1024

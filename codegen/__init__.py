@@ -12,8 +12,6 @@ from codegen.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from codegen.extension.loading import load
-    from codegen.extension.tracing import trace
-    from codegen.extension.trees import flat_apply, flatten
     from codegen.extension.wheels import setup_arguments
     from codegen.lang.frontend.tensor_types import MutableTensor, Tensor
     from codegen.lang.frontend.values import macro, prange
@@ -23,6 +21,8 @@ if TYPE_CHECKING:
     from codegen.operators.native_yaml import parse_native_yaml
     from codegen.output.file_manager import FileManager
     from codegen.selection.selector import SelectiveBuilder
+    from codegen.tracing.tracer import trace
+    from codegen.tracing.trees import flat_apply, flatten
 
 __all__ = [
     "FileManager",
@@ -50,14 +50,14 @@ _HOMES = {
     "Tensor": "lang.frontend.tensor_types",
     "MutableTensor": "lang.frontend.tensor_types",
     "prange": "lang.frontend.values",
-    "flat_apply": "extension.trees",
-    "flatten": "extension.trees",
+    "flat_apply": "tracing.trees",
+    "flatten": "tracing.trees",
     "kernel": "lang.kernels",
     "load": "extension.loading",
     "macro": "lang.frontend.values",
     "parse_native_yaml": "operators.native_yaml",
     "setup_arguments": "extension.wheels",
-    "trace": "extension.tracing",
+    "trace": "tracing.tracer",
 }
 
 

@@ -15,7 +15,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from codegen.cpp.names import is_function_name
+from codegen.cpp.identifiers import is_function_name
 from codegen.options import Options, SchemaFlags
 from codegen.runtimes import Release, oldest_release
 from codegen.selection.flags import SelectionFlags

@@ -74,10 +74,10 @@ def execute(arguments: Namespace, report: Report) -> None:
 
 
 def _as_it_is(arguments: Namespace, options: Options, has_schemas: bool, report: Report) -> _Result:
+    from codegen.formats.contents import Detail
     from codegen.planning.typos import known_operators, report_typos
-    from codegen.selection.models.contents import Detail
-    from codegen.selection.reading import SelectionReader
     from codegen.selection.saving import selector_yaml
+    from codegen.selection.selection_reader import SelectionReader
 
     detail = Detail.CALLS if arguments.output else Detail.OPERATORS
     reader = SelectionReader(report, "error", known_operators(options), detail)
@@ -93,8 +93,8 @@ def _for_pytorchs_build(
 ) -> _Result:
     from codegen.planning.exact_names import exact_selector
     from codegen.planning.planner import make_plan
-    from codegen.selection.reading import SelectionReader
     from codegen.selection.saving import list_yaml, traced_yaml
+    from codegen.selection.selection_reader import SelectionReader
 
     # The build sees only names, so this is the last chance to check the models' calls.
     if plan := make_plan(options, report) if has_schemas else None:

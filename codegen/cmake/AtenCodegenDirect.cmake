@@ -13,7 +13,7 @@ function(_aten_codegen_add_model_outputs selected model_names built_inputs folde
   endforeach()
   get_property(python GLOBAL PROPERTY ATEN_CODEGEN_PYTHON)
   execute_process(
-    COMMAND "${python}" -c "import sys; from codegen.targets.direct.names import *; \
+    COMMAND "${python}" -c "import sys; from codegen.targets.executorch.direct.model_names import *; \
 print(*(name for path in sys.argv[1:] for name in source_names(model_name(path))), sep=chr(59))"
             ${selected}
     WORKING_DIRECTORY "${CMAKE_CURRENT_FUNCTION_LIST_DIR}"

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from codegen.cpp.names import KEYWORDS, split_namespace
+from codegen.cpp.identifiers import KEYWORDS, split_namespace
 from codegen.model.schema import Argument, FunctionSchema
 
 TypeOf = Callable[[Argument], str | None]

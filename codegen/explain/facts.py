@@ -9,8 +9,8 @@ from typing import TypedDict
 from codegen.model.schema import OperatorName
 from codegen.output.render import Renderer
 from codegen.planning.plan import Plan
-from codegen.targets.files import OperatorRow, SourceFile
 from codegen.targets.protocol import PrunedBinding, Reason
+from codegen.targets.source_file import OperatorRow, SourceFile
 
 
 class Asker(TypedDict):

@@ -17,13 +17,13 @@ from pathlib import Path
 from threading import Event, Thread
 from typing import NamedTuple
 
-from codegen.cpp.names import split_namespace
+from codegen.cpp.identifiers import split_namespace
 from codegen.diagnostics import diagnostic
 from codegen.extension.build_record import record_build
 from codegen.extension.compiler_flags import default_ldflags
 from codegen.extension.generating import Generated
-from codegen.extension.torch_access import only_building
 from codegen.extension.trial_load import try_for_this_process
+from codegen.torch_access import only_building
 
 _QUIET_SECONDS = 3
 _attempts = count()

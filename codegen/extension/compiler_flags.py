@@ -9,7 +9,7 @@ import subprocess
 import sys
 from typing import Any
 
-from codegen.extension.torch_access import release_of
+from codegen.torch_access import release_of
 
 # The last two change no result, and let loops with branches or square roots be vectorised.
 _OPTIMISATION = ["-O3", "-fno-trapping-math", "-fno-math-errno"]

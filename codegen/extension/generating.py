@@ -11,7 +11,6 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple, Union
 
 from codegen.diagnostics import Position, Report, fault, quoted
-from codegen.extension.torch_access import release_of
 from codegen.model.function import NativeFunction
 from codegen.options import Options, PythonModule, SchemaFlags
 from codegen.output.render import Renderer
@@ -20,8 +19,9 @@ from codegen.resources import installed_package
 from codegen.runtimes import FIRST_STABLE_RELEASE, Release, oldest_release, release_text
 from codegen.selection.flags import SelectionFlags
 from codegen.targets.declarations import KernelDeclaration
-from codegen.targets.python_module.kernel_registrations import python_derivatives
+from codegen.targets.pytorch.python_module.kernel_registrations import python_derivatives
 from codegen.targets.registry import custom_operator_target
+from codegen.torch_access import release_of
 
 if TYPE_CHECKING:
     from codegen.lang.kernels import PythonKernel

@@ -8,7 +8,7 @@ from pathlib import Path
 from codegen.extension.trial_load import Registered, WouldAbort, try_in_new_process
 from codegen.model.schema import OperatorName
 from codegen.output.render import Renderer
-from codegen.targets.files import SourceFile
+from codegen.targets.source_file import SourceFile
 
 _LOADING = "\ntorch.ops.load_library("
 

@@ -27,10 +27,13 @@ from codegen.extension.generating import (
     generate_extension,
     stable_abi,
 )
-from codegen.extension.torch_access import defined_overloads, import_torch
 from codegen.output.file_manager import FileManager
 from codegen.output.locking import locked
-from codegen.targets.python_module.kernel_registrations import DERIVATIVES, derivative_versions
+from codegen.targets.pytorch.python_module.kernel_registrations import (
+    DERIVATIVES,
+    derivative_versions,
+)
+from codegen.torch_access import defined_overloads, import_torch
 
 CACHE_VARIABLE = "ATEN_CODEGEN_CACHE"
 _BUILD_VARIABLES = ("CXX", "CC", "CUDA_HOME", "TORCH_CUDA_ARCH_LIST")

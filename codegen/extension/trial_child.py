@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from codegen.extension.torch_access import (
+from codegen.torch_access import (
     class_names,
     has_torch_library,
     import_torch,

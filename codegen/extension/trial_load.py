@@ -18,8 +18,8 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
-from codegen.extension.torch_access import has_class
 from codegen.extension.trial_child import SURVIVED, load_in_fork
+from codegen.torch_access import has_class
 
 _CAN_FORK = sys.platform == "linux"  # On macOS, system libraries may crash in a fork.
 _CUDA_IN_A_FORK = re.compile("initialization error|in forked subprocess")

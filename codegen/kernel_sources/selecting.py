@@ -12,10 +12,10 @@ from codegen.kernel_sources.definitions import CppDefinition
 from codegen.kernel_sources.lexing import fingerprint
 from codegen.kernel_sources.needed import Search, WantedKernel
 from codegen.kernel_sources.registrations import registrations_in
+from codegen.kernel_sources.settings import SourceSettings
 from codegen.kernel_sources.tree import CppFile, SourceTree
 from codegen.model.kernel_sources import CompiledFile, KernelSources, OperatorSources
 from codegen.model.schema import OperatorName
-from codegen.options import Options
 
 _ALONE = "aten-codegen: compile alone"
 # A switch on dtypes, or a function that returns one.
@@ -23,16 +23,14 @@ _CHOOSES_DTYPES = re.compile(r"ET_(INTERNAL_)?SWITCH|\bScalarType\s+\w+\(")
 
 
 def select_sources(
-    kernels: Sequence[WantedKernel], options: Options, report: Report
+    kernels: Sequence[WantedKernel], settings: SourceSettings, report: Report
 ) -> KernelSources:
     """Reports each kernel that has no source, or several."""
-    tree = SourceTree(options.kernel_sources, report, options.exclude_sources)
+    tree = SourceTree(settings.folders, report, settings.excluded)
     report.raise_if_failed()
-    listed = list(map(tree.file, options.sources))
+    listed = list(map(tree.file, settings.listed))
     # Without folders, the kernels are the user's to link, and some may be among `--sources`.
-    search = Search(
-        tree, listed, report if options.kernel_sources else Report(), options.model_severity
-    )
+    search = Search(tree, listed, report if settings.folders else Report(), settings.severity)
     definitions: dict[OperatorName, list[CppDefinition]] = {}
     incomplete = set()
     for kernel in kernels:
@@ -62,7 +60,7 @@ def select_sources(
             for name, found in definitions.items()
             if name not in incomplete
         },
-        units=_units(compiled, options, report) if options.kernel_sources else (),
+        units=_units(compiled, settings, report) if settings.folders else (),
         registrations={f.path: registrations_in(f, search.uses(f)) for f in (*compiled, *listed)},
         searched=sorted(tree.searched),
     )
@@ -94,15 +92,15 @@ class _Facts:
 
 
 def _units(
-    compiled: Mapping[CppFile, CompiledFile], options: Options, report: Report
+    compiled: Mapping[CppFile, CompiledFile], settings: SourceSettings, report: Report
 ) -> list[list[CompiledFile]]:
     """Gives each file a translation unit of its own, unless the user asks for groups."""
-    size = options.group_sources or 1
+    size = settings.group_size or 1
     alone = [row for file, row in compiled.items() if _ALONE in file.text]
     others = [row for file, row in compiled.items() if _ALONE not in file.text]
     units = [others[start : start + size] for start in range(0, len(others), size)]
     units += [[row] for row in alone]
-    count = options.shards or max(len(units), 1)
+    count = settings.unit_count or max(len(units), 1)
     if len(units) > count:
         message = f"these kernels need {counted(len(units), 'file')}, and --shards allows {count}"
         report.error(message, None, "each source is compiled apart; raise it, or run CMake again")

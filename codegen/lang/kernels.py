@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from itertools import product
 from typing import Any
 
-from codegen.cpp.names import KEYWORDS
+from codegen.cpp.identifiers import KEYWORDS
 from codegen.diagnostics import Position
 from codegen.lang.frontend.builder import Builder, Tables
 from codegen.lang.frontend.declaration import Declaration

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from codegen.cpp.names import cpp_namespace, struct_name
+from codegen.cpp.identifiers import cpp_namespace, struct_name
 from codegen.lang.kernels import PythonKernel
 from codegen.model.function import Dispatch, NativeFunction
 

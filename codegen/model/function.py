@@ -22,15 +22,10 @@ CPU_DISPATCH_KEYS = (
 class Dispatch(NamedTuple):
     """One row of an entry's dispatch table."""
 
-    backend: str
+    dispatch_key: str
     kernel: str
     position: Position
     file: str = ""  # The end of the path of the source that defines it, if the entry says.
-
-    @property
-    def dispatch_key(self) -> str:
-        """PyTorch's word for `backend`."""
-        return self.backend
 
 
 class NativeFunction(NamedTuple):
@@ -84,7 +79,7 @@ class NativeFunction(NamedTuple):
         return not (self.structured or self.structured_delegate)
 
 
-class WrittenKernel(NamedTuple):
+class ParsedSignature(NamedTuple):
     """A kernel as the user's C++ spells it, in tokens."""
 
     name: str  # As in the entry.
@@ -103,11 +98,11 @@ class Operator(NamedTuple):
     is_custom: bool = False  # From `--custom-ops`, as against PyTorch's schema file.
     kernels: tuple[LibraryKernel, ...] = ()  # Only in a kernel library.
     autogen_source: NativeFunction | None = None  # What `function.derived_from` names.
-    written: tuple[WrittenKernel, ...] = ()  # Those whose C++ had to be looked at.
+    signatures: tuple[ParsedSignature, ...] = ()  # Those whose C++ had to be looked at.
     is_in_python: bool = False
 
-    def written_as(self, kernel: str, file: str = "") -> WrittenKernel | None:
-        return next((w for w in self.written if (w.name, w.file) == (kernel, file)), None)
+    def signature_of(self, kernel: str, file: str = "") -> ParsedSignature | None:
+        return next((w for w in self.signatures if (w.name, w.file) == (kernel, file)), None)
 
 
 class AtenRole(Enum):

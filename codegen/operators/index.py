@@ -77,7 +77,7 @@ class OperatorIndex:
     def _add_python(self, items: list[str | PythonKernel], known_tags: frozenset[str]) -> None:
         if not items:  # The language is costly to import.
             return
-        from codegen.lang.files import kernels_in
+        from codegen.lang.kernel_loader import kernels_in
         from codegen.operators.python_kernels import PythonKernels, check_names
 
         found: list[PythonKernel] = []

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from typing_extensions import override
 
-from codegen.cpp.names import cpp_namespace, struct_name
+from codegen.cpp.identifiers import cpp_namespace, struct_name
 from codegen.diagnostics import Note, Position, Report, quoted
 from codegen.lang.kernels import PythonKernel
 from codegen.lang.operators import functions_of

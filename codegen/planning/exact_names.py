@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from codegen.diagnostics import Position, Report, quoted
+from codegen.model.origin import Origin
 from codegen.model.schema import OperatorName
 from codegen.planning.plan import Plan
 from codegen.selection.operator_selector import OperatorSelector, SelectedOperator
-from codegen.selection.requests import EXACT_NOTE, Origin, Request, Selection
+from codegen.selection.requests import EXACT_NOTE, Request, Selection
 
 
 def exact_selector(selection: Selection, plan: Plan | None, report: Report) -> OperatorSelector:

@@ -11,8 +11,8 @@ from codegen.model.kernel_sources import KernelSources
 from codegen.model.schema import OperatorName
 from codegen.runtimes import RuntimeOperators
 from codegen.selection.requests import Request, Selection
-from codegen.targets.files import SourceFile
 from codegen.targets.protocol import Binding, Reason
+from codegen.targets.source_file import SourceFile
 
 if TYPE_CHECKING:
     from codegen.lang.kernels import PythonKernel

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from codegen.diagnostics import Report, quoted
+from codegen.kernel_sources.settings import SourceSettings
 from codegen.model.function import Operator
 from codegen.model.kernel_sources import KernelSources
 from codegen.operators.index import OperatorIndex
@@ -17,12 +18,12 @@ from codegen.planning.plan import Plan
 from codegen.planning.provided import ProvidedOperators
 from codegen.planning.unresolved import UnresolvedRequests
 from codegen.runtimes import data_files, runtime_operators
-from codegen.selection.reading import SelectionReader
+from codegen.selection.selection_reader import SelectionReader
 from codegen.targets.protocol import Binding, Build, Reason, Refusal
 from codegen.targets.registry import open_target
 
 if TYPE_CHECKING:
-    from codegen.kernel_sources.written import WrittenKernels
+    from codegen.kernel_sources.signatures import KernelSignatures
 
 
 def make_plan(options: Options, report: Report) -> Plan:
@@ -30,16 +31,30 @@ def make_plan(options: Options, report: Report) -> Plan:
     return _Planner(options, report).plan()
 
 
+def _settings(o: Options) -> SourceSettings:
+    return SourceSettings(
+        o.sources,
+        o.includes_sources,
+        o.kernel_sources,
+        o.exclude_sources,
+        o.group_sources,
+        o.shards,
+        o.model_severity,
+    )
+
+
 class _Planner:
     def __init__(self, options: Options, report: Report) -> None:
         self._options, self._report = options, report
         self._target = open_target(options, report)
         self._index = index = OperatorIndex(options, self._target.aten_role, report)
-        self._written: WrittenKernels | None = None
+        self._written: KernelSignatures | None = None
         if options.sources or options.kernel_sources or options.includes_sources:
-            from codegen.kernel_sources import written  # The scanner is costly to import.
+            from codegen.kernel_sources import signatures  # The scanner is costly to import.
 
-            self._written = written.WrittenKernels(options, self._target.reads_every_kernel)
+            self._written = signatures.KernelSignatures(
+                _settings(options), self._target.reads_every_kernel
+            )
         self._namespaces = index.namespaces()
         self._provided = ProvidedOperators(options, index, report)
         self._reader = SelectionReader(
@@ -182,7 +197,9 @@ class _Planner:
             for k in outcome.callees()
             if k.position not in in_python
         ]
-        return select_sources(wanted, options, self._report)._replace(in_python=in_python)
+        return select_sources(wanted, _settings(options), self._report)._replace(
+            in_python=in_python
+        )
 
     def _explain_emptiness(self) -> None:
         requests = self._selection.requests

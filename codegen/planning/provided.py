@@ -13,8 +13,8 @@ from codegen.operators.source import OperatorSource
 from codegen.options import Options
 from codegen.readers.text import decode, opened
 from codegen.readers.yaml_reader import read_yaml
-from codegen.selection.reading import SelectionReader
 from codegen.selection.requests import Selection
+from codegen.selection.selection_reader import SelectionReader
 from codegen.targets.protocol import Provided
 
 _FLAG = "--provided"

@@ -106,7 +106,7 @@ class UnresolvedRequests:
         cause = f"it may be in {other_file}, or the model may be from another version"
         if name.qualified in self._runtime.absent:
             problem, cause = "the runtime lacks", ""
-        way_on = "; if other code registers it, pass --provided" if self._has_registry else ""
+        hint = "; if other code registers it, pass --provided" if self._has_registry else ""
         elsewhere = {r.position.file: r for r in reversed(others)}.values()  # One from each file.
         also = [Note("also asked for here", r.position) for r in reversed(elsewhere)][:MOST_LISTED]
         report.add(
@@ -116,7 +116,7 @@ class UnresolvedRequests:
             self.suggestion(name),
             *(note for note in also if note.position != first.position),
             cause if self._is_from_a_model(name) else "",
-            f"searched {self._index.searched}{way_on}",
+            f"searched {self._index.searched}{hint}",
         )
 
     def _conditions(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""The layouts in which out-of-tree back ends list the operators that they implement."""
+"""The layouts in which out-of-tree backends list the operators that they implement."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def refuse_sections(document: Document, root: Node) -> None:
     sections = root.value if isinstance(root.value, dict) and not is_backend_list(root) else {}
     if sections and all(map(_has_entries, sections.values())):
         raise fault(
-            "this is the operator list of an out-of-tree back end, in sections by library: "
+            "this is the operator list of an out-of-tree backend, in sections by library: "
             f"{listed(sections)}",
             document.at(root),
             "give the entries as one list: names with their namespaces to --select, and whole "
@@ -46,7 +46,7 @@ def refuse_backend_list(document: Document) -> None:
         layout = "each 'func' is only a name"
     else:
         return
-    message = f"this is the operator list of an out-of-tree back end, and no schema file: {layout}"
+    message = f"this is the operator list of an out-of-tree backend, and no schema file: {layout}"
     raise fault(message, document.at(root), "give it to --select, with PyTorch's schemas under -s")
 
 

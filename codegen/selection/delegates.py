@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from codegen.diagnostics import Position, Report, Severity, listed, quoted
-from codegen.selection.requests import Origin, SelectionInput
+from codegen.model.origin import Origin
+from codegen.selection.requests import SelectionInput
 
 
 def report_delegates(
     model: SelectionInput, linked: Collection[str] | None, severity: Severity, report: Report
 ) -> None:
-    """Checks a model against the back ends that the app links. None means that nobody has said."""
+    """Checks a model against the backends that the app links. None means that nobody has said."""
     position = Position(model.label)
     if linked is not None and model.origin is Origin.PROGRAM and model.delegates:
         for name in model.delegates:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from enum import Enum
 from typing import Literal, NamedTuple
 
 from codegen.diagnostics import Position
 from codegen.model.kernels import Call, LiteCall
+from codegen.model.origin import Origin
 from codegen.model.program import Program
 from codegen.model.schema import OperatorName
 from codegen.selection.operator_selector import ONE_OVERLOAD, OperatorSelector, SelectedOperator
@@ -15,15 +15,6 @@ from codegen.selection.operator_selector import ONE_OVERLOAD, OperatorSelector, 
 TRACE_NOTE = "traced in "  # How `codegen.trace` starts each `debug_info`.
 EXACT_NOTE = "aten-codegen: exact"  # On a name that stands only for the overload without a name.
 InputKind = Literal["list", "selector", "model"]
-
-
-class Origin(Enum):
-    """What made an input, where that tells which runtime its names are for."""
-
-    PROGRAM = "an ExecuTorch program"
-    LITE_MODEL = "a model for PyTorch's lite interpreter"
-    EXPORTED_GRAPH = "a graph from torch.export"
-    TRACE = "a trace of PyTorch"
 
 
 class Request(NamedTuple):
@@ -51,7 +42,7 @@ class SelectionInput(NamedTuple):
     requests: tuple[Request, ...]
     selector: OperatorSelector
     origin: Origin | None = None
-    delegates: tuple[str, ...] = ()  # The back ends that run parts of a model on their own.
+    delegates: tuple[str, ...] = ()  # The backends that run parts of a model on their own.
     program: Program | None = None  # Only where its calls alone do not tell enough.
     has_inline_weights: bool = False  # In the layout that ExecuTorch gave up in 0.7.
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from codegen.diagnostics import Report
 from codegen.readers.document import Document, tree_of
 from codegen.readers.text import read_text
-from codegen.selection.lists.reading import ListReader
+from codegen.selection.lists.list_formats import ListReader
 from codegen.selection.operator_selector import OperatorSelector, SelectedOperator
 
 _NO_FILE = "<selector>"

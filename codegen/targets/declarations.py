@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from codegen.cpp.names import C_LIBRARY_NAMES, is_function_name, split_namespace
+from codegen.cpp.identifiers import C_LIBRARY_NAMES, is_function_name, split_namespace
 from codegen.cpp.signatures import Signature
 from codegen.diagnostics import Note, Position, Report, quoted
 from codegen.model.function import NativeFunction

@@ -7,17 +7,18 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from codegen.diagnostics import Report
+from codegen.formats.contents import Detail
 from codegen.model.dtypes import KeptDtype
 from codegen.model.function import AtenRole, NativeFunction, Operator
 from codegen.model.kernel_sources import KernelSources
 from codegen.model.kernels import Call
+from codegen.model.origin import Origin
 from codegen.model.schema import OperatorName
 from codegen.model.text_enum import TextEnum
 from codegen.options import Options
 from codegen.runtimes import Release, Runtime
-from codegen.selection.models.contents import Detail
-from codegen.selection.requests import Origin, Request, Selection
-from codegen.targets.files import SourceFile
+from codegen.selection.requests import Request, Selection
+from codegen.targets.source_file import SourceFile
 from codegen.targets.stack import StackSlot
 
 if TYPE_CHECKING:

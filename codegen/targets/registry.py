@@ -27,18 +27,18 @@ _OF_KERNEL_LIBRARIES = (
 TARGETS = {
     # PyTorch's folder is for this one alone: it has a Functions.h of its own.
     "lightweight": TargetEntry(
-        "codegen.targets.lightweight.target:LightweightTarget", (), "build/aten/src/ATen"
+        "codegen.targets.pytorch.lightweight.target:LightweightTarget", (), "build/aten/src/ATen"
     ),
     "executorch": TargetEntry(
-        "codegen.targets.executorch.target:ExecuTorchTarget",
+        "codegen.targets.executorch.interpreter.target:ExecuTorchTarget",
         (*_OF_KERNEL_LIBRARIES, "add_exception_boundary"),
     ),
     "direct": TargetEntry(
-        "codegen.targets.direct.target:DirectTarget",
+        "codegen.targets.executorch.direct.target:DirectTarget",
         (*_OF_KERNEL_LIBRARIES, "temp_bytes", "weights_section", "model_names"),
     ),
-    "dispatcher": TargetEntry("codegen.targets.dispatcher.target:DispatcherTarget"),
-    "stable": TargetEntry("codegen.targets.stable.target:StableTarget", ("oldest_torch",)),
+    "dispatcher": TargetEntry("codegen.targets.pytorch.dispatcher.target:DispatcherTarget"),
+    "stable": TargetEntry("codegen.targets.pytorch.stable.target:StableTarget", ("oldest_torch",)),
 }
 
 

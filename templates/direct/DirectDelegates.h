@@ -1,4 +1,4 @@
-// Support code of aten-codegen: runs a compiled method's delegates through their back ends.
+// Support code of aten-codegen: runs a compiled method's delegates through their backends.
 #ifndef ATEN_CODEGEN_DIRECT_DELEGATES_H // Not `#pragma once`: each output folder has a copy.
 #define ATEN_CODEGEN_DIRECT_DELEGATES_H
 
@@ -28,7 +28,7 @@ struct Blob {
 };
 
 struct DelegateRow {
-  Blob processed; // Under the name of its back end.
+  Blob processed; // Under the name of its backend.
   uint32_t first_spec;
   uint32_t spec_count;
 };
@@ -41,7 +41,7 @@ struct DelegatePlan {
   uint32_t named_data_count;
 };
 
-// The data that back ends ask for by name, such as XNNPACK's weights.
+// The data that backends ask for by name, such as XNNPACK's weights.
 class NamedBlobs final : public ::executorch::runtime::NamedDataMap {
  public:
   NamedBlobs(ArrayRef<Blob> blobs, const uint8_t* weights) : blobs_(blobs), weights_(weights) {}
@@ -58,7 +58,7 @@ class NamedBlobs final : public ::executorch::runtime::NamedDataMap {
         return FreeableBuffer(weights_ + blob.offset, blob.bytes, nullptr);
       }
     }
-    ET_LOG(Error, "A back end asks for data that the .pte lacks; export without a .ptd file");
+    ET_LOG(Error, "A backend asks for data that the .pte lacks; export without a .ptd file");
     return Error::NotFound;
   }
 
@@ -87,7 +87,7 @@ class NamedBlobs final : public ::executorch::runtime::NamedDataMap {
   const uint8_t* weights_;
 };
 
-// A back end may keep pointers to all that it is given, so that lives as long as the instance.
+// A backend may keep pointers to all that it is given, so that lives as long as the instance.
 struct Delegate {
   ::executorch::runtime::BackendInterface* backend;
   ::executorch::runtime::DelegateHandle* handle;
@@ -113,7 +113,7 @@ void call_delegate(
   context.fail(delegate.backend->execute(own, delegate.handle, {pointers, count}));
 }
 
-// A back end returns its results by changing its arguments, which must keep their types.
+// A backend returns its results by changing its arguments, which must keep their types.
 inline void take_tensor(Context& context, Tensor& tensor, const EValue& value) {
   if (value.isTensor()) {
     tensor = value.toTensor();
@@ -185,14 +185,14 @@ class DelegatingInstance : public Instance<Needs> {
     unload();
   }
 
-  // Has each back end prepare its part. The first `execute` does that otherwise.
+  // Has each backend prepare its part. The first `execute` does that otherwise.
   Error load() {
     return is_loaded()
         ? Error::Ok
         : load(*::new (allocator_.bytes) FixedAllocator(sizeof backend_memory_, backend_memory_));
   }
 
-  // For back ends that need more than `kBackendBytes`. The allocator must outlive the instance.
+  // For backends that need more than `kBackendBytes`. The allocator must outlive the instance.
   Error load(MemoryAllocator& allocator) {
     unload();
     this->frame(); // A backend may log.
@@ -236,7 +236,7 @@ class DelegatingInstance : public Instance<Needs> {
     delegate.backend = ::executorch::runtime::get_backend_class(row.processed.name);
     ET_CHECK_OR_RETURN_ERROR(
         delegate.backend && delegate.backend->is_available(), NotFound,
-        "The back end %s is not linked, or not available", row.processed.name);
+        "The backend %s is not linked, or not available", row.processed.name);
     for (uint32_t i = row.first_spec; i < row.first_spec + row.spec_count; ++i) {
       specs_[i] = {plan.specs[i].name, {weights + plan.specs[i].offset, plan.specs[i].bytes}};
     }

@@ -86,7 +86,7 @@ def test_other_toolchains(folder, how):
     if how == "clang":
         app += "auto use(own_backend::Forward& model) { return model.execute(); }\n"
         flags, compiler = EMBEDDED, need_program("clang++")
-    else:  # That wheel has no headers for back ends.
+    else:  # That wheel has no headers for backends.
         text = re.sub(".*own_backend.*", "", text)
         flags, compiler = [*executorch_flags("executorch-1.0.0"), *STRICT, "-Wshadow"], "g++"
     assert objects([write(folder / "other.cc", text + app)], flags, [], compiler)

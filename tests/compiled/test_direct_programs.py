@@ -9,7 +9,7 @@ from executorch.exir import schema
 from executorch.exir.scalar_type import ScalarType
 
 from codegen.runtimes import Runtime, runtime_operators
-from codegen.targets.direct.prim_ops import COPY_INDEX, VIEW
+from codegen.targets.executorch.direct.prim_ops import COPY_INDEX, VIEW
 from tests.support import direct, programs
 from tests.support.assembled import Assembler
 

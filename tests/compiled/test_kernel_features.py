@@ -7,7 +7,7 @@ import torch
 from torch.testing import assert_close
 
 import codegen
-from codegen.lang.files import kernels_in
+from codegen.lang.kernel_loader import kernels_in
 from tests.compiled.custom import feature_kernels
 from tests.compiled.custom.feature_kernels import FAST, LEVELS
 from tests.support import exported, lite

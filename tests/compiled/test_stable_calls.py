@@ -9,10 +9,10 @@ import pytest
 import torch
 
 from codegen import parse_native_yaml
-from codegen.cpp.names import struct_name
+from codegen.cpp.identifiers import struct_name
 from codegen.model.schema import OperatorName
 from codegen.model.types import BaseType
-from codegen.targets.stable.kernels import kernel_signature
+from codegen.targets.pytorch.stable.kernels import kernel_signature
 from tests.support.commands import generate, run, write
 from tests.support.environment import need_program, python_with_torch
 from tests.support.stable import (

@@ -8,8 +8,8 @@ import torch
 
 import codegen
 from codegen.model.dispatch_keys import DISPATCH_KEYS
-from codegen.targets.stable.crossing import WAYS_ROUND
-from codegen.targets.stable.registration_limits import STABLE_KEYS, STABLE_TAGS
+from codegen.targets.pytorch.stable.crossing import WAYS_ROUND
+from codegen.targets.pytorch.stable.registration_limits import STABLE_KEYS, STABLE_TAGS
 from tests.support.commands import run, write
 from tests.support.environment import python_with_torch
 from tests.support.stable import RELEASES

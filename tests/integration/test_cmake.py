@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from codegen.runtimes import Runtime, runtime_operators
-from codegen.targets.lightweight.shards import shard_of
+from codegen.targets.pytorch.lightweight.shards import shard_of
 from tests.support import lite
 from tests.support.cmake import Project
 from tests.support.commands import generate, run, wrapped

@@ -8,7 +8,7 @@ import torch
 from codegen import FunctionSchema
 from codegen.cpp import boxed
 from codegen.cpp.signatures import unsupported
-from codegen.targets.libtorch_schemas import for_libtorch, why_libtorch_refuses
+from codegen.targets.pytorch.libtorch_schemas import for_libtorch, why_libtorch_refuses
 
 DEFAULTS = {
     **dict.fromkeys(["int", "SymInt"], ("1", "-2", "- 3", "Mean", "long", "007")),

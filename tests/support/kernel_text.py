@@ -3,10 +3,10 @@
 import re
 import textwrap
 
-from codegen.lang.files import kernels_in
 from codegen.lang.frontend.builder import Builder
 from codegen.lang.frontend.lowering import KernelLowering
 from codegen.lang.ir.text import function_text
+from codegen.lang.kernel_loader import kernels_in
 from tests.support.commands import write
 
 PRELUDE = """\

@@ -8,7 +8,7 @@ import pytest
 
 import codegen
 from codegen import gen_unboxing
-from codegen.extension.tracing import Trace
+from codegen.tracing.tracer import Trace
 from tests.support.environment import ROOT, SAMPLE
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from codegen.extension.generating import generate_extension
-from codegen.lang.files import kernels_in
+from codegen.lang.kernel_loader import kernels_in
 from tests.support.commands import command, run, write
 from tests.support.environment import python_with_torch
 from tests.support.stable import TARGET

@@ -44,7 +44,7 @@ def two_types(p):
 
 
 @pytest.mark.parametrize(
-    ("build", "problem", "way_on"),
+    ("build", "problem", "hint"),
     [
         (relu_of(shape_dynamism=UNBOUND), "has a shape without a bound", "max=64"),
         (relu_of(extra_tensor_info=EXTERNAL), "'fc.weight' is in another file", "external_const"),
@@ -74,12 +74,12 @@ def two_types(p):
         (two_types, "is a number of two types", "--target executorch"),
     ],
 )
-def test_refusal(build, problem, way_on, tmp_path):
+def test_refusal(build, problem, hint, tmp_path):
     build(program := Assembler())
     model = program.save(tmp_path / "m.pte")
     status, _, err = command("generate", *PORTABLE, "--select", model, "-d", tmp_path / "out")
     message, _, notes = err[err.index(f"{model}: error: ") :].partition("\n")
-    assert status == 1 and problem in message and way_on in notes and "note: " in notes
+    assert status == 1 and problem in message and hint in notes and "note: " in notes
     assert not (tmp_path / "out").exists()
 
 

@@ -1,4 +1,4 @@
-"""Real models against schemas, back ends and targets that do not suit them."""
+"""Real models against schemas, backends and targets that do not suit them."""
 # ruff: noqa: E501
 
 import json

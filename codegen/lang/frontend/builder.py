@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from codegen.lang import ir
 from codegen.lang.analysis.ranges import Ranges
 from codegen.lang.ir.folding import converted, operation, widest
-from codegen.lang.ir.names import Names
+from codegen.lang.ir.unique_names import Names
 
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 BITWISE = ("&", "|", "^", "<<", ">>")

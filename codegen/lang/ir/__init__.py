@@ -24,8 +24,8 @@ from itertools import islice
 from typing import Literal
 
 from codegen.diagnostics import Position
-from codegen.lang.ir.names import Names
 from codegen.lang.ir.sizes import Size
+from codegen.lang.ir.unique_names import Names
 
 NumberKind = Literal["bool", "int", "float"]
 NUMBER_KINDS: tuple[NumberKind, ...] = ("bool", "int", "float")  # Each widens to those after it.

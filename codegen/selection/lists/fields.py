@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 
 from codegen.diagnostics import Position, quoted
-from codegen.selection.lists.names import NameReader
+from codegen.selection.lists.name_reader import NameReader
 
 _NAMESPACE = re.compile(r"ns|name ?space", re.IGNORECASE)
 _OVERLOAD = re.compile(r"overload([ _]?name)?", re.IGNORECASE)

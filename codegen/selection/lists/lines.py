@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from codegen.diagnostics import Position, counted, quoted
 from codegen.readers import limits
-from codegen.selection.lists.names import WORD, NameReader, PastTheLimit
+from codegen.selection.lists.name_reader import WORD, NameReader, PastTheLimit
 from codegen.selection.requests import Request
 
 # What people call a column or a list of operators. None is an operator itself.

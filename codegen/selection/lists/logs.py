@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from codegen.diagnostics import Position, fault
 from codegen.readers.text import position_in
 from codegen.selection.lists.lines import lines_of, note_skipped
-from codegen.selection.lists.names import WORD, NameReader
+from codegen.selection.lists.name_reader import WORD, NameReader
 from codegen.selection.operator_selector import ONE_OVERLOAD
 from codegen.selection.requests import Request
 

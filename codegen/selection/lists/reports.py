@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from codegen.diagnostics import Position, fault, listed, quoted
-from codegen.selection.lists.names import NameReader
+from codegen.selection.lists.name_reader import NameReader
 from codegen.selection.requests import Request
 
 _PROFILE_TITLES = re.compile(r"^ *Name {2,}Self CPU", re.MULTILINE)

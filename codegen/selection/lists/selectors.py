@@ -10,12 +10,13 @@ from typing import Any
 from codegen.diagnostics import did_you_mean, quoted
 from codegen.model.dtypes import ScalarType
 from codegen.model.kernels import Call, parse_key
+from codegen.model.origin import Origin
 from codegen.readers import limits
 from codegen.readers.document import Document, Node
-from codegen.selection.lists.names import NameReader, PastTheLimit
+from codegen.selection.lists.name_reader import NameReader, PastTheLimit
 from codegen.selection.lists.yaml_lists import read_collection
 from codegen.selection.operator_selector import OperatorSelector, SelectedOperator
-from codegen.selection.requests import TRACE_NOTE, Origin, Request, SelectionInput
+from codegen.selection.requests import TRACE_NOTE, Request, SelectionInput
 
 _TRACER_KEYS = ("root_operators", "traced_operators")
 TOP_LEVEL_KEYS = (*OperatorSelector._fields, *_TRACER_KEYS)

@@ -18,7 +18,7 @@ from codegen.selection.lists.lines import (
     is_prose,
     note_skipped,
 )
-from codegen.selection.lists.names import NameReader
+from codegen.selection.lists.name_reader import NameReader
 from codegen.selection.requests import Request
 
 _DELIMITERS = "\t|;,"

@@ -15,7 +15,7 @@ from codegen.readers.entries import KERNEL_KEYS
 from codegen.readers.schema_parser import leading_name
 from codegen.selection.lists.fields import completed, note_switches
 from codegen.selection.lists.lines import STRONG_TITLE, WEAK_TITLE
-from codegen.selection.lists.names import NameReader
+from codegen.selection.lists.name_reader import NameReader
 from codegen.selection.operator_selector import ONE_OVERLOAD
 from codegen.selection.requests import Request
 
@@ -133,7 +133,7 @@ def _call(document: Document, node: Node) -> Call | None:
 
 
 def read_backend_list(document: Document, root: Node, names: NameReader) -> Iterator[Request]:
-    """Reads the operators that an out-of-tree back end implements."""
+    """Reads the operators that an out-of-tree backend implements."""
     unread, undefined = [], []
     for key, section in document.all_items(root):
         if key in (*ATEN_SECTIONS, *OWN_SECTIONS):
@@ -148,7 +148,7 @@ def read_backend_list(document: Document, root: Node, names: NameReader) -> Iter
             unread.append((key, document.at_key(section)))
     if undefined:
         left_out = listed(request.name.unqualified for request in undefined)
-        message = f"the back end's own operators have no schemas here, and are left out: {left_out}"
+        message = f"the backend's own operators have no schemas here, and are left out: {left_out}"
         names.report.warning(message, undefined[0].position, "--custom-ops takes their schemas")
     if unread:
         message = f"these lists select nothing: {listed(key for key, _ in unread)}"

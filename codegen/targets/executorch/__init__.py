@@ -1,1 +1,1 @@
-"""Wrappers, registrations and selective-build headers for ExecuTorch."""
+"""The targets that call ExecuTorch's kernels, and the code that they share."""

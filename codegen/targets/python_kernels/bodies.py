@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from codegen.cpp.identifiers import cpp_namespace
 from codegen.cpp.literals import comment
-from codegen.cpp.names import cpp_namespace
 from codegen.lang import ir
 from codegen.lang.analysis.costs import cost_of
 from codegen.lang.cpp.body import array_type, body_lines
@@ -16,8 +16,8 @@ from codegen.lang.kernels import PythonKernel
 from codegen.lang.limits import deep_recursion
 from codegen.lang.passes.optimising import optimised
 from codegen.model.schema import OperatorName
-from codegen.targets.files import SourceFile
 from codegen.targets.python_kernels.calls import CallPrinter, body_name, struct_of
+from codegen.targets.source_file import SourceFile
 
 
 class _Function(NamedTuple):

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from itertools import product
 
+from codegen.cpp.identifiers import struct_name
 from codegen.cpp.literals import string_literal
-from codegen.cpp.names import struct_name
 from codegen.cpp.signatures import safe_names
 from codegen.lang import ir
 from codegen.lang.cpp.expressions import TYPES
 from codegen.lang.frontend.tensor_types import ELEMENT_TYPES
-from codegen.lang.ir.names import Names
 from codegen.lang.ir.sizes import DIMENSION, Size, size_text
+from codegen.lang.ir.unique_names import Names
 from codegen.lang.kernels import PythonKernel
 
 _DIVIDE = "py::divide<typename R::Size>"

@@ -6,16 +6,16 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from codegen.cpp import aten, executorch, stable
+from codegen.cpp.identifiers import cpp_namespace, split_namespace
 from codegen.cpp.literals import comment
-from codegen.cpp.names import cpp_namespace, split_namespace
 from codegen.cpp.signatures import Signature, kernel_path
 from codegen.lang.kernels import PythonKernel
 from codegen.lang.operators import functions_of
 from codegen.model.function import Dispatch
 from codegen.model.schema import FunctionSchema, OperatorName
-from codegen.targets.files import SourceFile, support_files
 from codegen.targets.python_kernels.bodies import bodies_header
 from codegen.targets.python_kernels.calls import cpp_names, struct_of
+from codegen.targets.source_file import SourceFile, support_files
 
 _SUPPORT = ("Support", "Tensors", "Loops", "Math", "Vectors", "Rows", "Threads", "Running")
 

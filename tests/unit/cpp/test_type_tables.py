@@ -7,7 +7,7 @@ import pytest
 from codegen.cpp import aten, boxed, executorch, stable
 from codegen.model.schema import Argument
 from codegen.model.types import BaseType, Type
-from codegen.targets.python_module.module import TYPE_HINTS
+from codegen.targets.pytorch.python_module.module import TYPE_HINTS
 from tests.support.environment import ROOT
 
 

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from codegen.lang.files import kernels_in
+from codegen.lang.kernel_loader import kernels_in
 from tests.support.commands import command, generate, run, write
 from tests.support.environment import ROOT
 from tests.support.kernel_text import PRELUDE, kernel, source

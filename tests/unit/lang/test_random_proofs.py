@@ -7,9 +7,9 @@ from collections import Counter
 from itertools import product
 
 from codegen.lang import ir
-from codegen.lang.files import kernels_in
 from codegen.lang.frontend.builder import Builder
 from codegen.lang.frontend.lowering import KernelLowering
+from codegen.lang.kernel_loader import kernels_in
 from codegen.lang.passes.optimising import optimised
 from tests.support.commands import write
 from tests.support.ir_machine import Failed, Machine, TooLong

@@ -13,9 +13,9 @@ from codegen.options import Options, SchemaFlags
 from codegen.planning.planner import make_plan
 from codegen.runtimes import Runtime
 from codegen.selection.flags import SelectionFlags
-from codegen.targets.files import SourceFile
 from codegen.targets.protocol import Reason, Refusal, Target
 from codegen.targets.registry import TARGETS, TargetEntry
+from codegen.targets.source_file import SourceFile
 from tests.support.commands import command, generate, write
 from tests.support.environment import SAMPLE
 

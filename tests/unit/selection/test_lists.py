@@ -130,9 +130,9 @@ EXACT_SHAPES = {
     "lower-case node names": "aten_add_tensor, aten_cat_default",
     "kernel file": f"- op: add.Tensor\n  kernels: [{{kernel_name: f}}]\n- func: {CAT}\n",
     "ops_dict": '{"aten::add.Tensor": ["Float", "v1/6;0|6;0"], "aten::cat": []}',
-    "back end": "backend: XLA\ncpp_namespace: x\nsupported: [add.Tensor]\nautograd: [cat]\n",
-    "back end with names": "- func: cat\n- func: add.Tensor\n  dispatch: {PrivateUse1: Add}\n",
-    "back end with sections": f"official:\n- func: {CAT}\n- func: add.Tensor\ncustom: []\n",
+    "backend": "backend: XLA\ncpp_namespace: x\nsupported: [add.Tensor]\nautograd: [cat]\n",
+    "backend with names": "- func: cat\n- func: add.Tensor\n  dispatch: {PrivateUse1: Add}\n",
+    "backend with sections": f"official:\n- func: {CAT}\n- func: add.Tensor\ncustom: []\n",
 }
 
 

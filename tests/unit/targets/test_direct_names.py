@@ -1,4 +1,4 @@
-from codegen.targets.direct.names import model_name, source_names
+from codegen.targets.executorch.direct.model_names import model_name, source_names
 from tests.support.environment import ROOT
 
 

@@ -11,10 +11,10 @@ from codegen.model.dtypes import KeptDtype, ScalarType
 from codegen.model.kernels import Call, LibraryKernel, StackValue, ValueTag
 from codegen.model.schema import OperatorName
 from codegen.runtimes import data_rows
-from codegen.targets.kernel_libraries import known_kernels
-from codegen.targets.kernel_libraries.dtype_labels import LabelUser, label_table
-from codegen.targets.kernel_libraries.dtypes import kept_dtypes
-from codegen.targets.kernel_libraries.known_kernels import habits_of
+from codegen.targets.executorch.kernel_libraries import known_kernels
+from codegen.targets.executorch.kernel_libraries.dtype_labels import LabelUser, label_table
+from codegen.targets.executorch.kernel_libraries.dtypes import kept_dtypes
+from codegen.targets.executorch.kernel_libraries.known_kernels import habits_of
 from tests.support.commands import command, generate, write
 from tests.support.environment import ROOT, SAMPLE
 

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from codegen import parse_native_yaml
-from codegen.targets.lightweight.shards import shard_of
+from codegen.targets.pytorch.lightweight.shards import shard_of
 from tests.support.commands import generate
 from tests.support.environment import SAMPLE
 

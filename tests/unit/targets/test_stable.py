@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from codegen.extension.generating import stable_abi
-from codegen.targets.stable import registration_limits
+from codegen.targets.pytorch.stable import registration_limits
 from tests.support.commands import command, write
 from tests.support.environment import SAMPLE
 

@@ -1,0 +1,30 @@
+"""The flatbuffer form of a lite-interpreter model."""
+
+from __future__ import annotations
+
+from codegen.formats.contents import ModelContents, ModelFile, lite_contents, operator_name
+from codegen.formats.flatbuffer import mapped
+
+# Field numbers, as TABLE_FIELD. A union takes two: its tag, then its value.
+_MODULE_VALUES, _MODULE_STORAGE, _MODULE_OPERATOR_VERSION = 4, 6, 10
+_FUNCTION_NAME, _FUNCTION_OPERATORS, _OPERATOR_COUNT = 0, 2, 2
+_FUNCTION_TAG = 16
+
+
+def read_lite_flatbuffer(file: ModelFile) -> ModelContents:
+    module = mapped(file.stream).root
+    for storage in module.tables(_MODULE_STORAGE):
+        storage.extent(0)  # Shows a file that is cut off in its weights.
+    values = module.tables(_MODULE_VALUES)
+    functions = [value.table(1) for value in values if value.number(0, "B") == _FUNCTION_TAG]
+    names = [function.string(_FUNCTION_NAME) for function in functions]
+    calls = [
+        (
+            name,
+            operator_name(op.string(0), op.string(1)),
+            op.number(_OPERATOR_COUNT, "i", default=-1),
+        )
+        for name, function in zip(names, functions, strict=True)
+        for op in function.tables(_FUNCTION_OPERATORS)
+    ]
+    return lite_contents(calls, names, module.number(_MODULE_OPERATOR_VERSION, "I"))

@@ -1,0 +1,224 @@
+"""Finds what each instruction of a method does to its values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from codegen.diagnostics import counted, quoted
+from codegen.model.dtypes import ScalarType
+from codegen.model.kernels import LibraryKernel, TensorMeta, ValueTag
+from codegen.model.program import (
+    DelegateCall,
+    Instruction,
+    JumpIfFalse,
+    KernelCall,
+    Method,
+    Move,
+    ProgramTensor,
+)
+from codegen.model.schema import FunctionSchema, OperatorName
+from codegen.model.types import BaseType
+from codegen.targets.executorch.direct import prim_ops
+from codegen.targets.executorch.direct.prim_ops import (
+    NUMBER_OF_TAG,
+    NUMBER_OF_TYPE,
+    Form,
+    Number,
+    Operand,
+)
+from codegen.targets.executorch.direct.refusals import CannotCompile, damaged, within
+from codegen.targets.executorch.direct.tensors import check_tensor
+from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
+
+OTHER_VERSION = "the model and the schema may be from different versions"
+_RESULTS = {**NUMBER_OF_TYPE, BaseType.SCALAR: Number.SCALAR}
+
+
+@dataclass
+class Step:
+    """An instruction and its effects. The lists hold indices of values."""
+
+    instruction: Instruction
+    name: str
+    reads: list[int] = field(default_factory=list)  # With the items of lists.
+    overwrites: list[int] = field(default_factory=list)  # Tensors whose elements it changes.
+    sets: int | None = None  # A number, or a tensor that it makes an alias of one of `aliased`.
+    aliased: list[int] = field(default_factory=list)
+    schema: FunctionSchema | None = None
+    kernel: LibraryKernel | None = None
+
+
+class Analysis:
+    """Raises CannotCompile if the instructions do not fit their values."""
+
+    def __init__(self, method: Method, operators: Mapping[OperatorName, RegisteredOperator]):
+        self.method, self.values, self._operators = method, method.values, operators
+        self.variables: dict[int, Number] = {}  # The numbers that can change.
+        self.needs_cell: set[int] = set()  # Tensors whose TensorImpl must outlast a call.
+        self.steps: list[Step] = []
+        self._checked: set[int] = set()
+        for index, instruction in enumerate(method.instructions):
+            step = Step(instruction, self._name(instruction))
+            with within(f"call {index}, {quoted(step.name)}"):
+                self._find_effects(step)
+            self.steps.append(step)
+        for index in (*method.inputs, *method.outputs):
+            self._flattened([index])
+        # Those that a view, a move or a result gives their data.
+        self.aliases = {s.sets for s in self.steps if s.sets is not None and self.is_tensor(s.sets)}
+
+    def is_tensor(self, index: int) -> bool:
+        return self.values[index].tensor is not None
+
+    def tensor(self, index: int) -> ProgramTensor:
+        tensor = self.values[index].tensor
+        if tensor is None:
+            raise damaged(f"value {index} is no tensor")
+        return tensor
+
+    def number(self, index: int) -> Number | None:
+        return self.variables.get(index) or NUMBER_OF_TAG.get(self.values[index].tag)
+
+    def is_none(self, index: int) -> bool:
+        return self.values[index].tag is ValueTag.NONE and index not in self.variables
+
+    def form(self, call: KernelCall) -> Form:
+        """Returns how a prim op computes its number."""
+        operands: list[Operand] = [
+            ScalarType(self.tensor(index).dtype) if self.is_tensor(index) else self.number(index)
+            for index in call.stack[:-1]
+        ]
+        form = prim_ops.form_of(call.operator.qualified, operands)
+        if form is None:
+            self.refuse_symbolic_inputs(call.stack[:-1])
+            words = [
+                f"a {each.name} tensor" if isinstance(each, ScalarType) else each.name.lower()
+                for each in operands
+                if each is not None
+            ]
+            given = " and ".join(words) if words and None not in operands else "these operands"
+            raise CannotCompile(f"it has no result of one type for {given}")
+        return form
+
+    def refuse_symbolic_inputs(self, indices: Iterable[int]) -> None:
+        """Explains a None where a number belongs: the exporter stores a dynamic int input so."""
+        for index in self._flattened(indices):
+            if index in self.method.inputs and self.is_none(index):
+                text = f"input {self.method.inputs.index(index)} is stored as None"
+                raise CannotCompile(text, "an int input cannot be dynamic; pass it in a tensor")
+
+    def _name(self, instruction: Instruction) -> str:
+        if isinstance(instruction, KernelCall):
+            return instruction.operator.qualified
+        if isinstance(instruction, DelegateCall):
+            return self.method.delegates[instruction.delegate].backend
+        if isinstance(instruction, Move):
+            return "move"
+        return "jump" if isinstance(instruction, JumpIfFalse) else "free"
+
+    def _flattened(self, indices: Iterable[int]) -> list[int]:
+        found = [i for index in indices for i in (index, *self.values[index].items) if i != -1]
+        for index in found:
+            if index not in self._checked and (tensor := self.values[index].tensor):
+                self._checked.add(index)
+                check_tensor(tensor, index)
+        return found
+
+    def _find_effects(self, step: Step) -> None:
+        match step.instruction:
+            case KernelCall(operator, stack) as call:
+                if not stack:
+                    raise damaged("it has no stack")
+                step.reads = self._flattened(stack[:-1])
+                if operator.qualified in prim_ops.PRIM_OPS:
+                    self._prim_op(step, call)
+                else:
+                    self._kernel(step, call)
+            case DelegateCall(_, stack):
+                step.reads = self._flattened(stack)
+                step.overwrites = list(filter(self.is_tensor, stack[-1:]))  # Its outputs come last.
+                self._delegate(stack)
+            case Move(source, target):
+                step.reads = self._flattened([source])
+                self._move(step, source, target)
+            case JumpIfFalse(condition, _):
+                step.reads = self._flattened([condition])
+
+    def _prim_op(self, step: Step, call: KernelCall) -> None:
+        name, stack = call.operator.qualified, call.stack
+        if name not in (prim_ops.VIEW, prim_ops.COPY_INDEX):
+            self._set_number(step, stack[-1], self.form(call).result)
+        elif len(stack) != 3:
+            raise damaged(f"it has {counted(len(stack), 'stack slot')}")
+        elif name == prim_ops.VIEW:
+            self._alias(step, stack[2], [stack[0]])
+            if len(self.values[stack[1]].items) != len(self.tensor(stack[2]).sizes):
+                raise damaged("its sizes are not of its result's rank")
+        else:
+            step.reads, step.overwrites = self._flattened(stack), [stack[0]]
+            if self.tensor(stack[0]).dtype != self.tensor(stack[1]).dtype:
+                raise damaged("its tensors differ in dtype")
+
+    def _kernel(self, step: Step, call: KernelCall) -> None:
+        operator = self._operators[call.operator]
+        schema = step.schema = operator.function.func
+        if len(call.stack) != len(schema.arguments) + 1:
+            raise CannotCompile("its arguments are not those of its schema", OTHER_VERSION)
+        # The key is the interpreter's: each plain tensor, the return slot too.
+        tensors = filter(None, (self.values[index].tensor for index in call.stack))
+        key = tuple(TensorMeta(tensor.dtype, tensor.dim_order) for tensor in tensors)
+        by_key = {kernel.key: kernel for kernel in operator.kernels}
+        step.kernel = by_key.get(key) or by_key.get(None)
+        if step.kernel is None:
+            hint = "a kernel with 'arg_meta: null' serves every call"
+            raise CannotCompile("no kernel serves its dtypes and dim orders", hint)
+        pairs = list(zip(schema.arguments, call.stack, strict=False))
+        written = self._flattened(index for argument, index in pairs if argument.is_write)
+        step.overwrites = list(filter(self.is_tensor, written))
+        if schema.outs:
+            return
+        (result,), slot = schema.returns, call.stack[-1]
+        if result.type.base is not BaseType.TENSOR:
+            self._set_number(step, slot, _RESULTS[result.type.base])
+            return
+        named = [i for a, i in pairs if result.annotation and a.annotation == result.annotation]
+        if named != [slot]:  # Else it works in place, and the slot has the result already.
+            given = list(filter(self.is_tensor, self._flattened(named) or step.reads))
+            self.needs_cell.update(given)
+            self._alias(step, slot, given if named else [])
+            step.aliased = given
+
+    def _delegate(self, stack: Iterable[int]) -> None:
+        """Nothing tells a delegate's inputs from its outputs, so it may change any of them."""
+        for index in stack:
+            if self.is_tensor(index):
+                self.needs_cell.add(index)
+            elif number := self.number(index):
+                self.variables[index] = number
+            elif not self.is_none(index):
+                raise CannotCompile("it passes a list or a string to a delegate")
+
+    def _move(self, step: Step, source: int, target: int) -> None:
+        if number := self.number(source):
+            self._set_number(step, target, number)
+        elif self.is_tensor(source) and self.is_tensor(target):
+            self.needs_cell.add(source)
+            self._alias(step, target, [source])
+        elif not (self.is_none(source) and self.is_none(target)):
+            raise CannotCompile("it moves a list, a string, or a value of another kind")
+
+    def _alias(self, step: Step, target: int, sources: list[int]) -> None:
+        self._flattened([target])
+        if any(self.tensor(each).dtype != self.tensor(target).dtype for each in sources):
+            raise damaged("its tensors differ in dtype")
+        self.tensor(target)
+        self.needs_cell.add(target)
+        step.sets, step.aliased = target, sources
+
+    def _set_number(self, step: Step, index: int, number: Number) -> None:
+        if self.values[index].tag not in (ValueTag.NONE, *NUMBER_OF_TAG):
+            raise damaged(f"it puts a number into value {index}, which is no number")
+        if self.variables.setdefault(index, number) is not number:
+            raise CannotCompile(f"value {index} is a number of two types")
+        step.sets = index

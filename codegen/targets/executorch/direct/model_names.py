@@ -1,0 +1,71 @@
+"""The C++ names of models and methods."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import PurePath
+
+from codegen.cpp.identifiers import C_LIBRARY_NAMES, KEYWORDS
+from codegen.runtimes import data_rows
+
+# A model's name is a namespace at global scope, and a header on the include path.
+_FUNCTIONS = "accept bind connect gets kill listen open poll raise send socket stat wait"
+_HEADERS = """alloca assert complex ctype dirent dlfcn elf endian err errno error fcntl features
+fenv glob inttypes limits locale malloc math memory newlib pthread reent regex sched search
+semaphore setjmp signal stdarg stdbool stddef stdint stdio stdlib string strings threads time uchar
+unistd wchar wctype"""
+_OURS = """at aten_codegen c10 exec_aten executorch std torch linux unix stdin stdout stderr
+functions nativefunctions dtypepruning selected_op_variants pythonkernels pythonkernelbodies
+kernelsupport kernelsupportexecutorch kerneltensors kernelloops kernelmath kernelvectors kernelrows
+kernelrunning kernelthreads kerneloverlap kernelheaders
+directframe directinputs directinstance directprimops directdelegates"""
+_TAKEN = {
+    *KEYWORDS,
+    *C_LIBRARY_NAMES,
+    *f"{_FUNCTIONS} {_HEADERS} {_OURS}".split(),
+}
+_MACROS = ("FILE", "DEBUG", "NDEBUG", "ERROR")  # Beside those of the C library.
+
+
+@cache
+def _c_names(kind: str) -> frozenset[str]:
+    return frozenset(name for row in data_rows("c_names") if row[0] == kind for name in row[1:])
+
+
+def _is_a_macro(name: str) -> bool:
+    return name in _MACROS or name in _c_names("macro")
+
+
+def model_name(path: str) -> str:
+    """Returns the file's stem, changed only as far as C++ needs."""
+    name = re.sub(r"[^A-Za-z0-9]+", "_", PurePath(path).stem).strip("_")
+    if not name or name[0].isdigit():
+        return f"model_{name}".rstrip("_")
+    is_a_file_of_ours = re.fullmatch(r"selectedkernels_\d+", name.lower())
+    is_taken = name.lower() in _TAKEN or _is_a_macro(name) or name in _c_names("global")
+    return f"{name}_model" if is_taken or is_a_file_of_ours else name
+
+
+def source_names(name: str) -> tuple[str, str, str]:
+    """Returns a model's C++ files. CMake asks too, for a model that the build has yet to make."""
+    return f"{name}.h", f"{name}.cpp", f"{name}.weights.cpp"
+
+
+def in_camel_case(method: str) -> str:
+    return "".join(word[0].upper() + word[1:] for word in re.findall(r"[A-Za-z0-9]+", method))
+
+
+def class_names(methods: Iterable[str]) -> list[str]:
+    """Returns `GetSize` for `get_size`, and numbers those that would be alike."""
+    names: dict[str, None] = {}
+    for method in methods:
+        stem = in_camel_case(method)
+        if not stem or stem[0].isdigit() or stem == "WithoutState" or _is_a_macro(stem):
+            stem = f"Call{stem}"
+        name, number = stem, 1
+        while name in names:
+            name = f"{stem}_{(number := number + 1)}"
+        names[name] = None
+    return list(names)

@@ -1,0 +1,27 @@
+"""Why a program cannot be compiled."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+USE_THE_INTERPRETER = "--target executorch runs it on the interpreter"
+
+
+class CannotCompile(Exception):
+    def __init__(self, text: str, hint: str = USE_THE_INTERPRETER) -> None:
+        super().__init__(text)
+        self.text, self.hint = text, hint
+
+
+def damaged(text: str) -> CannotCompile:
+    return CannotCompile(text, "the model is damaged; download, copy or export it again")
+
+
+@contextmanager
+def within(place: str) -> Iterator[None]:
+    """Adds where in the program a refusal arose."""
+    try:
+        yield
+    except CannotCompile as refusal:
+        raise CannotCompile(f"{place}: {refusal.text}", refusal.hint) from None

@@ -1,0 +1,194 @@
+"""Writes each instruction as the statements of a small C++ function."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from codegen.cpp.executorch import signature_of
+from codegen.cpp.identifiers import split_namespace
+from codegen.cpp.literals import comment
+from codegen.cpp.signatures import kernel_path
+from codegen.diagnostics import quoted
+from codegen.model.dtypes import ScalarType
+from codegen.model.program import DelegateCall, JumpIfFalse, KernelCall, Move
+from codegen.model.schema import FunctionSchema, OperatorName
+from codegen.model.types import BaseType, Type
+from codegen.targets.executorch.direct import prim_ops
+from codegen.targets.executorch.direct.analysis import OTHER_VERSION, Analysis, Step
+from codegen.targets.executorch.direct.arguments import Arguments, DoesNotFit
+from codegen.targets.executorch.direct.prim_ops import Number
+from codegen.targets.executorch.direct.refusals import CannotCompile, damaged, within
+from codegen.targets.executorch.direct.tensor_table import TensorTable
+
+_INTS = Type(BaseType.INT, ("[]",))
+_LINE_LENGTH = 98
+_NO_OPERATOR = OperatorName("", "")
+
+
+class StepRow(NamedTuple):
+    operator: OperatorName
+    index: int  # type: ignore[assignment]
+    title: str
+    parameters: str
+    lines: list[str]
+
+
+class KernelRow(NamedTuple):
+    name: str
+    function_type: str
+    path: str
+
+
+class KernelNames:
+    """Names each kernel that a model calls."""
+
+    def __init__(self) -> None:
+        self.rows: dict[tuple[str, OperatorName], KernelRow] = {}
+
+    def name(self, kernel: str, schema: FunctionSchema) -> str:
+        if (kernel, schema.name) not in self.rows:
+            path, signature = kernel_path(kernel), signature_of(schema, namespace="")
+            name = split_namespace(path)[1]
+            # One in capitals could hide a type.
+            while not name.islower() or any(row.name == name for row in self.rows.values()):
+                name = f"{name.lower()}_{len(self.rows)}"
+            with_context = signature._replace(types=("Context&", *signature.types))
+            self.rows[kernel, schema.name] = KernelRow(name, with_context.function_type, path)
+        return self.rows[kernel, schema.name].name
+
+
+class StepWriter:
+    def __init__(
+        self,
+        analysis: Analysis,
+        tensors: TensorTable,
+        numbers: Mapping[int, int],  # The frame's index of each number that it holds.
+        kernels: KernelNames,
+    ) -> None:
+        self._analysis, self._tensors, self._numbers = analysis, tensors, numbers
+        self._kernels = kernels
+
+    def rows(self) -> Iterator[StepRow]:
+        for index, step in enumerate(self._analysis.steps):
+            arguments = Arguments(self._analysis, self._tensors, self._numbers)
+            with within(f"call {index}, {quoted(step.name)}"):
+                try:
+                    statements = list(self._statements(step, arguments))
+                except DoesNotFit:
+                    self._analysis.refuse_symbolic_inputs(step.reads)
+                    raise damaged("an operand is of the wrong kind") from None
+            lines = [*arguments.declarations.values(), *statements]
+            call = step.instruction
+            operator = call.operator if isinstance(call, KernelCall) else _NO_OPERATOR
+            yield StepRow(operator, index, comment(step.name), _parameters(lines), lines)
+
+    def _statements(self, step: Step, arguments: Arguments) -> Iterator[str]:
+        match step.instruction:
+            case KernelCall() as call if step.kernel:
+                yield from self._kernel_call(step, call, arguments)
+            case KernelCall() as call:
+                yield self._prim_op(call, arguments)
+            case DelegateCall() as call:
+                yield from self._delegate_call(call, arguments)
+            case Move(source, target) if self._analysis.is_tensor(source):
+                yield f"{arguments.tensor(target)} = {arguments.tensor(source)};"
+            case Move(source, target) if step.sets is not None:
+                yield self._set_number(
+                    target, self._analysis.number(source), arguments.number(source)
+                )
+            case Move(source, target) if not all(map(self._analysis.is_none, (source, target))):
+                raise DoesNotFit
+            case JumpIfFalse() as jump:
+                yield from self._jump(jump, arguments)
+
+    def _kernel_call(self, step: Step, call: KernelCall, arguments: Arguments) -> Iterator[str]:
+        assert step.kernel and step.schema
+        words = ["context"]
+        for argument, index in zip(step.schema.arguments, call.stack, strict=False):
+            try:
+                words.append(f"/*{argument.name}=*/{arguments.of_type(argument.type, index)}")
+            except DoesNotFit:
+                self._analysis.refuse_symbolic_inputs([index])
+                problem = f"{quoted(argument.name)} is not of the type '{argument.type}'"
+                raise CannotCompile(problem, OTHER_VERSION) from None
+        head = f"kernels::{self._kernels.name(step.kernel.name, step.schema)}("
+        if step.sets is None:
+            yield from _wrapped(head, words, ");")
+        elif self._analysis.is_tensor(step.sets):
+            yield from _wrapped(f"{arguments.tensor(step.sets)} = {head}", words, ");")
+        else:
+            yield from _wrapped(
+                f"frame.set_number({self._numbers[step.sets]}, {head}", words, "));"
+            )
+
+    def _prim_op(self, call: KernelCall, arguments: Arguments) -> str:
+        analysis, (*operands, last) = self._analysis, call.stack
+        if call.operator.qualified == prim_ops.VIEW:
+            base, sizes = arguments.tensor(operands[0]), arguments.of_type(_INTS, operands[1])
+            row, shape = self._tensors.row_of[last], self._tensors.describe(last)
+            return f"prim::view(context, frame, {row}, {base}, {sizes}); // t{row}: {shape}"
+        if call.operator.qualified == prim_ops.COPY_INDEX:
+            tensors = ", ".join(map(arguments.tensor, operands))
+            return f"prim::copy_index(context, {tensors}, {arguments.number(last, Number.INT)});"
+        form = analysis.form(call)
+        words = [
+            arguments.tensor(index) if analysis.is_tensor(index) else arguments.number(index)
+            for index in operands
+        ]
+        return self._set_number(last, form.result, form.expression.format(*words))
+
+    def _set_number(self, index: int, number: Number | None, expression: str) -> str:
+        if number is not self._analysis.variables[index]:
+            raise CannotCompile(f"value {index} is a number of two types")
+        return f"frame.set_number({self._numbers[index]}, {expression});"
+
+    def _delegate_call(self, call: DelegateCall, arguments: Arguments) -> Iterator[str]:
+        values, results = [], []
+        for place, index in enumerate(call.stack):
+            if self._analysis.is_tensor(index):
+                values.append(f"EValue({arguments.tensor(index)})")
+                results.append(f"take_tensor(context, {arguments.tensor(index)}, values[{place}]);")
+            elif index in self._numbers and not self._analysis.is_none(index):
+                values.append(f"EValue(frame.number({self._numbers[index]}))")
+                results.append(
+                    f"take_number(context, frame, {self._numbers[index]}, values[{place}]);"
+                )
+            else:
+                values.append("EValue()")
+        yield from _wrapped("EValue values[] = {", values or ["EValue()"], "};")
+        yield f"call_delegate(context, frame, {call.delegate}, values, {len(values)});"
+        yield from results
+
+    def _jump(self, jump: JumpIfFalse, arguments: Arguments) -> Iterator[str]:
+        analysis, statement = self._analysis, f"frame.jump({jump.destination});"
+        if analysis.is_tensor(jump.condition):
+            if analysis.tensor(jump.condition).dtype != ScalarType.Bool:
+                raise DoesNotFit
+            holds = f"prim::all({arguments.tensor(jump.condition)})"
+        else:
+            holds = arguments.number(jump.condition, Number.BOOL)
+        if holds == "false":
+            yield statement
+        elif holds != "true":
+            yield from (f"if (!{holds}) {{", f"  {statement}", "}")
+
+
+def _parameters(lines: Sequence[str]) -> str:
+    """Names only those that the code uses, for -Wunused-parameter."""
+    code = re.sub(r'"(?:\\.|[^"\\])*"|/\*\w+=\*/|//.*', "", "\n".join(lines))
+    context = " context" if "context" in code else ""
+    return f"Context&{context}, Frame&{' frame' if re.search(r'frame[.,]', code) else ''}"
+
+
+def _wrapped(head: str, words: Sequence[str], tail: str) -> list[str]:
+    one_line = head + ", ".join(words) + tail
+    if len(one_line) <= _LINE_LENGTH:
+        return [one_line]
+    lines = [head, "   "]
+    for word in [*(f"{word}," for word in words[:-1]), words[-1] + tail]:
+        if lines[-1].strip() and len(lines[-1]) + len(word) >= _LINE_LENGTH:
+            lines.append("   ")
+        lines[-1] += f" {word}"
+    return lines

@@ -1,0 +1,158 @@
+"""The direct target: compiles each selected program, or says why it cannot."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import NamedTuple
+
+from typing_extensions import override
+
+from codegen.diagnostics import Note, Position, Report, Severity, listed, quoted
+from codegen.formats.contents import Detail
+from codegen.model.program import KernelCall, Program
+from codegen.options import Options
+from codegen.targets.executorch.base import KernelLibraryTarget
+from codegen.targets.executorch.direct.compiling import CompiledProgram, compile_program
+from codegen.targets.executorch.direct.model_files import model_files
+from codegen.targets.executorch.direct.model_names import in_camel_case, model_name
+from codegen.targets.executorch.direct.prim_ops import PRIM_OPS
+from codegen.targets.executorch.direct.refusals import CannotCompile
+from codegen.targets.executorch.direct.state import unshared_namesakes
+from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
+from codegen.targets.executorch.kernel_libraries.cortex_m import core_checks
+from codegen.targets.executorch.kernel_libraries.kernel_files import kernel_files
+from codegen.targets.protocol import Build
+from codegen.targets.source_file import SourceFile, support_files
+
+_NAMES_FLAG = Position("--model-names")
+_SUPPORT = [f"Direct{part}.h" for part in ("Frame", "Inputs", "Instance", "PrimOps", "Delegates")]
+
+
+class _Model(NamedTuple):
+    name: str
+    path: str
+    program: Program
+
+
+class DirectTarget(KernelLibraryTarget):
+    has_registry = False
+    model_detail = Detail.PROGRAM
+
+    def __init__(self, options: Options, report: Report) -> None:
+        super().__init__(options, report)
+        self._compiled: list[tuple[_Model, CompiledProgram]] = []
+
+    @override
+    def check(self, build: Build[RegisteredOperator]) -> None:
+        super().check(build)
+        options, report = self.options, self.report
+        if options.manual_registration:
+            report.warning("--manual-registration has no effect: this target registers nothing")
+        if (options.shards or 1) > 1 and not options.kernel_sources:
+            report.warning("--shards has no effect: each model is one file")
+        models = list(self._models(build))
+        if not models and not report.failed:
+            message = "no .pte file is selected, so --target direct compiles no model"
+            report.add(options.unsupported_severity, message, None, "pass one to --select")
+        severity: Severity = "warning" if options.only_explains else "error"
+        for model in models:
+            try:
+                compiled = self._compile(model.program, build)
+            except CannotCompile as refusal:
+                message = f"this model cannot be compiled: {refusal.text}"
+                report.add(severity, message, Position(model.path), refusal.hint)
+                continue
+            self._compiled.append((model, compiled))
+            self._report_temp_memory(model, compiled, severity)
+            self._report_state(model, compiled)
+            self._report_class_names(model, compiled)
+
+    def _models(self, build: Build[RegisteredOperator]) -> Iterator[_Model]:
+        programs = {each.label: each.program for each in build.selection.inputs if each.program}
+        given = self._given_names({os.path.realpath(path) for path in programs})
+        first: dict[str, _Model] = {}
+        for path, program in programs.items():
+            name = given.get(os.path.realpath(path)) or model_name(path)
+            if other := first.get(name.lower()):  # Some file systems ignore the case.
+                if program.content != other.program.content:
+                    message = f"two models would both be called {quoted(name)}"
+                    hint = "name one of them with --model-names NAME=MODEL"
+                    note = Note("this is the other", Position(other.path))
+                    self.report.error(message, Position(path), note, hint)
+                continue
+            first[name.lower()] = _Model(name, path, program)
+            if name not in (PurePath(path).stem, *given.values()):
+                self.report.add("note", f"in C++ this model is {quoted(name)}", Position(path))
+            yield first[name.lower()]
+
+    def _given_names(self, selected: set[str]) -> dict[str, str]:
+        """Returns the names of `--model-names`, by real path."""
+        names: dict[str, str] = {}
+        for name, path in self.options.model_names:
+            real, usable = os.path.realpath(path), model_name(f"{name}.pte")
+            if usable != name:
+                message = f"a model cannot be called {quoted(name)} in C++"
+                self.report.error(message, _NAMES_FLAG, f"{quoted(usable)} would do")
+            elif names.setdefault(real, name) != name:
+                self.report.error(f"{quoted(path)} is given two names", _NAMES_FLAG)
+            elif selected and real not in selected:
+                self.report.error(f"{quoted(path)} is no selected model", _NAMES_FLAG)
+        return names
+
+    def _compile(self, program: Program, build: Build[RegisteredOperator]) -> CompiledProgram:
+        operators = {each.function.name: each for each in build.bindings}
+        instructions = (each for method in program.methods for each in method.instructions)
+        called = {each.operator for each in instructions if isinstance(each, KernelCall)}
+        if missing := sorted({name.qualified for name in called - operators.keys()} - PRIM_OPS):
+            hint = "each needs a kernel in --kernels or --custom-ops; there is no registry"
+            raise CannotCompile(f"it has no kernel to call for {listed(missing)}", hint)
+        return compile_program(program, operators, build.kernel_sources, self.options.temp_bytes)
+
+    def _report_temp_memory(
+        self, model: _Model, compiled: CompiledProgram, severity: Severity
+    ) -> None:
+        unknown = sorted({name for each in compiled.methods for name in each.temp_need.unknown})
+        most = max((each.temp_need.size for each in compiled.methods), default=0)
+        if unknown and self.options.temp_bytes is None:
+            self.report.add(
+                severity,
+                f"the temporary memory of {listed(unknown)} is not known",
+                Position(model.path),
+                "pass --temp-bytes with the most that one call asks for, or 0 if none asks",
+                f"other calls need {most:,} bytes" if most else "",
+            )
+        elif any(each.temp_bytes < each.temp_need.size for each in compiled.methods):
+            message = f"a call needs {most:,} bytes of temporary memory, more than --temp-bytes"
+            hint = "so only execute(temp) compiles"
+            self.report.add("note", message, Position(model.path), hint)
+
+    def _report_state(self, model: _Model, compiled: CompiledProgram) -> None:
+        position = Position(model.path)
+        if classes := [each.class_name for each in compiled.methods if each.may_share]:
+            verb = "share state" if compiled.sharing.is_certain else "may share state"
+            hint = "an instance runs only after share_state_with or keep_own_state"
+            self.report.add("note", f"{listed(classes)} {verb}", position, hint)
+        if names := unshared_namesakes(model.program, compiled.sharing):
+            message = f"each method has its own copy of the buffer {listed(map(quoted, names))}"
+            hint = "to share it, export with share_mutable_buffers=True"
+            self.report.warning(message, position, hint)
+
+    def _report_class_names(self, model: _Model, compiled: CompiledProgram) -> None:
+        for method, each in zip(model.program.methods, compiled.methods, strict=True):
+            if each.class_name != in_camel_case(method.name):
+                message = f"in C++ the method {quoted(method.name)} is {quoted(each.class_name)}"
+                self.report.add("note", message, Position(model.path))
+
+    @override
+    def files(self, build: Build[RegisteredOperator]) -> list[SourceFile]:
+        files = kernel_files(build, self.opaque_operators(build))
+        files += support_files("direct", *_SUPPORT)
+        for (name, path, program), compiled in self._compiled:
+            checks = {
+                "core_checks": core_checks([(path, program)]),
+                "is_strict": self.options.model_severity == "error",
+            }
+            files += model_files(name, path, compiled, self.options.weights_section, checks)
+        return files

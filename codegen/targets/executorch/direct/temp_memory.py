@@ -1,0 +1,61 @@
+"""Finds the temporary memory that a method's calls ask for, which a program does not store."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from codegen.model.kernel_sources import KernelSources
+from codegen.model.kernels import LibraryKernel
+from codegen.model.program import DelegateCall, KernelCall
+from codegen.model.schema import FunctionSchema
+from codegen.targets.executorch.direct.analysis import Analysis, Step
+from codegen.targets.executorch.kernel_libraries.known_kernels import why_not_swept
+
+_TOPK_ITEM_BYTES = 16  # Of the swept kernels, only topk asks.
+# ExecuTorch's Cortex-M kernels ask for none. Up to release 1.3, the second group did, and had no
+# argument for its scratch memory.
+_CORTEX_M = """quantize_per_tensor dequantize_per_tensor quantized_add quantized_mul quantized_div
+quantized_activation minimum maximum quantized_linear softmax transpose pad quantized_avg_pool2d
+quantized_max_pool2d""".split()  # noqa: SIM905
+_CORTEX_M_WITH_SCRATCH = """quantized_conv2d quantized_depthwise_conv2d quantized_transpose_conv2d
+quantized_batch_matmul""".split()  # noqa: SIM905
+
+
+class TempNeed(NamedTuple):
+    size: int  # The most that a call is known to ask for.
+    unknown: list[str]  # The operators and delegates that may ask for any amount.
+
+
+def temp_need(analysis: Analysis, sources: KernelSources) -> TempNeed:
+    sizes = [(step.name, _size(step, analysis, sources)) for step in analysis.steps]
+    unknown = sorted({name for name, size in sizes if size is None})
+    return TempNeed(max((size or 0 for _, size in sizes), default=0), unknown)
+
+
+def _size(step: Step, analysis: Analysis, sources: KernelSources) -> int | None:
+    call, kernel = step.instruction, step.kernel
+    if isinstance(call, DelegateCall):
+        return analysis.method.delegates[call.delegate].temp_bytes
+    if not (isinstance(call, KernelCall) and kernel and step.schema):
+        return 0
+    code = sources.of_operator.get(call.operator)
+    if kernel.position in sources.in_python:
+        return 0
+    if not why_not_swept(call.operator, [kernel], code):
+        return _topk_bytes(call, analysis) if call.operator.name == "topk" else 0
+    if code:
+        return None if code.asks_for_temp or code.calls_unknown_code else 0
+    return 0 if _is_known_on_cortex_m(step.schema, kernel) else None
+
+
+def _topk_bytes(call: KernelCall, analysis: Analysis) -> int:
+    sizes, dimension = analysis.tensor(call.stack[0]).sizes, call.stack[2]
+    along = analysis.values[dimension].number
+    is_fixed = dimension not in analysis.variables and -len(sizes) <= along < len(sizes)
+    return _TOPK_ITEM_BYTES * (sizes[int(along)] if is_fixed else max([1, *sizes]))
+
+
+def _is_known_on_cortex_m(schema: FunctionSchema, kernel: LibraryKernel) -> bool:
+    name, has_scratch = schema.name.name, any(a.name == "scratch" for a in schema.arguments)
+    is_theirs = schema.name.namespace == "cortex_m" and kernel.name == f"cortex_m::{name}_out"
+    return is_theirs and (name in _CORTEX_M or (name in _CORTEX_M_WITH_SCRATCH and has_scratch))

@@ -1,0 +1,65 @@
+"""Checks a program's tensors, and works out what follows from their sizes."""
+
+from __future__ import annotations
+
+from math import prod
+
+from codegen.diagnostics import quoted
+from codegen.model.dtypes import ScalarType
+from codegen.model.program import Dynamism, ProgramTensor
+from codegen.targets.executorch.direct.refusals import CannotCompile, damaged
+
+_MOST_DIMENSIONS = 16
+_MOST_ELEMENTS = 2**31 - 1  # ExecuTorch's strides have 32 bits.
+
+
+def label(tensor: ProgramTensor, index: int) -> str:
+    return f"the tensor {quoted(tensor.name)}" if tensor.name else f"the tensor in value {index}"
+
+
+def check_tensor(tensor: ProgramTensor, index: int) -> None:
+    """Raises CannotCompile unless a TensorImpl can stand for it."""
+    sizes, name = tensor.sizes, label(tensor, index)
+    if tensor.dtype >= len(ScalarType):
+        raise CannotCompile(f"{name} has the unknown dtype {tensor.dtype}")
+    if tensor.is_external:
+        hint = "export without external_constants, so that the .pte has the weights"
+        raise CannotCompile(f"the data of {name} is in another file", hint)
+    if not tensor.is_on_cpu:
+        raise CannotCompile(f"{name} is in the memory of another device")
+    if tensor.dynamism is Dynamism.UNBOUNDED:
+        hint = "give each dynamic dimension a maximum, as in Dim('n', max=64)"
+        raise CannotCompile(f"{name} has a shape without a bound", hint)
+    if (
+        tensor.storage_offset
+        or len(sizes) > _MOST_DIMENSIONS
+        or sorted(tensor.dim_order) != list(range(len(sizes)))
+        or min(sizes, default=0) < 0
+        or prod(size or 1 for size in sizes) > _MOST_ELEMENTS
+    ):
+        raise damaged(f"{name} has an impossible shape")
+
+
+def element_size(tensor: ProgramTensor) -> int:
+    return ScalarType(tensor.dtype).element_size
+
+
+def byte_count(tensor: ProgramTensor) -> int:
+    return prod(tensor.sizes) * element_size(tensor)
+
+
+def strides(tensor: ProgramTensor) -> list[int]:
+    result, stride = [0] * len(tensor.sizes), 1
+    for dimension in reversed(tensor.dim_order):
+        result[dimension] = stride
+        stride *= tensor.sizes[dimension] or 1
+    return result
+
+
+def shape_text(tensor: ProgramTensor) -> str:
+    text = f"{ScalarType(tensor.dtype).name}{list(tensor.sizes)}"
+    if tensor.dynamism is not Dynamism.STATIC:
+        text += " at most"
+    if list(tensor.dim_order) != sorted(tensor.dim_order):
+        text += f", dim order {list(tensor.dim_order)}"
+    return text

@@ -1,0 +1,1 @@
+"""Wrappers, registrations and selective-build headers for ExecuTorch."""

@@ -1,0 +1,69 @@
+"""Headers with which ExecuTorch's sources leave out prim ops and registry slots."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from codegen.diagnostics import Note, Position
+from codegen.model.schema import OperatorName
+from codegen.runtimes import Runtime, runtime_operators
+from codegen.selection.requests import Selection
+from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
+from codegen.targets.protocol import Build
+from codegen.targets.source_file import SourceFile
+
+_REGISTRY_HEADER = "selected_max_kernel_num.h"
+# The runtime keeps its prim ops in an array, which some compilers do not allow to be empty.
+_SMALLEST_PRIM_OP = OperatorName("aten", "sym_numel")
+
+
+class _RegistrySize(NamedTuple):
+    kernels: int
+    selected_prim_ops: int
+    all_prim_ops: int
+    provided_files: int
+
+
+def why_not_sized(build: Build[RegisteredOperator]) -> Note | None:
+    """Returns why the number of kernels that a selective build registers is not certain."""
+    if build.selection.selector.include_all_operators:
+        return None
+    if build.provided.kernel_count is None:
+        text = "only a kernel file tells all that other code registers"
+        return Note(text, Position("--provided"))
+    places = (each.uncounted for each in build.kernel_sources.registrations.values())
+    place = next(filter(None, places), None)
+    return place and Note("this may register any number of kernels", place)
+
+
+def runtime_headers(build: Build[RegisteredOperator]) -> list[SourceFile]:
+    """Returns the headers for the runtime's sources."""
+    built_in = list(map(OperatorName.split, runtime_operators(Runtime.EXECUTORCH).overloads))
+    prim_ops, size = _needed_prim_ops(build.selection, built_in), None
+    if not (build.selection.selector.include_all_operators or why_not_sized(build)):
+        kernels = sum(len(each.kernels) for each in build.bindings)
+        kernels += sum(each.count for each in build.kernel_sources.registrations.values())
+        kernels += build.provided.kernel_count or 0
+        size = _RegistrySize(kernels, len(prim_ops), len(built_in), build.provided.kernel_files)
+    macros = {"macros": sorted(map(_macro, prim_ops)), "filler": _macro(_SMALLEST_PRIM_OP)}
+    return [
+        SourceFile("selected_prim_ops.h", "executorch/selected_prim_ops.h.j2", macros),
+        SourceFile(_REGISTRY_HEADER, f"executorch/{_REGISTRY_HEADER}.j2", {"size": size}),
+        # operator_registry.cpp looks under this path alone.
+        SourceFile(
+            f"executorch/runtime/kernel/{_REGISTRY_HEADER}", "executorch/nested_max_kernel_num.h"
+        ),
+    ]
+
+
+def _needed_prim_ops(selection: Selection, built_in: list[OperatorName]) -> list[OperatorName]:
+    """A list that names no prim op says nothing of them, so all stay."""
+    lists = [each for each in selection.inputs if not each.is_from_a_model and each.requests]
+    requests = (request for each in lists for request in each.requests)
+    is_told = not lists or any(r.covers(name) for r in requests for name in built_in)
+    return list(filter(selection.wants, built_in)) if is_told else built_in
+
+
+def _macro(name: OperatorName) -> str:
+    return re.sub(r"[\W_]+", "_", f"INCLUDE_{name.qualified}").upper()

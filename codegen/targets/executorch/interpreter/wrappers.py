@@ -1,0 +1,118 @@
+"""Decides what the wrapper file holds."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+from zlib import crc32
+
+from codegen.cpp.executorch import signature_of, value_type
+from codegen.cpp.identifiers import is_function_name, struct_name
+from codegen.cpp.literals import comment
+from codegen.cpp.signatures import kernel_path
+from codegen.model.kernels import key_text
+from codegen.model.schema import OperatorName
+from codegen.options import Options
+from codegen.runtimes import LATE_PRIM_OPS
+from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
+from codegen.targets.executorch.kernel_libraries.cortex_m import core_checks
+from codegen.targets.protocol import Build
+from codegen.targets.source_file import EntryPoint, SourceFile, support_files
+
+_WRAPPER_FILE = "RegisterCodegenUnboxedKernelsEverything.cpp"
+
+
+class _WrapperRow(NamedTuple):
+    operator: OperatorName
+    schema: str
+    name: str
+    function_type: str
+    outs: int
+    kernel: str
+
+
+class _RegistrationRow(NamedTuple):
+    operator: OperatorName
+    key: str | None
+    wrapper: str
+
+    @property
+    def symbol(self) -> str:
+        return _symbol(self.operator, self.key)
+
+
+def _symbol(name: OperatorName, key: str | None) -> str:
+    """Returns an identifier for a registration, which is the same in every library."""
+    checksum = crc32(f"{name.qualified} {key}".encode())
+    return re.sub(r"_+", "_", f"{name.namespace}_{struct_name(name)}_{checksum:08x}")
+
+
+def late_registration(name: OperatorName) -> str:
+    """Returns the function that registers an operator's fallback, unless something else has."""
+    return f"register_{_symbol(name, None)}"
+
+
+def wrapper_files(
+    build: Build[RegisteredOperator], options: Options, late: Collection[OperatorName]
+) -> list[SourceFile]:
+    """The kernels' own sources may register the operators of `late`."""
+    operators = sorted(build.bindings, key=lambda operator: operator.function.name)
+    entry_point = EntryPoint.parse(options.manual_registration)
+    wrappers, table = _wrappers(operators)
+    arguments = [operator.function.func.arguments for operator in operators]
+    types = {value_type(argument.type.required) for row in arguments for argument in row}
+    late_rows = [row for row in table if row.operator in late and row.key is None]
+    programs = [(each.label, each.program) for each in build.selection.inputs if each.program]
+    needed = {name.qualified for name in build.selection.needed_by_models(reads_kernel_keys=True)}
+    context = {
+        "wrappers": wrappers,
+        "table": [row for row in table if row not in late_rows],
+        "late": {late_registration(row.operator): row for row in late_rows},
+        "core_checks": core_checks(programs),
+        "late_prim_ops": sorted(needed & LATE_PRIM_OPS),
+        "is_strict": options.model_severity == "error",
+        "most_arguments": max([1, *map(len, arguments)]),
+        "argument_types": sorted({"Tensor", *filter(None, types)}),
+        "has_exception_boundary": options.add_exception_boundary,
+        "entry_point": entry_point,
+    }
+    files = [
+        SourceFile(
+            _WRAPPER_FILE, f"executorch/{_WRAPPER_FILE}.j2", context, {"definitions": wrappers}
+        ),
+    ]
+    if entry_point:
+        template = "executorch/RegisterKernels.h.j2"
+        files.append(SourceFile("RegisterKernels.h", template, {"entry_point": entry_point}))
+    return files + support_files("executorch", "KernelAdapters.h")
+
+
+def _wrappers(
+    operators: Sequence[RegisteredOperator],
+) -> tuple[list[_WrapperRow], list[_RegistrationRow]]:
+    """Returns a wrapper for each kernel function, and a registration for each key."""
+    wrappers, table = [], []
+    taken: set[str] = set()
+    for operator in operators:
+        schema, names = operator.function.func, {}
+        for kernel in operator.kernels:
+            if kernel.name not in names:
+                name = stem = f"{schema.name.namespace}_{struct_name(schema.name)}"
+                while name in taken or not is_function_name(name):
+                    name = f"{stem}_{len(taken)}" if name == stem else name + "_"
+                taken.add(name)
+                names[kernel.name] = name
+                wrappers.append(
+                    _WrapperRow(
+                        schema.name,
+                        comment(schema.qualified),
+                        name,
+                        signature_of(schema, namespace="").function_type,
+                        len(schema.outs),
+                        kernel_path(kernel.name),
+                    )
+                )
+            key = key_text(kernel.key) if kernel.key else None
+            table.append(_RegistrationRow(schema.name, key, names[kernel.name]))
+    return wrappers, table

@@ -1,0 +1,164 @@
+"""Decides what the kernels' headers hold, and the files that compile the kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from codegen.cpp.executorch import CONTEXT, signature_of
+from codegen.cpp.literals import comment
+from codegen.cpp.signatures import kernel_path, safe_names
+from codegen.model.dtypes import ScalarType
+from codegen.model.kernel_sources import CompiledFile
+from codegen.model.schema import FunctionSchema, OperatorName
+from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
+from codegen.targets.executorch.kernel_libraries.dtype_labels import (
+    Dtypes,
+    LabelTable,
+    LabelUser,
+    label_table,
+)
+from codegen.targets.executorch.kernel_libraries.dtypes import kept_dtypes
+from codegen.targets.executorch.kernel_libraries.known_kernels import Habits, habits_of
+from codegen.targets.protocol import Build
+from codegen.targets.source_file import SourceFile, by_namespace, rows_in, support_files
+
+_ITEM = FunctionSchema(OperatorName("aten", "_local_scalar_dense"), (), ())
+
+
+class _DeclarationRow(NamedTuple):
+    operator: OperatorName
+    schema: str
+    plain: str
+    with_context: str
+
+
+class _ForwarderRow(NamedTuple):
+    operator: OperatorName
+    schema: str
+    declaration: str
+    call: str
+
+
+class _Mask(NamedTuple):
+    bits: str
+    names: str
+
+
+def kernel_files(
+    build: Build[RegisteredOperator],
+    opaque: Collection[OperatorName],
+    calls_after: Mapping[str, Sequence[str]] = {},
+) -> list[SourceFile]:
+    """`calls_after` has, by a source's path, functions that run once its initialisers have."""
+    operators = sorted(build.bindings, key=lambda operator: operator.function.name)
+    declarations = by_namespace(_declarations(operators))
+    forwarders = by_namespace(_forwarders(operators))
+    files = [
+        SourceFile(
+            "NativeFunctions.h",
+            "executorch/NativeFunctions.h.j2",
+            {"namespaces": declarations, "has_python_kernels": bool(build.python_kernels)},
+            {"declarations": rows_in(declarations)},
+        ),
+        SourceFile(
+            "Functions.h",
+            "executorch/Functions.h.j2",
+            {"namespaces": forwarders},
+            {"forwarders": rows_in(forwarders)},
+        ),
+    ]
+    if build.python_kernels:
+        from codegen.targets.python_kernels.entry_points import executorch_headers
+
+        files += executorch_headers(build.python_kernels)
+    table = LabelTable({}, None) if opaque else label_table(list(_label_users(build)))
+    return [*files, *_dtype_headers(table), *_source_files(build, table, calls_after)]
+
+
+def _source_files(
+    build: Build[RegisteredOperator], table: LabelTable, calls_after: Mapping[str, Sequence[str]]
+) -> Iterator[SourceFile]:
+    """Yields the files that include the kernels' sources.
+
+    Our headers are read first, so a source that keeps all its dtypes goes without them. Those with
+    them come last, after the spare files, where CMake's precompiled header expects them.
+    """
+    keep_all = {each.function.name for each in build.bindings if each.keeps_all_dtypes}
+
+    def prunes(unit: Sequence[CompiledFile]) -> bool:
+        is_whole = any(f.runs_at_startup or not keep_all.isdisjoint(f.operators) for f in unit)
+        return table.prunes and bool(unit) and not is_whole
+
+    units = sorted(build.kernel_sources.units, key=prunes)
+    for index, unit in enumerate(units):
+        context = {
+            "includes": [file.include_name for file in unit],
+            "prunes": prunes(unit),
+            "calls": [call for file in unit for call in calls_after.get(file.path, ())],
+        }
+        name, template = f"SelectedKernels_{index}.cpp", "executorch/SelectedKernels.cpp.j2"
+        yield SourceFile(name, template, context, starts_with_kernel_headers=prunes(unit))
+    yield from support_files("executorch", "KernelHeaders.h") if units else ()
+
+
+def _declarations(operators: Sequence[RegisteredOperator]) -> Iterator[tuple[str, _DeclarationRow]]:
+    for operator in operators:
+        schema = operator.function.func
+        declare = signature_of(schema).declaration
+        for kernel in operator.callees():
+            forms = declare(kernel.name), declare(kernel.name, CONTEXT)
+            yield kernel.path, _DeclarationRow(schema.name, comment(schema.qualified), *forms)
+
+
+def _forwarders(operators: Sequence[RegisteredOperator]) -> Iterator[tuple[str, _ForwarderRow]]:
+    taken: set[tuple[str, str, tuple[str, ...]]] = set()
+    for operator in operators:
+        general = [kernel for kernel in operator.kernels if kernel.key is None] or operator.kernels
+        if len({kernel.name for kernel in general}) != 1:
+            continue  # Only the runtime's lookup can choose among them.
+        schema = operator.function.func
+        signature, namespace = signature_of(schema), schema.name.namespace
+        (name,) = safe_names([schema.name.name + ("_outf" if schema.outs else "")])
+        while (namespace, name, signature.types) in taken:  # Overloads that C++ cannot tell apart.
+            name += f"_{schema.name.overload}"
+        taken.add((namespace, name, signature.types))
+        call = f"::{kernel_path(general[0].name)}({', '.join(['context', *signature.names])})"
+        declaration = signature.declaration(name, CONTEXT)
+        row = _ForwarderRow(schema.name, comment(schema.qualified), declaration, call)
+        yield f"torch::executor::{namespace}::{name}", row
+
+
+def _label_users(build: Build[RegisteredOperator]) -> Iterator[LabelUser]:
+    for operator in build.bindings:
+        name = operator.function.name
+        sources = build.kernel_sources.of_operator.get(name)
+        literals = sources.literals if sources else frozenset()
+        yield LabelUser(name, operator.dtypes, habits_of(name, operator.kernels).labels, literals)
+    # This prim op switches on dtypes too, in a runtime that is compiled with the check.
+    if build.selection.wants(_ITEM.name):
+        yield LabelUser(
+            _ITEM.name, kept_dtypes(_ITEM, build.selection.calls_of(_ITEM.name), Habits())
+        )
+
+
+def _dtype_headers(table: LabelTable) -> list[SourceFile]:
+    others = table.others
+    context = {
+        "labels": {stem: _mask(dtypes) for stem, dtypes in table.by_stem.items()},
+        "others": _mask(others),
+        "prunes": table.prunes,
+        "dropped": [d.name for d in ScalarType if others is not None and d not in others],
+    }
+    name = "selected_op_variants.h"
+    return [
+        SourceFile(name, f"executorch/{name}.j2", context),
+        *support_files("executorch", "DtypePruning.h"),
+    ]
+
+
+def _mask(dtypes: Dtypes) -> _Mask:
+    if dtypes is None:
+        return _Mask("~0ULL", "all")
+    names = ", ".join(dtype.name for dtype in sorted(dtypes)) or "none"
+    return _Mask(hex(sum(1 << dtype for dtype in dtypes)), names)

@@ -1,0 +1,1 @@
+"""The targets that run inside PyTorch, and the code that they share."""

@@ -1,0 +1,102 @@
+"""Decides what each dispatch key of a custom operator gets, so that it behaves as PyTorch's do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from codegen.cpp import aten
+from codegen.cpp.signatures import unsupported
+from codegen.model.dispatch_keys import BACKEND_OF
+from codegen.model.function import IMPLICIT_COMPOSITE, NativeFunction
+from codegen.model.schema import FunctionSchema
+from codegen.model.types import TENSOR, BaseType
+from codegen.targets.pytorch.custom_kernels import (
+    CustomKernel,
+    DispatchTable,
+    is_only_composite,
+    may_hide_all_tensors,
+    needs_device_guard,
+    tensor_arguments,
+)
+
+_FOR_EVERY_BACKEND = {
+    *(IMPLICIT_COMPOSITE, "CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional"),
+    *("DefaultBackend", "CatchAll"),
+}
+
+
+class Registration(NamedTuple):
+    key: str
+    function: str  # An expression for `Library::impl`, in terms of CustomOpsDispatch.h.
+    source: str | None = None  # The user's file that must make it.
+
+
+def registrations(
+    function: NativeFunction, table: DispatchTable, checks_devices: bool, includes_sources: bool
+) -> Iterator[Registration]:
+    schema = function.func
+    for key, kernel in table.items():
+        yield _of_kernel(function, key, kernel, includes_sources)
+    if is_only_composite(table):  # The operators that it calls see to the rest.
+        return
+    writes = any(argument.is_write for argument in schema.arguments)
+    if writes and "ADInplaceOrView" not in table:
+        yield Registration("ADInplaceOrView", "aten_codegen::marking_writes()")
+    # torch refuses such views for an operator that both writes and returns a view.
+    if writes and all(each.is_write for each in schema.arguments if each.annotation):
+        for key in ("Conjugate", "Negative"):
+            if key not in table:
+                yield Registration(key, "aten_codegen::resolving_views()")
+    if writes or checks_devices:
+        options = "<aten_codegen::kChecksDevices>" if checks_devices else ""
+        yield Registration("PythonTLSSnapshot", f"aten_codegen::preparing_traced_calls{options}()")
+    needs_no_tensor = all(argument.type != TENSOR for argument in schema.arguments)
+    needs_backend = needs_no_tensor and not table.keys() & _FOR_EVERY_BACKEND
+    is_needed = checks_devices or needs_backend or may_hide_all_tensors(schema)
+    if is_needed and "BackendSelect" not in table:
+        devices = [BACKEND_OF[key] for key in table if BACKEND_OF.get(key, "Meta") != "Meta"]
+        default = devices[0] if needs_backend and devices and "CPU" not in devices else "CPU"
+        parameters = filter(None, [f"c10::DispatchKey::{default}", _options(table, checks_devices)])
+        selector = f"aten_codegen::selecting_backend<{', '.join(parameters)}>()"
+        yield Registration("BackendSelect", selector)
+
+
+def derivative_check(function: NativeFunction, table: DispatchTable) -> str:
+    """Returns the call that makes a missing derivative an error, if the operator needs it."""
+    if is_only_composite(table) or not tensor_arguments(function.func):
+        return ""
+    taken = [key for key in table if key.startswith("Autograd") and key != "Autograd"]
+    if "CompositeImplicitAutogradNestedTensor" in table:
+        taken.append("AutogradNestedTensor")
+    arguments = f'library, "{function.name.unqualified}"'
+    if taken:
+        arguments += f", {{{', '.join(f'c10::DispatchKey::{key}' for key in taken)}}}"
+    options = "<aten_codegen::kHasAutogradKernel>" if "Autograd" in table else ""
+    return f"aten_codegen::check_derivatives{options}({arguments})"
+
+
+def _options(table: DispatchTable, checks_devices: bool) -> str:
+    options = {"kChecksDevices": checks_devices, "kHasAutogradKernel": "Autograd" in table}
+    return " | ".join(f"aten_codegen::{name}" for name, is_set in options.items() if is_set)
+
+
+def _of_kernel(
+    function: NativeFunction, key: str, kernel: CustomKernel, includes_sources: bool
+) -> Registration:
+    source = kernel.source if includes_sources else None
+    address = f"&::{kernel.callee.path}" if source else kernel.callee.address
+    if needs_device_guard(function, key):
+        address = f"&aten_codegen::OnItsDevice<{address}>::call"
+    if source or _needs_boxing(function.func):
+        address = f"aten_codegen::boxed<{address}>()"
+    return Registration(key, address, source)
+
+
+def _needs_boxing(schema: FunctionSchema) -> bool:
+    """Whether torch's own adapter would refuse the kernel, or its signature at load time."""
+    if any(result.type.base is BaseType.SYM_INT for result in schema.returns):
+        return True
+    # Before 2.6, it takes only its own kind of string view.
+    has_text = any(argument.type.base is BaseType.STR for argument in schema.arguments)
+    return has_text or bool(unsupported(schema, aten.parameter_type, aten.result_type))

@@ -1,0 +1,79 @@
+"""Spreads the lightweight target's wrappers and registrations over its files."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from hashlib import sha1
+from typing import NamedTuple
+
+from codegen.selection.operator_selector import OperatorSelector
+from codegen.targets.pytorch.lightweight.tables import Tables
+from codegen.targets.pytorch.lightweight.wrapper import UnboxingWrapper
+from codegen.targets.source_file import EntryPoint, SourceFile, support_files
+
+_SHARDING_THRESHOLD = 100
+_SUPPORT = [f"Unboxing{part}.h" for part in ("Config", "Adapters", "Runtime", "Tables", "Registry")]
+
+
+class ShardCounts(NamedTuple):
+    wrappers: int
+    registrations: int
+
+    @staticmethod
+    def choose(requested: int | None, selector: OperatorSelector) -> ShardCounts:
+        """Returns the counts that were asked for, or else PyTorch's for such a selection."""
+        if requested:
+            return ShardCounts(requested, requested)
+        if selector.include_all_operators or len(selector.operators) >= _SHARDING_THRESHOLD:
+            return ShardCounts(5, 10)
+        return ShardCounts(1, 1)
+
+
+def shard_of(root: str, count: int) -> int:
+    """Applies PyTorch's hash, so that an operator stays in its shard whatever else is selected."""
+    return _digest(root) % count
+
+
+@cache
+def _digest(root: str) -> int:
+    return int.from_bytes(sha1(root.encode(), usedforsecurity=False).digest(), "little")
+
+
+def sharded_files(
+    wrappers: Sequence[UnboxingWrapper], counts: ShardCounts, entry_point: EntryPoint | None
+) -> list[SourceFile]:
+    context: dict[str, object] = {"wrappers": wrappers, "entry_point": entry_point}
+    template = "lightweight/UnboxingFunctions.h.j2"
+    files = [SourceFile("UnboxingFunctions.h", template, context, {"declarations": wrappers})]
+    roots = [wrapper.operator.root for wrapper in wrappers]
+    for index, shard in enumerate(_split(wrappers, roots, counts.wrappers)):
+        context = {
+            "wrappers": shard,
+            "roots": sorted({wrapper.operator.root for wrapper in shard if not wrapper.kernel}),
+            "has_custom": any(wrapper.kernel for wrapper in shard),
+            "holds_runtime": index == 0,
+        }
+        name, template = f"UnboxingFunctions_{index}.cpp", "lightweight/UnboxingFunctions.cpp.j2"
+        files.append(SourceFile(name, template, context, {"definitions": shard}))
+    for index, shard in enumerate(_split(wrappers, roots, counts.registrations)):
+        tables = Tables(shard)
+        context = {
+            "tables": tables,
+            "shard": index,
+            "shard_count": counts.registrations,
+            "entry_point": entry_point,
+        }
+        stem = "RegisterCodegenUnboxedKernels"
+        name, template = f"{stem}_{index}.cpp", f"lightweight/{stem}.cpp.j2"
+        files.append(SourceFile(name, template, context, {"operator_rows": tables.operators}))
+    return files + support_files("lightweight", *_SUPPORT)
+
+
+def _split(
+    wrappers: Sequence[UnboxingWrapper], roots: list[str], count: int
+) -> list[list[UnboxingWrapper]]:
+    shards: list[list[UnboxingWrapper]] = [[] for _ in range(count)]
+    for wrapper, root in zip(wrappers, roots, strict=True):
+        shards[shard_of(root, count)].append(wrapper)
+    return shards

@@ -1,0 +1,114 @@
+"""The lightweight target: binds operators to wrappers for the lite interpreter."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from typing_extensions import override
+
+from codegen.cpp.aten import parameter_type, result_type
+from codegen.cpp.identifiers import KEYWORDS, struct_name
+from codegen.cpp.literals import comment
+from codegen.cpp.signatures import unsupported
+from codegen.diagnostics import Note, quoted
+from codegen.model.function import CPU_DISPATCH_KEYS, AtenRole, NativeFunction, Operator
+from codegen.model.kernels import Call
+from codegen.model.origin import Origin
+from codegen.model.schema import FunctionSchema
+from codegen.runtimes import Runtime
+from codegen.selection.requests import Request
+from codegen.targets.protocol import Build, Mismatch, Reason, Refusal, Target
+from codegen.targets.pytorch.custom_kernels import (
+    check_custom_kernels,
+    custom_headers,
+    dispatch_table,
+)
+from codegen.targets.pytorch.lightweight.call_checks import count_mismatch
+from codegen.targets.pytorch.lightweight.shards import ShardCounts, sharded_files
+from codegen.targets.pytorch.lightweight.wrapper import UnboxingWrapper
+from codegen.targets.source_file import EntryPoint, SourceFile
+
+_RESERVED = KEYWORDS | {"Stack"}
+
+
+class LightweightTarget(Target[UnboxingWrapper]):
+    runtime = Runtime.LITE_INTERPRETER
+    aten_role = AtenRole.GENERATED
+    foreign_inputs = {Origin.PROGRAM: "for ExecuTorch, pass --target executorch and --kernels"}
+
+    @override
+    def bind(self, operator: Operator, calls: Sequence[Call] | None) -> UnboxingWrapper | Refusal:
+        function, kernel = operator.function, None
+        if operator.is_custom:
+            table = dispatch_table(operator)
+            if isinstance(table, Refusal):
+                return table
+            if problems := _beyond_the_wrappers(function.func):
+                text = f"a wrapper cannot {' or '.join(problems)}; --target dispatcher can"
+                return Refusal(Reason.REFUSED, text)
+            kernel = next((table[key].callee for key in CPU_DISPATCH_KEYS if key in table), None)
+            if kernel is None:
+                return Refusal(Reason.NO_KERNEL, "it has no CPU or composite kernel")
+        name, schema = function.func.name, comment(function.func.qualified)
+        cpp_name = struct_name(name)
+        if name.namespace != "aten":
+            cpp_name = f"{name.namespace}_{cpp_name}"
+        callee = kernel.address if kernel else f"&at::_ops::{cpp_name}::call"
+        return UnboxingWrapper(name, function, cpp_name, schema, callee, kernel)
+
+    @override
+    def mismatches(self, function: NativeFunction, request: Request) -> Iterator[Mismatch]:
+        for call in request.lite_calls:
+            if text := count_mismatch(function.func, call.argument_count):
+                yield Mismatch(call.method, text)
+
+    @override
+    def check(self, build: Build[UnboxingWrapper]) -> None:
+        check_custom_kernels(build, self.report)
+        self._check_names(build.bindings)
+        native = [wrapper.function for wrapper in build.bindings if not wrapper.kernel]
+        for function in native:
+            if function.func.name.namespace != "aten":
+                problem = "is not an ATen operator, so it has no at::_ops call"
+                hint = "move it to a file for --custom-ops"
+                self.report.error(f"{quoted(function.name)} {problem}", function.position, hint)
+        # Schemas repeat their arguments, so each distinct one is looked at once.
+        arguments = {argument for function in native for argument in function.func.arguments}
+        returns = {result for function in native for result in function.func.returns}
+        unpassable = {argument for argument in arguments if not parameter_type(argument)}
+        unpassable |= {result for result in returns if not result_type(result)}
+        for function in native if unpassable else ():
+            for problem in unsupported(function.func, parameter_type, result_type):
+                hint = "give the list a size, as in 'bool[3]'" if "'bool[]'" in problem else ""
+                message = f"{quoted(function.name)} cannot {problem} in PyTorch's C++"
+                self.report.error(message, function.position, hint)
+
+    def _check_names(self, wrappers: Sequence[UnboxingWrapper]) -> None:
+        owners: dict[str, UnboxingWrapper] = {}
+        for wrapper in wrappers:
+            owner = owners.setdefault(wrapper.name, wrapper)
+            if owner is not wrapper:
+                both = f"{quoted(wrapper.operator)} and {quoted(owner.operator)}"
+                message = f"{both} have the same C++ name, {quoted(wrapper.name)}"
+                other = Note(f"{quoted(owner.operator)} is defined here", owner.function.position)
+                self.report.error(message, wrapper.function.position, other)
+            elif wrapper.name in _RESERVED:
+                message = (
+                    f"the C++ name of {quoted(wrapper.operator)} is reserved; add an overload name"
+                )
+                self.report.error(message, wrapper.function.position)
+
+    @override
+    def files(self, build: Build[UnboxingWrapper]) -> list[SourceFile]:
+        counts = ShardCounts.choose(self.options.shards, build.selection.selector)
+        entry_point = EntryPoint.parse(self.options.manual_registration)
+        files = sharded_files(build.bindings, counts, entry_point)
+        return files + custom_headers(build) if self.options.custom_ops else files
+
+
+def _beyond_the_wrappers(schema: FunctionSchema) -> list[str]:
+    values = [argument.default.value for argument in schema.arguments if argument.default]
+    atoms = (atom for value in values for atom in (value if isinstance(value, tuple) else [value]))
+    has_complex = any(isinstance(atom, complex) for atom in atoms)
+    problems = unsupported(schema, parameter_type, result_type)
+    return [*problems, "have a complex default"] if has_complex else problems

@@ -1,0 +1,65 @@
+"""What the Python module does for a library that uses the stable ABI."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from codegen.model.function import NativeFunction
+from codegen.model.schema import FunctionSchema
+from codegen.runtimes import Release
+from codegen.targets.pytorch.custom_kernels import (
+    dispatch_rows,
+    is_only_composite,
+    may_hide_all_tensors,
+    needs_device_check,
+    tensor_arguments,
+)
+from codegen.targets.pytorch.python_module.python_names import operator_expression
+
+SPARE_SLOTS = 8  # Of each call, for appended arguments. StableBoxing.h says why.
+_CALLED_BY_SUPPORT_CODE = (
+    "aten::resize_(Tensor(a!) self, int[] size, *, MemoryFormat? memory_format) -> Tensor(a!)",
+    "aten::as_strided_(Tensor(a!) self, int[] size, int[] stride, int? storage_offset) "
+    "-> Tensor(a!)",
+    "aten::copy_(Tensor(a!) self, Tensor src, bool non_blocking) -> Tensor(a!)",
+)
+
+
+class StableFacts(NamedTuple):
+    oldest: Release
+    calls: Sequence[FunctionSchema]
+
+
+class StableChecks(NamedTuple):
+    oldest: Release
+    schemas: list[str]  # As Python literals.
+    spare_slots: int = SPARE_SLOTS
+
+
+def stable_checks(facts: StableFacts) -> StableChecks:
+    """Defaults are left out, because a call passes every argument."""
+    texts = (
+        schema._replace(arguments=tuple(a._replace(default=None) for a in schema.arguments))
+        for schema in facts.calls
+    )
+    schemas = [*_CALLED_BY_SUPPORT_CODE, *(schema.qualified for schema in texts)]
+    return StableChecks(facts.oldest, list(map(repr, schemas)))
+
+
+def dispatch_calls(functions: Sequence[NativeFunction]) -> list[str]:
+    """Returns, for each operator that needs it, the arguments of the module's `_add_kernels`."""
+    by_name, calls = {function.name: function for function in functions}, []
+    for function in functions:
+        source = by_name[function.derived_from] if function.derived_from else function
+        keys = [row.dispatch_key for row in dispatch_rows(source)]
+        if is_only_composite(keys) or not tensor_arguments(function.func):
+            continue
+        options = {
+            "checks_devices": needs_device_check(function, source),
+            "has_meta_kernel": "Meta" in keys,
+            "may_hide_tensors": may_hide_all_tensors(function.func),
+        }
+        chosen = (f"{name}=True" for name, is_set in options.items() if is_set)
+        calls.append(", ".join([operator_expression(function.name), *chosen]))
+    return calls

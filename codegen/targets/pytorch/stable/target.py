@@ -1,0 +1,141 @@
+"""The stable target: calls ATen, and registers custom operators, through the stable ABI."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from typing_extensions import override
+
+from codegen.diagnostics import Report, Severity, counted, listed, quoted
+from codegen.model.function import IMPLICIT_COMPOSITE, AtenRole, Operator
+from codegen.model.kernels import Call
+from codegen.model.origin import Origin
+from codegen.model.schema import OperatorName
+from codegen.options import Options, PythonModule
+from codegen.runtimes import FIRST_STABLE_RELEASE, Runtime, aten_change, release_text
+from codegen.targets.declarations import check_declarations
+from codegen.targets.protocol import Build, Reason, Refusal, Target
+from codegen.targets.pytorch.custom_kernels import why_no_kernels
+from codegen.targets.pytorch.libtorch_schemas import why_libtorch_refuses
+from codegen.targets.pytorch.python_module.module import python_module
+from codegen.targets.pytorch.python_module.stable_checks import SPARE_SLOTS, StableFacts
+from codegen.targets.pytorch.stable.callers import StableCaller, callers_header
+from codegen.targets.pytorch.stable.crossing import (
+    way_round,
+    why_not_callable,
+    why_not_implementable,
+)
+from codegen.targets.pytorch.stable.kernels import StableOperator, kernel_signature, stable_operator
+from codegen.targets.pytorch.stable.registration_limits import check_keys, warn_of_lost_tags
+from codegen.targets.pytorch.stable.registrations import registration_files
+from codegen.targets.source_file import SourceFile, support_files
+
+StableBinding = StableCaller | StableOperator
+_SUPPORT = ("StableBoxing.h", "StableLibrary.h", "StableOutputs.h")
+_READERS_OF_SIZES = {"sizes", "size", "numel", "strides", "stride"}
+_TRACED_KEYS = {
+    "Meta": "remove it, and give the shape with torch.library.register_fake",
+    IMPLICIT_COMPOSITE: "use 'CompositeExplicitAutograd', and torch.library.register_fake",
+}
+
+
+class StableTarget(Target[StableBinding]):
+    runtime = Runtime.STABLE_ABI
+    aten_role = AtenRole.GENERATED
+    has_registry = False
+    registers_every_key = takes_every_custom_operator = reads_every_kernel = True
+    foreign_inputs = {Origin.PROGRAM: "for ExecuTorch, pass --target executorch and --kernels"}
+
+    def __init__(self, options: Options, report: Report) -> None:
+        self.options, self.report = options, report
+        self._oldest = options.oldest_torch or FIRST_STABLE_RELEASE
+        self._refused: dict[OperatorName, tuple[Operator, str]] = {}
+
+    @override
+    def bind(self, operator: Operator, calls: Sequence[Call] | None) -> StableBinding | Refusal:
+        schema = operator.function.func
+        if not operator.is_custom:
+            if problem := why_not_callable(schema, self._oldest):
+                self._refused[schema.name] = operator, problem
+                return Refusal(Reason.REFUSED, problem, is_reported=True)
+            return StableCaller(operator.function)
+        problem = why_not_implementable(schema, self._oldest) or why_no_kernels(operator)
+        if problem := problem or why_libtorch_refuses(schema):
+            return Refusal(Reason.REFUSED, problem)
+        return stable_operator(operator)
+
+    @override
+    def check(self, build: Build[StableBinding]) -> None:
+        check_declarations((k for each in build.bindings for k in each.callees()), self.report)
+        if not build.selection.selector.include_all_operators:
+            for operator, problem in self._refused.values():
+                self._report_refusal(build, operator, problem)
+            self._warn_of_removals(build)
+        elif self._refused:
+            message = f"{counted(len(self._refused), 'operator')} cannot cross the stable ABI"
+            self.report.add("note", message, None, "explain says why for each")
+        operators = [each for each in build.bindings if isinstance(each, StableOperator)]
+        functional = {f.name.bare for f, _ in operators if f.func.kind == "functional"}
+        in_python = {schema.name for kernel in build.python_kernels for schema in kernel.schemas}
+        for each in operators:
+            if not (each.function.derived_from or each.function.name in in_python):
+                check_keys(each.function, self.report)
+                warn_of_lost_tags(each.function, functional, self.report)
+                self._warn_of_fixed_shapes(each)
+
+    def _report_refusal(self, build: Build[StableBinding], operator: Operator, why: str) -> None:
+        """A bare name asks for what can cross, so there one such overload is enough."""
+        name, requests = (
+            operator.function.name,
+            build.selection.requests_for(operator.function.name),
+        )
+        others = [
+            function.name.qualified
+            for function in build.overloads_of(name)
+            if not why_not_callable(function.func, self._oldest)
+        ]
+        is_enough = others and all(request.covers_all_overloads for request in requests)
+        severity: Severity = "warning" if is_enough else self.options.unsupported_severity
+        self.report.add(
+            severity,
+            f"{quoted(name.qualified)} cannot be generated: {why}",
+            requests[0].position if requests else operator.position,
+            f"the schema is {operator.function}",
+            f"the overloads that can cross are {listed(others)}" if others else "",
+            way_round(name, has_overloads=bool(others)),
+        )
+
+    def _warn_of_removals(self, build: Build[StableBinding]) -> None:
+        for function in (b.function for b in build.bindings if isinstance(b, StableCaller)):
+            if release := aten_change("removed", function.func):
+                message = f"torch {release_text(release)} has no {quoted(function.name.qualified)}"
+                self.report.warning(message, function.position, "the import will fail there")
+
+    def _warn_of_fixed_shapes(self, operator: StableOperator) -> None:
+        for key, hint in _TRACED_KEYS.items():
+            kernel = operator.kernels.get(key)
+            if kernel and kernel.written and kernel.written.words & _READERS_OF_SIZES:
+                message = f"this {key} kernel reads sizes, which torch.compile then fixes"
+                self.report.warning(message, kernel.callee.position, hint)
+
+    @override
+    def files(self, build: Build[StableBinding]) -> list[SourceFile]:
+        callers = [each for each in build.bindings if isinstance(each, StableCaller)]
+        operators = [each for each in build.bindings if isinstance(each, StableOperator)]
+        kernels = build.python_kernels
+        in_python = {schema.name for kernel in kernels for schema in kernel.schemas}
+        config = {"oldest": self._oldest, "spare_slots": SPARE_SLOTS}
+        files = [
+            callers_header(callers, self._oldest),
+            SourceFile("StableConfig.h", "stable/StableConfig.h.j2", config),
+            *support_files("stable", *_SUPPORT),
+            *registration_files(operators, in_python, self.options),
+        ]
+        if kernels:
+            from codegen.targets.python_kernels.entry_points import stable_headers
+
+            files += stable_headers(kernels, kernel_signature)
+        facts = StableFacts(self._oldest, [caller.function.func for caller in callers])
+        functions = [operator.function for operator in operators]
+        module = self.options.python_module or PythonModule("stable_ops", is_standalone=True)
+        return [*files, python_module(module, functions, kernels, facts)]

@@ -1,0 +1,72 @@
+"""A file as a target describes it, and the pieces that many files have."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePath
+from typing import NamedTuple, Protocol
+
+from codegen.cpp.identifiers import split_namespace
+from codegen.model.schema import OperatorName
+
+
+class OperatorRow(Protocol):
+    """What a template needs to print one piece of an operator's code."""
+
+    @property
+    def operator(self) -> OperatorName: ...
+
+
+class SourceFile(NamedTuple):
+    """A file to write. Without a context, `template` is copied as it is."""
+
+    name: str
+    template: str  # Under templates/, or an absolute path.
+    context: Mapping[str, object] | None = None
+    # The template's macros that print operators, each with all its rows. `explain` calls them too.
+    macros: Mapping[str, Sequence[OperatorRow]] = {}
+    data: bytes | None = None  # The content of a file that has no template.
+    starts_with_kernel_headers: bool = False  # Then a build may precompile that header for it.
+
+
+class Namespace(NamedTuple):
+    name: str
+    rows: list[OperatorRow]
+
+
+class EntryPoint(NamedTuple):
+    """The C++ function that `--manual-registration` names."""
+
+    namespace: str
+    name: str
+
+    @staticmethod
+    def parse(qualified: str | None) -> EntryPoint | None:
+        return EntryPoint(*split_namespace(qualified)) if qualified else None
+
+
+def support_files(folder: str, *names: str) -> list[SourceFile]:
+    return [SourceFile(name, f"{folder}/{name}") for name in names]
+
+
+def source_stub(index: int, path: str, template: str, **context: object) -> SourceFile:
+    """Returns a file that includes the user's, and has a name that is safe in a build file."""
+    file = PurePath(path)
+    stem = re.sub(r"\W", "_", file.stem, flags=re.ASCII)
+    # It sorts first, because setuptools links by name, and a schema may name a class that the
+    # user's file registers.
+    name = f"{index:03}_{stem}{'.cu' if file.suffix == '.cu' else '.cpp'}"
+    return SourceFile(name, template, {"path": file.as_posix(), **context})
+
+
+def by_namespace(items: Iterable[tuple[str, OperatorRow]]) -> list[Namespace]:
+    """Groups rows by the namespace of the C++ name that each is paired with. Drops repeats."""
+    groups: dict[str, dict[OperatorRow, None]] = {}
+    for path, row in items:
+        groups.setdefault(split_namespace(path)[0], {})[row] = None
+    return [Namespace(name, list(rows)) for name, rows in sorted(groups.items())]
+
+
+def rows_in(namespaces: Iterable[Namespace]) -> list[OperatorRow]:
+    return [row for namespace in namespaces for row in namespace.rows]

@@ -1,0 +1,1 @@
+"""`codegen.trace` and `codegen.flatten`: finds the operators that running Python calls."""

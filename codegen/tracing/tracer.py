@@ -1,0 +1,163 @@
+"""`codegen.trace`: takes a selection from running Python."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import textwrap
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from codegen import torch_access
+from codegen.diagnostics import Position
+from codegen.model.schema import OperatorName
+from codegen.output.file_manager import FileManager, replace_files
+from codegen.selection.operator_selector import SelectedOperator
+from codegen.selection.requests import TRACE_NOTE, Request, Selection, SelectionInput
+from codegen.selection.saving import selector_yaml
+from codegen.tracing.graphs import Graph, add_guards, graph_of
+from codegen.tracing.trace_report import graph_files, report_of
+
+Keywords = Mapping[str, Any]
+_GRAPH_SCOPE = "aten-codegen graph "
+_COMPILING_SCOPE = "aten-codegen compiling"
+
+
+class Trace:
+    """The operators that ran. It covers only the paths that the examples took."""
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        self.graphs: list[Graph] = []
+        target = function if inspect.isroutine(function) else getattr(function, "forward", function)
+        self._label = getattr(function, "__qualname__", type(function).__qualname__)
+        self._source = _source_of(target)
+        self._direct: dict[str, set[str]] = {}  # From an operator to where it was called.
+        self._inner: dict[str, set[str]] = {}
+
+    @property
+    def operators(self) -> list[str]:
+        """Those that were called directly."""
+        return sorted(self._direct)
+
+    @property
+    def non_root_operators(self) -> list[str]:
+        """Those that were reached only inside other operators."""
+        return sorted(self._inner.keys() - self._direct.keys())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a selector for `--select`. `explain` shows where each operator came from."""
+        replace_files({Path(path): self._selector().encode()})
+
+    def report(self) -> str:
+        """Returns why each graph exists and when it runs, then the operators and the code."""
+        return report_of(self.graphs, self._source, self.operators, self.non_root_operators)
+
+    def write_folder(self, folder: str | os.PathLike[str]) -> None:
+        """Writes the report, the selector, and each graph as a Python file under its guards."""
+        files = {"report.txt": self.report(), "operators.yaml": self._selector()}
+        manager = FileManager(folder)
+        for name, text in (*files.items(), *graph_files(self.graphs)):
+            manager.write(name, text)
+        manager.commit()
+        for message in manager.report:
+            warnings.warn(str(message), stacklevel=2)
+
+    def _selector(self) -> str:
+        requests = []
+        for name, places in {**self._inner, **self._direct}.items():
+            provenance = tuple(f"{TRACE_NOTE}{self._label}, {place}" for place in sorted(places))
+            entry = SelectedOperator(name in self._direct, True, False, provenance)
+            requests.append(Request(OperatorName.split(name), Position(self._label), entry))
+        return selector_yaml(
+            Selection.unite([SelectionInput.of(self._label, "selector", requests)])
+        )
+
+    def __repr__(self) -> str:
+        return f"<Trace of {self._label}: {len(self._direct)} operators, {len(self.graphs)} graphs>"
+
+    def _note(self, calls: Iterable[torch_access.Event], example: int) -> None:
+        for name, enclosing in calls:
+            if _COMPILING_SCOPE in enclosing or not torch_access.is_operator(name):
+                continue  # The compiler runs operators too, on fake tensors.
+            if outer := next(filter(torch_access.is_operator, enclosing), None):
+                self._inner.setdefault(name, set()).add(f"inside {outer}")
+                continue
+            scope = next((scope for scope in enclosing if scope.startswith(_GRAPH_SCOPE)), "")
+            number = scope.removeprefix(_GRAPH_SCOPE)
+            place = f"graph {number}" if scope else f"example {example}"
+            self._direct.setdefault(name, set()).add(place)
+            if scope:
+                graph = self.graphs[int(number) - 1]
+                graph.operators = sorted({*graph.operators, name})
+
+
+def trace(
+    fn: Callable[..., object],
+    *examples: tuple[Any, ...] | Keywords,
+    compile: bool = False,
+    kwargs: Keywords | Sequence[Keywords] | None = None,
+    **keywords: Any,
+) -> Trace:
+    """Runs a function or module on each example: a tuple of arguments, or a mapping of keywords.
+
+    Other keywords go to each call. So do those of `kwargs`, which may also have one mapping for
+    each example. With `compile`, it runs under torch.compile, and the result has the graphs.
+    """
+    torch = torch_access.import_torch("codegen.trace")
+    calls, result = _calls(examples, kwargs, keywords), Trace(fn)
+    compilations: list[torch_access.Compilation] = []
+    number = 0
+
+    def backend(compilation: torch_access.Compilation) -> Callable[..., object]:
+        result.graphs.append(graph_of(compilation, compilations, number, result._label))
+        compilations.append(compilation)
+        scope = f"{_GRAPH_SCOPE}{len(result.graphs)}"
+
+        def run(*arguments: object) -> object:
+            with torch.profiler.record_function(scope):
+                return compilation.module(*arguments)
+
+        return run
+
+    compiling = torch_access.compiled_in_isolation(fn, backend, _COMPILING_SCOPE, len(calls))
+    with compiling if compile else nullcontext(fn) as function:
+        for number, (positional, named) in enumerate(calls, 1):
+            events = torch_access.profiled_calls(partial(function, *positional, **named))
+            result._note(events, number)
+    for graph, compilation in zip(result.graphs, compilations, strict=True):
+        add_guards(graph, compilation)
+    return result
+
+
+def _calls(
+    examples: Sequence[Any], kwargs: Keywords | Sequence[Keywords] | None, common: Keywords
+) -> list[tuple[tuple[Any, ...], Keywords]]:
+    if kwargs is None or isinstance(kwargs, Mapping):
+        examples = examples or [()] * bool(kwargs or common)
+        kwargs = [kwargs or {}] * len(examples)
+    examples = examples or [()] * len(kwargs)
+    if not examples or not all(isinstance(example, (tuple, Mapping)) for example in examples):
+        raise TypeError(
+            "trace takes one or more examples, each a tuple of arguments, as in (x,), or a dict"
+        )
+    if len(kwargs) != len(examples) or not all(isinstance(each, Mapping) for each in kwargs):
+        raise TypeError(
+            f"kwargs must be a dict, or a list of {len(examples)}: one for each example"
+        )
+    return [
+        ((), {**common, **own, **example})
+        if isinstance(example, Mapping)
+        else (tuple(example), {**common, **own})
+        for example, own in zip(examples, kwargs, strict=True)
+    ]
+
+
+def _source_of(function: Any) -> str:
+    try:
+        return textwrap.dedent(inspect.getsource(function))
+    except (OSError, TypeError):
+        return f"not available for {function!r}"
