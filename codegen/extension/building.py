@@ -20,7 +20,6 @@ from typing import NamedTuple
 from codegen.cpp.identifiers import split_namespace
 from codegen.diagnostics import diagnostic
 from codegen.extension.build_record import record_build
-from codegen.extension.compiler_flags import default_ldflags
 from codegen.extension.generating import Generated
 from codegen.extension.trial_load import try_for_this_process
 from codegen.torch_access import only_building
@@ -49,7 +48,6 @@ def build_and_load(
     (folder / "lock").unlink(missing_ok=True)  # torch's own, left by a build that was killed.
     # torch skips a second build of the same arguments, even if the first one failed.
     retry = f"-L{shlex.quote(str(folder / f'attempt{next(_attempts)}'))}"
-    ldflags = flags.ldflags or default_ldflags(has_cuda=generated.has_cuda)
     started_ns = time.time_ns()
     sources = [str(folder / source) for source in generated.sources]
     with _ninja_on_path():
@@ -61,7 +59,7 @@ def build_and_load(
                     sources,
                     extra_cflags=flags.cflags,
                     extra_cuda_cflags=["-O3", *flags.cuda_cflags],
-                    extra_ldflags=[*ldflags, retry],
+                    extra_ldflags=[*flags.ldflags, retry],
                     extra_include_paths=[str(folder), *flags.include_paths],
                     build_directory=str(folder),
                     verbose=verbose,
