@@ -1,1 +1,1 @@
-"""Finds the C++ files that a build's kernels need, without a compiler."""
+"""Scans the user's C++, without a compiler, for kernels and the files that they need."""

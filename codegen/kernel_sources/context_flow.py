@@ -1,4 +1,8 @@
-"""Follows a kernel's context through its code. With it, code can get memory or call any kernel."""
+"""Finds out whether a kernel passes its KernelRuntimeContext to code that was not scanned.
+
+Code that has the context can allocate temporary memory or call any other kernel. Here, a use of the
+context is "safe" if it only calls the members below, or passes it on to code where it is safe.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +15,7 @@ from codegen.kernel_sources.tree import CppFile
 
 _KNOWN_MEMBERS = ("allocate_temp", "fail", "failure_state", "internal_event_tracer")
 _HARMLESS_MACROS = ("ET_KERNEL_CHECK", "ET_SWITCH_", "ET_INTERNAL_SWITCH")  # They only call `fail`.
-_DEEPEST = 100
+_MAX_DEPTH = 100  # Of nested calls and macros.
 
 
 class ContextFlow:
@@ -21,7 +25,7 @@ class ContextFlow:
         self._kernel: Entity | None = None
 
     def escapes(self, kernel: CppDefinition) -> bool:
-        """Whether the context may get to code that cannot be read here."""
+        """Whether the kernel's context may reach code that was not scanned."""
         self._seen.clear()
         self._kernel = kernel.entity
         return not self._is_safe_in_function(kernel.entity, 0, kernel.file, 0)
@@ -32,18 +36,19 @@ class ContextFlow:
         return is_new
 
     def _is_safe_in_function(self, entity: Entity, index: int, source: CppFile, depth: int) -> bool:
+        """Whether the function uses its parameter number `index` safely."""
         if entity.parameters is None or any("..." in p for p in entity.parameters[: index + 1]):
             return False
         takes_no_context = index >= len(entity.parameters) or not BUILT_IN_TYPES.isdisjoint(
             entity.parameters[index][:2]
         )
         if takes_no_context or not self._is_new(entity, index, source):
-            return True  # Another overload, or one that is being followed already.
-        if "{" not in entity.tokens:
+            return True  # This overload cannot take the context, or is being checked already.
+        if not entity.has_body:
             headers = (file for other, file in source.visible(entity.name) if other == entity)
             found = self._finder.of_declaration(entity, next(headers, source))
             is_here = any(
-                other.path == entity.path and "{" in other.tokens
+                other.path == entity.path and other.has_body
                 for other, _ in source.visible(entity.name)
             )
             return bool(found or is_here) and all(
@@ -57,13 +62,15 @@ class ContextFlow:
         return all(self._is_safe_in(body, name, source, depth + 1) for name in names)
 
     def _is_safe_in(self, code: Sequence[str], name: str, source: CppFile, depth: int) -> bool:
-        if depth > _DEEPEST:
+        if depth > _MAX_DEPTH:
             return False
         for at, token in enumerate(code):
             if token == name and not self._is_safe_at(code, at, source, depth):
                 return False
-            # A macro may use the name without being given it.
-            for file in source.with_headers if token in source.macros else ():
+            if token not in source.macros:
+                continue
+            # A macro's body may use the variable without taking it as an argument.
+            for file in source.with_headers:
                 macro = file.lexed.macros.get(token)
                 is_free = macro and name not in (macro.parameters or ())
                 if (
@@ -75,6 +82,7 @@ class ContextFlow:
         return True
 
     def _is_safe_at(self, code: Sequence[str], at: int, source: CppFile, depth: int) -> bool:
+        """Whether the single use of the context at `code[at]` is safe."""
         before, after = ["", "", "", *code[max(0, at - 3) : at]], [*code[at + 1 : at + 3], "", ""]
         if after[0] in (".", "->"):
             return after[1] in _KNOWN_MEMBERS
@@ -91,6 +99,7 @@ class ContextFlow:
     def _is_safe_in_call(
         self, written: tuple[str, ...], index: int, source: CppFile, depth: int
     ) -> bool:
+        """Whether the function or macro named `written` uses its argument `index` safely."""
         callee = written[-1]
         if callee.startswith(_HARMLESS_MACROS):
             return True
@@ -104,12 +113,13 @@ class ContextFlow:
         found = [entity for entity, _ in source.visible(callee) if entity.name == callee]
         functions = [entity for entity in found if entity.kind is not EntityKind.ALIAS]
         names = [written]
-        # `using a::f` must name one of these, and not another library's.
+        # `using a::f` must name one of the scanned functions, and not a library's.
         for alias in (entity for entity in found if entity.kind is EntityKind.ALIAS):
             named = tuple(filter(is_name, alias.tokens[1:]))
             if not any(_ends_with(each, named) for each in functions):
                 return False
-            names += [named] if _ends_with(alias, written) else []
+            if _ends_with(alias, written):
+                names.append(named)
         found = [each for each in functions if any(_ends_with(each, name) for name in names)]
         if found == [self._kernel]:  # Kernels do not recurse, so it is another library's overload.
             return False
@@ -120,7 +130,7 @@ class ContextFlow:
 
 
 def _enclosing_bracket(code: Sequence[str], at: int) -> tuple[int, int]:
-    """Returns where the bracket around a token opens, or -1, and the commas since then."""
+    """Returns the index of the bracket around a token, or -1, and the token's argument number."""
     depth = commas = angles = 0
     for index in reversed(range(at)):
         token = code[index]
@@ -129,7 +139,7 @@ def _enclosing_bracket(code: Sequence[str], at: int) -> tuple[int, int]:
             return index, commas
         if depth == 0:
             angles = max(0, angles + (token == ">") - (token == "<"))
-            if token == "," and angles:  # It may be a template's, or stand before a comparison.
+            if token == "," and angles:  # Unclear: `>` may close a template, or be a comparison.
                 break
             commas += token == ","
     return -1, 0

@@ -1,23 +1,30 @@
-"""Finds every definition that a kernel or a declaration may stand for, and never picks one."""
+"""Finds C++ definitions by name. Where several may be meant, it returns all of them."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from codegen.diagnostics import Position
 from codegen.kernel_sources.entities import BUILT_IN_TYPES, Entity, EntityKind
 from codegen.kernel_sources.tree import CppFile
 
+# An unknown macro with such a word in its name is taken to define no function.
 _DEFINES_NOTHING = re.compile(r"DECL|REGISTER|TEST|ASSERT|EXPECT|BENCHMARK|LIBRARY")
+# No two of these are aliases of each other.
 _DISTINCT_TYPES = {"Tensor", "TensorList", "Scalar", "ScalarType", "double", "bool", "int64_t"}
 _QUALIFIERS = ("const", "volatile", "__restrict", "__restrict__")
-# A type has one meaning with or without these.
+# Types are compared without these namespaces.
 _USUAL_NAMESPACES = ("std", "executorch", "aten", "runtime", "torch", "executor", "exec_aten")
+
+# The sources that define a kernel, each with its definition, which may be in a header.
+Definers = dict[CppFile, Entity]
 
 
 class CppDefinition(NamedTuple):
+    """An entity, and the file that has or includes it."""
+
     file: CppFile
     entity: Entity
 
@@ -34,45 +41,100 @@ class CppDefinition(NamedTuple):
         )
 
     @property
-    def is_final(self) -> bool:
-        """Whether no other file can have a definition of it too."""
+    def is_exclusive(self) -> bool:
+        """Whether a second definition in another file would certainly be a link error."""
         entity = self.entity
         is_conditional = entity.line in self.file.lexed.conditional_lines
         return not (is_conditional or entity.tokens[0] == "template" or self.is_weak)
 
 
-class DefinitionFinder:
-    def __init__(self, sources: Iterable[CppFile], c_files: Sequence[CppFile]) -> None:
-        self._c_files = c_files
-        self._named: dict[str, list[CppDefinition]] = {}
-        self._members: dict[str, list[CppDefinition]] = {}  # By each class or namespace.
-        includers: dict[CppFile, list[CppFile]] = {}
-        for source in sources:
-            self._add(source, source.entities)
-            for header in source.with_headers[1:]:
-                includers.setdefault(header, []).append(source)
-        for header, (source, *others) in includers.items():
-            if not (others or header.is_source):  # What it defines is then that source's alone.
-                self._add(source, (e for e in header.entities if e.kind is EntityKind.EXTERNAL))
+class KernelMatches(NamedTuple):
+    """The functions that have a kernel's qualified name."""
 
-    def _add(self, source: CppFile, entities: Iterable[Entity]) -> None:
-        for entity in entities:
-            if not entity.is_prototype:
-                definition = CppDefinition(source, entity)
-                self._named.setdefault(entity.name, []).append(definition)
-                for owner in dict.fromkeys(entity.path[:-1]):
-                    self._members.setdefault(owner, []).append(definition)
+    overloads: list[CppDefinition]  # All of them, with prototypes and private functions.
+    argument_count: int  # Of the kernel's schema.
+
+    @property
+    def fitting(self) -> list[CppDefinition]:
+        """The overloads that have one parameter for each argument of the schema."""
+        count = self.argument_count
+        return [d for d in self.overloads if len(d.entity.parameters_after_context) == count]
+
+    @property
+    def definitions(self) -> list[CppDefinition]:
+        return [each for each in self.fitting if each.entity.has_body]
+
+    @property
+    def definers(self) -> Definers:
+        return {each.file: each.entity for each in self.definitions}
+
+    @property
+    def is_overloaded(self) -> bool:
+        lines = {each.entity.line for each in self.definitions}
+        return len(self.fitting) < len(self.overloads) or len(lines) > 1
+
+    def within(self, sources: Collection[CppFile]) -> KernelMatches:
+        return self._replace(overloads=[each for each in self.overloads if each.file in sources])
+
+
+class DefinitionFinder:
+    """An index by name of all that the sources and their headers declare or define."""
+
+    def __init__(self, sources: Sequence[CppFile], c_files: Sequence[CppFile]) -> None:
+        self._c_files = c_files
+        # For each file, the sources that compile it. A source comes first in its own list.
+        self._compiled_by = {source: [source] for source in sources}
+        for source in sources:
+            for header in source.with_headers[1:]:
+                self._compiled_by.setdefault(header, []).append(source)
+        self._by_name: dict[str, list[CppDefinition]] = {}
+        self._named: dict[str, list[CppDefinition]] = {}  # The results of `named`.
+        self._by_scope: dict[str, list[CppDefinition]] = {}  # By enclosing class or namespace.
+        for file in self._compiled_by:
+            for entity in file.entities:
+                found = CppDefinition(file, entity)
+                self._by_name.setdefault(entity.name, []).append(found)
+                for scope in dict.fromkeys(entity.path[:-1]):
+                    self._by_scope.setdefault(scope, []).append(found)
+
+    def _owned(self, found: Iterable[CppDefinition]) -> list[CppDefinition]:
+        """Keeps the definitions that belong to a single source, and gives each that source.
+
+        A source owns what it defines itself, and the external definitions in its unshared headers.
+        """
+        owned = []
+        for file, entity in found:
+            source, *others = self._compiled_by[file]
+            is_unshared = not (others or file.is_source) and entity.kind is EntityKind.EXTERNAL
+            if is_unshared or (source is file and not entity.is_prototype):
+                owned.append(CppDefinition(source, entity))
+        return owned
 
     def named(self, name: str) -> list[CppDefinition]:
-        return self._named.get(name, [])
+        """Returns the definitions that have this unqualified name."""
+        if name not in self._named:
+            self._named[name] = self._owned(self._by_name.get(name, ()))
+        return self._named[name]
 
-    def of_kernel(self, path: tuple[str, ...], types: Sequence[str]) -> list[CppDefinition]:
+    def of_kernel(self, qualified_name: str, argument_count: int) -> KernelMatches:
+        """Returns the functions of this name, once for each source that has or includes them."""
+        path = tuple(qualified_name.split("::"))
+        overloads = [
+            CppDefinition(source, entity)
+            for file, entity in self._by_name.get(path[-1], ())
+            if entity.path == path and entity.is_plain_function
+            for source in self._compiled_by[file]
+        ]
+        return KernelMatches(overloads, argument_count)
+
+    def of_linked_call(self, path: tuple[str, ...], types: Sequence[str]) -> list[CppDefinition]:
+        """Returns the definitions that the linker may bind a call with these types to."""
         found = [each for each in self.named(path[-1]) if _defines(each, path, len(types))]
         return [each for each in found if not _is_another_overload(each.entity, types)] or found
 
     def of_declaration(self, declared: Entity, header: CppFile) -> list[CppDefinition]:
-        """Returns the definitions of a function or variable, overloads that may be it included."""
-        path, count = declared.path, _count(declared)
+        """Returns the definitions that may match the declaration of a function or variable."""
+        path, count = declared.path, _parameter_count(declared)
         is_template = declared.tokens[0] == "template"
         found = [d for d in self.named(declared.name) if _defines(d, path, count, is_template)]
         # A macro or an alias may hide the namespace that a definition is in.
@@ -84,7 +146,7 @@ class DefinitionFinder:
             and header in each.file.with_headers[1:]
             and not _is_declared(each)
         ]
-        if found and len(path) == 1:  # They may be stand-ins for a function in C.
+        if found and len(path) == 1:  # The real function may be in a C file, and these be stubs.
             in_c = (
                 CppDefinition(file, entity)
                 for file in self._c_files
@@ -95,32 +157,33 @@ class DefinitionFinder:
         return found
 
     def of_class(self, declared: Entity) -> list[CppDefinition]:
-        """Returns the members that sources define, and the explicit instantiations."""
+        """Returns a class's out-of-line members and explicit instantiations."""
         instances = [d for d in self.named(declared.name) if d.entity.tokens[0] == "template"]
         found = [d for d in instances if d.entity.path == declared.path]
-        for each in self._members.get(declared.name, []):
+        for each in self._owned(self._by_scope.get(declared.name, ())):
             written = each.entity.path[: each.entity.path.index(declared.name) + 1]
-            found += [each] if _names(each, written, declared.path) else []
-        return list(filter(_is_linked, found))
+            if _may_refer_to(each, written, declared.path):
+                found.append(each)
+        return [each for each in found if each.entity.kind is EntityKind.EXTERNAL]
 
 
-def twins_among(found: Iterable[CppDefinition]) -> list[list[CppDefinition]]:
-    """Returns the groups that define one thing in several files, and so cannot all be linked.
+def duplicates_among(found: Iterable[CppDefinition]) -> list[list[CppDefinition]]:
+    """Returns each group of definitions that define the same symbol in several files.
 
-    Types that are spelt differently may still be the same. Both files are then compiled, and the
-    linker refuses them.
+    It misses a duplicate that writes a parameter's type in another way. Both files are then
+    compiled, and the linker reports the duplicate.
     """
-    final = [definition for definition in found if definition.is_final]
-    by_macro = [each for each in final if each.entity.kind is EntityKind.UNKNOWN_MACRO]
+    exclusive = [definition for definition in found if definition.is_exclusive]
+    by_macro = [each for each in exclusive if each.entity.kind is EntityKind.UNKNOWN_MACRO]
     groups: dict[object, dict[CppFile, CppDefinition]] = {}
-    for definition in final:
-        key = None if by_macro else (definition.entity.path, _signature(definition))
+    for definition in exclusive:
+        key = None if by_macro else (definition.entity.path, _overload_key(definition))
         groups.setdefault(key, {}).setdefault(definition.file, definition)
     return [list(group.values()) for group in groups.values() if len(group) > 1]
 
 
 def _is_another_overload(entity: Entity, types: Sequence[str]) -> bool:
-    """Whether a parameter is certainly of another type. An unknown name may be an alias."""
+    """Whether a parameter certainly differs from `types`. An unknown type may be an alias."""
     for parameter, type_ in zip(entity.parameters or (), types, strict=False):
         pair = _type_of(parameter), _type_of(tuple(re.findall(r"\w+|::|\S", type_)))
         names = {"".join(word for word in each if word not in ("const", "&")) for each in pair}
@@ -129,12 +192,12 @@ def _is_another_overload(entity: Entity, types: Sequence[str]) -> bool:
     return False
 
 
-def _count(entity: Entity) -> int | None:
+def _parameter_count(entity: Entity) -> int | None:
     return None if entity.parameters is None else len(entity.parameters)
 
 
 def _is_declared(definition: CppDefinition) -> bool:
-    """Whether a header declares it, or its class, under the very name that it is defined with."""
+    """Whether a header declares the definition, or its class, under the same qualified name."""
     path, file = definition.entity.path, definition.file
     return any(
         entity.path == own and entity.kind in (EntityKind.DECLARATION, EntityKind.TYPE)
@@ -143,12 +206,10 @@ def _is_declared(definition: CppDefinition) -> bool:
     )
 
 
-def _is_linked(definition: CppDefinition) -> bool:
-    return definition.entity.kind is EntityKind.EXTERNAL
-
-
-def _names(definition: CppDefinition, written: tuple[str, ...], path: tuple[str, ...]) -> bool:
-    """Whether a qualified name may mean `path`. After `using`, it is only the end of it."""
+def _may_refer_to(
+    definition: CppDefinition, written: tuple[str, ...], path: tuple[str, ...]
+) -> bool:
+    """Whether the name `written` may mean `path`. After `using`, a suffix of `path` is enough."""
     if written == path or path[-len(written) :] != written:
         return written == path
     return not any(
@@ -160,25 +221,27 @@ def _names(definition: CppDefinition, written: tuple[str, ...], path: tuple[str,
 def _defines(
     definition: CppDefinition, path: tuple[str, ...], count: int | None, is_template: bool = False
 ) -> bool:
+    """Whether it may define `path` with `count` parameters. A `count` of None means a variable."""
     entity = definition.entity
-    if entity.path != path and not (len(entity.path) > 1 and _is_qualified_end(entity, path)):
+    if entity.path != path and not (len(entity.path) > 1 and _is_qualified_suffix(entity, path)):
         return False
     if entity.kind is EntityKind.UNKNOWN_MACRO:
         return not _DEFINES_NOTHING.search(entity.tokens[0])
     if entity.kind is EntityKind.INTERNAL:
-        return is_template and entity.tokens[0] == "template" and _count(entity) == count
+        return is_template and entity.tokens[0] == "template" and _parameter_count(entity) == count
     if count is None and entity.may_be_a_variable:
         return True
-    return entity.kind is EntityKind.EXTERNAL and _count(entity) == count
+    return entity.kind is EntityKind.EXTERNAL and _parameter_count(entity) == count
 
 
-def _is_qualified_end(entity: Entity, path: tuple[str, ...]) -> bool:
-    """Whether it is written `b::f`, which may be `a::b::f` after `using namespace a`."""
+def _is_qualified_suffix(entity: Entity, path: tuple[str, ...]) -> bool:
+    """Whether the entity is written as `b::f`, which may be `a::b::f` after `using namespace a`."""
     written = "::".join(entity.path) + "("
     return path[-len(entity.path) :] == entity.path and written in "".join(entity.head)
 
 
-def _signature(definition: CppDefinition) -> object:
+def _overload_key(definition: CppDefinition) -> object:
+    """Returns a value that differs between the overloads of a name."""
     entity = definition.entity
     if entity.parameters is None or entity.may_be_a_variable:
         return None
@@ -187,12 +250,14 @@ def _signature(definition: CppDefinition) -> object:
     is_destructor = "~" in head
     operator = head[head.index("operator") :][:3] if "operator" in head else ()
     qualifiers = tuple(word for word in after if word in ("const", "&"))
-    types = tuple(_type_of(_resolved(each, definition.file)) for each in entity.parameters)
+    types = tuple(
+        _type_of(_with_aliases_expanded(each, definition.file)) for each in entity.parameters
+    )
     return types, qualifiers, is_destructor, operator
 
 
-def _resolved(words: tuple[str, ...], file: CppFile) -> tuple[str, ...]:
-    """Puts in what the file's own macros and aliases stand for, as another file's may differ."""
+def _with_aliases_expanded(words: tuple[str, ...], file: CppFile) -> tuple[str, ...]:
+    """Expands the file's own macros and type aliases, which another file may define differently."""
     result: list[str] = []
     for word in words:
         aliases = [e for e in file.entities_by_name.get(word, ()) if e.kind is EntityKind.ALIAS]

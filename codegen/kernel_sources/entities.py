@@ -1,4 +1,4 @@
-"""What a C++ file declares or defines at namespace scope."""
+"""Describes the things that a C++ file declares or defines at namespace scope."""
 
 from __future__ import annotations
 
@@ -14,17 +14,19 @@ BUILT_IN_TYPES = {
 
 
 class EntityKind(Enum):
-    DECLARATION = auto()  # Of a function or variable that may be defined in another file.
+    DECLARATION = auto()  # A declaration of a function or variable, without its definition.
     EXTERNAL = auto()  # A definition that other files can link to.
-    INTERNAL = auto()  # One that each file needs its own copy of: static, inline or a template.
+    INTERNAL = auto()  # A definition that each file has its own copy of: static, inline, template.
     TYPE = auto()
     ALIAS = auto()
     USING_DIRECTIVE = auto()
-    UNKNOWN_MACRO = auto()  # The use of one, named after its first argument.
+    UNKNOWN_MACRO = auto()  # A call of a macro that no scanned file defines.
     OTHER = auto()
 
 
 class Entity(NamedTuple):
+    """One declaration or definition. An unknown macro's call is named by its first argument."""
+
     kind: EntityKind
     path: tuple[str, ...]  # Its namespaces, then any class, then its name.
     parameters: tuple[tuple[str, ...], ...] | None  # None unless it is a function.
@@ -36,13 +38,34 @@ class Entity(NamedTuple):
         return self.path[-1]
 
     @property
+    def has_body(self) -> bool:
+        return "{" in self.tokens
+
+    @property
     def head(self) -> tuple[str, ...]:
         """The tokens before its body."""
-        return self.tokens[: self.tokens.index("{")] if "{" in self.tokens else self.tokens
+        return self.tokens[: self.tokens.index("{")] if self.has_body else self.tokens
+
+    @property
+    def is_plain_function(self) -> bool:
+        """Whether it declares or defines a function that is not a template."""
+        return (
+            self.kind in (EntityKind.EXTERNAL, EntityKind.INTERNAL, EntityKind.DECLARATION)
+            and self.parameters is not None
+            and self.tokens[0] != "template"
+            and self.name in self.tokens
+        )
+
+    @property
+    def parameters_after_context(self) -> tuple[tuple[str, ...], ...]:
+        """The parameters, without the KernelRuntimeContext that an ExecuTorch kernel has first."""
+        parameters = self.parameters or ()
+        has_context = parameters and any(word.endswith("RuntimeContext") for word in parameters[0])
+        return parameters[1:] if has_context else parameters
 
     @property
     def is_prototype(self) -> bool:
-        """Whether it certainly only declares. `A a(b)` may also define a variable."""
+        """Whether it is certainly only a declaration. `A a(b);` might define a variable."""
         return self.kind is EntityKind.DECLARATION and not self.may_be_a_variable
 
     @property
@@ -60,11 +83,12 @@ class Entity(NamedTuple):
 
     @property
     def is_weak(self) -> bool:
+        """Whether it has the attribute `weak`, or a macro such as `ET_WEAK`."""
         return any(token.strip("_").lower().split("_")[-1] == "weak" for token in self.head)
 
 
 def _is_a_parameter(words: tuple[str, ...]) -> bool:
-    """Whether the words cannot be an expression, as `int` and `const A& a` cannot."""
+    """Whether the words can only declare a parameter, like `int` or `const A& a`."""
     return (
         not words
         or words[0] in BUILT_IN_TYPES

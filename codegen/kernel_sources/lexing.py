@@ -1,4 +1,4 @@
-"""Splits C++ into tokens, and takes out its directives."""
+"""Splits C++ into tokens, and collects its preprocessor directives."""
 
 from __future__ import annotations
 
@@ -17,26 +17,26 @@ _TOKEN = re.compile(
 
 
 class Token(str):
-    """A token, which knows its line."""
+    """The text of a token, with its line number."""
 
     __slots__ = ("line",)
     line: int
 
 
 class CppMacro(NamedTuple):
-    parameters: tuple[str, ...] | None  # None if it takes no parentheses.
+    parameters: tuple[str, ...] | None  # None for an object-like macro.
     body: tuple[Token, ...]
 
 
 class LexedFile(NamedTuple):
-    """Which branch of an `#if` counts is not known here, so `tokens` has all that can be read."""
+    """A file's tokens and directives. `#if` is not evaluated, so `tokens` has all its branches."""
 
     tokens: list[Token]
     includes: list[str]
     macros: dict[str, CppMacro]
     macro_words: dict[str, list[Token]]  # The bodies of all definitions of each macro.
-    conditional_lines: set[int]
-    unparsed: list[Token]  # Of the `#if` branches that cannot be read after the first.
+    conditional_lines: set[int]  # The lines inside any `#if`.
+    unparsed: list[Token]  # The tokens of the `#else` and `#elif` branches that `tokens` omits.
     weak_names: set[str]  # From `#pragma weak`.
 
 
@@ -51,18 +51,19 @@ def is_name(token: str) -> bool:
 
 
 class _Conditional:
-    """An open `#if`."""
+    """An `#if` whose `#endif` has not been reached yet."""
 
     def __init__(self, start: int, condition: list[Token]) -> None:
-        self.start = start  # Of the present branch, among the tokens.
-        self.is_dead = self.is_never_compiled = condition == ["0"]
-        self.is_settled = condition == ["1"]  # Then all later branches are dead.
+        self.start = start  # The index of the current branch's first token.
+        self.is_never_compiled = condition == ["0"]
+        self.is_skipped = self.is_never_compiled  # Whether the current branch is left out.
+        self.skips_the_rest = condition == ["1"]  # Whether all later branches are left out.
 
     def next_branch(self, tokens: list[Token]) -> None:
-        # Branches that each open the same brace must not all count.
+        # If a branch leaves a bracket open, the next would open it again, so skip the others.
         branch: list[str] = [*tokens[self.start :]]
         is_balanced = all(branch.count(a) == branch.count(b) for a, b in (("{", "}"), ("(", ")")))
-        self.is_settled = self.is_dead = self.is_settled or not is_balanced
+        self.skips_the_rest = self.is_skipped = self.skips_the_rest or not is_balanced
         self.is_never_compiled = False
         self.start = len(tokens)
 
@@ -99,7 +100,7 @@ class _Lexer:
 
     @property
     def _is_live(self) -> bool:
-        return not any(conditional.is_dead for conditional in self._open)
+        return not any(conditional.is_skipped for conditional in self._open)
 
     def _directive(self, tokens: list[Token], matches: list[re.Match[str]]) -> None:
         file, word, rest = self._file, tokens[0] if tokens else "", tokens[1:]
@@ -112,14 +113,14 @@ class _Lexer:
         elif not (rest and self._is_live):
             return
         elif word == "include":
-            spelled = self._text[matches[1].start() : matches[-1].end()]
-            file.includes.append(spelled[1:-1])
+            written = self._text[matches[1].start() : matches[-1].end()]
+            file.includes.append(written[1:-1])
         elif word == "define":
             has_parameters = rest[1:2] == ["("] and matches[1].end() == matches[2].start()
             end = rest.index(Token(")")) + 1 if has_parameters and ")" in rest else 1
             names = tuple(name for name in rest[2 : end - 1] if name != ",")
             macro = CppMacro(names if end > 1 else None, tuple(rest[end:]))
-            # Of several definitions, the longest is the one that does most.
+            # Keep the longest of several definitions: the others are often empty fallbacks.
             file.macros[rest[0]] = max(file.macros.get(rest[0], macro), macro, key=_length)
             file.macro_words.setdefault(rest[0], []).extend(rest[end:])
         elif word == "pragma" and rest[0] == "weak":

@@ -1,4 +1,4 @@
-"""Finds uses of a name that no declaration at namespace scope explains."""
+"""Finds references to other files' definitions that have no declaration at namespace scope."""
 
 from __future__ import annotations
 
@@ -16,12 +16,12 @@ _BEFORE_AN_EXPRESSION = ("return", "else", "do", "case", "throw", "new", "delete
 
 
 class Mentions(NamedTuple):
-    declared_in_a_body: list[CppDefinition]  # By `extern`, `friend` or a prototype.
-    undeclared: list[CppDefinition]  # Called, and declared by no file that can be read here.
+    declared_in_a_body: list[CppDefinition]  # Declared in a function or class, as by `extern`.
+    undeclared: list[CppDefinition]  # Called, but declared in no file that was scanned.
 
 
 def other_mentions(source: CppFile, uses: Uses, finder: DefinitionFinder) -> Mentions:
-    """Returns the definitions in other files that a source may refer to in those two ways."""
+    """Returns the other files' definitions that a source declares locally, or calls undeclared."""
     own, mentions = set(source.with_headers), Mentions([], [])
     scopes = {part for entity, _ in uses.entities for part in entity.path[:-1]} | uses.tokens
     places: dict[str, list[tuple[Entity, int]]] = {}
@@ -34,7 +34,9 @@ def other_mentions(source: CppFile, uses: Uses, finder: DefinitionFinder) -> Men
         is_known = source.visible(name) or name in source.macros
         is_local = any(_follows_a_type(e.tokens, index) or name in e.head for e, index in found)
         calls = [] if is_known or is_local else list(_calls(found))
-        for definition in finder.named(name) if declaring or calls else ():
+        if not (declaring or calls):
+            continue
+        for definition in finder.named(name):
             entity, scope = definition.entity, definition.entity.path[:-1]
             if definition.file in own or entity.kind is not EntityKind.EXTERNAL:
                 continue
@@ -59,7 +61,7 @@ def _follows_a_type(tokens: Sequence[str], index: int) -> bool:
 
 
 def _declares(entity: Entity, index: int) -> bool:
-    """Whether the name stands in a statement such as `extern int a` or `double f(int);`."""
+    """Whether the token at `index` is declared by a statement like `extern int a` or `A f();`."""
     tokens, start = entity.tokens, index
     while start > 0 and tokens[start - 1] not in ("{", "}", ";"):
         start -= 1
@@ -77,7 +79,7 @@ def _declares(entity: Entity, index: int) -> bool:
 
 
 def _calls(places: list[tuple[Entity, int]]) -> Iterator[tuple[str, int]]:
-    """Yields each call of a free function: its last qualifier or "", and how many arguments."""
+    """Yields the last qualifier (or "") and the argument count of each call of a free function."""
     for entity, index in places:
         tokens = entity.tokens
         if tokens[index + 1 : index + 2] == ("(",) and tokens[index - 1] not in (".", "->"):

@@ -1,4 +1,4 @@
-"""From the selected kernels to the files that the program needs."""
+"""Follows the selected kernels to every source file that they need."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from codegen.diagnostics import MOST_LISTED, Note, Position, Report, Severity, counted, quoted
-from codegen.kernel_sources.definitions import CppDefinition, DefinitionFinder, twins_among
+from codegen.kernel_sources.definitions import CppDefinition, duplicates_among
 from codegen.kernel_sources.entities import Entity, EntityKind
+from codegen.kernel_sources.index import SourceIndex
 from codegen.kernel_sources.mentions import other_mentions
 from codegen.kernel_sources.startup import is_another_program, startup_code
-from codegen.kernel_sources.tree import CppFile, SourceTree
+from codegen.kernel_sources.tree import CppFile
 from codegen.kernel_sources.uses import Uses, uses_of
 from codegen.model.schema import OperatorName
 
@@ -19,50 +20,51 @@ _LEAVE_OUT = "leave it out with --exclude-sources"
 
 
 class WantedKernel(NamedTuple):
+    """A kernel that generated code calls, and whose source must be found."""
+
     operator: OperatorName
     path: str  # The qualified C++ name.
     parameter_types: Sequence[str]
     position: Position
 
 
-class Search:
-    """Reports with `severity` what has no source, or several. The user compiles `listed`."""
+class DependencySearch:
+    """Finds kernels and their helpers. Reports missing or duplicate definitions with `severity`."""
 
-    def __init__(
-        self, tree: SourceTree, listed: Sequence[CppFile], report: Report, severity: Severity
-    ) -> None:
-        self.finder = DefinitionFinder(dict.fromkeys([*tree.sources, *listed]), tree.c_files)
-        self._tree, self._listed = tree, set(listed)
+    def __init__(self, index: SourceIndex, report: Report, severity: Severity) -> None:
+        self.finder, self._tree = index.finder, index.tree
+        self._listed = set(index.listed)  # The user compiles these.
         self._report, self._severity = report, severity
-        self._searched = f"searched {', '.join(tree.folders)}"
+        self._searched = f"searched {', '.join(index.tree.folders)}"
         self._uses: dict[CppFile, Uses] = {}
         self._helpers: dict[CppFile, list[CppFile]] = {}
         self._definitions: dict[tuple[Entity, CppFile], list[CppDefinition]] = {}
-        self._kernels: dict[str, list[CppDefinition]] = {}
-        self._undeclared: dict[CppDefinition, CppFile] = {}  # Each with a file that calls it.
+        self._kernels: dict[str, list[CppDefinition]] = {}  # By each name that can call them.
+        # Functions that may be called without a visible declaration, each with a calling file.
+        self._undeclared: dict[CppDefinition, CppFile] = {}
 
     def uses(self, source: CppFile) -> Uses:
         if source not in self._uses:
             self._uses[source] = uses_of(source)
         return self._uses[source]
 
-    def kernel(self, kernel: WantedKernel) -> list[CppDefinition]:
+    def find_kernel(self, kernel: WantedKernel) -> list[CppDefinition]:
         path = tuple(kernel.path.split("::"))
-        found = self.finder.of_kernel(path, kernel.parameter_types)
+        found = self.finder.of_linked_call(path, kernel.parameter_types)
         what = f"{quoted(kernel.path)}, the kernel of {quoted(kernel.operator.qualified)}"
         if not found:
             misses = [_near_miss(each, kernel) for each in self.finder.named(path[-1])]
             notes = [*filter(None, misses)][:MOST_LISTED]
             message = f"no source defines {what}"
             self._report.add(self._severity, message, kernel.position, *notes, self._searched)
-        found = self._without_twins(found, kernel.position, what)
+        found = self._without_duplicates(found, kernel.position, what)
         # NativeFunctions.h and Functions.h let other kernels call it under these names.
         for name in (path[-1], f"{kernel.operator.name}_outf", kernel.operator.name):
             self._kernels.setdefault(name, []).extend(found)
         return found
 
     def with_helpers(self, files: Iterable[CppFile]) -> list[CppFile]:
-        """Returns the files, then those that they need at any depth."""
+        """Returns `files`, followed by all the sources that they need, directly or not."""
         needed = list(dict.fromkeys(files))
         seen = set(needed)
         for file in needed:
@@ -75,15 +77,15 @@ class Search:
         return needed
 
     def startup_files(self, needed: Collection[CppFile]) -> list[CppFile]:
-        """Returns the other files whose initialisers may matter, and says which they are."""
+        """Returns and reports the further sources whose static initialisers may affect a kernel."""
         files = []
         for file in self._tree.sources:
             if file in needed or file in self._listed:
                 continue
-            if (starter := startup_code(file, needed)) is None:
+            if (code := startup_code(file, needed)) is None:
                 continue
-            place = Position(starter.file.path, starter.entity.line)
-            if starter.is_needed:
+            place = Position(code.file.path, code.entity.line)
+            if code.is_needed:
                 files.append(file)
                 message = "this may affect a kernel without being called, so its source is compiled"
                 hint = f"if you compile it yourself, name it under --sources; or {_LEAVE_OUT}"
@@ -95,7 +97,10 @@ class Search:
         return files
 
     def report_undeclared(self, needed: Collection[CppFile]) -> None:
-        """Reports the files that define either a needed helper or a stand-in for a library's."""
+        """Reports each uncompiled function that a kernel may call through an unseen header.
+
+        It may be the real helper, or a stub for a library's function, so the user must decide.
+        """
         for definition, caller in self._undeclared.items():
             if definition.file not in needed and definition.file not in self._listed:
                 name = quoted("::".join(definition.entity.path))
@@ -108,6 +113,7 @@ class Search:
                 )
 
     def _report_stubs(self, used: Iterable[CppDefinition]) -> None:
+        """Reports each helper that is defined beside tests or `main`, as it may be a stub."""
         for definition in used:
             if definition.file not in self._listed and is_another_program(definition.file):
                 name = quoted("::".join(definition.entity.path))
@@ -115,23 +121,24 @@ class Search:
                 self._report.add(self._severity, message, definition.position, _LEAVE_OUT)
 
     def _used_by(self, source: CppFile) -> Iterator[CppDefinition]:
+        """Yields the definitions that the source's object file may need at link time."""
         uses, own = self.uses(source), set(source.with_headers)
         for entity, file in uses.entities:
             if entity.kind is EntityKind.EXTERNAL and not CppDefinition(file, entity).is_weak:
                 continue
             found = self._definitions_of(entity, file)
-            # What the file defines itself is certainly what it means.
-            mine = [each for each in found if each.file in own and each.is_final]
-            twins = [group for group in twins_among(found) if not set(mine).isdisjoint(group)]
-            found = [each for each in found if not any(each in group for group in twins)]
-            yield from self._without_twins(found, Position(file.path, entity.line))
+            # If the source has its own definition, duplicates in other files are not needed.
+            mine = [each for each in found if each.file in own and each.is_exclusive]
+            groups = [group for group in duplicates_among(found) if not set(mine).isdisjoint(group)]
+            found = [each for each in found if not any(each in group for group in groups)]
+            yield from self._without_duplicates(found, Position(file.path, entity.line))
         includes = {os.path.basename(name) for file in own for name in file.lexed.includes}
         if not includes.isdisjoint(("Functions.h", "NativeFunctions.h")):
             yield from (d for name in sorted(uses.tokens) for d in self._kernels.get(name, ()))
         mentions = other_mentions(source, uses, self.finder)
         for definition in mentions.undeclared:
             self._undeclared.setdefault(definition, source)
-        yield from self._without_twins(mentions.declared_in_a_body, Position(source.path))
+        yield from self._without_duplicates(mentions.declared_in_a_body, Position(source.path))
 
     def _definitions_of(self, entity: Entity, file: CppFile) -> list[CppDefinition]:
         if (entity, file) not in self._definitions:
@@ -146,18 +153,21 @@ class Search:
             self._definitions[entity, file] = found
         return self._definitions[entity, file]
 
-    def _without_twins(
+    def _without_duplicates(
         self, found: list[CppDefinition], place: Position, what: str = ""
     ) -> list[CppDefinition]:
-        """Reports what several files define. If that is only a warning, the first one stays."""
-        for first, *others in twins_among(found):
+        """Reports each symbol that several files define, and keeps only its first definition."""
+        for first, *others in duplicates_among(found):
             name = what or quoted("::".join(first.entity.path))
             self._report.add(
                 self._severity,
                 f"{len(others) + 1} sources define {name}",
                 place,
-                Note("this one comes first", first.position),
-                *(Note("this is another", other.position) for other in others[:MOST_LISTED]),
+                Note("the first definition is here", first.position),
+                *(
+                    Note("another definition is here", other.position)
+                    for other in others[:MOST_LISTED]
+                ),
                 f"{self._searched}; keep one, and leave the others out with --exclude-sources",
             )
             found = [each for each in found if each.file not in {other.file for other in others}]
@@ -165,6 +175,7 @@ class Search:
 
 
 def _near_miss(definition: CppDefinition, kernel: WantedKernel) -> Note | None:
+    """Returns a note on why a function with the kernel's unqualified name is not the kernel."""
     entity, wanted = definition.entity, len(kernel.parameter_types)
     path = "::".join(entity.path)
     if entity.parameters is None or entity.kind is EntityKind.DECLARATION:

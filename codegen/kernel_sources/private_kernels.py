@@ -1,6 +1,8 @@
-"""Decides which file an entry means, where several have a private function of one name.
+"""Checks that a dispatch row means just one function, when sources define its name privately.
 
-An entry says it as `cpu/pick.cpp::shop::pick_kernel`. The name of a folder is no evidence.
+A private function is static, inline or in an unnamed namespace, so several sources may define the
+same name. The row must then name the file, as in `CPU: cpu/pick.cpp::shop::pick_kernel`. The file
+is never guessed from the dispatch key and a folder's name.
 """
 
 from __future__ import annotations
@@ -9,11 +11,10 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from codegen.diagnostics import Note, Position, Report, listed, quoted
+from codegen.kernel_sources.definitions import Definers
 from codegen.kernel_sources.entities import Entity, EntityKind
 from codegen.kernel_sources.tree import CppFile
 from codegen.model.function import Dispatch
-
-Definers = dict[CppFile, Entity]  # Each source with its definition, which may be in a header.
 
 
 def files_ending_in(end: str, sources: Sequence[CppFile]) -> list[CppFile]:
@@ -22,7 +23,7 @@ def files_ending_in(end: str, sources: Sequence[CppFile]) -> list[CppFile]:
 
 
 def are_interchangeable(definers: Definers) -> bool:
-    """Whether the sources compile to the same private function: all that they read is equal."""
+    """Whether the function is private, and all sources have the same text and headers."""
     contents = {(f.text, PurePath(f.path).suffix, tuple(f.with_headers[1:])) for f in definers}
     return len(contents) == 1 and all(map(_is_private, definers.values()))
 
@@ -30,7 +31,7 @@ def are_interchangeable(definers: Definers) -> bool:
 def check_is_unambiguous(
     row: Dispatch, definers: Definers, sources: Sequence[CppFile], report: Report
 ) -> None:
-    """For a row that names no file."""
+    """Reports a row that names no file, though several sources define different such kernels."""
     if len(definers) < 2 or are_interchangeable(definers):
         return
     first, *others = entities = definers.values()
@@ -49,9 +50,13 @@ def check_is_unambiguous(
 
 
 def check_named_file(
-    row: Dispatch, definers: Definers, sources: Sequence[CppFile], is_linked: bool, report: Report
+    row: Dispatch,
+    definers: Definers,
+    sources: Sequence[CppFile],
+    is_called_from_outside: bool,
+    report: Report,
 ) -> None:
-    """With `is_linked`, generated code may call the kernel from outside its file."""
+    """Reports a row whose file is unknown, lacks the kernel, or hides it from generated code."""
     found, kernel = files_ending_in(row.file, sources), quoted(row.kernel)
     if len(found) != 1:
         names = listed(_shortest_name(file, sources) for file in found or definers or sources)
@@ -61,9 +66,12 @@ def check_named_file(
         names = listed(_shortest_name(file, sources) for file in definers)
         message = f"{quoted(row.file)} does not define {kernel} with the schema's parameters"
         report.error(message, row.position, names and f"it is defined in {names}")
-    elif is_linked and _is_private(definers[found[0]]):
+    elif is_called_from_outside and _is_private(definers[found[0]]):
         message = f"{kernel} is private to {quoted(row.file)}, but is called from another file"
-        why = "a private kernel needs load or setup_arguments, and without stable=True no 'autogen'"
+        why = (
+            "only load and setup_arguments can call a private kernel, "
+            "and with 'autogen' only if stable=True"
+        )
         report.error(message, row.position, why, "give it external linkage and a name of its own")
 
 
@@ -72,6 +80,7 @@ def _is_private(entity: Entity) -> bool:
 
 
 def _shortest_name(file: CppFile, sources: Sequence[CppFile]) -> str:
+    """Returns the shortest suffix of the file's path that no other source has."""
     parts = PurePath(file.path).parts
     ends = (PurePath(*parts[-count:]).as_posix() for count in range(1, len(parts) + 1))
     return next((end for end in ends if len(files_ending_in(end, sources)) == 1), file.path)

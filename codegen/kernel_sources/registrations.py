@@ -14,23 +14,24 @@ from codegen.model.schema import OperatorName
 REGISTERING_MACRO = "EXECUTORCH_LIBRARY"
 REGISTERING_FUNCTIONS = {"register_kernel", "register_kernels"}
 _OPERATOR = re.compile(r"\w+::\w+(\.\w+)?")
-_KNOWN_MACROS = (REGISTERING_MACRO, "ET_", "C10_")  # Only the first registers.
+_KNOWN_MACROS = (REGISTERING_MACRO, "ET_", "C10_")  # Of these, only the first registers kernels.
 
 
 def registrations_in(source: CppFile, uses: Uses) -> Registrations:
+    """Counts the uses of EXECUTORCH_LIBRARY, and notes any other code that may register."""
     macros = [entity for entity, _ in uses.entities if entity.kind is EntityKind.UNKNOWN_MACRO]
     counted = [entity for entity in macros if entity.tokens[0] == REGISTERING_MACRO]
-    unread = [e for e in macros if not e.tokens[0].startswith(_KNOWN_MACROS)]
+    unknown = [e for e in macros if not e.tokens[0].startswith(_KNOWN_MACROS)]
     calling = [e for e, _ in uses.entities if not REGISTERING_FUNCTIONS.isdisjoint(e.tokens)]
     in_a_body = [e for e, _ in uses.entities if REGISTERING_MACRO in e.tokens[1:]]
     names = {*map(_name_in, counted)}
     for entity in counted:  # A macro or a constant may stand for the name.
         if not entity.tokens[4:5] or not entity.tokens[4].startswith('"'):
             names.update(f"{entity.name}::{literal}" for literal in uses.literals)
-    if unread or in_a_body or not REGISTERING_FUNCTIONS.isdisjoint(uses.tokens):
+    if unknown or in_a_body or not REGISTERING_FUNCTIONS.isdisjoint(uses.tokens):
         names.update(uses.literals)
-        names.update(map(_name_in, unread))
-        lines = [entity.line for entity in (*calling, *unread) if entity in source.entities]
+        names.update(map(_name_in, unknown))
+        lines = [entity.line for entity in (*calling, *unknown) if entity in source.entities]
         uncounted = Position(source.path, min(lines, default=0))
     else:
         uncounted = None

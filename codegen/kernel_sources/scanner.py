@@ -1,4 +1,4 @@
-"""Finds what a C++ file declares and defines at namespace scope. Bodies stay bags of tokens."""
+"""Finds what a C++ file declares and defines at namespace scope. It does not parse bodies."""
 
 from __future__ import annotations
 
@@ -8,17 +8,18 @@ from codegen.kernel_sources.entities import Entity, EntityKind
 from codegen.kernel_sources.lexing import CppMacro, Token, is_name
 from codegen.kernel_sources.tokens import expanded, group_end, split_at_commas
 
-_MOST_EXPANSIONS = 10_000  # Macros may refer to each other.
-_LONGEST_EXPANSION = 100_000
+_MAX_EXPANSIONS = 10_000  # Stops macros that expand to each other for ever.
+_MAX_EXPANSION_LENGTH = 100_000  # In tokens.
 _CLASS_KEYS = {"struct", "class", "union", "enum"}
 _ALIASING = {"using", "typedef", "namespace"}
 _PRAGMAS = ("_Pragma", "__pragma")
+# These take parentheses, but are never the name of a function.
 _NOT_NAMES = {
     *("__attribute__", "__declspec", "alignas", "decltype", "noexcept", "throw", "requires"),
     *("static_assert", *_PRAGMAS, "asm", "__asm__"),
 }
 _STARTS_AN_EXPRESSION = {"&", "-", "[", "{", "(", "new", "nullptr", "true", "false", "sizeof"}
-_C_LINKAGE = ("",)  # As a scope.
+_C_LINKAGE = ("",)  # The scope that `extern "C" {` opens.
 _NOT_EXTERNAL = {"static", "inline", "constexpr", "consteval"}
 
 
@@ -39,7 +40,8 @@ class _Scanner:
             token = self._tokens[self._at]
             if token in ("}", ";"):
                 self._at += 1
-                del self._scopes[len(self._scopes) - (token == "}") :]
+                if token == "}" and self._scopes:
+                    self._scopes.pop()
             elif token in _PRAGMAS and self._tokens[self._at + 1 : self._at + 2] == ["("]:
                 self._at = group_end(self._tokens, self._at + 1)
             elif not (self._expand(self._at) or self._open_scope() or self._unknown_macro()):
@@ -56,7 +58,7 @@ class _Scanner:
         if None in self._scopes and kind in (EntityKind.EXTERNAL, EntityKind.DECLARATION):
             kind = EntityKind.INTERNAL
         scope = [name for names in self._scopes for name in names or () if name]
-        # `void a::b::f()` may stand in namespace `a`, and start with `::`.
+        # `void a::b::f()` may be written inside namespace `a`, which must not count twice.
         overlap = next((i for i, name in enumerate(scope) if names[1:] and name == names[0]), None)
         split = None
         if parameters is not None:
@@ -65,14 +67,14 @@ class _Scanner:
         path = (*scope[:overlap], *names)
         is_linked = kind in (EntityKind.EXTERNAL, EntityKind.DECLARATION)
         if is_linked and (_C_LINKAGE in self._scopes or '"C"' in tokens[:2]):
-            path = path[-1:]  # Its namespaces do not count.
+            path = path[-1:]  # A C symbol has no namespace.
         self._found.append(Entity(kind, path, split, tuple(tokens), tokens[0].line))
 
     def _expand(self, at: int) -> bool:
-        """Replaces the use of a known macro by its body."""
+        """Expands the token at `at` if it calls a known macro, and returns whether it did."""
         tokens, end = self._tokens, at + 1
         macro = self._macros.get(tokens[at])
-        if macro is None or tokens[at] in macro.body or self._expansions > _MOST_EXPANSIONS:
+        if macro is None or tokens[at] in macro.body or self._expansions > _MAX_EXPANSIONS:
             return False
         if macro.parameters is not None:
             if tokens[end : end + 1] != ["("]:
@@ -80,22 +82,25 @@ class _Scanner:
             end = group_end(tokens, end)
         arguments = split_at_commas(tokens[at + 2 : end - 1], has_templates=False)
         body = expanded(macro, arguments, tokens[at].line, self._macros)
-        self._expansions += 1 + len(body) * _MOST_EXPANSIONS // (10 * _LONGEST_EXPANSION)
-        tokens[at:end] = body[:_LONGEST_EXPANSION]
+        self._expansions += 1 + len(body) * _MAX_EXPANSIONS // (10 * _MAX_EXPANSION_LENGTH)
+        tokens[at:end] = body[:_MAX_EXPANSION_LENGTH]
         return True
 
     def _open_scope(self) -> bool:
+        """Enters a namespace or `extern` block if one starts here, and returns whether it did."""
         tokens, at = self._tokens, self._at
         if tokens[at] == "extern" and tokens[at + 2 : at + 3] == ["{"]:
             self._scopes.append(_C_LINKAGE if tokens[at + 1] == '"C"' else ())
             self._at += 3
             return True
         is_inline = tokens[at] == "inline"
-        if tokens[at + is_inline : at + is_inline + 1] != ["namespace"]:
+        keyword = at + 1 if is_inline else at
+        if tokens[keyword : keyword + 1] != ["namespace"]:
             return False
-        start = end = at + is_inline + 1
+        start = end = keyword + 1
         while end < len(tokens) and tokens[end] not in ("{", "=", ";"):
-            end += not self._expand(end)
+            if not self._expand(end):
+                end += 1
         if tokens[end : end + 1] != ["{"]:
             return False
         names = tuple(filter(is_name, tokens[start:end]))
@@ -104,7 +109,7 @@ class _Scanner:
         return True
 
     def _unknown_macro(self) -> bool:
-        """Takes `NAME(...)`, which has no return type, and the body that may follow it."""
+        """Reads `NAME(...)` and any body after it, if that starts here. Returns whether it did."""
         tokens, at = self._tokens, self._at
         if not (tokens[at].isupper() and tokens[at + 1 : at + 2] == ["("]):
             return False
@@ -116,24 +121,24 @@ class _Scanner:
         return True
 
     def _statement(self) -> None:
-        """Takes one declaration or definition."""
+        """Reads one declaration or definition."""
         tokens, start = self._tokens, self._at
-        head: list[Token] = []  # What stands outside brackets, up to the name.
+        head: list[Token] = []  # The tokens outside brackets, up to and including the name.
         parameters: list[Token] | None = None
         at, angles = start, 0
-        is_closed = has_body = has_initialisers = is_assigned = is_function = False
+        is_past_name = has_body = has_initialisers = is_assigned = is_function = False
         while at < len(tokens) and tokens[at] not in (";", "}"):
-            if not is_closed and self._expand(at):
+            if not is_past_name and self._expand(at):
                 continue
             token, previous = tokens[at], tokens[at - 1] if at > start else ""
             end = group_end(tokens, at) if token in ("(", "[", "{") else at + 1
             if token == "{" and not angles:
-                has_body = is_closed = True
+                has_body = is_past_name = True
                 is_member = has_initialisers and (is_name(previous) or previous == ">")
                 if parameters is not None and not is_assigned and not is_member:
                     at, is_function = end, True
                     break
-            elif is_closed:
+            elif is_past_name:
                 has_initialisers |= token == ":"
                 is_assigned |= token == "="
             elif token == "operator":
@@ -144,15 +149,15 @@ class _Scanner:
                 angles = max(0, angles + (1 if token == "<" else -1))
             elif token == "(" and not angles and head and previous not in _NOT_NAMES:
                 if tokens[at + 1 : at + 2] == ["*"] and tokens[at + 3 : at + 4] == ["("]:
-                    head.append(tokens[at + 2])  # A function that returns a pointer to one.
+                    head.append(tokens[at + 2])  # A function that returns a function pointer.
                     parameters = tokens[at + 4 : group_end(tokens, at + 3) - 1]
                 elif tokens[at + 1 : at + 2] == ["*"]:  # A pointer to a function.
                     head += filter(is_name, tokens[at:end])
                 else:
                     parameters = tokens[at + 1 : end - 1]
-                is_closed = True
+                is_past_name = True
             elif token in ("=", ":", ",") and not angles:
-                is_closed, is_assigned = True, token == "="
+                is_past_name, is_assigned = True, token == "="
             elif not angles and token not in _NOT_NAMES and token not in ("(", "["):
                 head.append(token)
             at = end
@@ -206,16 +211,15 @@ class _Scanner:
         tokens: list[Token],
         is_defined: bool,
     ) -> None:
+        """Decides the kind and qualified name of a declarator, and adds it as an entity."""
         words: list[str] = [token for token in head if token not in ("final", "~")]
         names = words[-1:]
-        while words[-2 * len(names) : -2 * len(names) + 1] == ["::"] and len(words) > 2 * len(
-            names
-        ):
-            qualifier = words[-2 * len(names) - 1]
-            if not is_name(qualifier):
-                break
-            names.insert(0, qualifier)
+        before = words[:-1]
+        while len(before) > 1 and before[-1] == "::" and is_name(before[-2]):
+            names.insert(0, before[-2])
+            del before[-2:]
         is_template = tokens[0] == "template" and tokens[1:3] != ["<", ">"]
+        is_extern = tokens[0] == "extern"
         if words[:2] == ["using", "namespace"]:
             self._add(EntityKind.USING_DIRECTIVE, [""], tokens)
         elif not _ALIASING.isdisjoint(words):
@@ -224,9 +228,9 @@ class _Scanner:
             self._add(EntityKind.ALIAS, [name], tokens)
         elif len(words) < 2 or not is_name(names[-1]):
             self._add(EntityKind.OTHER, [""], tokens)
-        elif "template" in tokens[:2] and "<" not in tokens[1 : 2 + (tokens[0] == "extern")]:
-            # An explicit instantiation, or the promise of one.
-            kind = EntityKind.DECLARATION if tokens[0] == "extern" else EntityKind.EXTERNAL
+        elif "template" in tokens[:2] and "<" not in tokens[1 : 3 if is_extern else 2]:
+            # An explicit instantiation, or its `extern` declaration.
+            kind = EntityKind.DECLARATION if is_extern else EntityKind.EXTERNAL
             self._add(kind, names, tokens, parameters)
         elif parameters is None and _is_class(words, names):
             self._add(EntityKind.TYPE if is_defined else EntityKind.OTHER, names, tokens)
@@ -241,7 +245,7 @@ class _Scanner:
 
 
 def _are_values(parameters: list[Token]) -> bool:
-    """Whether what stands in parentheses can only be a constructor's arguments."""
+    """Whether the tokens in parentheses must be a constructor's arguments, and not parameters."""
     return any(
         part[0][0].isdigit()
         or part[0][-1] in "\"'"
@@ -252,7 +256,7 @@ def _are_values(parameters: list[Token]) -> bool:
 
 
 def _has_initialiser(declarator: list[Token]) -> bool:
-    """Whether `=` or a brace stands outside all brackets, template arguments included."""
+    """Whether there is a `=` or `{` outside all brackets and template arguments."""
     at = angles = 0
     while at < len(declarator):
         token = declarator[at]
@@ -264,7 +268,7 @@ def _has_initialiser(declarator: list[Token]) -> bool:
 
 
 def _is_class(words: list[str], names: list[str]) -> bool:
-    """Tells `struct API A {}` from `struct A variable`."""
+    """Whether the words declare a class, like `struct API A` and unlike `struct A variable`."""
     between = words[: 1 - 2 * len(names)]
     while between and between[-1].isupper():
         between.pop()

@@ -1,4 +1,4 @@
-"""Sums up the needed source files for the targets, and puts them into translation units."""
+"""Selects the source files that a build compiles, and groups them into translation units."""
 
 from __future__ import annotations
 
@@ -9,33 +9,40 @@ from functools import cache
 from codegen.diagnostics import Report, counted
 from codegen.kernel_sources.context_flow import ContextFlow
 from codegen.kernel_sources.definitions import CppDefinition
+from codegen.kernel_sources.index import SourceIndex
 from codegen.kernel_sources.lexing import fingerprint
-from codegen.kernel_sources.needed import Search, WantedKernel
+from codegen.kernel_sources.needed import DependencySearch, WantedKernel
 from codegen.kernel_sources.registrations import registrations_in
 from codegen.kernel_sources.settings import SourceSettings
-from codegen.kernel_sources.tree import CppFile, SourceTree
+from codegen.kernel_sources.tree import CppFile
 from codegen.model.kernel_sources import CompiledFile, KernelSources, OperatorSources
 from codegen.model.schema import OperatorName
 
-_ALONE = "aten-codegen: compile alone"
-# A switch on dtypes, or a function that returns one.
+_ALONE = "aten-codegen: compile alone"  # A comment that keeps a source out of groups.
+# Matches a switch on dtypes, or a function that returns a dtype.
 _CHOOSES_DTYPES = re.compile(r"ET_(INTERNAL_)?SWITCH|\bScalarType\s+\w+\(")
 
 
 def select_sources(
-    kernels: Sequence[WantedKernel], settings: SourceSettings, report: Report
+    kernels: Sequence[WantedKernel],
+    settings: SourceSettings,
+    report: Report,
+    index: SourceIndex | None = None,
 ) -> KernelSources:
-    """Reports each kernel that has no source, or several."""
-    tree = SourceTree(settings.folders, report, settings.excluded)
+    """Returns the files that the kernels need. Reports a kernel with no source, or with several."""
+    index = index or SourceIndex(settings)
+    tree, listed = index.tree, index.listed
+    report.extend(index.folder_diagnostics)
     report.raise_if_failed()
-    listed = list(map(tree.file, settings.listed))
-    # Without folders, the kernels are the user's to link, and some may be among `--sources`.
-    search = Search(tree, listed, report if settings.folders else Report(), settings.severity)
+    # Without folders the user links the kernels, so a kernel that is not found is no fault.
+    search = DependencySearch(index, report if settings.folders else Report(), settings.severity)
     definitions: dict[OperatorName, list[CppDefinition]] = {}
     incomplete = set()
     for kernel in kernels:
-        definitions.setdefault(kernel.operator, []).extend(found := search.kernel(kernel))
-        incomplete.update([] if found else [kernel.operator])
+        found = search.find_kernel(kernel)
+        definitions.setdefault(kernel.operator, []).extend(found)
+        if not found:
+            incomplete.add(kernel.operator)
     needed = {n: search.with_helpers(d.file for d in found) for n, found in definitions.items()}
     users: dict[CppFile, set[OperatorName]] = {}
     for name, files in needed.items():
@@ -45,6 +52,7 @@ def select_sources(
     everything = [*users, *at_startup]
     search.report_undeclared(_with_headers(everything))
     included = {other for file in everything for other in file.with_headers[1:]}
+    # A source that another source includes must not be compiled a second time.
     outermost = set(everything) - included - set(listed)
     compiled = {
         file: CompiledFile(
@@ -53,10 +61,10 @@ def select_sources(
         for file in tree.sources
         if file in outermost
     }
-    facts = _Facts(search, compiled)
+    summariser = _Summariser(search, compiled)
     return KernelSources(
         of_operator={
-            name: facts.of(found, needed[name])
+            name: summariser.summary(found, needed[name])
             for name, found in definitions.items()
             if name not in incomplete
         },
@@ -70,14 +78,18 @@ def _with_headers(files: Sequence[CppFile]) -> set[CppFile]:
     return {other for file in files for other in file.with_headers}
 
 
-class _Facts:
-    def __init__(self, search: Search, compiled: Mapping[CppFile, CompiledFile]) -> None:
+class _Summariser:
+    """Collects what targets need to know about the code of an operator's kernels."""
+
+    def __init__(self, search: DependencySearch, compiled: Mapping[CppFile, CompiledFile]) -> None:
         self._search, self._compiled = search, compiled
         self._flow = ContextFlow(search.finder)
         self._fingerprint = cache(lambda file: fingerprint(file.text))
         self._chooses_dtypes = cache(lambda file: bool(_CHOOSES_DTYPES.search(file.text)))
 
-    def of(self, kernels: Sequence[CppDefinition], needed: Sequence[CppFile]) -> OperatorSources:
+    def summary(
+        self, kernels: Sequence[CppDefinition], needed: Sequence[CppFile]
+    ) -> OperatorSources:
         own = {kernel.file for kernel in kernels}
         uses = [self._search.uses(file) for file in needed]
         choosing = own.union(filter(self._chooses_dtypes, _with_headers(needed)))

@@ -1,4 +1,4 @@
-"""Where the user's C++ is, and how the output compiles it."""
+"""The options that say where the user's C++ is, and how the output compiles it."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from codegen.diagnostics import Severity
 
 class SourceSettings(NamedTuple):
     listed: Sequence[str] = ()  # --sources
-    includes_listed: bool = False  # Whether the output includes those, as it does for `load`.
+    includes_listed: bool = False  # Whether generated files #include `listed`, as under `load`.
     folders: Sequence[str] = ()  # --kernel-sources
     excluded: Sequence[str] = ()  # --exclude-sources
     group_size: int | None = None  # --group-sources
     unit_count: int | None = None  # --shards
-    severity: Severity = "error"  # Of a function that a kernel needs and no file defines.
+    severity: Severity = "error"  # For a needed function that has no definition, or several.

@@ -1,4 +1,4 @@
-"""Finds code that runs before `main`. Nothing calls it, and a kernel may still rely on it."""
+"""Finds code that runs before `main`. A kernel may rely on such code without calling it."""
 
 from __future__ import annotations
 
@@ -28,17 +28,19 @@ mt19937 mt19937_64 minstd_rand default_random_engine complex bitset deque list s
 _WITHOUT_EFFECTS = {*BUILT_IN_TYPES, *_HARMLESS.split()}
 
 
-class Starter(NamedTuple):
+class StartupCode(NamedTuple):
+    """A static initialiser, constructor function or macro call that may run before `main`."""
+
     entity: Entity
     file: CppFile  # The source, or one of its headers.
-    is_needed: bool  # Else it only goes to another library, for a value that its own file uses.
+    is_needed: bool  # Whether its source must be compiled. If not, the user only gets a warning.
 
 
-def startup_code(source: CppFile, compiled: Collection[CppFile]) -> Starter | None:
-    """Returns code that may change something outside its file, though nothing calls it.
+def startup_code(source: CppFile, compiled: Collection[CppFile]) -> StartupCode | None:
+    """Returns the source's startup code that may have effects outside the file, if it has any.
 
-    What registers kernels does not count, as they are not selected; nor does another program, or a
-    header among `compiled`, which has run already.
+    It ignores code that registers kernels, since those were not selected; files with `main` or
+    tests; and headers in `compiled`, whose initialisers run anyway.
     """
     if is_another_program(source):
         return None
@@ -48,32 +50,36 @@ def startup_code(source: CppFile, compiled: Collection[CppFile]) -> Starter | No
         if entity.tokens[0] == "template" and file in compiled
     ]
     candidates += [(e, f) for f in source.with_headers if f not in compiled for e in f.entities]
-    starters = {p: reached_from(p[0].tokens, source) for p in candidates if _runs_at_startup(p[0])}
+    initialisers = {
+        (entity, file): reached_from(entity.tokens, source)
+        for entity, file in candidates
+        if _runs_at_startup(entity)
+    }
     registering = {
         entity
-        for uses in starters.values()
+        for uses in initialisers.values()
         if not uses.tokens.isdisjoint(REGISTERING_FUNCTIONS)
         for entity, _ in uses.entities
     }
     found = []
-    for (entity, file), uses in starters.items():
+    for (entity, file), uses in initialisers.items():
         if entity not in registering and _reaches_other_files(entity, uses, source):
-            found.append(Starter(entity, file, True))
+            found.append(StartupCode(entity, file, True))
         elif entity not in registering and _calls_a_library(entity, uses, source):
-            found.append(Starter(entity, file, _is_unused(entity, source)))
+            found.append(StartupCode(entity, file, _is_unused(entity, source)))
     for entity in source.entities:
         if entity.path == ("operator",) and not {"new", "delete"}.isdisjoint(entity.head):
-            found.append(Starter(entity, source, True))
+            found.append(StartupCode(entity, source, True))
         elif entity.kind is EntityKind.UNKNOWN_MACRO and entity.tokens[0] != REGISTERING_MACRO:
             reached = reached_from(entity.tokens, source).entities
             is_needed = any(_is_shared_variable(*each, source) for each in reached)
             if is_needed or _MAY_START_SOMETHING.search(entity.tokens[0]):
-                found.append(Starter(entity, source, is_needed))
-    return max(found, key=lambda starter: starter.is_needed, default=None)
+                found.append(StartupCode(entity, source, is_needed))
+    return max(found, key=lambda code: code.is_needed, default=None)
 
 
 def is_another_program(source: CppFile) -> bool:
-    """Whether it has `main` or tests, and no `#if` around them."""
+    """Whether the source defines `main` or tests outside any `#if`."""
     return any(
         entity.path == ("main",)
         or (entity.kind is EntityKind.UNKNOWN_MACRO and _TEST_MACRO.fullmatch(entity.tokens[0]))
@@ -91,10 +97,9 @@ def _runs_at_startup(entity: Entity) -> bool:
 
 
 def _is_unused(entity: Entity, source: CppFile) -> bool:
-    """Whether nothing else in the file names it, so that it is there for its effect."""
-    return sum(token == entity.name for token in source.lexed.tokens) <= entity.tokens.count(
-        entity.name
-    )
+    """Whether nothing else in the file names the entity, so it exists only for its side effect."""
+    mentions = sum(token == entity.name for token in source.lexed.tokens)
+    return mentions <= entity.tokens.count(entity.name)
 
 
 def _specifiers(entity: Entity) -> tuple[str, ...]:
@@ -104,16 +109,16 @@ def _specifiers(entity: Entity) -> tuple[str, ...]:
 
 
 def _is_shared_variable(entity: Entity, file: CppFile, source: CppFile) -> bool:
-    """Whether it is a variable that other files can read, and this one can change."""
+    """Whether the entity is a variable that other files can read, and `source` can change."""
     is_declared = entity.kind is EntityKind.DECLARATION and entity.parameters is None
     is_shared = is_declared or (file is not source and entity.may_be_a_variable)
     specifiers = _specifiers(entity)
     return is_shared and (_CONSTANTS.isdisjoint(specifiers) or "*" in specifiers)
 
 
-def _reaches_other_files(starter: Entity, uses: Uses, source: CppFile) -> bool:
-    """Whether it uses their variables or code. Defining a variable for them does not count."""
-    others = [(entity, file) for entity, file in uses.entities if entity.path != starter.path]
+def _reaches_other_files(initialiser: Entity, uses: Uses, source: CppFile) -> bool:
+    """Whether the initialiser uses other files' variables or code, apart from what it defines."""
+    others = [(entity, file) for entity, file in uses.entities if entity.path != initialiser.path]
     for entity, file in others:
         is_code = entity.parameters is not None or (
             entity.kind is EntityKind.TYPE and "(" in entity.tokens
@@ -125,18 +130,19 @@ def _reaches_other_files(starter: Entity, uses: Uses, source: CppFile) -> bool:
             return True
         if entity.kind is EntityKind.TYPE and file is not source and "static" in entity.tokens:
             return True
-    bodies = [starter, *(entity for entity, file in others if file is source)]
+    bodies = [initialiser, *(entity for entity, file in others if file is source)]
     return any("extern" in entity.tokens[len(entity.head) :] for entity in bodies)
 
 
-def _calls_a_library(starter: Entity, uses: Uses, source: CppFile) -> bool:
-    own = [starter, *(entity for entity, file in uses.entities if file is source)]
+def _calls_a_library(initialiser: Entity, uses: Uses, source: CppFile) -> bool:
+    """Whether the initialiser calls something that no scanned file declares."""
+    own = [initialiser, *(entity for entity, file in uses.entities if file is source)]
     words = {word for entity in own for word in _words_that_may_run_code(entity)}
     return any(not source.visible(word) for word in words - _WITHOUT_EFFECTS)
 
 
 def _words_that_may_run_code(entity: Entity) -> Iterator[str]:
-    """Yields what is called, and the type of a variable, whose constructor runs."""
+    """Yields the names that the entity calls, and a variable's type, whose constructor runs."""
     yield from (word for word, after in pairwise(entity.tokens) if after == "(" and is_name(word))
     specifiers = _specifiers(entity) if entity.may_be_a_variable else ()
     if not {"*", "&"}.intersection(specifiers):

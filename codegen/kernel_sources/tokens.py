@@ -1,4 +1,4 @@
-"""Works on lists of C++ tokens: brackets, commas and macro expansion."""
+"""Matches brackets, splits at commas and expands macros in lists of C++ tokens."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ def group_end(tokens: Sequence[str], start: int) -> int:
 
 
 def split_at_commas(tokens: Sequence[Token], *, has_templates: bool) -> list[list[Token]]:
+    """Splits at the commas outside brackets. With `has_templates`, `<>` count as brackets."""
     parts: list[list[Token]] = [[]]
     index = angles = 0
     while index < len(tokens):
@@ -38,7 +39,7 @@ def split_at_commas(tokens: Sequence[Token], *, has_templates: bool) -> list[lis
 def expanded(
     macro: CppMacro, arguments: list[list[Token]], line: int, macros: Mapping[str, CppMacro]
 ) -> list[Token]:
-    """Returns a macro's body with the arguments put in and pasted, as if it stood on `line`."""
+    """Returns a macro's body with its arguments, `#` and `##` applied. Its tokens get `line`."""
     names = macro.parameters or ()
     values: dict[str, Sequence[str]] = dict.fromkeys(names, ())
     values.update(zip(names, arguments, strict=False))
@@ -61,6 +62,6 @@ def expanded(
 
 
 def _constant(word: str, macros: Mapping[str, CppMacro]) -> Sequence[str]:
-    """Returns what a macro without parameters stands for, or else the word itself."""
+    """Returns the body of an object-like macro, or else the word itself."""
     macro = macros.get(word)
     return macro.body if macro and macro.parameters is None else [word]

@@ -1,4 +1,4 @@
-"""What a source file uses once it is compiled: its own code, and what that reaches in headers."""
+"""Finds the code that a source compiles: its own, and the parts of headers that it refers to."""
 
 from __future__ import annotations
 
@@ -10,9 +10,11 @@ from codegen.kernel_sources.tree import CppFile
 
 
 class Uses(NamedTuple):
+    """The code that can be reached from some starting tokens."""
+
     tokens: set[str]
-    entities: list[tuple[Entity, CppFile]]  # Those that the tokens name, each with its file.
-    literals: frozenset[str]  # The strings among the tokens.
+    entities: list[tuple[Entity, CppFile]]  # The entities that are reached, each with its file.
+    literals: frozenset[str]  # The string literals among the tokens, without quotes.
 
 
 def uses_of(source: CppFile) -> Uses:
@@ -20,7 +22,7 @@ def uses_of(source: CppFile) -> Uses:
     files = source.with_headers
     emitted = [(entity, file) for file in files for entity in file.emitted]
     words = [
-        "operator",  # Its uses have no name.
+        "operator",  # An overloaded operator is called without being named.
         *(token for entity, _ in emitted for token in entity.tokens),
         *(token for file in files for token in file.lexed.unparsed),
     ]
@@ -29,7 +31,7 @@ def uses_of(source: CppFile) -> Uses:
 
 
 def reached_from(words: Iterable[str], source: CppFile) -> Uses:
-    """Follows names without their namespaces, so it may find too much, and not too little."""
+    """Returns all that `words` refer to. It ignores namespaces, so it may find too much."""
     reached: set[str] = set()
     pending: list[str] = []
     entities: list[tuple[Entity, CppFile]] = []
@@ -59,7 +61,7 @@ def reached_from(words: Iterable[str], source: CppFile) -> Uses:
 
 
 def _pasted(pieces: set[str], file: CppFile) -> list[str]:
-    """Returns the names of a file that `##` could make of some of the pieces."""
+    """Returns the names of the file's entities that `##` could paste together from `pieces`."""
     prefixes = file.name_prefixes
     starts = sorted(prefixes & pieces)
     seen = set(starts)

@@ -1,4 +1,4 @@
-"""The C++ files that hold a build's kernels."""
+"""The results of scanning the user's C++ for a build's kernels."""
 
 from __future__ import annotations
 
@@ -10,41 +10,46 @@ from codegen.model.schema import OperatorName
 
 
 class Registrations(NamedTuple):
-    """What a source file registers with ExecuTorch itself."""
+    """The kernels that a source file registers with ExecuTorch by itself."""
 
-    operators: frozenset[OperatorName]  # Those that it may register.
+    operators: frozenset[OperatorName]  # The operators that it may register.
+    # The number of its EXECUTORCH_LIBRARY calls.
     count: int  # type: ignore[assignment]
-    uncounted: Position | None  # Where it may register more than `count`.
+    uncounted: Position | None  # Other code that may register kernels, if there is any.
 
 
 class CompiledFile(NamedTuple):
-    """A file that the output includes."""
+    """A source of the user's that a generated file includes."""
 
     path: str
-    include_name: str
-    operators: frozenset[OperatorName]  # Those that need it.
-    runs_at_startup: bool  # Whether an initialiser needs it, whatever the operators do.
+    include_name: str  # The path to write in `#include`.
+    operators: frozenset[OperatorName]  # The operators whose kernels need the file.
+    runs_at_startup: bool  # Whether code that runs before `main` needs the file.
 
 
 class OperatorSources(NamedTuple):
-    """What the code of an operator's kernels shows."""
+    """Facts about the C++ of an operator's kernels."""
 
-    files: Sequence[str] = ()  # Those that define its kernels.
-    helpers: Sequence[str] = ()  # Those that these need.
-    literals: frozenset[str] = frozenset()  # The strings in all their code.
-    fingerprints: Mapping[str, str] = {}  # By path, of the files that choose its dtypes.
-    asks_for_temp: bool = False
-    calls_unknown_code: bool = False  # Whether such code is given the kernel's context.
+    files: Sequence[str] = ()  # The sources that define the kernels.
+    helpers: Sequence[str] = ()  # The other sources that the kernels need.
+    literals: frozenset[str] = frozenset()  # The string literals in all that code.
+    fingerprints: Mapping[str, str] = {}  # By path, a digest of each file that picks dtypes.
+    asks_for_temp: bool = False  # Whether the code mentions `allocate_temp`.
+    calls_unknown_code: bool = False  # Whether the context reaches code that was not scanned.
 
 
 class KernelSources(NamedTuple):
-    """Paths start with a folder as the user gave it, so they must not get into the output."""
+    """The sources of all kernels in a build.
 
-    of_operator: Mapping[OperatorName, OperatorSources] = {}  # If each kernel's source is found.
-    units: Sequence[Sequence[CompiledFile]] = ()  # What each translation unit includes.
-    registrations: Mapping[str, Registrations] = {}  # By path, also of the user's `--sources`.
-    in_python: frozenset[Position] = frozenset()  # The kernels that need no C++ source.
-    searched: Sequence[str] = ()  # The folders and files on whose content all this depends.
+    Paths start with a folder as the user gave it, so they must not appear in generated files.
+    """
+
+    # Only the operators whose kernels were all found.
+    of_operator: Mapping[OperatorName, OperatorSources] = {}
+    units: Sequence[Sequence[CompiledFile]] = ()  # The sources of each translation unit.
+    registrations: Mapping[str, Registrations] = {}  # By path, including `--sources`.
+    in_python: frozenset[Position] = frozenset()  # The positions of kernels written in Python.
+    searched: Sequence[str] = ()  # The folders and files that were read, for the depfile.
 
     @property
     def needed(self) -> list[str]:

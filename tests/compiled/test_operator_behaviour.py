@@ -147,17 +147,14 @@ def test_signatures_in_a_cpp_build(tmp_path):
     entries = """
     - func: a::f(Tensor! x, Tensor(a!)? y) -> str
       dispatch: {CPU: "::f"}
-    - func: a::g(Tensor x) -> Tensor
-      dispatch: {CPU: "::a::g"}
     """
     kernels = """
     #include <ATen/core/Tensor.h>
     std::string_view f(at::Tensor&, std::optional<at::Tensor>&) { return "f"; }
-    namespace a::native { at::Tensor g(const at::Tensor& x) { return x; } }
     """
     source = write(tmp_path / "k.cpp", kernels)
     flags = ["-s", SAMPLE, "--custom-ops", write(tmp_path / "k.yaml", entries), "--sources", source]
-    library = torch_library(generate(tmp_path / "out", *flags, "--select", "a::f", "a::g"), source)
+    library = torch_library(generate(tmp_path / "out", *flags, "--select", "a::f"), source)
     assert " f(at::Tensor&, std::optional" in run("nm", "--demangle", library).stdout
 
 

@@ -1,4 +1,4 @@
-"""Which files a selection needs. tests/compiled builds such output."""
+"""Which source files the selected kernels need. tests/compiled builds the resulting output."""
 # ruff: noqa: E501
 
 import json
@@ -118,7 +118,7 @@ def test_a_kernel_with_two_sources_is_reported(run_on):
     assert "k/a/f.cpp:2: note" in err and "k/b/f.cpp:2: note" in err and "searched k/a, k/b" in err
 
 
-def test_an_overload_in_another_file_and_a_folder_given_twice_are_no_second_source(run_on):
+def test_an_overload_in_another_file_and_a_folder_given_twice_are_no_duplicates(run_on):
     files = {"a/f.cpp": kernel("f"), "g.cpp": kernel("f").replace("const Tensor&", "const Scalar&")}
     assert needed(run_on, files, folders=["k", "k/a", "./k"]) == ["a/f.cpp"]
 
@@ -146,7 +146,7 @@ HELPERS = {
     "util/buffer.cpp": '#include "all.h"\nusing namespace my;\nint Buffer::size() const { return 1; }',
     "util/over1.cpp": '#include "all.h"\nnamespace my { int over(int a) { return 1; } }',
     "util/over2.cpp": '#include "all.h"\nnamespace my { int over(float a) { return 1; } }',
-    "namesake.cpp": "namespace other { int direct(int) { return 1; } }",
+    "same_name.cpp": "namespace other { int direct(int) { return 1; } }",
 }  # fmt: skip
 
 
@@ -228,7 +228,7 @@ def test_a_stub_is_never_taken_for_the_real_helper(run_on, real):
         ("extern int limit;", "limit;", "limit.cpp", "int limit = 1;"),
     ],
 )
-def test_nor_for_a_function_in_c_a_member_or_a_variable(run_on, header, call, other, stub):
+def test_a_stub_of_a_c_function_member_or_variable_is_reported(run_on, header, call, other, stub):
     files = {"h.h": header, "f.cpp": kernel("f", call, '#include "h.h"'), other: stub}
     linkage = 'extern "C" ' if other.endswith(".c") else ""
     status, _, err = run_on({**files, "a_test.cpp": f'#include "h.h"\n{linkage}{stub}'})
@@ -253,7 +253,7 @@ def test_files_can_be_left_out(run_on, item):
     assert "'tset' matches no file" in run_on({}, "--exclude-sources", item, "tset").err
 
 
-def test_what_the_user_compiles_is_found_and_not_included(run_on):
+def test_files_under_the_sources_flag_are_searched_but_not_included(run_on):
     files = {**GAIN, "gain.cpp": STUB, "hook.cpp": "static int done = install_hook();"}
     listing = run_on(files, "--list-sources", "--sources", "k/gain.cpp", "k/hook.cpp")
     assert listing == (0, "k/f.cpp\n", "")
@@ -305,7 +305,7 @@ def test_code_that_runs_before_main(run_on, text, is_compiled):
 @pytest.mark.parametrize(
     "text", ["REGISTER_PLUGIN(mine);", "static auto half = splat(0.5f);\nauto g() { return half; }"]
 )
-def test_a_file_that_may_start_another_library_is_named(run_on, text):
+def test_startup_code_that_may_call_a_library_gets_a_warning(run_on, text):
     _, out, err = run_on({"f.cpp": kernel("f"), "other.cpp": text}, "--list-sources")
     assert "k/other.cpp:1: warning: this may call a library before main" in err
     assert out == "k/f.cpp\n"
@@ -319,12 +319,12 @@ def test_a_file_that_may_start_another_library_is_named(run_on, text):
         ({"gain.S": "", "stub.cpp": f"{STUB}\nTEST(A, B) {{}}"}, "this file with tests or main"),
     ],
 )  # fmt: skip
-def test_nor_for_a_helper_in_an_included_file_or_in_assembler(run_on, files, message):
+def test_a_stub_of_a_helper_in_an_included_file_or_in_assembler_is_reported(run_on, files, message):
     status, _, err = run_on({**GAIN, "stub.cpp": STUB, **files})
     assert status == 1 and message in err
 
 
-def test_namesakes_that_are_no_second_source(run_on):
+def test_other_functions_of_the_same_name_are_no_duplicates(run_on):
     body = "namespace my { T gain(T x) { return x; } }"
     files = {
         "h.h": "namespace my { float gain(float); double gain(double); }",

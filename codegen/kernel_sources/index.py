@@ -1,0 +1,24 @@
+"""Holds the user's C++ for one run, so that each folder is walked and each file is read once."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from codegen.diagnostics import Report
+from codegen.kernel_sources.definitions import DefinitionFinder
+from codegen.kernel_sources.settings import SourceSettings
+from codegen.kernel_sources.tree import SourceTree
+
+
+class SourceIndex:
+    """The files of `--kernel-sources` and `--sources`. They are read when first needed."""
+
+    def __init__(self, settings: SourceSettings) -> None:
+        self.folder_diagnostics = Report()  # About missing folders and unused exclusions.
+        self.tree = SourceTree(settings.folders, self.folder_diagnostics, settings.excluded)
+        self.listed = list(dict.fromkeys(map(self.tree.file, settings.listed)))  # `--sources`
+        self.sources = list(dict.fromkeys([*self.tree.sources, *self.listed]))
+
+    @cached_property
+    def finder(self) -> DefinitionFinder:
+        return DefinitionFinder(self.sources, self.tree.c_files)
