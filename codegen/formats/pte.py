@@ -1,26 +1,53 @@
-"""ExecuTorch programs."""
+"""Reads ExecuTorch programs (.pte and .bpte), and checks each index and extent that it follows.
+
+It decodes only what the requested `Detail` needs. So operators can be selected from a program whose
+other parts this reader does not understand.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TypeVar
 
-from codegen.formats import pte_fields as fields
-from codegen.formats.contents import (
-    DamagedModel,
-    Detail,
-    ModelContents,
-    ModelFile,
-    operator_name,
-)
+from codegen.formats.contents import DamagedModel, Detail, ModelContents, ModelFile, operator_name
 from codegen.formats.flatbuffer import Buffer, Table, mapped
-from codegen.formats.pte_fields import item
-from codegen.model.kernels import Call, StackValue, TensorMeta, ValueTag
+from codegen.model.calls import describe_calls
+from codegen.model.kernels import Call, ValueTag
 from codegen.model.origin import Origin
+from codegen.model.program import (
+    Allocation,
+    Delegate,
+    DelegateCall,
+    Dynamism,
+    Extent,
+    Free,
+    Instruction,
+    JumpIfFalse,
+    KernelCall,
+    Method,
+    Move,
+    Program,
+    ProgramTensor,
+    Value,
+)
+from codegen.model.schema import OperatorName
 
-_NUMBERS = (ValueTag.INT, ValueTag.BOOL, ValueTag.DOUBLE)
-_TENSOR_LISTS = (ValueTag.TENSOR_LIST, ValueTag.OPTIONAL_TENSOR_LIST)
-_GIVE_INTS = ("aten::sym_size.int", "aten::sym_numel")  # So their placeholder is of the right kind.
-_BEYOND_ENUMS = 64
+_T = TypeVar("_T")
+
+# Field numbers in ExecuTorch's program.fbs, as TABLE_FIELD. A union has two: its tag and its value.
+_PROGRAM_PLANS, _PROGRAM_CONSTANTS, _PROGRAM_DELEGATE_DATA, _PROGRAM_SEGMENTS = 1, 2, 3, 4
+_PROGRAM_CONSTANT_SEGMENT, _PROGRAM_MUTABLE_SEGMENTS, _PROGRAM_NAMED_DATA = 5, 6, 7
+_PLAN_NAME, _PLAN_VALUES, _PLAN_INPUTS, _PLAN_OUTPUTS, _PLAN_CHAINS = 0, 2, 3, 4, 5
+_PLAN_OPERATORS, _PLAN_DELEGATES, _PLAN_BUFFER_SIZES = 6, 7, 8
+_CHAIN_INSTRUCTIONS = _BUNDLE_PROGRAM = 2
+_TENSOR_DTYPE, _TENSOR_STORAGE_OFFSET, _TENSOR_SIZES, _TENSOR_DIM_ORDER = 0, 1, 2, 3
+_TENSOR_DATA, _TENSOR_ALLOCATION, _TENSOR_DYNAMISM, _TENSOR_EXTRA = 5, 6, 8, 9
+_EXTRA_NAME, _EXTRA_LOCATION, _EXTRA_DEVICE = 1, 2, 3
+
+_KERNEL_CALL, _DELEGATE_CALL, _MOVE, _JUMP, _FREE = 1, 2, 3, 4, 5  # The tags of instructions.
+_VALUE_TAGS = {tag.value: tag for tag in ValueTag}
+_HEADER_PROGRAM_SIZE, _HEADER_SEGMENTS_START = 16, 24  # Offsets in a file with an extended header.
 
 
 def read_pte(file: ModelFile) -> ModelContents:
@@ -28,105 +55,229 @@ def read_pte(file: ModelFile) -> ModelContents:
 
 
 def read_bundled_program(file: ModelFile) -> ModelContents:
-    """Reads the program of a .bpte, which also has test cases."""
+    """Reads the program in a .bpte, which bundles a program with test cases."""
     bundle = mapped(file.stream)
-    return program_contents(bundle.part(*bundle.root.extent(fields.BUNDLE_PROGRAM)), file.detail)
+    return program_contents(bundle.part(*bundle.root.extent(_BUNDLE_PROGRAM)), file.detail)
 
 
 def program_contents(buffer: Buffer, detail: Detail) -> ModelContents:
+    """Reads the .pte in `buffer`, in as much detail as is asked for."""
     if bytes(buffer.data[4:8]) != b"ET12":
-        raise DamagedModel("what it holds is no ExecuTorch program")
-    contents = _contents(buffer, detail >= Detail.CALLS)
-    # Which core they were exported for shows only in the sizes of their tensors.
-    has_cortex_m = any(name.startswith("cortex_m::") for name in contents.operators)
-    if detail < (Detail.CALLS if has_cortex_m else Detail.PROGRAM):
-        return contents
-    from codegen.formats.pte_program import read_program
+        raise DamagedModel("its content is not an ExecuTorch program")
+    data, plans = _DataLayout(buffer), buffer.root.tables(_PROGRAM_PLANS)
+    operators = [name for plan in plans for name in _operator_names(plan)]
+    backends = {each.string(0) for plan in plans for each in plan.tables(_PLAN_DELEGATES)}
+    # Only the sizes of its tensors show which Cortex-M core a program was exported for.
+    if detail is Detail.CALLS and any(name.startswith("cortex_m::") for name in operators):
+        detail = Detail.PROGRAM
+    calls: dict[str, dict[Call, None]] = {name: {} for name in operators}  # Ordered sets.
+    methods = []
+    if detail >= Detail.CALLS:
+        for plan in plans:
+            reader = _MethodReader(plan, data, detail)
+            for operator, call in describe_calls(reader.name, reader.instructions, reader.value):
+                calls.setdefault(operator.qualified, {})[call] = None
+            if detail is Detail.PROGRAM:
+                methods.append(reader.method())
+    return ModelContents(
+        Origin.PROGRAM,
+        operators,
+        sorted(backends),
+        calls={name: tuple(distinct) for name, distinct in calls.items()},
+        program=Program(methods, data.named(), buffer.data) if detail is Detail.PROGRAM else None,
+        has_inline_weights=len(data.inline_constants) > 1,
+    )
 
-    return contents._replace(program=read_program(buffer.part(0, buffer.size)))
+
+def _operator_names(plan: Table) -> list[str]:
+    return [operator_name(op.string(0), op.string(1)) for op in plan.tables(_PLAN_OPERATORS)]
 
 
-def _contents(buffer: Buffer, with_calls: bool) -> ModelContents:
-    program = buffer.root
-    _check_whole(buffer, program)
-    calls: dict[str, dict[Call, None]] = {}
-    delegates = set()
-    for plan in program.tables(fields.PROGRAM_PLANS):
-        names = [
-            operator_name(op.string(0), op.string(1)) for op in plan.tables(fields.PLAN_OPERATORS)
+def _item(items: Sequence[_T], index: int) -> _T:
+    if not 0 <= index < len(items):
+        raise DamagedModel("an instruction refers to something that is not there")
+    return items[index]
+
+
+class _DataLayout:
+    """Locates a program's weights and delegate data. It detects truncation without reading them."""
+
+    def __init__(self, buffer: Buffer) -> None:
+        self.buffer, self._root = buffer, buffer.root
+        self.inline_constants = self._inline(_PROGRAM_CONSTANTS)
+        self.inline_blobs = self._inline(_PROGRAM_DELEGATE_DATA)
+        start = 0
+        if bytes(buffer.data[8:12]) == b"eh00":  # The magic of the extended header.
+            buffer.require(0, buffer.number("Q", _HEADER_PROGRAM_SIZE))
+            start = buffer.number("Q", _HEADER_SEGMENTS_START)
+        self.segments = [
+            Extent(start + each.number(0, "Q"), each.number(1, "Q"))
+            for each in self._root.tables(_PROGRAM_SEGMENTS)
         ]
-        calls_by_index = [calls.setdefault(name, {}) for name in names]
-        delegates |= {delegate.string(0) for delegate in plan.tables(fields.PLAN_DELEGATES)}
-        for index, call in _Method(plan, names).calls() if with_calls else ():
-            item(calls_by_index, index)[call] = None
-    by_name = {name: tuple(each) for name, each in calls.items()}
-    contents = ModelContents(Origin.PROGRAM, list(calls), sorted(delegates), calls=by_name)
-    return contents._replace(has_inline_weights=len(program.tables(fields.PROGRAM_CONSTANTS)) > 1)
+        for segment in self.segments:
+            if segment.size:
+                buffer.require(*segment)
+
+    @cached_property
+    def constants(self) -> list[Extent]:
+        """The data of constant tensors, by a tensor's data index. Index 0 is a placeholder."""
+        table = self._root.optional_table(_PROGRAM_CONSTANT_SEGMENT)
+        return self._subsegments(table) or self.inline_constants
+
+    @cached_property
+    def initial_values(self) -> list[Extent]:
+        """The initial values of mutable buffers, indexed like `constants`."""
+        tables = self._root.tables(_PROGRAM_MUTABLE_SEGMENTS)
+        return self._subsegments(tables[0] if tables else None)
+
+    def named(self) -> dict[str, Extent]:
+        """Returns the data that delegates look up by name."""
+        entries = self._root.tables(_PROGRAM_NAMED_DATA)
+        return {each.string(0): _item(self.segments, each.number(1, "I")) for each in entries}
+
+    def _inline(self, field: int) -> list[Extent]:
+        return [Extent(*each.extent(0)) for each in self._root.tables(field)]
+
+    def _subsegments(self, table: Table | None) -> list[Extent]:
+        """Returns an extent from each offset in `table` to the end of the table's segment."""
+        offsets = table.numbers(1, "Q") if table else ()
+        if table is None or len(offsets) < 2:
+            return []
+        segment = _item(self.segments, table.number(0, "I"))
+        if max(offsets) > segment.size:
+            raise DamagedModel("a tensor's data lies beyond its segment")
+        return [Extent(segment.start + offset, segment.size - offset) for offset in offsets]
 
 
-class _Method:
-    """Reads the kernel calls of one execution plan."""
+class _MethodReader:
+    """Decodes one execution plan.
 
-    def __init__(self, plan: Table, operators: list[str]) -> None:
-        self._name = plan.string(fields.PLAN_NAME)
-        self._values = plan.tables(fields.PLAN_VALUES)
-        self._known: dict[int, StackValue] = {}
-        self._calls: list[tuple[int, tuple[int, ...]]] = []
-        self._moved_from: dict[int, list[int]] = {}
-        for chain in plan.tables(fields.PLAN_CHAINS):
-            for instruction in chain.tables(fields.CHAIN_INSTRUCTIONS):
-                tag = instruction.number(0, "B")
-                if tag == fields.KERNEL_CALL:
-                    call = instruction.table(1)
-                    self._calls.append((call.number(0, "i"), call.numbers(1, "i")))
-                elif tag == fields.MOVE_CALL:
-                    move = instruction.table(1)
-                    self._moved_from.setdefault(move.number(1, "i"), []).append(move.number(0, "i"))
-        self._results = {
-            slots[-1]
-            for index, slots in self._calls
-            if slots and item(operators, index) not in _GIVE_INTS
-        }
+    For `Detail.CALLS` it decodes only the kernel calls and moves, only the values that are asked
+    for, and only the dtype and dim order of a tensor.
+    """
 
-    def calls(self) -> Iterator[tuple[int, Call]]:
-        """Yields each call, with the index of its operator."""
-        for operator, slots in self._calls:
-            stack = tuple(map(self._stack_value, slots))
-            tensors = [
-                i for i, value in zip(slots, stack, strict=True) if value.tag is ValueTag.TENSOR
-            ]
-            yield operator, Call(tuple(map(self._meta, tensors)), stack, self._name)
+    def __init__(self, plan: Table, data: _DataLayout, detail: Detail) -> None:
+        self._plan, self._data, self._only_calls = plan, data, detail is Detail.CALLS
+        self._operators = list(map(OperatorName.split, _operator_names(plan)))
+        self._delegates = plan.tables(_PLAN_DELEGATES)
+        self._values = plan.tables(_PLAN_VALUES)
+        self._decoded: dict[int, Value] = {}
+        self.name = plan.string(_PLAN_NAME)
+        self.instructions = list(self._instructions())
 
-    def _tag(self, index: int) -> ValueTag:
-        return fields.tag_of(item(self._values, index))
-
-    def _meta(self, index: int) -> TensorMeta:
-        tensor = self._values[index].table(1)
-        return TensorMeta(
-            tensor.number(fields.TENSOR_DTYPE, "B"), tensor.numbers(fields.TENSOR_DIM_ORDER, "B")
+    def method(self) -> Method:
+        values = [self.value(index) for index in range(len(self._values))]
+        for value in values:
+            may_hold_none = value.tag is ValueTag.OPTIONAL_TENSOR_LIST
+            self._value_indices(*(i for i in value.items if i != -1 or not may_hold_none))
+        return Method(
+            self.name,
+            values,
+            self._value_indices(*self._plan.numbers(_PLAN_INPUTS, "i")),
+            self._value_indices(*self._plan.numbers(_PLAN_OUTPUTS, "i")),
+            self.instructions,
+            list(map(self._delegate, self._delegates)),
+            self._plan.numbers(_PLAN_BUFFER_SIZES, "q"),
         )
 
-    def _stack_value(self, index: int) -> StackValue:
-        if index not in self._known:
-            tag, holders = self._tag(index), [index, *self._moved_from.get(index, ())]
-            if tag in _TENSOR_LISTS:
-                holders = [i for i in self._values[index].table(1).numbers(0, "i") if i != -1]
-            dtypes = {self._meta(i).dtype for i in holders if self._tag(i) is ValueTag.TENSOR}
-            is_written = index in self._results or index in self._moved_from
-            is_computed = is_written and (tag in _NUMBERS or tag is ValueTag.NONE)
-            number = self._values[index].table(1).number(0, "q") if tag is ValueTag.INT else 0
-            number = max(-1, min(number, _BEYOND_ENUMS))
-            self._known[index] = StackValue(tag, frozenset(dtypes), is_computed, number)
-        return self._known[index]
+    def value(self, index: int) -> Value:
+        if index not in self._decoded:
+            self._decoded[index] = self._decode_value(_item(self._values, index))
+        return self._decoded[index]
 
+    def _value_indices(self, *indices: int) -> tuple[int, ...]:
+        """Returns the indices, after checking that each is the index of a value."""
+        if indices:
+            _item(self._values, min(indices))
+            _item(self._values, max(indices))
+        return indices
 
-def _check_whole(buffer: Buffer, program: Table) -> None:
-    """Shows a file that is cut off in its weights, without reading them."""
-    for field in (fields.PROGRAM_CONSTANTS, fields.PROGRAM_DELEGATE_DATA):
-        for inline in program.tables(field):
-            inline.extent(0)
-    if (segments_start := fields.segments_start(buffer)) is not None:
-        buffer.require(0, buffer.number("Q", 16))
-        for segment in program.tables(fields.PROGRAM_SEGMENTS):
-            if size := segment.number(1, "Q"):
-                buffer.require(segments_start + segment.number(0, "Q"), size)
+    def _instructions(self) -> Iterator[Instruction]:
+        start = 0  # The chains become one list, and a jump counts from the start of its own chain.
+        for chain in self._plan.tables(_PLAN_CHAINS):
+            instructions = chain.tables(_CHAIN_INSTRUCTIONS)
+            destinations = range(start, start + len(instructions) + 1)
+            for instruction in instructions:
+                tag = instruction.number(0, "B")
+                if tag in (_KERNEL_CALL, _MOVE) or not self._only_calls:
+                    yield self._instruction(tag, instruction.table(1), destinations)
+            start += len(instructions)
+
+    def _instruction(self, tag: int, table: Table, destinations: range) -> Instruction:
+        first, checked = table.number(0, "i"), self._value_indices
+        if tag == _KERNEL_CALL:
+            return KernelCall(_item(self._operators, first), checked(*table.numbers(1, "i")))
+        if tag == _DELEGATE_CALL:
+            _item(self._delegates, first)
+            return DelegateCall(first, checked(*table.numbers(1, "i")))
+        if tag == _MOVE:
+            return Move(*checked(first, table.number(1, "i")))
+        if tag == _JUMP:
+            return JumpIfFalse(checked(first)[0], _item(destinations, table.number(1, "i")))
+        if tag == _FREE:
+            return Free(*checked(first))
+        raise DamagedModel("an instruction is of an unknown kind")
+
+    def _decode_value(self, value: Table) -> Value:
+        tag = _VALUE_TAGS.get(value.number(0, "B"))
+        if tag is None:
+            raise DamagedModel("a value is of an unknown kind")
+        if tag is ValueTag.NONE:
+            return Value(tag)
+        table = value.table(1)
+        match tag:
+            case ValueTag.TENSOR:
+                return Value(tag, tensor=self._tensor(table))
+            case ValueTag.INT:
+                return Value(tag, table.number(0, "q"))
+            case ValueTag.BOOL:
+                return Value(tag, bool(table.number(0, "B")))
+            case ValueTag.DOUBLE:
+                return Value(tag, float(table.number(0, "d")))
+            case ValueTag.STRING:
+                return Value(tag, text=bytes(table.numbers(0, "B")))
+            case ValueTag.DOUBLE_LIST:
+                return Value(tag, numbers=table.numbers(0, "d"))
+            case ValueTag.BOOL_LIST:
+                return Value(tag, numbers=table.numbers(0, "?"))
+        return Value(tag, items=table.numbers(0, "q" if tag is ValueTag.INT_LIST else "i"))
+
+    def _tensor(self, table: Table) -> ProgramTensor:
+        dtype, dim_order = table.number(_TENSOR_DTYPE, "B"), table.numbers(_TENSOR_DIM_ORDER, "B")
+        if self._only_calls:
+            return ProgramTensor(dtype, dim_order)
+        allocation = data = None
+        if planned := table.optional_table(_TENSOR_ALLOCATION):
+            offset = planned.number(1, "I") | planned.number(2, "I") << 32
+            allocation = Allocation(planned.number(0, "I"), offset)
+        extra = table.optional_table(_TENSOR_EXTRA)
+        is_external = bool(extra and extra.number(_EXTRA_LOCATION, "B"))
+        if (index := table.number(_TENSOR_DATA, "I")) and not is_external:
+            data = _item(self._data.initial_values if allocation else self._data.constants, index)
+        return ProgramTensor(
+            dtype,
+            dim_order,
+            table.numbers(_TENSOR_SIZES, "i"),
+            _item(list(Dynamism), table.number(_TENSOR_DYNAMISM, "B")),
+            allocation,
+            data,
+            table.number(_TENSOR_STORAGE_OFFSET, "i"),
+            extra.string(_EXTRA_NAME) if extra else "",
+            is_external,
+            is_on_cpu=not (extra and extra.number(_EXTRA_DEVICE, "B")),
+        )
+
+    def _delegate(self, table: Table) -> Delegate:
+        from codegen.formats import ethos_u, xnnpack
+
+        backend, reference = table.string(0), table.table(1)
+        blobs = self._data.segments if reference.number(0, "B") else self._data.inline_blobs
+        extent = _item(blobs, reference.number(1, "I"))
+        blob = self._data.buffer.part(*extent)
+        specs = [(spec.string(0), Extent(*spec.extent(1))) for spec in table.tables(2)]
+        if backend == xnnpack.XNNPACK_BACKEND:
+            return Delegate(backend, extent, specs, xnnpack.named_data_keys(blob), temp_bytes=0)
+        if backend == ethos_u.ETHOS_U_BACKEND:
+            keys = ethos_u.named_data_keys(blob)
+            return Delegate(backend, extent, specs, keys, ethos_u.scratch_bytes(blob))
+        return Delegate(backend, extent, specs, [], temp_bytes=None)

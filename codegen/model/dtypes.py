@@ -1,4 +1,4 @@
-"""The dtypes of tensors."""
+"""The dtypes of tensors, and the values that say which dtypes a kernel keeps."""
 
 from __future__ import annotations
 
@@ -44,10 +44,10 @@ class ScalarType(IntEnum):
 
     @property
     def element_size(self) -> int:
-        return next((size for size, names in _WIDE.items() if self.name in names), 1)
+        return next((size for size, names in _NAMES_BY_SIZE.items() if self.name in names), 1)
 
 
-_WIDE = {
+_NAMES_BY_SIZE = {
     2: ("Short", "Half", "BFloat16", "Bits16", "UInt16"),
     4: ("Int", "Float", "ComplexHalf", "QInt32", "UInt32"),
     8: ("Long", "Double", "ComplexFloat", "UInt64"),
@@ -56,9 +56,9 @@ _WIDE = {
 
 
 class KeptDtype(NamedTuple):
-    """A dtype whose code a kernel keeps, or None for all of them."""
+    """A dtype that a kernel is compiled for, and why."""
 
-    dtype: ScalarType | None
+    dtype: ScalarType | None  # None for all dtypes.
     reason: str
 
 
@@ -66,8 +66,8 @@ class DtypeRequest(NamedTuple):
     """One item of `--keep-dtypes`."""
 
     text: str
-    operator: OperatorName | None  # None for all. Without an overload, it covers every one.
-    dtypes: tuple[ScalarType | None, ...]
+    operator: OperatorName | None  # None for `*`. A name without an overload covers all overloads.
+    dtypes: tuple[ScalarType | None, ...]  # None for `all`.
 
     def covers(self, name: OperatorName) -> bool:
         return self.operator in (None, name, name._replace(overload=""))
@@ -78,7 +78,7 @@ class OperatorPattern(NamedTuple):
 
     text: str
     namespace: str | None
-    operator: OperatorName | None  # Without an overload, it covers every one.
+    operator: OperatorName | None  # A name without an overload covers all overloads.
 
     def covers(self, name: OperatorName) -> bool:
         is_named = self.operator in (None, name, name._replace(overload=""))

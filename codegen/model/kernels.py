@@ -1,4 +1,4 @@
-"""ExecuTorch kernel libraries, and the calls that a program makes of them."""
+"""The kernels of ExecuTorch kernel libraries, their keys, and the calls that models make."""
 
 from __future__ import annotations
 
@@ -10,14 +10,16 @@ from codegen.diagnostics import Position
 
 
 class TensorMeta(NamedTuple):
-    dtype: int  # A ScalarType, or the number of one that a later release has added.
+    """One tensor's part of a kernel key."""
+
+    dtype: int  # A ScalarType, or the number of a dtype that a later release has added.
     dim_order: tuple[int, ...]
 
     def __str__(self) -> str:
         return f"{self.dtype:d};{','.join(map(str, self.dim_order))}"
 
 
-KernelKey = tuple[TensorMeta, ...]  # One item for each stack slot that holds a plain tensor.
+KernelKey = tuple[TensorMeta, ...]  # One item for each stack slot that holds a single tensor.
 
 
 def key_text(key: KernelKey) -> str:
@@ -25,7 +27,7 @@ def key_text(key: KernelKey) -> str:
 
 
 def parse_key(text: str) -> KernelKey | None:
-    """Parses `v1/6;0,1|...`. Returns None for `default`, and for a form that is not known."""
+    """Parses `v1/6;0,1|...`. Returns None for `default`, and for any unknown form."""
     item = r"[0-9]{1,2};(?:[0-9]{1,2}(?:,[0-9]{1,2})*)?"
     match = re.fullmatch(rf"v[0-9]+/({item}(?:\|{item})*)", text)
     if match is None:
@@ -40,13 +42,13 @@ def parse_key(text: str) -> KernelKey | None:
 class LibraryKernel(NamedTuple):
     """One kernel of an entry in a kernel file."""
 
-    name: str  # As written, which is without `native`.
+    name: str  # As the file writes it, without the `native` namespace that C++ adds.
     key: KernelKey | None  # None for the fallback, which takes every dtype and dim order.
     position: Position
 
 
 class ValueTag(Enum):
-    """What a program stores for a value, by the number of its tag in a .pte."""
+    """The kind of a value in a program. The numbers are the tags in a .pte."""
 
     NONE = 1
     INT = 2
@@ -61,13 +63,16 @@ class ValueTag(Enum):
     OPTIONAL_TENSOR_LIST = 11
 
 
+NUMBER_TAGS = frozenset({ValueTag.INT, ValueTag.BOOL, ValueTag.DOUBLE})
+
+
 class StackValue(NamedTuple):
-    """One slot of a call in an ExecuTorch program."""
+    """What is known before run time about one stack slot of a call in an ExecuTorch program."""
 
     tag: ValueTag
-    dtypes: frozenset[int] = frozenset()  # Of a tensor, or of the tensors in a list.
-    is_computed: bool = False  # An instruction writes it, so the tag is only a placeholder.
-    number: int = 0  # Of an int, clamped to just beyond the range of every enum.
+    dtypes: frozenset[int] = frozenset()  # The dtypes of the tensors that the slot can hold.
+    is_computed: bool = False  # Whether an instruction sets it, so the tag is only a placeholder.
+    number: int = 0  # An int's value, which matters only where the int stands for an enum.
 
 
 class LiteCall(NamedTuple):
@@ -78,9 +83,9 @@ class LiteCall(NamedTuple):
 
 
 class Call(NamedTuple):
-    """What is known of one call. A selector gives only the key, and a program the stack too."""
+    """A kernel call. A selector file gives only its key; a program also gives its stack."""
 
     key: KernelKey
     stack: tuple[StackValue, ...] | None = None
     method: str = ""
-    has_only_dtypes: bool = False  # Then the key lists dtypes, and is not that of any kernel.
+    has_only_dtypes: bool = False  # Whether `key` only lists dtypes, and cannot pick a kernel.

@@ -1,4 +1,4 @@
-"""An ExecuTorch program, as its file has it. Instructions and lists refer to values by index."""
+"""An ExecuTorch program, as a .pte stores it. Instructions and lists refer to values by index."""
 
 from __future__ import annotations
 
@@ -11,13 +11,15 @@ from codegen.model.schema import OperatorName
 
 
 class Extent(NamedTuple):
-    """A run of bytes."""
+    """A range of bytes in the file."""
 
     start: int
     size: int
 
 
 class Dynamism(IntEnum):
+    """Whether a tensor's sizes can change at run time."""
+
     STATIC = 0
     BOUNDED = 1
     UNBOUNDED = 2
@@ -31,37 +33,37 @@ class Allocation(NamedTuple):
 
 
 class ProgramTensor(NamedTuple):
-    dtype: int  # A ScalarType, or the number of one that a later release has added.
-    sizes: tuple[int, ...]
+    dtype: int  # A ScalarType, or the number of a dtype that a later release has added.
     dim_order: tuple[int, ...]
-    dynamism: Dynamism
-    allocation: Allocation | None
-    data: Extent | None  # In the file, from its first byte to the end of its segment.
-    storage_offset: int
-    name: str
-    is_external: bool  # Its data is in a .ptd file.
-    is_on_cpu: bool
+    sizes: tuple[int, ...] = ()  # The upper bounds, if the shape is dynamic.
+    dynamism: Dynamism = Dynamism.STATIC
+    allocation: Allocation | None = None
+    data: Extent | None = None  # The stored elements. The extent may go on to its segment's end.
+    storage_offset: int = 0
+    name: str = ""
+    is_external: bool = False  # Whether the data is in a .ptd file.
+    is_on_cpu: bool = True
 
 
 class Value(NamedTuple):
-    """One field is in use, by the tag. The lists of ints and tensors hold indices; -1 is None."""
+    """A value of a method. The tag says which of the other fields is in use."""
 
     tag: ValueTag
     number: int | float | bool = 0
     text: bytes = b""
-    items: tuple[int, ...] = ()
-    numbers: tuple[float, ...] = ()  # Of a list of floats or bools.
+    items: tuple[int, ...] = ()  # A list of ints or tensors, as indices of values. -1 is None.
+    numbers: tuple[float, ...] = ()  # A list of floats or bools.
     tensor: ProgramTensor | None = None
 
 
 class KernelCall(NamedTuple):
     operator: OperatorName
-    stack: tuple[int, ...]
+    stack: tuple[int, ...]  # The arguments, then the slot for the result.
 
 
 class DelegateCall(NamedTuple):
-    delegate: int
-    stack: tuple[int, ...]
+    delegate: int  # An index into the method's delegates.
+    stack: tuple[int, ...]  # The inputs, then the outputs.
 
 
 class Move(NamedTuple):
@@ -71,7 +73,7 @@ class Move(NamedTuple):
 
 class JumpIfFalse(NamedTuple):
     condition: int
-    destination: int
+    destination: int  # An index into the method's instructions.
 
 
 class Free(NamedTuple):
@@ -82,11 +84,13 @@ Instruction = KernelCall | DelegateCall | Move | JumpIfFalse | Free
 
 
 class Delegate(NamedTuple):
+    """A part of a method that a backend runs."""
+
     backend: str
-    processed: Extent
+    processed: Extent  # The blob that the backend made at export.
     compile_specs: Sequence[tuple[str, Extent]]
-    named_data_keys: Sequence[str]  # What it will ask for, as far as its format is known.
-    temp_bytes: int | None  # What a run takes from the temporary memory, if that is known.
+    named_data_keys: Sequence[str]  # The named data that it reads, if we know its blob's format.
+    temp_bytes: int | None  # The temporary memory that one call needs, or None if unknown.
 
 
 class Method(NamedTuple):
@@ -94,12 +98,12 @@ class Method(NamedTuple):
     values: Sequence[Value]
     inputs: Sequence[int]
     outputs: Sequence[int]
-    instructions: Sequence[Instruction]  # Of all chains.
+    instructions: Sequence[Instruction]  # All the method's chains, one after the other.
     delegates: Sequence[Delegate]
-    buffer_sizes: Sequence[int]  # By memory id. The first is not used.
+    buffer_sizes: Sequence[int]  # The size of each planned buffer, by memory id. Id 0 is unused.
 
 
 class Program(NamedTuple):
     methods: Sequence[Method]
-    named_data: Mapping[str, Extent]  # For delegates.
+    named_data: Mapping[str, Extent]  # The data that delegates look up by name.
     content: memoryview  # The whole file.

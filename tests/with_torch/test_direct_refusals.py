@@ -1,4 +1,4 @@
-"""What the direct target cannot compile is refused by name, and nothing is written."""
+"""The direct target says why it cannot compile a program, and then writes nothing."""
 
 import json
 import shutil
@@ -38,6 +38,15 @@ def view_on_one_path(p):
     p.call(RELU, p.call(VIEW, p.tensor(2), [2], p.tensor(2, is_planned=False)), p.tensor(2))
 
 
+def computed_dtype(p):
+    dtype = p.call("executorch_prim::add.Scalar", 3, 3, 0)
+    p.call("aten::cumsum.out", p.tensor(2), 0, dtype, p.tensor(2))
+
+
+def cumsum_as(dtype):
+    return lambda p: p.call("aten::cumsum.out", p.tensor(2), 0, dtype, p.tensor(2))
+
+
 def two_types(p):
     p.move(1, number := p.slot(0))
     p.move(1.5, number)
@@ -61,6 +70,8 @@ def two_types(p):
         (through_a_view_of_weights, "call 1, 'aten::relu.out', may write to the weights", ""),
         (view_on_one_path, "call 2, 'aten::relu.out', may use value 2 before", ""),
         (lambda p: p.call(RELU, 1, p.tensor(2)), "'self' is not of the type 'Tensor'", "versions"),
+        (cumsum_as(99), "'dtype' is not of the type 'ScalarType?'", "versions"),
+        (computed_dtype, "'dtype' is not of the type 'ScalarType?'", "versions"),
         (lambda p: p.call(RELU, p.tensor(2)), "not those of its schema", "versions"),
         (lambda p: p.call("my::op.out", p.tensor(2)), "no kernel to call for my::op.out", "--kern"),
         (lambda p: p.call("executorch_prim::mod.int", 1.5, 2, 0), "for double and int", ""),

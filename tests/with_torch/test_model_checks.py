@@ -1,4 +1,4 @@
-"""Real models against schemas, backends and targets that do not suit them."""
+"""Exported models are checked against the build's schemas, backends and target."""
 # ruff: noqa: E501
 
 import json
@@ -36,6 +36,7 @@ def program(tmp_path_factory):
     ("arguments", "problem"),
     [
         ("int dim, bool half, bool more", "the call has 5 stack slots, and the schema needs 6"),
+        ("bool half", "needs 4; the first argument that differs is 'half'"),
         ("float dim, bool half", "'dim' is an int in the model, and 'float' in the schema"),
     ],
 )

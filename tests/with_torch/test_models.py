@@ -1,3 +1,5 @@
+"""Operators are read from each model format, and a wrong or damaged file gets a clear error."""
+
 import os
 import pickle
 import tracemalloc
@@ -5,11 +7,14 @@ import zipfile
 
 import pytest
 import torch
+from executorch.exir import schema
 from torch.jit.mobile import _backport_for_mobile, _export_operator_list, _load_for_lite_interpreter
 
 from tests.support import exported, lite
+from tests.support.assembled import Assembler
 from tests.support.commands import command, generate, wrapped, write
 from tests.support.environment import SAMPLE
+from tests.support.wheels import PORTABLE_KERNELS, TORCH_SCHEMAS
 
 
 def operators(path):
@@ -48,7 +53,7 @@ def files(tmp_path_factory):
     return folder
 
 
-def test_lite_models_of_every_version_and_form(files, tmp_path):
+def test_lite_models_of_every_version_and_format(files, tmp_path):
     def as_torch_lists_them(path):
         return sorted(_export_operator_list(_load_for_lite_interpreter(str(path))))
 
@@ -61,6 +66,18 @@ def test_lite_models_of_every_version_and_form(files, tmp_path):
 
 def test_pte(files):
     assert operators(files / "pte") == exported.operators_of(files / "pte")
+
+
+def test_selecting_does_not_decode_what_only_the_direct_target_needs(tmp_path):
+    p = Assembler()
+    p.call("aten::relu.out", p.tensor(2, data_buffer_idx=7), p.tensor(2))
+    p.jump_unless(False, 9)
+    p.slot(schema.IntList([99]))
+    model = p.save(tmp_path / "m.pte")
+    assert operators(model) == ["aten::relu.out"]
+    flags = ["generate", "--dry-run", "-s", TORCH_SCHEMAS, "--kernels", PORTABLE_KERNELS]
+    assert command(*flags, "--select", model) == (0, "", "")
+    assert "truncated or damaged" in command(*flags, "--target", "direct", "--select", model).err
 
 
 def test_pt2_with_control_flow_and_symbolic_sizes(tmp_path):
@@ -134,14 +151,14 @@ def test_a_wholly_delegated_model_selects_nothing_and_says_why(tmp_path):
 
 
 @pytest.mark.parametrize("form", ["zip", "flatbuffer", "pt2", "pte"])
-@pytest.mark.parametrize("share", [0.02, 0.5, 0.95])
-def test_a_truncated_model_is_named(files, form, share, tmp_path):
+@pytest.mark.parametrize("fraction", [0.02, 0.5, 0.95])
+def test_a_truncated_model_is_named(files, form, fraction, tmp_path):
     data = (files / form).read_bytes()
-    (tmp_path / "m").write_bytes(data[: int(len(data) * share)])
+    (tmp_path / "m").write_bytes(data[: int(len(data) * fraction)])
     assert "truncated or damaged" in refusal(tmp_path / "m")
 
 
-def test_near_misses_name_the_cause_and_the_way_out(tmp_path):
+def test_a_file_that_is_no_usable_model_gets_its_cause_and_a_hint(tmp_path):
     torch.jit.script(torch.nn.ReLU()).save(tmp_path / "script.pt")
     assert "_save_for_lite_interpreter" in refusal(tmp_path / "script.pt")
     torch.save({"w": torch.ones(1)}, tmp_path / "weights.pt")

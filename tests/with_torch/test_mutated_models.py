@@ -11,7 +11,7 @@ from tests.support.mutation import check_all, mutated
 
 
 def with_a_mutated_record(rng, data):
-    """A sound archive, so that the damage gets past the checksums."""
+    """Returns a valid archive with one damaged record, so the zip checksums do not catch it."""
     result = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(result, "w") as new:
         for name in old.namelist():

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from codegen.diagnostics import counted, quoted
+from codegen.model.calls import kernel_key
 from codegen.model.dtypes import ScalarType
-from codegen.model.kernels import LibraryKernel, TensorMeta, ValueTag
+from codegen.model.kernels import NUMBER_TAGS, LibraryKernel, StackValue, ValueTag
 from codegen.model.program import (
     DelegateCall,
     Instruction,
@@ -18,7 +19,7 @@ from codegen.model.program import (
     ProgramTensor,
 )
 from codegen.model.schema import FunctionSchema, OperatorName
-from codegen.model.types import BaseType
+from codegen.model.types import BaseType, Type
 from codegen.targets.executorch.direct import prim_ops
 from codegen.targets.executorch.direct.prim_ops import (
     NUMBER_OF_TAG,
@@ -30,6 +31,8 @@ from codegen.targets.executorch.direct.prim_ops import (
 from codegen.targets.executorch.direct.refusals import CannotCompile, damaged, within
 from codegen.targets.executorch.direct.tensors import check_tensor
 from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
+from codegen.targets.executorch.kernel_libraries.call_checks import fits_type
+from codegen.targets.executorch.kernel_libraries.kernel_choice import kernel_for
 
 OTHER_VERSION = "the model and the schema may be from different versions"
 _RESULTS = {**NUMBER_OF_TYPE, BaseType.SCALAR: Number.SCALAR}
@@ -82,6 +85,15 @@ class Analysis:
 
     def is_none(self, index: int) -> bool:
         return self.values[index].tag is ValueTag.NONE and index not in self.variables
+
+    def fits(self, type_: Type, index: int) -> bool:
+        """Returns whether a value fits a type, whatever the value holds at run time."""
+        value, number = self.values[index], self.variables.get(index)
+        if number is None:
+            integer = int(value.number) if value.tag is ValueTag.INT else 0
+            return fits_type(type_, StackValue(value.tag, number=integer))
+        tags = [tag for tag in NUMBER_TAGS if number in (Number.SCALAR, NUMBER_OF_TAG[tag])]
+        return all(fits_type(type_, StackValue(tag)) for tag in tags)
 
     def form(self, call: KernelCall) -> Form:
         """Returns how a prim op computes its number."""
@@ -165,11 +177,7 @@ class Analysis:
         schema = step.schema = operator.function.func
         if len(call.stack) != len(schema.arguments) + 1:
             raise CannotCompile("its arguments are not those of its schema", OTHER_VERSION)
-        # The key is the interpreter's: each plain tensor, the return slot too.
-        tensors = filter(None, (self.values[index].tensor for index in call.stack))
-        key = tuple(TensorMeta(tensor.dtype, tensor.dim_order) for tensor in tensors)
-        by_key = {kernel.key: kernel for kernel in operator.kernels}
-        step.kernel = by_key.get(key) or by_key.get(None)
+        step.kernel = kernel_for(operator.kernels, kernel_key(self.values[i] for i in call.stack))
         if step.kernel is None:
             hint = "a kernel with 'arg_meta: null' serves every call"
             raise CannotCompile("no kernel serves its dtypes and dim orders", hint)

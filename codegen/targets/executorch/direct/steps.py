@@ -14,15 +14,13 @@ from codegen.diagnostics import quoted
 from codegen.model.dtypes import ScalarType
 from codegen.model.program import DelegateCall, JumpIfFalse, KernelCall, Move
 from codegen.model.schema import FunctionSchema, OperatorName
-from codegen.model.types import BaseType, Type
 from codegen.targets.executorch.direct import prim_ops
 from codegen.targets.executorch.direct.analysis import OTHER_VERSION, Analysis, Step
-from codegen.targets.executorch.direct.arguments import Arguments, DoesNotFit
+from codegen.targets.executorch.direct.arguments import BOOL, INT, INT_LIST, Arguments, WrongType
 from codegen.targets.executorch.direct.prim_ops import Number
 from codegen.targets.executorch.direct.refusals import CannotCompile, damaged, within
 from codegen.targets.executorch.direct.tensor_table import TensorTable
 
-_INTS = Type(BaseType.INT, ("[]",))
 _LINE_LENGTH = 98
 _NO_OPERATOR = OperatorName("", "")
 
@@ -76,7 +74,7 @@ class StepWriter:
             with within(f"call {index}, {quoted(step.name)}"):
                 try:
                     statements = list(self._statements(step, arguments))
-                except DoesNotFit:
+                except WrongType:
                     self._analysis.refuse_symbolic_inputs(step.reads)
                     raise damaged("an operand is of the wrong kind") from None
             lines = [*arguments.declarations.values(), *statements]
@@ -99,7 +97,7 @@ class StepWriter:
                     target, self._analysis.number(source), arguments.number(source)
                 )
             case Move(source, target) if not all(map(self._analysis.is_none, (source, target))):
-                raise DoesNotFit
+                raise WrongType
             case JumpIfFalse() as jump:
                 yield from self._jump(jump, arguments)
 
@@ -109,7 +107,7 @@ class StepWriter:
         for argument, index in zip(step.schema.arguments, call.stack, strict=False):
             try:
                 words.append(f"/*{argument.name}=*/{arguments.of_type(argument.type, index)}")
-            except DoesNotFit:
+            except WrongType:
                 self._analysis.refuse_symbolic_inputs([index])
                 problem = f"{quoted(argument.name)} is not of the type '{argument.type}'"
                 raise CannotCompile(problem, OTHER_VERSION) from None
@@ -126,12 +124,12 @@ class StepWriter:
     def _prim_op(self, call: KernelCall, arguments: Arguments) -> str:
         analysis, (*operands, last) = self._analysis, call.stack
         if call.operator.qualified == prim_ops.VIEW:
-            base, sizes = arguments.tensor(operands[0]), arguments.of_type(_INTS, operands[1])
+            base, sizes = arguments.tensor(operands[0]), arguments.of_type(INT_LIST, operands[1])
             row, shape = self._tensors.row_of[last], self._tensors.describe(last)
             return f"prim::view(context, frame, {row}, {base}, {sizes}); // t{row}: {shape}"
         if call.operator.qualified == prim_ops.COPY_INDEX:
             tensors = ", ".join(map(arguments.tensor, operands))
-            return f"prim::copy_index(context, {tensors}, {arguments.number(last, Number.INT)});"
+            return f"prim::copy_index(context, {tensors}, {arguments.of_type(INT, last)});"
         form = analysis.form(call)
         words = [
             arguments.tensor(index) if analysis.is_tensor(index) else arguments.number(index)
@@ -165,10 +163,10 @@ class StepWriter:
         analysis, statement = self._analysis, f"frame.jump({jump.destination});"
         if analysis.is_tensor(jump.condition):
             if analysis.tensor(jump.condition).dtype != ScalarType.Bool:
-                raise DoesNotFit
+                raise WrongType
             holds = f"prim::all({arguments.tensor(jump.condition)})"
         else:
-            holds = arguments.number(jump.condition, Number.BOOL)
+            holds = arguments.of_type(BOOL, jump.condition)
         if holds == "false":
             yield statement
         elif holds != "true":

@@ -1,4 +1,4 @@
-"""Picks the kernels that an operator's calls need."""
+"""Chooses the kernels that an operator's calls need, as ExecuTorch's registry would."""
 
 from __future__ import annotations
 
@@ -9,30 +9,33 @@ from codegen.model.kernels import Call, KernelKey, LibraryKernel
 from codegen.model.types import BaseType
 
 
+def kernel_for(kernels: Sequence[LibraryKernel], key: KernelKey) -> LibraryKernel | None:
+    """Returns the kernel with this key, or else the fallback kernel, or else None."""
+    by_key = {kernel.key: kernel for kernel in kernels}
+    return by_key.get(key) or by_key.get(None)
+
+
 def choose_kernels(
     operator: Operator, calls: Sequence[Call] | None
 ) -> tuple[list[LibraryKernel], list[KernelKey]]:
-    """Returns the kernels to register, and the keys that no kernel serves."""
-    schema = operator.function.func
+    """Returns the kernels to register, and the keys of the calls that no kernel serves."""
+    schema, kernels = operator.function.func, operator.kernels
     has_list = len(schema.outs) > 1 or any(
         a.type.is_list_of(BaseType.TENSOR) for a in schema.arguments
     )
     if calls is None or any(call.has_only_dtypes for call in calls):
-        return list(operator.kernels), []
-    # ExecuTorch's scripts put the first tensor of a list into a key, and its runtime does not.
+        return list(kernels), []
+    # ExecuTorch's scripts put a list's first tensor into a selector's key. Its runtime does not.
     if has_list and any(call.stack is None for call in calls):
-        return list(operator.kernels), []
-    chosen: set[LibraryKernel] = set()
-    unserved: dict[KernelKey, None] = {}
-    for call in calls:
-        serving = [kernel for kernel in operator.kernels if _serves(kernel.key, call)]
-        serving = serving or [kernel for kernel in operator.kernels if kernel.key is None]
-        chosen.update(serving)
-        if not serving:
-            unserved[call.key] = None
-    return [kernel for kernel in operator.kernels if kernel in chosen], list(unserved)
+        return list(kernels), []
+    keys = dict.fromkeys(key for call in calls for key in _possible_keys(call, kernels))
+    chosen = {key: kernel_for(kernels, key) for key in keys}
+    needed = set(chosen.values())
+    return [k for k in kernels if k in needed], [key for key in keys if chosen[key] is None]
 
 
-def _serves(key: KernelKey | None, call: Call) -> bool:
-    # Older selectors leave out the return slot.
-    return key is not None and (key == call.key or (call.stack is None and key[:-1] == call.key))
+def _possible_keys(call: Call, kernels: Sequence[LibraryKernel]) -> list[KernelKey]:
+    """Returns the keys that a call may have at run time. Older selectors omit the return slot."""
+    if call.stack is not None:
+        return [call.key]
+    return [k.key for k in kernels if k.key and call.key in (k.key, k.key[:-1])] or [call.key]
