@@ -1,1 +1,1 @@
-"""C++ names, literals and signatures for values of the model."""
+"""Turns schemas and their values into C++ names, types, literals and signatures."""

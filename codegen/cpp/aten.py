@@ -1,4 +1,4 @@
-"""The type table of PyTorch's C++ ABI."""
+"""Maps schema types to the C++ types of PyTorch's dispatcher."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ from codegen.cpp.signatures import Signature
 from codegen.model.schema import Argument, FunctionSchema
 from codegen.model.types import BaseType, CustomClass
 
-_MOST_BOOLS = 1024  # A type code in UnboxingAdapters.h has ten bits for the size.
+_BOOL_ARRAY_LIMIT = 1024  # A type code in UnboxingAdapters.h has ten bits for the size.
 
 
 class AtenType(NamedTuple):
-    """The C++ of one base type. The two mappings go by `Type.shape`, such as `[]?`."""
+    """The C++ forms of one base type. The mappings are keyed by `Type.shape`, such as `[]?`."""
 
-    enumerator: str  # Of `Type` in UnboxingTables.h.
-    tag: str  # Of the IValue that holds one.
+    enumerator: str  # Its name in the enum `Type` of UnboxingTables.h.
+    tag: str  # The tag of an IValue of this type.
     parameters: Mapping[str, str]
     results: Mapping[str, str] = {}
 
@@ -30,7 +30,7 @@ def _by_reference(cpp: str) -> dict[str, str]:
     return {shape: f"const {text}&" for shape, text in _by_value(cpp).items()}
 
 
-def _one_or_several(cpp: str) -> dict[str, str]:
+def _value_or_vector(cpp: str) -> dict[str, str]:
     return {"": cpp, "[]": f"std::vector<{cpp}>"}
 
 
@@ -39,14 +39,14 @@ def _plain(name: str, tag: str, *, is_result: bool) -> AtenType:
     return AtenType(name, tag, _by_value(cpp), {"": cpp} if is_result else {})
 
 
-# None for a type that no wrapper can pass.
+# None means that an unboxing wrapper cannot pass the type.
 TYPES: Mapping[BaseType, AtenType | None] = {
     BaseType.TENSOR: AtenType(
         "Tensor",
         "Tensor",
         _by_reference("at::Tensor")
         | {"[]": "at::TensorList", "?[]": "const c10::List<std::optional<at::Tensor>>&"},
-        _by_value("at::Tensor") | _one_or_several("at::Tensor"),
+        _by_value("at::Tensor") | _value_or_vector("at::Tensor"),
     ),
     BaseType.SCALAR: AtenType(
         "Scalar",
@@ -58,21 +58,21 @@ TYPES: Mapping[BaseType, AtenType | None] = {
         "Int",
         "Int",
         _by_value("int64_t") | {"[]": "at::IntArrayRef", "[]?": "at::OptionalIntArrayRef"},
-        _one_or_several("int64_t"),
+        _value_or_vector("int64_t"),
     ),
     BaseType.SYM_INT: AtenType(
         "SymInt",
         "Int",
         _by_value("c10::SymInt")
         | {"[]": "c10::SymIntArrayRef", "[]?": "at::OptionalSymIntArrayRef"},
-        _one_or_several("c10::SymInt"),
+        _value_or_vector("c10::SymInt"),
     ),
     BaseType.FLOAT: AtenType(
         "Float",
         "Double",
         _by_value("double")
         | {"[]": "at::ArrayRef<double>", "[]?": "std::optional<at::ArrayRef<double>>"},
-        _one_or_several("double"),
+        _value_or_vector("double"),
     ),
     BaseType.DIMNAME: AtenType(
         "Dimname",
@@ -104,7 +104,7 @@ def _row(base: BaseType | CustomClass) -> AtenType | None:
 
 
 def supported_type(base: BaseType | CustomClass) -> AtenType:
-    """Returns the row of a type that has passed `parameter_type` or `result_type`."""
+    """Returns the row of a type that `parameter_type` or `result_type` has accepted."""
     row = _row(base)
     assert row, base
     return row
@@ -116,7 +116,11 @@ def parameter_type(argument: Argument, const_ref_for_mutable: bool = False) -> s
     type_ = argument.type
     if _is_mutable_tensor(argument) and not const_ref_for_mutable:
         return "at::Tensor&"
-    if type_.base is BaseType.BOOL and type_.shape == "[]" and 0 < (type_.size or 0) < _MOST_BOOLS:
+    if (
+        type_.base is BaseType.BOOL
+        and type_.shape == "[]"
+        and 0 < (type_.size or 0) < _BOOL_ARRAY_LIMIT
+    ):
         return f"std::array<bool, {type_.size}>"
     row = _row(type_.base)
     return row.parameters.get(type_.shape) if row else None

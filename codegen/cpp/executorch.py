@@ -1,4 +1,4 @@
-"""The type table of ExecuTorch's C++ ABI. The types must match exactly to link its kernels."""
+"""Maps schema types to ExecuTorch's C++ types. They must match exactly, or kernels do not link."""
 
 from __future__ import annotations
 
@@ -16,24 +16,24 @@ CONTEXT = "::executorch::runtime::KernelRuntimeContext& context"
 
 
 class ExecuTorchType(NamedTuple):
-    """The C++ of one base type. `@` stands for the namespace."""
+    """The C++ forms of one base type. In them, `@` stands for ExecuTorch's namespace."""
 
-    tags: tuple[ValueTag, ...]  # Of the EValues that can hold one.
+    tags: tuple[ValueTag, ...]  # The tags that an EValue of this type may have.
     value: str
-    lists: Mapping[str, str] = {}  # By `Type.shape`.
+    lists: Mapping[str, str] = {}  # The list types, keyed by `Type.shape`.
     is_result: bool = False  # Whether a wrapper can store it in the return slot.
     is_by_reference: bool = False
 
     @property
     def tag(self) -> str:
-        """The tags in words."""
+        """The tags as a phrase, such as "Int, Double or Bool"."""
         *others, last = (tag.name.capitalize() for tag in self.tags)
         return f"{', '.join(others)} or {last}" if others else last
 
 
 _INTEGER = ExecuTorchType((ValueTag.INT,), "int64_t", {"[]": "@ArrayRef<int64_t>"}, is_result=True)
 
-# None for a type that no EValue can hold.
+# None means that no EValue can hold the type.
 TYPES: Mapping[BaseType, ExecuTorchType | None] = {
     BaseType.TENSOR: ExecuTorchType(
         (ValueTag.TENSOR,),
@@ -81,14 +81,14 @@ def _row(base: BaseType | CustomClass) -> ExecuTorchType | None:
 
 
 def supported_type(base: BaseType | CustomClass) -> ExecuTorchType:
-    """Returns the row of a type that has passed `parameter_type` or `result_type`."""
+    """Returns the row of a type that `parameter_type` or `result_type` has accepted."""
     row = _row(base)
     assert row, base
     return row
 
 
 def value_type(required: Type, namespace: str = "") -> str | None:
-    """Returns the C++ of a type that is not optional, or None if no EValue can hold it."""
+    """Returns the C++ type for a non-optional schema type, or None if no EValue can hold it."""
     row = _row(required.base)
     value = row and (row.lists.get(required.shape) if required.is_list else row.value)
     return value.replace("@", namespace) if value else None

@@ -1,4 +1,4 @@
-"""C++ identifiers."""
+"""Makes and checks C++ identifiers."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
 def struct_name(name: OperatorName) -> str:
-    """As in `at::_ops`: `add_Tensor` for `add.Tensor`."""
+    """Returns an operator's name as in `at::_ops`: `add_Tensor` for `add.Tensor`."""
     return f"{name.name}_{name.overload}" if name.overload else name.name
 
 

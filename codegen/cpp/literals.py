@@ -1,4 +1,4 @@
-"""C++ literals and comments. Text from an input passes through here, and so stays text."""
+"""Prints C++ literals and comments, escaped so that text from an input never becomes code."""
 
 from __future__ import annotations
 
@@ -16,8 +16,7 @@ def utf8(text: str) -> bytes:
 
 
 def escaped(data: bytes) -> str:
-    """The inside of a string literal. Octal escapes end after three digits; hex ones never do."""
-
+    """Escapes bytes for a string literal, in octal: a hex escape would swallow following digits."""
     return _NEEDS_ESCAPE.sub(_escape, data).decode("ascii")
 
 
@@ -42,9 +41,9 @@ def double_literal(value: float) -> str:
 
 
 def comment(text: str) -> str:
-    """One line of ASCII that may follow `//`."""
+    """Returns the text as one line of ASCII that is safe after `//`."""
     line = text
     if not (text.isascii() and text.isprintable()):
         line = printable(text).encode("ascii", "backslashreplace").decode()
-    # A last backslash would join the next line to the comment.
+    # A trailing backslash would join the next line to the comment.
     return line + "." if line.rstrip().endswith(("\\", "??/")) else line

@@ -1,4 +1,4 @@
-"""Kernel signatures, from which declarations and calls are printed."""
+"""Builds the C++ signatures of kernels, from which declarations and calls are printed."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from codegen.model.schema import Argument, FunctionSchema
 
 TypeOf = Callable[[Argument], str | None]
 
-# Names in capitals may be macros as well, and so may these.
+# A parameter cannot have these names: they are keywords, common macros, or used by generated code.
 _TAKEN = KEYWORDS | {"context", "errno", "linux", "unix", "stdin", "stdout", "stderr", "std"}
 _MAY_BE_A_MACRO = re.compile(r"[A-Z_][A-Z0-9_]*|u?int\d+_t")
 
@@ -23,7 +23,7 @@ class Signature(NamedTuple):
 
     @staticmethod
     def of(schema: FunctionSchema, parameter_type: TypeOf, result_type: TypeOf) -> Signature:
-        """Returns the signature of a schema whose types have passed `unsupported`."""
+        """Returns the signature of a schema for which `unsupported` finds nothing."""
         results = [str(result_type(item)) for item in schema.returns] or ["void"]
         result = results[0] if len(results) == 1 else f"std::tuple<{', '.join(results)}>"
         types = tuple(str(parameter_type(argument)) for argument in schema.arguments)
@@ -45,7 +45,7 @@ def unsupported(schema: FunctionSchema, parameter_type: TypeOf, result_type: Typ
 
 
 def safe_names(names: Iterable[str]) -> tuple[str, ...]:
-    """Distinct identifiers, as close to `names` as C++ allows."""
+    """Returns the names, with underscores appended to any that C++ may not accept."""
     result = list(names)
     for index, name in enumerate(result):
         if name in _TAKEN or _MAY_BE_A_MACRO.fullmatch(name):
@@ -56,7 +56,7 @@ def safe_names(names: Iterable[str]) -> tuple[str, ...]:
 
 
 def kernel_path(written: str) -> str:
-    """Where PyTorch and ExecuTorch look for a kernel: `a::f` is `a::native::f`, unlike `::a::f`."""
+    """Returns a kernel's C++ name: `a::native::f` for `a::f` in YAML, and `a::f` for `::a::f`."""
     if written.startswith("::"):
         return written.removeprefix("::")
     namespace, name = split_namespace(written)

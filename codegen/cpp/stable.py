@@ -1,4 +1,4 @@
-"""The type table of LibTorch's stable ABI."""
+"""Maps schema types to the C++ types of LibTorch's stable ABI."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from codegen.model.types import Atom, BaseType, Type
 TENSOR = "torch::stable::Tensor"
 INT_LIST = "torch::headeronly::IntHeaderOnlyArrayRef"
 
-# None for a type that cannot cross.
+# None means that the stable ABI cannot pass the type.
 TYPES: Mapping[BaseType, str | None] = {
     BaseType.TENSOR: TENSOR,
     BaseType.INT: "int64_t",
@@ -45,7 +45,7 @@ _LAYOUTS = (
 
 
 def owned_type(type_: Type) -> str | None:
-    """Returns the C++ type that holds a value, or None if it cannot cross."""
+    """Returns the C++ type that owns a value, or None if the stable ABI cannot pass it."""
     if not type_.suffixes:
         return TYPES[type_.base] if isinstance(type_.base, BaseType) else None
     if (element := owned_type(type_.element)) is None:
@@ -61,7 +61,7 @@ def result_type(result: Argument) -> str | None:
 
 
 def parameter_type(argument: Argument) -> str | None:
-    """Lists of ints and strings are borrowed, and what has a handle goes by reference."""
+    """Returns a view for `int[]` and `str`, and a const reference for other lists and handles."""
     type_, owned = argument.type, owned_type(argument.type)
     borrowed = {"std::vector<int64_t>": INT_LIST, "std::string": "std::string_view"}
     if view := borrowed.get(str(owned_type(type_.required))):
@@ -71,6 +71,7 @@ def parameter_type(argument: Argument) -> str | None:
 
 
 def default_expression(argument: Argument) -> str:
+    """Returns an argument's default value as a C++ expression."""
     assert argument.default
     value, base = argument.default.value, argument.type.base
 

@@ -1,4 +1,4 @@
-"""The C++ functions that generated code calls, and the checks of their names."""
+"""Describes the C++ functions that generated code calls, and checks their names."""
 
 from __future__ import annotations
 
@@ -12,11 +12,13 @@ from codegen.model.function import NativeFunction
 
 
 class KernelDeclaration(NamedTuple):
+    """The name and signature of a C++ function that implements an operator."""
+
     path: str  # The qualified C++ name.
     signature: Signature
     function: NativeFunction
     position: Position
-    leading: tuple[str, ...] = ()  # Parameters before those of the schema.
+    leading: tuple[str, ...] = ()  # Parameters that come before the schema's, such as a context.
 
     def __str__(self) -> str:
         return self.signature.declaration(self.path, *self.leading)
@@ -27,13 +29,13 @@ class KernelDeclaration(NamedTuple):
 
     @property
     def address(self) -> str:
-        """An expression for it, with its type, because the name may be overloaded."""
+        """The function's address, cast to its type because the name may be overloaded."""
         result, types = self.signature.result, ", ".join(self.signature.types)
         return f"static_cast<{result} (*)({types})>(&::{self.path})"
 
 
 def check_declarations(kernels: Iterable[KernelDeclaration], report: Report) -> None:
-    """Reports the kernels that C++ cannot declare, or not all together."""
+    """Reports kernels with an illegal C++ name, and overloads that differ only in return type."""
     first: dict[tuple[str, tuple[str, ...]], KernelDeclaration] = {}
     for kernel in kernels:
         other = first.setdefault((kernel.path, kernel.signature.types), kernel)

@@ -1,4 +1,4 @@
-"""In words, what each slot of a wrapper's stack must hold."""
+"""Describes, for `explain`, the value that each slot of a wrapper's stack must hold."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from codegen.model.types import BaseType, CustomClass, Type, annotated
 class StackSlot(NamedTuple):
     name: str
     type: str
-    holds: str
+    holds: str  # A phrase such as "None or list of Int".
 
 
 def argument_slots(

@@ -1,4 +1,4 @@
-// Support code of aten-codegen: makes a missing derivative an error, in either mode of autograd.
+// Support code of aten-codegen: makes a missing derivative an error, in forward and reverse mode.
 #pragma once
 
 #include <ATen/core/LegacyTypeDispatch.h>
@@ -17,15 +17,17 @@ torch::CppFunction raising_in_backward() {
   return torch::autograd::autogradNotImplementedFallback();
 }
 
-// That fallback can be called only through a dispatch key. No tensor has this one.
+// torch's not-implemented fallback can be called only through a dispatch key, so it is registered
+// for a key that no tensor has.
 constexpr DispatchKey kRaisingKey = DispatchKey::TESTING_ONLY_GenericWrapper;
 
 void return_first_argument(const OperatorHandle&, Stack* stack) {
   stack->pop_back();
 }
 
-// Makes `tensor` the result of an in-place operator on `inputs` that does nothing and has no
-// derivative. That operator is named after `op`, for the error's sake.
+// Makes `backward` through `tensor` raise. It records `tensor` as the result of a dummy in-place
+// operator on `inputs` that has no derivative. The dummy is named after `op`, so that the error
+// message names `op`.
 void mark_as_without_derivative(
     const OperatorHandle& op, const at::Tensor& tensor, Tensors inputs) {
   std::string name = op.schema().name();
@@ -45,7 +47,7 @@ void mark_as_without_derivative(
   }
   const OperatorHandle marker = *dispatcher.findSchema({"aten_codegen::" + name, ""});
   lock.unlock();
-  // On a view, the fallback would lose its first input. The view follows its base.
+  // Given a view, the fallback would lose its first input. So mark the base; the view follows it.
   Stack stack{tensor.is_view() ? tensor._base() : tensor, at::TensorList(inputs)};
   marker.redispatchBoxed(
       DispatchKeySet({DispatchKey::AutogradCPU, DispatchKey::ADInplaceOrView}), &stack);
@@ -63,11 +65,12 @@ bool is_plain(const c10::IValue& value) {
   return value.isTensor() || value.isTensorList();
 }
 
-// The inputs of a call whose derivatives are wanted.
+// The inputs of a call for which autograd wants derivatives.
 struct Wanted {
   Tensors requiring_grad;
   bool has_tangents = false;
-  // Whether torch's helpers would overlook one that requires a gradient.
+  // Whether torch's fallback, or the kernel of torch.library.register_autograd, would overlook an
+  // input that requires a gradient.
   bool fallback_misses_one = false;
   bool register_autograd_misses_one = false;
 
@@ -98,7 +101,8 @@ void call_without_derivative(const OperatorHandle& op, const Wanted& wanted, Sta
   const Tensors written = written_tensors(op, *stack);
   Tensors unmarked = written;
   op.callBoxedForDispatchKey(kRaisingKey, *stack);
-  // The fallback marks the results that are tensors or plain lists, but a written view wrongly.
+  // The fallback has marked the results that are tensors or plain lists of tensors, but it gets
+  // written views wrong. Collect the outputs that still need marking.
   for (const c10::IValue& value : results_of(op, *stack)) {
     const bool is_marked = !wanted.fallback_misses_one && is_plain(value);
     for_each_tensor(value, [&](const at::Tensor& tensor) {
@@ -119,8 +123,8 @@ void call_without_derivative(const OperatorHandle& op, const Wanted& wanted, Sta
   bump_versions(written);
 }
 
-// Calls an operator whose inputs have tangents, and raises if that drops them. The kernel that
-// torch.library.register_autograd makes does so.
+// Calls an operator whose inputs have tangents, and raises if no output has one. That happens, for
+// example, with the kernel of torch.library.register_autograd.
 void call_with_tangents(
     const OperatorHandle& op, DispatchKeySet below, bool has_derivative, Stack* stack) {
   const auto require = [&](bool has_forward_mode) {
@@ -144,7 +148,8 @@ void call_with_tangents(
       std::any_of(outputs.begin(), outputs.end(), has_tangent));
 }
 
-// Uses the operator's derivative where that serves, and else makes autograd raise.
+// Calls the operator's derivative if it has one that handles this call. Otherwise calls the
+// operator so that differentiating it raises.
 [[maybe_unused]] void call_under_autograd(
     const OperatorHandle& op, DispatchKeySet keys, unsigned options, Stack* stack) {
   const DispatchKeySet below = keys & c10::after_autograd_keyset;
@@ -171,8 +176,8 @@ void autograd_kernel(const OperatorHandle& op, DispatchKeySet keys, Stack* stack
   call_under_autograd(op, keys, Options, stack);
 }
 
-// Registers `autograd_kernel` for the autograd key of each backend, except those in `taken`.
-// The key `Autograd` stays free for a derivative.
+// Registers `autograd_kernel` for each backend's autograd key, except the keys in `taken`. The
+// alias key `Autograd` stays free for the user's derivative.
 template <unsigned Options = kNoOptions>
 void check_derivatives(
     torch::Library& library, const char* name, std::initializer_list<DispatchKey> taken = {}) {

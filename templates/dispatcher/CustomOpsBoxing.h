@@ -16,7 +16,7 @@
 namespace aten_codegen {
 namespace {
 
-// Keeps the elements of the lists that a kernel sees until it returns.
+// Owns the elements of a kernel's list arguments until the kernel returns.
 using ListStorage = std::vector<std::shared_ptr<void>>;
 
 template <class T>
@@ -102,7 +102,8 @@ std::tuple<std::decay_t<T>...> as_values(std::tuple<T...> values) {
   return values;
 }
 
-// An existing function's types are first compared with the schema here.
+// Unboxes one argument. For a kernel without a generated declaration, this is where a C++ type that
+// does not match the schema is detected.
 template <class T>
 T unboxed(
     const c10::OperatorHandle& op, size_t index, const c10::IValue& value, ListStorage& storage) {

@@ -37,7 +37,7 @@ constexpr bool kIsOptional = false;
 template <class T>
 constexpr bool kIsOptional<T, std::void_t<decltype(std::declval<T>().has_value())>> = true;
 
-// Makes the device of a value the current one. Returns false if it has none but the CPU.
+// Switches to the device of `value`. Returns false if the value has no device, or is on the CPU.
 template <class T>
 bool enter_device(c10::OptionalDeviceGuard& guard, [[maybe_unused]] const T& value) {
   if constexpr (std::is_same_v<T, at::Tensor>) {

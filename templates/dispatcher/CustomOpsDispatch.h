@@ -1,4 +1,4 @@
-// Support code of aten-codegen: what makes a custom operator behave as PyTorch's own do.
+// Support code of aten-codegen: dispatcher kernels that make custom operators behave like ATen's.
 #pragma once
 
 #include "CustomOpsAutograd.h"
@@ -8,7 +8,7 @@
 namespace aten_codegen {
 namespace {
 
-// These two tags came with torch 2.13.
+// Defines `with_NAME_tag`, which adds a tag if torch has it. `inplace` and `out` came with 2.13.
 #define ATEN_CODEGEN_TAG_IF_KNOWN(name)                                                 \
   template <class Tag>                                                                  \
   auto add_##name(std::vector<Tag>& tags, int) -> decltype(tags.push_back(Tag::name)) { \
@@ -24,9 +24,10 @@ ATEN_CODEGEN_TAG_IF_KNOWN(inplace)
 ATEN_CODEGEN_TAG_IF_KNOWN(out)
 #undef ATEN_CODEGEN_TAG_IF_KNOWN
 
-// The BackendSelect kernel, which runs in inference mode too, and before any kernel for Meta.
-// The dispatcher finds no backend for a call without tensors, or with all of them in nested lists
-// or the like. That goes to the device of those, or of its `Device` argument, or else to `Default`.
+// The kernel for BackendSelect. Devices are checked here because this key is also used in inference
+// mode, and comes before Meta. The dispatcher finds no backend for a call that has no tensors, or
+// has them only inside nested containers. Such a call goes to its `Device` argument, or else to the
+// device of those tensors, or else to `Default`.
 template <DispatchKey Default, unsigned Options>
 void select_backend(const OperatorHandle& op, DispatchKeySet keys, Stack* stack) {
   if constexpr ((Options & kChecksDevices) != 0) {

@@ -20,7 +20,7 @@ using Tensors = c10::SmallVector<at::Tensor, 4>;
 enum : unsigned {
   kNoOptions = 0,
   kChecksDevices = 1,
-  kHasAutogradKernel = 2, // Its entry names one.
+  kHasAutogradKernel = 2, // The YAML entry has a kernel for the key Autograd.
 };
 
 template <class Visit>
@@ -44,7 +44,7 @@ void for_each_tensor(const c10::IValue& value, const Visit& visit) {
   }
 }
 
-// Returns a value with `change` applied to each tensor, also in lists.
+// Returns `value` with `change` applied to each tensor, including tensors in lists.
 template <class Change>
 c10::IValue with_tensors(const c10::IValue& value, const Change& change) {
   if (!value.isList()) {

@@ -1,4 +1,4 @@
-// Support code of aten-codegen: what a call needs while torch.compile or torch.export traces it.
+// Support code of aten-codegen: prepares a call that torch.compile or torch.export is tracing.
 #pragma once
 
 #include <ATen/core/PythonFallbackKernel.h>
@@ -9,7 +9,7 @@
 namespace aten_codegen {
 namespace {
 
-// Whether torch.compile is making its graph functional. Releases without that mode get false.
+// Whether torch.compile is functionalizing its graph. False in releases that lack this mode.
 template <class Mode, class Key>
 auto has_functional_mode(Mode (*get_mode)(Key)) -> decltype(Key::FUNCTIONAL, true) {
   return get_mode(Key::FUNCTIONAL).has_value();
@@ -22,8 +22,8 @@ auto is_functionalizing(int) -> decltype(has_functional_mode(&Modes::get_mode)) 
   return false;
 }
 
-// Inductor compiles a symbolic offset that is read from a written view as 0, but one that is
-// computed rightly. So such a view is replaced by an equal one with a computed offset.
+// Works around a bug in Inductor, which compiles the symbolic storage offset of a written view as 0
+// unless it is the result of arithmetic. Returns an equal view whose offset is such a result.
 [[maybe_unused]] at::Tensor with_computed_offset(const at::Tensor& view) {
   const bool may_be_view = view.is_view() || view.is_inference();
   if (!may_be_view || view.layout() != at::kStrided || !view.sym_storage_offset().is_symbolic()) {
@@ -33,8 +33,9 @@ auto is_functionalizing(int) -> decltype(has_functional_mode(&Modes::get_mode)) 
   return view.as_strided_symint(view.sym_sizes(), view.sym_strides(), offset);
 }
 
-// The kernel for PythonTLSSnapshot. Only a call with a tensor subclass or a dispatch mode has that
-// key, also in inference mode, and fake tensors still have their devices there.
+// The kernel for PythonTLSSnapshot. Only calls with a tensor subclass or a dispatch mode have this
+// key, in inference mode too. At this point fake tensors still report the devices that they
+// imitate.
 template <unsigned Options>
 void prepare_traced_call(const OperatorHandle& op, DispatchKeySet keys, Stack* stack) {
   if constexpr ((Options & kChecksDevices) != 0) {
@@ -47,7 +48,7 @@ void prepare_traced_call(const OperatorHandle& op, DispatchKeySet keys, Stack* s
       ++value;
     }
   }
-  const at::impl::MaybeSetTLSOnEntryGuard guard; // What torch needs of this key.
+  const at::impl::MaybeSetTLSOnEntryGuard guard; // As in torch's own kernel for this key.
   const DispatchKeySet below(DispatchKeySet::FULL_AFTER, DispatchKey::PythonTLSSnapshot);
   op.redispatchBoxed(keys & below, stack);
 }

@@ -1,4 +1,4 @@
-// Support code of aten-codegen: what a custom operator that writes needs of the dispatcher.
+// Support code of aten-codegen: dispatcher kernels for operators that write to their arguments.
 #pragma once
 
 #include "CustomOpsTensors.h"
@@ -12,7 +12,7 @@ void bump_versions(const Tensors& written) {
   }
 }
 
-// Lets autograd see that a tensor which it has saved is overwritten.
+// Bumps the version counters of written tensors, so that autograd notices if it had saved them.
 void mark_writes(const OperatorHandle& op, DispatchKeySet keys, Stack* stack) {
   bump_versions(written_tensors(op, *stack));
   op.redispatchBoxed(keys & c10::after_ADInplaceOrView_keyset, stack);
@@ -22,8 +22,9 @@ void mark_writes(const OperatorHandle& op, DispatchKeySet keys, Stack* stack) {
   return torch::CppFunction::makeFromBoxedFunction<&mark_writes>();
 }
 
-// Runs a call on plain copies of conjugated and negated views, and copies back what it wrote.
-// torch's own fallback takes the first result for the written tensor, and crashes without one.
+// Runs a call on resolved copies of conjugated and negated views, and copies back what it wrote.
+// torch's own fallback assumes that the written tensor is the first result, and crashes if there is
+// no result.
 void resolve_views(const OperatorHandle& op, DispatchKeySet keys, Stack* stack) {
   std::vector<std::pair<at::Tensor, at::Tensor>> written; // Each view, and its copy.
   auto value = stack->end() - op.schema().arguments().size();

@@ -1,8 +1,8 @@
-// Support code of aten-codegen: one adapter for each C++ signature, shared by its wrappers.
+// Support code of aten-codegen: one adapter for each C++ signature, shared by all its wrappers.
 //
-// A signature becomes a list of type codes, by which UnboxingRuntime.h fills one slot for each
-// argument, and a function that loads the slots and calls the operator. IValue stays incomplete
-// here, because its header alone would double the compile time of a shard.
+// A signature becomes a list of type codes and an adapter function. UnboxingRuntime.h follows the
+// codes to convert each argument into a slot. The adapter loads the slots and calls the operator.
+// IValue stays an incomplete type here, because its header would double a shard's compile time.
 #pragma once
 
 #include "UnboxingConfig.h"
@@ -19,7 +19,8 @@
 #include <utility>
 #include <vector>
 
-// PyTorch's own build says which headers it has made. Its folder may still hold the other kind.
+// Inside PyTorch's own build, only AT_PER_OPERATOR_HEADERS says whether per-operator headers were
+// generated, because the build folder may still hold stale ones.
 #ifndef ATEN_CODEGEN_PER_OPERATOR_HEADERS
 #if defined(AT_PER_OPERATOR_HEADERS) || \
     (!defined(CAFFE2_BUILD_MAIN_LIB) && __has_include(<ATen/ops/add_ops.h>))
@@ -34,7 +35,7 @@
 #define ATEN_CODEGEN_HAS_DIMNAME
 #endif
 
-// Shards leave out UnboxingFunctions.h, which changes with the selection.
+// Shards do not include UnboxingFunctions.h, so that a new selection does not recompile them all.
 #if defined(__clang__)
 #pragma clang diagnostic ignored "-Wmissing-prototypes"
 #elif defined(__GNUC__)
@@ -49,7 +50,7 @@ namespace aten_codegen {
 
 using Stack = std::vector<c10::IValue>;
 
-// Older releases have an optional and a string view of their own, so both are deduced.
+// Older releases use c10::optional and c10::string_view, so both types are deduced.
 template <class T, template <class> class Maybe, class Other>
 Maybe<T> optional_like(Maybe<Other>);
 template <class T>
@@ -60,7 +61,7 @@ using StringView = decltype(fifth_parameter(&at::_ops::scatter_reduce_two::call)
 
 template <class... Types>
 struct TypeList {
-  // A type that is not listed fails to compile.
+  // Returns the index of T in the list. A type that is not listed fails to compile.
   template <class T>
   static constexpr std::uint16_t code_of() {
     constexpr bool matches[] = {std::is_same_v<T, Types>...};
@@ -75,7 +76,7 @@ struct TypeList {
 struct Bools; // Stands for std::array<bool, N>, whose code also holds N.
 constexpr int kSizeShift = 6;
 
-// The types of codegen/cpp/aten.py.
+// These lists must have every type of codegen/cpp/aten.py.
 // clang-format off
 #define ATEN_CODEGEN_AND_OPTIONAL(T) T, Optional<T>
 using ParameterTypes = TypeList<
@@ -105,7 +106,7 @@ using ResultTypes = TypeList<
 template <class T>
 using Writable = std::conditional_t<std::is_same_v<T, const at::Tensor&>, at::Tensor&, T>;
 
-// Holds an argument that is passed by value, or the address of one that is not.
+// Holds an argument that is passed by value, or the address of one that is passed by reference.
 union Slot {
   void* address;
   alignas(8) unsigned char bytes[24];
@@ -145,8 +146,8 @@ C10_ALWAYS_INLINE void* address_of(const void* value) {
 }
 
 using Erased = void (*)();
-// Builds the result in `cells`. Returns the address of a lone result; those of several go
-// into the slots.
+// Calls `op`, and constructs its result in `cells`. Returns the address of a single result. The
+// addresses of several results are stored in `slots` instead.
 using Invoke = void* (*)(Cell* cells, Slot* slots, Erased op);
 
 template <class Indices, class Result, class... Parameters>
@@ -181,7 +182,7 @@ struct Adapter<std::index_sequence<I...>, Result, Parameters...> {
   }
 };
 
-// The numbers of arguments and of results, then a code for each.
+// `values` has the argument count, the result count, and a type code for each argument and result.
 template <class Result, class... Parameters>
 struct Codes : Codes<std::tuple<Result>, Parameters...> {};
 template <class... Parameters>
@@ -193,8 +194,8 @@ struct Codes<std::tuple<Results...>, Parameters...> {
       ResultTypes::code_of<Writable<Results>>()...};
 };
 
-// Defined in UnboxingRuntime.h. It is a template so that two generated libraries may both hold
-// it, and still link together.
+// Defined in UnboxingRuntime.h. It is a template so that two generated libraries can both define it
+// and still be linked together.
 template <class = void>
 C10_HIDDEN C10_NOINLINE void run(
     Stack& stack, const std::uint16_t* codes, Erased op, Invoke invoke);

@@ -1,4 +1,4 @@
-// Support code of aten-codegen: what every generated file needs to know of its surroundings.
+// Support code of aten-codegen: the version checks and export macros that all generated files use.
 #pragma once
 
 #if !__has_include(<c10/core/SymBool.h>) && __has_include(<c10/core/TensorImpl.h>)
@@ -13,12 +13,12 @@
 #define ATEN_CODEGEN_BOXES_SYM_BOOL
 #endif
 
-// TORCH_API would not do: outside libtorch it is dllimport on Windows, which no definition may be.
+// Not TORCH_API: outside libtorch, that is dllimport on Windows, which a definition cannot have.
 #ifndef ATEN_CODEGEN_EXPORT
 #define ATEN_CODEGEN_EXPORT C10_EXPORT
 #endif
 
-// For callers. On Windows a plain declaration reaches a static library and a DLL alike.
+// For declarations. On Windows, a plain declaration works for both a static library and a DLL.
 #ifdef _WIN32
 #define ATEN_CODEGEN_API
 #else

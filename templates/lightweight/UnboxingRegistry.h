@@ -14,7 +14,7 @@
 namespace aten_codegen::tables {
 namespace {
 
-// The type as the schema spells it.
+// Returns the type as the schema writes it, which c10::Argument calls the real type.
 c10::TypePtr real_type_of(Type type) {
   switch (type) {
     case Type::Tensor:
@@ -57,7 +57,7 @@ c10::TypePtr real_type_of(Type type) {
   return c10::StreamObjType::get();
 }
 
-// The type of the value on the stack.
+// Returns the type that the value has on the stack.
 Type boxed_as(Type type) {
   const bool is_integer = type == Type::SymInt || type == Type::ScalarType ||
       type == Type::Layout || type == Type::MemoryFormat;
@@ -142,7 +142,7 @@ c10::AliasInfo alias_of(const Shard& shard, const Argument& row) {
 }
 
 C10_NOINLINE c10::Argument argument_of(const Shard& shard, const Argument& row) {
-  // The optionals are unnamed because older releases have a class of their own for them.
+  // The types are deduced because older releases use c10::optional here.
   std::decay_t<decltype(c10::Argument().N())> size;
   std::decay_t<decltype(c10::Argument().default_value())> default_value;
   if (row.list_size) {
@@ -159,7 +159,8 @@ C10_NOINLINE c10::Argument argument_of(const Shard& shard, const Argument& row) 
   return row.alias ? make(alias_of(shard, row)) : make();
 }
 
-// Takes the next slots. Copying an argument from `built` is cheaper than building it again.
+// Returns the arguments of the next `count` slots. Copying them from `built` is cheaper than
+// building them again.
 C10_NOINLINE std::vector<c10::Argument> take(
     const std::vector<c10::Argument>& built, const Index*& slots, Index count) {
   std::vector<c10::Argument> arguments;
@@ -170,7 +171,8 @@ C10_NOINLINE std::vector<c10::Argument> take(
   return arguments;
 }
 
-// Two pointers, which std::function holds without the heap.
+// Calls a wrapper, and reports the call to an active profiler. It is only two pointers, so
+// std::function stores it without allocating.
 struct ProfiledWrapper {
   void (*wrapper)(Stack&);
   const char* name;

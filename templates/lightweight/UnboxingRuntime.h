@@ -13,7 +13,7 @@
 #include <cstdio>
 #include <limits>
 
-// IValue's small members would otherwise be calls through the symbol table.
+// Inlines IValue's small member functions, which would otherwise be called through the PLT.
 #if defined(__GNUC__)
 #define ATEN_CODEGEN_HOT __attribute__((flatten))
 #else
@@ -26,7 +26,7 @@ namespace {
 using c10::IValue;
 using std::size_t;
 
-// The state of one call. What the arguments need beyond the stack lives in its memory.
+// The state of one call. It owns the memory of converted arguments, such as lists and optionals.
 class Frame {
  public:
   Frame(IValue* first, size_t size) : arguments(first), count(size) {}
@@ -38,7 +38,7 @@ class Frame {
     }
   }
 
-  // Raw memory until the end of the call.
+  // Returns uninitialised memory that lasts until the end of the call.
   template <class T>
   C10_ALWAYS_INLINE T* allocate(size_t elements = 1) {
     const size_t bytes = (sizeof(T) * elements + 15) & ~size_t{15};
@@ -55,7 +55,7 @@ class Frame {
 
   IValue* const arguments;
   const size_t count;
-  size_t index = 0; // Of the argument that is being converted.
+  size_t index = 0; // The index of the argument that is being converted.
 
  private:
   struct alignas(16) Cleanup {
@@ -101,7 +101,8 @@ class Frame {
   if (C10_UNLIKELY(!(condition)))                \
   mismatch(frame, expected, value)
 
-// Each converter has `from(frame, value)`, and `must_destroy` for what that returns.
+// Each converter has `from(frame, value)`, which converts, and `must_destroy(result)`, which says
+// whether the result's destructor must run.
 template <class T>
 struct Convert;
 
@@ -134,7 +135,7 @@ struct Convert<at::Scalar> {
     return value.isDouble() ? value.toDouble() : unusual(frame, value);
   }
   C10_NOINLINE static at::Scalar unusual(Frame& frame, const IValue& value) {
-    // isScalar leaves out the unsigned integers that toScalar takes.
+    // isScalar is false for unsigned integers, though toScalar accepts them.
     ATEN_CODEGEN_EXPECT(value.isScalar() || value.tagKind() == "UInt", "Scalar");
     return value.toScalar();
   }
@@ -182,7 +183,7 @@ struct Convert<int64_t> : DestroyedAsUsual {
       return result;                                         \
     }                                                        \
   }
-// PyTorch indexes tables with these, so a number out of range must not get through.
+// PyTorch uses these enums as table indices, so their range must be checked.
 #define ATEN_CODEGEN_CONVERT_ENUM(T, first, end)                                          \
   ATEN_CODEGEN_CONVERT(                                                                   \
       c10::T, "a valid " #T,                                                              \
@@ -307,7 +308,7 @@ IValue boxed(c10::SymBool&& result) {
 }
 #endif
 
-// One kind of list serves all, where a typed one would bring its own copy of the code.
+// Uses a generic list for every element type, because each typed list would add its own code.
 template <class T>
 IValue boxed(std::vector<T>&& results) {
   using Element = std::conditional_t<std::is_same_v<T, c10::SymInt>, int64_t, T>;
@@ -319,7 +320,7 @@ IValue boxed(std::vector<T>&& results) {
   return list;
 }
 
-// Copies a result that is a reference. Any other ends its life here.
+// Boxes a result. A reference is copied; a value is moved and then destroyed.
 template <class T>
 IValue box(void* address) {
   auto* result = static_cast<std::remove_reference_t<T>*>(address);
@@ -346,8 +347,8 @@ C10_ALWAYS_INLINE bool unbox_inline(unsigned code, Frame& frame, IValue& value, 
   return ((code == Parameter<Common>::code && (unbox<Common>(frame, value, slot, 0), true)) || ...);
 }
 
-// Takes the stack's memory away during a call. A kernel that pushes onto the same stack then gets
-// memory of its own, and cannot move the arguments that it has borrowed.
+// Moves the stack's buffer aside during a call. If the kernel pushes onto the same stack, it gets a
+// new buffer, so the arguments that it has borrowed are not reallocated.
 class Withheld {
  public:
   C10_ALWAYS_INLINE explicit Withheld(Stack& stack) : stack_(stack), held_(std::move(stack)) {}
@@ -367,7 +368,7 @@ C10_ALWAYS_INLINE void drop(Stack& stack, size_t count) {
   }
 }
 
-// Results may refer to the arguments, so all are taken before the arguments go.
+// Results may refer to the arguments, so all results are boxed before the arguments are dropped.
 C10_NOINLINE void replace_by_results(
     Stack& stack, Frame& frame, const std::uint16_t* codes, size_t count, const Slot* addresses) {
   IValue* results = frame.allocate<IValue>(count);
@@ -376,7 +377,7 @@ C10_NOINLINE void replace_by_results(
   }
   drop(stack, frame.count);
   for (size_t i = 0; i < count; ++i) {
-    stack.push_back(std::move(results[i])); // What stays behind is None, and needs no destructor.
+    stack.push_back(std::move(results[i])); // This leaves None, which needs no destructor.
   }
 }
 
@@ -392,7 +393,7 @@ ATEN_CODEGEN_HOT void run(Stack& stack, const std::uint16_t* codes, Erased op, I
   constexpr size_t usual = 12;
   Slot usual_slots[usual];
   Cell usual_cell;
-  Frame frame(arguments, count); // After the slots, because it destroys what they hold.
+  Frame frame(arguments, count); // Declared after the slots, since it destroys their contents.
   const size_t slot_count = std::max(count, result_count);
   Slot* const slots =
       C10_LIKELY(slot_count <= usual) ? usual_slots : frame.allocate<Slot>(slot_count);
@@ -414,7 +415,7 @@ ATEN_CODEGEN_HOT void run(Stack& stack, const std::uint16_t* codes, Erased op, I
   void* const result = (Withheld(stack), invoke(cells, slots, op));
   const std::uint16_t* const result_codes = codes + 2 + count;
   if (result_count == 1) {
-    // A new tensor is moved onto the stack. So is an argument that comes back by reference.
+    // Fast path: move a new tensor, or an argument that is returned by reference, onto the stack.
     auto* const tensor = static_cast<at::Tensor*>(result);
     const auto offset =
         reinterpret_cast<uintptr_t>(result) - reinterpret_cast<uintptr_t>(arguments);

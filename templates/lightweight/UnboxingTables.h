@@ -1,6 +1,6 @@
 // Support code of aten-codegen: the constant tables from which operators are registered.
 //
-// A registration shard is plain data and includes only this file, so it compiles at once.
+// A registration shard is plain data and includes only this file, so it compiles quickly.
 #pragma once
 
 #include "UnboxingConfig.h"
@@ -41,7 +41,8 @@ struct Operator {
   void (*wrapper)(Stack&);
   Index name;
   Index overload;
-  // The operator takes so many of the next slots, and each slot is a row of the arguments.
+  // The operator's arguments and results are the next entries of `Shard::slots`. Each entry is an
+  // index into `Shard::arguments`.
   std::uint16_t argument_count;
   std::uint16_t return_count;
 };
@@ -59,16 +60,16 @@ struct Argument {
 };
 
 struct Alias {
-  Index before; // Names of sets, with `|` between them.
+  Index before; // The names of the alias sets, separated by `|`.
   Index after;
   bool is_write;
 };
 
-// A default, or an element of one.
+// A default value, or one element of a list that is a default.
 struct Value {
   enum class Kind : std::uint8_t { None, Boolean, Integer, Real, String } kind;
   Index length;
-  std::int64_t integer; // Or a boolean, or a string's offset.
+  std::int64_t integer; // Also holds a boolean, or a string's offset into the text.
   double real;
 };
 
@@ -99,8 +100,8 @@ struct Shard {
   const char* text;
 };
 
-// Defined in UnboxingRegistry.h. It is a template so that two generated libraries may both
-// hold it, and still link together.
+// Defined in UnboxingRegistry.h. It is a template so that two generated libraries can both define
+// it and still be linked together.
 template <class = void>
 C10_HIDDEN void register_operators(const Shard& shard);
 

@@ -1,5 +1,5 @@
-// Support code of aten-codegen: puts values into the untagged slots of the stable ABI, takes them
-// out again, and calls operators. A slot owns what it holds.
+// Support code of aten-codegen: converts values to and from the untagged stack slots of the stable
+// ABI, and calls operators. A slot owns its value. A shim is a C function of that ABI.
 #pragma once
 
 #include "StableConfig.h"
@@ -27,7 +27,7 @@ namespace boxing ATEN_CODEGEN_HIDDEN {
 using torch::headeronly::IntHeaderOnlyArrayRef;
 using torch::stable::Tensor;
 
-// A shim that is newer than the oldest torch, or null if the running one lacks it too.
+// Looks up a shim that --oldest-torch lacks. Returns null if the running torch lacks it too.
 template <class Function>
 Function* newer_shim([[maybe_unused]] const char* name) {
 #ifdef RTLD_DEFAULT
@@ -37,7 +37,7 @@ Function* newer_shim([[maybe_unused]] const char* name) {
 #endif
 }
 
-// Why the last shim of this thread failed.
+// Returns the error message of the last shim that failed on this thread.
 [[gnu::cold]] inline std::string last_error() {
   static const auto kept = newer_shim<const char*()>("torch_exception_get_what_without_backtrace");
   return kept ? kept() : "this release of torch has printed the reason to stderr";
@@ -54,7 +54,8 @@ inline void check(AOTITorchError status) {
   }
 }
 
-// An `int[]?`. A plain std::optional would make `1` or `{1}` refer to a temporary of its own.
+// A parameter of type `int[]?`. With a plain std::optional, passing `1` or `{1}` would leave a view
+// of a temporary that has been destroyed.
 struct OptionalInts : std::optional<IntHeaderOnlyArrayRef> {
   OptionalInts() = default;
   OptionalInts(std::nullopt_t) {}
@@ -67,8 +68,8 @@ struct OptionalInts : std::optional<IntHeaderOnlyArrayRef> {
   OptionalInts(const std::optional<List>& items) : OptionalInts(items ? *items : OptionalInts()) {}
 };
 
-// An enum without a shim's number cannot be converted. The first such error waits here until all
-// slots have an owner again, so that nothing leaks.
+// A conversion fails for an enum value that has no shim. The first such error is stored here, and
+// is rethrown only when every slot has an owner again, so that nothing leaks.
 using Failure = std::exception_ptr;
 
 template <class Convert, class T>
@@ -81,7 +82,7 @@ T or_else(T otherwise, Failure& failure, Convert convert) {
   }
 }
 
-// `put` fills a slot, and `take` empties one. This form is for what torch converts.
+// `put` fills a slot, and `take` empties one. The primary template uses torch's own conversions.
 template <class T>
 struct Slot {
   static StableIValue put(const T& value, Failure& failure) {
@@ -99,7 +100,8 @@ struct Slot {
   }
 };
 
-// These have their own bits in the slot. torch's conversion would ask libtorch for its version.
+// For types that are stored directly in the slot. It avoids torch's usual conversion, which would
+// ask libtorch for its version.
 template <class T>
 struct PlainSlot {
   static StableIValue put(T value, Failure&) {
@@ -193,7 +195,7 @@ struct Slot<std::array<bool, N>> : Slot<std::vector<bool>> {
   }
 };
 
-// Zero for None, and else a slot on the heap, which the other side frees.
+// An optional is zero for None, or else points to a slot on the heap, which the receiver frees.
 template <class T>
 struct Slot<std::optional<T>> {
   static StableIValue put(const std::optional<T>& value, Failure& failure) {
@@ -225,7 +227,7 @@ struct Slot<std::optional<T>> {
 template <>
 struct Slot<OptionalInts> : Slot<std::optional<IntHeaderOnlyArrayRef>> {};
 
-// A type whose slot owns the same as T's, and that is cheaper to compile.
+// The type as which a slot of T is released. It frees the same resources, and compiles faster.
 template <class T>
 struct Owner {
   static constexpr bool kIsPlain = std::is_enum_v<T> || std::is_same_v<T, torch::stable::Device>;
@@ -240,7 +242,7 @@ struct Owner<std::vector<T>> {
   using type = std::vector<typename Owner<T>::type>;
 };
 
-// Fills the first slots, or throws and leaves them empty.
+// Fills the first slots of the stack. If a conversion fails, it releases them all and throws.
 template <class... T>
 void put_all([[maybe_unused]] StableIValue* stack, const T&... values) {
   Failure failure;
@@ -254,7 +256,7 @@ void put_all([[maybe_unused]] StableIValue* stack, const T&... values) {
   }
 }
 
-// Empties the first slots, also if it throws.
+// Moves one value, or a tuple, to or from the stack. `take` releases the slots even if it throws.
 template <class Result>
 struct Values {
   static constexpr size_t kCount = 1;
@@ -297,17 +299,18 @@ struct Values<void> {
   static void take(StableIValue*) {}
 };
 
-// A call has no count of arguments. Those that a later torch appends are read from these slots, as
-// None, false or zero. The generated Python module checks that this is their default.
+// A call does not say how many arguments it passes. If a later torch appends arguments to a schema,
+// it reads them from these zeroed slots as None, false or 0. The generated Python module checks
+// that those are their defaults.
 constexpr size_t kSpareSlots = ATEN_CODEGEN_SPARE_SLOTS;
 
-// The arguments have the schema's exact types, because a slot is only bits.
+// Calls an operator. The arguments must have exactly the schema's types, as slots are untagged.
 template <class Result, class... Arguments>
 Result call(const char* name, const char* overload, const Arguments&... arguments) {
   StableIValue stack[std::max(sizeof...(Arguments) + kSpareSlots, Values<Result>::kCount)] = {};
   put_all(stack, arguments...);
   if (torch_call_dispatcher(name, overload, stack, TORCH_ABI_VERSION) != AOTI_TORCH_SUCCESS) {
-    fail(name, overload); // libtorch has taken the arguments.
+    fail(name, overload); // libtorch now owns the arguments.
   }
   return Values<Result>::take(stack);
 }

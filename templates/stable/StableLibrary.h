@@ -6,7 +6,7 @@
 namespace aten_codegen {
 namespace boxing ATEN_CODEGEN_HIDDEN {
 
-// Its registrations last until the shared library is unloaded.
+// Keeps a library, and so its registrations, alive until the shared library is unloaded.
 [[gnu::cold]] inline TorchLibraryHandle kept(TorchLibraryHandle library) {
   struct Libraries : std::vector<TorchLibraryHandle> {
     ~Libraries() {
@@ -17,7 +17,7 @@ namespace boxing ATEN_CODEGEN_HIDDEN {
   return all.emplace_back(library);
 }
 
-// Tags have shims from torch 2.12 on. An older one gets the operator without them.
+// Defines an operator. Releases before torch 2.12 have no shims for tags, so they get no tags.
 [[gnu::cold]] inline void define(
     const char* space, const char* schema, std::initializer_list<const char*> tags) {
   TorchLibraryHandle library;
@@ -46,7 +46,7 @@ inline void implement(const char* space, const char* name, const char* key, Boxe
 
 using DeviceGuard = std::optional<torch::stable::accelerator::DeviceGuard>;
 
-// Makes the device of a value the current one. Returns false if it has none but the CPU.
+// Switches to the device of `value`. Returns false if the value has no device, or is on the CPU.
 template <class T>
 bool enter_device(DeviceGuard&, const T&) {
   return false;
@@ -65,7 +65,7 @@ bool enter_device(DeviceGuard& guard, const std::vector<T>& items) {
       items.begin(), items.end(), [&](const T& v) { return enter_device(guard, v); });
 }
 
-// Finds tensors on different devices, and throws as ATen does.
+// Checks that all tensors passed to `add` are on one device, and throws ATen's message if not.
 class SameDevice {
  public:
   explicit SameDevice(const char* op) : op_(op) {}
@@ -88,7 +88,7 @@ class SameDevice {
     if (!tensor.defined()) {
       return;
     }
-    // torch::stable::Device refuses the types that have no shim.
+    // Avoids torch::stable::Device, which throws for a device type that has no shim.
     TypeAndIndex device;
     check(aoti_torch_get_device_type(tensor.get(), &device.first));
     check(aoti_torch_get_device_index(tensor.get(), &device.second));
@@ -116,7 +116,7 @@ class SameDevice {
   std::optional<TypeAndIndex> common_;
 };
 
-// For a target before 2.13, torch's own headers throw without the reason.
+// Adds libtorch's error message, which torch's headers omit if TORCH_TARGET_VERSION is below 2.13.
 [[noreturn, gnu::cold]] inline void rethrow_with_reason(const std::runtime_error& error) {
   const std::string what = error.what();
   if (what.find(" API call failed at ") == what.npos || what.find(last_error()) != what.npos) {
@@ -125,7 +125,7 @@ class SameDevice {
   throw std::runtime_error(last_error() + " (" + what + ")");
 }
 
-// The type that holds the value of a parameter or a result.
+// Maps the type of a parameter or result to the type that owns its value.
 template <class T>
 struct Held {
   using type = T;
@@ -145,7 +145,7 @@ struct Held<std::tuple<T...>> {
   using type = std::tuple<HeldAs<T>...>;
 };
 
-// An existing function, which has no generated declaration to meet.
+// Checks the types of a kernel that has no generated declaration against its schema.
 template <class Schema, class Result, class... Parameters>
 auto fitting(Result (*function)(Parameters...)) {
   static_assert(
@@ -154,7 +154,8 @@ auto fitting(Result (*function)(Parameters...)) {
   return function;
 }
 
-// Calls a kernel from the stack of an operator whose schema has these types.
+// Calls a kernel with the arguments on the stack, and puts its results there. `Schema` is the
+// operator's function type.
 template <class Schema>
 struct Served;
 

@@ -1,4 +1,4 @@
-"""Schemas as libtorch's own parser must get them."""
+"""Checks and prints schemas for libtorch's parser, which accepts less than ours."""
 
 from __future__ import annotations
 
@@ -20,18 +20,19 @@ _LISTS_WITH_DEFAULTS = (
 
 
 def why_libtorch_refuses(schema: FunctionSchema) -> str:
-    """Returns nothing for a schema that it takes."""
+    """Returns why libtorch cannot parse the schema, or "" if it can."""
     items = (*schema.arguments, *schema.returns)
-    sets = re.findall(
+    alias_sets = re.findall(
         r"\w+", " ".join(item.annotation.written for item in items if item.annotation)
     )
-    if clashes := sorted({*schema.name, *(i.name for i in items), *sets} & _TORCHSCRIPT_KEYWORDS):
+    if clashes := sorted(
+        {*schema.name, *(i.name for i in items), *alias_sets} & _TORCHSCRIPT_KEYWORDS
+    ):
         return f"the dispatcher cannot parse the name '{clashes[0]}'"
     for item in items:
         type_, value = item.type, item.default and item.default.value
-        if re.search(r"[0-9]\].*\[", "".join(type_.suffixes)) or "[" in re.sub(
-            r"\[\]", "", type_.base
-        ):
+        has_inner_size = re.search(r"[0-9]\].*\[", "".join(type_.suffixes))
+        if has_inner_size or "[" in type_.base.replace("[]", ""):
             return f"the dispatcher takes a size only on the outermost list, unlike '{type_}'"
         if re.search(r"\.classes\.[\w.]+[(!]", annotated(type_, item.annotation)):
             return "the dispatcher takes no alias annotation on a custom class"
@@ -44,9 +45,9 @@ def why_libtorch_refuses(schema: FunctionSchema) -> str:
 
 
 def for_libtorch(schema: FunctionSchema) -> str:
-    """Prints a schema with values for defaults, because libtorch knows fewer names and escapes."""
+    """Prints a schema with literal defaults, as libtorch knows fewer constants and escapes."""
 
-    def respelled(argument: Argument) -> Argument:
+    def with_literal_default(argument: Argument) -> Argument:
         if argument.default is None:
             return argument
         value = argument.default.value
@@ -55,7 +56,7 @@ def for_libtorch(schema: FunctionSchema) -> str:
 
     return (
         schema.name.unqualified
-        + schema._replace(arguments=tuple(map(respelled, schema.arguments))).signature
+        + schema._replace(arguments=tuple(map(with_literal_default, schema.arguments))).signature
     )
 
 

@@ -1,4 +1,4 @@
-"""Decides what each dispatch key of a custom operator gets, so that it behaves as PyTorch's do."""
+"""Chooses each dispatch key's kernel, so that a custom operator behaves like PyTorch's own."""
 
 from __future__ import annotations
 
@@ -27,23 +27,26 @@ _FOR_EVERY_BACKEND = {
 
 
 class Registration(NamedTuple):
+    """One call of `Library::impl`."""
+
     key: str
-    function: str  # An expression for `Library::impl`, in terms of CustomOpsDispatch.h.
-    source: str | None = None  # The user's file that must make it.
+    function: str  # The kernel, as a C++ expression that may use CustomOpsDispatch.h.
+    source: str | None = None  # The user's source, if the call must be compiled together with it.
 
 
 def registrations(
     function: NativeFunction, table: DispatchTable, checks_devices: bool, includes_sources: bool
 ) -> Iterator[Registration]:
+    """Yields the user's kernels, and then the support kernels that the operator needs."""
     schema = function.func
     for key, kernel in table.items():
         yield _of_kernel(function, key, kernel, includes_sources)
-    if is_only_composite(table):  # The operators that it calls see to the rest.
+    if is_only_composite(table):  # The operators that its kernel calls handle the rest.
         return
     writes = any(argument.is_write for argument in schema.arguments)
     if writes and "ADInplaceOrView" not in table:
         yield Registration("ADInplaceOrView", "aten_codegen::marking_writes()")
-    # torch refuses such views for an operator that both writes and returns a view.
+    # If an operator both writes and returns a view, torch refuses conjugated and negated inputs.
     if writes and all(each.is_write for each in schema.arguments if each.annotation):
         for key in ("Conjugate", "Negative"):
             if key not in table:
@@ -51,8 +54,8 @@ def registrations(
     if writes or checks_devices:
         options = "<aten_codegen::kChecksDevices>" if checks_devices else ""
         yield Registration("PythonTLSSnapshot", f"aten_codegen::preparing_traced_calls{options}()")
-    needs_no_tensor = all(argument.type != TENSOR for argument in schema.arguments)
-    needs_backend = needs_no_tensor and not table.keys() & _FOR_EVERY_BACKEND
+    may_have_no_tensor = all(argument.type != TENSOR for argument in schema.arguments)
+    needs_backend = may_have_no_tensor and not table.keys() & _FOR_EVERY_BACKEND
     is_needed = checks_devices or needs_backend or may_hide_all_tensors(schema)
     if is_needed and "BackendSelect" not in table:
         devices = [BACKEND_OF[key] for key in table if BACKEND_OF.get(key, "Meta") != "Meta"]
@@ -94,9 +97,9 @@ def _of_kernel(
 
 
 def _needs_boxing(schema: FunctionSchema) -> bool:
-    """Whether torch's own adapter would refuse the kernel, or its signature at load time."""
+    """Whether torch would refuse to register the kernel unboxed, at compile or load time."""
     if any(result.type.base is BaseType.SYM_INT for result in schema.returns):
         return True
-    # Before 2.6, it takes only its own kind of string view.
+    # Before 2.6, torch takes only c10::string_view, and not std::string_view.
     has_text = any(argument.type.base is BaseType.STR for argument in schema.arguments)
     return has_text or bool(unsupported(schema, aten.parameter_type, aten.result_type))

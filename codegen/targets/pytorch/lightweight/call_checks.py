@@ -1,4 +1,4 @@
-"""Compares a lite model's calls with a schema, as the interpreter does to fill in defaults."""
+"""Checks a lite model's argument counts against a schema, as the lite interpreter does."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from codegen.model.schema import FunctionSchema
 
 
 def count_mismatch(schema: FunctionSchema, passed: int) -> str:
-    """Returns why a call that passes so many arguments does not fit, or nothing if it does."""
+    """Returns why a call with `passed` arguments does not fit the schema, or "" if it fits."""
     arguments, passes = schema.arguments, f"the call passes {counted(passed, 'argument')}"
     if passed > len(arguments):
         return f"{passes}, and the schema has {len(arguments)}"
-    # A call always passes the out arguments. The interpreter never takes the first for one.
+    # A call always passes its out arguments. The interpreter never counts argument 0 as an out.
     outs = len(list(takewhile(lambda argument: argument.is_out, reversed(arguments[1:]))))
     if passed < outs:
         return f"{passes}, and the schema has {counted(outs, 'out argument')}"

@@ -22,7 +22,7 @@ class ShardCounts(NamedTuple):
 
     @staticmethod
     def choose(requested: int | None, selector: OperatorSelector) -> ShardCounts:
-        """Returns the counts that were asked for, or else PyTorch's for such a selection."""
+        """Returns the requested counts, or else the counts that PyTorch's generator would use."""
         if requested:
             return ShardCounts(requested, requested)
         if selector.include_all_operators or len(selector.operators) >= _SHARDING_THRESHOLD:
@@ -31,7 +31,7 @@ class ShardCounts(NamedTuple):
 
 
 def shard_of(root: str, count: int) -> int:
-    """Applies PyTorch's hash, so that an operator stays in its shard whatever else is selected."""
+    """Returns an operator's shard by PyTorch's hash, which does not depend on the selection."""
     return _digest(root) % count
 
 

@@ -35,7 +35,7 @@ class _OperatorRow(NamedTuple):
     schema: str
     wrapper: str
     fields: str
-    slots: str  # The rows of its arguments and returns.
+    slots: str  # The row numbers of its arguments and results.
 
 
 class Tables:
@@ -73,7 +73,7 @@ class Tables:
         return offset
 
     def _argument(self, argument: Argument) -> str:
-        kind, size, printed = _same_in_every_shard(argument)
+        kind, size, printed = _shared_fields(argument)
         annotation, default = argument.annotation, argument.default
         offset, alias = self._offset(argument.name), self._alias(annotation) if annotation else 0
         value = self._default(default) if default else "Default::Required, 0, 0"
@@ -93,7 +93,7 @@ class Tables:
         return self._alias_numbers[annotation]
 
     def _default(self, default: Default) -> str:
-        """Returns the default's kind, and the start and length of its run among the values."""
+        """Returns the default's kind, and the start and length of its elements in `values`."""
         value = default.value
         items = value if isinstance(value, tuple) else (value,)
         run = " ".join(f"{self._value(item)}," for item in items)
@@ -112,7 +112,7 @@ class Tables:
             return f"boolean({str(value).lower()})"
         if isinstance(value, int):
             return f"integer({integer_literal(value)})"
-        assert not isinstance(value, complex)  # The target has refused it.
+        assert not isinstance(value, complex)  # The target refuses complex defaults.
         if isinstance(value, float):
             return f"real({value!r})"
         return f"string({self._offset(value)}, {len(utf8(value))})"
@@ -120,14 +120,15 @@ class Tables:
 
 @cache
 def _literal(text: str) -> tuple[str, int]:
-    if text.isascii() and text.replace("::", "_").isidentifier():  # Nearly all of it.
+    if text.isascii() and text.replace("::", "_").isidentifier():  # The common case.
         return text, len(text)
     data = utf8(text)
     return escaped(data), len(data)
 
 
 @cache
-def _same_in_every_shard(argument: Argument) -> tuple[str, int, str]:
+def _shared_fields(argument: Argument) -> tuple[str, int, str]:
+    """Returns an argument's enumerators, list size and comment, which are equal in all shards."""
     type_ = argument.type
     passed = "ByKeyword" if argument.keyword_only else "ByPosition"
     kind = f"Type::{supported_type(type_.base).enumerator}, Shape::{_SHAPES[type_.shape]}"

@@ -1,4 +1,4 @@
-"""The lightweight target's binding."""
+"""The lightweight target's record of how it generates one operator."""
 
 from __future__ import annotations
 
@@ -12,13 +12,13 @@ from codegen.targets.stack import StackSlot, ivalue_slots
 
 
 class UnboxingWrapper(NamedTuple):
-    """One function of `at::unboxing`. It is also the templates' row."""
+    """A function in `at::unboxing` that calls one operator. The templates read its fields."""
 
     operator: OperatorName
     function: NativeFunction
     name: str
-    schema: str  # As a comment.
-    callee: str  # The address of what it calls.
+    schema: str  # Escaped for a C++ comment.
+    callee: str  # The address of the function that it calls, in C++.
     kernel: KernelDeclaration | None  # Only for a custom operator.
 
     def callees(self) -> list[KernelDeclaration]:

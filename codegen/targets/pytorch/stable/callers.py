@@ -1,4 +1,4 @@
-"""Decides what StableOps.h holds: a typed function for each ATen operator."""
+"""Generates StableOps.h, which has a typed C++ function for each selected ATen operator."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ _HEADER = "StableOps.h"
 
 
 class StableCaller(NamedTuple):
+    """The stable target's binding of an ATen operator, which the user's kernels may call."""
+
     function: NativeFunction
 
     def callees(self) -> list[KernelDeclaration]:
@@ -60,6 +62,7 @@ def _row(function: NativeFunction, oldest: Release) -> _CallerRow:
         if not argument.default:
             break
         parameters[index] += f" = {stable.default_expression(argument)}"
-    name += "_" * (name in KEYWORDS)
+    if name in KEYWORDS:
+        name += "_"
     text = comment(schema.qualified)
     return _CallerRow(function.name, text, name, signature.result, parameters, signature.names)

@@ -1,4 +1,4 @@
-"""The dispatch keys and tags that the stable ABI cannot register."""
+"""Reports the dispatch keys and tags that the stable ABI cannot register."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _TAGS = """core cudagraph_unsafe data_dependent_output dynamic_output_shape flex
 generated inplace_view maybe_aliasing_or_mutating needs_contiguous_strides needs_exact_strides
 needs_fixed_stride_order nondeterministic_bitwise nondeterministic_seeded out_variant pointwise
 pt2_compliant_tag reduction view_copy"""
-STABLE_TAGS = frozenset(_TAGS.split())  # Each has a shim, `torch_tag_NAME`.
+STABLE_TAGS = frozenset(_TAGS.split())  # Each has a C function, `torch_tag_NAME`.
 
 
 def check_keys(function: NativeFunction, report: Report) -> None:
@@ -46,7 +46,11 @@ def check_keys(function: NativeFunction, report: Report) -> None:
 def warn_of_lost_tags(
     function: NativeFunction, functional: Collection[str], report: Report
 ) -> None:
-    """`functional` has the bare names that have a functional variant, for torch.compile to call."""
+    """Warns of the operator's tags that the stable ABI drops.
+
+    `functional` has the names, without overloads, that have a functional variant. torch.compile
+    calls that variant, so it needs no `inplace` or `out` tag for them.
+    """
     schema, name = function.func, quoted(function.name.qualified)
     keys = {row.dispatch_key for row in function.dispatch}
     has_own_kernel = function.manual_kernel_registration or keys - {IMPLICIT_COMPOSITE}
@@ -55,10 +59,10 @@ def warn_of_lost_tags(
         message = f"torch.compile will fail on {name}: the stable ABI has no '{schema.kind}' tag"
         hint = "return nothing: write '-> ()' in the schema, and 'void' in the kernel"
         report.warning(message, function.position, hint)
-    # Our support code finds the shims of tags with dlsym.
-    has_shims = sys.platform != "win32"
-    if lost := sorted(function.tags - {"inplace", "out"} - (STABLE_TAGS if has_shims else set())):
-        where = "" if has_shims else " on Windows"
+    # StableLibrary.h looks up `torch_tag_NAME` with dlsym, which Windows lacks.
+    has_dlsym = sys.platform != "win32"
+    if lost := sorted(function.tags - {"inplace", "out"} - (STABLE_TAGS if has_dlsym else set())):
+        where = "" if has_dlsym else " on Windows"
         message = f"the stable ABI{where} drops these tags of {name}: {listed(lost)}"
         hint = "remove them, or build without the stable ABI if torch.compile needs them"
         report.warning(message, function.position, hint)

@@ -19,8 +19,8 @@
 #include <tuple>
 #include <vector>
 
-// A hidden function that nobody defines fails the link, even that of a shared library.
-// Define this as nothing if the kernels live in another shared library.
+// Kernels are declared hidden, so that a missing one is a link error even in a shared library.
+// Define this macro as empty if the kernels are in another shared library.
 #ifndef ATEN_CODEGEN_KERNEL
 #define ATEN_CODEGEN_KERNEL C10_HIDDEN
 #endif

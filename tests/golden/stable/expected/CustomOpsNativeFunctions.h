@@ -5,7 +5,7 @@
 
 #include "StableOps.h"
 
-// A hidden function that nobody defines fails the link, even that of a shared library.
+// Kernels are declared hidden, so that a missing one is a link error even in a shared library.
 #ifndef ATEN_CODEGEN_KERNEL
 #define ATEN_CODEGEN_KERNEL ATEN_CODEGEN_HIDDEN
 #endif

@@ -24,10 +24,11 @@
 #error "TORCH_TARGET_VERSION must be that of --oldest-torch, which is 2.10"
 #endif
 
-// The generated Python module accepts as many appended arguments.
+// How many arguments a later torch may append to a schema. The generated Python module checks it.
 #define ATEN_CODEGEN_SPARE_SLOTS 8
 
-// As torch's own, so that libraries for different releases share nothing in one process.
+// Hidden, like torch's own stable code, so that libraries built for different releases share no
+// symbols in one process.
 #if defined(__GNUC__) && !defined(_WIN32)
 #define ATEN_CODEGEN_HIDDEN __attribute__((visibility("hidden")))
 #else
