@@ -1,72 +1,27 @@
-"""The dtypes that are kept cover what real kernels ask for, and little more."""
+"""Which dtypes an operator keeps, and why. compiled/test_dtype_headers.py checks the headers."""
 
 import json
-from pathlib import Path
 
 import pytest
 
-from codegen import FunctionSchema
 from codegen.kernel_sources.lexing import fingerprint
-from codegen.model.dtypes import KeptDtype, ScalarType
-from codegen.model.kernels import Call, LibraryKernel, StackValue, ValueTag
-from codegen.model.schema import OperatorName
 from codegen.runtimes import data_rows
 from codegen.targets.executorch.kernel_libraries import known_kernels
-from codegen.targets.executorch.kernel_libraries.dtype_labels import LabelUser, label_table
-from codegen.targets.executorch.kernel_libraries.dtypes import kept_dtypes
-from codegen.targets.executorch.kernel_libraries.known_kernels import habits_of
 from tests.support.commands import command, generate, write
+from tests.support.dtype_records import records, user_of
 from tests.support.environment import ROOT, SAMPLE
 
-RECORDS = Path(__file__).with_name("dtype_records.txt").read_text().splitlines()
 OPTIMIZED_DIV = "torch::executor::opt_div_scalar_out"
 KERNELS = ROOT / "examples" / "small_binary" / "kernels"
 
 
-def user_of(name, slots, kernel=None):
-    name = name if "::" in name else f"aten::{name}"
-    kernel = kernel or dict(row[:2] for row in data_rows("swept_kernels")).get(name, "my::f")
-    arguments, stack = [], []
-    for number, slot in enumerate(slots.split()):
-        role, _, what = slot.rpartition(":")
-        if role == "scalar":
-            is_computed = what == "computed"
-            arguments.append(f"Scalar a{number}")
-            stack.append(
-                StackValue(
-                    ValueTag["INT" if is_computed else what.upper()], is_computed=is_computed
-                )
-            )
-        else:
-            star = "*, " if role and "*" not in "".join(arguments) else ""
-            arguments.append(f"{star}Tensor{'(a!)' if role else ''} a{number}")
-            stack.append(
-                StackValue(ValueTag.TENSOR, frozenset(ScalarType[n] for n in what.split("+")))
-            )
-    schema = FunctionSchema.parse(f"{name}({', '.join(arguments)}) -> ()")
-    habits = habits_of(schema.name, [LibraryKernel(kernel, None, None)])
-    return LabelUser(
-        schema.name, kept_dtypes(schema, [Call((), tuple(stack))], habits), habits.labels
-    )
+def kept_names(*call):
+    return {each.dtype.name for each in user_of(*call).dtypes}
 
 
-def names(dtypes):
-    return {dtype.name for dtype in dtypes}
-
-
-def test_every_record_is_covered_whatever_else_is_selected():
-    rows = [line.split(" | ") for line in RECORDS if not line.startswith("#")]
+def test_each_swept_kernel_has_a_record():
     swept = {(row[0], kernel) for row in data_rows("swept_kernels") for kernel in row[1:]}
-    assert {(name, f"torch::executor::{kernel}") for name, kernel, _, _ in rows} == swept
-    unused = (KeptDtype(ScalarType.Bits16, ""),)
-    for name, kernel, slots, asked in rows:
-        user, asked = user_of(name, slots, f"torch::executor::{kernel}"), asked.strip("-")
-        for label, _, dtypes in (item.rpartition("=") for item in asked.split()):
-            # An operator that has the label for its own name must not narrow it.
-            owner = LabelUser(OperatorName.split(label.partition(".")[0]), unused)
-            is_an_operator = label != "operator()"
-            table = label_table([user, owner] if is_an_operator else [user])
-            assert set(dtypes.split(",")) <= names(table.dtypes_of(label)), (name, slots, label)
+    assert {(record.operator, record.kernel) for record in records()} == swept
 
 
 @pytest.mark.parametrize(
@@ -82,25 +37,17 @@ def test_every_record_is_covered_whatever_else_is_selected():
     ],
 )
 def test_scalars(name, slots, kept):
-    assert names(each.dtype for each in user_of(name, slots).dtypes) == set(kept.split())
+    assert kept_names(name, slots) == set(kept.split())
 
 
 def test_the_optimized_division_switches_on_its_scalar():
-    user = user_of("div.Scalar_out", "Float scalar:double out:Float", OPTIMIZED_DIV)
-    assert names(each.dtype for each in user.dtypes) == {"Float", "Double"}
+    kept = kept_names("div.Scalar_out", "Float scalar:double out:Float", OPTIMIZED_DIV)
+    assert kept == {"Float", "Double"}
 
 
 def test_another_librarys_kernel_may_switch_on_a_scalar():
-    user = user_of("add.out", "Float scalar:int out:Float", kernel="fast::add")
-    assert names(each.dtype for each in user.dtypes) == {"Float", "Long"}
-
-
-def test_labels():
-    relu, mm = user_of("relu.out", "Int"), user_of("mm.out", "Float")
-    assert names(label_table([relu, mm]).dtypes_of("mm.other")) == {"Float"}
-    assert names(label_table([relu, mm]).dtypes_of("never_heard_of.out")) == {"Float", "Int"}
-    calls_mm = relu._replace(literals={"mm.out"})
-    assert names(label_table([calls_mm, mm]).dtypes_of("mm.out")) == {"Float", "Int"}
+    kept = kept_names("add.out", "Float scalar:int out:Float", "fast::add")
+    assert kept == {"Float", "Long"}
 
 
 @pytest.fixture
@@ -114,9 +61,8 @@ def explain(tmp_path):
 
 def test_explain_gives_dtypes_with_reasons_and_the_source(explain):
     printed = explain("--keep-dtypes", "relu=torch.uint8, Int").out
-    assert (
-        "Half   a call has such a tensor" in printed and "Float  Half may compute in it" in printed
-    )
+    assert "Half   a call has a tensor of this dtype" in printed
+    assert "Float  the kernel may compute Half in this dtype" in printed
     assert "Byte   --keep-dtypes asks for it" in printed and "op_relu.cpp" in printed
     (facts,) = json.loads(explain("--json", "--keep-dtypes", "*=all").out)["operators"]
     assert facts["dtypes"] == [{"dtype": "all", "reason": "--keep-dtypes asks for it"}]
@@ -136,7 +82,7 @@ def test_a_bad_request_is_an_error(explain, item, message):
 
 
 def kept_for(tmp_path, kernel, *flags):
-    """The dtypes of relu for calls with floats, and whether the header leaves any out."""
+    """Returns the dtypes that relu keeps for float calls, and whether any dtype is pruned."""
     entries = "".join(
         f"- {{op: {name}.out, kernels: [{{kernel_name: '{path}'}}]}}\n"
         for name, path in (("relu", kernel), ("add", "torch::executor::add_out"))

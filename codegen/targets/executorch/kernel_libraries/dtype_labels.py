@@ -1,7 +1,7 @@
-"""Turns the dtypes of operators into those of the labels that kernels ask under.
+"""Generates selected_op_variants.h, which says which dtypes each dtype switch keeps.
 
-A label is a string in a kernel's source, such as "add.out". Only its stem counts, which is what
-stands before the dot: kernels often name another overload.
+A kernel passes a label, such as "add.out", to each of its ET_SWITCH_ macros. Only the label's stem
+counts, which is the part before the dot, because kernels often use another overload's name.
 """
 
 from __future__ import annotations
@@ -11,46 +11,75 @@ from typing import NamedTuple
 
 from codegen.model.dtypes import KeptDtype, ScalarType
 from codegen.model.schema import OperatorName
+from codegen.targets.source_file import SourceFile, support_files
 
-Dtypes = frozenset[ScalarType] | None  # None for all, also those of later releases.
+Dtypes = frozenset[ScalarType] | None  # None for all dtypes, including those of later releases.
 
 
 class LabelUser(NamedTuple):
-    """An operator whose kernels switch on dtypes."""
+    """An operator whose kernels switch on dtypes, with the labels that they may use."""
 
     name: OperatorName
     dtypes: tuple[KeptDtype, ...]
-    borrowed: Collection[str] = ()  # Stems that its kernels are known to use.
-    literals: Collection[str] = ()  # The strings in its kernels' sources.
+    extra_stems: Collection[str] = ()  # Stems that its kernels are known to use, beside its name.
+    literals: Collection[str] = ()  # The string literals in its kernels' sources.
 
 
 class LabelTable(NamedTuple):
-    by_stem: dict[str, Dtypes]  # Only those that have fewer than `others`.
-    others: Dtypes  # An unknown label may belong to any kernel, so it gets the dtypes of all.
+    """The dtypes that are kept for each label."""
+
+    by_stem: dict[str, Dtypes]  # Only the stems that keep fewer dtypes than `default`.
+    default: Dtypes  # Any other label may belong to any kernel, so it keeps every kernel's dtypes.
 
     @property
     def prunes(self) -> bool:
-        return bool(self.by_stem) or self.others is not None
+        return bool(self.by_stem) or self.default is not None
 
-    def dtypes_of(self, label: str) -> Dtypes:
-        return self.by_stem.get(label.partition(".")[0], self.others)
+
+class _Mask(NamedTuple):
+    bits: str  # A C++ literal with a bit for each dtype.
+    names: str
 
 
 def label_table(users: Collection[LabelUser]) -> LabelTable:
+    """Gives each stem the dtypes of all the operators whose kernels may use it."""
     by_stem: dict[str, list[LabelUser]] = {}
     for user in users:
         name = user.name
-        for stem in {name.name, name.name.strip("_"), name.plain, name.bare, *user.borrowed}:
+        for stem in {name.name, name.name.strip("_"), name.plain, name.bare, *user.extra_stems}:
             if not stem.startswith("aten::"):
                 by_stem.setdefault(stem, []).append(user)
-    for user in users:  # A kernel may call another operator's, or share a helper with it.
+    for user in users:  # A kernel may call another operator's kernel, or share a helper with it.
         for stem in by_stem.keys() & {literal.partition(".")[0] for literal in user.literals}:
             by_stem[stem].append(user)
-    others = _united(users)
-    narrower = ((stem, _united(group)) for stem, group in sorted(by_stem.items()))
-    return LabelTable({stem: dtypes for stem, dtypes in narrower if dtypes != others}, others)
+    default = _union(users)
+    unions = ((stem, _union(group)) for stem, group in sorted(by_stem.items()))
+    return LabelTable({stem: dtypes for stem, dtypes in unions if dtypes != default}, default)
 
 
-def _united(users: Iterable[LabelUser]) -> Dtypes:
+def dtype_headers(table: LabelTable) -> list[SourceFile]:
+    """Returns selected_op_variants.h, and the support header that applies it to kernels."""
+    default = table.default
+    context = {
+        "labels": {stem: _mask(dtypes) for stem, dtypes in table.by_stem.items()},
+        "others": _mask(default),
+        "prunes": table.prunes,
+        "dropped": [d.name for d in ScalarType if default is not None and d not in default],
+    }
+    name = "selected_op_variants.h"
+    return [
+        SourceFile(name, f"executorch/{name}.j2", context),
+        *support_files("executorch", "DtypePruning.h"),
+    ]
+
+
+def _union(users: Iterable[LabelUser]) -> Dtypes:
     dtypes = [kept.dtype for user in users for kept in user.dtypes]
     return None if None in dtypes else frozenset(d for d in dtypes if d is not None)
+
+
+def _mask(dtypes: Dtypes) -> _Mask:
+    if dtypes is None:
+        return _Mask("~0ULL", "all")
+    names = ", ".join(dtype.name for dtype in sorted(dtypes)) or "none"
+    return _Mask(hex(sum(1 << dtype for dtype in dtypes)), names)

@@ -1,4 +1,4 @@
-"""Which dtypes each kernel must keep. One too many costs bytes; one too few aborts the app."""
+"""Finds the dtypes that a kernel must keep. An extra dtype costs bytes; a missing one aborts."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from codegen.model.dtypes import DtypeRequest, KeptDtype, ScalarType
 from codegen.model.kernels import Call, StackValue, ValueTag
 from codegen.model.schema import FunctionSchema
 from codegen.model.types import BaseType
-from codegen.targets.executorch.kernel_libraries.known_kernels import Habits
+from codegen.targets.executorch.kernel_libraries.known_kernels import DtypeRules
 
 _T = ScalarType
 _INTEGRAL = {_T.Byte, _T.Char, _T.Short, _T.Int, _T.Long, _T.Bool, _T.UInt16, _T.UInt32, _T.UInt64}
@@ -22,7 +22,7 @@ _SCALARS = {
     ValueTag.INT_LIST: _T.Long,
     ValueTag.DOUBLE_LIST: _T.Double,
 }
-# If a call has all dtypes on the left, its kernel may compute in the one on the right.
+# If a call has all the dtypes on the left, its kernel may compute in the dtype on the right.
 _IMPLIED = [
     ((_T.ComplexHalf,), _T.Half),
     ((_T.ComplexHalf,), _T.ComplexFloat),
@@ -32,74 +32,76 @@ _IMPLIED = [
     ((_T.Byte, _T.Char), _T.Short),
     ((_T.Half,), _T.Float),
     ((_T.BFloat16,), _T.Float),
-    ((_T.Double,), _T.Float),  # Comparisons use it for operands of different dtypes.
+    ((_T.Double,), _T.Float),  # Comparisons use Float for operands of different dtypes.
 ]
 
 
 def kept_dtypes(
     schema: FunctionSchema,
     calls: Sequence[Call] | None,
-    habits: Habits,
+    rules: DtypeRules,
     requests: Sequence[DtypeRequest] = (),
 ) -> tuple[KeptDtype, ...]:
-    """Returns each dtype with the first reason for it. `calls` is None if any call may come."""
+    """Returns the dtypes to keep, each with one reason. `calls` is None if they are unknown."""
     if calls is None:
-        return (KeptDtype(None, "it is selected without its calls"),)
-    found = [kept for call in calls for kept in _of_tensors(schema, call)]
+        return (KeptDtype(None, "it is selected without its calls, so any dtype may occur"),)
+    found = [kept for call in calls for kept in _kept_for_tensors(schema, call)]
     if all(kept.dtype is not None for kept in found):
-        found += [kept for call in calls for kept in _computed_in(schema, call, habits)]
+        found += [kept for call in calls for kept in _compute_dtypes(schema, call, rules)]
     asked = (d for request in requests if request.covers(schema.name) for d in request.dtypes)
     found += [KeptDtype(dtype, "--keep-dtypes asks for it") for dtype in asked]
     first = {kept.dtype: kept for kept in reversed(found)}
     return (first[None],) if None in first else tuple(sorted(first.values()))
 
 
-def _numbers(call: Call) -> set[int]:
+def _tensor_dtypes(call: Call) -> set[int]:
     return {item.dtype for item in call.key}.union(*(value.dtypes for value in call.stack or ()))
 
 
-def _of_tensors(schema: FunctionSchema, call: Call) -> Iterator[KeptDtype]:
+def _kept_for_tensors(schema: FunctionSchema, call: Call) -> Iterator[KeptDtype]:
     if call.stack is None and any(a.type.is_list_of(BaseType.TENSOR) for a in schema.arguments):
-        yield KeptDtype(None, "a selector's key does not tell what a list holds")
-    for number in _numbers(call):
+        yield KeptDtype(None, "a selector's kernel key omits the dtypes in a list of tensors")
+    for number in _tensor_dtypes(call):
         if number < len(ScalarType):
-            yield KeptDtype(ScalarType(number), "a call has such a tensor")
+            yield KeptDtype(ScalarType(number), "a call has a tensor of this dtype")
         else:
             yield KeptDtype(None, f"a call has the unknown dtype {number}")
 
 
-def _computed_in(schema: FunctionSchema, call: Call, habits: Habits) -> Iterator[KeptDtype]:
+def _compute_dtypes(schema: FunctionSchema, call: Call, rules: DtypeRules) -> Iterator[KeptDtype]:
     """Yields the dtypes that a kernel may switch on, beyond those of its tensors."""
-    dtypes = set(map(ScalarType, _numbers(call)))
+    dtypes = set(map(ScalarType, _tensor_dtypes(call)))
     has_integers = not dtypes.isdisjoint(_INTEGRAL)
     for index, argument in enumerate(schema.arguments):
         if argument.type.base is not BaseType.SCALAR:
             continue
         for scalar in _scalar_dtypes(call.stack, index):
-            if habits.may_switch_on_scalars:
-                yield KeptDtype(scalar, f"the scalar '{argument.name}' may be one")
+            if rules.may_switch_on_scalars:
+                yield KeptDtype(scalar, f"the scalar '{argument.name}' may have this dtype")
             if scalar is _T.Double and has_integers:
                 yield KeptDtype(_T.Float, f"integers promote with the scalar '{argument.name}'")
-            if scalar is _T.Long and _T.Bool in _promoted_inputs(call, schema):
+            if scalar is _T.Long and _T.Bool in _input_dtypes(call, schema):
                 yield KeptDtype(_T.Long, f"Bool promotes with the scalar '{argument.name}'")
-    if habits.others_compute_in is not None and not dtypes <= _FLOATING:
-        yield KeptDtype(habits.others_compute_in, "the kernel uses it for what is not floating")
+    if rules.non_float_compute_dtype is not None and not dtypes <= _FLOATING:
+        reason = "the kernel computes non-floating-point inputs in this dtype"
+        yield KeptDtype(rules.non_float_compute_dtype, reason)
     for given, computed in _IMPLIED:
         if dtypes.issuperset(given):
             dtypes.add(computed)
             names = " with ".join(dtype.name for dtype in given)
-            yield KeptDtype(computed, f"{names} may compute in it")
+            yield KeptDtype(computed, f"the kernel may compute {names} in this dtype")
 
 
-def _promoted_inputs(call: Call, schema: FunctionSchema) -> set[int]:
-    """Returns the dtypes of the tensors that are no outputs, as far as the call tells."""
+def _input_dtypes(call: Call, schema: FunctionSchema) -> set[int]:
+    """Returns the dtypes of a call's input tensors, or of all its tensors if it has no stack."""
     if call.stack is None:
-        return _numbers(call)
+        return _tensor_dtypes(call)
     pairs = zip(schema.arguments, call.stack, strict=False)
     return {dtype for argument, value in pairs if not argument.is_out for dtype in value.dtypes}
 
 
 def _scalar_dtypes(stack: Sequence[StackValue] | None, index: int) -> Sequence[ScalarType]:
+    """Returns the dtypes that the Scalar in a stack slot can have."""
     if stack is None or index >= len(stack) or stack[index].is_computed:
         return _ANY_SCALAR
     return [_SCALARS[stack[index].tag]] if stack[index].tag in _SCALARS else []

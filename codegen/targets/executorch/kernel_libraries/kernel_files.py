@@ -1,4 +1,4 @@
-"""Decides what the kernels' headers hold, and the files that compile the kernels."""
+"""Generates the headers that declare the kernels, and the files that compile their sources."""
 
 from __future__ import annotations
 
@@ -8,28 +8,27 @@ from typing import NamedTuple
 from codegen.cpp.executorch import CONTEXT, signature_of
 from codegen.cpp.literals import comment
 from codegen.cpp.signatures import kernel_path, safe_names
-from codegen.model.dtypes import ScalarType
 from codegen.model.kernel_sources import CompiledFile
 from codegen.model.schema import FunctionSchema, OperatorName
 from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
 from codegen.targets.executorch.kernel_libraries.dtype_labels import (
-    Dtypes,
     LabelTable,
     LabelUser,
+    dtype_headers,
     label_table,
 )
 from codegen.targets.executorch.kernel_libraries.dtypes import kept_dtypes
-from codegen.targets.executorch.kernel_libraries.known_kernels import Habits, habits_of
+from codegen.targets.executorch.kernel_libraries.known_kernels import DtypeRules, habits_of
 from codegen.targets.protocol import Build
 from codegen.targets.source_file import SourceFile, by_namespace, rows_in, support_files
 
-_ITEM = FunctionSchema(OperatorName("aten", "_local_scalar_dense"), (), ())
+_ITEM_OP = FunctionSchema(OperatorName("aten", "_local_scalar_dense"), (), ())
 
 
 class _DeclarationRow(NamedTuple):
     operator: OperatorName
     schema: str
-    plain: str
+    plain: str  # The declaration without the context parameter.
     with_context: str
 
 
@@ -40,17 +39,16 @@ class _ForwarderRow(NamedTuple):
     call: str
 
 
-class _Mask(NamedTuple):
-    bits: str
-    names: str
-
-
 def kernel_files(
     build: Build[RegisteredOperator],
     opaque: Collection[OperatorName],
     calls_after: Mapping[str, Sequence[str]] = {},
 ) -> list[SourceFile]:
-    """`calls_after` has, by a source's path, functions that run once its initialisers have."""
+    """Returns the files that both ExecuTorch targets generate for their kernels.
+
+    `opaque` has the operators that may call any kernel with any dtype, which rules out pruning.
+    `calls_after` maps a source's path to functions to call after that source's static initialisers.
+    """
     operators = sorted(build.bindings, key=lambda operator: operator.function.name)
     declarations = by_namespace(_declarations(operators))
     forwarders = by_namespace(_forwarders(operators))
@@ -73,22 +71,22 @@ def kernel_files(
 
         files += executorch_headers(build.python_kernels)
     table = LabelTable({}, None) if opaque else label_table(list(_label_users(build)))
-    return [*files, *_dtype_headers(table), *_source_files(build, table, calls_after)]
+    return [*files, *dtype_headers(table), *_source_files(build, table, calls_after)]
 
 
 def _source_files(
     build: Build[RegisteredOperator], table: LabelTable, calls_after: Mapping[str, Sequence[str]]
 ) -> Iterator[SourceFile]:
-    """Yields the files that include the kernels' sources.
+    """Yields the SelectedKernels_N.cpp files, which include the kernels' sources.
 
-    Our headers are read first, so a source that keeps all its dtypes goes without them. Those with
-    them come last, after the spare files, where CMake's precompiled header expects them.
+    A file that prunes dtypes includes our headers before its sources. Such files get the highest
+    numbers, after the empty files, because CMake precompiles a header for the last files only.
     """
     keep_all = {each.function.name for each in build.bindings if each.keeps_all_dtypes}
 
     def prunes(unit: Sequence[CompiledFile]) -> bool:
-        is_whole = any(f.runs_at_startup or not keep_all.isdisjoint(f.operators) for f in unit)
-        return table.prunes and bool(unit) and not is_whole
+        keeps_all = any(f.runs_at_startup or not keep_all.isdisjoint(f.operators) for f in unit)
+        return table.prunes and bool(unit) and not keeps_all
 
     units = sorted(build.kernel_sources.units, key=prunes)
     for index, unit in enumerate(units):
@@ -99,7 +97,8 @@ def _source_files(
         }
         name, template = f"SelectedKernels_{index}.cpp", "executorch/SelectedKernels.cpp.j2"
         yield SourceFile(name, template, context, starts_with_kernel_headers=prunes(unit))
-    yield from support_files("executorch", "KernelHeaders.h") if units else ()
+    if units:
+        yield from support_files("executorch", "KernelHeaders.h")
 
 
 def _declarations(operators: Sequence[RegisteredOperator]) -> Iterator[tuple[str, _DeclarationRow]]:
@@ -112,15 +111,16 @@ def _declarations(operators: Sequence[RegisteredOperator]) -> Iterator[tuple[str
 
 
 def _forwarders(operators: Sequence[RegisteredOperator]) -> Iterator[tuple[str, _ForwarderRow]]:
+    """Yields the functions of Functions.h, which call a kernel under its operator's name."""
     taken: set[tuple[str, str, tuple[str, ...]]] = set()
     for operator in operators:
         general = [kernel for kernel in operator.kernels if kernel.key is None] or operator.kernels
         if len({kernel.name for kernel in general}) != 1:
-            continue  # Only the runtime's lookup can choose among them.
+            continue  # Only the runtime's lookup can choose among several kernels.
         schema = operator.function.func
         signature, namespace = signature_of(schema), schema.name.namespace
         (name,) = safe_names([schema.name.name + ("_outf" if schema.outs else "")])
-        while (namespace, name, signature.types) in taken:  # Overloads that C++ cannot tell apart.
+        while (namespace, name, signature.types) in taken:  # Two overloads with the same C++ types.
             name += f"_{schema.name.overload}"
         taken.add((namespace, name, signature.types))
         call = f"::{kernel_path(general[0].name)}({', '.join(['context', *signature.names])})"
@@ -134,31 +134,9 @@ def _label_users(build: Build[RegisteredOperator]) -> Iterator[LabelUser]:
         name = operator.function.name
         sources = build.kernel_sources.of_operator.get(name)
         literals = sources.literals if sources else frozenset()
-        yield LabelUser(name, operator.dtypes, habits_of(name, operator.kernels).labels, literals)
-    # This prim op switches on dtypes too, in a runtime that is compiled with the check.
-    if build.selection.wants(_ITEM.name):
-        yield LabelUser(
-            _ITEM.name, kept_dtypes(_ITEM, build.selection.calls_of(_ITEM.name), Habits())
-        )
-
-
-def _dtype_headers(table: LabelTable) -> list[SourceFile]:
-    others = table.others
-    context = {
-        "labels": {stem: _mask(dtypes) for stem, dtypes in table.by_stem.items()},
-        "others": _mask(others),
-        "prunes": table.prunes,
-        "dropped": [d.name for d in ScalarType if others is not None and d not in others],
-    }
-    name = "selected_op_variants.h"
-    return [
-        SourceFile(name, f"executorch/{name}.j2", context),
-        *support_files("executorch", "DtypePruning.h"),
-    ]
-
-
-def _mask(dtypes: Dtypes) -> _Mask:
-    if dtypes is None:
-        return _Mask("~0ULL", "all")
-    names = ", ".join(dtype.name for dtype in sorted(dtypes)) or "none"
-    return _Mask(hex(sum(1 << dtype for dtype in dtypes)), names)
+        stems = habits_of(name, operator.kernels).extra_stems
+        yield LabelUser(name, operator.dtypes, stems, literals)
+    # The prim op behind `Tensor.item()` also has a dtype switch, which a runtime build may prune.
+    if build.selection.wants(_ITEM_OP.name):
+        calls = build.selection.calls_of(_ITEM_OP.name)
+        yield LabelUser(_ITEM_OP.name, kept_dtypes(_ITEM_OP, calls, DtypeRules()))

@@ -1,6 +1,8 @@
-"""What a sweep has shown of ExecuTorch's own kernels. It says nothing of any other.
+"""How ExecuTorch's own kernels use dtypes, as recorded by the sweep.
 
-tests/unit/targets/dtype_records.txt has the calls that the rules must cover.
+The sweep called each of these kernels with many dtypes, and logged the dtypes that the kernel
+switched on. tests/unit/targets/dtype_records.txt has the results, which the rules here must cover.
+The rules say nothing of any other kernel.
 """
 
 from __future__ import annotations
@@ -16,32 +18,34 @@ from codegen.model.schema import OperatorName
 from codegen.runtimes import data_rows
 
 
-class Habits(NamedTuple):
-    may_switch_on_scalars: bool = False
-    others_compute_in: ScalarType | None = None  # For inputs that are not floating point.
-    labels: tuple[str, ...] = ()  # Stems under which it asks, beside its operator's name.
+class DtypeRules(NamedTuple):
+    """What a kernel's dtype switches need, beyond the dtypes of the call's tensors."""
+
+    may_switch_on_scalars: bool = False  # Whether it may switch on the dtype of a Scalar argument.
+    non_float_compute_dtype: ScalarType | None = None  # Its dtype for non-floating-point inputs.
+    extra_stems: tuple[str, ...] = ()  # The stems of its labels that are not its operator's name.
 
 
-_OTHERS_IN_FLOAT = Habits(others_compute_in=ScalarType.Float)
-_OTHERS_IN_DOUBLE = Habits(others_compute_in=ScalarType.Double)
-_XBIT = Habits(labels=("quantized_decomposed::embedding_xbit",))
+_COMPUTES_IN_FLOAT = DtypeRules(non_float_compute_dtype=ScalarType.Float)
+_COMPUTES_IN_DOUBLE = DtypeRules(non_float_compute_dtype=ScalarType.Double)
+_XBIT = DtypeRules(extra_stems=("quantized_decomposed::embedding_xbit",))
 
-# By the name that an operator shares with its in-place variant.
-_HABITS = {
-    "_native_batch_norm_legit": Habits(labels=("native_batch_norm_legit_no_training",)),
-    "atan2": _OTHERS_IN_FLOAT,
-    "div": _OTHERS_IN_FLOAT,
-    "embedding": Habits(labels=("op_embedding",)),
+# Keyed by the name that an operator shares with its in-place variant.
+_RULES = {
+    "_native_batch_norm_legit": DtypeRules(extra_stems=("native_batch_norm_legit_no_training",)),
+    "atan2": _COMPUTES_IN_FLOAT,
+    "div": _COMPUTES_IN_FLOAT,
+    "embedding": DtypeRules(extra_stems=("op_embedding",)),
     "embedding_2bit": _XBIT,
     "embedding_4bit": _XBIT,
-    "flip": Habits(labels=("flip_out",)),
-    "fmod": _OTHERS_IN_DOUBLE,
-    "full_like": Habits(labels=("scalar_tensor",)),
-    "linear": Habits(labels=("mm",)),
-    "masked_fill": Habits(may_switch_on_scalars=True),
-    "pow": _OTHERS_IN_DOUBLE,
-    "rand": Habits(labels=("randn",)),
-    "sigmoid": _OTHERS_IN_FLOAT,
+    "flip": DtypeRules(extra_stems=("flip_out",)),
+    "fmod": _COMPUTES_IN_DOUBLE,
+    "full_like": DtypeRules(extra_stems=("scalar_tensor",)),
+    "linear": DtypeRules(extra_stems=("mm",)),
+    "masked_fill": DtypeRules(may_switch_on_scalars=True),
+    "pow": _COMPUTES_IN_DOUBLE,
+    "rand": DtypeRules(extra_stems=("randn",)),
+    "sigmoid": _COMPUTES_IN_FLOAT,
 }
 _SWITCH_ON_SCALARS = ("torch::executor::opt_div_scalar_out", "torch::executor::opt_le_scalar_out")
 
@@ -59,7 +63,10 @@ def _swept_sources() -> frozenset[str]:
 def why_not_swept(
     name: OperatorName, kernels: Iterable[LibraryKernel], sources: OperatorSources | None = None
 ) -> str:
-    """Returns nothing if the sweep ran these kernels. Without sources, their names tell."""
+    """Returns why the sweep's results do not apply to these kernels, or "" if they do.
+
+    Without `sources`, only the kernels' names are compared.
+    """
     for kernel in kernels:
         if (name.qualified, kernel.name) not in _swept_kernels():
             return f"no sweep has run the kernel {kernel.name}"
@@ -69,9 +76,9 @@ def why_not_swept(
     return ""
 
 
-def habits_of(name: OperatorName, kernels: Sequence[LibraryKernel]) -> Habits:
-    """Returns what is known of an operator's kernels. Others get more leeway."""
-    habits = _HABITS.get(name.plain, Habits())
+def habits_of(name: OperatorName, kernels: Sequence[LibraryKernel]) -> DtypeRules:
+    """Returns the rules for an operator's kernels. An unswept kernel may switch on any scalar."""
+    rules = _RULES.get(name.plain, DtypeRules())
     if why_not_swept(name, kernels) or any(k.name in _SWITCH_ON_SCALARS for k in kernels):
-        return habits._replace(may_switch_on_scalars=True)
-    return habits
+        return rules._replace(may_switch_on_scalars=True)
+    return rules
