@@ -8,7 +8,7 @@ from codegen.cli.process import as_process
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    from codegen.cli import cmake_dir, explain, generate, ops, validate
+    from codegen.cli import cmake_package, explain, generate, ops, validate
     from codegen.cli.flags import Parser, add_version_flag
     from codegen.cli.running import run
 
@@ -17,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         "ops": ops,
         "validate": validate,
         "explain": explain,
-        "cmake-dir": cmake_dir,
+        "cmake-dir": cmake_package,
     }
     parser = Parser(prog="aten-codegen", description="An ATen operator code generator.")
     add_version_flag(parser)

@@ -1,15 +1,57 @@
-"""What a run is asked for."""
+"""The options of a run, and the description of a flag that belongs to a target."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from argparse import ArgumentTypeError
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar, cast
 
 from codegen.diagnostics import Severity
 from codegen.selection.flags import SelectionFlags
 
 if TYPE_CHECKING:
     from codegen.lang.kernels import PythonKernel
+
+T = TypeVar("T")
+# What a flag's values are, so that CMake knows which to make absolute. A "named_path" is
+# NAME=PATH, and a "pattern" is a glob or a path inside the folders of kernel sources.
+ValueKind = Literal["text", "path", "named_path", "pattern"]
+
+
+class Flag(Generic[T]):
+    """A flag that only some targets take. In CMake, its keyword is the name in capitals.
+
+    `argparse` holds further arguments of `add_argument`. A flag with `nargs` may be repeated, and
+    its value is a tuple. `if_ignored` is the severity of passing it to another target.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        default: T,
+        help: str,
+        kind: ValueKind = "text",
+        if_ignored: Severity = "error",
+        **argparse: Any,
+    ) -> None:
+        self.name, self.default, self.help = name, default, help
+        self.kind, self.if_ignored, self.argparse = kind, if_ignored, argparse
+
+    @property
+    def is_list(self) -> bool:
+        return self.argparse.get("nargs") in (1, "+", "*")
+
+
+def number_between(least: int, most: int) -> Callable[[str], int]:
+    """Returns an argparse `type` for a whole number in this range."""
+
+    def number(text: str) -> int:
+        is_number = text.isascii() and text.isdigit() and len(text) < 20
+        if not (is_number and least <= int(text) <= most):
+            raise ArgumentTypeError(f"{text!r} is not a number from {least} to {most}")
+        return int(text)
+
+    return number
 
 
 class SchemaFlags(NamedTuple):
@@ -24,48 +66,38 @@ class PythonModule(NamedTuple):
     """The module through which Python calls a library of custom operators."""
 
     name: str
-    library: str | None = None  # A file beside it, for it to load.
-    is_standalone: bool = False  # Whether it is imported without the generator's help.
+    library: str | None = None  # A shared library beside the module, which the module loads.
+    is_standalone: bool = False  # Whether it is imported without aten-codegen installed.
 
 
 class Options(NamedTuple):
-    """The input flags. A field that only some targets take is named as its flag."""
+    """The inputs that every target takes, and the values of the target's own flags."""
 
     target: str
     schemas: SchemaFlags = SchemaFlags()
     selection: SelectionFlags = SelectionFlags()
     custom_ops: Sequence[str | PythonKernel] = ()
-    kernels: Sequence[str] = ()
-    kernel_sources: Sequence[str] = ()
-    exclude_sources: Sequence[str] = ()
-    group_sources: int | None = None
     sources: Sequence[str] = ()
-    includes_sources: bool = False  # Then each of `sources` gets a file that includes it.
-    keep_dtypes: Sequence[str] = ()
-    narrow_dtypes: Sequence[str] = ()
     provided: Sequence[str] = ()
-    backends: Sequence[str] | None = None
     strict: bool | None = None  # None without --strict and --no-strict.
-    shards: int | None = None
-    manual_registration: str | None = None
-    add_exception_boundary: bool = False
-    temp_bytes: int | None = None
-    weights_section: str | None = None
-    model_names: Sequence[tuple[str, str]] = ()  # Each name with its model's path.
-    oldest_torch: tuple[int, ...] | None = None
-    python_module: PythonModule | None = None
-    check_every_entry: bool = False
-    asked_about: Sequence[str] = ()  # Operators that get a decision even if no input names them.
-    only_explains: bool = False  # Then what cannot be generated need not stop the run.
+    target_flags: Mapping[Flag[Any], object] = {}
+    python_module: PythonModule | None = None  # Set by `load` and wheels.
+    check_every_entry: bool = False  # Set by `validate`, which also checks what is not selected.
+
+    def get(self, flag: Flag[T]) -> T:
+        return cast(T, self.target_flags.get(flag, flag.default))
 
     @property
     def unsupported_severity(self) -> Severity:
-        """For what only a list asks for. Lists often name more than one release has."""
+        """The severity of a missing operator that only a list names.
+
+        It is a warning by default, because lists often cover several releases.
+        """
         return "error" if self.strict else "warning"
 
     @property
     def model_severity(self) -> Severity:
-        """For what a model needs and the build lacks."""
+        """The severity of something that a model needs and the build lacks."""
         return "warning" if self.strict is False else "error"
 
     def severity_for(self, is_needed_by_a_model: bool) -> Severity:

@@ -35,15 +35,20 @@ def add_flags(parser: ArgumentParser) -> None:
 def execute(arguments: Namespace, report: Report) -> None:
     from codegen.explain.facts import Explainer
     from codegen.explain.terminal import Terminal
-    from codegen.planning.planner import make_plan
+    from codegen.planning.planner import read_and_plan
     from codegen.targets.protocol import Reason
+    from codegen.targets.registry import open_target
 
-    if arguments.list_sources and not arguments.kernel_sources:
+    if arguments.list_sources and "--kernel-sources" not in arguments:
         raise fault("--list-sources needs --kernel-sources")
-    options = options_from(arguments)._replace(asked_about=arguments.operators, only_explains=True)
-    if not arguments.list_sources:  # That list goes into a build. Else a fault is one to explain.
+    options, blockers = options_from(arguments), Report()
+    # A build uses the list of sources, so it must be complete. Other faults are there to explain.
+    if not arguments.list_sources:
         options = options._replace(strict=bool(options.strict))
-    plan = make_plan(options, report)
+    try:
+        plan = read_and_plan(open_target(options, report), arguments.operators, blockers)
+    finally:
+        report.extend(error._replace(severity="warning") for error in blockers)
     explainer, names = Explainer(plan), plan.asked_about
     if not names and (arguments.json or arguments.report):
         provided = (name for name, each in plan.decisions.items() if each.reason is Reason.PROVIDED)

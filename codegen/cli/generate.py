@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 
-from codegen.cli import running
+from codegen.cli import cmake_package, running
 from codegen.cli.flags import add_input_flags, options_from, output_path
 from codegen.diagnostics import Position, Report
-from codegen.targets.registry import TARGETS
+from codegen.targets.registry import open_target, targets
 
 DESCRIPTION = "Generate C++ unboxing wrappers and operator registrations."
 
@@ -49,6 +49,9 @@ def add_flags(parser: ArgumentParser) -> None:
         help="touch this file after each run, and make it the depfile's target",
     )
     output.add_argument("--format", action="store_true", help="run clang-format over the C++")
+    # For the dry run of aten_codegen_library: where to write its settings, and its default folder.
+    output.add_argument("--cmake-settings", nargs=2, type=output_path, help=SUPPRESS)
+    output.add_argument("--cmake-later-selection", nargs="*", help=SUPPRESS)
     mode = output.add_mutually_exclusive_group()
     mode.add_argument(
         "--dry-run", action="store_true", help="write no C++, only the -o file and the depfile"
@@ -69,9 +72,11 @@ def execute(arguments: Namespace, report: Report) -> None:
     from codegen.output.build_files import cmake_list, cmake_words, depfile
     from codegen.output.file_manager import FileManager, touch
     from codegen.output.render import Renderer
-    from codegen.planning.planner import make_plan
+    from codegen.planning.planner import read_and_plan
 
-    plan = make_plan(options := options_from(arguments), report)
+    options = options_from(arguments)
+    target = open_target(options, report)
+    plan = read_and_plan(target)
     if _is_called_by_pytorch(arguments):
         from codegen.planning.selected_op_list import check_selected_op_list
 
@@ -83,7 +88,13 @@ def execute(arguments: Namespace, report: Report) -> None:
         from codegen.output.formatting import formatted, style_file
 
         texts, templates = formatted(texts), [*templates, style_file()]
-    folder = arguments.install_dir or TARGETS[plan.target].default_folder
+    folder, side_files = arguments.install_dir, []
+    if arguments.cmake_settings:
+        settings = target.cmake_settings(plan.files, arguments.cmake_later_selection)
+        answer, default_folder = arguments.cmake_settings
+        folder = folder or default_folder / settings.subfolder
+        side_files.append((answer, cmake_package.dry_run_answer(settings, folder)))
+    folder = folder or targets()[plan.target].default_folder
     manager = FileManager(folder, arguments.dry_run)
     manager.report = report
     for name, text in texts.items():
@@ -101,7 +112,6 @@ def execute(arguments: Namespace, report: Report) -> None:
                 state = problem if path.exists() else "missing"
                 report.error(f"this file is {state}", Position(str(path)))
         return
-    side_files: list[tuple[Path, bytes]] = []
     if listing := arguments.output_dependencies:
         content = cmake_list(listing.stem, manager.paths)
         if backends := plan.selection.backends:
@@ -114,9 +124,11 @@ def execute(arguments: Namespace, report: Report) -> None:
         side_files.append((listing, content))
     searched = [*plan.kernel_sources.searched, *plan.searched]
     if arguments.depfile:
-        targets = [arguments.stamp] if arguments.stamp else manager.paths
+        rule_targets = [arguments.stamp] if arguments.stamp else manager.paths
         inputs = [*map(Path, plan.inputs), *templates]
-        side_files.append((arguments.depfile, depfile(targets, inputs, list(map(Path, searched)))))
+        side_files.append(
+            (arguments.depfile, depfile(rule_targets, inputs, list(map(Path, searched))))
+        )
     outputs = [*manager.paths, manager.manifest_path, *(path for path, _ in side_files)]
     running.refuse_to_overwrite(outputs, [*plan.inputs, *searched])
     manager.commit(dict(side_files))

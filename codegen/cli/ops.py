@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from functools import cache
 from typing import NamedTuple
 
-from codegen.cli.flags import add_source_flag, add_strict_flag, output_path, schema_flags_from
+from codegen.cli.flags import (
+    DEFAULT_TARGET,
+    add_source_flag,
+    add_strict_flag,
+    output_path,
+    schema_flags_from,
+)
 from codegen.cli.running import refuse_to_overwrite
 from codegen.diagnostics import Report
 from codegen.options import Options
 from codegen.selection.flags import SelectionFlags
 from codegen.selection.operator_selector import OperatorSelector
-from codegen.targets.registry import default_target
 
 DESCRIPTION = "Print the operators that lists and models ask for."
 
@@ -50,7 +56,7 @@ def execute(arguments: Namespace, report: Report) -> None:
     from codegen.output.file_manager import replace_files
 
     options = Options(
-        default_target(),
+        DEFAULT_TARGET,
         schema_flags_from(arguments),
         SelectionFlags(arguments.items),
         custom_ops=tuple(arguments.custom_ops),
@@ -60,7 +66,7 @@ def execute(arguments: Namespace, report: Report) -> None:
     has_schemas = has_real_schemas(options.schemas)
     if options.strict and not has_schemas:
         report.error("--strict has no schemas to check against", None, "install torch, or pass -s")
-    read = _as_it_is if arguments.form == "selector" else _for_pytorchs_build
+    read = _as_selector if arguments.form == "selector" else _as_selected_op_list
     selector, text, files_read = read(arguments, options, has_schemas, report)
     report.raise_if_failed()
     if arguments.output:
@@ -73,24 +79,40 @@ def execute(arguments: Namespace, report: Report) -> None:
             print(name)
 
 
-def _as_it_is(arguments: Namespace, options: Options, has_schemas: bool, report: Report) -> _Result:
-    from codegen.formats.contents import Detail
-    from codegen.planning.typos import known_operators, report_typos
-    from codegen.selection.saving import selector_yaml
-    from codegen.selection.selection_reader import SelectionReader
-
-    detail = Detail.CALLS if arguments.output else Detail.OPERATORS
-    reader = SelectionReader(report, "error", known_operators(options), detail)
-    selection = reader.read(options.selection)
-    report.raise_if_failed()
-    schema_files = report_typos(selection, options, report) if has_schemas else []
-    text = selector_yaml(selection) if arguments.output else ""
-    return _Result(selection.selector, text, reader.files_read + schema_files)
-
-
-def _for_pytorchs_build(
+def _as_selector(
     arguments: Namespace, options: Options, has_schemas: bool, report: Report
 ) -> _Result:
+    """Unites the inputs as they are, and checks them against all runtimes together."""
+    from codegen.formats.contents import Detail
+    from codegen.planning.planner import plan_selection
+    from codegen.selection.requests import Selection
+    from codegen.selection.saving import selector_yaml
+    from codegen.selection.selection_reader import SelectionReader
+    from codegen.selection.spellings import KnownOperators
+    from codegen.targets.any_runtime import AnyRuntime
+
+    findings = Report()
+    # The schemas are opened only if there is something to look up in them.
+    target = cache(lambda: AnyRuntime(options._replace(strict=bool(options.strict)), findings))
+    known = KnownOperators((), lambda name: target().index.overloads(name))
+    detail = Detail.CALLS if arguments.output or options.strict else Detail.OPERATORS
+    reader = SelectionReader(report, "error", known, detail)
+    selection, files_read = reader.read(options.selection), reader.files_read
+    report.raise_if_failed()
+    # A model has no typos, and may call operators of any library, so only --strict checks it.
+    checked = [each for each in selection.inputs if options.strict or each.kind != "model"]
+    if checked and has_schemas:
+        with findings.collecting():
+            files_read += plan_selection(target(), Selection.unite(checked)).inputs
+        report.extend(finding for finding in findings if finding.severity != "note")
+    text = selector_yaml(selection) if arguments.output else ""
+    return _Result(selection.selector, text, files_read)
+
+
+def _as_selected_op_list(
+    arguments: Namespace, options: Options, has_schemas: bool, report: Report
+) -> _Result:
+    """Expands the inputs to the exact names that PyTorch's own build needs."""
     from codegen.planning.exact_names import exact_selector
     from codegen.planning.planner import make_plan
     from codegen.selection.saving import list_yaml, traced_yaml

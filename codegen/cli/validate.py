@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import os
-import re
 from argparse import ArgumentParser, Namespace
 
-from codegen.cli.flags import add_input_flags, options_from
+from codegen.cli.flags import (
+    CUSTOM_SCHEMA_TARGET,
+    DEFAULT_TARGET,
+    KERNEL_FILE_TARGET,
+    add_input_flags,
+    options_from,
+)
 from codegen.diagnostics import Report, counted
-from codegen.readers.text import read_text
-from codegen.targets.registry import custom_operator_target, default_target
+from codegen.options import Options
+from codegen.readers.file_kinds import EntryFile, entry_file_kind
 
 DESCRIPTION = "Check every entry of the schema files, and the selection. Writes nothing."
 
@@ -28,28 +33,20 @@ def execute(arguments: Namespace, report: Report) -> None:
     from codegen.planning.planner import make_plan
 
     options = options_from(arguments)._replace(check_every_entry=True)
-    if arguments.source and os.path.isdir(arguments.source):
-        options = options._replace(schemas=options.schemas._replace(source_path=arguments.source))
-    elif arguments.source and (layout := _custom_layout(arguments.source)):
-        options = options._replace(
-            custom_ops=(arguments.source, *options.custom_ops),
-            target=arguments.target or (options.target if options.kernels else layout),
-        )
-    elif arguments.source:
-        options = options._replace(
-            schemas=options.schemas._replace(aten_yaml_path=arguments.source)
-        )
+    if arguments.source:
+        options = _with_source(options, arguments.source, arguments.target)
     plan = make_plan(options, report)
     print(f"no errors; {counted(len(plan.bindings), 'operator')} would be generated")
 
 
-def _custom_layout(path: str) -> str | None:
-    """Returns the target that a file is for, or None if it has PyTorch's own schemas."""
-    if path.endswith(".py"):
-        return custom_operator_target()
-    text = read_text(path)
-    if re.search(r"""(?m)^[^#\n]{0,99}\b(op|kernels)["']? *:(?!:)""", text):
-        return default_target("kernels")
-    namespaces = re.findall(r"""(?m)^[^#\n]{0,99}\bfunc["']? *:[\s"'>|-]*(\w+::)?""", text)
-    is_custom = namespaces and not {"", "aten::"} & set(namespaces)
-    return custom_operator_target() if is_custom else None
+def _with_source(options: Options, path: str, given_target: str | None) -> Options:
+    """Adds PATH to the options, as the flag that fits its content would."""
+    if os.path.isdir(path):
+        return options._replace(schemas=options.schemas._replace(source_path=path))
+    kind = EntryFile.CUSTOM_SCHEMAS if path.endswith(".py") else entry_file_kind(path)
+    if kind not in (EntryFile.KERNELS, EntryFile.CUSTOM_SCHEMAS):
+        return options._replace(schemas=options.schemas._replace(aten_yaml_path=path))
+    if not given_target and options.target == DEFAULT_TARGET:
+        target = KERNEL_FILE_TARGET if kind is EntryFile.KERNELS else CUSTOM_SCHEMA_TARGET
+        options = options._replace(target=target)
+    return options._replace(custom_ops=(path, *options.custom_ops))

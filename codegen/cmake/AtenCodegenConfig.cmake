@@ -8,8 +8,8 @@ endif()
 if(Python_EXECUTABLE)
   set(_aten_codegen_pythons "${Python_EXECUTABLE}")
 else()
-  # First the interpreter whose site-packages holds this file. Other packages set the two variables
-  # to interpreters of their own choice.
+  # Try the interpreter whose site-packages holds this file first, because other packages may have
+  # set Python3_EXECUTABLE or PYTHON_EXECUTABLE to another one.
   unset(_aten_codegen_own)
   unset(_aten_codegen_on_path)
   if(CMAKE_CURRENT_LIST_DIR MATCHES "^(.*)/[Ll]ib(64)?/(python[^/]*/)?site-packages/")
@@ -28,11 +28,12 @@ endif()
 set(_aten_codegen_status "not run")
 foreach(_aten_codegen_candidate IN LISTS _aten_codegen_pythons)
   set(_aten_codegen_python "${_aten_codegen_candidate}")
-  # Not from the project's folder: ExecuTorch's checkout has a `codegen` package too.
+  # It must not run in the project's folder: ExecuTorch's checkout has a `codegen` package too.
   execute_process(
-    COMMAND "${_aten_codegen_python}" -m codegen cmake-dir
+    COMMAND "${_aten_codegen_python}" -m codegen cmake-dir --keywords
     WORKING_DIRECTORY "${CMAKE_CURRENT_LIST_DIR}"
-    RESULT_VARIABLE _aten_codegen_status OUTPUT_QUIET ERROR_QUIET)
+    RESULT_VARIABLE _aten_codegen_status ERROR_QUIET
+    OUTPUT_VARIABLE _aten_codegen_keywords OUTPUT_STRIP_TRAILING_WHITESPACE)
   if(_aten_codegen_status EQUAL 0)
     break()
   endif()
@@ -45,17 +46,13 @@ Set Python_EXECUTABLE to the interpreter that it is installed in.")
   return()
 endif()
 set_property(GLOBAL PROPERTY ATEN_CODEGEN_PYTHON "${_aten_codegen_python}")
+set_property(GLOBAL PROPERTY _ATEN_CODEGEN_TARGET_KEYWORDS "${_aten_codegen_keywords}")
 
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.24)
+include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenArguments.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenCompilers.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenRuntime.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenLinking.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenPrograms.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenBackends.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenOwnObjects.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenRuntimeTargets.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenKernelSources.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenDirect.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenLibrary.cmake")
 cmake_policy(POP)

@@ -3,86 +3,29 @@
 # Adds a library of generated wrappers. Each keyword is a flag of the generator, in capitals.
 # docs/cmake.md describes them.
 
-# Makes the items that are files absolute. Reads and sets the caller's variables.
-macro(_aten_codegen_resolve keyword)
-  set(values "")
-  foreach(item IN LISTS arg_${keyword})
-    cmake_path(ABSOLUTE_PATH item NORMALIZE OUTPUT_VARIABLE in_source)
-    cmake_path(ABSOLUTE_PATH item BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}" NORMALIZE
-               OUTPUT_VARIABLE in_binary)
-    get_source_file_property(is_built "${in_binary}" GENERATED)
-    cmake_path(IS_PREFIX CMAKE_BINARY_DIR "${item}" is_in_build)
-    if(is_built OR (is_in_build AND NOT EXISTS "${item}"))
-      list(APPEND built_inputs "${in_binary}")
-      set(item "${in_binary}")
-    elseif(EXISTS "${in_source}" AND NOT IS_DIRECTORY "${in_source}")
-      list(APPEND inputs "${in_source}")
-      set(item "${in_source}")
-    elseif(NOT "${keyword}" MATCHES "^(SELECT|PROVIDED|OP_REGISTRATION_ALLOWLIST)$")
-      set(item "${in_source}")
-    elseif(NOT item MATCHES "::")
-      # A folder or pattern of models. A bare word is an operator unless its folder has some.
-      set(models "")
-      if(IS_DIRECTORY "${in_source}")
-        file(GLOB_RECURSE models "${in_source}/*.pt" "${in_source}/*.pt?" "${in_source}/*.bpte"
-             "${in_source}/*.ff")
-      endif()
-      if(models OR item MATCHES "[/*?]")
-        set(item "${in_source}")
-      endif()
-    endif()
-    list(APPEND values "${item}")
-  endforeach()
-endmacro()
-
-# Makes the paths in the caller's EXCLUDE_SOURCES and MODEL_NAMES absolute.
-function(_aten_codegen_resolve_in_words)
-  set(excluded "")
-  foreach(item IN LISTS arg_EXCLUDE_SOURCES)
-    list(APPEND excluded "${item}") # As a pattern, it may match inside the folders.
-    cmake_path(ABSOLUTE_PATH item NORMALIZE)
-    foreach(folder IN LISTS arg_KERNEL_SOURCES)
-      cmake_path(ABSOLUTE_PATH folder NORMALIZE)
-      cmake_path(IS_PREFIX folder "${item}" is_inside)
-      if(is_inside AND EXISTS "${item}")
-        list(POP_BACK excluded)
-        list(APPEND excluded "${item}")
-      endif()
-    endforeach()
-  endforeach()
-  set(named "")
-  foreach(item IN LISTS arg_MODEL_NAMES)
-    if(item MATCHES "^([^=]*)=(.+)$")
-      set(model_name "${CMAKE_MATCH_1}")
-      set(arg_MODEL "${CMAKE_MATCH_2}")
-      _aten_codegen_resolve(MODEL)
-      list(APPEND named "${model_name}=${values}")
-    else()
-      list(APPEND named "${item}")
-    endif()
-  endforeach()
-  if(excluded)
-    set(arg_EXCLUDE_SOURCES "${excluded}" PARENT_SCOPE)
-  endif()
-  if(named)
-    set(arg_MODEL_NAMES "${named}" PARENT_SCOPE)
-  endif()
-endfunction()
-
-# Runs a command as a dry run, and sets the caller's `outputs`, `backends` and `precompiled`.
-function(_aten_codegen_list_outputs)
+# Runs the command `probe` as a dry run. Sets `outputs`, `backends`, `precompiled`, and the
+# variables `target_*`, which are the fields of CMakeSettings in targets/protocol.py.
+macro(_aten_codegen_dry_run)
   execute_process(
-    COMMAND ${ARGN} --dry-run -o "${arg_OUTPUT_DEPENDENCIES}"
+    COMMAND ${probe} --dry-run -o "${arg_OUTPUT_DEPENDENCIES}"
+            --cmake-settings "${work}/settings.cmake" "${work}/${name}"
     WORKING_DIRECTORY "${work}" RESULT_VARIABLE status ERROR_VARIABLE messages)
   if(NOT status EQUAL 0)
     message(NOTICE "${messages}")
     message(FATAL_ERROR "aten_codegen_library: cannot generate ${name}; see the errors above")
   endif()
-  cmake_path(GET arg_OUTPUT_DEPENDENCIES STEM LAST_ONLY variable)
+  include("${work}/settings.cmake")
+  _aten_codegen_read_outputs("${arg_OUTPUT_DEPENDENCIES}")
+  list(APPEND outputs ${target_later_outputs})
+endmacro()
+
+# Reads the file that `-o` wrote. The user chooses its variables' names, so it has its own scope.
+function(_aten_codegen_read_outputs file)
+  cmake_path(GET file STEM LAST_ONLY variable)
   set("${variable}_backends" "")
   set("${variable}_searched" "")
   set("${variable}_precompiled" "")
-  include("${arg_OUTPUT_DEPENDENCIES}")
+  include("${file}")
   # A new model in a selected folder may change the outputs.
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${${variable}_searched})
   set(outputs "${${variable}}" PARENT_SCOPE)
@@ -91,63 +34,49 @@ function(_aten_codegen_list_outputs)
 endfunction()
 
 function(aten_codegen_library name)
-  set(switches FORMAT ADD_EXCEPTION_BOUNDARY)
-  set(words TARGET SHARDS GROUP_SOURCES MANUAL_REGISTRATION TEMP_BYTES WEIGHTS_SECTION OLDEST_TORCH)
-  set(word_lists KEEP_DTYPES NARROW_DTYPES BACKENDS EXCLUDE_SOURCES MODEL_NAMES)
-  set(files ATEN_YAML_PATH TAGS_PATH FUNCTIONS_YAML_PATH CUSTOM_OPS_YAML_PATH)
-  set(file_lists CUSTOM_OPS KERNELS KERNEL_SOURCES PROVIDED)
-  set(selection_files OP_SELECTION_YAML_PATH TEST_ONLY_OP_REGISTRATION_ALLOWLIST_YAML_PATH)
-  set(selection_lists SELECT OP_REGISTRATION_ALLOWLIST)
+  # The generator has listed the targets' own keywords. These are the keywords of every target.
+  get_property(keywords GLOBAL PROPERTY _ATEN_CODEGEN_TARGET_KEYWORDS)
+  list(APPEND keywords
+       TARGET:one:text FORMAT:none:text ATEN_YAML_PATH:one:path TAGS_PATH:one:path
+       CUSTOM_OPS:many:path CUSTOM_OPS_YAML_PATH:one:path PROVIDED:many:path_or_name)
+  set(selection_keywords
+      SELECT:many:path_or_name OP_REGISTRATION_ALLOWLIST:many:path_or_name
+      OP_SELECTION_YAML_PATH:one:path TEST_ONLY_OP_REGISTRATION_ALLOWLIST_YAML_PATH:one:path)
+  foreach(count none one many)
+    _aten_codegen_keywords_with(${count} with_${count} ${keywords} ${selection_keywords})
+  endforeach()
   cmake_parse_arguments(
-    PARSE_ARGV 1 arg "${switches};STRICT;NO_STRICT;CHECK"
-    "${words};${files};${selection_files};SOURCE_PATH;INSTALL_DIR;DEPFILE;OUTPUT_DEPENDENCIES"
-    "${word_lists};${file_lists};${selection_lists};SOURCES;LINK_LIBRARIES;RUNTIME_TARGETS")
+    PARSE_ARGV 1 arg "${with_none};STRICT;NO_STRICT;CHECK"
+    "${with_one};SOURCE_PATH;INSTALL_DIR;DEPFILE;OUTPUT_DEPENDENCIES"
+    "${with_many};SOURCES;LINK_LIBRARIES")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "aten_codegen_library: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
   endif()
 
-  if(NOT DEFINED arg_TARGET AND (arg_KERNELS OR arg_FUNCTIONS_YAML_PATH OR arg_CUSTOM_OPS_YAML_PATH))
-    set(arg_TARGET executorch)
-  endif()
-
-  set(package torch)
-  if(arg_TARGET MATCHES "^(executorch|direct)$")
-    set(package executorch)
-  endif()
-
-  if(arg_RUNTIME_TARGETS AND NOT arg_TARGET STREQUAL "executorch")
-    message(FATAL_ERROR "aten_codegen_library: RUNTIME_TARGETS is for TARGET executorch")
-  endif()
-
   set(work "${CMAKE_CURRENT_BINARY_DIR}/${name}.generated")
-  set(defaults INSTALL_DIR DEPFILE OUTPUT_DEPENDENCIES)
-  set(default_paths "${work}/${name}/ATen" "${work}/inputs.d" "${work}/outputs.cmake")
-  if(package STREQUAL "executorch")
-    list(TRANSFORM default_paths REPLACE "/ATen$" "")
-  endif()
-  foreach(keyword path IN ZIP_LISTS defaults default_paths)
+  set(listings DEPFILE OUTPUT_DEPENDENCIES)
+  set(default_paths "${work}/inputs.d" "${work}/outputs.cmake")
+  foreach(keyword path IN ZIP_LISTS listings default_paths)
     if(NOT DEFINED arg_${keyword})
       set(arg_${keyword} "${path}")
-    endif()
-    if(arg_CHECK AND keyword STREQUAL "INSTALL_DIR") # Committed output is among the sources.
-      cmake_path(ABSOLUTE_PATH arg_INSTALL_DIR)
     endif()
     cmake_path(ABSOLUTE_PATH arg_${keyword} BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
   endforeach()
 
   get_property(python GLOBAL PROPERTY ATEN_CODEGEN_PYTHON)
-  set(command "${python}" -m codegen generate "--install-dir=${arg_INSTALL_DIR}")
-  set(selection "")
-  set(inputs "")
-  set(built_inputs "")
-  set(severity SEND_ERROR)
+  set(command "${python}" -m codegen generate)
   if(arg_NO_STRICT)
-    set(severity WARNING)
     list(APPEND command --no-strict)
   else()
     list(APPEND command --strict)
   endif()
-  _aten_codegen_resolve_in_words()
+  if(DEFINED arg_INSTALL_DIR)
+    if(arg_CHECK) # Committed output is among the sources.
+      cmake_path(ABSOLUTE_PATH arg_INSTALL_DIR)
+    endif()
+    cmake_path(ABSOLUTE_PATH arg_INSTALL_DIR BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+    list(APPEND command "--install-dir=${arg_INSTALL_DIR}")
+  endif()
   if(NOT DEFINED arg_SOURCE_PATH AND IS_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/aten/src/ATen")
     set(arg_SOURCE_PATH aten/src/ATen)
   endif()
@@ -155,28 +84,13 @@ function(aten_codegen_library name)
     cmake_path(ABSOLUTE_PATH arg_SOURCE_PATH)
     list(APPEND command "--source-path=${arg_SOURCE_PATH}")
   endif()
-  foreach(keyword IN LISTS switches words word_lists files file_lists selection_files
-                           selection_lists)
-    string(TOLOWER "--${keyword}" flag)
-    if(keyword IN_LIST switches)
-      if(arg_${keyword})
-        list(APPEND command ${flag})
-      endif()
-    elseif(DEFINED arg_${keyword} OR keyword IN_LIST arg_KEYWORDS_MISSING_VALUES)
-      set(values "${arg_${keyword}}")
-      if(NOT keyword IN_LIST words AND NOT keyword IN_LIST word_lists)
-        _aten_codegen_resolve(${keyword})
-        set(arg_${keyword} "${values}")
-      endif()
-      if(keyword IN_LIST selection_files OR keyword IN_LIST selection_lists)
-        list(APPEND selection ${flag} ${values})
-      else()
-        list(APPEND command ${flag} ${values})
-      endif()
-    endif()
-  endforeach()
+  set(selection "")
+  set(inputs "")
+  set(built_inputs "")
+  _aten_codegen_append_flags(command ${keywords})
+  _aten_codegen_append_flags(selection ${selection_keywords})
 
-  # The generator reads from these which of two signatures a kernel has.
+  # The generator reads the kernels' signatures from these files.
   foreach(source IN LISTS arg_SOURCES)
     cmake_path(ABSOLUTE_PATH source NORMALIZE)
     if(EXISTS "${source}" AND NOT IS_DIRECTORY "${source}")
@@ -184,35 +98,28 @@ function(aten_codegen_library name)
     endif()
   endforeach()
 
-  # CMake must know the outputs now, and their number follows the selection. If the build itself
-  # makes the selection, the number is fixed instead.
+  # CMake must know the outputs now, and they may depend on the selection. If the build itself makes
+  # an input, the dry run selects nothing, or all kernel sources, which need the most files.
   set(probe ${command} ${selection})
   if(built_inputs)
-    set(probe ${command})
-    list(APPEND probe --no-strict)
-    if(NOT arg_KERNEL_SOURCES) # Else all kernels, which need the most files.
+    set(probe ${command} --no-strict --cmake-later-selection ${arg_SELECT})
+    if(NOT arg_KERNEL_SOURCES)
       list(APPEND probe --select)
     endif()
-  elseif(NOT DEFINED arg_SHARDS OR package STREQUAL "executorch")
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${inputs})
   endif()
   file(MAKE_DIRECTORY "${work}")
-  _aten_codegen_list_outputs(${probe})
-  if(DEFINED arg_SHARDS)
-  elseif(arg_KERNEL_SOURCES AND NOT arg_CHECK)
-    # With spare files, which cost nothing, an edited kernel need not run CMake again.
-    list(FILTER outputs INCLUDE REGEX "/SelectedKernels_[0-9]+[.]cpp$")
-    list(LENGTH outputs count)
-    math(EXPR count "${count} + 8")
-    list(APPEND command --shards ${count})
-    _aten_codegen_list_outputs(${probe} --shards ${count})
-  elseif(built_inputs)
-    list(APPEND command --shards 1)
+  _aten_codegen_dry_run()
+  if(target_fixing_flags AND (built_inputs OR NOT arg_CHECK))
+    list(APPEND command ${target_fixing_flags})
+    list(APPEND probe ${target_fixing_flags})
+    _aten_codegen_dry_run()
   endif()
-
-  if(arg_TARGET STREQUAL "direct")
-    _aten_codegen_add_model_outputs("${arg_SELECT}" "${arg_MODEL_NAMES}" "${built_inputs}"
-                                    "${arg_INSTALL_DIR}")
+  if(NOT built_inputs AND NOT target_has_fixed_outputs)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${inputs})
+  endif()
+  if(NOT DEFINED arg_INSTALL_DIR)
+    set(arg_INSTALL_DIR "${target_install_dir}")
+    list(APPEND command "--install-dir=${arg_INSTALL_DIR}")
   endif()
 
   if(arg_CHECK)
@@ -220,7 +127,7 @@ function(aten_codegen_library name)
       ${name}_generate COMMAND ${command} ${selection} --check DEPENDS ${built_inputs}
       WORKING_DIRECTORY "${work}" COMMENT "Checking the generated sources of ${name}" VERBATIM)
   else()
-    # Unchanged outputs keep their times, so the rule hangs on a stamp.
+    # Unchanged outputs keep their modification times, so the rule's output is a stamp file.
     add_custom_command(
       OUTPUT "${work}/stamp" BYPRODUCTS ${outputs}
       COMMAND ${command} ${selection} --stamp "${work}/stamp" --depfile "${arg_DEPFILE}"
@@ -238,60 +145,31 @@ function(aten_codegen_library name)
 
   add_library(${name} STATIC ${outputs} ${arg_SOURCES})
   set_property(TARGET ${name} PROPERTY ATEN_CODEGEN_BACKENDS "${backends}")
-  # Each generated file has private names of its own.
+  # Generated files reuse private names, which would clash in a unity build.
   set_source_files_properties(${outputs} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-  if(arg_TARGET STREQUAL "direct")
-    _aten_codegen_compile_weights("${outputs}")
-  endif()
-  if(arg_KERNEL_SOURCES OR NOT arg_TARGET STREQUAL "direct")
-    _aten_codegen_keep_registrations(${name} "${outputs}")
-  endif()
   add_dependencies(${name} ${name}_generate)
   cmake_path(GET arg_INSTALL_DIR PARENT_PATH parent)
   target_include_directories(
     ${name} PUBLIC "$<BUILD_INTERFACE:${arg_INSTALL_DIR};${parent};${work}>")
   target_compile_features(${name} PUBLIC cxx_std_17)
-  if(arg_SOURCES AND arg_CUSTOM_OPS AND package STREQUAL "torch")
-    # A linker cannot see a wrong return type, so each kernel must meet its declaration.
-    _aten_codegen_include_first(CustomOpsNativeFunctions.h options)
-    set_property(SOURCE ${arg_SOURCES} APPEND PROPERTY COMPILE_OPTIONS "${options}")
-  endif()
-
-  if(arg_KERNEL_SOURCES)
-    _aten_codegen_compile_kernels(${name} "${arg_KERNEL_SOURCES}")
-    cmake_language(EVAL CODE "cmake_language(DEFER CALL _aten_codegen_precompile ${name}
-      [==[${arg_INSTALL_DIR}/KernelHeaders.h]==] [==[${precompiled}]==])")
-  endif()
-
-  if(package STREQUAL "executorch")
-    set_property(TARGET ${name} PROPERTY _ATEN_CODEGEN_SEVERITY ${severity})
-    _aten_codegen_note_library(${name})
-  endif()
-  if(arg_TARGET STREQUAL "executorch")
-    set_property(TARGET ${name} PROPERTY _ATEN_CODEGEN_REGISTERS_FROM "${arg_INSTALL_DIR}")
-    set_property(TARGET ${name} PROPERTY _ATEN_CODEGEN_RUNTIME_TARGETS ${arg_RUNTIME_TARGETS})
-    target_compile_definitions(${name} INTERFACE ATEN_CODEGEN_PROJECT_SIZES_REGISTRY)
-  elseif(arg_TARGET STREQUAL "stable")
-    set_property(TARGET ${name} PROPERTY _ATEN_CODEGEN_NEEDS_NO_HEADERS TRUE)
-    target_link_libraries(${name} PUBLIC ${CMAKE_DL_LIBS})
-  elseif(package STREQUAL "torch" AND NOT DEFINED CMAKE_CXX_STANDARD)
-    target_compile_features(${name} PUBLIC cxx_std_20)
-  endif()
   if(NOT DEFINED CMAKE_POSITION_INDEPENDENT_CODE AND NOT CMAKE_SYSTEM_NAME STREQUAL "Generic")
     set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   endif()
+
+  set(has_link_libraries FALSE)
   if(DEFINED arg_LINK_LIBRARIES OR "LINK_LIBRARIES" IN_LIST arg_KEYWORDS_MISSING_VALUES)
+    set(has_link_libraries TRUE)
+  endif()
+  # The target's scripts do the rest. They may set these variables; see AtenCodegenRuntime.cmake.
+  foreach(variable runtime preferred_runtime wheel_libraries wheel_includes wheel_definitions)
+    set(${variable} "")
+  endforeach()
+  foreach(script IN LISTS target_scripts)
+    include("${script}")
+  endforeach()
+  if(has_link_libraries)
     target_link_libraries(${name} PUBLIC ${arg_LINK_LIBRARIES})
-  elseif(arg_RUNTIME_TARGETS)
-    cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==]
-      CALL _aten_codegen_link_runtime_targets ${name} ${arg_RUNTIME_TARGETS})")
-  else()
-    if(arg_TARGET STREQUAL "direct") # ExecuTorch's `executorch` would add the registry and prim ops.
-      set(preferred executorch_core)
-    else()
-      set(preferred "")
-    endif()
-    cmake_language(EVAL CODE
-      "cmake_language(DEFER CALL _aten_codegen_link_runtime ${name} ${package} ${preferred})")
+  elseif(runtime)
+    _aten_codegen_link_runtime_later(${name})
   endif()
 endfunction()

@@ -1,28 +1,26 @@
 # Links a generated library to its runtime.
 
-# Sets `result` to a Python package's folder, or to nothing. It imports nothing heavy.
-function(_aten_codegen_find_wheel package result)
-  get_property(python GLOBAL PROPERTY ATEN_CODEGEN_PYTHON)
-  execute_process(
-    COMMAND "${python}" -c
-            "from codegen.resources import installed_package as f; print(f('${package}') or '')"
-    WORKING_DIRECTORY "${CMAKE_CURRENT_FUNCTION_LIST_DIR}"
-    OUTPUT_VARIABLE folder OUTPUT_STRIP_TRAILING_WHITESPACE)
-  cmake_path(SET folder "${folder}")
-  set(${result} "${folder}" PARENT_SCOPE)
+# Links `name` at the end of the directory, when the project has defined its targets. It reads the
+# caller's variables:
+#   runtime            "torch", say: the name of the runtime's CMake target and of its wheel
+#   preferred_runtime  CMake targets to try before that
+#   wheel_*            the wheel's libraries, its include folders and the definitions they need
+function(_aten_codegen_link_runtime_later name)
+  list(TRANSFORM wheel_includes PREPEND "${target_wheel_folder}/")
+  set_target_properties(
+    ${name} PROPERTIES
+    _ATEN_CODEGEN_WHEEL_root "${target_wheel_folder}" _ATEN_CODEGEN_WHEEL_names "${wheel_libraries}"
+    _ATEN_CODEGEN_WHEEL_includes "${wheel_includes}"
+    _ATEN_CODEGEN_WHEEL_definitions "${wheel_definitions}")
+  cmake_language(EVAL CODE
+    "cmake_language(DEFER CALL _aten_codegen_link_runtime ${name} ${runtime} ${preferred_runtime})")
 endfunction()
 
-function(_aten_codegen_import_wheel package)
-  _aten_codegen_find_wheel(${package} root)
-  if(package STREQUAL "torch")
-    set(names torch_cpu c10)
-    set(includes "${root}/include")
-    set(definitions "")
-  else()
-    set(names executorch)
-    set(includes "${root}/include" "${root}/include/executorch/runtime/core/portable_type/c10")
-    set(definitions C10_USING_CUSTOM_GENERATED_MACROS ET_EVENT_TRACER_ENABLED)
-  endif()
+# Defines the target AtenCodegen::PACKAGE for the wheel of the library `owner`, if it is installed.
+function(_aten_codegen_import_wheel owner package)
+  foreach(variable root names includes definitions)
+    get_property(${variable} TARGET ${owner} PROPERTY _ATEN_CODEGEN_WHEEL_${variable})
+  endforeach()
   set(libraries "")
   foreach(name IN LISTS names)
     unset(library)
@@ -40,7 +38,7 @@ function(_aten_codegen_import_wheel package)
   target_link_libraries(AtenCodegen::${package} INTERFACE ${libraries})
 endfunction()
 
-# A cross build cannot use the wheel. The project may still have brought the headers in its own way.
+# Stops a cross build, which cannot use the wheel, unless the project supplies the headers itself.
 function(_aten_codegen_require_headers name package)
   get_property(linked TARGET ${name} PROPERTY LINK_LIBRARIES)
   get_property(needs_none TARGET ${name} PROPERTY _ATEN_CODEGEN_NEEDS_NO_HEADERS)
@@ -60,8 +58,7 @@ name the target that has its headers under LINK_LIBRARIES.")
   endif()
 endfunction()
 
-# Runs at the end of the directory, when the project has said all that it has to say.
-# Further arguments are targets that it prefers.
+# Links the project's own runtime, or else the wheel. Further arguments are targets to try first.
 function(_aten_codegen_link_runtime name package)
   foreach(candidate ${ARGN} ${package} ${package}::runtime ${package}_core ${package}_cpu)
     if(TARGET ${candidate})
@@ -79,11 +76,11 @@ function(_aten_codegen_link_runtime name package)
     return()
   endif()
   if(NOT TARGET AtenCodegen::${package})
-    _aten_codegen_import_wheel(${package})
+    _aten_codegen_import_wheel(${name} ${package})
   endif()
   if(TARGET AtenCodegen::${package})
     target_link_libraries(${name} PUBLIC "$<BUILD_INTERFACE:AtenCodegen::${package}>")
-    # Whoever imports an installed copy does not have that target, and gets what it stands for.
+    # A project that imports the installed library lacks that target, so it gets its properties.
     foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS LINK_LIBRARIES)
       get_property(items TARGET AtenCodegen::${package} PROPERTY INTERFACE_${property})
       foreach(item IN LISTS items)

@@ -19,8 +19,9 @@ from codegen.resources import installed_package
 from codegen.runtimes import FIRST_STABLE_RELEASE, Release, oldest_release, release_text
 from codegen.selection.flags import SelectionFlags
 from codegen.targets.declarations import KernelDeclaration
+from codegen.targets.pytorch.dispatcher import spec as dispatcher_spec
 from codegen.targets.pytorch.python_module.kernel_registrations import python_derivatives
-from codegen.targets.registry import custom_operator_target
+from codegen.targets.pytorch.stable import spec as stable_spec
 from codegen.torch_access import release_of
 
 if TYPE_CHECKING:
@@ -108,14 +109,13 @@ def generate_extension(
     torchgen = installed_package("torchgen")
     schemas = str(torchgen / "packaged" / "ATen") if torchgen else None
     options = Options(
-        custom_operator_target(bool(stable)),
+        stable_spec.SPEC.name if stable else dispatcher_spec.SPEC.name,
         SchemaFlags(schemas),
         SelectionFlags(stable.calls if stable else None, select_label="calls"),
         custom_ops=entries,
         sources=paths,
-        includes_sources=True,
         strict=True,
-        oldest_torch=stable.oldest if stable else None,
+        target_flags={stable_spec.OLDEST_TORCH: stable.oldest} if stable else {},
         python_module=PythonModule(name, library, is_standalone=bool(library)),
     )
     plan = make_plan(options, report)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from enum import Enum, auto
 from typing import NamedTuple
 
 from codegen.diagnostics import Position
@@ -103,11 +102,3 @@ class Operator(NamedTuple):
 
     def signature_of(self, kernel: str, file: str = "") -> ParsedSignature | None:
         return next((w for w in self.signatures if (w.name, w.file) == (kernel, file)), None)
-
-
-class AtenRole(Enum):
-    """What the operators of native_functions.yaml are to a target."""
-
-    GENERATED = auto()  # Those that are selected get code, as custom operators do.
-    REGISTERED_ALREADY = auto()  # The runtime has them, so only custom operators get code.
-    LENDS_SCHEMAS = auto()  # Operators come from kernel libraries, which may borrow a schema.

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from codegen.diagnostics import Report, quoted
 from codegen.model.schema import OperatorName
 from codegen.operators.index import OperatorIndex
+from codegen.operators.provided import ProvidedOperators
 from codegen.planning.plan import Decision
-from codegen.planning.provided import ProvidedOperators
 from codegen.planning.unresolved import UnresolvedRequests
 from codegen.runtimes import RuntimeOperators
 from codegen.selection.requests import Selection

@@ -5,27 +5,23 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from codegen.diagnostics import Note, Position, Report, Severity, quoted
+from codegen.diagnostics import Note, Position, quoted
 from codegen.model.schema import OperatorName
 from codegen.planning.plan import Decision
 from codegen.selection.requests import Selection
 from codegen.targets.protocol import Reason, Target
 
 
-def warn_of_foreign_inputs(selection: Selection, target: Target[Any], report: Report) -> None:
+def warn_of_other_runtimes(selection: Selection, target: Target[Any]) -> None:
+    """Warns of each input that was exported for another runtime than the target's."""
     for each in selection.inputs:
-        if each.origin and (hint := target.foreign_inputs.get(each.origin)):
+        if each.origin and (hint := target.wrong_runtime_hints.get(each.origin)):
             message = f"this is {each.origin.value}, and the target is {target.options.target}"
-            report.warning(message, Position(each.label), hint)
+            target.report.warning(message, Position(each.label), hint)
 
 
-def check_calls(
-    decisions: Mapping[OperatorName, Decision],
-    target: Target[Any],
-    report: Report,
-    severity: Severity,
-) -> None:
-    """Reports each distinct call that does not fit the schema that will serve it."""
+def check_calls(decisions: Mapping[OperatorName, Decision], target: Target[Any]) -> None:
+    """Reports each distinct call of a model that does not fit the operator's schema."""
     for name, decision in decisions.items():
         function = decision.function
         if function is None or decision.reason not in (Reason.SELECTED, Reason.PROVIDED):
@@ -34,8 +30,8 @@ def check_calls(
         entries = [position for position in winner if position.file != function.position.file]
         for request in decision.requests:
             for method, text in target.mismatches(function, request):
-                report.add(
-                    severity,
+                target.report.add(
+                    target.options.model_severity,
                     f"{quoted(method)} calls {quoted(name.qualified)} against its schema: {text}",
                     request.position,
                     Note(f"the schema is {function}", function.position),

@@ -14,9 +14,9 @@ from codegen.diagnostics import (
 )
 from codegen.model.schema import OperatorName
 from codegen.operators.index import OperatorIndex
+from codegen.operators.provided import ProvidedOperators
 from codegen.operators.suggestions import suggestion
 from codegen.options import Options
-from codegen.planning.provided import ProvidedOperators
 from codegen.runtimes import RuntimeOperators
 from codegen.selection.requests import EXACT_NOTE, Request, Selection
 
@@ -42,8 +42,8 @@ class UnresolvedRequests:
         self._suggestions: dict[OperatorName, str] = {}
         for request in selection.requests:
             name, is_bare = request.name, request.covers_all_overloads
-            if index.has_kernel_libraries and not request.entry.is_root_operator:
-                continue  # A kernel does not call other operators through the registry.
+            if not index.must_define(request):
+                continue
             covered = list(filter(request.covers, index.overloads(name)))
             if not all(map(index.is_registered_already, covered)):
                 continue
@@ -71,7 +71,7 @@ class UnresolvedRequests:
 
     def report_missing(self, report: Report, options: Options) -> None:
         """An input with many gets a few in detail, and the names of the others in one message."""
-        needed = self._selection.needed_by_models(self._index.has_kernel_libraries)
+        needed = self._index.needed_by_models(self._selection)
         by_file: dict[tuple[str, Severity], list[OperatorName]] = {}
         for name, requests in self.missing.items():
             key = requests[0].position.file, options.severity_for(name in needed)
@@ -100,9 +100,7 @@ class UnresolvedRequests:
         self, name: OperatorName, requests: list[Request], report: Report, severity: Severity
     ) -> None:
         first, *others = requests
-        problem, other_file = "unknown operator", "a file for --custom-ops"
-        if self._index.has_kernel_libraries:
-            problem, other_file = "no kernel for", "another file for --kernels"
+        problem, other_file = self._index.missing_message, self._index.other_file
         cause = f"it may be in {other_file}, or the model may be from another version"
         if name.qualified in self._runtime.absent:
             problem, cause = "the runtime lacks", ""

@@ -1,29 +1,33 @@
-"""What the planner asks of a target."""
+"""The interface between the planner and a target."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, Protocol, TypeVar, runtime_checkable
 
-from codegen.diagnostics import Report
+from typing_extensions import NamedTuple
+
+from codegen.diagnostics import Diagnostic, Report
 from codegen.formats.contents import Detail
-from codegen.model.dtypes import KeptDtype
-from codegen.model.function import AtenRole, NativeFunction, Operator
+from codegen.model.function import NativeFunction, Operator
 from codegen.model.kernel_sources import KernelSources
-from codegen.model.kernels import Call
 from codegen.model.origin import Origin
-from codegen.model.schema import OperatorName
 from codegen.model.text_enum import TextEnum
+from codegen.operators.index import OperatorIndex
+from codegen.operators.provided import ProvidedOperators
 from codegen.options import Options
-from codegen.runtimes import Release, Runtime
+from codegen.runtimes import RuntimeOperators
 from codegen.selection.requests import Request, Selection
 from codegen.targets.source_file import SourceFile
-from codegen.targets.stack import StackSlot
 
 if TYPE_CHECKING:
     from codegen.lang.kernels import PythonKernel
+    from codegen.model.dtypes import KeptDtype
+    from codegen.model.kernels import Call
     from codegen.targets.declarations import KernelDeclaration
+    from codegen.targets.stack import StackSlot
 
 
 class Reason(TextEnum):
@@ -45,16 +49,18 @@ class Refusal(NamedTuple):
 
     reason: Reason
     text: str
-    is_reported: bool = False  # Whether the target has given the details itself.
+    is_reported: bool = False  # Whether the target reports it. If not, the planner does.
 
 
 class Mismatch(NamedTuple):
+    """A way in which a call in a model's method does not fit the operator's schema."""
+
     method: str
     text: str
 
 
 class Binding(Protocol):
-    """An operator as a target will generate it: an immutable value of the target's own."""
+    """A target's immutable record of how it generates one operator."""
 
     @property
     def function(self) -> NativeFunction: ...
@@ -63,78 +69,96 @@ class Binding(Protocol):
         """Returns the C++ functions that the generated code calls."""
 
     def stack(self) -> Sequence[StackSlot]:
-        """Returns what each slot of the stack must hold."""
+        """Returns what each slot of the wrapper's stack must hold."""
 
 
 @runtime_checkable
 class PrunedBinding(Protocol):
-    """A binding whose kernels keep the code of only some dtypes."""
+    """A binding whose kernels are compiled for only some dtypes."""
 
     def kept_dtypes(self) -> Sequence[KeptDtype]: ...
-
-
-class Provided(NamedTuple):
-    """What `--provided` says of other code."""
-
-    selected: Sequence[OperatorName] = ()
-    kernel_count: int | None = 0  # All that it registers, or None if that is not known.
-    kernel_files: int = 0
 
 
 BindingT = TypeVar("BindingT", bound=Binding)
 
 
-@dataclass(frozen=True)
-class Build(Generic[BindingT]):
-    """All that a target makes its files of."""
+class Build(NamedTuple, Generic[BindingT]):
+    """Everything from which a target makes its files."""
 
-    bindings: Sequence[BindingT]  # In the order of the sources.
+    bindings: Sequence[BindingT]  # In the order of the operator sources.
     selection: Selection
-    custom_operators: Sequence[Operator]  # Selected or not. Kernel libraries have none.
-    python_kernels: Sequence[PythonKernel]  # Selected or not.
-    kernel_sources: KernelSources
-    provided: Provided
-    overloads_of: Callable[[OperatorName], list[NativeFunction]]  # Selected or not.
+    python_kernels: Sequence[PythonKernel]  # Also the kernels that are not selected.
+    provided: ProvidedOperators
+    kernel_sources: KernelSources = KernelSources()
 
 
-class Target(Protocol[BindingT]):
-    """Decides what is generated for one runtime. An instance serves one run."""
+class CMakeSettings(NamedTuple):
+    """What `aten_codegen_library` needs to know to build a target's files."""
 
-    runtime: Runtime  # Its built-in operators need no code.
-    aten_role: AtenRole
-    has_registry: bool = True  # Whether operators that other code registers can be called.
-    registers_every_key: bool = False  # Of a custom dispatch table, and not just the CPU's.
-    takes_every_custom_operator: bool = False  # Then the selection is of PyTorch's alone.
-    reads_every_kernel: bool = False  # Whether it always asks how the user's C++ spells one.
-    model_detail: Detail = Detail.CALLS
-    foreign_inputs: Mapping[Origin, str] = {}  # Those for another runtime, each with the way on.
-    options: Options
-    report: Report
+    subfolder: str = ""  # Appended to the default output folder.
+    wheel: str = ""  # The Python package that holds the runtime's headers and libraries.
+    scripts: Sequence[Path] = ()  # CMake code that completes the library `${name}`.
+    # Flags that keep the list of files the same when inputs change, and whether it is so already.
+    fixing_flags: Sequence[str] = ()
+    has_fixed_outputs: bool = False
+    later_outputs: Sequence[str] = ()  # Files that a selection made during the build will add.
 
-    def __init__(self, options: Options, report: Report) -> None:
-        self.options = options
-        self.report = report
 
+class Target(ABC, Generic[BindingT]):
+    """Decides what is generated for one runtime. An instance serves one run.
+
+    The planner calls `lower`, `bind` for each operator, `complete`, the checks, and then `files`.
+    """
+
+    has_registry = True  # Whether generated code can call operators that other code registers.
+    model_detail = Detail.CALLS  # How much of each model is read.
+    linked_backends: Sequence[str] | None = None  # The app's delegates, if the user names them.
+    wrong_runtime_hints: Mapping[Origin, str] = {}  # For inputs exported for another runtime.
+
+    def __init__(self, options: Options, report: Report, index: OperatorIndex) -> None:
+        self.options, self.report, self.index = options, report, index
+
+    @abstractmethod
+    def built_ins(self) -> RuntimeOperators:
+        """Returns the operators that the runtime registers itself, and that need no code."""
+
+    def lower(self, selection: Selection) -> Selection:
+        """Returns the operators to bind. A target may rewrite the selected models here."""
+        return selection
+
+    @abstractmethod
     def bind(self, operator: Operator, calls: Sequence[Call] | None) -> BindingT | Refusal:
-        """Decides how an operator is generated. `calls` is None if any call may come."""
+        """Decides how an operator is generated. `calls` is None if its calls are not known."""
 
-    def with_sources(self, binding: BindingT, sources: KernelSources) -> BindingT:
-        """Returns a binding with what the sources of its kernels show."""
-        return binding
-
-    def release(self) -> Release | None:
-        """Returns the runtime's release, if the schemas are not what tells it."""
-        return None
-
-    def mismatches(self, function: NativeFunction, request: Request) -> Iterable[Mismatch]:
-        """Yields how the calls of a model do not fit the schema that will serve them."""
-        return ()
-
-    def check_provided(self, operator: Operator, calls: Sequence[Call] | None) -> None:
-        """Reports the calls that the kernels of other code would not serve."""
+    def complete(self, build: Build[BindingT]) -> Build[BindingT]:
+        """Returns the build with whatever depends on all bindings, such as the kernel sources."""
+        return build
 
     def check(self, build: Build[BindingT]) -> None:
-        """Reports what shows only in the build as a whole, such as a clash of C++ names."""
+        """Reports faults of the build as a whole, such as a clash of C++ names."""
 
+    def blockers(self) -> Iterable[Diagnostic]:
+        """Returns errors that prevent generation, but that `explain` shows as warnings."""
+        return ()
+
+    def mismatches(self, function: NativeFunction, request: Request) -> Iterable[Mismatch]:
+        """Compares a model's calls of an operator with its schema."""
+        return ()
+
+    @abstractmethod
     def files(self, build: Build[BindingT]) -> list[SourceFile]:
         """Returns the files of a build that has no errors."""
+
+    def files_read(self) -> list[str]:
+        """Returns the inputs that the target has read, for the depfile."""
+        return self.index.files_read
+
+    def cmake_settings(
+        self, files: Sequence[SourceFile], selected_later: Sequence[str] | None
+    ) -> CMakeSettings:
+        """Returns how CMake builds `files`.
+
+        If the build itself makes an input, `files` come from a stand-in selection, and
+        `selected_later` holds the real items of `--select`. Otherwise it is None.
+        """
+        return CMakeSettings()

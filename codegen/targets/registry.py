@@ -1,68 +1,72 @@
-"""The targets, and the flags that each takes. A run imports only its own."""
+"""Finds the targets. Each is a folder below this one that has a `spec.py`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import os
+from functools import cache
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from codegen.diagnostics import Report, did_you_mean, fault, quoted
-from codegen.options import Options
+from codegen.options import Flag, Options
 from codegen.resources import resolve_name
 
 if TYPE_CHECKING:
     from codegen.targets.protocol import Target
 
 
-class TargetEntry(NamedTuple):
-    factory: str | Callable[[Options, Report], Target[Any]]  # The class, or `module:name` of it.
-    flags: tuple[str, ...] = ()  # Fields of Options. A target that does not list one refuses it.
+class TargetSpec(NamedTuple):
+    """What the command line knows of a target. A `spec.py` defines one, named `SPEC`.
+
+    Every run imports every spec, so a spec only names the class that does the work.
+    """
+
+    name: str
+    factory: str  # The subclass of `Target`, as `module:name`.
+    flags: tuple[Flag[Any], ...] = ()
     default_folder: str = "build/generated"
 
 
-_OF_KERNEL_LIBRARIES = (
-    *("kernels", "kernel_sources", "exclude_sources", "group_sources"),
-    *("keep_dtypes", "narrow_dtypes", "backends"),
-)
-# Without --target, the first one that takes all the given flags is meant.
-TARGETS = {
-    # PyTorch's folder is for this one alone: it has a Functions.h of its own.
-    "lightweight": TargetEntry(
-        "codegen.targets.pytorch.lightweight.target:LightweightTarget", (), "build/aten/src/ATen"
-    ),
-    "executorch": TargetEntry(
-        "codegen.targets.executorch.interpreter.target:ExecuTorchTarget",
-        (*_OF_KERNEL_LIBRARIES, "add_exception_boundary"),
-    ),
-    "direct": TargetEntry(
-        "codegen.targets.executorch.direct.target:DirectTarget",
-        (*_OF_KERNEL_LIBRARIES, "temp_bytes", "weights_section", "model_names"),
-    ),
-    "dispatcher": TargetEntry("codegen.targets.pytorch.dispatcher.target:DispatcherTarget"),
-    "stable": TargetEntry("codegen.targets.pytorch.stable.target:StableTarget", ("oldest_torch",)),
-}
+@cache
+def targets() -> dict[str, TargetSpec]:
+    """Returns the targets by name, in alphabetical order."""
+    root, specs = os.path.dirname(__file__), []
+    for folder, below, files in os.walk(root):
+        below[:] = [name for name in below if name != "__pycache__"]
+        if "spec.py" in files:
+            package = folder.removeprefix(root).replace(os.sep, ".")
+            specs.append(import_module(f"{__package__}{package}.spec").SPEC)
+    return {spec.name: spec for spec in sorted(specs)}
 
 
-def default_target(*flags: str) -> str:
-    """Returns the name of the first target that takes all of `flags`."""
-    return next(name for name, entry in TARGETS.items() if set(flags) <= set(entry.flags))
+@cache
+def target_flags() -> dict[Flag[Any], list[str]]:
+    """Returns every target's flags, each with the names of the targets that take it."""
+    takers: dict[Flag[Any], list[str]] = {}
+    for spec in targets().values():
+        for flag in spec.flags:
+            takers.setdefault(flag, []).append(spec.name)
+    return takers
 
 
-def custom_operator_target(is_stable: bool = False) -> str:
-    """Returns the name of the target that registers custom operators with PyTorch."""
-    return "stable" if is_stable else "dispatcher"
+def targets_in_words(names: list[str]) -> str:
+    *others, last = names
+    return f"--target {', '.join(others)} or {last}" if others else f"--target {last}"
 
 
 def open_target(options: Options, report: Report) -> Target[Any]:
-    """Makes the options' target. Raises InputError if it does not take one of the flags."""
-    if options.target not in TARGETS:
-        hint = did_you_mean(options.target, TARGETS)
+    """Creates the options' target, and reports each given flag that it does not take."""
+    if options.target not in targets():
+        hint = did_you_mean(options.target, targets())
         raise fault(f"unknown target {quoted(options.target)}", None, hint)
-    entry = TARGETS[options.target]
-    for flag in dict.fromkeys(flag for other in TARGETS.values() for flag in other.flags):
-        if flag not in entry.flags and getattr(options, flag) != Options._field_defaults[flag]:
-            takers = " or ".join(name for name, other in TARGETS.items() if flag in other.flags)
-            report.error(f"--{flag.replace('_', '-')} is for --target {takers}")
+    spec = targets()[options.target]
+    for flag, takers in target_flags().items():
+        is_empty_list = flag.default == () and not options.get(flag)
+        if flag in options.target_flags and flag not in spec.flags and not is_empty_list:
+            note = f"it has no effect on --target {spec.name}"
+            report.add(
+                flag.if_ignored, f"{flag.name} is for {targets_in_words(takers)}", None, note
+            )
     report.raise_if_failed()
-    make = resolve_name(entry.factory) if isinstance(entry.factory, str) else entry.factory
-    target: Target[Any] = make(options, report)
+    target: Target[Any] = resolve_name(spec.factory)(options, report)
     return target

@@ -1,40 +1,48 @@
-"""Binds operators to the kernels of kernel libraries."""
+"""The base class of the targets that call ExecuTorch's kernels."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from typing_extensions import override
 
 from codegen.cpp import executorch
 from codegen.cpp.identifiers import KEYWORDS
 from codegen.cpp.signatures import unsupported
-from codegen.diagnostics import Note, Report, did_you_mean, listed, quoted
-from codegen.model.dtypes import KeptDtype, ScalarType
-from codegen.model.function import AtenRole, NativeFunction, Operator
+from codegen.diagnostics import Note, Report, quoted
+from codegen.kernel_sources.settings import SourceSettings
+from codegen.model.dtypes import ScalarType
+from codegen.model.function import NativeFunction, Operator
 from codegen.model.kernel_sources import KernelSources
 from codegen.model.kernels import Call, KernelKey, key_text
 from codegen.model.origin import Origin
-from codegen.model.schema import FunctionSchema, OperatorName
+from codegen.model.schema import FunctionSchema
+from codegen.operators.kernel_index import KernelIndex
 from codegen.options import Options
-from codegen.runtimes import Release, Runtime, executorch_release, runtime_operators
-from codegen.selection.dtype_requests import (
-    FLAG,
-    NARROW_FLAG,
-    read_dtype_requests,
-    read_operator_patterns,
+from codegen.runtimes import (
+    Runtime,
+    RuntimeOperators,
+    executorch_release,
+    runtime_operators,
 )
 from codegen.selection.requests import Request
 from codegen.targets.declarations import check_declarations
+from codegen.targets.executorch import family_flags as flags
+from codegen.targets.executorch.dtype_choice import DtypeChoice
 from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
 from codegen.targets.executorch.kernel_libraries.call_checks import stack_mismatches
-from codegen.targets.executorch.kernel_libraries.dtypes import kept_dtypes
 from codegen.targets.executorch.kernel_libraries.kernel_choice import choose_kernels
-from codegen.targets.executorch.kernel_libraries.known_kernels import habits_of, why_not_swept
-from codegen.targets.protocol import Build, Mismatch, Reason, Refusal, Target
+from codegen.targets.executorch.kernel_libraries.kernel_files import kernel_files
+from codegen.targets.protocol import Build, CMakeSettings, Mismatch, Reason, Refusal, Target
+from codegen.targets.shared_flags import SHARDS
+from codegen.targets.source_file import SourceFile
+from codegen.targets.user_kernels import UserKernels
 
 _LONGEST_NAME = 99
 _MOST_KEYS_SHOWN = 8
+_SPARE_FILES = 8
 _SELECT_THE_PROGRAM = (
     "its names suit --target lightweight; ExecuTorch calls out variants, so select the .pte"
 )
@@ -43,38 +51,51 @@ _SELECT_THE_PROGRAM = (
 class KernelLibraryTarget(Target[RegisteredOperator]):
     """A target that calls ExecuTorch's kernels. A subclass adds the files that make the calls."""
 
-    runtime = Runtime.EXECUTORCH
-    aten_role = AtenRole.LENDS_SCHEMAS
-    foreign_inputs = {
+    cmake_script: Path  # The CMake code of this target alone.
+    wrong_runtime_hints = {
         Origin.LITE_MODEL: "it needs --target lightweight",
         Origin.EXPORTED_GRAPH: _SELECT_THE_PROGRAM,
         Origin.TRACE: _SELECT_THE_PROGRAM,
     }
 
     def __init__(self, options: Options, report: Report) -> None:
-        self.options = options
-        self.report = report
-        self._dtype_requests = read_dtype_requests(options.keep_dtypes, report)
-        self._narrowed = read_operator_patterns(options.narrow_dtypes, report)
-        self._not_narrowed: dict[OperatorName, str] = {}  # Each with the reason.
+        self._kernel_files = [
+            *options.get(flags.KERNELS),
+            *filter(None, options.get(flags.FUNCTIONS_YAML_PATH)),
+        ]
+        super().__init__(options, report, KernelIndex(options, self._kernel_files, report))
+        self._settings = SourceSettings(
+            listed=options.sources,
+            folders=options.get(flags.KERNEL_SOURCES),
+            excluded=options.get(flags.EXCLUDE_SOURCES),
+            group_size=options.get(flags.GROUP_SOURCES),
+            unit_count=options.get(SHARDS),
+            severity=options.model_severity,
+        )
+        self._user_kernels = UserKernels(self, self._settings)
+        self._dtypes = DtypeChoice(options, report)
+        if (backends := options.get(flags.BACKENDS)) is not None:
+            self.linked_backends = re.findall(r"[^\s,;]+", " ".join(backends))
 
     @override
-    def release(self) -> Release | None:
-        return executorch_release([*self.options.kernels, *self.options.kernel_sources])
+    def built_ins(self) -> RuntimeOperators:
+        release = executorch_release([*self._kernel_files, *self._settings.folders])
+        return runtime_operators(Runtime.EXECUTORCH, release)
 
     @override
     def bind(
         self, operator: Operator, calls: Sequence[Call] | None
     ) -> RegisteredOperator | Refusal:
-        function = _as_kernels_take_it(operator)
-        if function.name.qualified in runtime_operators(self.runtime).overloads:
+        operator = self._user_kernels.checked(operator)
+        function = _function_as_declared(operator)
+        if function.name.qualified in runtime_operators(Runtime.EXECUTORCH).overloads:
             return Refusal(Reason.REFUSED, "it is a prim op, which the runtime registers itself")
         if not operator.kernels and function.dispatch:
             return Refusal(Reason.NO_KERNEL, "its 'dispatch' has no CPU or composite kernel")
         if not operator.kernels:
             text = "its entry has no 'kernels', as in ATen mode, which is not supported"
             return Refusal(Reason.NO_KERNEL, text)
-        if problem := _why_not(function.func):
+        if problem := _why_not_callable(function.func):
             return Refusal(Reason.REFUSED, problem)
         kernels, unserved = choose_kernels(operator, calls)
         for key in unserved:
@@ -82,39 +103,29 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
         if not kernels:
             text = "none serves the dtypes and dim orders of its calls"
             return Refusal(Reason.NO_KERNEL, text, is_reported=True)
-        habits = habits_of(function.name, kernels)
-        dtypes = kept_dtypes(function.func, calls, habits, self._dtype_requests)
+        dtypes = self._dtypes.for_calls(function, kernels, calls)
         return RegisteredOperator(function, tuple(kernels), dtypes)
 
     @override
-    def with_sources(
-        self, binding: RegisteredOperator, sources: KernelSources
-    ) -> RegisteredOperator:
-        """Gives all dtypes back to a kernel of which nothing shows that the rules hold."""
-        name = binding.function.name
-        kernels = [k for k in binding.kernels if k.position not in sources.in_python]
-        code = sources.of_operator.get(name)
-        reason = why_not_swept(name, kernels, code)
-        if not reason or self._is_narrowed(name):
-            return binding
-        binding = binding._replace(is_opaque=code is None or code.calls_unknown_code)
-        if binding.keeps_all_dtypes:
-            return binding
-        self._not_narrowed[name] = reason
-        return binding._replace(dtypes=(KeptDtype(None, reason),))
+    def complete(self, build: Build[RegisteredOperator]) -> Build[RegisteredOperator]:
+        sources = self._find_sources(build)
+        bindings = [self._dtypes.checked_against(binding, sources) for binding in build.bindings]
+        return build._replace(bindings=bindings, kernel_sources=sources)
 
-    def _is_narrowed(self, name: OperatorName) -> bool:
-        return any(pattern.covers(name) for pattern in self._narrowed)
+    def _find_sources(self, build: Build[RegisteredOperator]) -> KernelSources:
+        in_python = frozenset(kernel.position for kernel in build.python_kernels)
+        if not (self._settings.folders or self._settings.listed):
+            return KernelSources(in_python=in_python)
+        from codegen.kernel_sources.needed import WantedKernel  # The scanner is slow to import.
+        from codegen.kernel_sources.selecting import select_sources
 
-    def opaque_operators(self, build: Build[RegisteredOperator]) -> list[OperatorName]:
-        """Returns those whose code may call any kernel with any dtype."""
-        provided = [name for name in build.provided.selected if not self._is_narrowed(name)]
-        return [*(each.function.name for each in build.bindings if each.is_opaque), *provided]
-
-    @override
-    def check_provided(self, operator: Operator, calls: Sequence[Call] | None) -> None:
-        for key in choose_kernels(operator, calls)[1] if operator.kernels else ():
-            self._report_unserved(operator, key)
+        wanted = [
+            WantedKernel(k.function.name, k.path, (*k.leading, *k.signature.types), k.position)
+            for binding in build.bindings
+            for k in binding.callees()
+            if k.position not in in_python
+        ]
+        return select_sources(wanted, self._settings, self.report)._replace(in_python=in_python)
 
     def _report_unserved(self, operator: Operator, key: KernelKey) -> None:
         name, shown = operator.function.name.qualified, operator.kernels[:_MOST_KEYS_SHOWN]
@@ -131,56 +142,63 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
 
     @override
     def mismatches(self, function: NativeFunction, request: Request) -> Iterator[Mismatch]:
-        for call in request.calls or ():
-            for text in (
-                stack_mismatches(function.func, call.stack) if call.stack is not None else ()
-            ):
-                yield Mismatch(call.method, text)
+        return program_mismatches(function, request)
 
     @override
     def check(self, build: Build[RegisteredOperator]) -> None:
-        options = self.options
-        has_library = options.kernels or options.custom_ops
-        if build.selection.selector.include_all_operators and not has_library:
+        options, settings = self.options, self._settings
+        has_kernels = self._kernel_files or options.custom_ops
+        if build.selection.selector.include_all_operators and not has_kernels:
             hint = "pass --kernels or --custom-ops"
             self.report.error(f"--target {options.target} needs a kernel file", None, hint)
-        names = [binding.function.name for binding in build.bindings]
-        for request in self._dtype_requests:
-            if request.operator and not any(map(request.covers, names)):
-                hint = did_you_mean(request.operator.qualified, {name.qualified for name in names})
-                message = f"{quoted(request.operator.qualified)} is not in this build"
-                self.report.add(options.unsupported_severity, message, FLAG, hint)
-        for pattern in self._narrowed:
-            if pattern.operator and not any(
-                map(pattern.covers, [*names, *build.provided.selected])
-            ):
-                hint = did_you_mean(pattern.text, {name.qualified for name in names})
-                message = f"{quoted(pattern.text)} is not in this build"
-                self.report.add(options.unsupported_severity, message, NARROW_FLAG, hint)
-        if options.kernel_sources:
-            self._note_kept_dtypes(build)
-        elif options.exclude_sources or options.group_sources:
+        self._dtypes.check_flags(build)
+        if settings.folders:
+            self._dtypes.explain_unpruned(build)
+        elif settings.excluded or settings.group_size:
             self.report.error("--exclude-sources and --group-sources need --kernel-sources")
+        elif (settings.unit_count or 1) > 1:
+            self.report.warning("--shards has no effect without --kernel-sources")
         check_declarations((k for each in build.bindings for k in each.callees()), self.report)
+        for name in build.provided.requested_in(build.selection):
+            if (operator := build.provided.operator(name)) and operator.kernels:
+                _, unserved = choose_kernels(operator, build.selection.calls_of(name))
+                for key in unserved:
+                    self._report_unserved(operator, key)
 
-    def _note_kept_dtypes(self, build: Build[RegisteredOperator]) -> None:
-        """Says why the binary is larger than it might be."""
-        opaque = [name.qualified for name in self.opaque_operators(build)]
-        if opaque and (self._not_narrowed or not all(b.keeps_all_dtypes for b in build.bindings)):
-            message = f"all dtypes stay: the code of {listed(opaque)} may call any kernel"
-            self.report.add("note", message, None, "if it calls none, name it in --narrow-dtypes")
-        elif self._not_narrowed:
-            self.report.add(
-                "note",
-                f"all dtypes stay in {listed(name.qualified for name in self._not_narrowed)}",
-                None,
-                next(iter(self._not_narrowed.values())),
-                "if their kernels switch only on their calls' dtypes, name them in --narrow-dtypes",
+    def kernel_files(
+        self, build: Build[RegisteredOperator], calls_after: Mapping[str, Sequence[str]] = {}
+    ) -> list[SourceFile]:
+        """Returns the files that declare and compile the kernels."""
+        return kernel_files(build, self._dtypes.opaque_operators(build), calls_after)
+
+    @override
+    def files_read(self) -> list[str]:
+        return [*super().files_read(), *self._user_kernels.files_read]
+
+    @override
+    def cmake_settings(
+        self, files: Sequence[SourceFile], selected_later: Sequence[str] | None
+    ) -> CMakeSettings:
+        fixing_flags = []
+        if self._settings.folders and not self._settings.unit_count:
+            # Spare files cost nothing, and let an edited kernel need more without a new CMake run.
+            count = sum(file.name.startswith("SelectedKernels_") for file in files)
+            fixing_flags = [SHARDS.name, str(count + _SPARE_FILES)]
+        scripts = [Path(__file__).parent / "cmake" / "library.cmake", self.cmake_script]
+        return CMakeSettings(wheel="executorch", scripts=scripts, fixing_flags=fixing_flags)
+
+
+def program_mismatches(function: NativeFunction, request: Request) -> Iterator[Mismatch]:
+    """Compares the calls of an ExecuTorch program with a schema."""
+    for call in request.calls or ():
+        if call.stack is not None:
+            yield from (
+                Mismatch(call.method, t) for t in stack_mismatches(function.func, call.stack)
             )
 
 
-def _why_not(schema: FunctionSchema) -> str:
-    """Returns why ExecuTorch cannot call an operator, or nothing if it can."""
+def _why_not_callable(schema: FunctionSchema) -> str:
+    """Returns why ExecuTorch cannot call an operator, or "" if it can."""
     if problems := unsupported(schema, executorch.parameter_type, executorch.result_type):
         return f"an ExecuTorch kernel cannot {' or '.join(problems)}"
     if not schema.outs and not schema.returns:
@@ -192,8 +210,8 @@ def _why_not(schema: FunctionSchema) -> str:
     return "its namespace is a C++ keyword" if schema.name.namespace in KEYWORDS else ""
 
 
-def _as_kernels_take_it(operator: Operator) -> NativeFunction:
-    """ExecuTorch's generator declares `Tensor(a!)?` as `Tensor&`, which then cannot be None."""
+def _function_as_declared(operator: Operator) -> NativeFunction:
+    """Makes a `Tensor(a!)?` required if the kernel takes `Tensor&`, as ExecuTorch's own do."""
     function = operator.function
     for written in operator.signatures:
         arguments = tuple(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from codegen.cpp import boxed
 from codegen.cpp.identifiers import split_namespace
@@ -21,8 +21,11 @@ from codegen.model.function import (
 from codegen.model.schema import Argument, FunctionSchema, OperatorName
 from codegen.model.types import TENSOR, BaseType, BoxedType
 from codegen.targets.declarations import KernelDeclaration, check_declarations
-from codegen.targets.protocol import Build, Reason, Refusal
+from codegen.targets.protocol import Reason, Refusal
 from codegen.targets.source_file import SourceFile, by_namespace, rows_in, support_files
+
+if TYPE_CHECKING:
+    from codegen.lang.kernels import PythonKernel
 
 _HEADER = "CustomOpsNativeFunctions.h"
 _MUTABLE_OPTIONAL = "std::optional<at::Tensor>&"
@@ -201,25 +204,29 @@ def users_function(kernel: CustomKernel) -> CustomKernel:
     return users_function(kernel.inner) if kernel.inner else kernel
 
 
-def _kernels(build: Build[Any]) -> list[CustomKernel]:
+def _kernels(operators: Sequence[Operator]) -> list[CustomKernel]:
     """Returns those of all custom operators, each after the one that it calls."""
 
     def chain(kernel: CustomKernel) -> list[CustomKernel]:
         return [*(chain(kernel.inner) if kernel.inner else ()), kernel]
 
-    tables = [t for t in map(dispatch_table, build.custom_operators) if not isinstance(t, Refusal)]
+    tables = [t for t in map(dispatch_table, operators) if not isinstance(t, Refusal)]
     return [each for table in tables for kernel in table.values() for each in chain(kernel)]
 
 
-def check_custom_kernels(build: Build[Any], report: Report) -> None:
-    check_declarations([kernel.callee for kernel in _kernels(build)], report)
+def check_custom_kernels(operators: Sequence[Operator], report: Report) -> None:
+    check_declarations([kernel.callee for kernel in _kernels(operators)], report)
 
 
-def custom_headers(build: Build[Any], includes_sources: bool = False) -> list[SourceFile]:
+def custom_headers(
+    operators: Sequence[Operator],
+    python_kernels: Sequence[PythonKernel],
+    includes_sources: bool = False,
+) -> list[SourceFile]:
     """Declares the kernels of all custom operators, so that a new selection changes nothing."""
     written: list[tuple[str, _WrittenRow]] = []
     derived: list[tuple[str, _DerivedRow]] = []
-    for kernel in _kernels(build):
+    for kernel in _kernels(operators):
         callee = kernel.callee
         name, schema = callee.function.name, comment(str(callee.function))
         declaration = callee.signature.declaration(split_namespace(callee.path)[1])
@@ -234,17 +241,17 @@ def custom_headers(build: Build[Any], includes_sources: bool = False) -> list[So
     context = {
         "written": groups["declarations"],
         "derived": groups["out_variants"],
-        "has_python_kernels": bool(build.python_kernels),
+        "has_python_kernels": bool(python_kernels),
         "uses_list": "c10::List" in declarations,
         "uses_ivalue": any(word in declarations for word in ("IValue", "at::Generator>")),
     }
     macros = {macro: rows_in(namespaces) for macro, namespaces in groups.items()}
     files = [SourceFile(_HEADER, f"custom/{_HEADER}.j2", context, macros)]
     files += support_files("custom", "CustomOpsOutVariants.h")
-    if build.python_kernels:
+    if python_kernels:
         from codegen.targets.python_kernels.entry_points import aten_headers
 
-        files += aten_headers(build.python_kernels)
+        files += aten_headers(python_kernels)
     return files
 
 

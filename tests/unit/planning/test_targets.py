@@ -1,88 +1,49 @@
-"""A target plugs in through the registry alone."""
+"""The registry of targets, and the plan. tests/integration/test_new_target.py adds a target."""
 
-import json
 import pickle
-from typing import NamedTuple
+import re
 
 import pytest
 
 from codegen.diagnostics import Report
 from codegen.explain.layout import VERDICTS
-from codegen.model.function import AtenRole, NativeFunction
 from codegen.options import Options, SchemaFlags
-from codegen.planning.planner import make_plan
-from codegen.runtimes import Runtime
+from codegen.planning.planner import make_plan, read_and_plan
 from codegen.selection.flags import SelectionFlags
-from codegen.targets.protocol import Reason, Refusal, Target
-from codegen.targets.registry import TARGETS, TargetEntry
-from codegen.targets.source_file import SourceFile
-from tests.support.commands import command, generate, write
-from tests.support.environment import SAMPLE
+from codegen.targets.protocol import Reason
+from codegen.targets.registry import open_target, target_flags, targets
+from tests.support.commands import command, contents, generate
+from tests.support.environment import ROOT, SAMPLE
 
-TEMPLATE = """
-{% macro counts(rows) %}
-{% for row in rows %}
-{{ row.operator }} takes {{ row.function.func.arguments | length }}
-{% endfor %}
-{% endmacro %}
-{{ counts(rows) }}"""
-
-
-class Counted(NamedTuple):
-    function: NativeFunction
-
-    @property
-    def operator(self):
-        return self.function.name
-
-    def callees(self):
-        return []
-
-    def stack(self):
-        return []
+VALUES = {
+    "--model-names": ["a=b.pte"],
+    "--oldest-torch": ["2.10"],
+    "--manual-registration": [],
+    "--add-exception-boundary": [],
+    "--weights-section": ["w"],
+    "--backends": ["XnnpackBackend"],
+}
 
 
-@pytest.fixture
-def toy(tmp_path, monkeypatch):
-    template = str(write(tmp_path / "counts.j2", TEMPLATE))
-
-    class Toy(Target[Counted]):
-        runtime, aten_role = Runtime.LITE_INTERPRETER, AtenRole.GENERATED
-
-        def bind(self, operator, calls):
-            if operator.function.func.outs:
-                return Refusal(Reason.REFUSED, "a toy has no outs")
-            return Counted(operator.function)
-
-        def files(self, build):
-            rows = build.bindings
-            return [SourceFile("counts.txt", template, {"rows": rows}, {"counts": rows})]
-
-    monkeypatch.setitem(TARGETS, "toy", TargetEntry(Toy, default_folder=str(tmp_path / "toy")))
-    return ["--target", "toy", "-s", SAMPLE]
-
-
-def test_a_toy_target_generates_refuses_and_explains(toy, tmp_path):
-    selection = ["--select", "aten::t", "aten::relu"]
-    status, _, err = command("generate", *toy, *selection, "--depfile", tmp_path / "d")
-    assert status == 0 and "'aten::relu.out' cannot be generated: a toy has no outs" in err
-    assert (tmp_path / "toy/counts.txt").read_text() == "relu takes 1\nt takes 1\n"
-    assert "counts.j2" in (tmp_path / "d").read_text()
-    assert command("generate", *toy, *selection, "--strict").status == 1
-
-    explained = json.loads(command("explain", "--json", "relu", *toy, *selection).out)
-    assert [(each["reason"], each["code"]) for each in explained["operators"]] == [
-        ("selected", [{"file": "counts.txt", "text": "relu takes 1\n"}]),
-        ("refused", []),
+@pytest.mark.parametrize("target", targets())
+def test_each_flag_that_a_target_does_not_take_is_reported(target):
+    others = [flag for flag in target_flags() if flag not in targets()[target].flags]
+    words = [word for flag in others for word in (flag.name, *VALUES.get(flag.name, ["2"]))]
+    status, _, err = command("generate", "--dry-run", "--target", target, *words)
+    assert status == 1
+    assert re.findall(r"(\w+): (--[\w-]+) is for --target", err) == [
+        ("warning" if flag.name in ("--shards", "--manual-registration") else "error", flag.name)
+        for flag in others
     ]
 
 
-def test_the_registry_refuses_flags(toy, tmp_path, monkeypatch):
-    flag = "--add-exception-boundary"
-    assert command("generate", *toy, flag).err.endswith(f"{flag} is for --target executorch\n")
-    monkeypatch.setitem(TARGETS, "toy", TARGETS["toy"]._replace(flags=("add_exception_boundary",)))
-    assert (generate(tmp_path, *toy, flag) / "counts.txt").exists()
-    assert "is for --target executorch or toy" in command("generate", "-s", SAMPLE, flag).err
+@pytest.mark.parametrize("target", ["dispatcher", "stable"])
+def test_shards_is_only_a_warning_where_it_has_no_effect(target, tmp_path):
+    flags = ["-s", SAMPLE, "--target", target, "--custom-ops", ROOT / "examples/stable_op/ops.yaml"]
+    status, _, err = command("generate", "-d", tmp_path / "a", *flags, "--shards", 3)
+    assert status == 0
+    assert "warning: --shards is for --target direct, executorch or lightweight" in err
+    assert contents(tmp_path / "a") == contents(generate(tmp_path / "b", *flags))
 
 
 def test_an_unknown_target_is_an_error():
@@ -93,7 +54,7 @@ def test_an_unknown_target_is_an_error():
 def test_a_plan_has_a_decision_for_each_operator_and_no_code():
     names = ["t", "aten::add.int", "typo"]
     options = Options("lightweight", SchemaFlags(str(SAMPLE)), SelectionFlags(names))
-    plan = make_plan(options._replace(asked_about=["relu.out"]), Report())
+    plan = read_and_plan(open_target(options, Report()), asked_about=["relu.out"])
     assert {str(name): decision.reason for name, decision in plan.decisions.items()} == {
         "t": Reason.SELECTED,
         "add.int": Reason.RUNTIME,

@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from pathlib import PurePath
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from typing_extensions import override
 
-from codegen.diagnostics import Note, Position, Report, Severity, listed, quoted
+from codegen.diagnostics import Diagnostic, Note, Position, Report, fault, listed, quoted
 from codegen.formats.contents import Detail
 from codegen.model.program import KernelCall, Program
 from codegen.options import Options
+from codegen.selection.requests import Selection
 from codegen.targets.executorch.base import KernelLibraryTarget
 from codegen.targets.executorch.direct.compiling import CompiledProgram, compile_program
 from codegen.targets.executorch.direct.model_files import model_files
-from codegen.targets.executorch.direct.model_names import in_camel_case, model_name
+from codegen.targets.executorch.direct.model_names import in_camel_case, model_name, source_names
 from codegen.targets.executorch.direct.prim_ops import PRIM_OPS
 from codegen.targets.executorch.direct.refusals import CannotCompile
+from codegen.targets.executorch.direct.spec import MODEL_NAMES, TEMP_BYTES, WEIGHTS_SECTION
 from codegen.targets.executorch.direct.state import unshared_namesakes
 from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
 from codegen.targets.executorch.kernel_libraries.cortex_m import core_checks
-from codegen.targets.executorch.kernel_libraries.kernel_files import kernel_files
-from codegen.targets.protocol import Build
+from codegen.targets.protocol import Build, CMakeSettings
 from codegen.targets.source_file import SourceFile, support_files
 
 _NAMES_FLAG = Position("--model-names")
@@ -37,40 +38,42 @@ class _Model(NamedTuple):
 
 
 class DirectTarget(KernelLibraryTarget):
+    cmake_script = Path(__file__).with_name("library.cmake")
     has_registry = False
     model_detail = Detail.PROGRAM
 
     def __init__(self, options: Options, report: Report) -> None:
         super().__init__(options, report)
+        self._blockers = Report()
         self._compiled: list[tuple[_Model, CompiledProgram]] = []
 
     @override
     def check(self, build: Build[RegisteredOperator]) -> None:
         super().check(build)
         options, report = self.options, self.report
-        if options.manual_registration:
-            report.warning("--manual-registration has no effect: this target registers nothing")
-        if (options.shards or 1) > 1 and not options.kernel_sources:
-            report.warning("--shards has no effect: each model is one file")
-        models = list(self._models(build))
+        models = list(self._models(build.selection))
         if not models and not report.failed:
             message = "no .pte file is selected, so --target direct compiles no model"
             report.add(options.unsupported_severity, message, None, "pass one to --select")
-        severity: Severity = "warning" if options.only_explains else "error"
         for model in models:
             try:
                 compiled = self._compile(model.program, build)
             except CannotCompile as refusal:
                 message = f"this model cannot be compiled: {refusal.text}"
-                report.add(severity, message, Position(model.path), refusal.hint)
+                self._blockers.error(message, Position(model.path), refusal.hint)
                 continue
             self._compiled.append((model, compiled))
-            self._report_temp_memory(model, compiled, severity)
+            self._report_temp_memory(model, compiled)
             self._report_state(model, compiled)
             self._report_class_names(model, compiled)
 
-    def _models(self, build: Build[RegisteredOperator]) -> Iterator[_Model]:
-        programs = {each.label: each.program for each in build.selection.inputs if each.program}
+    @override
+    def blockers(self) -> Iterable[Diagnostic]:
+        return self._blockers
+
+    def _models(self, selection: Selection) -> Iterator[_Model]:
+        """Yields each selected program once, with its name in C++."""
+        programs = {each.label: each.program for each in selection.inputs if each.program}
         given = self._given_names({os.path.realpath(path) for path in programs})
         first: dict[str, _Model] = {}
         for path, program in programs.items():
@@ -90,7 +93,7 @@ class DirectTarget(KernelLibraryTarget):
     def _given_names(self, selected: set[str]) -> dict[str, str]:
         """Returns the names of `--model-names`, by real path."""
         names: dict[str, str] = {}
-        for name, path in self.options.model_names:
+        for name, path in self.options.get(MODEL_NAMES):
             real, usable = os.path.realpath(path), model_name(f"{name}.pte")
             if usable != name:
                 message = f"a model cannot be called {quoted(name)} in C++"
@@ -108,16 +111,15 @@ class DirectTarget(KernelLibraryTarget):
         if missing := sorted({name.qualified for name in called - operators.keys()} - PRIM_OPS):
             hint = "each needs a kernel in --kernels or --custom-ops; there is no registry"
             raise CannotCompile(f"it has no kernel to call for {listed(missing)}", hint)
-        return compile_program(program, operators, build.kernel_sources, self.options.temp_bytes)
+        return compile_program(
+            program, operators, build.kernel_sources, self.options.get(TEMP_BYTES)
+        )
 
-    def _report_temp_memory(
-        self, model: _Model, compiled: CompiledProgram, severity: Severity
-    ) -> None:
+    def _report_temp_memory(self, model: _Model, compiled: CompiledProgram) -> None:
         unknown = sorted({name for each in compiled.methods for name in each.temp_need.unknown})
         most = max((each.temp_need.size for each in compiled.methods), default=0)
-        if unknown and self.options.temp_bytes is None:
-            self.report.add(
-                severity,
+        if unknown and self.options.get(TEMP_BYTES) is None:
+            self._blockers.error(
                 f"the temporary memory of {listed(unknown)} is not known",
                 Position(model.path),
                 "pass --temp-bytes with the most that one call asks for, or 0 if none asks",
@@ -147,12 +149,27 @@ class DirectTarget(KernelLibraryTarget):
 
     @override
     def files(self, build: Build[RegisteredOperator]) -> list[SourceFile]:
-        files = kernel_files(build, self.opaque_operators(build))
+        files = self.kernel_files(build)
         files += support_files("direct", *_SUPPORT)
         for (name, path, program), compiled in self._compiled:
             checks = {
                 "core_checks": core_checks([(path, program)]),
                 "is_strict": self.options.model_severity == "error",
             }
-            files += model_files(name, path, compiled, self.options.weights_section, checks)
+            files += model_files(name, path, compiled, self.options.get(WEIGHTS_SECTION), checks)
         return files
+
+    @override
+    def cmake_settings(
+        self, files: Sequence[SourceFile], selected_later: Sequence[str] | None
+    ) -> CMakeSettings:
+        settings = super().cmake_settings(files, selected_later)
+        if selected_later is None:
+            return settings
+        names = {path: model_name(path) for path in selected_later if path.endswith(".pte")}
+        names |= {path: name for name, path in self.options.get(MODEL_NAMES)}
+        if not names:
+            raise fault("if the build makes an input, the selected models' names must end in .pte")
+        return settings._replace(
+            later_outputs=[file for name in names.values() for file in source_names(name)]
+        )

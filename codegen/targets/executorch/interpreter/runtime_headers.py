@@ -1,4 +1,4 @@
-"""Headers with which ExecuTorch's sources leave out prim ops and registry slots."""
+"""The headers that make ExecuTorch compile only the needed prim ops and registry slots."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from codegen.diagnostics import Note, Position
 from codegen.model.schema import OperatorName
+from codegen.operators.provided import ProvidedOperators
 from codegen.runtimes import Runtime, runtime_operators
 from codegen.selection.requests import Selection
 from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
@@ -26,10 +27,10 @@ class _RegistrySize(NamedTuple):
 
 
 def why_not_sized(build: Build[RegisteredOperator]) -> Note | None:
-    """Returns why the number of kernels that a selective build registers is not certain."""
+    """Returns why the registry cannot be sized for this selective build, or None if it can."""
     if build.selection.selector.include_all_operators:
         return None
-    if build.provided.kernel_count is None:
+    if _kernel_count(build.provided) is None:
         text = "only a kernel file tells all that other code registers"
         return Note(text, Position("--provided"))
     places = (each.uncounted for each in build.kernel_sources.registrations.values())
@@ -44,8 +45,10 @@ def runtime_headers(build: Build[RegisteredOperator]) -> list[SourceFile]:
     if not (build.selection.selector.include_all_operators or why_not_sized(build)):
         kernels = sum(len(each.kernels) for each in build.bindings)
         kernels += sum(each.count for each in build.kernel_sources.registrations.values())
-        kernels += build.provided.kernel_count or 0
-        size = _RegistrySize(kernels, len(prim_ops), len(built_in), build.provided.kernel_files)
+        kernels += _kernel_count(build.provided) or 0
+        size = _RegistrySize(
+            kernels, len(prim_ops), len(built_in), len(build.provided.kernel_files)
+        )
     macros = {"macros": sorted(map(_macro, prim_ops)), "filler": _macro(_SMALLEST_PRIM_OP)}
     return [
         SourceFile("selected_prim_ops.h", "executorch/selected_prim_ops.h.j2", macros),
@@ -57,12 +60,24 @@ def runtime_headers(build: Build[RegisteredOperator]) -> list[SourceFile]:
     ]
 
 
+def _kernel_count(provided: ProvidedOperators) -> int | None:
+    """Returns how many kernels other code registers, or None if that is not known.
+
+    A name does not say what else its library registers, so only kernel files give a count.
+    """
+    files = provided.kernel_files
+    operators = [file.definition(name).operator for file in files for name in file.names(None)]
+    if provided.has_plain_names or not all(operators):
+        return None
+    return sum(len(operator.kernels) or 1 for operator in operators if operator)
+
+
 def _needed_prim_ops(selection: Selection, built_in: list[OperatorName]) -> list[OperatorName]:
-    """A list that names no prim op says nothing of them, so all stay."""
+    """Returns the prim ops to keep. A list that names none may have omitted them, so all stay."""
     lists = [each for each in selection.inputs if not each.is_from_a_model and each.requests]
     requests = (request for each in lists for request in each.requests)
-    is_told = not lists or any(r.covers(name) for r in requests for name in built_in)
-    return list(filter(selection.wants, built_in)) if is_told else built_in
+    is_known = not lists or any(r.covers(name) for r in requests for name in built_in)
+    return list(filter(selection.wants, built_in)) if is_known else built_in
 
 
 def _macro(name: OperatorName) -> str:

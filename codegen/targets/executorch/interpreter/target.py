@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from typing_extensions import override
 
 from codegen.diagnostics import Note, Position, quoted
@@ -10,18 +12,18 @@ from codegen.targets.executorch.base import KernelLibraryTarget
 from codegen.targets.executorch.interpreter.runtime_headers import runtime_headers, why_not_sized
 from codegen.targets.executorch.interpreter.wrappers import late_registration, wrapper_files
 from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
-from codegen.targets.executorch.kernel_libraries.kernel_files import kernel_files
 from codegen.targets.protocol import Build
+from codegen.targets.shared_flags import MANUAL_REGISTRATION
 from codegen.targets.source_file import SourceFile
 
 
 class ExecuTorchTarget(KernelLibraryTarget):
+    cmake_script = Path(__file__).with_name("library.cmake")
+
     @override
     def check(self, build: Build[RegisteredOperator]) -> None:
         super().check(build)
         options, report = self.options, self.report
-        if (options.shards or 1) > 1 and not options.kernel_sources:
-            report.warning("--shards has no effect: ExecuTorch's build compiles one file")
         for model in build.selection.inputs:
             if model.has_inline_weights:
                 report.add(
@@ -33,8 +35,8 @@ class ExecuTorchTarget(KernelLibraryTarget):
                 )
         included = set(build.kernel_sources.needed)
         for name, paths in _registered_by_sources(build).items():
-            # We can let one included file go first, but know no order among several.
-            if not options.manual_registration and (paths[1:] or paths[0] not in included):
+            # Our registration can wait for one file that we include, but not for several.
+            if not options.get(MANUAL_REGISTRATION) and (paths[1:] or paths[0] not in included):
                 report.add(
                     options.model_severity,
                     f"this file may register {quoted(name.qualified)} too, which would abort",
@@ -49,21 +51,21 @@ class ExecuTorchTarget(KernelLibraryTarget):
     @override
     def files(self, build: Build[RegisteredOperator]) -> list[SourceFile]:
         registered = _registered_by_sources(build)
-        included = set(build.kernel_sources.needed)
-        if not self.options.manual_registration:
-            registered = {name: paths for name, paths in registered.items() if paths[0] in included}
         calls_after: dict[str, list[str]] = {}
-        for name, paths in () if self.options.manual_registration else registered.items():
-            calls_after.setdefault(paths[0], []).append(late_registration(name))
+        if not self.options.get(MANUAL_REGISTRATION):
+            included = set(build.kernel_sources.needed)
+            registered = {name: paths for name, paths in registered.items() if paths[0] in included}
+            for name, paths in registered.items():
+                calls_after.setdefault(paths[0], []).append(late_registration(name))
         return [
             *wrapper_files(build, self.options, registered.keys()),
-            *kernel_files(build, self.opaque_operators(build), calls_after),
+            *self.kernel_files(build, calls_after),
             *runtime_headers(build),
         ]
 
 
 def _registered_by_sources(build: Build[RegisteredOperator]) -> dict[OperatorName, list[str]]:
-    """Returns the operators whose fallback kernel source files may register, with those files."""
+    """Returns the operators that a source file may also register, each with such files."""
     ours = {b.function.name for b in build.bindings if any(k.key is None for k in b.kernels)}
     found: dict[OperatorName, list[str]] = {}
     for path, registrations in build.kernel_sources.registrations.items():

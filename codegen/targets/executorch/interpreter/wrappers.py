@@ -1,4 +1,4 @@
-"""Decides what the wrapper file holds."""
+"""Describes the file that holds the unboxing wrappers and registers them."""
 
 from __future__ import annotations
 
@@ -15,9 +15,11 @@ from codegen.model.kernels import key_text
 from codegen.model.schema import OperatorName
 from codegen.options import Options
 from codegen.runtimes import LATE_PRIM_OPS
+from codegen.targets.executorch.interpreter.spec import ADD_EXCEPTION_BOUNDARY
 from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
 from codegen.targets.executorch.kernel_libraries.cortex_m import core_checks
 from codegen.targets.protocol import Build
+from codegen.targets.shared_flags import MANUAL_REGISTRATION
 from codegen.targets.source_file import EntryPoint, SourceFile, support_files
 
 _WRAPPER_FILE = "RegisterCodegenUnboxedKernelsEverything.cpp"
@@ -49,16 +51,20 @@ def _symbol(name: OperatorName, key: str | None) -> str:
 
 
 def late_registration(name: OperatorName) -> str:
-    """Returns the function that registers an operator's fallback, unless something else has."""
+    """Returns the name of the C++ function that registers an operator if it is still missing."""
     return f"register_{_symbol(name, None)}"
 
 
 def wrapper_files(
     build: Build[RegisteredOperator], options: Options, late: Collection[OperatorName]
 ) -> list[SourceFile]:
-    """The kernels' own sources may register the operators of `late`."""
+    """Returns the wrapper file and its headers.
+
+    The kernels' own sources may register the operators in `late`, so those are registered last,
+    and only if they are still missing.
+    """
     operators = sorted(build.bindings, key=lambda operator: operator.function.name)
-    entry_point = EntryPoint.parse(options.manual_registration)
+    entry_point = EntryPoint.parse(options.get(MANUAL_REGISTRATION))
     wrappers, table = _wrappers(operators)
     arguments = [operator.function.func.arguments for operator in operators]
     types = {value_type(argument.type.required) for row in arguments for argument in row}
@@ -74,7 +80,7 @@ def wrapper_files(
         "is_strict": options.model_severity == "error",
         "most_arguments": max([1, *map(len, arguments)]),
         "argument_types": sorted({"Tensor", *filter(None, types)}),
-        "has_exception_boundary": options.add_exception_boundary,
+        "has_exception_boundary": options.get(ADD_EXCEPTION_BOUNDARY),
         "entry_point": entry_point,
     }
     files = [

@@ -8,12 +8,15 @@ from typing import NamedTuple
 from typing_extensions import override
 
 from codegen.cpp.literals import comment, string_literal
-from codegen.model.function import AtenRole, NativeFunction, Operator
+from codegen.diagnostics import Report
+from codegen.model.function import NativeFunction, Operator
 from codegen.model.kernels import Call
 from codegen.model.schema import OperatorName
-from codegen.runtimes import Runtime
+from codegen.options import Options
+from codegen.runtimes import Runtime, RuntimeOperators, runtime_operators
 from codegen.targets.declarations import KernelDeclaration
-from codegen.targets.protocol import Build, Reason, Refusal, Target
+from codegen.targets.protocol import Build, Reason, Refusal
+from codegen.targets.pytorch.base import PyTorchTarget
 from codegen.targets.pytorch.custom_kernels import (
     DispatchTable,
     check_custom_kernels,
@@ -26,7 +29,6 @@ from codegen.targets.pytorch.dispatcher.registrations import derivative_check, r
 from codegen.targets.pytorch.libtorch_schemas import for_libtorch, why_libtorch_refuses
 from codegen.targets.pytorch.python_module.module import python_module
 from codegen.targets.source_file import (
-    EntryPoint,
     OperatorRow,
     SourceFile,
     source_stub,
@@ -66,13 +68,17 @@ class _KernelRow(NamedTuple):
     function: str
 
 
-class DispatcherTarget(Target[DispatcherBinding]):
-    runtime = Runtime.LIBTORCH
-    aten_role = AtenRole.REGISTERED_ALREADY
-    registers_every_key = True
+class DispatcherTarget(PyTorchTarget[DispatcherBinding]):
+    def __init__(self, options: Options, report: Report) -> None:
+        super().__init__(options, report, only_custom=True, registers_every_key=True)
+
+    @override
+    def built_ins(self) -> RuntimeOperators:
+        return runtime_operators(Runtime.LIBTORCH, self.index.release())
 
     @override
     def bind(self, operator: Operator, calls: Sequence[Call] | None) -> DispatcherBinding | Refusal:
+        operator = self.user_kernels.checked(operator)
         kernels, schema = dispatch_table(operator), operator.function.func
         if isinstance(kernels, Refusal):
             return kernels
@@ -85,7 +91,7 @@ class DispatcherTarget(Target[DispatcherBinding]):
     def check(self, build: Build[DispatcherBinding]) -> None:
         if not self.options.custom_ops:
             self.report.error("--target dispatcher needs --custom-ops")
-        check_custom_kernels(build, self.report)
+        check_custom_kernels(self.custom_operators, self.report)
 
     @override
     def files(self, build: Build[DispatcherBinding]) -> list[SourceFile]:
@@ -93,7 +99,7 @@ class DispatcherTarget(Target[DispatcherBinding]):
         kernels: dict[str | None, dict[tuple[str, str], list[_KernelRow]]] = {None: {}}
         functions = [binding.function for binding in build.bindings]
         functional = {f.name.bare for f in functions if f.func.kind == "functional"}
-        includes_sources = self.options.includes_sources
+        includes_sources = self.includes_sources
         for function, table, checks_devices in build.bindings:
             name, schema = function.name, comment(str(function))
             literal = string_literal(for_libtorch(function.func))
@@ -108,7 +114,7 @@ class DispatcherTarget(Target[DispatcherBinding]):
         context = {
             "definitions_by_library": dict(sorted(definitions.items())),
             "kernels_by_library_and_key": ours,
-            "entry_point": EntryPoint.parse(self.options.manual_registration),
+            "entry_point": self.entry_point,
         }
         macros: dict[str, Sequence[OperatorRow]] = {
             "definitions": [row for rows in definitions.values() for row in rows],
@@ -123,7 +129,7 @@ class DispatcherTarget(Target[DispatcherBinding]):
         return [
             SourceFile(_REGISTRATION_FILE, f"dispatcher/{_REGISTRATION_FILE}.j2", context, macros),
             *support_files("dispatcher", *(f"CustomOps{name}.h" for name in _SUPPORT)),
-            *custom_headers(build, includes_sources),
+            *custom_headers(self.custom_operators, build.python_kernels, includes_sources),
             *stubs,
         ]
 

@@ -11,13 +11,14 @@ from codegen.cpp.identifiers import KEYWORDS, struct_name
 from codegen.cpp.literals import comment
 from codegen.cpp.signatures import unsupported
 from codegen.diagnostics import Note, quoted
-from codegen.model.function import CPU_DISPATCH_KEYS, AtenRole, NativeFunction, Operator
+from codegen.model.function import CPU_DISPATCH_KEYS, NativeFunction, Operator
 from codegen.model.kernels import Call
 from codegen.model.origin import Origin
 from codegen.model.schema import FunctionSchema
-from codegen.runtimes import Runtime
+from codegen.runtimes import Runtime, RuntimeOperators, runtime_operators
 from codegen.selection.requests import Request
-from codegen.targets.protocol import Build, Mismatch, Reason, Refusal, Target
+from codegen.targets.protocol import Build, CMakeSettings, Mismatch, Reason, Refusal
+from codegen.targets.pytorch.base import FOR_EXECUTORCH, PyTorchTarget
 from codegen.targets.pytorch.custom_kernels import (
     check_custom_kernels,
     custom_headers,
@@ -26,20 +27,25 @@ from codegen.targets.pytorch.custom_kernels import (
 from codegen.targets.pytorch.lightweight.call_checks import count_mismatch
 from codegen.targets.pytorch.lightweight.shards import ShardCounts, sharded_files
 from codegen.targets.pytorch.lightweight.wrapper import UnboxingWrapper
-from codegen.targets.source_file import EntryPoint, SourceFile
+from codegen.targets.shared_flags import SHARDS
+from codegen.targets.source_file import SourceFile
 
 _RESERVED = KEYWORDS | {"Stack"}
 
 
-class LightweightTarget(Target[UnboxingWrapper]):
-    runtime = Runtime.LITE_INTERPRETER
-    aten_role = AtenRole.GENERATED
-    foreign_inputs = {Origin.PROGRAM: "for ExecuTorch, pass --target executorch and --kernels"}
+class LightweightTarget(PyTorchTarget[UnboxingWrapper]):
+    wrong_runtime_hints = {Origin.PROGRAM: FOR_EXECUTORCH}
+
+    @override
+    def built_ins(self) -> RuntimeOperators:
+        return runtime_operators(Runtime.LITE_INTERPRETER, self.index.release())
 
     @override
     def bind(self, operator: Operator, calls: Sequence[Call] | None) -> UnboxingWrapper | Refusal:
         function, kernel = operator.function, None
         if operator.is_custom:
+            operator = self.user_kernels.checked(operator)
+            function = operator.function
             table = dispatch_table(operator)
             if isinstance(table, Refusal):
                 return table
@@ -58,13 +64,11 @@ class LightweightTarget(Target[UnboxingWrapper]):
 
     @override
     def mismatches(self, function: NativeFunction, request: Request) -> Iterator[Mismatch]:
-        for call in request.lite_calls:
-            if text := count_mismatch(function.func, call.argument_count):
-                yield Mismatch(call.method, text)
+        return lite_mismatches(function, request)
 
     @override
     def check(self, build: Build[UnboxingWrapper]) -> None:
-        check_custom_kernels(build, self.report)
+        check_custom_kernels(self.custom_operators, self.report)
         self._check_names(build.bindings)
         native = [wrapper.function for wrapper in build.bindings if not wrapper.kernel]
         for function in native:
@@ -100,10 +104,29 @@ class LightweightTarget(Target[UnboxingWrapper]):
 
     @override
     def files(self, build: Build[UnboxingWrapper]) -> list[SourceFile]:
-        counts = ShardCounts.choose(self.options.shards, build.selection.selector)
-        entry_point = EntryPoint.parse(self.options.manual_registration)
-        files = sharded_files(build.bindings, counts, entry_point)
-        return files + custom_headers(build) if self.options.custom_ops else files
+        counts = ShardCounts.choose(self.options.get(SHARDS), build.selection.selector)
+        files = sharded_files(build.bindings, counts, self.entry_point)
+        if self.options.custom_ops:
+            files += custom_headers(self.custom_operators, build.python_kernels)
+        return files
+
+    @override
+    def cmake_settings(
+        self, files: Sequence[SourceFile], selected_later: Sequence[str] | None
+    ) -> CMakeSettings:
+        settings = super().cmake_settings(files, selected_later)
+        if self.options.get(SHARDS):
+            return settings._replace(has_fixed_outputs=True)
+        # The default number of shards depends on the selection, so it must be known by now.
+        fixing_flags = [] if selected_later is None else [SHARDS.name, "1"]
+        return settings._replace(fixing_flags=fixing_flags)
+
+
+def lite_mismatches(function: NativeFunction, request: Request) -> Iterator[Mismatch]:
+    """Compares the calls of a lite-interpreter model with a schema."""
+    for call in request.lite_calls:
+        if text := count_mismatch(function.func, call.argument_count):
+            yield Mismatch(call.method, text)
 
 
 def _beyond_the_wrappers(schema: FunctionSchema) -> list[str]:

@@ -12,7 +12,6 @@ from codegen.model.dispatch_keys import BACKEND_OF
 from codegen.model.function import IMPLICIT_COMPOSITE, NativeFunction
 from codegen.model.schema import OperatorName
 from codegen.model.types import BaseType
-from codegen.options import Options
 from codegen.targets.pytorch.custom_kernels import needs_device_check, needs_device_guard
 from codegen.targets.pytorch.libtorch_schemas import for_libtorch
 from codegen.targets.pytorch.stable.kernels import StableKernel, StableOperator
@@ -53,14 +52,18 @@ class _KernelRow(NamedTuple):
 
 
 def registration_files(
-    operators: Sequence[StableOperator], in_python: set[OperatorName], options: Options
+    operators: Sequence[StableOperator],
+    in_python: set[OperatorName],
+    sources: Sequence[str],
+    entry_point: EntryPoint | None,
 ) -> list[SourceFile]:
+    """Returns the files that register the operators. They include each of `sources`."""
     definitions = [_definition(operator.function) for operator in operators]
     kernels: dict[str | None, list[_KernelRow]] = {None: []}
     declared: list[tuple[str, OperatorRow]] = []
     for function, table in operators:
         for key, kernel in _with_default_backend(function, table):
-            source = kernel.source if options.includes_sources else None
+            source = kernel.source if sources else None
             kernels.setdefault(source, []).append(_kernel(function, key, kernel, bool(source)))
             if not (source or function.name in in_python):
                 declared.append((kernel.callee.path, _declaration(kernel)))
@@ -70,10 +73,9 @@ def registration_files(
         "definitions": definitions,
         "kernels": kernels[None],
         "has_python_kernels": bool(in_python),
-        "entry_point": EntryPoint.parse(options.manual_registration),
+        "entry_point": entry_point,
     }
     macros: dict[str, Sequence[OperatorRow]] = {"define": definitions, "implement": kernels[None]}
-    sources = options.sources if options.includes_sources else ()
     # Python kernels take long enough to deserve a compiler of their own.
     host = next((path for path in sources if not path.endswith(".cu") and not in_python), None)
     name = _REGISTRATION_FILE.replace(".cpp", ".h") if host else _REGISTRATION_FILE

@@ -7,14 +7,22 @@ from collections.abc import Sequence
 from typing_extensions import override
 
 from codegen.diagnostics import Report, Severity, counted, listed, quoted
-from codegen.model.function import IMPLICIT_COMPOSITE, AtenRole, Operator
+from codegen.model.function import IMPLICIT_COMPOSITE, Operator
 from codegen.model.kernels import Call
 from codegen.model.origin import Origin
 from codegen.model.schema import OperatorName
 from codegen.options import Options, PythonModule
-from codegen.runtimes import FIRST_STABLE_RELEASE, Runtime, aten_change, release_text
+from codegen.runtimes import (
+    Runtime,
+    RuntimeOperators,
+    aten_change,
+    release_text,
+    runtime_operators,
+)
+from codegen.selection.requests import Selection
 from codegen.targets.declarations import check_declarations
-from codegen.targets.protocol import Build, Reason, Refusal, Target
+from codegen.targets.protocol import Build, Reason, Refusal
+from codegen.targets.pytorch.base import FOR_EXECUTORCH, PyTorchTarget
 from codegen.targets.pytorch.custom_kernels import why_no_kernels
 from codegen.targets.pytorch.libtorch_schemas import why_libtorch_refuses
 from codegen.targets.pytorch.python_module.module import python_module
@@ -28,6 +36,7 @@ from codegen.targets.pytorch.stable.crossing import (
 from codegen.targets.pytorch.stable.kernels import StableOperator, kernel_signature, stable_operator
 from codegen.targets.pytorch.stable.registration_limits import check_keys, warn_of_lost_tags
 from codegen.targets.pytorch.stable.registrations import registration_files
+from codegen.targets.pytorch.stable.spec import OLDEST_TORCH
 from codegen.targets.source_file import SourceFile, support_files
 
 StableBinding = StableCaller | StableOperator
@@ -39,17 +48,27 @@ _TRACED_KEYS = {
 }
 
 
-class StableTarget(Target[StableBinding]):
-    runtime = Runtime.STABLE_ABI
-    aten_role = AtenRole.GENERATED
+class StableTarget(PyTorchTarget[StableBinding]):
+    cmake_script = "stable/library.cmake"
     has_registry = False
-    registers_every_key = takes_every_custom_operator = reads_every_kernel = True
-    foreign_inputs = {Origin.PROGRAM: "for ExecuTorch, pass --target executorch and --kernels"}
+    wrong_runtime_hints = {Origin.PROGRAM: FOR_EXECUTORCH}
 
     def __init__(self, options: Options, report: Report) -> None:
-        self.options, self.report = options, report
-        self._oldest = options.oldest_torch or FIRST_STABLE_RELEASE
+        super().__init__(options, report, registers_every_key=True, reads_every_kernel=True)
+        self._oldest = options.get(OLDEST_TORCH)
         self._refused: dict[OperatorName, tuple[Operator, str]] = {}
+
+    @override
+    def built_ins(self) -> RuntimeOperators:
+        return runtime_operators(Runtime.STABLE_ABI)
+
+    @override
+    def lower(self, selection: Selection) -> Selection:
+        """Adds every custom operator. Here the selection only names the ATen operators to call."""
+        if not self.options.custom_ops:
+            return selection
+        self.report.extend(self.index.nameless_faults())
+        return selection.with_names("--custom-ops", self.index.custom_names())
 
     @override
     def bind(self, operator: Operator, calls: Sequence[Call] | None) -> StableBinding | Refusal:
@@ -59,6 +78,7 @@ class StableTarget(Target[StableBinding]):
                 self._refused[schema.name] = operator, problem
                 return Refusal(Reason.REFUSED, problem, is_reported=True)
             return StableCaller(operator.function)
+        operator = self.user_kernels.checked(operator)
         problem = why_not_implementable(schema, self._oldest) or why_no_kernels(operator)
         if problem := problem or why_libtorch_refuses(schema):
             return Refusal(Reason.REFUSED, problem)
@@ -91,7 +111,7 @@ class StableTarget(Target[StableBinding]):
         )
         others = [
             function.name.qualified
-            for function in build.overloads_of(name)
+            for function in filter(None, map(self.index.function, self.index.overloads(name)))
             if not why_not_callable(function.func, self._oldest)
         ]
         is_enough = others and all(request.covers_all_overloads for request in requests)
@@ -124,12 +144,13 @@ class StableTarget(Target[StableBinding]):
         operators = [each for each in build.bindings if isinstance(each, StableOperator)]
         kernels = build.python_kernels
         in_python = {schema.name for kernel in kernels for schema in kernel.schemas}
+        sources = self.options.sources if self.includes_sources else ()
         config = {"oldest": self._oldest, "spare_slots": SPARE_SLOTS}
         files = [
             callers_header(callers, self._oldest),
             SourceFile("StableConfig.h", "stable/StableConfig.h.j2", config),
             *support_files("stable", *_SUPPORT),
-            *registration_files(operators, in_python, self.options),
+            *registration_files(operators, in_python, sources, self.entry_point),
         ]
         if kernels:
             from codegen.targets.python_kernels.entry_points import stable_headers

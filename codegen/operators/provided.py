@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 
 from codegen.diagnostics import Note, Position, Report, quoted
 from codegen.model.function import NativeFunction, Operator
@@ -11,45 +12,44 @@ from codegen.model.schema import OperatorName
 from codegen.operators.index import OperatorIndex
 from codegen.operators.source import OperatorSource
 from codegen.options import Options
-from codegen.readers.text import decode, opened
+from codegen.readers.file_kinds import entry_file_kind
 from codegen.readers.yaml_reader import read_yaml
 from codegen.selection.requests import Selection
 from codegen.selection.selection_reader import SelectionReader
-from codegen.targets.protocol import Provided
 
 _FLAG = "--provided"
-_WHOLE_NAMESPACE = re.compile(r"(?<![^\s,;])(\w+)::\*(?![^\s,;])")
-_ENTRY_KEY = re.compile(r"""(^|[{,])[ \t\-\[{"']*(func|op)["']? *: """, re.MULTILINE)
-_HEAD_BYTES = 1 << 16
+_WHOLE_NAMESPACE = r"(?<![^\s,;])(\w+)::\*(?![^\s,;])"
 
 
 class ProvidedOperators:
+    """Reads the items of `--provided`: kernel files, lists, names and whole namespaces."""
+
     def __init__(self, options: Options, index: OperatorIndex, report: Report) -> None:
         self._index, self._report = index, report
         self._severity = options.model_severity
         self._namespaces: set[str] = set()
-        self._files: list[OperatorSource] = []
+        self.kernel_files: list[OperatorSource] = []
         self._in_files: dict[OperatorName, list[OperatorSource]] = {}
         others = []
         for item in dict.fromkeys(options.provided):
             with report.collecting():
-                if _is_kernel_file(item):
+                if entry_file_kind(item):
                     self._add_file(item)
                 elif os.path.isfile(item):
                     others.append(item)
                 else:
-                    self._namespaces.update(_WHOLE_NAMESPACE.findall(item))
-                    others.append(_WHOLE_NAMESPACE.sub("", item))
+                    self._namespaces.update(re.findall(_WHOLE_NAMESPACE, item))
+                    others.append(re.sub(_WHOLE_NAMESPACE, "", item))
         reader = SelectionReader(report, options.unsupported_severity, index.known())
         self._named = reader.read_items(others, _FLAG)
-        self.files_read = [*(file.path for file in self._files), *reader.files_read]
-        self.is_empty = not options.provided
+        self.files_read = [*(file.path for file in self.kernel_files), *reader.files_read]
+        self.has_plain_names = bool(self._namespaces or self._named.requests)
 
     def _add_file(self, path: str) -> None:
         from codegen.operators.kernel_file import KernelFile
 
         file = KernelFile(read_yaml(path), self._index.aten, self._report)
-        self._files.append(file)
+        self.kernel_files.append(file)
         for name in file.names(None):
             self._in_files.setdefault(name, []).append(file)
 
@@ -74,33 +74,21 @@ class ProvidedOperators:
         return list(filter(None, (file.definition(name).operator for file in files)))
 
     def operator(self, name: OperatorName) -> Operator | None:
-        """Returns an operator with the kernels of all files, and reports schemas that differ."""
+        """Returns an operator with its kernels from all provided kernel files."""
         entries = self._entries(name)
-        for other in entries[1:]:
-            if other.function.func != entries[0].function.func:
-                message = f"{quoted(name.qualified)} is provided with two schemas"
-                note = Note("the other is here", entries[0].position)
-                self._report.add(self._severity, message, other.position, note)
         kernels = tuple(kernel for entry in entries for kernel in entry.kernels)
         return entries[0]._replace(kernels=kernels) if entries else None
 
-    def summary(self, selection: Selection) -> Provided:
-        """A name says nothing of what else its library registers, so only kernel files count."""
-        if self.is_empty:
-            return Provided()
-        definitions = [file.definition(name) for file in self._files for name in file.names(None)]
-        operators = [each.operator for each in definitions]
-        is_counted = all(operators) and not (self._namespaces or self._named.requests)
-        return Provided(
-            sorted({r.name for r in selection.requests if self.position_of(r.name)}),
-            sum(len(each.kernels) or 1 for each in operators if each) if is_counted else None,
-            len(self._files),
-        )
+    def check_schemas(self, names: Iterable[OperatorName]) -> None:
+        """Reports each operator to which two kernel files give different schemas."""
+        for name in names:
+            entries = self._entries(name)
+            for other in entries[1:]:
+                if other.function.func != entries[0].function.func:
+                    message = f"{quoted(name.qualified)} is provided with two schemas"
+                    note = Note("the other is here", entries[0].position)
+                    self._report.add(self._severity, message, other.position, note)
 
-
-def _is_kernel_file(path: str) -> bool:
-    if not os.path.isfile(path):
-        return False
-    with opened(path) as stream:
-        head = decode(stream.read(_HEAD_BYTES))
-    return "\0" not in head and _ENTRY_KEY.search(re.sub("#.*", "", head)) is not None
+    def requested_in(self, selection: Selection) -> list[OperatorName]:
+        """Returns the provided operators that the selection asks for."""
+        return sorted({r.name for r in selection.requests if self.position_of(r.name)})

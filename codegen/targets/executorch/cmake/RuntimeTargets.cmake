@@ -170,7 +170,7 @@ function(_aten_codegen_fit_runtime program libraries linked)
     ${program}_runtime_headers
     COMMAND "${CMAKE_COMMAND}" "-DFOLDERS=${folders}" "-DOUTPUT=${output}" "-DPROGRAM=${program}"
             "-DPRIM_OPS=${register_prim_ops}"
-            -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/AtenCodegenRuntimeHeaders.cmake"
+            -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/RuntimeHeaders.cmake"
     BYPRODUCTS "${output}/selected_prim_ops.h"
                "${output}/executorch/runtime/kernel/selected_max_kernel_num.h"
     COMMENT "Sizing the ExecuTorch runtime of ${program}" VERBATIM)

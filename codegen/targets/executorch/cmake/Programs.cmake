@@ -1,7 +1,7 @@
 # Looks at each program of the project once it has all its links. A shared library counts as one.
 
 # Notes a library of ExecuTorch kernels. Its properties say the rest.
-function(_aten_codegen_note_library name)
+function(_aten_codegen_record_library name)
   get_property(earlier GLOBAL PROPERTY _ATEN_CODEGEN_LIBRARIES)
   if(NOT earlier)
     # Deferred twice, so that it follows the calls that link the libraries to their runtimes.

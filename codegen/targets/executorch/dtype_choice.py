@@ -1,0 +1,102 @@
+"""Decides the dtypes of each operator from its calls, the user's flags and its kernels' sources."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from codegen.diagnostics import Report, did_you_mean, listed, quoted
+from codegen.model.dtypes import KeptDtype
+from codegen.model.function import NativeFunction
+from codegen.model.kernel_sources import KernelSources
+from codegen.model.kernels import Call, LibraryKernel
+from codegen.model.schema import OperatorName
+from codegen.options import Options
+from codegen.selection.dtype_requests import (
+    FLAG,
+    NARROW_FLAG,
+    read_dtype_requests,
+    read_operator_patterns,
+)
+from codegen.targets.executorch.family_flags import KEEP_DTYPES, NARROW_DTYPES
+from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
+from codegen.targets.executorch.kernel_libraries.dtypes import kept_dtypes
+from codegen.targets.executorch.kernel_libraries.known_kernels import habits_of, why_not_swept
+from codegen.targets.protocol import Build
+
+
+class DtypeChoice:
+    """Applies `--keep-dtypes` and `--narrow-dtypes` during one run."""
+
+    def __init__(self, options: Options, report: Report) -> None:
+        self._report, self._severity = report, options.unsupported_severity
+        self._kept = read_dtype_requests(options.get(KEEP_DTYPES), report)
+        self._narrowed = read_operator_patterns(options.get(NARROW_DTYPES), report)
+        self._why_unpruned: dict[OperatorName, str] = {}
+
+    def for_calls(
+        self,
+        function: NativeFunction,
+        kernels: Sequence[LibraryKernel],
+        calls: Sequence[Call] | None,
+    ) -> tuple[KeptDtype, ...]:
+        """Returns the dtypes that the calls need, if the kernels behave like ExecuTorch's own."""
+        return kept_dtypes(function.func, calls, habits_of(function.name, kernels), self._kept)
+
+    def checked_against(
+        self, binding: RegisteredOperator, sources: KernelSources
+    ) -> RegisteredOperator:
+        """Restores all dtypes, unless the kernels are known or the user has narrowed them."""
+        name = binding.function.name
+        kernels = [k for k in binding.kernels if k.position not in sources.in_python]
+        code = sources.of_operator.get(name)
+        reason = why_not_swept(name, kernels, code)
+        if not reason or self._is_narrowed(name):
+            return binding
+        binding = binding._replace(is_opaque=code is None or code.calls_unknown_code)
+        if binding.keeps_all_dtypes:
+            return binding
+        self._why_unpruned[name] = reason
+        return binding._replace(dtypes=(KeptDtype(None, reason),))
+
+    def _is_narrowed(self, name: OperatorName) -> bool:
+        return any(pattern.covers(name) for pattern in self._narrowed)
+
+    def opaque_operators(self, build: Build[RegisteredOperator]) -> list[OperatorName]:
+        """Returns the operators whose code is unknown, and may call any kernel with any dtype."""
+        provided = build.provided.requested_in(build.selection)
+        return [
+            *(binding.function.name for binding in build.bindings if binding.is_opaque),
+            *(name for name in provided if not self._is_narrowed(name)),
+        ]
+
+    def check_flags(self, build: Build[RegisteredOperator]) -> None:
+        """Reports an operator that the flags name and the build does not have."""
+        names = [binding.function.name for binding in build.bindings]
+        choices = {name.qualified for name in names}
+        for request in self._kept:
+            if request.operator and not any(map(request.covers, names)):
+                message = f"{quoted(request.operator.qualified)} is not in this build"
+                hint = did_you_mean(request.operator.qualified, choices)
+                self._report.add(self._severity, message, FLAG, hint)
+        names += build.provided.requested_in(build.selection)
+        for pattern in self._narrowed:
+            if pattern.operator and not any(map(pattern.covers, names)):
+                message = f"{quoted(pattern.text)} is not in this build"
+                hint = did_you_mean(pattern.text, choices)
+                self._report.add(self._severity, message, NARROW_FLAG, hint)
+
+    def explain_unpruned(self, build: Build[RegisteredOperator]) -> None:
+        """Adds a note on the kernels that keep all dtypes, and so make the binary larger."""
+        opaque = [name.qualified for name in self.opaque_operators(build)]
+        could_prune = self._why_unpruned or not all(b.keeps_all_dtypes for b in build.bindings)
+        if opaque and could_prune:
+            message = f"all dtypes stay: the code of {listed(opaque)} may call any kernel"
+            self._report.add("note", message, None, "if it calls none, name it in --narrow-dtypes")
+        elif self._why_unpruned:
+            self._report.add(
+                "note",
+                f"all dtypes stay in {listed(name.qualified for name in self._why_unpruned)}",
+                None,
+                next(iter(self._why_unpruned.values())),
+                "if their kernels switch only on their calls' dtypes, name them in --narrow-dtypes",
+            )

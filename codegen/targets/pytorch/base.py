@@ -1,0 +1,57 @@
+"""The base class of the targets that run inside PyTorch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from typing_extensions import override
+
+from codegen.diagnostics import Report
+from codegen.kernel_sources.settings import SourceSettings
+from codegen.model.function import Operator
+from codegen.operators.schema_index import SchemaIndex
+from codegen.options import Options
+from codegen.targets.protocol import BindingT, CMakeSettings, Target
+from codegen.targets.shared_flags import MANUAL_REGISTRATION
+from codegen.targets.source_file import EntryPoint, SourceFile
+from codegen.targets.user_kernels import UserKernels
+
+FOR_EXECUTORCH = "for ExecuTorch, pass --target executorch and --kernels"
+
+
+class PyTorchTarget(Target[BindingT]):
+    """A target whose operators come from schema files.
+
+    `only_custom` is for `SchemaIndex`, and `kernel_options` are for `UserKernels`.
+    """
+
+    index: SchemaIndex
+    cmake_script = "cxx20.cmake"  # Relative to this folder.
+
+    def __init__(
+        self, options: Options, report: Report, only_custom: bool = False, **kernel_options: bool
+    ) -> None:
+        super().__init__(options, report, SchemaIndex(options, report, only_custom))
+        # `load` and wheels compile each source through a generated file that includes it.
+        self.includes_sources = options.python_module is not None
+        self.entry_point = EntryPoint.parse(options.get(MANUAL_REGISTRATION))
+        settings = SourceSettings(options.sources, self.includes_sources)
+        self.user_kernels = UserKernels(self, settings, **kernel_options)
+
+    @cached_property
+    def custom_operators(self) -> list[Operator]:
+        """Every usable custom operator, whether it is selected or not."""
+        return list(map(self.user_kernels.with_signatures, self.index.custom_operators()))
+
+    @override
+    def files_read(self) -> list[str]:
+        return [*super().files_read(), *self.user_kernels.files_read]
+
+    @override
+    def cmake_settings(
+        self, files: Sequence[SourceFile], selected_later: Sequence[str] | None
+    ) -> CMakeSettings:
+        scripts = [Path(__file__).parent / name for name in ("library.cmake", self.cmake_script)]
+        return CMakeSettings("ATen", "torch", scripts)

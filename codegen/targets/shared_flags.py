@@ -1,0 +1,36 @@
+"""The flags that targets of both families take."""
+
+from __future__ import annotations
+
+from argparse import ArgumentTypeError
+
+from codegen.cpp.identifiers import is_function_name
+from codegen.options import Flag, number_between
+
+MOST_FILES = 10_000
+
+
+def _function_name(text: str) -> str:
+    if not is_function_name(text) or text in ("main", "std", "at", "c10", "torch", "executorch"):
+        raise ArgumentTypeError(f"{text!r} cannot be the name of a C++ function")
+    return text
+
+
+SHARDS = Flag[int | None](
+    "--shards",
+    None,
+    "the number of C++ files to spread the wrappers or the kernel sources over",
+    if_ignored="warning",
+    type=number_between(1, MOST_FILES),
+    metavar="N",
+)
+MANUAL_REGISTRATION = Flag[str | None](
+    "--manual-registration",
+    None,
+    "register when this C++ function is called, and not in a static initialiser",
+    if_ignored="warning",
+    nargs="?",
+    const="torch::executor::register_all_kernels",
+    type=_function_name,
+    metavar="NAME",
+)

@@ -1,0 +1,98 @@
+"""Checks an operator that the user implements, and reads its kernels' signatures from the C++."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from codegen.diagnostics import closest, quoted
+from codegen.kernel_sources.settings import SourceSettings
+from codegen.model.dispatch_keys import DISPATCH_KEYS
+from codegen.model.function import CPU_DISPATCH_KEYS, NativeFunction, Operator
+from codegen.model.schema import OperatorName
+from codegen.model.types import BaseType
+
+if TYPE_CHECKING:
+    from codegen.kernel_sources.signatures import KernelSignatures
+    from codegen.targets.protocol import Target
+
+
+class UserKernels:
+    """The user's C++ kernels, for one target.
+
+    `registers_every_key` says that the target uses the whole dispatch table, and not only the CPU
+    kernel. `reads_every_kernel` says that it needs each kernel's signature as the C++ has it.
+    """
+
+    def __init__(
+        self,
+        target: Target[Any],
+        settings: SourceSettings,
+        registers_every_key: bool = False,
+        reads_every_kernel: bool = False,
+    ) -> None:
+        self._index, self._report = target.index, target.report
+        self._is_validating = target.options.check_every_entry
+        self._settings, self._registers_every_key = settings, registers_every_key
+        self._signatures: KernelSignatures | None = None
+        if settings.listed or settings.folders or settings.includes_listed:
+            from codegen.kernel_sources import signatures  # The scanner is slow to import.
+
+            self._signatures = signatures.KernelSignatures(settings, reads_every_kernel)
+
+    @property
+    def files_read(self) -> list[str]:
+        return self._signatures.files_read if self._signatures else []
+
+    def with_signatures(self, operator: Operator) -> Operator:
+        return self._signatures.noted(operator) if self._signatures else operator
+
+    def checked(self, operator: Operator) -> Operator:
+        """Reports why the operator would not compile or be called, and adds its signatures."""
+        self._check_dispatch_keys(operator.function)
+        self._check_named_tensors(operator.function)
+        operator = self.with_signatures(operator)
+        if self._signatures:
+            self._signatures.check_files(operator.function, self._report)
+            if self._settings.includes_listed:
+                self._signatures.warn_of_second_definition(operator.function, self._report)
+        elif not self._is_validating:
+            self._refuse_named_files(operator.function)
+        return operator
+
+    def _check_dispatch_keys(self, function: NativeFunction) -> None:
+        has_cpu_kernel = any(row.dispatch_key in CPU_DISPATCH_KEYS for row in function.dispatch)
+        for row in (row for row in function.dispatch if row.dispatch_key not in DISPATCH_KEYS):
+            message = f"unknown dispatch key {quoted(row.dispatch_key)}"
+            # A key that resembles no known key may come from a later PyTorch.
+            if similar := closest(row.dispatch_key, DISPATCH_KEYS, cutoff=0.75):
+                is_harmless = has_cpu_kernel and not self._registers_every_key
+                hint = f"did you mean {quoted(similar[0])}?"
+                self._report.add("warning" if is_harmless else "error", message, row.position, hint)
+            elif self._registers_every_key:
+                hint = "an out-of-tree device uses 'PrivateUse1'"
+                self._report.warning(message, row.position, hint)
+
+    def _check_named_tensors(self, function: NativeFunction) -> None:
+        for row in function.dispatch:
+            is_named = row.dispatch_key == "Named" and self._registers_every_key
+            if is_named and self._lacks_named_tensors():
+                message = "this release of PyTorch has no dispatch key 'Named'"
+                self._report.error(message, row.position)
+        items = (*function.func.arguments, *function.func.returns)
+        if (
+            any(item.type.base is BaseType.DIMNAME for item in items)
+            and self._lacks_named_tensors()
+        ):
+            message = "this release of PyTorch has no named tensors, and so no 'Dimname'"
+            self._report.error(message, function.position, "take a 'str'")
+
+    def _lacks_named_tensors(self) -> bool:
+        marker = OperatorName("aten", "refine_names")
+        return self._index.release() is not None and not self._index.aten.overloads(marker)
+
+    def _refuse_named_files(self, function: NativeFunction) -> None:
+        """Reports a kernel written as `file.cpp::name`, which cannot be checked without sources."""
+        for row in function.dispatch:
+            if row.file:
+                hint = f'pass it with --sources, or write only "{row.kernel}"'
+                self._report.error(f"no source is named {quoted(row.file)}", row.position, hint)
