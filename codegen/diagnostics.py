@@ -1,4 +1,4 @@
-"""Compiler-style messages, and the one exception that stands for bad input."""
+"""Compiler-style messages, and the exception for invalid input."""
 
 from __future__ import annotations
 
@@ -7,13 +7,14 @@ from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
 Severity = Literal["error", "warning", "note"]
-MOST_LISTED = 12
+MOST_LISTED = 12  # Items that a message lists, before it only counts the rest.
 _LONGEST_QUOTE = 120
-_MOST_OF_A_FILE, _SHOWN_OF_MANY = 20, 5
+_MAX_MESSAGES_PER_FILE = 20
+_SHOWN_IF_TOO_MANY = 5
 
 
 class Position(NamedTuple):
-    """A place in an input. Line and column count from 1; 0 means that there is none."""
+    """A place in an input. Line and column count from 1, and are 0 if unknown."""
 
     file: str
     line: int = 0
@@ -43,7 +44,7 @@ class Diagnostic(NamedTuple):
 
 
 class InputError(ValueError):
-    """Bad input. `diagnostics` holds every fault that was found."""
+    """Invalid input. `diagnostics` holds every error that was found."""
 
     def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
         self.diagnostics = tuple(diagnostics)
@@ -61,12 +62,12 @@ def diagnostic(
 
 
 def fault(message: str, position: Position | None = None, *notes: Note | str) -> InputError:
-    """An exception for a single error. Empty notes are dropped."""
+    """Returns an InputError with a single error. Empty notes are dropped."""
     return InputError([diagnostic("error", message, position, *notes)])
 
 
 class Report:
-    """Collects a run's messages, so that all faults are shown together."""
+    """Collects a run's messages, without duplicates, so that all errors are shown together."""
 
     def __init__(self) -> None:
         self._seen: dict[Diagnostic, None] = {}
@@ -90,7 +91,7 @@ class Report:
 
     @contextmanager
     def collecting(self) -> Iterator[None]:
-        """Records bad input raised in the block, and carries on after it."""
+        """Records an InputError that the block raises, and continues after the block."""
         try:
             yield
         except InputError as error:
@@ -101,7 +102,7 @@ class Report:
         return any(item.severity == "error" for item in self)
 
     def abridged(self) -> list[Diagnostic]:
-        """Returns the messages, with a count in place of a file's many further ones."""
+        """Returns the messages. Of a file with too many, returns the first few and a count."""
         groups: dict[tuple[str, Severity], list[Diagnostic]] = {}
         for each in self:
             groups.setdefault(
@@ -109,8 +110,8 @@ class Report:
             ).append(each)
         replaced: dict[Diagnostic, Diagnostic | None] = {}
         for (file, severity), group in groups.items():
-            if len(group) > _MOST_OF_A_FILE:
-                first, *others = group[_SHOWN_OF_MANY:]
+            if len(group) > _MAX_MESSAGES_PER_FILE:
+                first, *others = group[_SHOWN_IF_TOO_MANY:]
                 message = f"and {counted(len(others) + 1, f'more {severity}')}"
                 replaced |= dict.fromkeys(others)
                 replaced[first] = Diagnostic(severity, message, Position(file) if file else None)
@@ -125,30 +126,32 @@ class Report:
 
 
 def printable(text: str) -> str:
-    """Escapes control characters, so that input cannot steer a terminal or forge a line."""
+    """Escapes control characters, so that input cannot control a terminal or fake a message."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def quoted(text: object) -> str:
+    """Returns the text in quotes, cut short if it is long."""
     shown = str(text)
     return f"'{shown[:_LONGEST_QUOTE]}...'" if len(shown) > _LONGEST_QUOTE else f"'{shown}'"
 
 
 def counted(number: int, noun: str) -> str:
+    """Returns a phrase such as "1 file" or "1,200 files"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def listed(items: Iterable[str], most: int = MOST_LISTED) -> str:
-    """Joins items with commas, and counts those that would make the list too long."""
+    """Joins up to `most` items with commas, followed by "and N more" for the rest."""
     items = list(items)
     more = f" and {len(items) - most} more" if len(items) > most else ""
     return ", ".join(items[:most]) + more
 
 
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> list[str]:
-    """Up to three of `choices` that `word` may be a slip for, whatever its case."""
+    """Returns up to three choices of which `word` may be a misspelling, ignoring case."""
     from difflib import get_close_matches
 
     by_lower_case = {choice.lower(): choice for choice in sorted(choices)}
@@ -157,6 +160,6 @@ def closest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> list[str]
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A note's text, or nothing if no choice is close."""
+    """Returns a hint that suggests the closest choice, or "" if no choice is close."""
     matches = closest(word, choices)
     return f"did you mean {quoted(matches[0])}?" if matches else ""

@@ -1,1 +1,1 @@
-"""Shows a plan. It decides nothing, so it cannot disagree with a generation."""
+"""The output of `explain`. It only reads the Plan, so it always agrees with `generate`."""

@@ -1,4 +1,4 @@
-"""Gathers what a plan says of its operators, as plain data. `--json` prints just this."""
+"""Collects the facts that `explain` shows as plain data, which `--json` prints unchanged."""
 
 from __future__ import annotations
 
@@ -13,7 +13,9 @@ from codegen.targets.protocol import PrunedBinding, Reason
 from codegen.targets.source_file import OperatorRow, SourceFile
 
 
-class Asker(TypedDict):
+class RequestFacts(TypedDict):
+    """One place where an input asks for an operator."""
+
     position: str
     name: str
     is_root: bool
@@ -21,6 +23,8 @@ class Asker(TypedDict):
 
 
 class SlotFacts(TypedDict):
+    """One slot of the stack that the wrapper is called with."""
+
     name: str
     type: str
     holds: str
@@ -44,9 +48,9 @@ class OperatorFacts(TypedDict):
     schema: str | None
     defined_at: str | None
     derived_from: str | None
-    requested_by: list[Asker]
+    requested_by: list[RequestFacts]
     kernel_library: str | None
-    losing_libraries: list[str]
+    losing_libraries: list[str]  # Entries in other kernel libraries, which are overridden.
     files: list[str]
     calls: list[str]
     stack: list[SlotFacts]
@@ -59,9 +63,9 @@ class OperatorFacts(TypedDict):
 class InputFacts(TypedDict):
     input: str
     kind: str
-    names: int
-    operators: int
-    alone: int
+    names: int  # The names in the input.
+    operators: int  # The generated operators that the input selects.
+    alone: int  # The generated operators that no other input selects.
 
 
 class Summary(TypedDict):
@@ -78,6 +82,8 @@ class Summary(TypedDict):
 
 
 class Explainer:
+    """Extracts from a plan the facts of one operator, or a summary of the whole run."""
+
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._renderer = Renderer()
@@ -92,10 +98,12 @@ class Explainer:
         function, binding = decision.function, decision.binding
         source = function.derived_from if function else None
         sources = self._plan.kernel_sources.of_operator.get(name)
+        stack = binding.stack() if binding else ()
         libraries = [str(position) for position in decision.library_entries]
         code = [
             Snippet(file=file.name, text=self._renderer.call_macro(file, macro, [row]).lstrip("\n"))
-            for file, macro, row in (self._code.get(name, ()) if binding else ())
+            for file, macro, row in self._code.get(name, ())
+            if binding
         ]
         return OperatorFacts(
             name=name.qualified,
@@ -106,7 +114,7 @@ class Explainer:
             defined_at=str(function.position) if function else None,
             derived_from=source.qualified if source else None,
             requested_by=[
-                Asker(
+                RequestFacts(
                     position=str(request.position),
                     name=request.name.qualified,
                     is_root=request.entry.is_root_operator,
@@ -118,10 +126,7 @@ class Explainer:
             losing_libraries=libraries[1:],
             files=list(dict.fromkeys(snippet["file"] for snippet in code)),
             calls=list(dict.fromkeys(map(str, binding.callees()))) if binding else [],
-            stack=[
-                SlotFacts(name=slot.name, type=slot.type, holds=slot.holds)
-                for slot in (binding.stack() if binding else ())
-            ],
+            stack=[SlotFacts(name=slot.name, type=slot.type, holds=slot.holds) for slot in stack],
             dtypes=_dtypes(binding),
             sources=list(sources.files) if sources else [],
             helper_sources=list(sources.helpers) if sources else [],
@@ -133,7 +138,7 @@ class Explainer:
         names = [binding.function.name.qualified for binding in plan.bindings]
         inputs = plan.selection.inputs
         wanted = [list(filter(each.selector.is_root_operator, names)) for each in inputs]
-        askers = Counter(name for group in wanted for name in group)
+        inputs_by_operator = Counter(name for group in wanted for name in group)
         sources = [file for file in plan.files if file.name.endswith(".cpp") and file.macros]
         texts = self._renderer.render(sources)
         return Summary(
@@ -146,7 +151,7 @@ class Explainer:
                     kind=each.kind,
                     names=len(each.selector.operators),
                     operators=len(group),
-                    alone=sum(askers[name] == 1 for name in group),
+                    alone=sum(inputs_by_operator[name] == 1 for name in group),
                 )
                 for each, group in zip(inputs, wanted, strict=True)
             ],

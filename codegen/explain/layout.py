@@ -1,4 +1,4 @@
-"""Arranges the facts as labelled lines and tables, for the terminal and the report alike."""
+"""Arranges the facts as labelled lines and tables, for both the terminal and Markdown."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ VERDICTS = {
 }
 
 Field = tuple[str, list[str]]  # A label and its lines.
-Rows = list[list[str]]  # The first row is the head.
+Rows = list[list[str]]  # The first row is the header.
 
 
 def verdict(facts: OperatorFacts) -> str:
@@ -33,17 +33,18 @@ def fields(facts: OperatorFacts) -> list[Field]:
     origin = facts["defined_at"]
     if facts["derived_from"]:
         origin = f"by autogen from {facts['derived_from']}, {origin}"
-    askers = []
-    for asker in facts["requested_by"]:
-        remarks = [f"as {asker['name']}"] if asker["name"] != facts["name"] else []
-        remarks += [] if asker["is_root"] else ["not a root"]
-        remarks += asker["provenance"]
-        askers.append(asker["position"] + (f" ({'; '.join(remarks)})" if remarks else ""))
+    requests = []
+    for request in facts["requested_by"]:
+        remarks = [f"as {request['name']}"] if request["name"] != facts["name"] else []
+        if not request["is_root"]:
+            remarks.append("not a root")
+        remarks += request["provenance"]
+        requests.append(request["position"] + (f" ({'; '.join(remarks)})" if remarks else ""))
     rows = [[str(i), s["name"], s["type"], s["holds"]] for i, s in enumerate(facts["stack"])]
     labelled: dict[str, Sequence[str | None]] = {
         "schema": [facts["schema"]],
         "defined": [origin],
-        "asked by": askers,
+        "asked by": requests,
         "kernels from": [facts["kernel_library"]],
         "wins over": facts["losing_libraries"],
         "source": facts["sources"],
@@ -94,7 +95,7 @@ def name_lists(summary: Summary) -> list[Field]:
 
 
 def aligned(rows: Rows, left: int = 1) -> list[str]:
-    """The first `left` columns are flush left, and the others flush right."""
+    """Returns the lines of a table. The first `left` columns align left, and the others right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
         "  ".join(

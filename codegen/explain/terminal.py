@@ -1,4 +1,4 @@
-"""The explanation as text for a terminal."""
+"""Prints the output of `explain` as text, in colour on a terminal."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from codegen.explain import layout
 from codegen.explain.facts import OperatorFacts, Summary
 
 _BOLD, _DIM, _GREEN, _YELLOW = 1, 2, 32, 33
-_MOST_NAMES, _MOST_ROWS = 4, 12  # So that a summary fits a screen.
+_MAX_NAMES, _MAX_ROWS = 4, 12  # So that a summary fits a screen.
 
 
 class Terminal:
@@ -32,9 +32,8 @@ class Terminal:
         self._print(f"{self._styled(_BOLD, facts['name'])}: {verdict}")
         for label, lines in layout.fields(facts):
             for index, line in enumerate(lines):
-                self._print(
-                    f"  {self._styled(_DIM, f'{label * (index == 0):<13}')}{printable(line)}"
-                )
+                margin = label if index == 0 else ""
+                self._print(f"  {self._styled(_DIM, margin.ljust(13))}{printable(line)}")
         for snippet in facts["code"]:
             self._print("", self._styled(_DIM, f"--- {snippet['file']}"), snippet["text"].rstrip())
         self._print("")
@@ -42,10 +41,10 @@ class Terminal:
     def summary(self, summary: Summary) -> None:
         self._print(self._styled(_BOLD, layout.headline(summary)))
         for label, names in layout.name_lists(summary):
-            shown = ", ".join(names[:_MOST_NAMES]) + (", ..." if names[_MOST_NAMES:] else "")
+            shown = ", ".join(names[:_MAX_NAMES]) + (", ..." if names[_MAX_NAMES:] else "")
             self._print(f"{self._styled(_YELLOW if 'missing' in label else _DIM, label)}: {shown}")
         for table in layout.tables(summary):
             head, *rows = layout.aligned([list(map(printable, row)) for row in table])
-            self._print("", self._styled(_DIM, head), *rows[:_MOST_ROWS])
-            if rows[_MOST_ROWS:]:
-                self._print(f"and {len(rows) - _MOST_ROWS} more; --json has all")
+            self._print("", self._styled(_DIM, head), *rows[:_MAX_ROWS])
+            if rows[_MAX_ROWS:]:
+                self._print(f"and {len(rows) - _MAX_ROWS} more; --json has all")

@@ -1,1 +1,1 @@
-"""Immutable values in schema terms. Each prints back to its source."""
+"""Immutable values that describe operators: their names, types, schemas and kernels."""

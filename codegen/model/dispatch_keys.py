@@ -15,12 +15,13 @@ FuncTorchBatched FuncTorchBatchedDecomposition FuncTorchVmapMode Functionalize M
 Named Negative PreDispatch Python Tracer VmapMode Vulkan ZeroTensor"""
 _WITH_AUTOCAST = ("CPU", "CUDA", "XLA", "MPS", "IPU", "XPU", "HPU", "MTIA", "MAIA", "PrivateUse1")
 
-# The names that only C++ has, each with the key that it stands for.
+# Other names that c10::DispatchKey has for some keys.
 KEY_ALIASES = {
     "Autocast": "AutocastCUDA",
     "CatchAll": "CompositeImplicitAutograd",
     "DefaultBackend": "CompositeExplicitAutograd",
 }
+# The backend of each per-backend key: `SparseCUDA` has `CUDA`.
 BACKEND_OF = {layout + backend: backend for layout in _LAYOUTS for backend in BACKENDS}
 DISPATCH_KEYS = frozenset(
     [

@@ -2,30 +2,32 @@
 
 from __future__ import annotations
 
-import re
 from functools import cache
 from typing import Literal, NamedTuple
 
 from codegen.model.types import Annotation, BaseType, Default, Type, annotated
 
 SchemaKind = Literal["functional", "inplace", "out", "mutable"]
-_AUGMENTED_DUNDER = re.compile(r"__i(add|sub|mul|div|mod|pow|lshift|rshift|and|xor|or)__")
+# The Python operators that have an in-place method, such as `__iadd__`.
+_AUGMENTED = ("add", "sub", "mul", "div", "mod", "pow", "lshift", "rshift", "and", "xor", "or")
 
 
 class OperatorName(NamedTuple):
+    """A name such as `aten::add.Tensor`. The default overload has an empty `overload`."""
+
     namespace: str
     name: str
     overload: str = ""
 
     @staticmethod
     def split(text: str) -> OperatorName:
-        """From `[namespace::]name[.overload]`, unchecked."""
+        """Splits `[namespace::]name[.overload]`, without checking it."""
         namespace, _, rest = text.rpartition("::")
         name, _, overload = rest.partition(".")
         return OperatorName(namespace or "aten", name, overload)
 
     def __str__(self) -> str:
-        """As a schema file spells it, which leaves `aten::` out."""
+        """Returns the name as a schema file has it, without `aten::`."""
         return self.unqualified if self.namespace == "aten" else self.qualified
 
     @property
@@ -38,7 +40,7 @@ class OperatorName(NamedTuple):
 
     @property
     def bare(self) -> str:
-        """Qualified, without the overload."""
+        """The name with its namespace and without its overload, such as `aten::add`."""
         return f"{self.namespace}::{self.name}"
 
     @property
@@ -58,11 +60,12 @@ class OperatorName(NamedTuple):
 
 @cache
 def _name_parts(name: str) -> tuple[bool, str, str]:
+    """Returns whether a name is in-place, its plain name, and its root name."""
     if not name.endswith("__"):
         plain = name[:-1] if name.endswith("_") else name.removesuffix("_functional")
         return name.endswith("_"), plain, plain
-    if augmented := _AUGMENTED_DUNDER.fullmatch(name):
-        return True, f"__{augmented[1]}__", augmented[1]
+    if name.startswith("__i") and (operator := name[3:-2]) in _AUGMENTED:
+        return True, f"__{operator}__", operator
     return False, name, name[2:-2] if name.startswith("__") else name
 
 
@@ -80,7 +83,7 @@ class Argument(NamedTuple):
 
     @property
     def is_write(self) -> bool:
-        """Whether the operator writes to this tensor, or to these."""
+        """Whether this is a tensor, or a list of tensors, that the operator mutates."""
         annotation = self.annotation
         while annotation and not annotation.is_write:
             annotation = annotation.outer
@@ -110,7 +113,7 @@ class FunctionSchema(NamedTuple):
 
     @staticmethod
     def parse(text: str) -> FunctionSchema:
-        """Reads one schema. Raises ValueError, with the column, for a bad one."""
+        """Parses a schema. Raises ValueError, with the column, if it is invalid."""
         from codegen.readers.schema_parser import parse_schema
 
         return parse_schema(text)
@@ -125,7 +128,7 @@ class FunctionSchema(NamedTuple):
 
     @property
     def signature(self) -> str:
-        """Everything after the name."""
+        """The text of the arguments and returns."""
         return _signature(self.arguments, self.returns)
 
     @property
@@ -133,7 +136,7 @@ class FunctionSchema(NamedTuple):
         return tuple(a for a in self.arguments if a.keyword_only and a.is_write)
 
     def writes_elsewhere(self, result: Argument) -> bool:
-        """Whether a result is a written tensor that need not be one of the arguments."""
+        """Returns whether a result is a mutable tensor that aliases no mutable argument."""
         given = (a.annotation for a in self.arguments if a.is_write and not a.type.suffixes)
         sets = {name for annotation in given if annotation for name in annotation.before}
         is_written = result.is_write and not result.type.suffixes
@@ -141,6 +144,7 @@ class FunctionSchema(NamedTuple):
 
     @property
     def kind(self) -> SchemaKind:
+        """The variant, as in torchgen. A `mutable` operator mutates an input other than `self`."""
         if self.name.is_inplace:
             return "inplace"
         kind: SchemaKind = "functional"

@@ -1,4 +1,4 @@
-"""An enum whose members are also their text."""
+"""An enum whose members are strings."""
 
 from __future__ import annotations
 

@@ -41,14 +41,14 @@ class CustomClass(str):
 
 
 class BoxedType(CustomClass):
-    """The text of a type that C++ gets as an IValue, such as `Dict(str, int)` or `Any`."""
+    """The text of a type that is passed to C++ as an IValue, such as `Dict(str, int)` or `Any`."""
 
     __slots__ = ()
 
 
 CUSTOM_CLASS_PREFIX = "__torch__.torch.classes."
 
-# Names that a default may use. Model files store these numbers, so they never change.
+# The constants that a default may name. Model files store these numbers, so they never change.
 NAMED_CONSTANTS: dict[BaseType | CustomClass, dict[str, int]] = {
     BaseType.INT: {"Mean": 1},
     BaseType.SCALAR_TYPE: {
@@ -67,7 +67,7 @@ NAMED_CONSTANTS: dict[BaseType | CustomClass, dict[str, int]] = {
     },
 }  # fmt: skip
 
-# Beyond the last number of each enum.
+# One more than the largest value of each enum.
 ENUM_ENDS: dict[BaseType | CustomClass, int] = {
     BaseType.SCALAR_TYPE: 30,
     BaseType.LAYOUT: 8,
@@ -79,7 +79,7 @@ Value = Atom | tuple[Atom, ...]
 
 
 class Type(NamedTuple):
-    """A base type under suffixes, innermost first: `int[2]?` is ("int", ("[2]", "?"))."""
+    """A base type and its suffixes, innermost first: `int[2]?` is ("int", ("[2]", "?"))."""
 
     base: BaseType | CustomClass
     suffixes: tuple[str, ...] = ()
@@ -96,7 +96,7 @@ class Type(NamedTuple):
         return bool(self.suffixes) and self.suffixes[-1] != "?"
 
     def is_list_of(self, base: BaseType) -> bool:
-        """Whether this is a list of `base`. The list or its elements may be optional."""
+        """Returns whether this is a list of `base`. The list or its elements may be optional."""
         return self.base is base and self.required.is_list
 
     @property
@@ -106,7 +106,7 @@ class Type(NamedTuple):
 
     @property
     def element(self) -> Type:
-        """What this optional or list holds."""
+        """The type that this optional or list holds."""
         return Type(self.base, self.suffixes[:-1])
 
     @property
@@ -116,7 +116,7 @@ class Type(NamedTuple):
 
     @property
     def size(self) -> int | None:
-        """N for `T[N]` and `T[N]?`."""
+        """The N of `T[N]` or `T[N]?`, and None for any other type."""
         inner = self.required
         digits = inner.suffixes[-1][1:-1] if inner.is_list else ""
         return int(digits) if digits else None
@@ -131,21 +131,22 @@ TENSOR = Type(BaseType.TENSOR)
 
 
 class Annotation(NamedTuple):
-    """The alias sets that a tensor is in before the call and, if they change, after it."""
+    """An alias annotation such as `(a!)` or `(a -> *)`: the sets before and after the call."""
 
     before: tuple[str, ...]
     is_write: bool = False
     after: tuple[str, ...] = ()
-    depth: int = 0  # How many suffixes stand before it: one in `Tensor[](a!)`.
-    outer: Annotation | None = None  # A further one, of an enclosing list.
+    depth: int = 0  # The number of type suffixes before the annotation: 1 in `Tensor[](a!)`.
+    outer: Annotation | None = None  # The annotation of an enclosing list.
 
     @staticmethod
     def unnamed_write(owner: str) -> Annotation:
-        """As in `Tensor!`: a set that nothing else is in."""
+        """Returns the annotation of `Tensor!`: an alias set with only the argument `owner`."""
         return Annotation((f"${owner}",), True)
 
     @property
     def written(self) -> str:
+        """The annotation as a schema has it: `(a!)`, or a lone `!`."""
         return "!" if self.before[0].startswith("$") else f"({self})"
 
     def __str__(self) -> str:
@@ -154,13 +155,14 @@ class Annotation(NamedTuple):
 
 
 class Default(NamedTuple):
-    """A default as written, and what it stands for: `1` on `int[2]` has the value (1, 1)."""
+    """An argument's default as text and as a value: `1` for an `int[2]` has the value (1, 1)."""
 
     text: str
     value: Value
 
 
 def annotated(type_: Type, annotation: Annotation | None) -> str:
+    """Returns the text of a type with its alias annotation, such as `Tensor(a!)[]`."""
     if annotation is None:
         return str(type_)
     parts = [str(type_.base), *type_.suffixes]

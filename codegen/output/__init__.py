@@ -1,1 +1,1 @@
-"""From named texts to files on disk. Nothing here knows operators."""
+"""Renders templates, and writes the results to disk. Nothing here depends on operators."""

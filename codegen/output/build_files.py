@@ -1,4 +1,4 @@
-"""The files that tell a build system about a run: CMake's list of outputs, and the depfile."""
+"""Formats the files that describe a run to a build system: CMake variables, and the depfile."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from codegen.diagnostics import Position, fault
 
 
 def cmake_list(variable: str, paths: Iterable[PurePath]) -> bytes:
-    """Sets `variable` to the paths."""
+    """Returns CMake code that sets `variable` to the paths."""
     lines = [f"set({_cmake_quoted(variable)}"]
     for path in (path.as_posix() for path in paths):
         # CMake splits a list at each semicolon that is outside square brackets.
@@ -24,7 +24,7 @@ def cmake_list(variable: str, paths: Iterable[PurePath]) -> bytes:
 
 
 def cmake_words(variable: str, words: Iterable[str]) -> bytes:
-    """Sets `variable` to the words. Characters that would split or join items become `_`."""
+    """Returns CMake code that sets `variable` to the words, with `_` for any list syntax."""
     items = [_cmake_quoted(re.sub(r"[;\[\]\\\0]", "_", word)) for word in words]
     return f"set({_cmake_quoted(variable)} {' '.join(items)})\n".encode()
 
@@ -37,8 +37,10 @@ def _cmake_quoted(text: str) -> str:
 def depfile(
     targets: Iterable[PurePath], inputs: Iterable[PurePath], removable: Sequence[PurePath] = ()
 ) -> bytes:
-    """Returns a Make rule, as compilers write it. An input in `removable` gets an empty rule too,
-    so that Make does not stop when it is gone."""
+    """Returns a Make rule like that of `gcc -MD`.
+
+    Each input in `removable` also gets an empty rule, so that Make goes on if the file is deleted.
+    """
     prerequisites = dict.fromkeys(map(_make_quoted, [*inputs, *removable]))
     rule = " ".join(map(_make_quoted, targets)) + ":"
     empty_rules = "".join(f"{_make_quoted(path)}:\n" for path in removable)
@@ -50,9 +52,9 @@ def _make_quoted(path: PurePath) -> str:
     # Make and Ninja have no escape in common for these.
     if re.search(r"[\n\r\t;|]|\\$", text):
         message = (
-            "a depfile cannot name a path with ';', '|', a line break, a tab or a last backslash"
+            "a depfile cannot name a path with ';', '|', a line break, a tab or a final backslash"
         )
         raise fault(message, Position(text))
-    # Backslashes count double only before a character that is itself escaped.
+    # Backslashes are doubled only before a character that is itself escaped.
     rest = re.sub(r"(\\*)([ #:])", r"\1\1\\\2", text[len(path.drive) :])
     return text[: len(path.drive)] + rest.replace("$", "$$")

@@ -1,4 +1,4 @@
-"""Brings a folder up to date with a set of texts, and touches nothing else."""
+"""Writes generated files to a folder, and leaves all other files there alone."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _STAGING_PREFIX = ".aten-codegen-staged-"
 
 
 class Changes(NamedTuple):
-    """Names of files in the folder. False if there are none."""
+    """The names of the files that a commit writes and removes. It is false if there are none."""
 
     written: tuple[str, ...]
     removed: tuple[str, ...]
@@ -36,7 +36,7 @@ class Changes(NamedTuple):
 class FileManager:
     """Collects files with `write`; nothing reaches the disk before `commit`.
 
-    Failures of the disk raise ValueError with a message that names the file.
+    An I/O error raises ValueError with a message that names the file.
     """
 
     def __init__(self, install_dir: str | os.PathLike[str], dry_run: bool = False) -> None:
@@ -54,7 +54,7 @@ class FileManager:
         return self.install_dir / MANIFEST_NAME
 
     def has_damaged_manifest(self) -> bool:
-        with _reported(self.install_dir, "read"):
+        with _reporting_os_errors(self.install_dir, "read"):
             read_manifest(self.install_dir, warnings := Report())
         return any(warnings)
 
@@ -66,24 +66,25 @@ class FileManager:
         self._contents[name] = text.encode("utf-8") if isinstance(text, str) else text
 
     def pending(self) -> Changes:
-        """What `commit` would change."""
-        with _reported(self.install_dir, "read"):
+        """Returns the changes that `commit` would make."""
+        with _reporting_os_errors(self.install_dir, "read"):
             if not self.install_dir.is_dir():
                 return Changes(tuple(sorted(self._contents)), ())
             with locked(self.install_dir):
                 return self._changes(read_manifest(self.install_dir, self.report))
 
     def commit(self, side_files: Mapping[Path, bytes] | None = None) -> Changes:
-        """Writes what differs, and removes our files that are no longer made.
+        """Writes the files that differ, and removes our files that are no longer generated.
 
-        `side_files` lie anywhere, are written even in a dry run, and are never removed.
+        `side_files`, such as a depfile, may be anywhere. They are written even in a dry run, and
+        are never removed.
         """
         if self.dry_run:
             replace_files(side_files or {})
             return Changes((), ())
         folder = self.install_dir
         _make_folder(folder)
-        with _reported(folder, "write"), locked(folder):
+        with _reporting_os_errors(folder, "write"), locked(folder):
             for parent in {folder, *(path.parent for path in self.paths)}:
                 for leftover in parent.glob(_STAGING_PREFIX + "*"):
                     leftover.unlink(missing_ok=True)
@@ -91,14 +92,16 @@ class FileManager:
             changes = self._changes(before)
             for name in changes.written:
                 if name not in before and (folder / name).is_file():
-                    message = "this file is replaced, though aten-codegen did not write it"
+                    message = (
+                        "this file is replaced, though the manifest does not list it as generated"
+                    )
                     self.report.warning(message, Position(str(folder / name)))
             after = {name: [fingerprint(content)] for name, content in self._contents.items()}
-            # First a manifest of old and new, so that the next run can repair a killed one.
+            # List both old and new files first, so that the next run can clean up after a kill.
             both = {**before, **{n: [*before.get(n, ()), *p] for n, p in after.items()}}
             steps = [(folder / MANIFEST_NAME, encode(both))] if changes else []
             steps += [(folder / name, self._contents[name]) for name in changes.written]
-            steps += _differing(_behind_links(side_files or {}))
+            steps += _differing(_resolve_links(side_files or {}))
             last = [(folder / MANIFEST_NAME, encode(after))]
             with _staged(steps + (last if changes else _differing(dict(last)))) as moves:
                 _move(moves[: len(steps)])
@@ -122,33 +125,33 @@ class FileManager:
 
 
 def replace_files(files: Mapping[Path, bytes]) -> None:
-    """Writes those that differ, each atomically, and none if one cannot be written."""
-    with _staged(_differing(_behind_links(files))) as moves:
+    """Atomically replaces each file that differs. If any cannot be written, none is replaced."""
+    with _staged(_differing(_resolve_links(files))) as moves:
         _move(moves)
 
 
 def touch(path: Path) -> None:
     _make_folder(path.parent)
-    with _reported(path, "write"):
+    with _reporting_os_errors(path, "write"):
         path.touch()
 
 
 def _remove(folder: Path, name: str) -> None:
-    """Removes a file, and the folders in its name that this leaves empty."""
+    """Removes a file, and any subfolders that are then empty."""
     (folder / name).unlink(missing_ok=True)
     with suppress(OSError):
         for parent in list(Path(name).parents)[:-1]:
             (folder / parent).rmdir()
 
 
-def _behind_links(files: Mapping[Path, bytes]) -> dict[Path, bytes]:
-    """A file that the user names may be a link, which must stay one."""
+def _resolve_links(files: Mapping[Path, bytes]) -> dict[Path, bytes]:
+    """Replaces each symbolic link by its target, so that writing does not destroy the link."""
 
-    def behind(path: Path) -> Path:
+    def resolved(path: Path) -> Path:
         is_to_a_file = path.is_symlink() and (path.is_file() or not path.exists())
         return Path(os.path.realpath(path)) if is_to_a_file else path
 
-    return {behind(path): content for path, content in files.items()}
+    return {resolved(path): content for path, content in files.items()}
 
 
 def _differing(files: Mapping[Path, bytes]) -> list[tuple[Path, bytes]]:
@@ -164,12 +167,15 @@ def _content(path: Path) -> bytes | None:
 
 @contextmanager
 def _staged(files: list[tuple[Path, bytes]]) -> Iterator[list[tuple[Path, Path]]]:
-    """Puts each content beside its file. A full disk shows here, before anything is replaced."""
+    """Writes each content to a temporary file, and yields the (temporary, final) paths.
+
+    A full disk therefore fails before any file has been replaced.
+    """
     moves: list[tuple[Path, Path]] = []
     try:
         for path, content in files:
             _make_folder(path.parent)
-            with _reported(path, "write"):
+            with _reporting_os_errors(path, "write"):
                 if path.is_dir():
                     raise IsADirectoryError(errno.EISDIR, "it is a folder")
                 if path.exists() and not path.is_file():  # Such as /dev/stdout.
@@ -187,12 +193,12 @@ def _staged(files: list[tuple[Path, bytes]]) -> Iterator[list[tuple[Path, Path]]
 
 def _move(moves: list[tuple[Path, Path]]) -> None:
     for staged, path in moves:
-        with _reported(path, "replace"):
+        with _reporting_os_errors(path, "replace"):
             os.replace(staged, path)
 
 
 def _make_folder(folder: Path) -> None:
-    with _reported(folder, "create"):
+    with _reporting_os_errors(folder, "create"):
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except (FileExistsError, NotADirectoryError):
@@ -201,7 +207,7 @@ def _make_folder(folder: Path) -> None:
 
 
 @contextmanager
-def _reported(path: Path, verb: str) -> Iterator[None]:
+def _reporting_os_errors(path: Path, verb: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Runs the clang-format of the PyPI package."""
+"""Formats generated C++ with the clang-format package from PyPI."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ def style_file() -> Path:
 
 
 def formatted(texts: Mapping[str, str]) -> dict[str, str]:
-    """One run over all C++ files, in a scratch folder."""
+    """Returns the texts by file name, with all C++ formatted in one run of clang-format."""
     package = installed_package("clang_format")
     if package is None:
         raise fault("--format needs clang-format", None, "pip install clang-format")

@@ -1,4 +1,4 @@
-"""An exclusive lock on a folder, which ends with the process that holds it."""
+"""An exclusive lock on a folder, which the system releases if the process dies."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ if sys.platform == "win32":
                 msvcrt.locking(descriptor, msvcrt.LK_LOCK, 1)
                 return descriptor
             except OSError as error:
-                if error.errno != errno.EDEADLOCK:  # It gives up after ten seconds.
+                if error.errno != errno.EDEADLOCK:  # LK_LOCK times out after ten seconds.
                     os.close(descriptor)
                     raise
 
@@ -27,7 +27,7 @@ else:
     import fcntl
 
     def _acquire(folder: Path) -> int:
-        # Locking the folder itself leaves no file behind, and works on a read-only one.
+        # Locking the folder itself leaves no file behind, and works if it is read-only.
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
@@ -35,7 +35,7 @@ else:
             os.close(descriptor)
             if error.errno not in (errno.EBADF, errno.ENOLCK, errno.ENOTSUP):
                 raise
-            # NFS locks only what is open for writing.
+            # NFS can lock only a file that is open for writing.
             descriptor = os.open(folder / ".aten-codegen.lock", os.O_CREAT | os.O_RDWR, 0o666)
             fcntl.flock(descriptor, fcntl.LOCK_EX)
         return descriptor

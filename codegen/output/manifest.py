@@ -1,9 +1,8 @@
-"""The record of which files in a shared folder are ours."""
+"""Reads and writes the manifest, which lists the files that we generated in an output folder."""
 
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from zlib import crc32
@@ -12,20 +11,20 @@ from codegen.diagnostics import Position, Report, fault
 
 MANIFEST_NAME = ".aten-codegen-manifest.json"
 _FORMAT = 1
-_PLAIN_PART = re.compile(r"[^./\\:\0][^/\\:\0]*")
 
-# A name has two fingerprints only while a run is replacing that file.
+# The fingerprints of each file by its name. A file has two only while a run is replacing it.
 Manifest = Mapping[str, list[str]]
 
 
 def fingerprint(content: bytes) -> str:
-    """Enough to see that somebody else has rewritten a file."""
+    """Returns the length and checksum, which show whether somebody has edited a file."""
     return f"{len(content)}-{crc32(content):08x}"
 
 
 def is_plain_name(name: str) -> bool:
-    """Whether `name` stays inside the folder, and clear of our hidden files."""
-    return all(map(_PLAIN_PART.fullmatch, name.split("/")))
+    """Returns whether a relative path stays inside the folder, and has no hidden part."""
+    has_plain_parts = all(part and not part.startswith(".") for part in name.split("/"))
+    return has_plain_parts and not any(character in name for character in "\\:\0")
 
 
 def encode(manifest: Manifest) -> bytes:
@@ -33,30 +32,20 @@ def encode(manifest: Manifest) -> bytes:
     return (json.dumps({"format": _FORMAT, "files": files}, indent=1) + "\n").encode()
 
 
-def _salvaged(text: str) -> Manifest:
-    """Returns the entries of both sides of a merge conflict. A fingerprint guards each removal."""
-    files: dict[str, list[str]] = {}
-    name = ""
-    for key, mark in re.findall(r'"([^"\n]+)": \[|"([0-9]+-[0-9a-f]{8})"', text):
-        name = key or name
-        if mark and is_plain_name(name):
-            files.setdefault(name, []).append(mark)
-    return files
-
-
 def read_manifest(folder: Path, report: Report) -> Manifest:
+    """Returns a folder's manifest. A missing or damaged manifest lists no files."""
     path = folder / MANIFEST_NAME
     try:
         data = json.loads(path.read_bytes())
         is_newer = data["format"] > _FORMAT
-        files = {} if is_newer else {k: list(v) for k, v in data["files"].items()}
+        files = {} if is_newer else {k: list(map(str, v)) for k, v in data["files"].items()}
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        hint = "files of an earlier run may be left in the folder"
+        hint = "files of an earlier run may be left in the folder; delete any that you do not need"
         report.warning("this manifest is damaged, and is made anew", Position(str(path)), hint)
-        return _salvaged(path.read_text("utf-8", "replace"))
+        return {}
     if is_newer:
         message = "a later aten-codegen wrote this folder"
         raise fault(message, Position(str(path)), "upgrade, or generate into an empty folder")
-    return {name: prints for name, prints in files.items() if is_plain_name(name)}
+    return {name: fingerprints for name, fingerprints in files.items() if is_plain_name(name)}

@@ -1,1 +1,1 @@
-"""From files to the model. Nothing here knows C++."""
+"""Parses schema, kernel and tags files into the values of codegen.model."""

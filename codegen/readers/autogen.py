@@ -1,22 +1,23 @@
-"""Derives the out and functional variants that a schema file leaves unwritten.
+"""Derives the out and functional variants that `autogen:` asks for, as torchgen does.
 
-Entries that compute the same thing form a family. A family gets an out variant when its source
-asks for one under `autogen`, and then a functional variant if it lacks that.
+A family is the functional, in-place, mutable and out variants of one operator, like torchgen's
+NativeFunctionsGroup. A missing out variant is derived if `autogen` names it. A family that then has
+an out variant also gets a functional variant, if that is missing.
 """
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import count
-from string import ascii_lowercase
 
 from codegen.diagnostics import Report, quoted
 from codegen.model.function import NativeFunction
 from codegen.model.schema import Argument, FunctionSchema, OperatorName, SchemaKind
 from codegen.model.types import TENSOR, Annotation, BaseType, Default
 
+# Variants are derived from the first of these that a family has.
 _SOURCE_RANK: tuple[SchemaKind, ...] = ("mutable", "inplace", "out", "functional")
-_OPTIONS = (
+_TENSOR_OPTIONS = (
     ("dtype", "ScalarType"),
     ("layout", "Layout"),
     ("device", "Device"),
@@ -29,7 +30,10 @@ _NOT_VIEWS = frozenset({"set_", "resize_", "resize_as_"})
 def derive(
     siblings: list[NativeFunction], known_tags: frozenset[str], report: Report
 ) -> list[tuple[NativeFunction, NativeFunction]]:
-    """Pairs of a family's first member and a derived function, for entries of one plain name."""
+    """Returns each derived function, preceded by the first member of its family.
+
+    `siblings` are the entries that share a plain name, such as all overloads of `add` and `add_`.
+    """
     kinds = [function.func.kind for function in siblings]
     may_lack_functional = "out" in kinds and ("inplace" in kinds or "mutable" in kinds)
     if not (may_lack_functional or any(function.autogen for function in siblings)):
@@ -40,11 +44,11 @@ def derive(
     return [
         (next(iter(family.values())), function)
         for family in families.values()
-        for function in _complete(family, known_tags, report)
+        for function in _missing_variants(family, known_tags, report)
     ]
 
 
-def _complete(
+def _missing_variants(
     family: dict[SchemaKind, NativeFunction], known_tags: frozenset[str], report: Report
 ) -> list[NativeFunction]:
     if ("out" in family and "functional" in family) or _derives_nothing(family, known_tags):
@@ -71,16 +75,16 @@ def _complete(
 
 def _derives_nothing(family: dict[SchemaKind, NativeFunction], known_tags: frozenset[str]) -> bool:
     members = family.values()
-    # Releases that export `core` operators whole also derive for composite ones. A schema file
-    # does not say which release it is from, but this tag came in with the same one.
-    core_counts = "maybe_aliasing_or_mutating" in known_tags
+    # Newer releases also derive variants of composite operators that are tagged `core`. A schema
+    # file does not state its release, but this tag was added in the same release.
+    derives_core_composites = "maybe_aliasing_or_mutating" in known_tags
     return (
         list(family) == ["out"]
         or all(member.manual_cpp_binding for member in members)
         or any(_is_view(member) or member.name.name == "polygamma_" for member in members)
         or (
             all(member.is_implicit_composite for member in members)
-            and not (core_counts and any("core" in member.tags for member in members))
+            and not (derives_core_composites and any("core" in member.tags for member in members))
         )
     )
 
@@ -95,33 +99,35 @@ def _is_view(function: NativeFunction) -> bool:
 
 
 def _family_key(schema: FunctionSchema) -> Hashable:
+    """Returns a value that is equal for all variants of one operator."""
     arguments = schema.arguments
     if schema.name == ("aten", "bernoulli", "p"):
-        # It belongs with bernoulli_.float, though only that has a default.
+        # Its in-place variant, bernoulli_.float, differs by having a default for `p`.
         half = Default("0.5", 0.5)
         arguments = tuple(a._replace(default=half) if a.name == "p" else a for a in arguments)
     returns = schema.returns
     inputs = [
         (type_, name, default, keyword_only)
-        for name, type_, annotation, default, keyword_only in _without_options(arguments)
+        for name, type_, annotation, default, keyword_only in _without_tensor_options(arguments)
         if not (keyword_only and annotation and annotation.is_write)
     ]
     results = [item.type for item in (*returns, *_unreturned_writes(arguments, returns))]
     return tuple(inputs), tuple(results)
 
 
-def _without_options(arguments: tuple[Argument, ...]) -> tuple[Argument, ...]:
+def _without_tensor_options(arguments: tuple[Argument, ...]) -> tuple[Argument, ...]:
     for start, first in enumerate(arguments):
         if first.name == "dtype" and first.keyword_only:
-            block = arguments[start : start + len(_OPTIONS)]
-            if tuple((a.name, str(a.type.required)) for a in block) == _OPTIONS:
-                return arguments[:start] + arguments[start + len(_OPTIONS) :]
+            block = arguments[start : start + len(_TENSOR_OPTIONS)]
+            if tuple((a.name, str(a.type.required)) for a in block) == _TENSOR_OPTIONS:
+                return arguments[:start] + arguments[start + len(_TENSOR_OPTIONS) :]
     return arguments
 
 
 def _unreturned_writes(
     arguments: Sequence[Argument], returns: Sequence[Argument]
 ) -> list[Argument]:
+    """Returns the mutated arguments that are not returned: `self`, then outs, then the rest."""
     writes = [a for a in arguments if a.annotation and a.annotation.is_write]
     if not writes:
         return writes
@@ -131,7 +137,7 @@ def _unreturned_writes(
 
 
 class _NoOutVariant(Exception):
-    """Holds the reason."""
+    """No out variant can be derived. The message gives the reason."""
 
 
 def _out_variant(schema: FunctionSchema) -> FunctionSchema:
@@ -163,13 +169,14 @@ def _with_outs(schema: FunctionSchema) -> FunctionSchema:
     ]
     returned = outs if all(out.type == TENSOR for out in outs) else []
     returns = tuple(Argument("", out.type, out.annotation) for out in returned)
-    return FunctionSchema(name, (*_without_options(schema.arguments), *outs), returns)
+    return FunctionSchema(name, (*_without_tensor_options(schema.arguments), *outs), returns)
 
 
 def _free_aliases(schema: FunctionSchema) -> Iterable[str]:
+    """Yields names for new alias sets: a to z, then aa to zz, without those in use."""
     used = {name for a in schema.arguments if a.annotation for name in a.annotation.before}
     for length in count(1):
-        for letter in ascii_lowercase:
+        for letter in "abcdefghijklmnopqrstuvwxyz":
             if letter * length not in used:
                 yield letter * length
 

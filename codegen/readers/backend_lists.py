@@ -1,4 +1,4 @@
-"""The layouts in which out-of-tree backends list the operators that they implement."""
+"""Recognizes the YAML files in which out-of-tree backends list the operators they implement."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from codegen.diagnostics import fault, listed
 from codegen.readers.document import Document, Node
 
 ATEN_SECTIONS = ("supported", "autograd", "full_codegen", "official")
-OWN_SECTIONS = ("custom", "custom_autograd")
-SUBSET_SECTIONS = ("symint", "ir_gen")  # They say more about operators of the other sections.
+CUSTOM_SECTIONS = ("custom", "custom_autograd")
+SUBSET_SECTIONS = ("symint", "ir_gen")  # These repeat operators of the other sections.
 
 
 def is_backend_list(root: Node) -> bool:
@@ -16,7 +16,7 @@ def is_backend_list(root: Node) -> bool:
 
 
 def refuse_sections(document: Document, root: Node) -> None:
-    """Raises InputError for a file that has its entries under a key for each library."""
+    """Raises InputError for a file that groups its entries under one key for each library."""
     sections = root.value if isinstance(root.value, dict) and not is_backend_list(root) else {}
     if sections and all(map(_has_entries, sections.values())):
         raise fault(
@@ -34,19 +34,19 @@ def _has_entries(section: Node) -> bool:
 
 
 def refuse_backend_list(document: Document) -> None:
-    """Raises InputError for such a file, where schemas are wanted."""
+    """Raises InputError if a backend's list was given in place of a schema file."""
     root = document.root
     refuse_sections(document, root)
     if isinstance(root.value, dict) and is_backend_list(root):
-        key = next(key for key in root.value if key in (*ATEN_SECTIONS, *OWN_SECTIONS))
-        layout = f"its operators stand under keys such as '{key}'"
+        key = next(key for key in root.value if key in (*ATEN_SECTIONS, *CUSTOM_SECTIONS))
+        layout = f"its operators are under keys such as '{key}'"
     elif (
         isinstance(root.value, list) and len(root.value) > 1 and all(map(_lacks_schema, root.value))
     ):
         layout = "each 'func' is only a name"
     else:
         return
-    message = f"this is the operator list of an out-of-tree backend, and no schema file: {layout}"
+    message = f"this is the operator list of an out-of-tree backend, not a schema file: {layout}"
     raise fault(message, document.at(root), "give it to --select, with PyTorch's schemas under -s")
 
 

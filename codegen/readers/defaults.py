@@ -8,7 +8,6 @@ import re
 from codegen.diagnostics import InputError, did_you_mean, quoted
 from codegen.model.types import ENUM_ENDS, NAMED_CONSTANTS, Atom, BaseType, Default, Type
 from codegen.readers import limits
-from codegen.readers.text import UNDECODABLE
 from codegen.readers.tokens import Tokens
 
 _INTEGER_TYPES = {
@@ -18,13 +17,13 @@ _INTEGER_TYPES = {
     BaseType.DEVICE_INDEX,
     *ENUM_ENDS,
 }
-# To PyTorch, enums are ints, as in `int dtype=long`.
+# PyTorch treats enums as ints, so an int may default to any constant, as in `int dtype=long`.
 _ANY_CONSTANT = {name: n for names in NAMED_CONSTANTS.values() for name, n in names.items()}
 _FLOAT_TYPES = {BaseType.FLOAT, BaseType.SCALAR}
 _BOOLEAN_TYPES = {BaseType.BOOL, BaseType.SYM_BOOL, BaseType.SCALAR}
 _ESCAPES = dict(zip("abfnrtv\\'\"", "\a\b\f\n\r\t\v\\'\"", strict=True))
-_ESCAPE = re.compile(r"\\([0-3][0-7][0-7]|.)", re.DOTALL)
-_DEVICE = re.compile(r"(cpu|cuda|meta|mps|xpu|xla|hip|hpu|ipu|mtia|lazy|vulkan)(:[0-9]{1,2})?")
+_ESCAPE = r"(?s)\\([0-3][0-7][0-7]|.)"
+_DEVICE = r"(cpu|cuda|meta|mps|xpu|xla|hip|hpu|ipu|mtia|lazy|vulkan)(:[0-9]{1,2})?"
 
 
 def read_default(tokens: Tokens, type_: Type) -> Default:
@@ -33,7 +32,9 @@ def read_default(tokens: Tokens, type_: Type) -> Default:
         return Default(*_atom(tokens, type_, type_))
     if not tokens.accept("["):
         if required.size is None:
-            raise _misfit(tokens, type_, "only a sized list takes one value for all its elements")
+            raise _type_mismatch(
+                tokens, type_, "only a sized list takes one value for all its elements"
+            )
         text, value = _atom(tokens, required.element, type_)
         return Default(text, (value,) * required.size)
     items: list[tuple[str, Atom]] = []
@@ -49,6 +50,7 @@ def read_default(tokens: Tokens, type_: Type) -> Default:
 
 
 def _atom(tokens: Tokens, type_: Type, declared: Type) -> tuple[str, Atom]:
+    """Reads one value of `type_`, and returns its text too. Messages name the `declared` type."""
     text, kind = tokens.text, tokens.kind
     is_atom = isinstance(type_.base, BaseType) and not type_.required.suffixes
     base = BaseType(type_.base) if is_atom else None
@@ -57,7 +59,7 @@ def _atom(tokens: Tokens, type_: Type, declared: Type) -> tuple[str, Atom]:
     if text == "None" and type_.is_optional:
         value = None
     elif text == "None":
-        raise _misfit(tokens, declared, f"to allow None, write '{type_}?'")
+        raise _type_mismatch(tokens, declared, f"to allow None, write '{type_}?'")
     elif text in ("True", "False") and base in _BOOLEAN_TYPES:
         value = text == "True"
     elif text in constants:
@@ -67,15 +69,15 @@ def _atom(tokens: Tokens, type_: Type, declared: Type) -> tuple[str, Atom]:
     elif kind == "number":
         value = _number(tokens, base, declared)
     elif kind == "string" and (
-        base is BaseType.STR or (base is BaseType.DEVICE and _DEVICE.fullmatch(text[1:-1]))
+        base is BaseType.STR or (base is BaseType.DEVICE and re.fullmatch(_DEVICE, text[1:-1]))
     ):
-        if UNDECODABLE in text:
-            raise tokens.fault("this string is not valid UTF-8", tokens.start)
-        value = _ESCAPE.sub(_unescape, text[1:-1])
+        value = re.sub(_ESCAPE, _unescape, text[1:-1]) if "\\" in text else text[1:-1]
     elif kind in ("name", "string") or text == "[":
         words = [*constants, *(["True", "False"] if base in _BOOLEAN_TYPES else [])]
         hint = did_you_mean(text, [*words, "None"] if type_.is_optional else words)
-        raise _misfit(tokens, declared, "put a string in quotes" if base is BaseType.STR else hint)
+        raise _type_mismatch(
+            tokens, declared, "put a string in quotes" if base is BaseType.STR else hint
+        )
     else:
         raise tokens.unexpected("a default value")
     return tokens.take(), value
@@ -84,20 +86,20 @@ def _atom(tokens: Tokens, type_: Type, declared: Type) -> tuple[str, Atom]:
 def _number(tokens: Tokens, base: BaseType | None, declared: Type) -> int | float | complex:
     text = tokens.text.replace(" ", "")
     if "x" in text.lower():
-        text = str(int(text, 16)) if len(text) < 64 else "9" * 65
+        text = str(int(text, 16)) if len(text) < 64 else "9" * 65  # Out of range either way.
     if text.endswith("j"):
         if base not in (BaseType.COMPLEX, BaseType.SCALAR) or not math.isfinite(float(text[:-1])):
-            raise _misfit(tokens, declared)
+            raise _type_mismatch(tokens, declared)
         return complex(0, float(text[:-1]))
     is_integer = text.lstrip("+-").isdigit()
     if is_integer and base in _INTEGER_TYPES:
         if len(text) > 64 or not -(2**63) <= int(text) < 2**63:
-            raise _misfit(tokens, declared, "integers have 64 bits")
+            raise _type_mismatch(tokens, declared, "integers have 64 bits")
         if base in ENUM_ENDS and not 0 <= int(text) < ENUM_ENDS[base]:
-            raise _misfit(tokens, declared)
+            raise _type_mismatch(tokens, declared)
         return int(text)
     if base not in _FLOAT_TYPES or not math.isfinite(float(text)):
-        raise _misfit(tokens, declared)
+        raise _type_mismatch(tokens, declared)
     return float(text)
 
 
@@ -109,6 +111,6 @@ def _unescape(match: re.Match[str]) -> str:
     return _ESCAPES.get(body, match[0])
 
 
-def _misfit(tokens: Tokens, declared: Type, note: str = "") -> InputError:
+def _type_mismatch(tokens: Tokens, declared: Type, note: str = "") -> InputError:
     what = "a list default" if tokens.text == "[" else f"the default {quoted(tokens.text)}"
     return tokens.fault(f"{what} does not fit the type '{declared}'", tokens.start, note)

@@ -1,4 +1,4 @@
-"""A YAML file's tree, with a position on every value and typed access to it."""
+"""A parsed YAML file: a tree of values with their positions, and accessors that check types."""
 
 from __future__ import annotations
 
@@ -23,12 +23,12 @@ BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, 
 
 
 class Node:
-    """A value. Scalars stay text, null is None, and `key_*` place the key that it stands under."""
+    """A YAML value and its position. Every scalar is a string, except that null is None."""
 
     __slots__ = ("column", "key_column", "key_line", "line", "repeat", "value")
-    key_line: int
+    key_line: int  # In a mapping, the position of this value's key.
     key_column: int
-    repeat: RepeatedKey  # Only if it has replaced an earlier value of its key.
+    repeat: RepeatedKey  # Set only if the mapping had an earlier value for the same key.
 
     def __init__(self, value: str | list[Node] | dict[str, Node] | None, line: int, column: int):
         self.value = value
@@ -45,7 +45,7 @@ class Node:
 
 
 def tree_of(data: object, path: str, depth: int = 0) -> Node:
-    """Returns the tree of Python data that a YAML file could hold. It has no lines to point at."""
+    """Converts Python dicts, lists and scalars to nodes, which have no line or column."""
     if depth > limits.NESTING_DEPTH:
         limit = f"{limits.NESTING_DEPTH} levels"
         raise fault(f"this is nested deeper than the limit of {limit}", Position(path))
@@ -65,7 +65,7 @@ class RepeatedKey(NamedTuple):
 
     path: str
     key: str
-    item: int  # Which item of a top-level list it is in.
+    item: int  # The index of the top-level list item that contains the key.
     earlier: Node
     later: Node
 
@@ -78,6 +78,8 @@ class RepeatedKey(NamedTuple):
 
 
 class Document(NamedTuple):
+    """A YAML file. An accessor raises InputError for a wrong type, and calls the value `what`."""
+
     path: str
     source: str
     root: Node
@@ -96,13 +98,14 @@ class Document(NamedTuple):
         """Returns a mapping's items in the file's order, with each value of a repeated key."""
         items = list(mapping.value.items()) if isinstance(mapping.value, dict) else []
         if self.repeated_keys:
-            for key, node in items:  # It grows meanwhile.
-                items += [(key, repeat.earlier)] if (repeat := self.repeat_of(node)) else []
+            for key, node in items:  # Also visits the items that the loop appends.
+                if repeat := self.repeat_of(node):
+                    items.append((key, repeat.earlier))
             items.sort(key=lambda item: (item[1].key_line, item[1].key_column))
         return items
 
     def within(self, node: Node, offset: int) -> Position:
-        """Where a scalar's character stands in the file, through quotes and folded lines."""
+        """Returns the position of a scalar's character, allowing for quotes and folded lines."""
         value, source = str(node.value), self.source
         rest = source.split("\n", node.line - 1)[-1]
         cursor = len(source) - len(rest) + node.column - 1
@@ -131,18 +134,19 @@ class Document(NamedTuple):
         return value
 
     def sequence(self, node: Node, what: str) -> list[Node]:
-        """Null counts as empty."""
+        """Returns a list's items. Null counts as an empty list."""
         if isinstance(node.value, (str, dict)):
             raise self.mismatch(node, what, "a list")
         return node.value or []
 
     def mapping(self, node: Node, what: str) -> dict[str, Node]:
-        """Null counts as empty."""
+        """Returns a mapping's items. Null counts as an empty mapping."""
         if isinstance(node.value, (str, list)):
             raise self.mismatch(node, what, "a mapping")
         return node.value or {}
 
     def strings(self, node: Node, what: str) -> tuple[str, ...]:
+        """Returns a list of strings. A single string counts as a list of one."""
         items = [node] if isinstance(node.value, str) else self.sequence(node, what)
         return tuple(self.string(item, f"an item of {what}") for item in items)
 

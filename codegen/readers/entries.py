@@ -22,11 +22,10 @@ from codegen.model.schema import FunctionSchema, SchemaKind
 from codegen.readers.document import Document, Node
 from codegen.readers.schema_parser import parse_schema
 
-KERNEL_KEYS = ("kernels", "type_alias", "dim_order_alias")  # Those of ExecuTorch's dialect.
+KERNEL_KEYS = ("kernels", "type_alias", "dim_order_alias")  # Only in ExecuTorch's dialect.
 _VARIANTS = ("function", "method")
 _KERNEL_NAME = re.compile(r"(::)?[A-Za-z_]\w*(::[A-Za-z_]\w*)*", re.ASCII)
-_IN_A_FILE = re.compile(r"(.+\.\w+)((?:::[A-Za-z_]\w*)+)", re.ASCII)  # As `cpu/f.cpp::a::f`.
-_WORD = re.compile(r"[^,\s]+")
+_FILE_AND_KERNEL = r"(?a)(.+\.\w+)((?:::[A-Za-z_]\w*)+)"  # Such as `cpu/f.cpp::a::f`.
 
 
 def read_schema(document: Document, node: Node) -> FunctionSchema:
@@ -41,10 +40,15 @@ def read_kernel_name(document: Document, node: Node) -> str:
     return name
 
 
-class EntryReader:
-    """Reads the entries of one file. `known_tags` comes from tags.yaml; with None, any tag goes.
+def _split_words(text: str) -> list[str]:
+    return text.replace(",", " ").split()
 
-    The keys in `also` are left to another reader.
+
+class EntryReader:
+    """Reads the entries of one file.
+
+    `known_tags` comes from tags.yaml; None allows any tag. The keys in `also` are allowed too, but
+    are left to another reader.
     """
 
     def __init__(
@@ -54,7 +58,7 @@ class EntryReader:
         self.known_tags = known_tags or frozenset()
         self._checks_tags = known_tags is not None
         self._also = also
-        self._known_values: dict[object, object] = {}
+        self._cache: dict[object, object] = {}
         self._implied_tags = {
             (kind, is_aten): self.known_tags
             & ({kind} & {"out", "inplace"} | ({"pt2_compliant_tag"} if is_aten else set()))
@@ -84,7 +88,7 @@ class EntryReader:
         }
 
     def read(self, entry: Node) -> tuple[NativeFunction | None, list[Diagnostic]]:
-        """The function, unless the entry has an error, and all that is wrong with the entry."""
+        """Returns the function, or None if the entry has an error, and the entry's messages."""
         keys = entry.value
         if not isinstance(keys, dict):
             wanted = "a mapping such as 'func: name(...) -> ...'"
@@ -102,21 +106,22 @@ class EntryReader:
         return NativeFunction(position=self.document.at(keys["func"]), **fields), messages
 
     def read_keys(self, keys: dict[str, Node]) -> tuple[dict[str, Any], list[Diagnostic]]:
+        """Returns the NativeFunction fields that these keys give, and any messages."""
         fields: dict[str, Any] = {}
         messages: list[Diagnostic] = []
         for key, node in keys.items():
-            # Short values repeat, and what is made of them holds no position.
-            known = (key, node.value) if key != "func" and type(node.value) is str else None
-            if known in self._known_values:
-                fields[key] = self._known_values[known]
+            # Scalar values repeat often, and their results hold no position, so they are cached.
+            cache_key = (key, node.value) if key != "func" and type(node.value) is str else None
+            if cache_key in self._cache:
+                fields[key] = self._cache[cache_key]
             elif key in self._readers:
                 try:
                     fields[key] = self._readers[key](node, f"'{key}'")
                 except InputError as error:
                     messages += error.diagnostics
                 else:
-                    if known:
-                        self._known_values[known] = fields[key]
+                    if cache_key:
+                        self._cache[cache_key] = fields[key]
             elif key not in self._also:
                 messages += self._unknown_key(key, node)
         return fields, messages
@@ -131,8 +136,8 @@ class EntryReader:
 
     def _words(self, node: Node, what: str) -> tuple[str, ...]:
         if isinstance(node.value, str):
-            return tuple(_WORD.findall(node.value))
-        return tuple(_WORD.findall(",".join(self.document.strings(node, what))))
+            return tuple(_split_words(node.value))
+        return tuple(_split_words(",".join(self.document.strings(node, what))))
 
     def _choices(self, node: Node, what: str, noun: str, known: Collection[str]) -> tuple[str, ...]:
         words = self._words(node, what)
@@ -140,7 +145,7 @@ class EntryReader:
         for word in words:
             if word not in known:
                 items = node.value if isinstance(node.value, list) else [node]
-                item = next(item for item in items if word in _WORD.findall(str(item.value)))
+                item = next(item for item in items if word in _split_words(str(item.value)))
                 position = self.document.within(item, str(item.value).find(word))
                 hint = did_you_mean(word, known) or f"known {noun}s: {', '.join(sorted(known))}"
                 errors += fault(f"unknown {noun} {quoted(word)}", position, hint).diagnostics
@@ -159,10 +164,11 @@ class EntryReader:
     def _dispatch(self, node: Node, what: str) -> tuple[Dispatch, ...]:
         rows: dict[str, Dispatch] = {}
         for keys, kernel in self.document.mapping(node, what).items():
-            match = _IN_A_FILE.fullmatch(self.document.string(kernel, "a kernel's name").strip())
+            text = self.document.string(kernel, "a kernel's name")
+            match = re.fullmatch(_FILE_AND_KERNEL, text.strip()) if "." in text else None
             file, name = match.groups() if match else ("", read_kernel_name(self.document, kernel))
             position = self.document.at_key(kernel)
-            for key in keys.replace(",", " ").split():
+            for key in _split_words(keys):
                 if not (key.isidentifier() and key.isascii()):
                     raise fault(f"{quoted(key)} is not the name of a dispatch key", position)
                 key = KEY_ALIASES.get(key, key)

@@ -12,12 +12,12 @@ from codegen.readers import limits
 from codegen.readers.backend_lists import refuse_backend_list
 from codegen.readers.document import Document, Node, RepeatedKey
 from codegen.readers.schema_parser import leading_name
-from codegen.readers.text import read_text
+from codegen.readers.text import read_valid_text
 from codegen.readers.yaml_reader import parse_yaml
 
-# A line that starts in the first column and is no comment; in the usual layout, an entry's first.
+# An unindented line that is not a comment. In PyTorch's layout, each such line starts an entry.
 _UNINDENTED = re.compile(r"\n(?:- func: (\w+)(?:\.(\w+))?\(|[^ \n#])", re.ASCII)
-_PREAMBLE = re.compile(r"(?: *(?:#.*)?\n)*")
+_PREAMBLE = re.compile(r"(?: *(?:#.*)?\n)*")  # Blank lines and comments.
 
 
 class Entry(NamedTuple):
@@ -26,14 +26,17 @@ class Entry(NamedTuple):
 
 
 class EntryList:
-    """In PyTorch's layout entries can be told apart by their first lines, so a selective run parses
-    only the few that it needs. Any other layout is parsed whole."""
+    """The entries of a schema file, parsed on demand.
+
+    In PyTorch's layout each entry starts with a line `- func: name(`, so a selective run finds and
+    parses only the entries that it needs. A file in any other layout is parsed whole.
+    """
 
     def __init__(self, path: str) -> None:
         self.path = path
-        self.source = read_text(path)
+        self.source = read_valid_text(path)
         self.names: list[OperatorName | None] = []
-        self._starts: list[tuple[int, int]] = []  # Offset and line.
+        self._starts: list[tuple[int, int]] = []  # The offset and line of each entry, and the end.
         self._parsed: dict[int, Entry] = {}
         if not self._index_by_layout():
             entries = self._parse(self.source)
@@ -43,7 +46,7 @@ class EntryList:
 
     @property
     def document(self) -> Document:
-        """For positions only."""
+        """A document without a tree, which serves to compute positions."""
         return Document(self.path, self.source, Node(None, 1, 1), [])
 
     def __getitem__(self, index: int) -> Entry:
@@ -52,7 +55,7 @@ class EntryList:
         return self._parsed[index]
 
     def prepare(self, indices: Iterable[int]) -> None:
-        """Parses these entries in one go, with blank lines in place of the others."""
+        """Parses these entries together. Blank lines replace the others, to keep line numbers."""
         wanted = sorted({index for index in indices if index not in self._parsed})
         if not wanted:
             return
@@ -63,7 +66,7 @@ class EntryList:
             line = next_line
         try:
             self._parsed.update(zip(wanted, self._parse("".join(pieces)), strict=True))
-        except ValueError:  # Bad YAML, or an anchor in another entry: the whole file tells.
+        except ValueError:  # Either invalid YAML, or an alias of an anchor in another entry.
             entries = self._parse(self.source)
             if len(entries) != len(self.names):
                 message = "a value holds a line that starts with '- func:'; indent it"
@@ -71,6 +74,7 @@ class EntryList:
             self._parsed = dict(enumerate(entries))
 
     def _index_by_layout(self) -> bool:
+        """Finds each entry's name and start. Returns False if the layout is not PyTorch's."""
         line, previous = 1, 0
         for match in _UNINDENTED.finditer("\n" + self.source):
             name, overload = match.groups("")
@@ -102,5 +106,6 @@ def check_entry_count(count: int, path: str) -> None:
 
 
 def text_under(entry: Node, key: str) -> str:
+    """Returns the text under a key of an entry, or "" if there is no such text."""
     node = entry.value.get(key) if isinstance(entry.value, dict) else None
     return node.value if node and isinstance(node.value, str) else ""

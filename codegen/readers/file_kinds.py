@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from enum import Enum, auto
 
 from codegen.readers import limits
-from codegen.readers.text import opened
+from codegen.readers.text import decode, opened
 
 _HEAD_BYTES = 1 << 16
 # A comment, or a title such as `kernels:` above a list of names.
@@ -44,7 +43,7 @@ def entry_file_kind(path: str) -> EntryFile | None:
 
 
 def _entry_keys(data: bytes) -> list[tuple[str, str]]:
-    text = data.decode(json.detect_encoding(data), "replace").replace("\r", "\n")
+    text = decode(data)
     if "\0" in text[:1000]:  # A binary file.
         return []
     return re.findall(_ENTRY_KEY, re.sub(_IGNORED, "", text))

@@ -1,4 +1,4 @@
-"""Walks a folder of the user's."""
+"""Walks a folder of inputs, skipping hidden files and build folders."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from codegen.diagnostics import Position, fault
 
+# Files that mark their folder as a build folder or a virtual environment.
 BUILD_MARKS = frozenset({"CMakeCache.txt", "pyvenv.cfg"})
 _BUILD_AND_OUTPUT_MARKS = BUILD_MARKS | {".aten-codegen-manifest.json"}
 
@@ -14,8 +15,11 @@ _BUILD_AND_OUTPUT_MARKS = BUILD_MARKS | {".aten-codegen-manifest.json"}
 def walk(
     folder: str, walked: set[str], marks: frozenset[str] = _BUILD_AND_OUTPUT_MARKS
 ) -> Iterator[tuple[str, list[str]]]:
-    """Yields each folder with its files' names, in order. Leaves out what is hidden, folders with a
-    file of `marks`, and the real paths in `walked`, to which it adds."""
+    """Yields each folder and the sorted names of its files.
+
+    Skips hidden names, subfolders that contain a file named in `marks`, and folders whose real path
+    is in `walked`. Adds each folder that it visits to `walked`.
+    """
 
     def refuse(error: OSError) -> None:
         raise fault(f"cannot read this folder: {error.strerror}", Position(error.filename))

@@ -17,10 +17,11 @@ _KEYS_OF_A_KERNEL = ("arg_meta", "kernel_name")
 def read_kernels(
     document: Document, node: Node, function: NativeFunction, report: Report
 ) -> Iterator[LibraryKernel]:
+    """Yields a kernel for each key under `kernels:`, or else the CPU kernel of `dispatch:`."""
     keys = document.mapping(node, "an entry")
     if "kernels" not in keys:
         rows = {row.dispatch_key: row for row in function.dispatch}
-        for row in [rows[key] for key in CPU_DISPATCH_KEYS if key in rows][:1]:
+        if row := next((rows[key] for key in CPU_DISPATCH_KEYS if key in rows), None):
             yield LibraryKernel(row.kernel, None, row.position)
         return
     key_reader = KeyReader(document, keys, function.func)
@@ -32,16 +33,17 @@ def read_kernels(
             raise fault("this kernel has no 'kernel_name'", document.at(item))
         name = read_kernel_name(document, fields["kernel_name"])
         meta = fields.get("arg_meta")
-        for kernel_key in key_reader.keys(meta, report) if meta and meta.value else [None]:
+        kernel_keys = key_reader.keys(meta, report) if meta and meta.value else [None]
+        for kernel_key in kernel_keys:
             yield LibraryKernel(name, kernel_key, document.at(fields["kernel_name"]))
 
 
 def with_fallback_as_cpu(
     document: Document, node: Node, function: NativeFunction
 ) -> NativeFunction:
-    """Reads `kernels:` for PyTorch, which runs the fallback on the CPU and has no use for keys.
+    """Adapts an entry to PyTorch: the kernel without `arg_meta` becomes its CPU kernel.
 
-    An entry whose table is empty has only a schema.
+    If `kernels:` or `dispatch:` gives no such kernel, the entry declares only a schema.
     """
     keys = document.mapping(node, "an entry")
     if function.dispatch or not {"kernels", "dispatch"} & keys.keys():

@@ -1,4 +1,4 @@
-"""From a kernel's `arg_meta` to the keys that ExecuTorch's runtime looks up."""
+"""Turns a kernel's `arg_meta` into the kernel keys that ExecuTorch's runtime looks up."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class KeyReader:
 
     def _read_order(self, node: Node) -> tuple[int, ...]:
         items = self._document.sequence(node, "a dim order")
-        if len(items) == 1 and isinstance(items[0].value, list):  # As ExecuTorch's manual has it.
+        if len(items) == 1 and isinstance(items[0].value, list):  # ExecuTorch's manual nests it.
             items = items[0].value
         words = [self._document.string(item, "a dimension") for item in items]
         if sorted(words) != sorted(map(str, range(len(words)))):
@@ -47,8 +47,8 @@ class KeyReader:
 
     def keys(self, arg_meta: Node, report: Report) -> list[KernelKey]:
         """Returns a key for each combination of the type aliases that are used."""
-        written = self._document.mapping(arg_meta, "'arg_meta'")
-        slots = [self._alias_pair(written[name]) for name in self._slots(arg_meta, report)]
+        given = self._document.mapping(arg_meta, "'arg_meta'")
+        slots = [self._alias_pair(given[name]) for name in self._slots(arg_meta, report)]
         used = list(dict.fromkeys(alias for alias, _ in slots))
         choices = [self._dtypes[alias] for alias in used]
         if prod(map(len, choices)) > limits.KEYS_OF_A_KERNEL:
@@ -71,33 +71,33 @@ class KeyReader:
         return names[0], self._orders[names[1]]
 
     def _slots(self, arg_meta: Node, report: Report) -> list[str]:
-        """For each slot that the runtime's key covers, its name in `arg_meta`."""
-        written = self._document.mapping(arg_meta, "'arg_meta'")
+        """Returns the `arg_meta` name of each tensor in the key: the arguments, then the result."""
+        given = self._document.mapping(arg_meta, "'arg_meta'")
         position = self._document.at(arg_meta)
         arguments = {argument.name: argument for argument in self._schema.arguments}
         tensors = [name for name, argument in arguments.items() if argument.type.is_single_tensor]
-        result = self._tensor_in_return_slot()
-        if strangers := [name for name in written if name not in arguments]:
-            # ExecuTorch never checks the names, so files exist that go by order alone.
+        result = self._returned_argument()
+        if unknown := [name for name in given if name not in arguments]:
+            # ExecuTorch never checks these names, so some files rely on their order alone.
             is_misplaced = any(
-                a != b and a in arguments for a, b in zip(written, tensors, strict=False)
+                a != b and a in arguments for a, b in zip(given, tensors, strict=False)
             )
-            if is_misplaced or len(written) - len(tensors) not in (0, int(result is not None)):
-                node = written[strangers[0]]
-                raise self._document.unknown_key(strangers[0], node, tensors, "'arg_meta'")
-            message = f"{quoted(strangers[0])} is no argument, so 'arg_meta' is read by its order"
+            if is_misplaced or len(given) - len(tensors) not in (0, int(result is not None)):
+                node = given[unknown[0]]
+                raise self._document.unknown_key(unknown[0], node, tensors, "'arg_meta'")
+            message = f"{quoted(unknown[0])} is no argument, so 'arg_meta' is read by its order"
             report.warning(message, position)
-            slots = list(written)
+            slots = list(given)
             if result and len(slots) == len(tensors):
                 slots.append(slots[tensors.index(result)])
         else:
-            for name in written.keys() - tensors:
+            for name in given.keys() - tensors:
                 message = f"{quoted(name)} is ignored: a key covers only plain tensors"
-                report.warning(message, self._document.at_key(written[name]))
+                report.warning(message, self._document.at_key(given[name]))
             for name in tensors:
-                if name not in written and not arguments[name].type.is_optional:
+                if name not in given and not arguments[name].type.is_optional:
                     raise fault(f"'arg_meta' lacks the tensor {quoted(name)}", position)
-            slots = [name for name in [*tensors, result] if name in written]
+            slots = [name for name in [*tensors, result] if name in given]
         if result == "" and len(slots) <= len(tensors):
             hint = "add an out argument, or a last item for the result"
             raise fault("the runtime's key covers the result, which is not given", position, hint)
@@ -105,8 +105,11 @@ class KeyReader:
             raise fault("a kernel for no tensors cannot have a key; write 'null'", position)
         return slots
 
-    def _tensor_in_return_slot(self) -> str | None:
-        """The argument that the slot repeats; empty for a new tensor, and None for no tensor."""
+    def _returned_argument(self) -> str | None:
+        """Returns the name of the argument that the operator returns.
+
+        Returns "" if the result is a new tensor, and None if it is not a single tensor.
+        """
         outs, returns = self._schema.outs, self._schema.returns
         if outs:
             return outs[0].name if len(outs) == 1 and outs[0].type.is_single_tensor else None

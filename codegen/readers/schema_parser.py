@@ -32,7 +32,7 @@ _NAME = re.compile(
 )
 _BASE_TYPES = {base.value: base for base in BaseType} | {"number": BaseType.SCALAR}
 _BOXED_TYPES = ("Any", "AnyClassType", "AnyEnumType", "Capsule", "NoneType", "None")
-# How many types each takes. The one without a name is the tuple.
+# The number of element types that each container takes, or () for any. "" is the tuple.
 _CONTAINERS = {"Dict": (2,), "Future": (1,), "Await": (1,), "RRef": (1,), "Union": (), "": ()}
 _KEY_TYPES = ("str", "int", "SymInt", "float", "complex", "bool", "Tensor", "Device", "Any")
 _OTHER_SPELLINGS = {
@@ -40,20 +40,20 @@ _OTHER_SPELLINGS = {
     "IntArrayRef": "int[]", "TensorList": "Tensor[]", "List": "T[]", "Optional": "T?",
 }  # fmt: skip
 
-# Schemas repeat each other, so a piece of text that has been parsed once is looked up.
+# Caches of parsed text: PyTorch's schemas repeat the same arguments and returns many times.
 _known_arguments: tuple[dict[str, Argument], dict[str, Argument]] = ({}, {})  # By keyword_only.
 _known_signatures: dict[str, tuple[tuple[Argument, ...], tuple[Argument, ...]]] = {}
 _known_returns: dict[str, tuple[Argument, ...]] = {}
 
 
 def leading_name(text: str) -> OperatorName | None:
-    """The name that a schema starts with, without parsing the rest."""
+    """Returns the name that a schema starts with, without parsing the rest."""
     match = _NAME.match(text)
     return match and OperatorName(match[1] or "aten", match[2], match[3] or "")
 
 
 def parse_schema(text: str, locate: Locator | None = None) -> FunctionSchema:
-    """`locate` turns an offset in `text` into a position, for errors."""
+    """Parses a schema. `locate` turns an offset in `text` into the position of an error."""
     return _Parser(text, locate or (lambda offset: Position("<schema>", 1, offset + 1))).schema()
 
 
@@ -85,7 +85,7 @@ class _Parser(Tokens):
         return FunctionSchema(name, *_known_signatures[signature])
 
     def _arguments(self, offset: int) -> tuple[tuple[Argument, ...], int]:
-        """The arguments that start at `offset`, and the offset after their `)`."""
+        """Returns the arguments that start at `offset`, and the offset after their `)`."""
         source = self.source
         arguments: dict[str, Argument] = {}
         keyword_only = False
@@ -116,13 +116,14 @@ class _Parser(Tokens):
                 known[source[offset:end]] = argument
             if argument.name in arguments or len(arguments) == limits.SCHEMA_ITEMS:
                 self.seek(offset)
-                self._refuse_another(argument.name, len(arguments))
+                self._refuse_item(argument.name, len(arguments))
             arguments[argument.name] = argument
             offset = end + 1
             if source[end] == ")":
                 return tuple(arguments.values()), offset
 
-    def _refuse_another(self, name: str, count: int) -> None:
+    def _refuse_item(self, name: str, count: int) -> None:
+        """Raises InputError for an argument or return that is past the limit or repeats a name."""
         if count == limits.SCHEMA_ITEMS:
             raise self.fault(f"a schema is limited to {count} arguments or returns", self.start)
         raise self.fault(f"the name {quoted(name)} is used twice", self.start)
@@ -140,7 +141,7 @@ class _Parser(Tokens):
         if self.accept("("):
             while not self.accept(")"):
                 if len(returns) == limits.SCHEMA_ITEMS:
-                    self._refuse_another("", len(returns))
+                    self._refuse_item("", len(returns))
                 returns.append(self._return(returns))
                 if self.text != ")":
                     self.expect(",", "or ')' after the return")
@@ -155,7 +156,7 @@ class _Parser(Tokens):
         if self.kind != "name":
             return Argument("", type_, annotation)
         if any(other.name == self.text for other in earlier):
-            self._refuse_another(self.text, 0)
+            self._refuse_item(self.text, 0)
         return Argument(self.take(), type_, annotation)
 
     def _type(self, depth: int = 0) -> tuple[Type, Annotation | None]:
@@ -167,7 +168,8 @@ class _Parser(Tokens):
                 raise self.fault(f"a type is limited to {len(suffixes)} suffixes", self.start)
             if self.take() == "[":
                 suffixes.append(self._list_suffix())
-                annotations += [self._annotation(len(suffixes))] if self.text in ("(", "!") else []
+                if self.text in ("(", "!"):
+                    annotations.append(self._annotation(len(suffixes)))
             elif suffixes[-1:] != ["?"]:
                 suffixes.append("?")
         annotation = None
@@ -211,9 +213,8 @@ class _Parser(Tokens):
     def _list_suffix(self) -> str:
         size = ""
         if self.kind == "number":
-            if not re.fullmatch("[0-9]{1,4}", self.text) or not (
-                1 <= int(self.text) <= limits.LIST_SIZE
-            ):
+            is_small_integer = self.text.isdigit() and len(self.text) <= 4
+            if not (is_small_integer and 1 <= int(self.text) <= limits.LIST_SIZE):
                 raise self.unexpected(f"a list size from 1 to {limits.LIST_SIZE}")
             size = str(int(self.take()))
         self.expect("]", "to close the list type")
@@ -238,7 +239,7 @@ class _Parser(Tokens):
 
 
 def _owned_by(argument: str, annotation: Annotation) -> Annotation:
-    """Gives the `!` of each argument a set of its own."""
+    """Gives an argument of the type `Tensor!` an alias set of its own."""
     if annotation.written != "!":
         return annotation
     return annotation._replace(before=Annotation.unnamed_write(argument).before)

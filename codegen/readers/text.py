@@ -1,8 +1,8 @@
-"""Reads text as people save it, whatever the locale."""
+"""Reads text files in UTF-8, UTF-16 or UTF-32, with any line ends."""
 
 from __future__ import annotations
 
-import codecs
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
@@ -10,20 +10,10 @@ from typing import BinaryIO
 from codegen.diagnostics import Position, fault, quoted
 from codegen.readers import limits
 
-UNDECODABLE = "\ufffd"
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-# By the zero bytes around a first character in ASCII.
-_UNMARKED = {"x0x0": "utf-16-le", "0x0x": "utf-16-be", "x000": "utf-32-le", "000x": "utf-32-be"}
-
 
 @contextmanager
 def opened(path: str) -> Iterator[BinaryIO]:
-    """A binary stream whose failures are reported as bad input."""
+    """Opens a file in binary mode, and turns any OSError in the block into an InputError."""
     try:
         with open(path, "rb") as stream:
             yield stream
@@ -32,45 +22,52 @@ def opened(path: str) -> Iterator[BinaryIO]:
 
 
 def read_text(path: str) -> str:
+    """Reads a file that is only searched, such as C++ source. Invalid bytes become U+FFFD."""
     with opened(path) as stream:
-        return read_rest(stream, path)
+        return decode(read_bytes(stream, path))
 
 
-def read_rest(stream: BinaryIO, path: str, head: bytes = b"") -> str:
-    """The text of a stream from which `head` has been taken already."""
-    data = bytearray(head)
-    while chunk := stream.read(limits.MEBIBYTE):
-        data += chunk
-        if len(data) > limits.TEXT_FILE_BYTES:
-            size = f"{limits.TEXT_FILE_BYTES // limits.MEBIBYTE} MiB"
-            raise fault(f"this file is larger than the limit of {size} for text", Position(path))
-    return decode(bytes(data))
+def read_valid_text(path: str) -> str:
+    """Reads a list or a YAML file. Raises InputError at the first invalid byte."""
+    with opened(path) as stream:
+        return decode_valid(read_bytes(stream, path), path)
 
 
-def decode(data: bytes) -> str:
-    """Bytes of a legacy code page become UNDECODABLE: harmless in a comment, refused elsewhere."""
-    encoding = _encoding(data)
-    text = data.decode(encoding, errors="replace")
-    if encoding.startswith("utf-32-") and UNDECODABLE in text:  # Binary data that starts small.
-        text = data.decode(errors="replace")
-    # Marks also turn up mid-file where files were joined, and DOS tools end with Ctrl-Z.
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
-    return text.lstrip("\ufeff").rstrip("\x1a")
+def read_bytes(stream: BinaryIO, path: str, head: bytes = b"") -> bytes:
+    """Returns `head` and the rest of the stream. Raises InputError past the limit for text."""
+    data = head + stream.read(limits.TEXT_FILE_BYTES + 1)
+    if len(data) > limits.TEXT_FILE_BYTES:
+        size = f"{limits.TEXT_FILE_BYTES // limits.MEBIBYTE} MiB"
+        raise fault(f"this file is larger than the limit of {size} for text", Position(path))
+    return data
 
 
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    zeros = "".join("x" if byte else "0" for byte in data[:4])
-    return _UNMARKED.get(zeros, "utf-8")
+def decode(data: bytes, errors: str = "replace") -> str:
+    """Returns the text, with LF line ends."""
+    text = data.decode(json.detect_encoding(data), errors)
+    # Files that were joined with `cat` have a byte order mark at the start of each.
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
+
+
+def decode_valid(data: bytes, path: str) -> str:
+    """Returns the text, with LF line ends. Raises InputError at the first invalid byte."""
+    try:
+        return decode(data, "strict")
+    except UnicodeDecodeError as error:
+        before = decode(error.object[: error.start])
+        message = (
+            f"the byte 0x{error.object[error.start]:02X} is not valid {error.encoding.upper()}"
+        )
+        hint = "if this is a text file, save it as UTF-8"
+        raise fault(message, position_in(path, before, len(before)), hint) from None
 
 
 def first_words(text: str) -> str:
     """Returns the start of a text, quoted, for a message about a file of the wrong kind."""
     start = " ".join(text[:1000].split())
-    return quoted(start[:60] + "..." * (len(start) > 60))
+    return quoted(f"{start[:60]}..." if len(start) > 60 else start)
 
 
 def position_in(path: str, text: str, offset: int) -> Position:
+    """Returns the line and column of an offset in `text`."""
     return Position(path, text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))

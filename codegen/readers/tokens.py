@@ -9,14 +9,14 @@ from codegen.diagnostics import InputError, Position, fault, quoted
 
 Locator = Callable[[int], Position]
 
-STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
+_STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _TOKEN = re.compile(
     rf"""\s*(?:
         (?P<name>[A-Za-z_][A-Za-z0-9_]*)
       | (?P<number>(?:[-+]\ ?)?
             (?:0[xX][0-9a-fA-F]+|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?j?)
             (?![A-Za-z0-9_]))
-      | (?P<string>{STRING})
+      | (?P<string>{_STRING})
       | (?P<end>\Z)
       | (?P<symbol>->|::|.)
     )""",
@@ -25,7 +25,7 @@ _TOKEN = re.compile(
 
 
 class Tokens:
-    """A cursor: after `seek`, `kind`, `text` and `start` describe the token that comes next."""
+    """A cursor in a schema. After a call of `seek`, its attributes describe the next token."""
 
     __slots__ = ("_end", "kind", "locate", "source", "start", "text")
 
@@ -41,11 +41,13 @@ class Tokens:
         self.start, self._end = match.span(kind)
 
     def take(self) -> str:
+        """Consumes the next token, and returns its text."""
         text = self.text
         self.seek(self._end)
         return text
 
     def accept(self, symbol: str) -> bool:
+        """Consumes the next token if it is `symbol`. Returns whether it was."""
         if self.text != symbol:
             return False
         self.seek(self._end)

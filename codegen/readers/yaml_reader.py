@@ -1,7 +1,8 @@
-"""The one YAML reader. It walks libyaml's events, which is fast and keeps positions."""
+"""Parses YAML into a Document, straight from libyaml's events: that is fast and keeps positions."""
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable
 from typing import Any
@@ -22,50 +23,48 @@ from yaml.reader import Reader, ReaderError
 from codegen.diagnostics import InputError, Position, fault, quoted
 from codegen.readers import limits
 from codegen.readers.document import Document, Node, RepeatedKey
-from codegen.readers.text import position_in, read_text
+from codegen.readers.text import position_in, read_valid_text
 
 try:
     from yaml import CBaseLoader as _Parser
 except ImportError:  # PyYAML built without libyaml.
     from yaml import BaseLoader as _Parser  # type: ignore[assignment]
 
-_NOT_SPACE = re.compile(r"\S")
-_JSON_START = re.compile(r"(?:\s|#.*|---)*[\[{]")
-_ESCAPE = re.compile(r"\\\\|(?P<halves>(?:\\u[dD][89a-fA-F][0-9a-fA-F]{2})+)")
+_JSON_START = r"(?:\s|#.*|---)*[\[{]"
+_ESCAPE = r"\\\\|(?P<halves>(?:\\u[dD][89a-fA-F][0-9a-fA-F]{2})+)"
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 
 
 def read_yaml(path: str) -> Document:
-    return parse_yaml(read_text(path), path)
+    return parse_yaml(read_valid_text(path), path)
 
 
 def parse_yaml(source: str, path: str) -> Document:
-    return _parse(source, _TreeBuilder(path, takes_several=False))[0]
+    return _parse(source, _TreeBuilder(path, allows_several_documents=False))[0]
 
 
 def parse_joined_yaml(source: str, path: str) -> tuple[Document, list[Node]]:
-    """Also takes several documents, or JSON texts, one after the other. Returns each one's root."""
+    """Parses concatenated YAML documents or JSON texts. Also returns the root of each."""
     try:
-        return _parse(source, _TreeBuilder(path, takes_several=True))
+        return _parse(source, _TreeBuilder(path, allows_several_documents=True))
     except InputError:
         if (separated := _json_texts_as_documents(source)) is None:
             raise
-    return _parse(separated, _TreeBuilder(path, takes_several=True))
+    return _parse(separated, _TreeBuilder(path, allows_several_documents=True))
 
 
 def _json_texts_as_documents(source: str) -> str | None:
-    """Returns None unless `source` is several JSON texts."""
+    """Puts `---` between concatenated JSON texts. Returns None for any other source."""
     if not re.search(r"[\]}]\s*[\[{]", source):
         return None
-    import json
-
     pieces: list[str] = []
     decoder, start = json.JSONDecoder(), 0
+    not_space = re.compile(r"\S")
     try:
-        while len(pieces) <= limits.JOINED_FILES and (first := _NOT_SPACE.search(source, start)):
+        while len(pieces) <= limits.JOINED_FILES and (first := not_space.search(source, start)):
             end = decoder.raw_decode(source, first.start())[1]
-            gap = source[start : first.start()].rpartition("\n")[0] + "\n" * bool(pieces)
-            pieces.append(f"{gap}--- {source[first.start() : end]}" if pieces else source[:end])
+            gap = source[start : first.start()].rpartition("\n")[0]
+            pieces.append(f"{gap}\n--- {source[first.start() : end]}" if pieces else source[:end])
             start = end
     except (ValueError, RecursionError):
         return None
@@ -74,10 +73,10 @@ def _json_texts_as_documents(source: str) -> str | None:
 
 def _parse(source: str, builder: _TreeBuilder) -> tuple[Document, list[Node]]:
     path, parser = builder.path, None
-    if "\\u" in source and _JSON_START.match(source, 0, 10_000):
-        source = _ESCAPE.sub(_without_surrogates, source)
+    if "\\u" in source and re.match(_JSON_START, source[:10_000]):
+        source = re.sub(_ESCAPE, _join_surrogates, source)
     try:
-        parser = _Parser(source if _Parser.__name__[0] == "C" else _without_tabs(source))
+        parser = _Parser(source)
         roots = builder.build(parser.get_event) or [Node(None, 1, 1)]
     except MarkedYAMLError as error:
         raise _syntax_error(error, source, builder) from None
@@ -87,7 +86,7 @@ def _parse(source: str, builder: _TreeBuilder) -> tuple[Document, list[Node]]:
         raise fault("this character is not allowed in YAML", position) from None
     except InputError:
         raise
-    except (ValueError, OverflowError):  # From PyYAML's own parser.
+    except (ValueError, OverflowError):  # Only from PyYAML's pure-Python parser.
         line, column = (getattr(parser, name, 0) + 1 for name in ("line", "column"))
         message = "invalid YAML: found invalid Unicode character escape code"
         raise fault(
@@ -96,21 +95,10 @@ def _parse(source: str, builder: _TreeBuilder) -> tuple[Document, list[Node]]:
     return Document(path, source, roots[0], builder.repeated_keys), roots
 
 
-def _without_surrogates(escape: re.Match[str]) -> str:
-    """JSON writes a character such as an emoji as two escapes, which YAML does not join."""
+def _join_surrogates(escape: re.Match[str]) -> str:
+    """Decodes the surrogate pair that JSON writes for an emoji, which YAML would refuse."""
     halves = bytes.fromhex(escape[0].replace("\\u", "")) if escape["halves"] else None
     return halves.decode("utf-16-be", "replace") if halves else escape[0]
-
-
-def _without_tabs(source: str) -> str:
-    """PyYAML's own parser takes no tab between tokens, where libyaml and JSON do."""
-    if _JSON_START.match(source, 0, 10_000):
-        return source.replace("\t", " ")
-    return (
-        re.sub(r"(?<=[^\s])[ \t]+", lambda gap: gap[0].replace("\t", " "), source)
-        if "\t" in source
-        else source
-    )
 
 
 def _syntax_error(error: MarkedYAMLError, source: str, builder: _TreeBuilder) -> InputError:
@@ -118,26 +106,30 @@ def _syntax_error(error: MarkedYAMLError, source: str, builder: _TreeBuilder) ->
     line, column = (mark.line, mark.column) if mark else (0, 0)
     text = "".join(source.split("\n")[line : line + 1])
     hint = "YAML indents with spaces, and this line has a tab" if "\t" in text else ""
-    is_a_seam = line > 0 and column == 0 and "block" in (error.context or "")
-    if builder.takes_several and is_a_seam and not hint:
+    may_start_another_file = line > 0 and column == 0 and "block" in (error.context or "")
+    if builder.allows_several_documents and may_start_another_file and not hint:
         hint = "if files of different shapes were joined here, select each on its own"
     message = " ".join(filter(None, ["invalid YAML:", error.problem, error.context]))
     return fault(message, Position(builder.path, line + 1, column + 1), hint)
 
 
 class _TreeBuilder:
-    def __init__(self, path: str, takes_several: bool) -> None:
-        self.path, self.takes_several = path, takes_several
+    def __init__(self, path: str, allows_several_documents: bool) -> None:
+        self.path, self.allows_several_documents = path, allows_several_documents
         self.repeated_keys: list[RepeatedKey] = []
 
     def build(self, next_event: Callable[[], Any]) -> list[Node]:
-        """One loop without recursion: it runs some 40,000 times for PyTorch's file."""
+        """Returns the root of each document.
+
+        This is one flat loop for speed: PyTorch's schema file has some 40,000 events.
+        """
         documents: list[Node] = []
         container: Any = documents
         key: str | None = None
         key_mark: Any = None
+        # Each unfinished collection: its parent, node and anchor, and the earlier size and depth.
         open_nodes: list[tuple[Any, Node, str | None, int, int]] = []
-        anchors: dict[str, tuple[Node, int, int]] = {}  # Each with its size and its depth.
+        anchors: dict[str, tuple[Node, int, int]] = {}  # The node, its size and its depth.
         size = deepest = 0  # `deepest` is the level reached within the innermost open node.
         while True:
             event = next_event()
@@ -186,7 +178,7 @@ class _TreeBuilder:
                 raise self._fault(f"this file is past the limit of {limit}", mark)
             if type(container) is list:
                 is_second = container is documents and documents and node.value is not None
-                if is_second and not self.takes_several:
+                if is_second and not self.allows_several_documents:
                     raise self._fault("a second YAML document starts here; remove '---'", mark)
                 if container is documents and len(documents) >= limits.JOINED_FILES:
                     limit = f"{limits.JOINED_FILES:,} joined files"
@@ -201,7 +193,7 @@ class _TreeBuilder:
                 node.key_column = key_mark.column + 1
                 if key in container:
                     self._note_repeat(key, (container[key], node), documents[-1])
-                    size += 3  # Its record costs as much as some values.
+                    size += 3  # A RepeatedKey takes about as much memory as three values.
                 container[key] = node
                 key = None
             if kind is MappingStartEvent or kind is SequenceStartEvent:
@@ -212,6 +204,7 @@ class _TreeBuilder:
                 raise self._fault(f"this is nested deeper than the limit of {limit}", mark)
 
     def _merge(self, mapping: dict[str, Node]) -> None:
+        """Expands YAML's merge key, `<<`."""
         merged = mapping.pop("<<")
         for source in merged.value if isinstance(merged.value, list) else [merged]:
             if not isinstance(source.value, dict):

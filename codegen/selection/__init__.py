@@ -1,1 +1,1 @@
-"""Lists, selectors and model files: who asked for which operator."""
+"""Reads lists, selectors and models, and records which input asks for which operator."""

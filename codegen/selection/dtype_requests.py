@@ -22,6 +22,7 @@ _DTYPES: dict[str, ScalarType | None] = {
 
 
 def read_dtype_requests(items: Iterable[str], report: Report) -> list[DtypeRequest]:
+    """Parses the items of `--keep-dtypes`, such as `aten::add=Half,Int`."""
     requests = []
     for item in items:
         with report.collecting():
@@ -44,6 +45,7 @@ def _request(item: str) -> DtypeRequest:
 
 
 def read_operator_patterns(items: Iterable[str], report: Report) -> list[OperatorPattern]:
+    """Parses the items of `--narrow-dtypes`: operator names, `NAMESPACE::*` or `*`."""
     patterns = []
     for word in (word for item in items for word in re.findall(r"[^\s,;]+", item)):
         if whole := re.fullmatch(r"(?:(\w+)::)?\*", word):

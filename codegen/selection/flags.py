@@ -1,4 +1,4 @@
-"""The flags that select."""
+"""The command-line flags that select operators."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 
 class SelectionFlags(NamedTuple):
-    """Their values. The three of PyTorch's have an item for each time that their flag was given."""
+    """The values of `--select` and of PyTorch's three flags, each of which may be repeated."""
 
     select: Sequence[str] | None = None
-    allowlists: Sequence[Sequence[str]] = ()
-    allowlist_files: Sequence[str] = ()
-    selector_files: Sequence[str] = ()
-    select_label: str = "--select"  # What messages call `select`.
+    allowlists: Sequence[Sequence[str]] = ()  # --op_registration_allowlist
+    allowlist_files: Sequence[str] = ()  # --TEST_ONLY_op_registration_allowlist_yaml_path
+    selector_files: Sequence[str] = ()  # --op_selection_yaml_path
+    select_label: str = "--select"  # The name of the flag for `select`, in messages.

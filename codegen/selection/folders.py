@@ -1,4 +1,4 @@
-"""Finds the files that a folder or a pattern stands for."""
+"""Finds the files in a folder, or the files that match a glob pattern."""
 
 from __future__ import annotations
 
@@ -12,11 +12,7 @@ from codegen.readers.folders import BUILD_MARKS, walk
 
 class Found(NamedTuple):
     files: list[str]
-    folders: list[str]  # A new file in one of these may change the result.
-
-
-def is_pattern(item: str) -> bool:
-    return "*" in item or "?" in item or ("[" in item and "/" in item)
+    folders: list[str]  # The folders that were searched. A new file there may change the result.
 
 
 def files_in(folder: str) -> Found:
@@ -28,7 +24,7 @@ def files_in(folder: str) -> Found:
 
 
 def files_matching(pattern: str) -> Found:
-    """A folder that matches stands for nothing: `**` reaches into folders."""
+    """Returns the files that match. A folder that matches is not entered; `**` does that."""
     files = sorted(filter(os.path.isfile, glob.glob(pattern, recursive=True)))
     folders: set[str] = set()
     for parent in PurePath(pattern).parents:

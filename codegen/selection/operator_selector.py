@@ -1,4 +1,4 @@
-"""The selective-build selector, with the meaning that PyTorch's build gives it."""
+"""The selector of a selective build, with the semantics of torchgen's SelectiveBuilder."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ _EMPTY: Mapping[str, Any] = MappingProxyType({})
 
 
 class SelectedOperator(NamedTuple):
+    """An operator's entry under `operators:` in a selector."""
+
     is_root_operator: bool = True
     is_used_for_training: bool = True
     include_all_overloads: bool = True
@@ -24,7 +26,7 @@ class SelectedOperator(NamedTuple):
             self.is_root_operator or other.is_root_operator,
             self.is_used_for_training or other.is_used_for_training,
             self.include_all_overloads or other.include_all_overloads,
-            united(self.debug_info, other.debug_info),
+            sorted_union(self.debug_info, other.debug_info),
         )
 
 
@@ -43,18 +45,22 @@ class _Fields(NamedTuple):
     build_features: tuple[str, ...] = ()
 
 
+TRACER_KEYS = ("root_operators", "traced_operators")  # In the output of PyTorch's model tracer.
+SELECTOR_FILE_KEYS = (*_Fields._fields, *TRACER_KEYS)
+
+
 class OperatorSelector(_Fields):
-    """Which operators a build holds. Names are qualified, as in `aten::add.Tensor`."""
+    """The operators that a build includes. Names are qualified, as in `aten::add.Tensor`."""
 
     __slots__ = ()
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        # A named tuple would hand the one dict of a default to every instance.
+        # Each instance gets its own empty dicts, where a NamedTuple would share one default.
         fields = _Fields(*args, **kwargs)
         return cls._make({} if value is _EMPTY else value for value in fields)
 
     def _entries_for(self, name: str) -> list[SelectedOperator]:
-        """The entry of this very name, then its bare name's if that covers all overloads."""
+        """Returns the overload's own entry, then the operator's entry for all overloads, if any."""
         exact, bare = self.operators.get(name), self.operators.get(name.partition(".")[0])
         entries = [exact] if exact else []
         return [*entries, bare] if bare and bare.include_all_overloads else entries
@@ -66,7 +72,7 @@ class OperatorSelector(_Fields):
         return self.is_operator_selected(function.name.qualified)
 
     def is_root_operator(self, name: str) -> bool:
-        """Whether a model calls it directly. Only such operators get a wrapper."""
+        """Returns whether a model calls the operator directly. Only roots get a wrapper."""
         if self.include_all_operators:
             return True
         return any(entry.is_root_operator for entry in self._entries_for(name)[:1])
@@ -77,7 +83,7 @@ class OperatorSelector(_Fields):
         return any(entry.is_used_for_training for entry in self._entries_for(name))
 
     def merged(self, *others: OperatorSelector) -> Self:
-        """Unites selectors name by name: a flag holds if it holds in any of them."""
+        """Returns the union of selectors. A flag is true if it is true in any selector."""
         parts: tuple[OperatorSelector, ...] = (self, *others)
         operators: dict[str, SelectedOperator] = {}
         for part in parts:
@@ -87,35 +93,35 @@ class OperatorSelector(_Fields):
             operators,
             any(part.include_all_operators for part in parts),
             any(part.include_all_non_op_selectives for part in parts),
-            united(*(part.debug_info for part in parts)),
-            _united_by_key(part.kernel_metadata for part in parts),
-            _united_by_key(part.et_kernel_metadata for part in parts),
-            united(*(part.custom_classes for part in parts)),
-            united(*(part.build_features for part in parts)),
+            sorted_union(*(part.debug_info for part in parts)),
+            _union_by_key(part.kernel_metadata for part in parts),
+            _union_by_key(part.et_kernel_metadata for part in parts),
+            sorted_union(*(part.custom_classes for part in parts)),
+            sorted_union(*(part.build_features for part in parts)),
         )
 
     def to_dict(self) -> dict[str, object]:
-        """The selector YAML's content."""
-        operators = {name: _plain(entry._asdict()) for name, entry in self.operators.items()}
-        return _plain({**self._asdict(), "operators": operators})
+        """Returns the selector as plain data, in the layout of its YAML file."""
+        operators = {name: _plain_data(entry._asdict()) for name, entry in self.operators.items()}
+        return _plain_data({**self._asdict(), "operators": operators})
 
 
-def united(*groups: Iterable[str]) -> tuple[str, ...]:
+def sorted_union(*groups: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted({item for group in groups for item in group}))
 
 
-def _united_by_key(tables: Iterable[Mapping[str, tuple[str, ...]]]) -> dict[str, tuple[str, ...]]:
+def _union_by_key(tables: Iterable[Mapping[str, tuple[str, ...]]]) -> dict[str, tuple[str, ...]]:
     result: dict[str, tuple[str, ...]] = {}
     for table in tables:
         for key, values in table.items():
-            result[key] = united(result.get(key, ()), values)
+            result[key] = sorted_union(result.get(key, ()), values)
     return result
 
 
-def _plain(fields: Mapping[str, object]) -> dict[str, object]:
+def _plain_data(fields: Mapping[str, object]) -> dict[str, object]:
     def convert(value: object) -> object:
         if isinstance(value, Mapping):
-            return _plain(value)
+            return _plain_data(value)
         return list(value) if isinstance(value, tuple) else value
 
     return {k: convert(v) for k, v in sorted(fields.items()) if v or k != "debug_info"}

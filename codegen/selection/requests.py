@@ -1,4 +1,4 @@
-"""What each input asks for, and the union of all inputs."""
+"""The operators that each input asks for, and the union of all inputs."""
 
 from __future__ import annotations
 
@@ -12,19 +12,19 @@ from codegen.model.program import Program
 from codegen.model.schema import OperatorName
 from codegen.selection.operator_selector import ONE_OVERLOAD, OperatorSelector, SelectedOperator
 
-TRACE_NOTE = "traced in "  # How `codegen.trace` starts each `debug_info`.
-EXACT_NOTE = "aten-codegen: exact"  # On a name that stands only for the overload without a name.
+TRACE_NOTE = "traced in "  # The prefix of each `debug_info` that `codegen.trace` writes.
+EXACT_NOTE = "aten-codegen: exact"  # Marks a name in a saved list as the default overload only.
 InputKind = Literal["list", "selector", "model"]
 
 
 class Request(NamedTuple):
-    """One mention of an operator."""
+    """One mention of an operator in an input."""
 
     name: OperatorName
     position: Position
     entry: SelectedOperator
-    calls: tuple[Call, ...] | None = None  # None if any call may come.
-    lite_calls: tuple[LiteCall, ...] = ()
+    calls: tuple[Call, ...] | None = None  # None if the input does not list the calls.
+    lite_calls: tuple[LiteCall, ...] = ()  # The calls in a lite interpreter model.
 
     @property
     def covers_all_overloads(self) -> bool:
@@ -35,20 +35,20 @@ class Request(NamedTuple):
 
 
 class SelectionInput(NamedTuple):
-    """A file, or the names given to a flag."""
+    """One input of a selection: a file, or the names given to a flag."""
 
-    label: str
+    label: str  # The path or the flag.
     kind: InputKind
     requests: tuple[Request, ...]
     selector: OperatorSelector
     origin: Origin | None = None
     delegates: tuple[str, ...] = ()  # The backends that run parts of a model on their own.
-    program: Program | None = None  # Only where its calls alone do not tell enough.
-    has_inline_weights: bool = False  # In the layout that ExecuTorch gave up in 0.7.
+    program: Program | None = None  # A whole .pte program, if the target needs more than its calls.
+    has_inline_weights: bool = False  # A .pte with weights in the layout from before 0.7.
 
     @property
     def is_from_a_model(self) -> bool:
-        """Whether it is a model, or a selector that has a model's calls."""
+        """Whether this is a model, or a selector with the kernel keys of a model's calls."""
         calls = (call for request in self.requests for call in request.calls or ())
         return self.kind == "model" or any(not call.has_only_dtypes for call in calls)
 
@@ -59,8 +59,8 @@ class SelectionInput(NamedTuple):
         requests: Iterable[Request],
         rest: OperatorSelector | None = None,
     ) -> SelectionInput:
-        """Makes an input of its requests. `rest` has a selector's fields beside `operators`."""
-        if rest is None:  # A list or a model says nothing of dtypes, classes or features.
+        """Creates an input from requests. `rest` has the selector fields other than `operators`."""
+        if rest is None:  # A list or a model does not restrict dtypes, classes or features.
             rest = OperatorSelector(include_all_non_op_selectives=True)
         requests = tuple(requests)
         operators: dict[str, SelectedOperator] = {}
@@ -80,8 +80,8 @@ class Selection(NamedTuple):
     @staticmethod
     def unite(inputs: Sequence[SelectionInput]) -> Selection:
         merged = OperatorSelector().merged(*(each.selector for each in inputs))
-        # In a selector, a non-root overload overrules its bare name. It must not take
-        # away what a list asks for.
+        # A selector's non-root `aten::add.out` overrules an entry `aten::add`. But if a plain list
+        # names `aten::add`, every overload must stay a root.
         listed = {
             request.name.bare
             for each in inputs
@@ -100,7 +100,7 @@ class Selection(NamedTuple):
         return Selection(tuple(inputs), merged._replace(operators=operators), by_bare_name)
 
     def with_names(self, label: str, names: Mapping[OperatorName, Position]) -> Selection:
-        """Returns the union of its inputs and one more, which has exactly these overloads."""
+        """Returns this selection plus an input that selects exactly the given overloads."""
         requests = (Request(name, position, ONE_OVERLOAD) for name, position in names.items())
         return Selection.unite([*self.inputs, SelectionInput.of(label, "list", requests)])
 
@@ -115,7 +115,10 @@ class Selection(NamedTuple):
         return sorted({name for program in programs for name in program.delegates})
 
     def needed_by_models(self, reads_kernel_keys: bool) -> set[OperatorName]:
-        """Returns what models call, and on request what a selector has kernel keys for."""
+        """Returns the operators that models call.
+
+        With `reads_kernel_keys`, adds the operators for which a selector has kernel keys.
+        """
         return {
             request.name
             for each in self.inputs
@@ -130,14 +133,14 @@ class Selection(NamedTuple):
         return tuple(r for r in self.requests_by_bare_name.get(name.bare, ()) if r.covers(name))
 
     def calls_of(self, name: OperatorName) -> list[Call] | None:
-        """Returns every call to an operator, or None if any call may come."""
+        """Returns every call to an operator, or None if some input does not list its calls."""
         if self.selector.include_all_operators:
             return None
         known = [r.calls for r in self.requests_for(name) if r.entry.is_root_operator]
         return [call for calls in known for call in calls or ()] if known and all(known) else None
 
     def wants(self, name: OperatorName) -> bool:
-        """Whether the operator is selected as a root, and so needs a wrapper."""
+        """Returns whether the operator is selected as a root, and so needs a wrapper."""
         return self.selector.include_all_operators or self.selector.is_root_operator(name.qualified)
 
 

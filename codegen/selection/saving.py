@@ -1,4 +1,4 @@
-"""Writes a selection in the forms that PyTorch's and ExecuTorch's scripts accept too."""
+"""Writes a selection in the formats that PyTorch's and ExecuTorch's scripts accept."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from codegen.selection.requests import EXACT_NOTE, Selection
 
 
 def selector_yaml(selection: Selection) -> str:
+    """Returns a selector that torchgen and ExecuTorch's generator both accept."""
     # ExecuTorch's generator drops an operator that has no kernel keys.
     keys = {}
     for name, entry in selection.selector.operators.items():
@@ -30,4 +31,5 @@ def list_yaml(exact: OperatorSelector) -> str:
 
 
 def traced_yaml(exact: OperatorSelector) -> str:
+    """Returns PyTorch's SELECTED_OP_LIST for a tracing-based build."""
     return f"# SELECTED_OP_LIST, for TRACING_BASED=ON.\n{safe_dump(exact.to_dict())}"

@@ -1,4 +1,4 @@
-"""From the selection flags to a Selection."""
+"""Reads the names, lists and models that the selection flags give, into one Selection."""
 
 from __future__ import annotations
 
@@ -8,10 +8,9 @@ from collections.abc import Sequence
 
 from codegen.diagnostics import InputError, Position, Report, Severity, fault
 from codegen.formats.contents import Detail, NotAModel
-from codegen.readers.text import opened, read_rest, read_text
+from codegen.readers.text import decode, decode_valid, opened, read_bytes, read_text
 from codegen.selection.delegates import report_delegates
 from codegen.selection.flags import SelectionFlags
-from codegen.selection.folders import Found, files_in, files_matching, is_pattern
 from codegen.selection.lists.list_formats import ListReader, is_blank
 from codegen.selection.model_reader import (
     HEAD_BYTES,
@@ -25,8 +24,8 @@ from codegen.selection.spellings import KnownOperators
 
 ALLOWLIST = "--op_registration_allowlist"
 
-# `List` is the name of an overload, as in `_foreach_add.List`.
-_PATH_LIKE = re.compile(
+# `.List` is not a file suffix here: it is an overload, as in `_foreach_add.List`.
+_PATH_LIKE = (
     r"[/\\]|\.(?!List$)(?i:ya?ml|json|txt|[ct]sv|md|li?st|pt[ldeh2]?|bpte|ff|zip|bin)$|\*\.\w+$"
 )
 _C_SUFFIXES = (".h", ".hpp", ".c", ".cc", ".cpp", ".inc")
@@ -35,9 +34,9 @@ _C_SUFFIXES = (".h", ".hpp", ".c", ".cc", ".cpp", ".inc")
 class SelectionReader:
     """Reads every input that the selection flags name.
 
-    A bad name is reported with `severity`. `known` settles ambiguous spellings.
+    An invalid name is reported with `severity`. `known` resolves ambiguous names.
     `detail` says how much of a model is read.
-    `backends` has the delegates that the app links, and the severity of one that it lacks.
+    `backends` has the delegates that the app links, and the severity of a missing delegate.
     """
 
     def __init__(
@@ -57,7 +56,6 @@ class SelectionReader:
         self._known = known or KnownOperators()
         self._lists = ListReader(report, severity, self._known)
         self._inputs: list[SelectionInput] = []
-        self._blank_files: set[str] = set()
 
     def read(self, flags: SelectionFlags) -> Selection:
         empty_allowlist = self._read_allowlist(flags)
@@ -82,6 +80,7 @@ class SelectionReader:
         return Selection.unite(self._inputs)
 
     def _warn_of_overruled_roots(self, selection: Selection) -> None:
+        """Warns where one file marks an overload as non-root, and another selects all overloads."""
         non_roots = {
             r.name: r for r in reversed(selection.requests) if not r.entry.is_root_operator
         }
@@ -94,12 +93,12 @@ class SelectionReader:
                 self.report.warning(message, request.position, "name it to keep it")
 
     def _read_allowlist(self, flags: SelectionFlags) -> str | None:
-        """Returns the name of an empty allowlist, which to PyTorch's generator means everything."""
+        """Reads the allowlists. If an allowlist is empty, returns its flag or path."""
         empty = ALLOWLIST if flags.allowlists else None
         self._read_items([name for names in flags.allowlists for name in names], ALLOWLIST)
         for path in filter(None, dict.fromkeys(flags.allowlist_files)):
-            self._read_file(path)
-            if path in self._blank_files:
+            text = self._read_file(path)
+            if text is not None and is_blank(text):
                 self._inputs.pop()
                 empty = path
         return empty
@@ -119,20 +118,24 @@ class SelectionReader:
     def _is_a_path(self, item: str) -> bool:
         if os.path.exists(item) and not os.path.isdir(item):
             return True
-        may_be = os.path.isdir(item) or (_PATH_LIKE.search(item) and "::" not in item)
-        return bool(may_be) and not self._known.has(item)
+        looks_like_a_path = os.path.isdir(item) or (
+            "::" not in item and re.search(_PATH_LIKE, item)
+        )
+        return bool(looks_like_a_path) and not self._known.has(item)
 
     def _read_path(self, item: str) -> None:
+        is_pattern = "*" in item or "?" in item or ("[" in item and "/" in item)
         with self.report.collecting():
-            if os.path.isdir(item):
-                self._read_found(item, files_in(item))
-            elif is_pattern(item) and not os.path.exists(item):
-                self._read_found(item, files_matching(item))
+            if os.path.isdir(item) or (is_pattern and not os.path.exists(item)):
+                self._read_matches(item)
             else:
                 self._read_file(item)
 
-    def _read_found(self, item: str, found: Found) -> None:
-        """Reads the models among the files. A pattern such as `*.txt` asks for lists instead."""
+    def _read_matches(self, item: str) -> None:
+        """Reads the models of a folder or glob pattern. A pattern such as `*.txt` reads lists."""
+        from codegen.selection.folders import files_in, files_matching
+
+        found = files_in(item) if os.path.isdir(item) else files_matching(item)
         self.searched += found.folders
         wants_lists = not os.path.isdir(item) and re.search(r"\.\w+$", item) is not None
         wants_lists = wants_lists and not has_a_models_name(item)
@@ -146,12 +149,12 @@ class SelectionReader:
             self._read_file(path)
 
     def _is_a_model(self, path: str) -> bool:
-        """A file with a model's suffix counts whatever it holds, so that its damage is reported."""
+        """Returns whether a file is a model, or is named like one and may be a damaged model."""
         if path.lower().endswith(MODEL_SUFFIXES) or not os.path.isfile(path):
             return path.lower().endswith(MODEL_SUFFIXES)
         if path.lower().endswith(_C_SUFFIXES):
             return self._holds_a_model(path)
-        is_pt = path.lower().endswith(".pt")  # Models and checkpoints share it.
+        is_pt = path.lower().endswith(".pt")  # Models and checkpoints both use this suffix.
         try:
             with opened(path) as stream:
                 found = read_model(stream.read(HEAD_BYTES), stream, path, Detail.OPERATORS)
@@ -173,22 +176,28 @@ class SelectionReader:
             self.report.add("note", f"left out: {why}", Position(source))
             return False
 
-    def _read_file(self, path: str) -> None:
+    def _read_file(self, path: str) -> str | None:
+        """Reads a model or a list, unless it has been read before. Returns the text of a list."""
         if path in self._paths:
-            return
+            return None
         self._paths.add(path)
         self.files_read.append(path)
         with self.report.collecting(), opened(path) as stream:
-            head, text = stream.read(HEAD_BYTES), ""
+            head = stream.read(HEAD_BYTES)
             try:
                 models = read_model(head, stream, path, self._detail)
                 if models is None:
-                    text = read_rest(stream, path, head)
+                    data = read_bytes(stream, path, head)
+                    text = decode(data)
                     models = read_models_in_text(text, path, self._detail)
+                if models is None:
+                    if "\0" not in text:  # The list reader has a better message for binary files.
+                        text = decode_valid(data, path)
+                    self._inputs += self._lists.file(text, path)
+                    return text
             except NotAModel as other:
                 raise fault(other.what_it_is, Position(path), other.hint) from None
-            for model in models or ():
+            for model in models:
                 report_delegates(model, *self._backends, self.report)
-            self._inputs += models or self._lists.file(text, path)
-            if not models and is_blank(text):
-                self._blank_files.add(path)
+            self._inputs += models
+        return None

@@ -1,4 +1,4 @@
-"""`codegen.SelectiveBuilder`: a selector, with torchgen's ways to read one."""
+"""`codegen.SelectiveBuilder`: an OperatorSelector with the constructors that torchgen's has."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from codegen.diagnostics import Report
 from codegen.readers.document import Document, tree_of
-from codegen.readers.text import read_text
+from codegen.readers.text import read_valid_text
 from codegen.selection.lists.list_formats import ListReader
 from codegen.selection.operator_selector import OperatorSelector, SelectedOperator
 
@@ -15,19 +15,19 @@ _NO_FILE = "<selector>"
 
 
 class SelectiveBuilder(OperatorSelector):
-    """Which operators a build holds. Names are qualified, as in `aten::add.Tensor`."""
+    """The operators that a build includes. Names are qualified, as in `aten::add.Tensor`."""
 
     __slots__ = ()
 
     @staticmethod
     def get_nop_selector() -> SelectiveBuilder:
-        """Returns a selector of everything."""
+        """Returns a selector that selects every operator."""
         return SelectiveBuilder(include_all_operators=True)
 
     @staticmethod
     def from_yaml_path(path: str | os.PathLike[str]) -> SelectiveBuilder:
-        """Reads a selector, or a list in any shape. Raises ValueError for a bad one."""
-        return _read(read_text(os.fspath(path)), os.fspath(path))
+        """Reads a selector, or a list in any format. Raises ValueError if it is invalid."""
+        return _read(read_valid_text(os.fspath(path)), os.fspath(path))
 
     @staticmethod
     def from_yaml_str(text: str) -> SelectiveBuilder:

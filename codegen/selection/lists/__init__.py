@@ -1,1 +1,1 @@
-"""Readers of selections that are text: one for each shape, behind the table in reading.py."""
+"""Reads operator lists and selectors. list_formats.py picks the reader for each file."""

@@ -1,4 +1,4 @@
-"""The columns of a table, or keys of a record, that bear on the name beside them."""
+"""Interprets the column titles of a table, and the keys of a JSON record."""
 
 from __future__ import annotations
 
@@ -8,27 +8,40 @@ from collections.abc import Mapping
 from codegen.diagnostics import Position, quoted
 from codegen.selection.lists.name_reader import NameReader
 
-_NAMESPACE = re.compile(r"ns|name ?space", re.IGNORECASE)
-_OVERLOAD = re.compile(r"overload([ _]?name)?", re.IGNORECASE)
-_NO = re.compile(r"no|false|off", re.IGNORECASE)
+_OPERATOR_TITLE = (
+    r"(?i)((aten|torch|missing|root|selected|used)[ _]?)?"
+    r"(op|operator|operation)s?([ _]?(name|type|list)s?)?"
+)
+_GENERIC_TITLE = r"(?i)names?|targets?|kernels?|functions?|symbols?"
 
 
-def completed(name: str, fields: Mapping[str, str]) -> str:
-    """Adds the namespace and the overload that have fields of their own."""
+def is_operator_title(text: str) -> bool:
+    """Returns whether a title can only mean operators, as `op` and `Operator names` do."""
+    return re.fullmatch(_OPERATOR_TITLE, text) is not None
+
+
+def is_generic_title(text: str) -> bool:
+    """Returns whether a title may mean operators or something else, as `name` does."""
+    return re.fullmatch(_GENERIC_TITLE, text) is not None
+
+
+def full_name(name: str, fields: Mapping[str, str]) -> str:
+    """Returns the name with the namespace and overload that other fields of its row give."""
     for title, value in fields.items():
         if value.isidentifier() and re.fullmatch(r"[\w:.]+", name):
-            if _NAMESPACE.fullmatch(title) and "::" not in name:
+            if title.lower() in ("ns", "namespace", "name space") and "::" not in name:
                 name = f"{value}::{name}"
-            elif _OVERLOAD.fullmatch(title) and "." not in name:
+            elif re.fullmatch(r"(?i)overload([ _]?name)?", title) and "." not in name:
                 name = f"{name}.{value}"
     return name
 
 
-def note_switches(fields: Mapping[str, str], position: Position, names: NameReader) -> None:
-    """Nothing tells whether `supported: no` means "leave it out" or "this one needs a kernel"."""
+def note_ignored_flags(fields: Mapping[str, str], position: Position, names: NameReader) -> None:
+    """Notes that a field such as `supported: no` does not deselect its row.
+
+    It could mean "leave this out" just as well as "this needs a kernel".
+    """
     for title, value in fields.items():
-        if _NO.fullmatch(value):
-            message = (
-                f"{quoted(title)} is not heeded: the operators with a no there are selected too"
-            )
+        if value.lower() in ("no", "false", "off"):
+            message = f"{quoted(title)} is ignored: operators marked no or false are selected too"
             names.report.add("note", message, position)

@@ -13,41 +13,40 @@ from codegen.selection.operator_selector import ONE_OVERLOAD
 from codegen.selection.requests import Request
 
 _NAME = r"(\w+::[\w.]+)"
-_LIST = "Following ops cannot be found"
-# The lite interpreter's two complaints, and ExecuTorch's two.
-_COMPLAINTS = (
-    rf"{_LIST}[^\[{{]{{0,300}}[\[{{]([\w:.,\s'\"]*)[\]}}]",
+_LIST_START = "Following ops cannot be found"
+# The lite interpreter's two messages about a missing operator, then ExecuTorch's two.
+_MESSAGES = (
+    rf"{_LIST_START}[^\[{{]{{0,300}}[\[{{]([\w:.,\s'\"]*)[\]}}]",
     rf"Operator\s{_NAME}\scannot\sbe\sfound",
     rf"Missing operator:\s(?:\[[0-9]+\]\s)?{_NAME}",
     rf"kernel\s'{_NAME}'\snot\sfound",
 )
-_ANY_COMPLAINT = re.compile("|".join([*_COMPLAINTS, _LIST]))
+_ANY_MESSAGE = re.compile("|".join([*_MESSAGES, _LIST_START]))
 _COMMENT = re.compile(r"(?:^|(?<=[ \t]))(?:#(?![0-9])|// ).*|^//.*", re.MULTILINE)
 
 
 def is_log(text: str) -> bool:
-    may_be = "found" in text or "Missing operator:" in text
-    return may_be and bool(_ANY_COMPLAINT.search(_COMMENT.sub("", text)))
+    return bool(_ANY_MESSAGE.search(_COMMENT.sub("", text)))
 
 
 def read_log(text: str, path: str, names: NameReader) -> Iterator[Request]:
-    """A runtime names one overload, also where that has no name."""
+    """Yields the missing operators. In a log, a name without an overload means the default one."""
     text = _COMMENT.sub("", text)
-    place = _Places(text, path)
-    for complaint in _ANY_COMPLAINT.finditer(text):
-        if complaint.lastindex is None:
+    positions = _Positions(text, path)
+    for match in _ANY_MESSAGE.finditer(text):
+        if match.lastindex is None:
             message = "the list of operators in this message is missing or cut off"
-            raise fault(message, position_in(path, text, complaint.start()), "paste all of it")
-        for word in WORD.finditer(text, *complaint.span(complaint.lastindex)):
-            yield from names.request(word[0].rstrip("."), place.of(word.start()), ONE_OVERLOAD)
-    rest = _ANY_COMPLAINT.sub(lambda complaint: re.sub(".", "?", complaint[0]), text)
+            raise fault(message, position_in(path, text, match.start()), "paste all of it")
+        for word in WORD.finditer(text, *match.span(match.lastindex)):
+            yield from names.request(word[0].rstrip("."), positions.of(word.start()), ONE_OVERLOAD)
+    rest = _ANY_MESSAGE.sub(lambda match: re.sub(".", "?", match[0]), text)
     yield from _list_around_a_log(rest, path, names)
 
 
 def _list_around_a_log(text: str, path: str, names: NameReader) -> Iterator[Request]:
-    """Somebody may have pasted the log under their list."""
+    """Reads the lines that hold only operators, in case the log was appended to a list."""
     raw = text.split("\n")
-    # A log's own lines are many, and must not count against the limit on words.
+    # A log can be long, so its other lines are blanked before the limit on words applies.
     kept = (line if _may_name_operators(line, names) else "" for line in raw)
     bare = []
     for line in lines_of("\n".join(kept), path, names):
@@ -68,8 +67,8 @@ def _may_name_operators(line: str, names: NameReader) -> bool:
     return any(names.is_in_a_known_namespace(word[0]) for word in names.qualified_in(line))
 
 
-class _Places:
-    """Gives the positions of offsets that grow, without counting from the start each time."""
+class _Positions:
+    """Converts ascending offsets to positions, without counting lines from the start each time."""
 
     def __init__(self, text: str, path: str) -> None:
         self._text, self._path = text, path

@@ -1,4 +1,4 @@
-"""Makes requests of the words of one input, and reports those that are no names."""
+"""Turns the words of one input into requests, and reports words that are not operator names."""
 
 from __future__ import annotations
 
@@ -18,19 +18,19 @@ from codegen.diagnostics import (
     quoted,
 )
 from codegen.readers import limits
-from codegen.readers.text import UNDECODABLE, first_words
+from codegen.readers.text import first_words
 from codegen.runtimes import runtime_namespaces
 from codegen.selection.operator_selector import ALL_OVERLOADS, SelectedOperator
 from codegen.selection.requests import Request
-from codegen.selection.spellings import KnownOperators, is_qualified, parse_name, unflattened
+from codegen.selection.spellings import KnownOperators, is_qualified, parse_name, parse_node_name
 
 WORD = re.compile(r"""[^\s,;"'\[\]\u2018\u2019\u201c\u201d\u200b\ufeff]+""")
-_COMPOUND = re.compile(r"(?<![\w.:])[^\W_]+(?:[._]|::)\w+(?:(?:\.|::)\w+){0,12}")
-_FEW_FAULTS = 3
+_COMPOUND_WORD = r"(?<![\w.:])[^\W_]+(?:[._]|::)\w+(?:(?:\.|::)\w+){0,12}"
+_TOLERATED_INVALID_WORDS = 3
 
 
-class PastTheLimit(Exception):
-    """Ends the reading of a list. An InputError would only end that of one item."""
+class LimitExceeded(Exception):
+    """Aborts the whole list. An InputError would be caught, and skip only the current item."""
 
     def __init__(self, limit: int, noun: str, position: Position) -> None:
         self.error = fault(f"this list is past the limit of {limit:,} {noun}", position)
@@ -42,13 +42,16 @@ def not_a_list(path: str, text: str) -> InputError:
 
 
 class NameReader:
+    """Parses the operator names of one input, for the readers of all list formats."""
+
     def __init__(self, report: Report, severity: Severity, known: KnownOperators) -> None:
         self.report, self.known, self.severity = report, known, severity
         self._distinct: set[str] = set()
-        self.unread: list[tuple[Position, str]] = []  # Text beside the list, such as other columns.
+        self.unread: list[tuple[Position, str]] = []  # Skipped text, such as other columns.
         self._words = 0
         self._faults: list[Diagnostic] = []
-        self._evidence = 0.0  # That this is a list. Any identifier passes for a bare name.
+        # Counts the valid names. A name without a namespace counts less: it may be any word.
+        self._name_score = 0.0
 
     def is_qualified(self, word: str) -> bool:
         return is_qualified(word, self.known.namespaces)
@@ -57,12 +60,12 @@ class NameReader:
         return parse_name(word, self.known.namespaces) is not None
 
     def is_in_a_known_namespace(self, word: str) -> bool:
-        """Tells an operator from a C++ name such as `c10::Error`."""
+        """Returns False for a C++ name that cannot be an operator, such as `c10::Error`."""
         namespace, colons, _ = word.partition("::")
         return not colons or namespace in self.known.namespaces or namespace in runtime_namespaces()
 
     def has_only_names(self, cell: str) -> bool:
-        """Whether a table's cell is a name, or a list of them."""
+        """Returns whether a table's cell holds one or more names, and nothing else."""
         parts = [part.split() for part in re.split("[,;]", cell, maxsplit=20)[:20] if part.strip()]
         return bool(parts) and all(
             self.is_name(words[0]) if len(words) == 1 else all(map(self.is_qualified, words))
@@ -70,57 +73,55 @@ class NameReader:
         )
 
     def qualified_in(self, text: str) -> Iterator[re.Match[str]]:
-        """Yields the names with a namespace, wherever they stand in the text."""
-        return (word for word in _COMPOUND.finditer(text) if self.is_qualified(word[0]))
+        """Yields the names with a namespace, from anywhere in the text."""
+        return (word for word in re.finditer(_COMPOUND_WORD, text) if self.is_qualified(word[0]))
 
     def words(self, text: str, start: Position) -> Iterator[Request]:
-        """Yields a request for each word. If `start` has no column, each gets its own."""
+        """Yields a request for each word. If `start` is only a line, adds the word's column."""
         for word in WORD.finditer(text):
             has_column = start.column or not start.line
             position = start if has_column else start._replace(column=word.start() + 1)
-            yield from self.request(word[0], position) if word[0] != "-" else ()
+            if word[0] != "-":
+                yield from self.request(word[0], position)
 
     def request(
         self, word: str, position: Position, entry: SelectedOperator = ALL_OVERLOADS
     ) -> list[Request]:
-        """Returns one request, or none for a word that is no name."""
+        """Returns a list with the word's request, or an empty list if it is not a valid name."""
         self._distinct.add(word)
         self._words += 1
         if self._words > limits.LIST_WORDS:
-            raise PastTheLimit(limits.LIST_WORDS, "words", position)
+            raise LimitExceeded(limits.LIST_WORDS, "words", position)
         if len(self._distinct) > limits.LIST_NAMES:
-            raise PastTheLimit(limits.LIST_NAMES, "names", position)
+            raise LimitExceeded(limits.LIST_NAMES, "names", position)
         try:
-            flattened = unflattened(word, self.known)
-        except ValueError as doubt:
-            self.report.error(str(doubt), position, "write it as in 'aten::add.Tensor'")
+            node_name = parse_node_name(word, self.known)
+        except ValueError as ambiguity:
+            self.report.error(str(ambiguity), position, "write it as in 'aten::add.Tensor'")
             return []
-        parsed = (flattened, True) if flattened else parse_name(word, self.known.namespaces)
+        parsed = (node_name, True) if node_name else parse_name(word, self.known.namespaces)
         if parsed is None:
             hint = "a name looks like 'aten::add.Tensor'"
-            hint = "save the file as UTF-8" if UNDECODABLE in word else hint
             message = f"{quoted(word)} is no operator name"
             self._faults.append(diagnostic(self.severity, message, position, hint))
             return []
         name, is_exact = parsed
-        self._evidence += 1 if flattened or self.is_qualified(word) else 0.25
-        return [
-            Request(
-                name, position, entry._replace(include_all_overloads=False) if is_exact else entry
-            )
-        ]
+        self._name_score += 1 if node_name or self.is_qualified(word) else 0.25
+        if is_exact:
+            entry = entry._replace(include_all_overloads=False)
+        return [Request(name, position, entry)]
 
     @property
-    def is_mostly_noise(self) -> bool:
-        return len(self._faults) > max(_FEW_FAULTS, self._evidence)
+    def is_mostly_invalid(self) -> bool:
+        """Whether so many words are invalid that the file is probably not a list."""
+        return len(self._faults) > max(_TOLERATED_INVALID_WORDS, self._name_score)
 
     @property
-    def is_silent(self) -> bool:
-        """Whether it has been given no word at all."""
+    def has_read_nothing(self) -> bool:
         return not self._words
 
     def finish(self) -> None:
-        """Reports the words that are no names, and the names in text that was not read."""
+        """Reports the invalid words, and any operator names in the text that was skipped."""
         self.report.extend(self._faults)
         left_out: dict[str, Position] = {}
         for position, text in self.unread:
@@ -128,5 +129,5 @@ class NameReader:
                 if word[0] not in self._distinct and self.is_in_a_known_namespace(word[0]):
                     left_out.setdefault(word[0], position)
         if left_out:
-            message = f"these stand beside the list, and are not selected: {listed(left_out)}"
+            message = f"these names are outside the list, and are not selected: {listed(left_out)}"
             self.report.add("note", message, next(iter(left_out.values())))

@@ -1,6 +1,6 @@
 """Turns what Python prints for operators and collections into plain names and YAML.
 
-Each name stays in its line, and as far as there is room in its column.
+Replacements are padded with spaces, so that messages point at the right line and column.
 """
 
 from __future__ import annotations
@@ -14,20 +14,20 @@ _RETURNS = rf"(?:{_PARENTHESES}|[\w.]+(?:\([^()\n]*\))?(?:\[[0-9]*\]|\?)*(?: (?!
 _SCHEMA = rf"(?<![\w.:(])((?:\w+::)?\w+)(\.\w+)?{_PARENTHESES} -> {_RETURNS}"
 _EDGE_OVERLOAD = re.compile(rf"<(?:Edge|Backend)OpOverload: ([\w.]+)>(?:: schema = {_SCHEMA})?")
 _OVERLOAD = re.compile(r"<(?:Edge)?OpOverload(?:Packet)?\(op='([\w.:]+)'(?:, overload='(\w+)')?\)>")
-_PAIR = re.compile(r"""\( ?(['"]?[\w:.]+['"]?) *, [0-9][0-9.]*\)""")  # As from `most_common`.
+_PAIR = re.compile(r"""\( ?(['"]?[\w:.]+['"]?) *, [0-9][0-9.]*\)""")  # From Counter.most_common().
 _NAME_AND_OVERLOAD = re.compile(r"""\((['"])(\w+::\w+)\1, ?\1((?!\w+::)\w*)\1\)""")
 _CALL = re.compile(
     r"\s*(defaultdict\(<class '\w+'>,"
     r"|(?:set|frozenset|dict_keys|dict_items|Counter|OrderedDict)?\()"
 )
-_WHOLE_COLLECTION = re.compile(r"(?:\w*\([\[{'].*\)|\{'.*\}|\['.*\])? *")  # One `print` a line.
+_WHOLE_COLLECTION = re.compile(r"(?:\w*\([\[{'].*\)|\{'.*\}|\['.*\])? *")  # Or a blank line.
 
 
 def without_python_syntax(text: str) -> str:
     if "OpOverload" in text:
         text = _EDGE_OVERLOAD.sub(lambda match: match[1].ljust(len(match[0])), text)
         text = _OVERLOAD.sub(lambda m: ".".join(filter(None, m.groups())).ljust(len(m[0])), text)
-    if ") -> " in text:  # A schema is that of one overload.
+    if ") -> " in text:  # A schema selects only its own overload.
         text = re.sub(_SCHEMA, lambda m: (m[1] + (m[2] or ".default")).ljust(len(m[0])), text)
     if ")" in text:
         text = _PAIR.sub(lambda match: f" {match[1]}".ljust(len(match[0])), text)
@@ -41,6 +41,7 @@ def without_python_syntax(text: str) -> str:
 
 
 def _as_yaml(text: str) -> str:
+    """Turns a tuple, or a call such as `Counter(...)`, into a YAML list."""
     call, end = _CALL.match(text), len(text.rstrip()) - 1
     if call and text[end] == ")":
         return f"{text[: call.start(1)]}{'['.ljust(len(call[1]))}{text[call.end() : end]}]"

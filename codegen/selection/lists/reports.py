@@ -25,13 +25,14 @@ def is_profile(text: str) -> bool:
 
 
 def read_profile(text: str, path: str, names: NameReader) -> Iterator[Request]:
-    """A profile's other rows are labels, and nodes of autograd."""
+    """Yields the operators of a profiler table, and notes other rows, such as autograd nodes."""
     labels: dict[str, Position] = {}
     for number, line in enumerate(text.split("\n"), 1):
         row = _PROFILE_ROW.match(line)
         position = Position(path, number, row.start(1) + 1 if row else 0)
         if row is None:
-            names.unread += [(position, line)] if "::" in line else []
+            if "::" in line:
+                names.unread.append((position, line))
         elif row[1].endswith("...") and re.fullmatch(r"\w+::[\w.]*", row[1]):
             hint = "print the table with max_name_column_width=200"
             raise fault(f"the profiler has cut off {quoted(row[1])}", position, hint)
@@ -43,14 +44,15 @@ def read_profile(text: str, path: str, names: NameReader) -> Iterator[Request]:
 
 
 def is_graph(text: str) -> bool:
-    return ("call_" in text or "(" in text) and bool(_GRAPH_NODE.search(text))
+    return bool(_GRAPH_NODE.search(text))
 
 
 def read_graph(text: str, path: str, names: NameReader) -> Iterator[Request]:
     others: dict[str, Position] = {}
     for number, line in enumerate(text.split("\n"), 1):
         if (node := _GRAPH_NODE.search(line)) is None:
-            names.unread += [(Position(path, number), line)] if "::" in line else []
+            if "::" in line:
+                names.unread.append((Position(path, number), line))
             continue
         target = node[node.lastindex or 0]
         position = Position(path, number, node.start(node.lastindex or 0) + 1)

@@ -13,37 +13,40 @@ from codegen.model.kernels import Call, parse_key
 from codegen.model.origin import Origin
 from codegen.readers import limits
 from codegen.readers.document import Document, Node
-from codegen.selection.lists.name_reader import NameReader, PastTheLimit
+from codegen.selection.lists.name_reader import LimitExceeded, NameReader
 from codegen.selection.lists.yaml_lists import read_collection
-from codegen.selection.operator_selector import OperatorSelector, SelectedOperator
+from codegen.selection.operator_selector import (
+    SELECTOR_FILE_KEYS,
+    TRACER_KEYS,
+    OperatorSelector,
+    SelectedOperator,
+)
 from codegen.selection.requests import TRACE_NOTE, Request, SelectionInput
 
-_TRACER_KEYS = ("root_operators", "traced_operators")
-TOP_LEVEL_KEYS = (*OperatorSelector._fields, *_TRACER_KEYS)
 _OPERATOR_KEYS = (*SelectedOperator._fields, "name")
-# PyTorch also has narrow dtypes that no ExecuTorch program holds.
-_DTYPE = re.compile("|".join([*ScalarType.__members__, "U?Int[1-7]", r"Float[48]_e\w+"]))
+# PyTorch has some narrow dtypes beyond ExecuTorch's ScalarType.
+_DTYPE = "|".join([*ScalarType.__members__, "U?Int[1-7]", r"Float[48]_e\w+"])
 
 
 def read_selectors(document: Document, root: Node, names: NameReader) -> list[SelectionInput]:
-    """Files that were joined with `cat` are one mapping, in which each repeats the keys."""
+    """Reads a selector, or several concatenated with `cat`: a repeated key starts the next."""
     parts: list[dict[str, Node]] = [{}]
     for key, node in document.all_items(root):
         if key in parts[-1]:
             parts.append({})
             if len(parts) > limits.JOINED_FILES:
-                raise PastTheLimit(limits.JOINED_FILES, "joined files", document.at_key(node))
+                raise LimitExceeded(limits.JOINED_FILES, "joined files", document.at_key(node))
         parts[-1][key] = node
     return [_selector(document, part, names) for part in parts]
 
 
 def _selector(document: Document, top: dict[str, Node], names: NameReader) -> SelectionInput:
-    is_traced = "operators" not in top and any(key in top for key in _TRACER_KEYS)
+    is_traced = "operators" not in top and any(key in top for key in TRACER_KEYS)
     requests: list[Request] = []
     fields: dict[str, Any] = {}
-    unknown = [key for key in top if key not in TOP_LEVEL_KEYS]
-    if unknown:  # The first will do: a file of another kind has only such keys.
-        error = document.unknown_key(unknown[0], top[unknown[0]], TOP_LEVEL_KEYS, "a selector")
+    unknown = [key for key in top if key not in SELECTOR_FILE_KEYS]
+    if unknown:  # Only the first is reported, because in an unrelated file every key is unknown.
+        error = document.unknown_key(unknown[0], top[unknown[0]], SELECTOR_FILE_KEYS, "a selector")
         names.report.extend(error.diagnostics)
     for key, node in top.items():
         with names.report.collecting():
@@ -61,7 +64,7 @@ def _selector(document: Document, top: dict[str, Node], names: NameReader) -> Se
     if is_traced:
         fields.setdefault("include_all_non_op_selectives", "kernel_metadata" not in fields)
     rest = OperatorSelector(**fields)
-    for index, request in enumerate(requests if rest.et_kernel_metadata else ()):
+    for index, request in enumerate(requests):
         keys = list(map(parse_key, rest.et_kernel_metadata.get(request.name.qualified, ())))
         if keys and all(keys):
             requests[index] = request._replace(calls=tuple(Call(key) for key in keys if key))
@@ -72,7 +75,7 @@ def _selector(document: Document, top: dict[str, Node], names: NameReader) -> Se
 
 
 def _check_other_items(document: Document, key: str, node: Node, names: NameReader) -> None:
-    """Reports operators and misspelt dtypes in the lists that are passed on unread."""
+    """Reports stray operators and misspelt dtypes in the lists that we only pass on."""
     if key not in ("build_features", "custom_classes", "kernel_metadata"):
         return
     lists = [each for _, each in document.all_items(node)] or [node]
@@ -85,7 +88,7 @@ def _check_other_items(document: Document, key: str, node: Node, names: NameRead
             hint = "if a list was appended to this file, select it as a file of its own"
             names.report.add(names.severity, message, document.at(item), hint)
             return
-        if key == "kernel_metadata" and not _DTYPE.fullmatch(word):
+        if key == "kernel_metadata" and not re.fullmatch(_DTYPE, word):
             hint = did_you_mean(word, ScalarType.__members__) or "a dtype looks like 'Float'"
             names.report.warning(f"unknown dtype {quoted(word)}", document.at(item), hint)
             return
@@ -127,6 +130,6 @@ def _field(document: Document, key: str, node: Node) -> object:
         for name, items in document.all_items(node):
             table[name] = (*table.get(name, ()), *document.strings(items, what))
         return table
-    if key == "debug_info" and isinstance(node.value, list):  # Free-form, so anything goes.
+    if key == "debug_info" and isinstance(node.value, list):  # Free-form: keep only the text.
         return tuple(item.value for item in node.value if isinstance(item.value, str))
     return document.strings(node, what)

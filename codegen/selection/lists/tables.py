@@ -1,4 +1,4 @@
-"""Reads the column of names from a table: a spreadsheet, a profile, or counted lines."""
+"""Reads the column of names from a table: CSV, TSV, Markdown, or the output of `uniq -c`."""
 
 from __future__ import annotations
 
@@ -8,10 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from codegen.diagnostics import Note, Position, fault, quoted
-from codegen.selection.lists.fields import completed, note_switches
+from codegen.selection.lists.fields import (
+    full_name,
+    is_generic_title,
+    is_operator_title,
+    note_ignored_flags,
+)
 from codegen.selection.lists.lines import (
-    STRONG_TITLE,
-    WEAK_TITLE,
     Line,
     has_qualified_name,
     is_heading,
@@ -40,53 +43,53 @@ class Row(NamedTuple):
 
 
 def rows_of(lines: Sequence[Line], names: NameReader) -> list[Row] | None:
-    """Returns None unless there is a row of titles, or names stand beside numbers."""
+    """Splits a table into cells. Returns None without a header or a name beside a number."""
     sample = lines[:_SAMPLED_LINES]
 
-    def fit(delimiter: str) -> int:
+    def score(delimiter: str) -> int:
+        """Counts the rows in which the delimiter separates a cell of names from other cells."""
         rows = (_row(line, delimiter) for line in sample if delimiter in line.text)
         return sum(any(map(names.has_only_names, row.cells)) for row in rows if len(row.cells) > 1)
 
-    delimiter = max(_DELIMITERS, key=fit)
-    # Spaces may part the columns, and a comma the thousands.
+    delimiter = max(_DELIMITERS, key=score)
+    # A comma may only separate thousands, in a table whose columns are separated by spaces.
     by_spaces = [_row(line, "") for line in sample]
     counted = sum(row.has_number and any(map(names.is_name, row.cells)) for row in by_spaces)
-    delimiter = delimiter if fit(delimiter) >= max(counted, 1) else ""
+    delimiter = delimiter if score(delimiter) >= max(counted, 1) else ""
     rows = [_row(line, delimiter) for line in lines]
     named = [row for row in rows if any(map(names.has_only_names, row.cells))]
     qualified = [row for row in named if has_qualified_name(row.line, names)]
     headers = [row for row in rows if len(row.cells) > 1 and _is_header(row, names)]
-    # Among bare names in ragged lines, `name` is one more of them.
+    # In uneven lines without namespaces, a word such as `name` is an operator, not a title.
     is_ragged = not qualified and len({len(row.cells) for row in named}) > 1
     has_header = delimiter and any(
-        not is_ragged or any(map(STRONG_TITLE.fullmatch, row.cells)) or named[-1].has_number
+        not is_ragged or any(map(is_operator_title, row.cells)) or named[-1].has_number
         for row in headers
     )
     return rows if has_header or any(row.has_number for row in qualified or named) else None
 
 
 def _row(line: Line, delimiter: str) -> Row:
-    if not delimiter:  # Without the numbers, the other words keep their columns.
+    """Splits a line at the delimiter, or at spaces if the delimiter is empty."""
+    if not delimiter:  # Numbers are dropped, so that a missing count shifts no column.
         words = [word.strip("\"',:") for word in line.text.split()]
         cells = [word for word in words if word and not _NUMBER.fullmatch(word)]
         return Row(line, cells, any(map(_NUMBER.fullmatch, words)))
     try:
         cells = next(csv.reader([line.text], delimiter=delimiter, skipinitialspace=True))
-    except csv.Error:
+    except csv.Error:  # A cell is longer than the csv module allows.
         cells = line.text.split(delimiter)
     cells = [cell.strip().strip("'\u2018\u2019\u201c\u201d\u200b\ufeff") for cell in cells]
     return Row(line, cells, any(map(_NUMBER.fullmatch, cells)))
 
 
 def _is_header(row: Row, names: NameReader) -> bool:
-    is_titled = any(
-        STRONG_TITLE.fullmatch(cell) or WEAK_TITLE.fullmatch(cell) for cell in row.cells
-    )
+    is_titled = any(is_operator_title(cell) or is_generic_title(cell) for cell in row.cells)
     return is_titled and not has_qualified_name(row.line, names)
 
 
 def read_table(rows: Sequence[Row], names: NameReader) -> Iterator[Request]:
-    start = _first_of_the_data(rows, names)
+    start = _first_data_row(rows, names)
     header = next((row for row in reversed(rows[:start]) if _is_header(row, names)), None)
     skipped, data = [], []
     for row in rows[:start]:
@@ -101,9 +104,9 @@ def read_table(rows: Sequence[Row], names: NameReader) -> Iterator[Request]:
         is_sum = any(map(_SUM_ROW.fullmatch, row.cells)) and not has_qualified_name(row.line, names)
         if is_remark or is_sum:
             skipped.append(row.line)
-        elif not (header and row.cells == header.cells):  # Joined files repeat it.
+        elif not (header and row.cells == header.cells):  # Concatenated files repeat the header.
             data.append(row)
-    is_a_list = _lists_among(data, header, names)
+    is_a_list = _plain_list_test(data, header, names)
     column = _column_of_names([row for row in data if not is_a_list(row)], header, names)
     for row in data:
         if is_a_list(row):
@@ -118,19 +121,20 @@ def read_table(rows: Sequence[Row], names: NameReader) -> Iterator[Request]:
             skipped.append(row.line)
         elif cell:
             fields = dict(zip(header.cells if header else (), row.cells, strict=False))
-            yield from names.words(completed(cell, fields), row.position_of(column))
-            note_switches(fields, header.line.position if header else row.line.position, names)
-        names.unread += [row.line] if len(row.cells) > 1 else []
+            yield from names.words(full_name(cell, fields), row.position_of(column))
+            note_ignored_flags(fields, header.line.position if header else row.line.position, names)
+        if len(row.cells) > 1:
+            names.unread.append(row.line)
     note_skipped(sorted(skipped), names)
 
 
-def _lists_among(
+def _plain_list_test(
     data: Sequence[Row], header: Row | None, names: NameReader
 ) -> Callable[[Row], bool]:
     """Returns a test for the lines of plain names that somebody has added to a table."""
     counted = [row for row in data if row.has_number]
-    model = header or next(iter(counted), None)
-    width = len(model.cells) if model else 0
+    typical_row = header or next(iter(counted), None)
+    width = len(typical_row.cells) if typical_row else 0
 
     def is_a_list(row: Row) -> bool:
         if row.has_number or not width or not all(map(names.is_name, row.cells)):
@@ -145,8 +149,8 @@ def _lists_among(
     return is_a_list
 
 
-def _first_of_the_data(rows: Sequence[Row], names: NameReader) -> int:
-    """Rows of bare names may come before the first qualified one, so those count too."""
+def _first_data_row(rows: Sequence[Row], names: NameReader) -> int:
+    """Returns the index of the first row below the titles and the header."""
     for index, row in enumerate(rows):
         if has_qualified_name(row.line, names):
             return index
@@ -162,15 +166,17 @@ def _first_of_the_data(rows: Sequence[Row], names: NameReader) -> int:
 
 
 def _column_of_names(data: Sequence[Row], header: Row | None, names: NameReader) -> int:
-    """Raises InputError unless just one column can be it."""
+    """Returns the column that holds the operators. Raises InputError if that is ambiguous."""
     cells = [(column, cell) for row in data for column, cell in enumerate(row.cells) if cell]
     titles = list(enumerate(header.cells if header else ()))
     cells = [(column, cell) for column, cell in dict.fromkeys(cells) if names.has_only_names(cell)]
     with_names = {column for column, _ in cells}
     qualified = {column for column, cell in cells if any(names.qualified_in(cell))}
-    strong = {column for column, title in titles if STRONG_TITLE.fullmatch(title)} & with_names
-    weak = {column for column, title in titles if WEAK_TITLE.fullmatch(title)} & with_names
-    found = sorted(qualified & strong or qualified | strong or weak or with_names)
+    operator_titled = {column for column, title in titles if is_operator_title(title)} & with_names
+    generic_titled = {column for column, title in titles if is_generic_title(title)} & with_names
+    found = sorted(
+        qualified & operator_titled or qualified | operator_titled or generic_titled or with_names
+    )
     if len(found) > 1:
         rows = [
             next(row for row in data if names.has_only_names(row.cell(column)))

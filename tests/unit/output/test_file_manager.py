@@ -66,7 +66,7 @@ def test_replacing_a_foreign_file_is_warned_of(tmp_path):
     (tmp_path / "a.h").write_text("theirs")
     manager = manager_of(tmp_path, NEW)
     manager.commit()
-    assert "did not write it" in str(*manager.report)
+    assert "the manifest does not list it" in str(*manager.report)
 
 
 def test_a_manifest_of_format_1_is_honoured_inside_the_folder_only(tmp_path):
@@ -80,10 +80,27 @@ def test_a_manifest_of_format_1_is_honoured_inside_the_folder_only(tmp_path):
     assert (tmp_path / "outside").exists()
 
 
-def test_a_damaged_manifest_is_replaced_and_a_newer_one_refused(tmp_path):
-    (tmp_path / MANIFEST_NAME).write_text("{")
-    commit(tmp_path, NEW)
-    assert json.loads((tmp_path / MANIFEST_NAME).read_text())["format"] == 1
+@pytest.mark.parametrize(
+    "damage",
+    [
+        b"<<<<<<< ours\n%s=======\n>>>>>>> theirs\n",
+        b"\xff%s",
+        b"[%s]",
+        b'{"format": 1, "files": {"gone.cpp": 3}, "old": %s}',
+        b"[" * 5000 + b"%s",
+    ],
+    ids=lambda damage: damage[:12],
+)
+def test_a_damaged_manifest_is_replaced_and_removes_nothing(damage, tmp_path):
+    commit(tmp_path, OLD)
+    manifest = tmp_path / MANIFEST_NAME
+    manifest.write_bytes(damage % manifest.read_bytes())
+    manager = manager_of(tmp_path, THIRD)
+    assert not manager.commit() and "damaged" in str(*manager.report)
+    assert list(json.loads(manifest.read_text())["files"]) == list(THIRD)
+
+
+def test_a_newer_manifest_is_refused(tmp_path):
     (tmp_path / MANIFEST_NAME).write_text('{"format": 2}')
     with pytest.raises(ValueError, match="a later aten-codegen"):
         commit(tmp_path, OLD)

@@ -182,7 +182,7 @@ def test_every_separator(separator, cells, expected, tmp_path):
 
 @pytest.mark.parametrize("shape", ["yaml", "lines", "selector", "csv", "markdown"])
 @pytest.mark.parametrize(
-    "encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be", "cp1252"]
+    "encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"]
 )
 def test_every_encoding(shape, encoding, expected, tmp_path):
     text = "# café\n" + SHAPES[shape].replace("\xa0", "")

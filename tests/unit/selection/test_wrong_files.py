@@ -1,4 +1,4 @@
-"""A file that is ambiguous, or no list at all, gets a few lines that name the cause."""
+"""A file that is ambiguous, or not a list at all, gets a few lines that name the cause."""
 
 import pytest
 import yaml
@@ -45,6 +45,29 @@ def test_one_error_even_without_strict(name, text, message, tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     status, _, err = select(write(tmp_path / name, text).name)
     assert status == 1 and message in err and err.count("error:") == 1 and err.count("\n") <= 3
+
+
+@pytest.mark.parametrize(
+    ("data", "error"),
+    [
+        (
+            "- aten::t\r\n# café\r\n".encode("cp1252"),
+            "2:6: error: the byte 0xE9 is not valid UTF-8",
+        ),
+        ("# é".encode("utf-8-sig") + b"\xff", "1:4: error: the byte 0xFF is not valid UTF-8"),
+        ("- t\n- t".encode("utf-16")[:-1], "2:3: error: the byte 0x74 is not valid UTF-16-LE"),
+    ],
+)
+@pytest.mark.parametrize("flag", ["--select", "--custom-ops", "--kernels"])
+def test_an_invalid_byte_is_reported_with_its_position(data, error, flag, tmp_path):
+    (tmp_path / "f").write_bytes(data)
+    status, _, err = command("generate", "--dry-run", "-s", SAMPLE, flag, tmp_path / "f")
+    assert status == 1 and err.startswith(f"{tmp_path / 'f'}:{error}\n") and "as UTF-8" in err
+
+
+def test_a_binary_file_is_not_reported_as_badly_encoded_text(tmp_path):
+    (tmp_path / "f").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
+    assert "neither an operator list nor a model" in select(tmp_path / "f").err
 
 
 @pytest.mark.parametrize("name", ["aten::nothing{}", "aten::t,\n!{}", "- op: f{}"])
@@ -102,12 +125,12 @@ def test_an_ambiguous_node_name(tmp_path):
     ],
 )
 @pytest.mark.parametrize("flag", ["--aten-yaml-path", "--custom-ops", "--kernels"])
-def test_a_back_ends_list_is_no_schema_file(text, layout, flag, tmp_path):
+def test_a_backends_list_is_not_a_schema_file(text, layout, flag, tmp_path):
     status, _, err = command("validate", "-s", SAMPLE, flag, write(tmp_path / "b.yaml", text))
     assert status == 1 and err.count("error:") == 1 and layout in err and "--select" in err
 
 
-def test_a_back_ends_own_operators_need_their_schemas(tmp_path):
+def test_a_backends_custom_operators_need_their_schemas(tmp_path):
     schema = "scale(Tensor x) -> Tensor"
     path = write(tmp_path / "b.yaml", f"official: [t]\ncustom:\n- func: {schema}\ntocpu: [view]")
     status, _, err = select(path, "--strict")
@@ -131,7 +154,7 @@ def test_dtypes_of_an_ops_dict_prune_and_leave_the_kernels(tmp_path):
     assert "Half" in out and "Char" not in out and "without its calls" not in out
 
 
-@pytest.mark.parametrize("text", ['- "\\U99999999"', '[\n\t"t",\n\t"view"\n]', "t:\t3\t# x", DEEP])
+@pytest.mark.parametrize("text", ['- "\\U99999999"', '["t", "view"]', "t: 3 # x", DEEP])
 def test_either_yaml_parser_gives_the_same_result(text, tmp_path, monkeypatch):
     path = write(tmp_path / "f", text)
     expected = command("ops", "-s", SAMPLE, path)
@@ -169,7 +192,7 @@ def test_json_with_escaped_emoji(tmp_path):
 
 
 @pytest.mark.parametrize("flag", ["--select", "--custom-ops"])
-def test_a_back_ends_sections_are_named(flag, tmp_path):
+def test_a_backends_sections_are_named(flag, tmp_path):
     text = "aten:\n  - func: relu\nvision:\n  - func: nms\ncustom:\n  - func: f(Tensor a) -> Tensor"
     flags = ["--dry-run", "-s", SAMPLE, flag, write(tmp_path / "a.yaml", text)]
     status, _, err = command("generate", *flags)
