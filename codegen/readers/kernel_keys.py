@@ -85,7 +85,7 @@ class KeyReader:
             if is_misplaced or len(given) - len(tensors) not in (0, int(result is not None)):
                 node = given[unknown[0]]
                 raise self._document.unknown_key(unknown[0], node, tensors, "'arg_meta'")
-            message = f"{quoted(unknown[0])} is no argument, so 'arg_meta' is read by its order"
+            message = f"{quoted(unknown[0])} is not an argument, so 'arg_meta' is read by position"
             report.warning(message, position)
             slots = list(given)
             if result and len(slots) == len(tensors):

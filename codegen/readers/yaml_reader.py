@@ -159,7 +159,9 @@ class _TreeBuilder:
                 node = Node(value, mark.line + 1, mark.column + 1)
             elif kind is AliasEvent:
                 if event.anchor not in anchors:
-                    problem = f"the alias {quoted(event.anchor)} has no finished anchor before it"
+                    problem = (
+                        f"the alias {quoted(event.anchor)} is used before its anchor is complete"
+                    )
                     raise self._fault(problem, mark)
                 target, target_size, target_depth = anchors[event.anchor]
                 node = Node(target.value, target.line, target.column)

@@ -53,5 +53,5 @@ def read_operator_patterns(items: Iterable[str], report: Report) -> list[Operato
         elif parsed := parse_name(word):
             patterns.append(OperatorPattern(word, parsed[0].namespace, parsed[0]))
         else:
-            report.error(f"{quoted(word)} is no operator, 'NAMESPACE::*' or '*'", NARROW_FLAG)
+            report.error(f"{quoted(word)} is not an operator, 'NAMESPACE::*' or '*'", NARROW_FLAG)
     return patterns

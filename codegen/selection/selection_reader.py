@@ -89,7 +89,7 @@ class SelectionReader:
         for name, request in reversed(non_roots.items()):
             source = sources.get(name.bare)
             if source and source != request.position.file and not selection.wants(name):
-                message = f"'{name.qualified}' is no root here, which overrules {source}"
+                message = f"'{name.qualified}' is not a root here, which overrules {source}"
                 self.report.warning(message, request.position, "name it to keep it")
 
     def _read_allowlist(self, flags: SelectionFlags) -> str | None:
@@ -107,7 +107,7 @@ class SelectionReader:
         names = []
         for item in items:
             if item == "-":
-                self.report.error("'-' is no operator; to read the standard input, give /dev/stdin")
+                self.report.error("'-' is not an operator; to read standard input, give /dev/stdin")
             elif self._is_a_path(item):
                 self._read_path(item)
             else:

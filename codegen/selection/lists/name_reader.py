@@ -102,7 +102,7 @@ class NameReader:
         parsed = (node_name, True) if node_name else parse_name(word, self.known.namespaces)
         if parsed is None:
             hint = "a name looks like 'aten::add.Tensor'"
-            message = f"{quoted(word)} is no operator name"
+            message = f"{quoted(word)} is not an operator name"
             self._faults.append(diagnostic(self.severity, message, position, hint))
             return []
         name, is_exact = parsed

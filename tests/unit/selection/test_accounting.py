@@ -10,7 +10,7 @@ def test_all_unknown_names_are_reported_with_their_places(tmp_path, monkeypatch)
     status, _, err = command(*flags, "--strict")
     assert status == 1 and not (tmp_path / "out").exists()
     assert [line for line in err.splitlines() if not line.startswith(" ")] == [
-        "b.yaml:2:3: error: 'aten::t!' is no operator name",
+        "b.yaml:2:3: error: 'aten::t!' is not an operator name",
         "a.txt:2:3: error: unknown operator 'aten::rellu'",
         "b.yaml:1:3: note: also asked for here",
         "a.txt:2:16: error: unknown operator 'aten::vieww'",
@@ -33,4 +33,4 @@ def test_runtime_operators_get_one_line(tmp_path):
 def test_a_root_that_another_selector_overrules_is_warned_of(tmp_path):
     bare = write(tmp_path / "bare.yaml", "operators: {aten::add: }")
     traced = write(tmp_path / "traced.yaml", "traced_operators: [aten::add.Tensor]")
-    assert f"is no root here, which overrules {bare}" in command("ops", bare, traced).err
+    assert f"is not a root here, which overrules {bare}" in command("ops", bare, traced).err

@@ -97,7 +97,7 @@ def test_a_list_appended_to_a_tracers_output_is_reported(last, tmp_path):
     path = write(tmp_path / "f", traced + "- aten::cat\n- aten::relu\n")
     line = traced.count("\n") + 1
     status, _, err = select(path, "--strict")
-    assert status == 1 and err.startswith(f"{path}:{line}:3: error: 'aten::cat' stands under")
+    assert status == 1 and err.startswith(f"{path}:{line}:3: error: 'aten::cat' is listed under")
     assert err.count("\n") == 2 and select(path).status == 0
 
 
