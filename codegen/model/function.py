@@ -1,4 +1,4 @@
-"""An operator as a schema file describes it."""
+"""The values that describe an operator: its YAML entry, its dispatch table and its kernels."""
 
 from __future__ import annotations
 
@@ -24,15 +24,15 @@ class Dispatch(NamedTuple):
     dispatch_key: str
     kernel: str
     position: Position
-    file: str = ""  # The end of the path of the source that defines it, if the entry says.
+    file: str = ""  # `cpu/f.cpp` in a kernel that is written as `cpu/f.cpp::a::f`.
 
 
 class NativeFunction(NamedTuple):
-    """An entry of a schema file. The fields from `variants` on are its keys."""
+    """An entry of a schema file. The fields from `variants` on are the entry's YAML keys."""
 
     func: FunctionSchema
     position: Position
-    derived_from: OperatorName | None = None
+    derived_from: OperatorName | None = None  # The entry whose `autogen` made this one.
     variants: tuple[str, ...] = ("function",)
     tags: frozenset[str] = frozenset()
     dispatch: tuple[Dispatch, ...] = ()
@@ -68,7 +68,7 @@ class NativeFunction(NamedTuple):
 
     @property
     def default_kernel(self) -> str:
-        """The kernel of an entry without a table, by PyTorch's rule."""
+        """The kernel's name if the entry has no dispatch table, as in PyTorch."""
         return self.name.name + ("_out" if self.func.outs else "")
 
     @property
@@ -79,26 +79,26 @@ class NativeFunction(NamedTuple):
 
 
 class ParsedSignature(NamedTuple):
-    """A kernel as the user's C++ spells it, in tokens."""
+    """A kernel's signature as the user's C++ has it, in tokens."""
 
-    name: str  # As in the entry.
+    name: str  # The kernel's name in the YAML entry.
     result: tuple[str, ...]
     parameters: tuple[tuple[str, ...], ...]
-    source: str | None  # The file that defines it, if just one does.
-    words: frozenset[str] = frozenset()  # All its tokens.
-    file: str = ""  # As in the entry.
+    source: str | None  # The source that defines the kernel, if that is unambiguous.
+    words: frozenset[str] = frozenset()  # All tokens of the function, including its body.
+    file: str = ""  # `Dispatch.file` of the row that names the kernel.
 
 
 class Operator(NamedTuple):
-    """A function, with what its source says of how it is implemented."""
+    """A NativeFunction, together with what is known about its kernels."""
 
     function: NativeFunction
-    position: Position  # Of the entry that has the kernels. An `op:` has its schema elsewhere.
-    is_custom: bool = False  # From `--custom-ops`, as against PyTorch's schema file.
-    kernels: tuple[LibraryKernel, ...] = ()  # Only in a kernel library.
-    autogen_source: NativeFunction | None = None  # What `function.derived_from` names.
-    signatures: tuple[ParsedSignature, ...] = ()  # Those whose C++ had to be looked at.
-    is_in_python: bool = False
+    position: Position  # The entry with the kernels. For `op:`, the schema is in another file.
+    is_custom: bool = False  # Whether it comes from `--custom-ops`.
+    kernels: tuple[LibraryKernel, ...] = ()  # Only for an entry of an ExecuTorch kernel file.
+    autogen_source: NativeFunction | None = None  # The entry that `function.derived_from` names.
+    signatures: tuple[ParsedSignature, ...] = ()  # Only for kernels whose C++ was read.
+    is_in_python: bool = False  # Whether its kernel is written in Python.
 
     def signature_of(self, kernel: str, file: str = "") -> ParsedSignature | None:
         return next((w for w in self.signatures if (w.name, w.file) == (kernel, file)), None)

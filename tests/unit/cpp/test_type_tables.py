@@ -1,4 +1,4 @@
-"""Each ABI's table covers the model, and agrees with the support headers."""
+"""Each ABI's table has every base type, and agrees with the support headers."""
 
 import re
 

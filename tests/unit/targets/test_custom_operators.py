@@ -108,7 +108,7 @@ def test_python_kernels_with_one_cpp_name(tmp_path):
     assert status == 1 and "kernels.py:6:1: error: 'a::scale_rows' and 'a::scale.rows' have" in err
 
 
-def test_the_first_file_has_an_operator_whatever_its_language(tmp_path):
+def test_the_first_file_that_defines_an_operator_wins_in_yaml_or_python(tmp_path):
     entry = (
         "- func: a::f.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)\n  dispatch: {CPU: a::mine}"
     )
@@ -118,7 +118,7 @@ def test_the_first_file_has_an_operator_whatever_its_language(tmp_path):
         assert registrations(folder) == [("a::f.out", "", kernel)]
 
 
-def test_validate_tells_the_kind_of_a_file(tmp_path):
+def test_validate_recognises_the_kind_of_a_file(tmp_path):
     kernels = write(tmp_path / "k.yaml", "- op: add.out\n  kernels: [{kernel_name: f}]")
     files = {write(tmp_path / "o.yaml", SCALE): 1, kernel_file(tmp_path, "a::f"): 2, kernels: 1}
     for path, count in files.items():
@@ -201,3 +201,12 @@ def test_the_key_named_needs_a_release_with_named_tensors(tmp_path):
     path = write(tmp_path / "k.yaml", SCALE.replace("CPU", "Named"))
     outcome = command("validate", "--target", "dispatcher", "-s", schemas, "--custom-ops", path)
     assert outcome.status == 1 and "has no dispatch key 'Named'" in outcome.err
+
+
+@pytest.mark.parametrize("target", ["lightweight", "dispatcher", "stable"])
+@pytest.mark.parametrize("key", ["autogen: scale.out", "manual_kernel_registration: True"])
+def test_every_target_declares_the_kernel_of_a_dispatch_row_once(target, key, tmp_path):
+    ops = write(tmp_path / "k.yaml", f"{SCALE}  {key}")
+    folder = generate(tmp_path / "out", "--target", target, "-s", SAMPLE, "--custom-ops", ops)
+    header = (folder / "CustomOpsNativeFunctions.h").read_text()
+    assert re.findall(r"^ATEN_CODEGEN_KERNEL \S+ (\w+)", header, re.M) == ["scale_cpu"]

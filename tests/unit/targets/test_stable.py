@@ -33,14 +33,14 @@ def stable(tmp_path):
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("mul.Scalar", ["cannot take 'Scalar'", "that can cross are aten::mul.Tensor"]),
+        ("mul.Scalar", ["cannot take 'Scalar'", "callable overloads are aten::mul.Tensor"]),
         ("add", ["Scalar alpha=1", "write torch::stable::subtract(a, b, -1.0)"]),
         ("add_.Tensor", ["<torch/csrc/stable/ops.h>", "write torch::stable::copy_(a, "]),
         ("full", ["write torch::stable::full(size, value, dtype)"]),
         ("clamp", ["cannot take 'Scalar?'", "call it in Python and pass the result"]),
         ("item", ["cannot return 'Scalar'"]),
         ("histogramdd", ["in reverse order"]),
-        ("_foreach_mm", ["only from torch 2.13 on"]),
+        ("_foreach_mm", ["added this schema in 2.13"]),
         ("add.int", ["unknown operator"]),  # A built-in of TorchScript.
     ],
 )
@@ -49,17 +49,17 @@ def test_refusals(stable, name, words):
     assert status == 1 and all(word in err for word in words), err
 
 
-def test_a_bare_name_takes_what_can_cross_and_names_the_rest(stable, tmp_path):
+def test_a_bare_name_selects_the_callable_overloads_and_warns_of_the_rest(stable, tmp_path):
     status, _, err = stable("--select", "aten::mul", "aten::qr")
     assert status == 0 and "warning: 'aten::mul.Scalar' cannot" in err
     assert "torch 2.14 has no 'aten::qr'" in err
     assert " mul_Tensor(" in (tmp_path / "StableOps.h").read_text()
 
 
-def test_the_oldest_torch_decides_what_crosses(stable, tmp_path):
-    assert "8 operators cannot cross" in stable().err
+def test_the_oldest_torch_decides_what_is_callable(stable, tmp_path):
+    assert "8 operators cannot be called" in stable().err
     assert "std::nullopt_t generator" in (tmp_path / "StableOps.h").read_text()
-    assert "7 operators cannot cross" in stable("--oldest-torch", "2.13").err
+    assert "7 operators cannot be called" in stable("--oldest-torch", "2.13").err
     assert "Generator>& generator" in (tmp_path / "StableOps.h").read_text()
     for release in ("2.9", "2.1", "two", "2.10.1"):
         assert stable("--oldest-torch", release).status == 2
@@ -81,7 +81,7 @@ def test_custom_operators_need_no_selection(stable, tmp_path):
     ("entry", "message"),
     [
         ("func: a::f(Tensor x, Scalar k) -> ()", "take an 'int' or a 'float'"),
-        ("func: a::f(Generator? g) -> ()", "only from torch 2.13"),
+        ("func: a::f(Generator? g) -> ()", "Generator arguments need --oldest-torch 2.13"),
         ("func: a::f(Dict(str, int) d) -> ()", "cannot take 'Dict(str, int)'"),
         ("func: a::f(Tensor x) -> ()\n  dispatch: {CPU: f, cuda: g}", "did you mean 'CUDA'"),
         ("func: a::f() -> ()\n  dispatch: {SparseXLA: f}", ":2:14: error: the stable ABI cannot"),
@@ -92,7 +92,7 @@ def test_custom_operators_need_no_selection(stable, tmp_path):
         ("fnuc: a::f() -> ()", "ops.yaml:1:"),
     ],
 )
-def test_custom_operators_that_cannot_cross(stable, tmp_path, entry, message):
+def test_custom_operators_that_the_stable_abi_refuses(stable, tmp_path, entry, message):
     status, _, err = stable("--custom-ops", write(tmp_path / "ops.yaml", f"- {entry}"))
     assert status == 1 and message in err
 

@@ -11,14 +11,13 @@ from codegen.model.dispatch_keys import BACKEND_OF
 from codegen.model.function import IMPLICIT_COMPOSITE, NativeFunction
 from codegen.model.schema import FunctionSchema
 from codegen.model.types import TENSOR, BaseType
-from codegen.targets.pytorch.custom_kernels import (
-    CustomKernel,
-    DispatchTable,
-    is_only_composite,
+from codegen.targets.pytorch.aten_kernels import call_chain, registering_source
+from codegen.targets.pytorch.devices import (
     may_hide_all_tensors,
     needs_device_guard,
     tensor_arguments,
 )
+from codegen.targets.pytorch.dispatch_table import CustomKernel, DispatchTable, is_only_composite
 
 _FOR_EVERY_BACKEND = {
     *(IMPLICIT_COMPOSITE, "CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional"),
@@ -40,7 +39,7 @@ def registrations(
     """Yields the user's kernels, and then the support kernels that the operator needs."""
     schema = function.func
     for key, kernel in table.items():
-        yield _of_kernel(function, key, kernel, includes_sources)
+        yield _of_kernel(key, kernel, includes_sources)
     if is_only_composite(table):  # The operators that its kernel calls handle the rest.
         return
     writes = any(argument.is_write for argument in schema.arguments)
@@ -84,11 +83,10 @@ def _options(table: DispatchTable, checks_devices: bool) -> str:
     return " | ".join(f"aten_codegen::{name}" for name, is_set in options.items() if is_set)
 
 
-def _of_kernel(
-    function: NativeFunction, key: str, kernel: CustomKernel, includes_sources: bool
-) -> Registration:
-    source = kernel.source if includes_sources else None
-    address = f"&::{kernel.callee.path}" if source else kernel.callee.address
+def _of_kernel(key: str, kernel: CustomKernel, includes_sources: bool) -> Registration:
+    function, callee = kernel.function, call_chain(kernel)[-1]
+    source = registering_source(kernel) if includes_sources else None
+    address = f"&::{callee.path}" if source else callee.address
     if needs_device_guard(function, key):
         address = f"&aten_codegen::OnItsDevice<{address}>::call"
     if source or _needs_boxing(function.func):

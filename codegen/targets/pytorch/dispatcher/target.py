@@ -16,16 +16,12 @@ from codegen.options import Options
 from codegen.runtimes import Runtime, RuntimeOperators, runtime_operators
 from codegen.targets.declarations import KernelDeclaration
 from codegen.targets.protocol import Build, Reason, Refusal
+from codegen.targets.pytorch.aten_kernels import aten_table, call_chain
 from codegen.targets.pytorch.base import PyTorchTarget
-from codegen.targets.pytorch.custom_kernels import (
-    DispatchTable,
-    check_custom_kernels,
-    custom_headers,
-    dispatch_table,
-    needs_device_check,
-    users_function,
-)
+from codegen.targets.pytorch.devices import needs_device_check
+from codegen.targets.pytorch.dispatch_table import DispatchTable
 from codegen.targets.pytorch.dispatcher.registrations import derivative_check, registrations
+from codegen.targets.pytorch.kernel_header import check_custom_kernels, custom_headers
 from codegen.targets.pytorch.libtorch_schemas import for_libtorch, why_libtorch_refuses
 from codegen.targets.pytorch.python_module.module import python_module
 from codegen.targets.source_file import (
@@ -41,14 +37,16 @@ _SUPPORT = ("Autograd", "Boxing", "Devices", "Dispatch", "Tensors", "Tracing", "
 
 
 class DispatcherBinding(NamedTuple):
+    """The dispatcher target's record of how it registers one custom operator."""
+
     function: NativeFunction
     kernels: DispatchTable
     checks_devices: bool
 
     def callees(self) -> list[KernelDeclaration]:
+        """Returns the user's kernels, or for an `autogen` out variant the generated ones."""
         kernels = self.kernels.values()
-        # What is generated for an out variant is what its key calls.
-        return [(k if self.function.derived_from else users_function(k)).callee for k in kernels]
+        return [call_chain(k)[-1] if k.copies_into_outs else k.declaration for k in kernels]
 
     def stack(self) -> list[StackSlot]:
         return ivalue_slots(self.function.func)
@@ -79,7 +77,7 @@ class DispatcherTarget(PyTorchTarget[DispatcherBinding]):
     @override
     def bind(self, operator: Operator, calls: Sequence[Call] | None) -> DispatcherBinding | Refusal:
         operator = self.user_kernels.checked(operator)
-        kernels, schema = dispatch_table(operator), operator.function.func
+        kernels, schema = aten_table(operator), operator.function.func
         if isinstance(kernels, Refusal):
             return kernels
         if problem := why_libtorch_refuses(schema):
@@ -96,6 +94,7 @@ class DispatcherTarget(PyTorchTarget[DispatcherBinding]):
     @override
     def files(self, build: Build[DispatcherBinding]) -> list[SourceFile]:
         definitions: dict[str, list[_DefinitionRow]] = {}
+        # By the user's source that registers them (None for our file), then by namespace and key.
         kernels: dict[str | None, dict[tuple[str, str], list[_KernelRow]]] = {None: {}}
         functions = [binding.function for binding in build.bindings]
         functional = {f.name.bare for f in functions if f.func.kind == "functional"}
@@ -135,15 +134,17 @@ class DispatcherTarget(PyTorchTarget[DispatcherBinding]):
 
 
 def _tags(function: NativeFunction, functional: set[str]) -> str:
-    """Returns the tags to register. `out` and `inplace` promise more than some schemas keep."""
+    """Returns the operator's tags as a C++ expression, or "" if it has none."""
     schema = function.func
     names = ", ".join(f"at::Tag::{tag}" for tag in sorted(function.tags - {"out", "inplace"}))
     tags = f"{{{names}}}"
     returned = [result.annotation for result in schema.returns]
     written = [argument.annotation for argument in schema.arguments if argument.is_write]
-    keeps_promise = returned == written and all(not r.type.suffixes for r in schema.returns)
-    # Inductor would call a tagged variant instead, and in torch 2.13 fail on dynamic shapes.
-    if keeps_promise and function.name.bare not in functional:
+    # torch allows the tags `out` and `inplace` only if the written tensors are the results.
+    returns_its_writes = returned == written and all(not r.type.suffixes for r in schema.returns)
+    # Inductor would swap a functional variant for a tagged one, which fails on dynamic shapes in
+    # torch 2.13.
+    if returns_its_writes and function.name.bare not in functional:
         for tag in sorted(function.tags & {"out", "inplace"}):
             tags = f"aten_codegen::with_{tag}_tag({tags})"
     return "" if tags == "{}" else tags

@@ -18,12 +18,9 @@ from codegen.model.schema import FunctionSchema
 from codegen.runtimes import Runtime, RuntimeOperators, runtime_operators
 from codegen.selection.requests import Request
 from codegen.targets.protocol import Build, CMakeSettings, Mismatch, Reason, Refusal
+from codegen.targets.pytorch.aten_kernels import aten_table, call_chain
 from codegen.targets.pytorch.base import FOR_EXECUTORCH, PyTorchTarget
-from codegen.targets.pytorch.custom_kernels import (
-    check_custom_kernels,
-    custom_headers,
-    dispatch_table,
-)
+from codegen.targets.pytorch.kernel_header import check_custom_kernels, custom_headers
 from codegen.targets.pytorch.lightweight.call_checks import count_mismatch
 from codegen.targets.pytorch.lightweight.shards import ShardCounts, sharded_files
 from codegen.targets.pytorch.lightweight.wrapper import UnboxingWrapper
@@ -46,15 +43,16 @@ class LightweightTarget(PyTorchTarget[UnboxingWrapper]):
         if operator.is_custom:
             operator = self.user_kernels.checked(operator)
             function = operator.function
-            table = dispatch_table(operator)
+            table = aten_table(operator)
             if isinstance(table, Refusal):
                 return table
-            if problems := _beyond_the_wrappers(function.func):
+            if problems := _unsupported_by_wrappers(function.func):
                 text = f"a wrapper cannot {' or '.join(problems)}; --target dispatcher can"
                 return Refusal(Reason.REFUSED, text)
-            kernel = next((table[key].callee for key in CPU_DISPATCH_KEYS if key in table), None)
-            if kernel is None:
+            key = next((key for key in CPU_DISPATCH_KEYS if key in table), None)
+            if key is None:
                 return Refusal(Reason.NO_KERNEL, "it has no CPU or composite kernel")
+            kernel = call_chain(table[key])[-1]
         name, schema = function.func.name, comment(function.func.qualified)
         cpp_name = struct_name(name)
         if name.namespace != "aten":
@@ -76,12 +74,14 @@ class LightweightTarget(PyTorchTarget[UnboxingWrapper]):
                 problem = "is not an ATen operator, so it has no at::_ops call"
                 hint = "move it to a file for --custom-ops"
                 self.report.error(f"{quoted(function.name)} {problem}", function.position, hint)
-        # Schemas repeat their arguments, so each distinct one is looked at once.
+        # Schemas repeat their arguments, so check each distinct argument only once.
         arguments = {argument for function in native for argument in function.func.arguments}
         returns = {result for function in native for result in function.func.returns}
         unpassable = {argument for argument in arguments if not parameter_type(argument)}
         unpassable |= {result for result in returns if not result_type(result)}
-        for function in native if unpassable else ():
+        if not unpassable:
+            return
+        for function in native:
             for problem in unsupported(function.func, parameter_type, result_type):
                 hint = "give the list a size, as in 'bool[3]'" if "'bool[]'" in problem else ""
                 message = f"{quoted(function.name)} cannot {problem} in PyTorch's C++"
@@ -129,7 +129,8 @@ def lite_mismatches(function: NativeFunction, request: Request) -> Iterator[Mism
             yield Mismatch(call.method, text)
 
 
-def _beyond_the_wrappers(schema: FunctionSchema) -> list[str]:
+def _unsupported_by_wrappers(schema: FunctionSchema) -> list[str]:
+    """Returns a phrase for each part of the schema that an unboxing wrapper cannot handle."""
     values = [argument.default.value for argument in schema.arguments if argument.default]
     atoms = (atom for value in values for atom in (value if isinstance(value, tuple) else [value]))
     has_complex = any(isinstance(atom, complex) for atom in atoms)

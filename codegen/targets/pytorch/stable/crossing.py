@@ -1,4 +1,4 @@
-"""Decides whether an operator can cross the stable ABI of every torch from a release on."""
+"""Decides whether the stable ABI supports an operator, in every torch from `--oldest-torch` on."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from codegen.model.schema import FunctionSchema, OperatorName
 from codegen.model.types import BaseType
 from codegen.runtimes import Release, aten_change, release_text
 
-WITH_GENERATORS: Release = (2, 13)
-# For `a` and `b` that are tensors, and `value`. These take a double where ATen takes a Scalar.
+WITH_GENERATORS: Release = (2, 13)  # The first release whose stable ABI can pass a Generator.
+_NEEDS_GENERATORS = f"Generator arguments need --oldest-torch {release_text(WITH_GENERATORS)}"
+# Calls that replace ATen operators with a Scalar argument. `a` and `b` are tensors.
 WAYS_ROUND = {
     "add": "torch::stable::subtract(a, b, -1.0)",
     "add_": "torch::stable::copy_(a, torch::stable::subtract(a, b, -1.0))",
@@ -23,32 +24,31 @@ WAYS_ROUND = {
 
 
 def why_not_callable(schema: FunctionSchema, oldest: Release) -> str:
-    """Returns nothing for an ATen operator that can be called."""
+    """Returns why the stable ABI cannot call an ATen operator, or "" if it can."""
     if problem := _types_problem(schema):
         return problem
     generators = (a for a in schema.arguments if a.type.base is BaseType.GENERATOR)
     if oldest < WITH_GENERATORS and any(a.type.shape != "?" for a in generators):
-        return _needs("a 'Generator' crosses", WITH_GENERATORS)
+        return _NEEDS_GENERATORS
     results = [stable.result_type(result) for result in schema.returns]
     if results != results[::-1]:
-        return (
-            "libtorch converts a call's results by their types in reverse order, and these differ"
-        )
+        return "libtorch converts results in reverse order, which fails for these result types"
     if (added := aten_change("added", schema)) and added > oldest:
-        return _needs("it has this schema", added)
+        return f"torch added this schema in {release_text(added)}; raise --oldest-torch to that"
     return ""
 
 
 def why_not_implementable(schema: FunctionSchema, oldest: Release) -> str:
-    """Returns nothing for a custom operator that can have a kernel."""
+    """Returns why a custom operator cannot have a kernel in the stable ABI, or "" if it can."""
     bases = {item.type.base for item in (*schema.arguments, *schema.returns)}
     if BaseType.GENERATOR in bases and oldest < WITH_GENERATORS:
-        return _needs("a 'Generator' crosses", WITH_GENERATORS)
-    hint = "; take an 'int' or a 'float'" * (BaseType.SCALAR in bases)
-    return (problem := _types_problem(schema)) and problem + hint
+        return _NEEDS_GENERATORS
+    if BaseType.SCALAR in bases:
+        return f"{_types_problem(schema)}; take an 'int' or a 'float'"
+    return _types_problem(schema)
 
 
-def way_round(name: OperatorName, *, has_overloads: bool) -> str:
+def workaround(name: OperatorName, *, has_overloads: bool) -> str:
     """Returns what to write in place of an ATen operator that cannot be called."""
     if call := WAYS_ROUND.get(name.name):
         limit = "for floating-point tensors" if "subtract" in call else "'value' is a double"
@@ -56,13 +56,9 @@ def way_round(name: OperatorName, *, has_overloads: bool) -> str:
     general = (
         "call it in Python and pass the result to your operator, or build without the stable ABI"
     )
-    return "" if has_overloads else f"no overload can cross: {general}"
+    return "" if has_overloads else f"no overload is callable: {general}"
 
 
 def _types_problem(schema: FunctionSchema) -> str:
     problems = dict.fromkeys(unsupported(schema, stable.parameter_type, stable.result_type))
     return f"the stable ABI cannot {' or '.join(problems)}" if problems else ""
-
-
-def _needs(fact: str, release: Release) -> str:
-    return f"{fact} only from torch {release_text(release)} on, which is past --oldest-torch"

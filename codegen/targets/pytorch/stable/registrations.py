@@ -1,4 +1,4 @@
-"""Decides the files that declare and register custom operators through the stable ABI."""
+"""Generates the files that declare and register custom operators through the stable ABI."""
 
 from __future__ import annotations
 
@@ -12,9 +12,11 @@ from codegen.model.dispatch_keys import BACKEND_OF
 from codegen.model.function import IMPLICIT_COMPOSITE, NativeFunction
 from codegen.model.schema import OperatorName
 from codegen.model.types import BaseType
-from codegen.targets.pytorch.custom_kernels import needs_device_check, needs_device_guard
+from codegen.targets.pytorch.devices import needs_device_check, needs_device_guard
+from codegen.targets.pytorch.dispatch_table import CustomKernel, DispatchTable
+from codegen.targets.pytorch.kernel_header import HEADER, DeclarationRow
 from codegen.targets.pytorch.libtorch_schemas import for_libtorch
-from codegen.targets.pytorch.stable.kernels import StableKernel, StableOperator
+from codegen.targets.pytorch.stable.kernels import StableOperator
 from codegen.targets.source_file import (
     EntryPoint,
     OperatorRow,
@@ -24,14 +26,7 @@ from codegen.targets.source_file import (
     source_stub,
 )
 
-_HEADER, _REGISTRATION_FILE = "CustomOpsNativeFunctions.h", "RegisterCustomOps.cpp"
-
-
-class _DeclarationRow(NamedTuple):
-    operator: OperatorName
-    schema: str
-    declaration: str
-    is_hidden: bool
+_REGISTRATION_FILE = "RegisterCustomOps.cpp"
 
 
 class _DefinitionRow(NamedTuple):
@@ -45,10 +40,10 @@ class _KernelRow(NamedTuple):
     operator: OperatorName
     schema: str
     key: str
-    types: str  # A function type, of values that the stack can hold.
+    types: str  # The schema as a C++ function type, in types that own their values.
     has_device_guard: bool
     checks_devices: bool
-    kernel: str  # An expression that can be called.
+    kernel: str  # A C++ expression for the function to call.
 
 
 def registration_files(
@@ -59,14 +54,15 @@ def registration_files(
 ) -> list[SourceFile]:
     """Returns the files that register the operators. They include each of `sources`."""
     definitions = [_definition(operator.function) for operator in operators]
+    # By the user's source that registers them, or None for our own file.
     kernels: dict[str | None, list[_KernelRow]] = {None: []}
     declared: list[tuple[str, OperatorRow]] = []
     for function, table in operators:
         for key, kernel in _with_default_backend(function, table):
             source = kernel.source if sources else None
-            kernels.setdefault(source, []).append(_kernel(function, key, kernel, bool(source)))
+            kernels.setdefault(source, []).append(_kernel_row(key, kernel, bool(source)))
             if not (source or function.name in in_python):
-                declared.append((kernel.callee.path, _declaration(kernel)))
+                declared.append((kernel.declaration.path, DeclarationRow.of(kernel)))
     namespaces = by_namespace(declared)
     header = {"namespaces": namespaces}
     context = {
@@ -76,7 +72,8 @@ def registration_files(
         "entry_point": entry_point,
     }
     macros: dict[str, Sequence[OperatorRow]] = {"define": definitions, "implement": kernels[None]}
-    # Python kernels take long enough to deserve a compiler of their own.
+    # To save a translation unit, the first C++ source includes the registrations. With Python
+    # kernels, which compile slowly, they stay apart so that both can compile in parallel.
     host = next((path for path in sources if not path.endswith(".cu") and not in_python), None)
     name = _REGISTRATION_FILE.replace(".cpp", ".h") if host else _REGISTRATION_FILE
     stubs = (
@@ -90,30 +87,24 @@ def registration_files(
         for index, path in enumerate(sources)
     )
     return [
-        SourceFile(_HEADER, f"stable/{_HEADER}.j2", header, {"declarations": rows_in(namespaces)}),
+        SourceFile(HEADER, f"stable/{HEADER}.j2", header, {"declarations": rows_in(namespaces)}),
         SourceFile(name, f"stable/{_REGISTRATION_FILE}.j2", context, macros),
         *stubs,
     ]
 
 
 def _with_default_backend(
-    function: NativeFunction, table: dict[str, StableKernel]
-) -> Iterator[tuple[str, StableKernel]]:
-    """A call without tensors has no backend's key, and only a composite kernel serves it."""
+    function: NativeFunction, table: DispatchTable
+) -> Iterator[tuple[str, CustomKernel]]:
+    """Yields the table, and a composite row for an operator that takes no tensors.
+
+    A call without tensors has no backend key, so the dispatcher finds only a composite kernel.
+    """
     yield from table.items()
     devices = [key for key in table if key != "Meta"]
     has_tensors = any(a.type.base is BaseType.TENSOR for a in function.func.arguments)
     if not has_tensors and devices and all(key in BACKEND_OF for key in devices):
         yield "CompositeExplicitAutograd", table["CPU" if "CPU" in devices else devices[0]]
-
-
-def _declaration(kernel: StableKernel) -> _DeclarationRow:
-    callee = kernel.callee
-    declaration = callee.signature.declaration(callee.name)
-    is_hidden = not kernel.is_absolute or bool(kernel.source)
-    return _DeclarationRow(
-        callee.function.name, comment(str(callee.function)), declaration, is_hidden
-    )
 
 
 def _definition(function: NativeFunction) -> _DefinitionRow:
@@ -125,12 +116,12 @@ def _types(function: NativeFunction) -> str:
     return Signature.of(function.func, stable.result_type, stable.result_type).function_type
 
 
-def _kernel(function: NativeFunction, key: str, kernel: StableKernel, is_free: bool) -> _KernelRow:
-    callee = kernel.callee
+def _kernel_row(key: str, kernel: CustomKernel, is_in_its_source: bool) -> _KernelRow:
+    function, callee = kernel.function, kernel.declaration
     expression = callee.address
-    if is_free:
+    if is_in_its_source:  # It has no generated declaration, so its types are checked here.
         expression = f"aten_codegen::boxing::fitting<{_types(callee.function)}>(&::{callee.path})"
-    if function.derived_from:
+    if kernel.copies_into_outs:
         count = len(callee.signature.types)
         expression = f"aten_codegen::boxing::then_copy<{count}>({expression})"
     return _KernelRow(

@@ -23,15 +23,15 @@ from codegen.selection.requests import Selection
 from codegen.targets.declarations import check_declarations
 from codegen.targets.protocol import Build, Reason, Refusal
 from codegen.targets.pytorch.base import FOR_EXECUTORCH, PyTorchTarget
-from codegen.targets.pytorch.custom_kernels import why_no_kernels
+from codegen.targets.pytorch.dispatch_table import why_no_kernels
 from codegen.targets.pytorch.libtorch_schemas import why_libtorch_refuses
 from codegen.targets.pytorch.python_module.module import python_module
 from codegen.targets.pytorch.python_module.stable_checks import SPARE_SLOTS, StableFacts
 from codegen.targets.pytorch.stable.callers import StableCaller, callers_header
 from codegen.targets.pytorch.stable.crossing import (
-    way_round,
     why_not_callable,
     why_not_implementable,
+    workaround,
 )
 from codegen.targets.pytorch.stable.kernels import StableOperator, kernel_signature, stable_operator
 from codegen.targets.pytorch.stable.registration_limits import check_keys, warn_of_lost_tags
@@ -41,7 +41,8 @@ from codegen.targets.source_file import SourceFile, support_files
 
 StableBinding = StableCaller | StableOperator
 _SUPPORT = ("StableBoxing.h", "StableLibrary.h", "StableOutputs.h")
-_READERS_OF_SIZES = {"sizes", "size", "numel", "strides", "stride"}
+_SIZE_METHODS = {"sizes", "size", "numel", "strides", "stride"}
+# The keys whose kernels torch.compile traces, each with a hint for a kernel that reads sizes.
 _TRACED_KEYS = {
     "Meta": "remove it, and give the shape with torch.library.register_fake",
     IMPLICIT_COMPOSITE: "use 'CompositeExplicitAutograd', and torch.library.register_fake",
@@ -92,7 +93,9 @@ class StableTarget(PyTorchTarget[StableBinding]):
                 self._report_refusal(build, operator, problem)
             self._warn_of_removals(build)
         elif self._refused:
-            message = f"{counted(len(self._refused), 'operator')} cannot cross the stable ABI"
+            message = (
+                f"{counted(len(self._refused), 'operator')} cannot be called through the stable ABI"
+            )
             self.report.add("note", message, None, "explain says why for each")
         operators = [each for each in build.bindings if isinstance(each, StableOperator)]
         functional = {f.name.bare for f, _ in operators if f.func.kind == "functional"}
@@ -104,11 +107,10 @@ class StableTarget(PyTorchTarget[StableBinding]):
                 self._warn_of_fixed_shapes(each)
 
     def _report_refusal(self, build: Build[StableBinding], operator: Operator, why: str) -> None:
-        """A bare name asks for what can cross, so there one such overload is enough."""
-        name, requests = (
-            operator.function.name,
-            build.selection.requests_for(operator.function.name),
-        )
+        """Reports an uncallable overload. It is a warning if all overloads were requested at once,
+        and another of them is callable."""
+        name = operator.function.name
+        requests = build.selection.requests_for(name)
         others = [
             function.name.qualified
             for function in filter(None, map(self.index.function, self.index.overloads(name)))
@@ -121,8 +123,8 @@ class StableTarget(PyTorchTarget[StableBinding]):
             f"{quoted(name.qualified)} cannot be generated: {why}",
             requests[0].position if requests else operator.position,
             f"the schema is {operator.function}",
-            f"the overloads that can cross are {listed(others)}" if others else "",
-            way_round(name, has_overloads=bool(others)),
+            f"the callable overloads are {listed(others)}" if others else "",
+            workaround(name, has_overloads=bool(others)),
         )
 
     def _warn_of_removals(self, build: Build[StableBinding]) -> None:
@@ -134,9 +136,11 @@ class StableTarget(PyTorchTarget[StableBinding]):
     def _warn_of_fixed_shapes(self, operator: StableOperator) -> None:
         for key, hint in _TRACED_KEYS.items():
             kernel = operator.kernels.get(key)
-            if kernel and kernel.written and kernel.written.words & _READERS_OF_SIZES:
-                message = f"this {key} kernel reads sizes, which torch.compile then fixes"
-                self.report.warning(message, kernel.callee.position, hint)
+            if kernel and kernel.parsed and kernel.parsed.words & _SIZE_METHODS:
+                message = (
+                    f"this {key} kernel reads sizes, so torch.compile treats them as constants"
+                )
+                self.report.warning(message, kernel.declaration.position, hint)
 
     @override
     def files(self, build: Build[StableBinding]) -> list[SourceFile]:
