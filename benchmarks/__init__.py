@@ -1,1 +1,1 @@
-"""Costs beside those of the generators that aten-codegen replaces. Run by `make bench`."""
+"""Compares aten-codegen with the tools that it replaces. `make bench` runs these benchmarks."""

@@ -1,4 +1,4 @@
-"""python -m benchmarks --reference gen_unboxing.py --selections LIST..."""
+"""Runs the benchmarks: python -m benchmarks --reference gen_unboxing.py --selections LIST..."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=9, help="runs behind each median")
     parser.add_argument("--jobs", type=int, default=2, help="compilers at once")
     arguments = parser.parse_args()
-    # A user's pip does this. The Makefile's install, made for the checks, does not.
+    # Compile the bytecode, as a normal pip install does. The Makefile installs with --no-compile.
     for package in (HERE.parent / "codegen", *map(wheel, ("jinja2", "markupsafe", "yaml"))):
         compile_dir(str(package), quiet=1)
     compile_file(typing_extensions.__file__, quiet=1)

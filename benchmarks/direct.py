@@ -1,4 +1,4 @@
-"""The direct target beside ExecuTorch's interpreter, and on a large model."""
+"""Compares the direct target with ExecuTorch's interpreter, and times it on a large model."""
 
 from __future__ import annotations
 

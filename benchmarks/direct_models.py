@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from executorch.exir import to_edge
 
-# Width and depth. A layer is four calls, so the large one has 2,000, and 100 MB of weights.
+# Width and depth. A layer is four calls, so the large model has 2,000 calls and 100 MB of weights.
 SIZES = {"small": (8, 8), "large": (224, 500)}
 
 

@@ -1,4 +1,4 @@
-"""The ExecuTorch target beside ExecuTorch's scripts."""
+"""Compares the ExecuTorch target with ExecuTorch's generator scripts."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ def our_command(*selection: object) -> float:
 
 
 def object_costs(work: Path) -> tuple[int, int]:
-    """The wrappers' size, and how many allocation functions they refer to."""
+    """Returns the wrappers' size in bytes, and how many allocation functions they reference."""
     source, built = work / "out" / "RegisterCodegenUnboxedKernelsEverything.cpp", work / "all.o"
     measure("g++", *FLAGS, "-c", source, "-o", built)
     symbols = measure("nm", "--undefined-only", "--demangle", built).output.splitlines()

@@ -1,4 +1,4 @@
-"""Runs ExecuTorch's own generator. Its wheel has no templates, so it gets the least that works."""
+"""Runs ExecuTorch's own generator. Its wheel has no templates, so we supply minimal ones."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ ${nativeFunctions_declarations}
 
 
 def generator_command(work: Path, schemas: Path, kernels: Path, selector: Path) -> list[object]:
-    """Writes its output to `work`/out."""
+    """Writes the templates, and returns a command that generates into `work`/out."""
     (work / "templates").mkdir(parents=True, exist_ok=True)
     for name, text in _TEMPLATES.items():
         (work / "templates" / name).write_text(text)
@@ -42,7 +42,7 @@ def generator_command(work: Path, schemas: Path, kernels: Path, selector: Path) 
 
 
 def flags(work: Path, schemas: Path, kernels: Path, selector: Path) -> list[str]:
-    """As ExecuTorch's CMake passes them."""
+    """Returns the flags that ExecuTorch's CMake passes to its generator."""
     return [
         f"--source-path={work}",
         f"--install-dir={work / 'out'}",

@@ -1,4 +1,4 @@
-"""Kernels of language models, as their authors would write them."""
+"""Typical language-model kernels, written as plain loops. model_kernels.py times them."""
 
 import math
 from typing import Annotated

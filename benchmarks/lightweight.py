@@ -1,4 +1,4 @@
-"""The lightweight target beside PyTorch's gen_unboxing.py."""
+"""Compares the lightweight target with PyTorch's gen_unboxing.py."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def generation(reference: Path | None, selection: Path | None, rounds: int) -> l
 
 
 def build(contender: str, jobs: int) -> Library:
-    """Only the reference's build is cached: it takes minutes."""
+    """Builds a contender's library. Only the reference's slow build is cached."""
     folder = folder_of(contender)
     sources = [path for path in sorted(folder.glob("*.cpp")) if "Everything" not in path.name]
     built = compile_all(sources, [*FLAGS, f"-I{folder.parent}"], jobs, contender == "reference")
@@ -100,7 +100,8 @@ def compare(reference: Path | None, selection: Path, rounds: int, jobs: int) -> 
     times = printed_medians(
         measure(program, "calls", theirs.path, ours.path) for _ in range(rounds)
     )
-    names = [key[2:] for key in times if key.startswith("2 ")]  # Those that are selected.
+    # Contender 2 is our library, which has times only for the selected operators.
+    names = [key[2:] for key in times if key.startswith("2 ")]
     for rival, number in (("reference", 1), ("libtorch's boxed path", 0)):
         pairs = [(name, times[f"{number} {name}"], times[f"2 {name}"]) for name in names]
         if pairs:

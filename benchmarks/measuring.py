@@ -54,7 +54,7 @@ def measure(*words: object) -> Cost:
 
 
 def in_turn(runs: Mapping[str, Callable[[], _T]], rounds: int) -> dict[str, list[_T]]:
-    """Alternates between the contenders, so that a slow minute hits them alike."""
+    """Runs the contenders alternately, so that noise on the machine affects them equally."""
     results: dict[str, list[_T]] = {name: [] for name in runs}
     for _ in range(rounds):
         for name, run in runs.items():
@@ -63,7 +63,7 @@ def in_turn(runs: Mapping[str, Callable[[], _T]], rounds: int) -> dict[str, list
 
 
 def printed_medians(costs: Iterable[Cost]) -> dict[str, float]:
-    """For programs that print lines of a name and a number. Other lines are logs."""
+    """Returns the median for each name, from output lines of the form "NAME NUMBER"."""
     samples: dict[str, list[float]] = {}
     for cost in costs:
         for name, value in re.findall(r"^(.*) ([0-9.e+-]+)$", cost.output, re.MULTILINE):
@@ -74,7 +74,7 @@ def printed_medians(costs: Iterable[Cost]) -> dict[str, float]:
 def compile_all(
     sources: Sequence[Path], flags: Sequence[object], jobs: int, reuse: bool = True
 ) -> list[tuple[Path, Cost]]:
-    """Each object with what it cost. `reuse` takes both from an earlier build of that content."""
+    """Returns each object file and its cost. With `reuse`, both may come from the cache."""
     compiler = measure("g++", "--version").output
     (WORK / "objects").mkdir(parents=True, exist_ok=True)
 
@@ -92,7 +92,7 @@ def compile_all(
 
 
 def print_table(title: str, rival: str, rows: Iterable[tuple[str, float | None, float]]) -> None:
-    """A Markdown table. The ratio is the rival's cost over ours."""
+    """Prints a Markdown table. The ratio is the rival's cost divided by ours."""
     print(f"\n| {title} | {rival} | aten-codegen | ratio |\n|---|--:|--:|--:|")
     for name, theirs, ours in rows:
         rest = (_number(theirs), f"{theirs / ours:.2f}x") if theirs else ("", "")

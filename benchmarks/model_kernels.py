@@ -1,4 +1,4 @@
-"""The kernels of fast_kernels.py beside eager ATen and numba, and on a second thread."""
+"""Compares the kernels of fast_kernels.py with eager ATen and numba, and on two threads."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from codegen.torch_access import import_torch
 
 ROWS, LARGE_ROWS, COLUMNS, HEADS = 512, 2048, 1024, 8
 CALLS = 20
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # Of glibc's mallopt.
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # Option numbers of glibc's mallopt.
 
 Call = Callable[[], Any]
 Pairs = dict[str, tuple[Call, Call]]  # A rival's call and ours, by name.
@@ -56,7 +56,7 @@ def _cases(torch: Any, rows: int) -> dict[str, Case]:
 
 
 def _microseconds(torch: Any, calls: Sequence[tuple[int, Call]], rounds: int) -> list[float]:
-    """Each call comes with its number of threads."""
+    """Returns the median time of each (number of threads, call) pair."""
 
     def timed(threads: int, call: Call) -> float:
         torch.set_num_threads(threads)
@@ -99,7 +99,7 @@ def _float16(torch: Any, ours: Any) -> Pairs:
 def compare(rounds: int) -> None:
     progress("building the kernels of language models")
     torch = import_torch("the benchmark")
-    # Eager's best case: otherwise each temporary may come from the system, and fault in.
+    # Make malloc keep freed memory, so that eager mode's temporaries cause no page faults.
     for option in (_TRIM_THRESHOLD, _MMAP_THRESHOLD):
         ctypes.CDLL(None).mallopt(option, 2**25 if option == _MMAP_THRESHOLD else 2**30)
     os.environ["ATEN_CODEGEN_CACHE"] = str(WORK / "kernels")
@@ -113,7 +113,7 @@ def compare(rounds: int) -> None:
         jitted()
         for result in (own(), out):
             torch.testing.assert_close(result, eager(), rtol=1e-4, atol=1e-3)
-        # numba fills a tensor that is there, so it meets our out variant.
+        # numba writes into an existing array, so it is compared with our out variant.
         calls: list[Call] = [eager, own, jitted, partial(own, out=out)]
         times[name] = _microseconds(torch, [(1, each) for each in calls], rounds)
     times["geometric mean"] = list(map(geometric_mean, zip(*times.values(), strict=True)))

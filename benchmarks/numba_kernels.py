@@ -1,4 +1,4 @@
-"""The loops of fast_kernels.py for numba, with float32 throughout, which is its fastest."""
+"""The loops of fast_kernels.py for numba, in float32 throughout, where numba is fastest."""
 
 import math
 from typing import Any

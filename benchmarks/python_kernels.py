@@ -1,4 +1,4 @@
-"""Kernels written in Python beside the same loops in C++, and beside eager ATen."""
+"""Compares kernels written in Python with the same loops in C++, and with eager ATen."""
 
 import os
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The stable target: its build beside the usual one, and its calls beside other ways to call."""
+"""Compares the stable target's build time and call overhead with the normal ABI's."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _EXAMPLES = {
     "custom_op": "",
     "stable_op": "stable=True, calls=['aten::contiguous', 'aten::new_empty']",
 }
-# The clock starts after torch's import, which a program that calls `load` has behind it.
+# The clock starts after `import torch`, which a caller of `load` has already paid for.
 _LOAD = """
 import os, sys, time, timeit, torch, codegen
 os.chdir(sys.argv[1])

@@ -1,6 +1,6 @@
-// direct_costs MODEL: what small.pte costs on the interpreter and compiled, in ns.
+// direct_costs MODEL: times small.pte on the interpreter and on the direct target, in ns.
 //
-// The interpreter has the file in memory already, and its buffers. Both call the wheel's kernels.
+// The interpreter starts with its file and buffers in memory. Both call the wheel's kernels.
 #include <executorch/extension/data_loader/buffer_data_loader.h>
 #include <executorch/runtime/executor/program.h>
 
@@ -34,7 +34,7 @@ static double time_of(Action action) {
       kRepeats;
 }
 
-// The two take turns, so that a slow moment hits them alike.
+// Runs the two alternately, so that noise on the machine affects them equally.
 template <class Theirs, class Ours>
 static void compare(const char* name, Theirs theirs, Ours ours) {
   for (int turn = 0; turn < 100; ++turn) {

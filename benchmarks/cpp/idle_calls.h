@@ -8,7 +8,7 @@ namespace idle {
 
 using at::Tensor;
 
-// Returns its first argument, with the signature of any operator.
+// A kernel for any operator's signature, which returns its first argument.
 template <class Signature>
 struct Kernel;
 template <class... Rest>

@@ -18,8 +18,8 @@ static double seconds(Action action) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-// The contenders take turns, so that a busy moment hits them alike. The stacks are filled and
-// emptied outside the time, in batches that stay in the cache.
+// Runs the contenders alternately, so that noise affects them equally. Filling and emptying the
+// stacks is not timed, and is done in batches that fit in the CPU cache.
 static void time_calls(const idle::Call& call) {
   std::vector<torch::jit::Operation> contenders;
   for (const auto& op : getAllOperatorsFor(c10::Symbol::fromQualString(call.name.name))) {
@@ -47,7 +47,7 @@ static void time_calls(const idle::Call& call) {
 }
 
 int main(int argc, char** argv) {
-  torch::jit::getAllOperators(); // Settles libtorch's own pending registrations.
+  torch::jit::getAllOperators(); // Completes libtorch's pending registrations before timing.
   const double load = seconds([&] {
     for (int i = 2; i < argc; ++i) {
       TORCH_CHECK(dlopen(argv[i], RTLD_LAZY | RTLD_LOCAL), dlerror());

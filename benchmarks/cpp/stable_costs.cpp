@@ -1,4 +1,4 @@
-// Prints what a call costs through StableOps.h, boxed with torch's conversions, and unboxed.
+// Times a call made in three ways: through StableOps.h, boxed with torch's conversions, and unboxed.
 #include "StableOps.h"
 
 #include <torch/csrc/stable/ops.h>
@@ -20,7 +20,7 @@ Result by_hand(const char* name, const char* overload, Slots... slots) {
   return torch::stable::detail::to<Result>(stack[0]);
 }
 
-// The ways take turns in short bursts, and each keeps its best.
+// Runs the variants alternately in short bursts, and prints the best time of each.
 void compare(const char* name, std::function<void()> generated, std::function<void()> boxed) {
   static int which = 0;
   const std::function<void()> ways[] = {generated, boxed, [] { call_unboxed(which); }};

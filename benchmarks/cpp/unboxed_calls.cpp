@@ -1,4 +1,4 @@
-// The calls of stable_costs.cpp without the stable ABI, whose headers cannot share a file.
+// The calls of stable_costs.cpp through at::_ops. ATen's headers cannot be mixed with stable ones.
 #include <ATen/ops/cat.h>
 #include <ATen/ops/is_same_size.h>
 #include <ATen/ops/mul.h>
