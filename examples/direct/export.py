@@ -1,4 +1,4 @@
-"""Saves a small model with weights, and prints what eager PyTorch makes of it."""
+"""Saves a small model with weights, and prints its output in eager PyTorch."""
 
 import sys
 from pathlib import Path

@@ -1,6 +1,6 @@
-// The wheel's kernel library registers wrappers of its own when it is loaded, and a second
-// registration of a name aborts. This definition comes before the runtime's and drops those.
-// A build of ExecuTorch from source links kernels without wrappers, and needs nothing like it.
+// The wheel's kernel library registers wrappers of its own when it is loaded, and registering
+// an operator twice aborts. This function overrides the runtime's, and ignores that library's calls.
+// A build of ExecuTorch from source links kernels without wrappers, and does not need this file.
 #include <dlfcn.h>
 #include <executorch/runtime/kernel/operator_registry.h>
 

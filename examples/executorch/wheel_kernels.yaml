@@ -1,4 +1,4 @@
-# The wheel has these 16 kernels only in their optimised form. This file comes first, so it wins.
+# The wheel has only the optimised versions of these 16 kernels. List this file first, so that it wins.
 - {op: add.out, kernels: [{kernel_name: torch::executor::opt_add_out}]}
 - {op: add.Scalar_out, kernels: [{kernel_name: torch::executor::opt_add_scalar_out}]}
 - {op: bmm.out, kernels: [{kernel_name: torch::executor::opt_bmm_out}]}

@@ -1,4 +1,4 @@
-"""Saves a small model for the lite interpreter, and prints what eager PyTorch makes of it."""
+"""Saves a small model for the lite interpreter, and prints its output in eager PyTorch."""
 
 import sys
 

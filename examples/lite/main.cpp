@@ -4,8 +4,8 @@
 
 #include <cstdio>
 
-// A stock libtorch has its own entry for every operator, and would find those first.
-// A lightweight build has none, and needs nothing like this.
+// A stock libtorch registers every operator itself, and the interpreter would prefer those entries.
+// A build with USE_LIGHTWEIGHT_DISPATCH does not need this function.
 static void prefer_generated_wrappers() {
   for (const auto& op : torch::jit::getAllOperators()) {
     const auto name = op->schema().operator_name();

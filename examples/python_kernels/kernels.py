@@ -21,7 +21,7 @@ def softmax_backward(grad_out: Rows, out: Rows, *, grad_x: Rows):
 
 @codegen.kernel("examples::softmax", fastmath=True, backward=softmax_backward)
 def softmax(x: Rows, *, out: Rows):
-    """Over the last dimension. The body sees one row."""
+    """Softmax over the last dimension. The body runs once for each row."""
     top = -math.inf
     for j in range(d):
         top = max(top, x[j])
@@ -38,7 +38,7 @@ Angles = Annotated[codegen.Tensor, "float32[..., half]"]
 
 @codegen.kernel("examples::rotary", fastmath=True)
 def rotary(x: Heads, cos: Angles, sin: Angles, *, out: Heads):
-    """Turns each pair of features that lie `half` apart by its token's angle."""
+    """Rotary embedding: rotates each pair of features (j, half + j) by its token's angle."""
     for h in range(heads):
         for j in range(half):
             out[h, j] = x[h, j] * cos[j] - x[h, half + j] * sin[j]
@@ -53,7 +53,7 @@ def update_cache(
     *,
     end: Annotated[codegen.Tensor, "int64[]"],  # ExecuTorch exports no kernel without an output.
 ):
-    """Puts new keys or values into a cache, in place. `end` is the slot after the last of them."""
+    """Writes new keys or values into a KV cache. `end` is one past the highest slot written."""
     for t in range(tokens):
         end[()] = max(end[()], positions[t] + 1)
         for j in range(d):
@@ -73,7 +73,10 @@ def int4_matmul(
     *,
     out: Columns,
 ):
-    """A linear layer. A group's first 16 weights are in the low halves of its bytes, plus 8."""
+    """A linear layer with 4-bit weights, which are stored with an offset of 8.
+
+    A group's first 16 weights are in the low nibbles of its bytes, and the rest in the high ones.
+    """
     for i in codegen.prange(n):
         sums = [0.0] * (GROUP // 2)
         for g in range(groups):
@@ -99,7 +102,7 @@ def area(boxes, i):
 
 @codegen.macro
 def overlap(boxes, a, b):
-    """Intersection over union."""
+    """Returns the intersection over union of boxes a and b."""
     width = min(boxes[a, 2], boxes[b, 2]) - max(boxes[a, 0], boxes[b, 0])
     height = min(boxes[a, 3], boxes[b, 3]) - max(boxes[a, 1], boxes[b, 1])
     if width <= 0 or height <= 0:
@@ -115,7 +118,7 @@ def nms(
     kept: Annotated[codegen.Tensor, "int64[<=count]"],
     is_gone: Annotated[codegen.Tensor, "bool[count]"],
 ):
-    """The boxes that no better one overlaps, best first. `is_gone` is room to work in."""
+    """Non-maximum suppression. `kept` gets the indices, best first; `is_gone` is scratch space."""
     length = 0
     while True:
         best = -1

@@ -7,7 +7,7 @@ from acme._C import scale
 __all__ = ["scale"]
 
 
-# In C++, the stable ABI has only concrete sizes.
+# The stable ABI has no symbolic sizes, so the shape function is written in Python.
 @torch.library.register_fake("acme::scale")
 def _shape(x, k=2.0):
     return x.new_empty(x.shape)
