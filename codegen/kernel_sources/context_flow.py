@@ -89,7 +89,7 @@ class ContextFlow:
         if before[-3:] == ["(", "void", ")"]:
             return True
         opening, index = _enclosing_bracket(code, at)
-        if opening >= 0 and code[opening] == "[":  # A lambda captures it under its own name.
+        if opening >= 0 and code[opening] == "[":  # A lambda's capture list.
             return before[-1] == "&" and before[-2] in ("[", ",")
         is_an_argument = before[-1] in ("(", ",") and after[0] in (",", ")")
         if not (is_an_argument and opening > 0 and code[opening] == "("):
@@ -121,7 +121,7 @@ class ContextFlow:
             if _ends_with(alias, written):
                 names.append(named)
         found = [each for each in functions if any(_ends_with(each, name) for name in names)]
-        if found == [self._kernel]:  # Kernels do not recurse, so it is another library's overload.
+        if found == [self._kernel]:  # Kernels do not recurse, so a library's overload is meant.
             return False
         takes_it = any(len(entity.parameters or ()) > index for entity in found)
         return takes_it and all(

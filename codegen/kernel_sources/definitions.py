@@ -34,7 +34,7 @@ class CppDefinition(NamedTuple):
 
     @property
     def is_weak(self) -> bool:
-        """Whether the linker lets another definition replace it."""
+        """Whether it is a weak symbol, which another definition may replace at link time."""
         name = self.entity.name
         return any(name in file.lexed.weak_names for file in self.file.with_headers) or any(
             other.is_weak and other.path == self.entity.path for other, _ in self.file.visible(name)
@@ -137,7 +137,8 @@ class DefinitionFinder:
         path, count = declared.path, _parameter_count(declared)
         is_template = declared.tokens[0] == "template"
         found = [d for d in self.named(declared.name) if _defines(d, path, count, is_template)]
-        # A macro or an alias may hide the namespace that a definition is in.
+        # A macro or an alias may hide a definition's namespace. So also accept any undeclared
+        # definition of this name in a source that includes the header.
         found += [
             each
             for each in self.named(declared.name)

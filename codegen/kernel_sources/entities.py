@@ -70,7 +70,7 @@ class Entity(NamedTuple):
 
     @property
     def may_be_a_variable(self) -> bool:
-        """Whether it defines a variable, or would if the names in its parentheses are values."""
+        """Whether it may define a variable. `A a(b);` does, if `b` is a value and not a type."""
         if self.parameters is None:
             return self.kind in (EntityKind.EXTERNAL, EntityKind.INTERNAL)
         return (

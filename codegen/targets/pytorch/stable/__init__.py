@@ -1,1 +1,1 @@
-"""Calls and custom operators through LibTorch's stable ABI."""
+"""Calls of ATen, and registrations of custom operators, through LibTorch's stable ABI."""
