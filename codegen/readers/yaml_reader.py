@@ -86,7 +86,7 @@ def _parse(source: str, builder: _TreeBuilder) -> tuple[Document, list[Node]]:
         raise fault("this character is not allowed in YAML", position) from None
     except InputError:
         raise
-    except (ValueError, OverflowError):  # Only from PyYAML's pure-Python parser.
+    except (ValueError, OverflowError):  # Only PyYAML's pure-Python parser raises these.
         line, column = (getattr(parser, name, 0) + 1 for name in ("line", "column"))
         message = "invalid YAML: found invalid Unicode character escape code"
         raise fault(
@@ -104,10 +104,15 @@ def _join_surrogates(escape: re.Match[str]) -> str:
 def _syntax_error(error: MarkedYAMLError, source: str, builder: _TreeBuilder) -> InputError:
     mark = error.problem_mark
     line, column = (mark.line, mark.column) if mark else (0, 0)
-    text = "".join(source.split("\n")[line : line + 1])
-    hint = "YAML indents with spaces, and this line has a tab" if "\t" in text else ""
+    lines = source.split("\n")
+    text = "".join(lines[line : line + 1])
     may_start_another_file = line > 0 and column == 0 and "block" in (error.context or "")
-    if builder.allows_several_documents and may_start_another_file and not hint:
+    hint = ""
+    if "\t" in text:
+        hint = "YAML indents with spaces, and this line has a tab"
+    elif "\xa0" in "".join(lines[max(line - 1, 0) : line + 1]):
+        hint = "this line or the previous line has a no-break space (U+00A0); use a plain space"
+    elif builder.allows_several_documents and may_start_another_file:
         hint = "if files of different shapes were joined here, select each on its own"
     message = " ".join(filter(None, ["invalid YAML:", error.problem, error.context]))
     return fault(message, Position(builder.path, line + 1, column + 1), hint)

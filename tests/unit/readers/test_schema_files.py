@@ -55,6 +55,7 @@ def test_utf_16(tmp_path):
         (F + "  tags: pointwize", ["F:2:9: error: unknown tag", "did you mean 'pointwise'?"]),
         (F + "  tags: core\n  tags: core", ["F:3:3: error: the key 'tags' is given twice", "F:2:3: note"]),
         (F + "\ttags: core", ["F:2:1: error: invalid YAML", "has a tab"]),
+        (F + "  dispatch:\xa0\n    CPU: f", ["error: invalid YAML", "no-break space"]),
         ("", ["F:1:1: error: this file has no entries"]),
         ("func: f() -> ()", ["F:1:1: error: a schema file must be a list"]),
         (F + "---\n" + F, ["F:3:1: error: a second YAML document"]),

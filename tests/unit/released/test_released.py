@@ -1,4 +1,4 @@
-"""What a release wrote still opens. Its samples are in the folder of its number."""
+"""Files that an earlier release wrote can still be read. Each release has a folder of samples."""
 
 import json
 import shutil

@@ -105,7 +105,7 @@ WITH_A_NOTE = {
 }
 CAT = "aten::cat(Tensor[] tensors, int dim=0) -> Tensor"
 ADD = "aten::add.Tensor(Tensor(a) self, *, Scalar alpha=1) -> (Tensor(a)[] x, int y)"
-# Each name in these is that of one overload.
+# In these formats, a name without an overload selects only the default overload.
 EXACT_SHAPES = {
     "schemas": f"{ADD}\n{CAT}  # why\n",
     "lite log": "RuntimeError: Following ops cannot be found: [aten::cat,\naten::add.Tensor]. "

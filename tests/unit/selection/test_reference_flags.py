@@ -1,4 +1,4 @@
-"""The three flags of PyTorch's generator, in each case that it gets wrong or leaves unsaid."""
+"""The three flags of PyTorch's generator, in the cases that it mishandles or does not document."""
 # ruff: noqa: E501
 
 import pytest
