@@ -1,9 +1,13 @@
-// Support code of aten-codegen: whether strided tensors share memory, as two columns of one matrix
-// do not, and one column with itself a row later does.
+// Support code of aten-codegen: the argument checks of Python kernels in PyTorch, above all the
+// test of whether strided tensors overlap. The test is exact: two columns of a matrix do not.
+//
+// KernelSupportATen.h and KernelSupportStable.h include this file. Each first defines
+// ATEN_CODEGEN_CHECK(condition, message...) as the macro with which its API throws.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
+#include <initializer_list>
 #include <numeric>
 #include <vector>
 
@@ -14,7 +18,7 @@ struct Steps {
   std::int64_t stride, last;
 };
 
-// Returns how many bytes lie from a tensor's first to its last. No stride is negative.
+// Returns the number of bytes from a tensor's first byte to its last. No stride is negative.
 template <class Tensor>
 std::int64_t span_of(const Tensor& tensor) {
   const auto sizes = tensor.sizes(), strides = tensor.strides();
@@ -41,8 +45,8 @@ std::vector<Steps> steps_of(const Tensors&... tensors) {
   return all;
 }
 
-// Whether one offset from each of the first `count` steps can add up to between `low` and `high`.
-// The answer is yes once the tries are used up.
+// Returns whether a sum of one offset from each of the first `count` steps can lie in [low, high].
+// Once `tries` runs out, it gives the safe answer, true.
 inline bool can_add_up(
     const Steps* steps, std::size_t count, std::int64_t low, std::int64_t high, int& tries) {
   std::int64_t most = 0, divisor = 0;
@@ -67,7 +71,7 @@ inline bool can_add_up(
   return false;
 }
 
-// Neither tensor is empty.
+// Returns whether two non-empty tensors may share a byte.
 template <class Tensor>
 bool may_overlap(const Tensor& a, const Tensor& b) {
   const auto start_a = std::uintptr_t(a.const_data_ptr()), start_b = std::uintptr_t(b.const_data_ptr());
@@ -75,7 +79,7 @@ bool may_overlap(const Tensor& a, const Tensor& b) {
   if (start_a >= start_b + span_b || start_b >= start_a + span_of(a)) {
     return false;
   }
-  std::vector<Steps> merged; // Where finer steps fill the gaps of coarser ones, they are one.
+  std::vector<Steps> merged; // A small stride that fills the gaps of a larger one absorbs it.
   for (const Steps each : steps_of(a, b)) {
     const auto fills = [&](Steps fine) {
       return each.stride % fine.stride == 0 && each.stride / fine.stride <= fine.last + 1;
@@ -86,14 +90,15 @@ bool may_overlap(const Tensor& a, const Tensor& b) {
       merged.push_back(each);
     }
   }
-  // Counted from a's first byte forwards, and from b's last backwards.
+  // Offsets in `a` count forwards from its first byte, and offsets in `b` backwards from its last.
   const std::int64_t distance = start_b + span_b - 1 - start_a;
   const std::int64_t within = std::int64_t(a.element_size()) + std::int64_t(b.element_size()) - 2;
   int tries = 1 << 22;
   return can_add_up(merged.data(), merged.size(), distance - within, distance, tries);
 }
 
-// False for each view that slices, selects or permutes a dense tensor.
+// Returns whether two elements of a tensor may share memory. It returns false for every view that
+// slices, selects or permutes a dense tensor.
 template <class Tensor>
 bool may_overlap_itself(const Tensor& tensor) {
   if (tensor.is_contiguous()) {
@@ -108,5 +113,134 @@ bool may_overlap_itself(const Tensor& tensor) {
   }
   return false;
 }
+
+// The checks that a kernel's `call` makes. Each returns true or throws.
+// `Api` has the operations that differ between ATen and the stable ABI.
+template <class Api>
+struct TorchChecks : Api {
+  using Tensor = typename Api::Tensor;
+  using Dtype = typename Api::Dtype;
+  using Size = typename Api::Size;
+  using Shape = typename Api::Shape;
+  using Others = std::initializer_list<const Tensor*>; // Null stands for None.
+
+  explicit TorchChecks(const char* name, bool has_data = true) : op(name), computes(has_data) {}
+
+  const char* op;
+  bool computes; // False in a Meta kernel, which only checks and sets shapes.
+
+  template <class Optional>
+  static const Tensor* given(const Optional& tensor) {
+    return tensor && tensor->defined() ? &*tensor : nullptr;
+  }
+
+  // Checks the rank and the dtype. A tensor with `...` is mapped, and may have more dimensions.
+  bool has_layout(
+      const char* name,
+      const Tensor& tensor,
+      int rank,
+      bool is_mapped,
+      std::initializer_list<Dtype> dtypes,
+      const char* allowed) const {
+    ATEN_CODEGEN_CHECK(
+        is_mapped ? tensor.dim() >= rank : tensor.dim() == rank, op, ": '", name, "' must have ",
+        is_mapped ? "at least " : "", rank, " dimensions, but has ", tensor.dim());
+    ATEN_CODEGEN_CHECK(
+        std::count(dtypes.begin(), dtypes.end(), tensor.scalar_type()), op, ": '", name,
+        "' must be ", allowed, ", but is ", tensor.scalar_type());
+    return is_readable(name, tensor);
+  }
+
+  bool has_dtype(const char* name, const Tensor& tensor, const char* other, Dtype dtype) const {
+    ATEN_CODEGEN_CHECK(
+        tensor.scalar_type() == dtype, op, ": '", name, "' must have the dtype of '", other, "', ",
+        dtype, ", but is ", tensor.scalar_type());
+    return true;
+  }
+
+  bool has_leading(const char* name, Shape actual, const char* other, Shape expected) const {
+    ATEN_CODEGEN_CHECK(
+        Api::are_equal(actual, expected), op, ": the leading dimensions of '", name,
+        "' must be those of '", other, "', ", Api::printable(expected), ", but are ",
+        Api::printable(actual));
+    return true;
+  }
+
+  bool is_size(const char* label, const Size& size) const {
+    ATEN_CODEGEN_CHECK(Api::is_non_negative(size), op, ": ", label, " cannot have the size ", size);
+    return true;
+  }
+
+  bool has_size(
+      const char* name,
+      const Tensor& tensor,
+      int dimension,
+      const Size& expected,
+      const char* label) const {
+    const Size actual = Api::size(tensor, dimension);
+    ATEN_CODEGEN_CHECK(
+        Api::are_equal(actual, expected), op, ": dimension ", dimension, " of '", name,
+        "' must be ", label, " = ", expected, ", but is ", actual);
+    return true;
+  }
+
+  // Checks that a written tensor overlaps neither itself nor any of `others`.
+  bool is_apart(const char* name, const Tensor& written, Others others) const {
+    if (!computes || written.numel() == 0) {
+      return true;
+    }
+    ATEN_CODEGEN_CHECK(
+        !may_overlap_itself(written), op, ": elements of '", name, "' share their memory");
+    for (const Tensor* other : others) {
+      ATEN_CODEGEN_CHECK(
+          !other || other->numel() == 0 || !may_overlap(written, *other), op, ": '", name,
+          "' shares memory with another argument");
+    }
+    return true;
+  }
+
+  // Allocates an output on the device of the first of `others`, or resizes the caller's `out`.
+  bool prepare(
+      const char* name,
+      Tensor& out,
+      Dtype dtype,
+      Shape leading_sizes,
+      std::initializer_list<Size> trailing_sizes,
+      bool is_bounded,
+      Others others) const {
+    typename Api::SizeVector sizes(leading_sizes.begin(), leading_sizes.end());
+    for (const Size& size : trailing_sizes) {
+      ATEN_CODEGEN_CHECK(
+          Api::is_non_negative(size), op, ": '", name, "' cannot have the size ", size);
+      sizes.push_back(size);
+    }
+    if (!out.defined()) {
+      out = Api::new_empty(**others.begin(), sizes, dtype);
+      return true;
+    }
+    ATEN_CODEGEN_CHECK(
+        out.scalar_type() == dtype, op, ": '", name, "' must be ", dtype, ", but is ",
+        out.scalar_type());
+    is_readable(name, out);
+    is_apart(name, out, others);
+    // A bounded output keeps the length that the previous call gave it, which is no mistake.
+    Api::resize(out, sizes, /*warns=*/!is_bounded);
+    return is_apart(name, out, others); // An empty view may have grown into another argument.
+  }
+
+  // Throws the error that a body returned, if there is one.
+  bool finish(const char* error) const {
+    ATEN_CODEGEN_CHECK(!error, op, ": ", error);
+    return true;
+  }
+
+ private:
+  bool is_readable(const char* name, const Tensor& tensor) const {
+    ATEN_CODEGEN_CHECK(
+        !computes || Api::is_plain_cpu_tensor(tensor), op, ": '", name,
+        "' must be a plain tensor on the CPU");
+    return true;
+  }
+};
 
 } // namespace aten_codegen::py
