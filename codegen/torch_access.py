@@ -1,47 +1,18 @@
-"""Imports torch, and holds every use of its private interfaces."""
+"""Imports torch on demand, and wraps the private interfaces that loading an extension needs.
+
+The private interfaces that only tracing needs are in `tracing/torch_internals.py`.
+"""
 
 from __future__ import annotations
 
-import copy
-import inspect
-import re
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
-from types import CodeType, ModuleType
-from typing import Any, NamedTuple
-
-Event = tuple[str, tuple[str, ...]]  # A name, and those of the events around it, outermost first.
-_LEARNING = "torch._dynamo.pgo"
-
-
-class GraphBreak(NamedTuple):
-    reason: str
-    stack: list[tuple[str, int, str]]  # Each frame's file, line and function, outermost first.
-
-
-class Compilation(NamedTuple):
-    """What torch.compile knows of one graph when it hands it over."""
-
-    module: Any
-    readable: str
-    code: CodeType
-    compile_id: str
-    is_outermost: bool
-    first_line: int | None  # Of the frame's own code that is in the graph.
-    inputs: list[str]  # The frame's variables that are data, and no module or function.
-    failed_guards: list[str]  # Each starts with the id of the compilation whose guard it is.
-    earlier_breaks: list[GraphBreak]
-    ends_at: GraphBreak | None
-    derive_backward: Callable[[], str | None]
-    guards: list[str]  # Filled when the tracing ends.
-
-
-Backend = Callable[[Compilation], Callable[..., object]]
+from typing import Any
 
 
 def import_torch(feature: str) -> Any:
+    """Returns the torch module. If it is not installed, the error says that `feature` needs it."""
     try:
         return import_module("torch")
     except ModuleNotFoundError as error:
@@ -52,10 +23,12 @@ def import_torch(feature: str) -> Any:
 
 
 def release_of(torch: Any) -> tuple[int, ...]:
+    """Returns torch's major and minor version."""
     return tuple(map(int, torch.__version__.split(".")[:2]))
 
 
 def private(module: str, name: str) -> Any:
+    """Returns a private attribute of a torch module, or raises RuntimeError if it is missing."""
     try:
         return getattr(import_module(module), name)
     except (ImportError, AttributeError):
@@ -65,26 +38,26 @@ def private(module: str, name: str) -> Any:
 
 
 def defined_overloads(bare_name: str) -> set[str]:
-    """Asks anew each time, where `torch.ops` remembers."""
+    """Returns the overloads that an operator has now. `torch.ops` would give a cached answer."""
     schemas = private("torch._C", "_jit_get_schemas_for_operator")(bare_name)
     return {schema.overload_name for schema in schemas}
 
 
 def operator_names() -> set[str]:
+    """Returns every operator that the dispatcher knows."""
     return set(private("torch._C", "_dispatch_get_all_op_names")())
 
 
 def class_names() -> set[str]:
     """Returns the custom classes that have a method, each as `namespace.Name`."""
-    methods, prefix = (
-        private("torch._C", "_jit_get_custom_class_schemas")(),
-        "__torch__.torch.classes.",
-    )
+    methods = private("torch._C", "_jit_get_custom_class_schemas")()
+    prefix = "__torch__.torch.classes."
     types = (str(argument.type) for method in methods for argument in method.arguments[:1])
     return {name.removeprefix(prefix) for name in types if name.startswith(prefix)}
 
 
 def has_class(name: str) -> bool:
+    """Returns whether the custom class `namespace.Name` is registered."""
     find = private("torch._C", "_get_custom_class_python_wrapper")
     try:
         find(*name.split("."))
@@ -94,7 +67,7 @@ def has_class(name: str) -> bool:
 
 
 def has_torch_library(namespace: str) -> bool:
-    """Whether a TORCH_LIBRARY block has the namespace, so that a second one would fail."""
+    """Returns whether a TORCH_LIBRARY block owns the namespace. A second such block would fail."""
     try:
         import_module("torch").library.Library(namespace, "DEF")._destroy()
     except (RuntimeError, ValueError):
@@ -116,166 +89,3 @@ def only_building(folder: str) -> Iterator[None]:
         yield
     finally:
         setattr(import_module(module), name, original)
-
-
-def is_operator(name: str) -> bool:
-    """The profiler also has events that only look like operators."""
-    bare, _, overload = name.partition(".")
-    is_qualified = re.fullmatch(r"\w+::\w+", bare) and not bare.startswith("profiler::")
-    return bool(is_qualified) and overload in defined_overloads(bare)
-
-
-def profiled_calls(call: Callable[[], object]) -> set[Event]:
-    """The profiler sees composites before they decompose, and changes nothing that runs."""
-    if private("torch.autograd", "_profiler_enabled")():
-        raise RuntimeError("codegen.trace uses the profiler, and cannot run inside another one")
-    config = private("torch._C._profiler", "_ExperimentalConfig")(capture_overload_names=True)
-    with import_module("torch.autograd.profiler").profile(experimental_config=config) as profile:
-        call()
-    events: set[Event] = set()
-    pending: list[tuple[Any, tuple[str, ...]]]
-    pending = [(root, ()) for root in profile.kineto_results.experimental_event_tree()]
-    while pending:
-        event, enclosing = pending.pop()
-        name = ".".join(filter(None, [event.name, event.overload_name]))
-        events.add((name, enclosing))
-        pending += [(child, (*enclosing, name)) for child in event.children]
-    return events
-
-
-@contextmanager
-def compiled_in_isolation(
-    function: Callable[..., object], backend: Backend, compiling_scope: str, example_count: int
-) -> Iterator[Callable[..., object]]:
-    """`function` under torch.compile, leaving no trace in the user's caches.
-
-    `backend` gets each graph. It returns what to run.
-    """
-    torch, frames = import_module("torch"), "torch._C._dynamo.eval_frame"
-    entries_of, count_of, reset = (
-        private(frames, name)
-        for name in ("_get_cache_entries_for_region", "_get_total_cache_entry_count", "reset_code")
-    )
-    translator = private("torch._dynamo.symbolic_convert", "InstructionTranslator")
-    context = private("torch._guards", "CompileContext")
-    callbacks = private("torch._dynamo.callback", "callback_handler")
-    seen_codes = private("torch._dynamo.convert_frame", "input_codes")
-    breaks, failures = (
-        private("torch._dynamo.utils", n) for n in ("graph_break_reasons", "guard_failures")
-    )
-    first_break, failures_seen = len(breaks), {code: len(each) for code, each in failures.items()}
-    graphs: list[Compilation] = []
-    scope = ExitStack()
-    outermost = inspect.unwrap(
-        function if inspect.isroutine(function) else getattr(function, "forward", function)
-    )
-
-    def compile_graph(module: Any, _inputs: object) -> Callable[..., object]:
-        frame, end = translator.current_tx(), module.compile_subgraph_reason
-        code, failed = frame.f_code, failures.get(frame.f_code, [])
-        earlier = [each for each in breaks[first_break:] if each is not end and each.user_stack]
-        compilation = Compilation(
-            module,
-            module.print_readable(print_output=False),
-            code,
-            str(context.current_compile_id()),
-            is_outermost=code is getattr(outermost, "__code__", None) or not (graphs or earlier),
-            first_line=_first_line(module),
-            inputs=[name for name, value in frame.f_locals.items() if _is_data(value)],
-            failed_guards=list(map(str, failed[failures_seen.get(code, 0) :])),
-            earlier_breaks=list(map(_graph_break, earlier)),
-            ends_at=_graph_break(end) if end.graph_break and end.user_stack else None,
-            derive_backward=partial(_backward_code, module, torch.is_grad_enabled()),
-            guards=[],
-        )
-        failures_seen[code] = len(failed)
-        graphs.append(compilation)
-        return backend(compilation)
-
-    def start(_: object) -> None:
-        scope.enter_context(torch.profiler.record_function(compiling_scope))
-
-    def end(_: object) -> None:
-        scope.close()
-
-    # Dynamo learns which sizes vary, and would carry that into the user's next compilation.
-    learnt = {name: private(_LEARNING, name) for name in ("_CODE_STATE", "_INIT_CODE_STATE")}
-    private(_LEARNING, "reset_code_state")()
-    options = {"isolate_recompiles": True, "recompile_limit": 64 + example_count}
-    compiled = torch.compile(function, backend=compile_graph, **options)
-    region = getattr(compiled, "dynamo_ctx", compiled)._isolate_recompiles_id
-    callbacks.register_start_callback(start)
-    callbacks.register_end_callback(end)
-    try:
-        yield compiled
-        for graph in graphs:
-            for entry in entries_of(graph.code, region):
-                if str(entry.compile_id) == graph.compile_id and hasattr(
-                    entry.guard_manager, "root"
-                ):
-                    graph.guards.extend(_guards_under(entry.guard_manager.root))
-    finally:
-        callbacks.remove_start_callback(start)
-        callbacks.remove_end_callback(end)
-        vars(import_module(_LEARNING)).update(learnt)
-        # Where the user has entries too, ours stay in their own region, which nothing looks at.
-        for code in filter(None, (reference() for reference in seen_codes.seen)):
-            if 0 < len(entries_of(code, region)) == count_of(code):
-                reset(code)
-
-
-def _first_line(module: Any) -> int | None:
-    traces = (
-        node.meta.get("stack_trace") or ""
-        for node in module.graph.nodes
-        if node.op != "placeholder"
-    )
-    lines = (re.search(r'", line ([0-9]+), in torch_dynamo_resume', text) for text in traces)
-    return next((int(line[1]) for line in lines if line), None)
-
-
-def _is_data(value: object) -> bool:
-    return not (callable(value) or isinstance(value, ModuleType))
-
-
-def _graph_break(reason: Any) -> GraphBreak:
-    stack = [(frame.filename, frame.lineno, frame.name) for frame in reason.user_stack]
-    title = str(reason.reason).strip().partition("\n")[0]
-    is_a_jump = title.startswith("generic_jump")
-    return GraphBreak("a branch on a tensor's value" if is_a_jump else title, stack)
-
-
-def _backward_code(module: Any, is_grad_enabled: bool) -> str | None:
-    """Has AOTAutograd derive it from the graph's fake inputs, so that nothing runs."""
-    torch, found = import_module("torch"), []
-    nodes = module.graph.find_nodes(op="placeholder")
-    inputs = [node.meta["example_value"] for node in nodes]
-    tensors = [each for each in inputs if isinstance(each, torch.Tensor)]
-    if not any(tensor.requires_grad for tensor in tensors):
-        return None
-
-    def keep(graph: Any, _inputs: object) -> Any:
-        found.append(graph.print_readable(print_output=False))
-        return graph
-
-    settings = import_module("torch._functorch.config").patch(
-        force_non_lazy_backward_lowering=True, enable_autograd_cache=False
-    )
-    mode, derive = (
-        tensors[0].fake_mode,
-        private("torch._functorch.aot_autograd", "aot_module_simplified"),
-    )
-    with settings, torch.set_grad_enabled(is_grad_enabled), mode.shape_env.suppress_guards():
-        derive(copy.copy(module), inputs, lambda graph, _: graph, keep)
-    return found[0] if found else None
-
-
-def _guards_under(manager: Any) -> Iterator[str]:
-    epilogue: list[Any] = getattr(manager, "get_epilogue_lambda_guards", list)()
-    for guard in [*manager.get_leaf_guards(), *epilogue]:
-        yield from guard.verbose_code_parts()
-    children = list(manager.get_child_managers())
-    for pair in getattr(manager, "get_key_value_managers", dict)().values():
-        children += filter(None, pair)
-    for child in children:
-        yield from _guards_under(child)

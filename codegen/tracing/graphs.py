@@ -8,36 +8,36 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from codegen.torch_access import Compilation, GraphBreak
 from codegen.tracing.guards import is_on_inputs, readable, readable_failure
+from codegen.tracing.torch_internals import Compilation, GraphBreak
 
 _RESUMED = re.compile(r"torch_dynamo_resume_in_(.*)_at_([0-9]+)")
 
 
 @dataclass
 class Graph:
-    """One graph that torch.compile made. It runs for the inputs that meet its guards."""
+    """One graph that torch.compile made. It runs for the inputs that pass its guards."""
 
     code: str
-    guards: list[str] = field(default_factory=list)  # Those on the inputs come first.
+    guards: list[str] = field(default_factory=list)  # The guards on the inputs come first.
     operators: list[str] = field(default_factory=list)
-    reason: str = ""  # Why it exists.
+    reason: str = ""  # Why torch.compile made this graph.
     input_guards: list[str] = field(default_factory=list)
-    module: str = field(default="", repr=False)  # The code as a class, with shapes and lines.
+    module: str = field(default="", repr=False)  # The code as a class, annotated with shapes.
     _derive_backward: Callable[[], str | None] = field(
         default=lambda: None, repr=False, compare=False
     )
 
     @cached_property
     def backward(self) -> str | None:
-        """The code of its backward graph, if anything in it needs a gradient. It takes a while."""
+        """The code of the backward graph, or None if no input needs a gradient. Slow at first."""
         return self._derive_backward()
 
 
-def graph_of(
+def new_graph(
     compilation: Compilation, earlier: Sequence[Compilation], example: int, label: str
 ) -> Graph:
-    """Returns a graph without its guards, which exist only once it is compiled."""
+    """Returns the Graph of a compilation. Its guards do not exist yet; see `add_guards`."""
     return Graph(
         compilation.module.code.strip(),
         reason=_reason(compilation, earlier, example, label),
@@ -55,6 +55,7 @@ def add_guards(graph: Graph, compilation: Compilation) -> None:
 def _reason(
     compilation: Compilation, earlier: Sequence[Compilation], example: int, label: str
 ) -> str:
+    """Returns why a graph was compiled: a failed guard, the first call, or a graph break."""
     numbers = {each.compile_id: number for number, each in enumerate(earlier, 1)}
     failures = [text.partition(": ") for text in compilation.failed_guards]
     failed = [(numbers[id_], text) for id_, _, text in failures if id_ in numbers]
@@ -64,28 +65,28 @@ def _reason(
     elif compilation.is_outermost:
         start = f"example {example} is the first call of {label}"
     else:
-        start = f"example {example} {_first_time(compilation)}"
+        start = f"example {example} {_why_frame_is_entered(compilation)}"
     end = compilation.ends_at
-    return f"{start}; it ends at a graph break{_described(end)}" if end else start
+    return f"{start}; it ends at a graph break{_break_text(end)}" if end else start
 
 
-def _first_time(compilation: Compilation) -> str:
+def _why_frame_is_entered(compilation: Compilation) -> str:
     code, breaks = compilation.code, compilation.earlier_breaks[::-1]
     if resumed := _RESUMED.fullmatch(code.co_name):
         line = (code.co_filename, int(resumed[2]))
         cause = next((each for each in breaks if each.stack[0][:2] == line), None)
-        at = _described(cause) if cause else f" at {os.path.basename(line[0])}:{line[1]}"
+        at = _break_text(cause) if cause else f" at {os.path.basename(line[0])}:{line[1]}"
         # The two sides of a branch differ only in where they start.
         start = f" at line {compilation.first_line}" if compilation.first_line else ""
-        return f"goes on in {resumed[1]}{start}, after the graph break{at}"
+        return f"resumes {resumed[1]}{start}, after the graph break{at}"
     place = f"{code.co_name} ({os.path.basename(code.co_filename)}:{code.co_firstlineno})"
     own = (code.co_filename, code.co_name)
     inside = (each for each in breaks if any((f[0], f[2]) == own for f in each.stack[1:]))
     cause = next(inside, breaks[0] if breaks else None)
-    why = f"the graph break{_described(cause)}" if cause else "its caller is not compiled"
-    return f"enters {place}, which is compiled apart because{' of' * bool(cause)} {why}"
+    why = f"of the graph break{_break_text(cause)}" if cause else "its caller is not compiled"
+    return f"enters {place}, which is compiled separately because {why}"
 
 
-def _described(graph_break: GraphBreak) -> str:
+def _break_text(graph_break: GraphBreak) -> str:
     file, line, _ = graph_break.stack[-1]
     return f" at {os.path.basename(file)}:{line} ({graph_break.reason})"

@@ -1,4 +1,4 @@
-"""Puts torch.compile's guards into words. One that is not recognised stays as it is."""
+"""Rewrites torch.compile's guards as readable text. An unrecognised guard stays as it is."""
 # ruff: noqa: E501
 
 from __future__ import annotations
@@ -6,11 +6,11 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable
 
-# These are about the compiler's own state, and say nothing of the inputs.
+# Guards on the compiler's own state, which say nothing about the inputs.
 _BOOKKEEPING = re.compile(
     r"_dynamo_\w+_indices|saved_tensors_hooks|function_mode_stack|CURRENT_DEVICE"
 )
-_ELSEWHERE = re.compile(r"\bG\[|\._(?:modules|parameters|buffers)\b")
+_GLOBAL_OR_MODULE_STATE = re.compile(r"\bG\[|\._(?:modules|parameters|buffers)\b")
 _REWRITES = [
     (r"check_tensor\((.*), \w+, DispatchKeySet\((\w+).*?\), (.*?), device=\S+, (.*)\)", r"\1 is a \2 tensor of \3, \4"),
     (r'___check_global_state\(\).*"grad_mode":(\w+).*', r"grad mode is \1, and other global settings are unchanged"),
@@ -22,27 +22,25 @@ _REWRITES = [
 
 
 def readable(guards: Iterable[str]) -> list[str]:
-    texts = []
-    for guard in guards:
-        text = guard.partition("  #")[0].strip()
-        for pattern, replacement in _REWRITES:
-            text = re.sub(pattern, replacement, text)
-        if not _BOOKKEEPING.search(text):
-            texts.append(text)
-    # What is true of the tensors matters most.
+    """Returns the readable form of the guards. Guards on tensors matter most, and come first."""
+    texts = [text for text in map(_rewritten, guards) if not _BOOKKEEPING.search(text)]
     return sorted(dict.fromkeys(texts), key=lambda text: " tensor of " not in text)
 
 
 def is_on_inputs(guard: str, inputs: Collection[str]) -> bool:
-    """Whether a guard is about a frame's arguments alone, and no module, function or global."""
+    """Returns whether a guard reads only a frame's arguments, and no module, function or global."""
     text = guard.partition("  #")[0]
     names = set(re.findall(r"\bL\['(\w+)'\]", text))
-    return bool(names) and names <= set(inputs) and not _ELSEWHERE.search(text)
+    return bool(names) and names <= set(inputs) and not _GLOBAL_OR_MODULE_STATE.search(text)
 
 
 def readable_failure(text: str) -> str:
-    """Takes the reason that torch.compile gives for compiling again."""
-    first = text.strip().partition("\n")[0].partition("  #")[0].strip()
+    """Returns the readable form of the reason that torch.compile gives for a recompilation."""
+    return _rewritten(text.strip().partition("\n")[0])
+
+
+def _rewritten(guard: str) -> str:
+    text = guard.partition("  #")[0].strip()
     for pattern, replacement in _REWRITES:
-        first = re.sub(pattern, replacement, first)
-    return first
+        text = re.sub(pattern, replacement, text)
+    return text

@@ -1,4 +1,4 @@
-"""A trace in words, and its graphs as Python files."""
+"""Prints the report of a trace, and prints its graphs as Python files."""
 
 from __future__ import annotations
 
@@ -9,24 +9,26 @@ from collections.abc import Iterator, Sequence
 from codegen.diagnostics import counted, printable
 from codegen.tracing.graphs import Graph
 
-_MOST_LINES, _LONGEST_LINE = 30, 200  # Of a listing in the report. The folder has them whole.
+# Limits on each listing in the report. `write_folder` writes the graphs in full.
+_MAX_LINES, _MAX_LINE_LENGTH = 30, 200
 
 
 def report_of(
     graphs: Sequence[Graph], source: str, operators: Sequence[str], inner: Sequence[str]
 ) -> str:
     sections = [(f"Graph {n}", _overview(graph)) for n, graph in enumerate(graphs, 1)]
-    sections += [] if graphs else [("Called directly", _filled(operators))]
+    if not graphs:
+        sections.append(("Called directly", _wrapped_list(operators)))
     for number, graph in enumerate(graphs, 1):
-        sections.append((f"Graph {number} calls", _filled(graph.operators)))
+        sections.append((f"Graph {number} calls", _wrapped_list(graph.operators)))
     in_graphs = {name for graph in graphs for name in graph.operators}
     outside = [name for name in operators if graphs and name not in in_graphs]
-    sections.append(("Called only outside graphs", _filled(outside)))
-    sections.append(("Reached only inside those", _filled(inner)))
+    sections.append(("Called only outside graphs", _wrapped_list(outside)))
+    sections.append(("Reached only inside other operators", _wrapped_list(inner)))
     sections.append(("Source", _shortened(source, "")))
     for number, graph in enumerate(graphs, 1):
-        rest = f"; write_folder puts them into graph_{number}.py"
-        sections.append((f"Code of graph {number}", _shortened(graph.code, rest)))
+        hint = f"; write_folder puts them into graph_{number}.py"
+        sections.append((f"Code of graph {number}", _shortened(graph.code, hint)))
     return "\n".join(f"{t}:\n{textwrap.indent(s.strip(), '    ')}\n" for t, s in sections if s)
 
 
@@ -37,22 +39,23 @@ def _overview(graph: Graph) -> str:
     return f"Exists because {graph.reason}.\nRuns when:\n{textwrap.indent(listing.strip(), '    ')}"
 
 
-def _filled(names: Sequence[str]) -> str:
+def _wrapped_list(names: Sequence[str]) -> str:
     return textwrap.fill(", ".join(names), 96, break_long_words=False)
 
 
-def _shortened(text: str, rest: str) -> str:
+def _shortened(text: str, hint: str) -> str:
     lines = [
-        line[:_LONGEST_LINE] + "..." * (len(line) > _LONGEST_LINE) for line in text.splitlines()
+        line[:_MAX_LINE_LENGTH] + "..." if len(line) > _MAX_LINE_LENGTH else line
+        for line in text.splitlines()
     ]
-    if len(lines) > _MOST_LINES:
-        shown = _MOST_LINES // 3
-        lines[shown:] = [f"... and {counted(len(lines) - shown, 'more line')}{rest}"]
+    if len(lines) > _MAX_LINES:
+        shown = _MAX_LINES // 3
+        lines[shown:] = [f"... and {counted(len(lines) - shown, 'more line')}{hint}"]
     return "\n".join(lines)
 
 
 def graph_files(graphs: Sequence[Graph]) -> Iterator[tuple[str, str]]:
-    """Yields each file's name and text."""
+    """Yields the name and text of a file for each graph, and for each backward graph."""
     for number, graph in enumerate(graphs, 1):
         others = graph.guards[len(graph.input_guards) :]
         head = [f"Graph {number} exists because {graph.reason}."]

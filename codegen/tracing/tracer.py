@@ -1,4 +1,4 @@
-"""`codegen.trace`: takes a selection from running Python."""
+"""`codegen.trace`: runs a function on examples, and records the operators that it calls."""
 
 from __future__ import annotations
 
@@ -12,14 +12,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from codegen import torch_access
 from codegen.diagnostics import Position
 from codegen.model.schema import OperatorName
 from codegen.output.file_manager import FileManager, replace_files
 from codegen.selection.operator_selector import SelectedOperator
 from codegen.selection.requests import TRACE_NOTE, Request, Selection, SelectionInput
 from codegen.selection.saving import selector_yaml
-from codegen.tracing.graphs import Graph, add_guards, graph_of
+from codegen.torch_access import import_torch
+from codegen.tracing.graphs import Graph, add_guards, new_graph
+from codegen.tracing.torch_internals import (
+    Compilation,
+    Event,
+    compiled_in_isolation,
+    is_operator,
+    profiled_calls,
+)
 from codegen.tracing.trace_report import graph_files, report_of
 
 Keywords = Mapping[str, Any]
@@ -35,17 +42,18 @@ class Trace:
         target = function if inspect.isroutine(function) else getattr(function, "forward", function)
         self._label = getattr(function, "__qualname__", type(function).__qualname__)
         self._source = _source_of(target)
-        self._direct: dict[str, set[str]] = {}  # From an operator to where it was called.
+        # Each maps an operator to the places where it was called.
+        self._direct: dict[str, set[str]] = {}
         self._inner: dict[str, set[str]] = {}
 
     @property
     def operators(self) -> list[str]:
-        """Those that were called directly."""
+        """The operators that the traced code called directly."""
         return sorted(self._direct)
 
     @property
     def non_root_operators(self) -> list[str]:
-        """Those that were reached only inside other operators."""
+        """The operators that only other operators called."""
         return sorted(self._inner.keys() - self._direct.keys())
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -53,11 +61,11 @@ class Trace:
         replace_files({Path(path): self._selector().encode()})
 
     def report(self) -> str:
-        """Returns why each graph exists and when it runs, then the operators and the code."""
+        """Returns a text: why each graph exists and when it runs, the operators, and the code."""
         return report_of(self.graphs, self._source, self.operators, self.non_root_operators)
 
     def write_folder(self, folder: str | os.PathLike[str]) -> None:
-        """Writes the report, the selector, and each graph as a Python file under its guards."""
+        """Writes the report, the selector, and each graph as a Python file with its guards."""
         files = {"report.txt": self.report(), "operators.yaml": self._selector()}
         manager = FileManager(folder)
         for name, text in (*files.items(), *graph_files(self.graphs)):
@@ -79,11 +87,11 @@ class Trace:
     def __repr__(self) -> str:
         return f"<Trace of {self._label}: {len(self._direct)} operators, {len(self.graphs)} graphs>"
 
-    def _note(self, calls: Iterable[torch_access.Event], example: int) -> None:
+    def _record_calls(self, calls: Iterable[Event], example: int) -> None:
         for name, enclosing in calls:
-            if _COMPILING_SCOPE in enclosing or not torch_access.is_operator(name):
+            if _COMPILING_SCOPE in enclosing or not is_operator(name):
                 continue  # The compiler runs operators too, on fake tensors.
-            if outer := next(filter(torch_access.is_operator, enclosing), None):
+            if outer := next(filter(is_operator, enclosing), None):
                 self._inner.setdefault(name, set()).add(f"inside {outer}")
                 continue
             scope = next((scope for scope in enclosing if scope.startswith(_GRAPH_SCOPE)), "")
@@ -104,16 +112,17 @@ def trace(
 ) -> Trace:
     """Runs a function or module on each example: a tuple of arguments, or a mapping of keywords.
 
-    Other keywords go to each call. So do those of `kwargs`, which may also have one mapping for
-    each example. With `compile`, it runs under torch.compile, and the result has the graphs.
+    `keywords` are passed to every call. So is `kwargs`, which may instead be a list with one
+    mapping for each example. With `compile`, `fn` runs under torch.compile, and the result also
+    lists the graphs.
     """
-    torch = torch_access.import_torch("codegen.trace")
-    calls, result = _calls(examples, kwargs, keywords), Trace(fn)
-    compilations: list[torch_access.Compilation] = []
+    torch = import_torch("codegen.trace")
+    calls, result = _example_arguments(examples, kwargs, keywords), Trace(fn)
+    compilations: list[Compilation] = []
     number = 0
 
-    def backend(compilation: torch_access.Compilation) -> Callable[..., object]:
-        result.graphs.append(graph_of(compilation, compilations, number, result._label))
+    def backend(compilation: Compilation) -> Callable[..., object]:
+        result.graphs.append(new_graph(compilation, compilations, number, result._label))
         compilations.append(compilation)
         scope = f"{_GRAPH_SCOPE}{len(result.graphs)}"
 
@@ -123,21 +132,23 @@ def trace(
 
         return run
 
-    compiling = torch_access.compiled_in_isolation(fn, backend, _COMPILING_SCOPE, len(calls))
+    compiling = compiled_in_isolation(fn, backend, _COMPILING_SCOPE, len(calls))
     with compiling if compile else nullcontext(fn) as function:
         for number, (positional, named) in enumerate(calls, 1):
-            events = torch_access.profiled_calls(partial(function, *positional, **named))
-            result._note(events, number)
+            events = profiled_calls(partial(function, *positional, **named))
+            result._record_calls(events, number)
     for graph, compilation in zip(result.graphs, compilations, strict=True):
         add_guards(graph, compilation)
     return result
 
 
-def _calls(
+def _example_arguments(
     examples: Sequence[Any], kwargs: Keywords | Sequence[Keywords] | None, common: Keywords
 ) -> list[tuple[tuple[Any, ...], Keywords]]:
+    """Returns the positional and keyword arguments of each call that `trace` makes."""
     if kwargs is None or isinstance(kwargs, Mapping):
-        examples = examples or [()] * bool(kwargs or common)
+        if not examples and (kwargs or common):
+            examples = [()]
         kwargs = [kwargs or {}] * len(examples)
     examples = examples or [()] * len(kwargs)
     if not examples or not all(isinstance(example, (tuple, Mapping)) for example in examples):

@@ -1,4 +1,4 @@
-"""Flattens structured arguments into what can cross an operator's boundary. Needs no torch."""
+"""Flattens structured arguments into values that an operator can take. Works without torch."""
 
 from __future__ import annotations
 
@@ -10,15 +10,17 @@ from typing import Any
 from codegen.torch_access import private
 
 # A spec is made of tuples and strings, so that an FX graph can hold it and print it as code.
-# A leaf is None. Any other node is (kind, a reference or "", its children).
+# A leaf is None. Any other node is (kind, a key of `_referenced` or "", its children).
 Spec = tuple[str, str, tuple[Any, ...]] | None
 
 _TORCH_LEAVES = """Tensor SymInt SymFloat SymBool dtype device layout memory_format Generator
     ScriptObject"""
-_referenced: dict[str, Any] = {}  # What a spec cannot spell: classes, keys and functions.
+# Classes, dict keys and functions, which a spec refers to by name because it cannot hold them.
+_referenced: dict[str, Any] = {}
 
 
 def _reference(value: Any) -> str:
+    """Returns the key of `value` in `_referenced`, and adds the value if it is new."""
     for name, known in _referenced.items():
         if known is value or (repr(known) == repr(value) and (known == value) is True):
             return name
@@ -28,7 +30,7 @@ def _reference(value: Any) -> str:
 
 
 def _registered_with_torch(type_: type) -> Any:
-    """torch is never imported here: without it, nobody has registered anything."""
+    """Returns the entry for a type in torch's pytree registry, or None. Never imports torch."""
     if "torch" not in sys.modules:
         return None
     return private("torch.utils._pytree", "SUPPORTED_NODES").get(type_)
@@ -43,8 +45,8 @@ def _is_leaf(value: object) -> bool:
     return isinstance(value, tuple(types))
 
 
-def _split(value: Any) -> tuple[str, Any, dict[str, Any]] | None:
-    """A container's kind, what is needed to rebuild it, and its children by their paths."""
+def _container_parts(value: Any) -> tuple[str, Any, dict[str, Any]] | None:
+    """Returns a container's kind, the context to rebuild it, and its children by path, or None."""
     type_ = type(value)
     if type_ in (tuple, list):
         return type_.__name__, None, {f"[{i}]": child for i, child in enumerate(value)}
@@ -67,20 +69,20 @@ def _split(value: Any) -> tuple[str, Any, dict[str, Any]] | None:
     return None
 
 
-def _flatten(value: Any, path: str, leaves: list[Any], around: tuple[int, ...] = ()) -> Spec:
-    parts = _split(value)
+def _flatten(value: Any, path: str, leaves: list[Any], ancestors: tuple[int, ...] = ()) -> Spec:
+    parts = _container_parts(value)
     if parts is None:
         if not _is_leaf(value):
             raise TypeError(
-                f"{path} is a {type(value).__qualname__}, which cannot cross an operator boundary; "
+                f"{path} is a {type(value).__qualname__}, which an operator cannot take; "
                 "make it a dataclass, or register it with torch's pytree"
             )
         leaves.append(value)
         return None
-    if id(value) in around:
+    if id(value) in ancestors:
         raise TypeError(f"{path} contains itself")
     kind, context, children = parts
-    inside = (*around, id(value))
+    inside = (*ancestors, id(value))
     specs = tuple(_flatten(child, path + step, leaves, inside) for step, child in children.items())
     return kind, "" if context is None else _reference(context), specs
 
@@ -88,7 +90,7 @@ def _flatten(value: Any, path: str, leaves: list[Any], around: tuple[int, ...] =
 def flatten(
     args: Iterable[Any] = (), kwargs: Mapping[str, Any] | None = None
 ) -> tuple[list[Any], Spec]:
-    """The tensors and scalars in a call's arguments, and a spec for `flat_apply`.
+    """Returns the tensors and scalars in a call's arguments, and a spec for `flat_apply`.
 
     Raises TypeError, with its path, for a leaf that no operator could take.
     """
@@ -122,9 +124,9 @@ def _rebuild(spec: Spec, leaves: Iterator[Any]) -> Any:
 
 
 def flat_apply(fn: Callable[..., Any] | str, spec: Spec, *leaves: Any) -> Any:
-    """`fn(*args, **kwargs)`, for the arguments that `flatten` took apart.
+    """Rebuilds the arguments that `flatten` took apart, and returns `fn(*args, **kwargs)`.
 
-    Under torch.fx's symbolic tracing it becomes one node, in which a reference stands for `fn`.
+    Under torch.fx's symbolic tracing the call becomes one node, which refers to `fn` by a name.
     """
     if len(leaves) != _leaf_count(spec):
         raise TypeError(f"this spec takes {_leaf_count(spec)} leaves, but {len(leaves)} are given")

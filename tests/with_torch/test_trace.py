@@ -78,7 +78,7 @@ def test_a_data_dependent_branch_under_compile():
     assert [graph.operators for graph in traced.graphs[1:]] == [["aten::relu"], ["aten::tanh"]]
 
 
-def test_the_graphs_after_a_break_tell_where_they_start():
+def test_the_graphs_after_a_break_say_where_they_start():
     def either(x):
         if x.sum() > 0:
             return x.relu()
@@ -88,11 +88,11 @@ def test_the_graphs_after_a_break_tell_where_they_start():
     cause = f"graph break at test_trace.py:{line} (a branch on a tensor's value)"
     before, one, other = codegen.trace(either, ONES, ZEROS, compile=True).graphs
     assert before.reason.endswith(f"; it ends at a {cause}")
-    assert one.reason == f"example 1 goes on in either at line {line + 1}, after the {cause}"
-    assert other.reason == f"example 2 goes on in either at line {line + 2}, after the {cause}"
+    assert one.reason == f"example 1 resumes either at line {line + 1}, after the {cause}"
+    assert other.reason == f"example 2 resumes either at line {line + 2}, after the {cause}"
 
 
-def test_a_function_with_a_break_inside_is_compiled_apart():
+def test_a_function_with_a_break_inside_is_compiled_separately():
     graphs = codegen.trace(lambda x: broken_in_two(x + 1), ONES, compile=True).graphs
     assert "enters broken_in_two (test_trace.py:" in graphs[1].reason
     assert "because of the graph break at test_trace.py:" in graphs[1].reason
@@ -167,7 +167,7 @@ def test_the_users_compilations_are_left_as_they_were():
     assert torch._C._dynamo.eval_frame._get_total_cache_entry_count(function.__code__) == 0
     compiled = torch.compile(function, backend=backend)
     compiled(*sizes[0])
-    assert [len(inputs) for inputs in graphs] == [1]  # No size has been learnt to vary.
+    assert [len(inputs) for inputs in graphs] == [1]  # Dynamo has not marked a size as dynamic.
     assert len(codegen.trace(function, *sizes, compile=True).graphs) == 2
     compiled(*sizes[0])
     assert len(graphs) == 1 and torch._dynamo.config.get_config_copy() == settings
