@@ -1,1 +1,1 @@
-"""Builds, loads and traces with PyTorch. No other package imports torch."""
+"""Builds custom operators with PyTorch, and loads them or packs them into a wheel."""

@@ -1,4 +1,4 @@
-"""Remembers what a library was built from, so that an unchanged one loads without a build."""
+"""Records the inputs of a build, so that a library whose inputs are unchanged is not rebuilt."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from codegen.output.file_manager import replace_files
 
-_NAME = "built-from.json"
+_RECORD_FILE = "built-from.json"
 
 
 class BuildRecord(NamedTuple):
@@ -27,7 +27,7 @@ def _digest(path: Path) -> str:
 
 def read_record(folder: Path) -> BuildRecord | None:
     try:
-        return BuildRecord(**json.loads((folder / _NAME).read_bytes()))
+        return BuildRecord(**json.loads((folder / _RECORD_FILE).read_bytes()))
     except (OSError, ValueError, TypeError):
         return None
 
@@ -41,20 +41,23 @@ def stale_outputs(folder: Path, record: BuildRecord) -> list[Path]:
 
 
 def up_to_date_library(folder: Path) -> Path | None:
-    """Also removes what a changed file went into: ninja goes by times, which can run backwards."""
+    """Returns the built library if its inputs are unchanged, and None otherwise.
+
+    It also deletes stale outputs. ninja compares timestamps, and misses a file that became older.
+    """
     record = read_record(folder)
     if record is None:
         return None
     stale = stale_outputs(folder, record)
     if not stale and (folder / record.library).is_file():
         return folder / record.library
-    for path in [*stale, folder / _NAME]:
+    for path in [*stale, folder / _RECORD_FILE]:
         path.unlink(missing_ok=True)
     return None
 
 
 def record_build(folder: Path, library: Path, linked: list[str], started_ns: int) -> None:
-    """`linked` are files that the linker read besides the objects."""
+    """Saves the digests of a build's inputs. `linked` lists the linker's inputs besides objects."""
     listing = subprocess.run(["ninja", "-t", "deps"], cwd=folder, capture_output=True, check=True)
     objects = {library.name: dict.fromkeys(linked, "")}
     current: dict[str, str] = {}
@@ -67,7 +70,7 @@ def record_build(folder: Path, library: Path, linked: list[str], started_ns: int
         for name in inputs:
             path = folder / name
             # A file that was edited during the build keeps no digest, and so counts as changed.
-            is_settled = path.is_file() and path.stat().st_mtime_ns <= started_ns
-            inputs[name] = _digest(path) if is_settled else "edited"
+            is_unedited = path.is_file() and path.stat().st_mtime_ns <= started_ns
+            inputs[name] = _digest(path) if is_unedited else "edited"
     record = {"library": library.name, "outputs": objects}
-    replace_files({folder / _NAME: json.dumps(record, indent=1).encode()})
+    replace_files({folder / _RECORD_FILE: json.dumps(record, indent=1).encode()})

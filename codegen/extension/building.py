@@ -21,15 +21,15 @@ from codegen.cpp.identifiers import split_namespace
 from codegen.diagnostics import diagnostic
 from codegen.extension.build_record import record_build
 from codegen.extension.generating import Generated
-from codegen.extension.trial_load import try_for_this_process
+from codegen.extension.trial_load import check_safe_to_load
 from codegen.torch_access import only_building
 
-_QUIET_SECONDS = 3
+_SECONDS_BEFORE_PROGRESS = 3
 _attempts = count()
 
 
 class BuildError(RuntimeError):
-    """The compiler or the linker refused an extension."""
+    """An extension failed to compile or link."""
 
 
 class BuildFlags(NamedTuple):
@@ -42,11 +42,12 @@ class BuildFlags(NamedTuple):
 def build_and_load(
     name: str, generated: Generated, folder: Path, flags: BuildFlags, verbose: bool
 ) -> None:
-    """The caller holds the folder's lock."""
+    """Builds the library in `folder` and loads it. The caller must hold the folder's lock."""
     from torch.utils import cpp_extension
 
-    (folder / "lock").unlink(missing_ok=True)  # torch's own, left by a build that was killed.
+    (folder / "lock").unlink(missing_ok=True)  # A killed build leaves torch's lock file behind.
     # torch skips a second build of the same arguments, even if the first one failed.
+    # So each attempt gets a different linker flag that has no effect.
     retry = f"-L{shlex.quote(str(folder / f'attempt{next(_attempts)}'))}"
     started_ns = time.time_ns()
     sources = [str(folder / source) for source in generated.sources]
@@ -67,11 +68,14 @@ def build_and_load(
                 )
         except (RuntimeError, OSError) as error:
             output = ""
-            if verbose and isinstance(error, RuntimeError):  # It lacks the messages.
+            if verbose and isinstance(error, RuntimeError):
+                # In verbose mode the exception lacks the compiler's output, so run it again.
                 output = subprocess.run(
                     ["ninja"], cwd=folder, capture_output=True, text=True
                 ).stdout
-            raise BuildError(_explained(name, output or str(error), generated, folder)) from None
+            raise BuildError(
+                _failure_message(name, output or str(error), generated, folder)
+            ) from None
         library = _library_in(folder)
         load_library(name, generated, library, is_new=True)
         linked = [flag for flag in flags.ldflags if os.path.isfile(flag)]
@@ -79,25 +83,25 @@ def build_and_load(
 
 
 def load_library(name: str, generated: Generated, library: Path, *, is_new: bool) -> None:
-    """Raises RuntimeError if the library lacks a symbol, or would abort this process."""
+    """Loads a library. Raises RuntimeError if it lacks a symbol, or would abort this process."""
     import torch
 
-    try_for_this_process(torch, name, library, is_new=is_new)
+    check_safe_to_load(torch, name, library, is_new=is_new)
     try:
         torch.ops.load_library(str(library))
     except OSError as error:
         output = str(error.__cause__ or error)
-        raise BuildError(_explained(name, output, generated, library.parent)) from None
+        raise BuildError(_failure_message(name, output, generated, library.parent)) from None
 
 
 def _library_in(folder: Path) -> Path:
-    """Some releases of torch do not return the path, which may have a version in it."""
+    """Returns the library's path from build.ninja, because some torch releases do not return it."""
     rules = (folder / "build.ninja").read_text(errors="surrogateescape")
     return Path(folder, re.findall(r"^default (.*)", rules, re.MULTILINE)[-1].strip())
 
 
-def _explained(name: str, output: str, generated: Generated, folder: Path) -> str:
-    """The tools' messages without their command lines, and the kernels that are missing."""
+def _failure_message(name: str, output: str, generated: Generated, folder: Path) -> str:
+    """Returns the compiler's output without command lines, plus an error per undefined kernel."""
     lines = output.removeprefix("Error building extension").splitlines()
     noise = ("-isystem ", " -shared ", "ninja: ", "FAILED: ")
     lines = [line for line in lines if not any(word in line for word in noise)]
@@ -111,7 +115,7 @@ def _explained(name: str, output: str, generated: Generated, folder: Path) -> st
             where = f"namespace {namespace}" if namespace else "the global namespace"
             expected = f"expected, in {where}: {declaration}"
             message = f"no source defines this kernel of {kernel.function}"
-            rule = "an overloaded one, one under #if and one with 'autogen' need just these types"
+            rule = "a kernel that is overloaded, under #if or has 'autogen' needs these exact types"
             missing.append(str(diagnostic("error", message, kernel.position, expected, rule)))
     if re.search("member.*aten_codegen::stable", output):
         missing.append("note: StableOps.h has only the operators that 'calls' names")
@@ -120,7 +124,7 @@ def _explained(name: str, output: str, generated: Generated, folder: Path) -> st
 
 @contextmanager
 def _ninja_on_path() -> Iterator[None]:
-    """torch looks on the PATH, where the ninja of a venv that is not active is missing."""
+    """Puts pip's ninja on the PATH, where torch looks for it. The venv may not be activated."""
     if shutil.which("ninja"):
         yield
         return
@@ -138,11 +142,12 @@ def _ninja_on_path() -> Iterator[None]:
 
 @contextmanager
 def _progress(name: str, folder: Path, total: int, enabled: bool) -> Iterator[None]:
+    """Prints how many files are compiled, once a build has taken a few seconds."""
     finished = Event()
 
     def watch() -> None:
         shown = None
-        while not finished.wait(1 if shown else _QUIET_SECONDS):
+        while not finished.wait(1 if shown else _SECONDS_BEFORE_PROGRESS):
             done = min(total, len(list(folder.glob("*.o"))))
             line = f"aten-codegen: building {name}: {done} of {total} files compiled"
             if line != shown:

@@ -1,4 +1,4 @@
-"""Makes a wheel's module check, before it loads its library, that torch will not abort."""
+"""Adds a check to a wheel's module that raises ImportError where loading would abort Python."""
 
 from __future__ import annotations
 
@@ -10,18 +10,21 @@ from codegen.model.schema import OperatorName
 from codegen.output.render import Renderer
 from codegen.targets.source_file import SourceFile
 
-_LOADING = "\ntorch.ops.load_library("
+_LOAD_CALL = "\ntorch.ops.load_library("
 
 
 def with_import_check(
     name: str, module_text: str, library: Path, operators: Sequence[OperatorName]
 ) -> str:
-    """Only the built library can tell what its sources register. Raises WouldAbort."""
+    """Returns the module's text with the check inserted. Raises WouldAbort for a broken library.
+
+    It loads the built library in a child process, to learn what the library registers.
+    """
     needed: list[str] = []
     try:
         found = try_in_new_process(name, library, sorted({each.namespace for each in operators}))
     except WouldAbort as error:
-        # Another package may register that class.
+        # A missing custom class is not fatal: another package may register it.
         found, needed = Registered([], [], []), error.unknown_classes
         if not needed:
             raise
@@ -32,5 +35,5 @@ def with_import_check(
         "library": repr(library.name),
     }
     file = SourceFile("check", "extension/import_check.py.j2", context)
-    before, after = module_text.split(_LOADING, 1)
-    return f"{before}\n\n{Renderer().render([file])[file.name].rstrip()}{_LOADING}{after}"
+    before, after = module_text.split(_LOAD_CALL, 1)
+    return f"{before}\n\n{Renderer().render([file])[file.name].rstrip()}{_LOAD_CALL}{after}"

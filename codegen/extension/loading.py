@@ -39,7 +39,7 @@ CACHE_VARIABLE = "ATEN_CODEGEN_CACHE"
 _BUILD_VARIABLES = ("CXX", "CC", "CUDA_HOME", "TORCH_CUDA_ARCH_LIST")
 
 _loaded: dict[Path, tuple[ModuleType, BuildRecord | None]] = {}
-_one_at_a_time = Lock()
+_load_lock = Lock()
 
 
 def load(
@@ -59,12 +59,12 @@ def load(
 ) -> ModuleType:
     """Generates, compiles and loads custom operators, and returns a module that calls them.
 
-    `ops` are YAML files and `@codegen.kernel` functions, and `sources` the C++ and CUDA files of
-    the kernels that the YAML names.
-    With `stable`, the library uses only LibTorch's stable ABI, as it is from `oldest_torch` on.
-    `calls` then selects the ATen operators of StableOps.h.
-    Raises ValueError for a bad definition, and RuntimeError for a failed build or for a library
-    that torch would abort on.
+    `ops` lists YAML files and `@codegen.kernel` functions. `sources` lists the C++ and CUDA files
+    that define the kernels named in the YAML.
+    With `stable`, the library uses only the stable ABI of the LibTorch release `oldest_torch`, and
+    `calls` selects the ATen operators that StableOps.h declares.
+    Raises ValueError for a bad definition, and RuntimeError if the build fails or if loading the
+    library would abort the process.
     """
     torch = import_torch("codegen.load")
     abi = stable_abi(torch, stable, calls, oldest_torch)
@@ -80,7 +80,7 @@ def load(
     folder = Path(build_directory or _cache_folder()).absolute() / f"{name}-{digest}"
     versions = derivative_versions(generated.python_kernels)
 
-    with _one_at_a_time:
+    with _load_lock:
         module, record = _loaded.get(folder, (None, None))
         if module and record and not stale_outputs(folder, record):
             getattr(module, DERIVATIVES)[:] = generated.derivatives  # They may have been edited.
@@ -115,7 +115,7 @@ def _cache_folder() -> Path:
 
 
 def _refuse_redefinition(generated: Generated) -> None:
-    """The trial load would find these too, but only after the build."""
+    """Raises RuntimeError if an operator is already defined, so that no build is wasted."""
     names = [function.name for function in generated.functions]
     if taken := [name.qualified for name in names if name.overload in defined_overloads(name.bare)]:
         raise RuntimeError(

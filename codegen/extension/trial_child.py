@@ -1,4 +1,4 @@
-"""What the child process of a trial load does."""
+"""The code that runs in the child process of a trial load. See `trial_load.py`."""
 
 from __future__ import annotations
 
@@ -20,40 +20,42 @@ from codegen.torch_access import (
 )
 
 SURVIVED = "aten-codegen: survived "
-_MOST_SECONDS = 30  # A fork can inherit a lock that nobody is left to release.
+_TIMEOUT_SECONDS = 30  # A fork can inherit a lock that nobody is left to release.
 
 
 def load_in_fork(torch: Any, library: str, log: int) -> NoReturn:
+    """Loads the library with output sent to the descriptor `log`, writes SURVIVED, and exits."""
     try:
         for stream in (1, 2):
             os.dup2(log, stream)
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.alarm(_MOST_SECONDS)
-        torch.set_num_threads(1)  # The parent's pool has no threads here.
+        signal.alarm(_TIMEOUT_SECONDS)
+        torch.set_num_threads(1)  # A fork does not inherit the threads of the pool.
         _load(torch, library)
-    finally:  # The parent meets the same exception, and reports it.
+    finally:  # An exception is harmless: the parent's own load raises it again.
         os.write(log, SURVIVED.encode())
         os._exit(0)
 
 
 def load_and_list(library: str, namespaces: list[str]) -> None:
-    """Prints the operators, the namespaces and the classes that the library takes."""
+    """Loads the library, and prints the operators, namespaces and classes that it registers."""
 
-    def claimed(names: set[str]) -> set[str]:
+    def owned_namespaces(names: set[str]) -> set[str]:
         spaces = {name.replace("::", ".").partition(".")[0] for name in names}
         return set(filter(has_torch_library, spaces))
 
     torch = import_torch("a trial load")
     operators, classes = operator_names(), class_names()
-    earlier = claimed(operators | classes)
-    with suppress(OSError):  # It is for another machine, or needs a driver.
+    earlier = owned_namespaces(operators | classes)
+    with suppress(OSError):  # The library is cross-compiled, or needs a driver.
         _load(torch, library)
     operators, classes = operator_names() - operators, class_names() - classes
-    found = operators, claimed({*operators, *classes, *namespaces}) - earlier, classes
+    found = operators, owned_namespaces({*operators, *classes, *namespaces}) - earlier, classes
     print(SURVIVED + json.dumps(list(map(sorted, found))), flush=True)
 
 
 def _load(torch: Any, library: str) -> None:
+    """Loads the library. On Linux, a crash prints its reason and exits."""
     faulthandler.disable()
     if sys.platform != "linux":
         torch.ops.load_library(library)
@@ -61,7 +63,7 @@ def _load(torch: Any, library: str) -> None:
     last_error = _last_shim_error()
     earlier = last_error()
 
-    # Python's own handlers would run too late. This one also spares us a core dump.
+    # A handler from Python's `signal` module would run too late. This one also avoids a core dump.
     def report(number: int) -> None:
         reason = last_error() if last_error() != earlier else b""
         os.write(2, b"\n%b\nit ended with %b\n" % (reason, signal.Signals(number).name.encode()))
@@ -79,7 +81,10 @@ def _load(torch: Any, library: str) -> None:
 
 
 def _last_shim_error() -> Callable[[], bytes]:
-    """From 2.13 on, torch keeps the reason why a call of the stable ABI failed, and prints none."""
+    """Returns a function that gives the message of the last failed stable-ABI call.
+
+    From 2.13 on, torch stores that message and does not print it. Earlier releases give b"".
+    """
     try:
         function = ctypes.CDLL("libtorch_cpu.so").torch_exception_get_what_without_backtrace
     except (OSError, AttributeError):

@@ -1,7 +1,7 @@
-"""Loads a library in a child process first.
+"""Loads a library in a child process first, to find out whether loading it would abort Python.
 
-A library registers its operators in static initialisers, where an error of torch's aborts the
-process. No reading of the sources can rule that out, and no `except` can catch it.
+A library registers its operators in static initialisers, where any torch error aborts the
+process. Reading the sources cannot rule that out, and no `except` can catch it.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ _CAN_FORK = sys.platform == "linux"  # On macOS, system libraries may crash in a
 _CUDA_IN_A_FORK = re.compile("initialization error|in forked subprocess")
 _UNKNOWN_CLASS = re.compile(r"Unknown custom class type (\w+\.\w+)")
 _NOISE = ("terminate called", "frame #", "Exception raised from", "<omitting")
-_IN_A_NEW_PROCESS = """
+_CHILD_SCRIPT = """
 import json, sys
 sys.path[:], *arguments = json.loads(sys.argv[1])
 from codegen.extension.trial_child import load_and_list
@@ -48,15 +48,18 @@ class WouldAbort(RuntimeError):
 
 
 class Registered(NamedTuple):
-    """What a library registers that a process can have only once."""
+    """The names that a library registers. A process can register each of them only once."""
 
     operators: list[str]
-    namespaces: list[str]  # Those of TORCH_LIBRARY, as against TORCH_LIBRARY_FRAGMENT.
+    namespaces: list[str]  # Namespaces of TORCH_LIBRARY, but not of TORCH_LIBRARY_FRAGMENT.
     classes: list[str]
 
 
-def try_for_this_process(torch: Any, name: str, library: Path, *, is_new: bool) -> None:
-    """Raises WouldAbort. A new process is slow to start, and so tries only a new library."""
+def check_safe_to_load(torch: Any, name: str, library: Path, *, is_new: bool) -> None:
+    """Raises WouldAbort if loading the library would abort this process.
+
+    Where we cannot fork, only a newly built library is tried, because a new process starts slowly.
+    """
     if _CAN_FORK:
         with suppress(OSError):  # A large process may be denied a fork.
             return _try_in_fork(torch, name, library)
@@ -69,9 +72,12 @@ def try_for_this_process(torch: Any, name: str, library: Path, *, is_new: bool) 
 
 
 def try_in_new_process(name: str, library: Path, namespaces: list[str]) -> Registered:
-    """Raises WouldAbort. `namespaces` are looked at even if the library adds nothing to them."""
+    """Returns what the library registers in a new Python process, or raises WouldAbort.
+
+    `namespaces` are checked for a TORCH_LIBRARY block even if the library adds nothing to them.
+    """
     arguments = [list(map(str, sys.path)), str(library.absolute()), namespaces]
-    words = [sys.executable, "-c", _IN_A_NEW_PROCESS, json.dumps(arguments)]
+    words = [sys.executable, "-c", _CHILD_SCRIPT, json.dumps(arguments)]
     child = subprocess.run(words, capture_output=True, text=True, errors="replace")
     if SURVIVED not in child.stdout:
         raise WouldAbort(name, child.stderr or f"it ended with status {child.returncode}")
@@ -79,10 +85,10 @@ def try_in_new_process(name: str, library: Path, namespaces: list[str]) -> Regis
 
 
 def _try_in_fork(torch: Any, name: str, library: Path) -> None:
-    """Raises WouldAbort. A fork has all that this process has registered, and starts at once."""
+    """Raises WouldAbort if a fork dies on loading. A fork has this process's registrations."""
     with TemporaryFile() as log:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore", DeprecationWarning)  # Of a fork beside threads.
+            warnings.simplefilter("ignore", DeprecationWarning)  # About forking with threads.
             child = os.fork()
         if child == 0:
             load_in_fork(torch, str(library), log.fileno())

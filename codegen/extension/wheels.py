@@ -1,4 +1,4 @@
-"""`codegen.setup_arguments`: the same library and module as `load` makes, built into a wheel."""
+"""`codegen.setup_arguments`: builds the same library and module as `load`, into a wheel."""
 
 from __future__ import annotations
 
@@ -39,9 +39,8 @@ def setup_arguments(
 ) -> dict[str, Any]:
     """Returns keyword arguments for `setuptools.setup`, which then builds the module `name`.
 
-    A name such as `acme._C` is a module in a package of yours. A plain one is a whole package.
-    With `stable`, the library uses only LibTorch's stable ABI, as it is from `oldest_torch` on.
-    `calls` then selects the ATen operators of StableOps.h.
+    A dotted name such as `acme._C` is a module in your own package. A name without a dot becomes
+    a whole package. The other arguments mean the same as for `load`.
     """
     _check_setuptools()
     torch = import_torch("codegen.setup_arguments")
@@ -104,12 +103,12 @@ def setup_arguments(
         "ext_modules": [extension],
         "cmdclass": {"build_ext": command, **setup_commands.wheel_commands(extension)},
         "install_requires": list(requirements),
-        "distclass": setup_commands.requiring(requirements),
+        "distclass": setup_commands.distribution_requiring(requirements),
     }
 
 
 def _check_setuptools() -> None:
-    """Exits if it is older than its own `bdist_wheel`, which we extend."""
+    """Exits if setuptools is too old to include the `bdist_wheel` command, which we extend."""
     version = import_module("setuptools").__version__
     if tuple(map(int, re.findall(r"[0-9]+", version)[:2])) < _OLDEST_SETUPTOOLS:
         needed = release_text(_OLDEST_SETUPTOOLS)
@@ -118,7 +117,7 @@ def _check_setuptools() -> None:
 
 
 def _imported_distributions(module_text: str) -> list[str]:
-    """Returns those beside torch that the copies of derivatives import."""
+    """Returns the distributions, except torch, that the module's copied derivatives import."""
     names: set[str] = set()
     for node in ast.walk(ast.parse(module_text)):
         if isinstance(node, ast.Import):
@@ -136,7 +135,7 @@ def _with_headers(sources: list[str], includes: list[str]) -> list[str]:
 
 
 def _within_the_project(paths: Iterable[str]) -> list[str]:
-    """Returns the paths below setup.py, but none in an environment that lies there."""
+    """Returns the paths inside the project, relative to it. Skips a venv inside the project."""
     root, environment = Path.cwd(), Path(sys.prefix)
     absolute = (Path(os.path.abspath(path)) for path in paths)
     return sorted(

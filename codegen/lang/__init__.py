@@ -1,1 +1,1 @@
-"""Kernels written in a subset of Python: from source to a typed IR to C++. Needs no torch."""
+"""Kernels written in a subset of Python: compiled through a typed IR to C++, without torch."""

@@ -1,4 +1,4 @@
-"""Runs a Python file for the kernels that it defines."""
+"""Runs a Python file, and collects the kernels that it defines or imports."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _MODULE_NAME = "aten_codegen_kernel_file"
 
 
 def kernels_in(path: str) -> tuple[list[PythonKernel], list[str]]:
-    """Its kernels, and the files of the user's modules that it imports."""
+    """Runs a file. Returns its kernels, and the paths of the user's modules that it imported."""
     try:
         with open(path, "rb") as file:
             text = file.read()
@@ -30,9 +30,9 @@ def kernels_in(path: str) -> tuple[list[PythonKernel], list[str]]:
     module = ModuleType(_MODULE_NAME)
     module.__file__ = path
     try:
-        # Our own standard output may be JSON.
+        # The file's prints go to stderr, because our own standard output may be JSON.
         with (
-            _in_its_folder(module, path) as files,
+            _isolated_imports(module, path) as files,
             recording() as defined,
             redirect_stdout(sys.stderr),
         ):
@@ -54,16 +54,16 @@ def kernels_in(path: str) -> tuple[list[PythonKernel], list[str]]:
 
 
 @contextmanager
-def _in_its_folder(module: ModuleType, path: str) -> Iterator[list[str]]:
-    """Lets a file import the modules beside it, whatever other files import under those names.
+def _isolated_imports(module: ModuleType, path: str) -> Iterator[list[str]]:
+    """Lets a file import the modules in its folder, even if modules of those names are loaded.
 
-    Afterwards the list has the files of the user's modules that it imported.
+    On exit, the yielded list gets the paths of the user's modules that the file imported.
     """
     folder = os.path.dirname(os.path.abspath(path))
     search_path, files = list(sys.path), list[str]()
     invalidate_caches()
-    tops = {name.partition(".")[0] for name in sys.modules}
-    beside = tops.intersection(name.removesuffix(".py") for name in os.listdir(folder))
+    loaded_packages = {name.partition(".")[0] for name in sys.modules}
+    beside = loaded_packages.intersection(name.removesuffix(".py") for name in os.listdir(folder))
     shadowed = {name for name in beside if _is_shadowed(name, folder)}
     hidden = {n: sys.modules.pop(n) for n in list(sys.modules) if n.partition(".")[0] in shadowed}
     known = set(sys.modules)
@@ -75,7 +75,7 @@ def _in_its_folder(module: ModuleType, path: str) -> Iterator[list[str]]:
         del sys.modules[_MODULE_NAME]
         new = {name: _users_file(sys.modules[name]) for name in sorted(sys.modules.keys() - known)}
         files += filter(None, new.values())
-        # The next file runs them again, so that its dependencies are whole too.
+        # Unload the user's pure-Python packages, so that the next file's imports are seen too.
         own = {
             name.partition(".")[0] for name, file in new.items() if file and file.endswith(".py")
         }
@@ -88,7 +88,7 @@ def _in_its_folder(module: ModuleType, path: str) -> Iterator[list[str]]:
 
 
 def _is_shadowed(name: str, folder: str) -> bool:
-    """Whether `folder` has a module of this name, and another of the user's is loaded."""
+    """Returns whether a loaded module of the user's hides the module `name` in `folder`."""
     loaded, spec = _users_file(sys.modules.get(name)), PathFinder.find_spec(name, [folder])
     if name == "__main__" or not (loaded and spec and spec.origin):
         return False
@@ -96,14 +96,16 @@ def _is_shadowed(name: str, folder: str) -> bool:
 
 
 def _users_file(module: ModuleType | None) -> str | None:
-    """Returns a module's file, unless it is of an installed library."""
+    """Returns a module's file, or None if the module belongs to an installed library."""
     file = getattr(module, "__dict__", {}).get("__file__")
-    is_users = isinstance(file, str) and os.path.isfile(file) and not file.startswith(_libraries())
+    is_users = (
+        isinstance(file, str) and os.path.isfile(file) and not file.startswith(_library_folders())
+    )
     return file if is_users else None
 
 
 @cache
-def _libraries() -> tuple[str, ...]:
+def _library_folders() -> tuple[str, ...]:
     folders = {*sysconfig.get_paths().values(), str(installed_package("codegen"))}
     folders |= {
         folder for folder in sys.path if folder.endswith(("site-packages", "dist-packages"))

@@ -1,4 +1,4 @@
-"""`codegen.kernel`: one Python function, its schemas, and its IR."""
+"""The decorator `codegen.kernel`, and the PythonKernel that it makes of a function."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from codegen.lang.ir.text import function_text
 from codegen.lang.limits import deep_recursion
 from codegen.lang.passes.simplifying import simplified
 from codegen.lang.passes.threads import without_unproved_pranges
-from codegen.lang.plain import call_in_python
+from codegen.lang.python_call import call_in_python
 from codegen.lang.schemas import schemas_of
 from codegen.model.schema import OperatorName
 
@@ -32,7 +32,7 @@ _recorders: list[list[PythonKernel]] = []
 
 
 class PythonKernel:
-    """A kernel's definition. Calling it runs the plain Python function."""
+    """A kernel's source, schemas and IR. Calling it runs the function as plain Python."""
 
     def __init__(
         self,
@@ -51,21 +51,24 @@ class PythonKernel:
         self.schema, self.out_schema = self.schemas[0], next(iter(self.schemas[1:]), None)
         self.derivative: Derivative | None = None
         if backward is not None:
-            theirs = backward.declaration if isinstance(backward, PythonKernel) else backward
-            self.derivative = derivative_of(declaration, theirs, source)
-        self.backward_copy: Snapshot | None = None  # Of a derivative that is a Python function.
+            derivative = backward.declaration if isinstance(backward, PythonKernel) else backward
+            self.derivative = derivative_of(declaration, derivative, source)
+        self.backward_copy: Snapshot | None = None  # Set if `backward` is a plain function.
         if backward is not None and not isinstance(backward, PythonKernel):
             self.backward_copy = Snapshot(backward, source.function)
-        choices = [{ELEMENT_TYPES[d].kind: None for d in each} for each in declaration.choices]
+        choices = [
+            {ELEMENT_TYPES[d].kind: None for d in each} for each in declaration.dtype_choices
+        ]
         self.tables: Tables = {}
         builders = {kinds: Builder(self.tables) for kinds in product(*choices)}
         with deep_recursion():
+            # One body for each combination of element kinds (bool, int or float).
             self.bodies = {
                 kinds: KernelLowering(source, declaration, kinds, builder).lowered()
                 for kinds, builder in builders.items()
             }
             self._simplify()
-        # Also those of its macros.
+        # The source files of the kernel and of its macros.
         self.files = [source.path, *(path for each in builders.values() for path in each.files)]
 
     @property
@@ -76,7 +79,7 @@ class PythonKernel:
         )
 
     def with_derivatives(self) -> list[PythonKernel]:
-        """Returns itself, the kernel of its derivative, that one's, and so on."""
+        """Returns this kernel, its backward kernel, the backward kernel of that, and so on."""
         backward = self.backward
         return [self, *(backward.with_derivatives() if isinstance(backward, PythonKernel) else ())]
 
@@ -101,7 +104,7 @@ class PythonKernel:
         if self.name.namespace in KEYWORDS:
             raise fault(f"the namespace '{self.name.namespace}' is reserved in C++", definition)
         if self.name.name.endswith("_") and self.declaration.outputs:
-            raise fault("the name of a kernel with outputs does not end in '_'", definition)
+            raise fault("the name of a kernel with outputs must not end in '_'", definition)
 
 
 def kernel(
@@ -111,7 +114,7 @@ def kernel(
 
     `fastmath` allows float32, reordered sums and approximate functions.
     `backward` is a kernel or a Python function that gives the gradients of the inputs.
-    Raises ValueError, with file, line and source, for what is outside the language.
+    Raises ValueError, with file, line and source, for code that the kernel language lacks.
     """
     if not (isinstance(name, str) and _NAME.fullmatch(name)):
         raise ValueError(
@@ -130,7 +133,7 @@ def kernel(
 
 @contextmanager
 def recording() -> Iterator[list[PythonKernel]]:
-    """The kernels that are defined meanwhile."""
+    """Yields a list that collects the kernels defined inside the `with` block."""
     _recorders.append([])
     try:
         yield _recorders[-1]

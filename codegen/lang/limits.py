@@ -1,4 +1,4 @@
-"""How large a kernel may be."""
+"""Limits on the size of a kernel."""
 
 from __future__ import annotations
 
@@ -6,20 +6,21 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-NESTING = 2000  # Of expressions and macros together. Each `+` of a long sum is a level.
+NESTING = 2000  # Levels of nested expressions and macros. Each `+` of a long sum is a level.
 INLINED_MACROS = 10_000
-LOCAL_ELEMENTS = 8192  # Of all local arrays together, which are on the stack.
+LOCAL_ELEMENTS = 8192  # The total for all local arrays, which live on the stack.
 TABLE_ELEMENTS = 65_536
-LARGEST_SIZE = 2**40 - 1  # Proofs rest on it, and `check_sizes` in KernelSupport.h enforces it.
-# A deeper expression gets a variable. Compilers limit brackets, and printing recurses.
+LARGEST_SIZE = 2**40 - 1  # The range analysis assumes it; KernelSupport.h checks it on each call.
+# A deeper expression is split with a variable, because C++ compilers limit nested brackets.
 EXPRESSION_DEPTH = 32
-_FRAMES_FOR_A_LEVEL = 8
+_FRAMES_PER_LEVEL = 8
 
 
 @contextmanager
 def deep_recursion() -> Iterator[None]:
+    """Raises Python's recursion limit enough to process NESTING levels."""
     before = sys.getrecursionlimit()
-    sys.setrecursionlimit(before + NESTING * _FRAMES_FOR_A_LEVEL)
+    sys.setrecursionlimit(before + NESTING * _FRAMES_PER_LEVEL)
     try:
         yield
     finally:

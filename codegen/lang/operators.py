@@ -1,4 +1,4 @@
-"""The two operators that a kernel written in Python defines."""
+"""Describes the operators of a Python kernel as NativeFunctions."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ def functions_of(
 ) -> list[NativeFunction]:
     """Returns the functional operator and the out variant, each with a CPU and a Meta kernel.
 
-    C++ cannot make a size that depends on data, so a kernel with a bound has no Meta kernel.
+    A kernel with a bounded output gets no Meta kernel: C++ cannot create a data-dependent size.
     """
     keys = ["CPU"] if kernel.declaration.bounded else ["CPU", "Meta"]
     return [

@@ -1,4 +1,4 @@
-"""The schemas of a kernel written in Python."""
+"""Derives operator schemas from the parameters of a Python kernel."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from codegen.model.types import TENSOR, Annotation, BaseType, Default, Type
 
 def schemas_of(name: OperatorName, declaration: Declaration) -> list[FunctionSchema]:
     """Returns the operator's schema and, if it has outputs, that of its out variant."""
-    aliases = {
+    aliases = {  # The alias sets are a, b, ..., z, aa, bb, and so on.
         tensor: Annotation((chr(97 + i % 26) * (i // 26 + 1),), True)
         for i, tensor in enumerate(declaration.written)
     }
@@ -19,7 +19,7 @@ def schemas_of(name: OperatorName, declaration: Declaration) -> list[FunctionSch
         if isinstance(leaf.type, str):
             default = None if leaf.default is None else Default(repr(leaf.default), leaf.default)
             return Argument(leaf.name, Type(BaseType(leaf.type)), None, default, keyword_only)
-        type_ = Type(BaseType.TENSOR, ("?",) * leaf.type.is_optional)
+        type_ = Type(BaseType.TENSOR, ("?",) if leaf.type.is_optional else ())
         default = Default("None", None) if leaf.type.has_default else None
         return Argument(leaf.name, type_, aliases.get(leaf.name), default, keyword_only)
 

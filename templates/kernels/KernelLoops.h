@@ -1,16 +1,16 @@
-// Support code of aten-codegen: what lets the loops of a kernel written in Python vectorise.
+// Support code of aten-codegen: macros and partial results that help Python kernels vectorise.
 #pragma once
 
 #include "KernelSupport.h"
 
-// A loop's body must be compiled with the instructions of the function around it.
+// Forces inlining, so that a loop's body is compiled with its caller's vector instructions.
 #if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
 #define ATEN_CODEGEN_INLINE __attribute__((always_inline))
 #else
 #define ATEN_CODEGEN_INLINE
 #endif
 
-// Stands before a loop whose iterations are proved not to meet in memory.
+// Marks a loop that is proved to have no memory dependence between its iterations.
 #if defined(__GNUC__) && !defined(__clang__)
 #define ATEN_CODEGEN_INDEPENDENT _Pragma("GCC ivdep")
 #else
@@ -45,13 +45,13 @@ struct Lanes {
     if constexpr (Half == 0) {
       return parts[0];
     } else if constexpr (Half > 16) {
-#pragma GCC unroll 4 // As vectors. A loop that was left would keep the parts in memory.
+#pragma GCC unroll 4 // Unrolls the vectorised loop, so that `parts` can stay in registers.
       for (int lane = 0; lane < Half; ++lane) {
         parts[lane] = combine(parts[lane], parts[Half + lane]);
       }
       return folded<Half / 2>(combine);
     } else {
-#pragma GCC unroll 1 // Unrolled early, it would stay scalar.
+#pragma GCC unroll 1 // If g++ unrolled this loop first, it would not vectorise it.
       for (int lane = 0; lane < Half; ++lane) {
         parts[lane] = combine(parts[lane], parts[Half + lane]);
       }

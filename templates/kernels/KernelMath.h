@@ -1,5 +1,5 @@
-// Support code of aten-codegen: the functions of `fastmath=True`. Those of float have no branches
-// and no calls, so they vectorise. Each polynomial is a minimax fit over its reduced range.
+// Support code of aten-codegen: the math functions of `fastmath=True`. The float versions have no
+// branches and no calls, so they vectorise. Each polynomial is a minimax fit over its reduced range.
 #pragma once
 
 #include "KernelLoops.h"
@@ -19,7 +19,7 @@ ATEN_CODEGEN_FAST polynomial([[maybe_unused]] float x, float constant, Rest... r
   }
 }
 
-// exp(x) = 2 * half_scale * (1 + rest). With half the scale, the largest floats fit too.
+// exp(x) = 2 * half_scale * (1 + rest). The full scale would overflow for the largest results.
 struct Exponential {
   ATEN_CODEGEN_INLINE explicit Exponential(float x) {
     x = max(min(x, 89.0f), -86.6f);
@@ -64,7 +64,7 @@ ATEN_CODEGEN_FAST erf(float x) {
   return std::copysign(size < 1 ? near : far, x);
 }
 
-// The logarithm to a base in which 2 has `of_two` and e has `of_e`.
+// The logarithm to any base. `of_two` and `of_e` are the logarithms of 2 and e to that base.
 ATEN_CODEGEN_FAST logarithm(float x, float of_two, float of_e) {
   constexpr uint32_t root_of_half = 0x3f3504f3;
   const bool is_tiny = x < 0x1p-126f;
@@ -140,7 +140,7 @@ constexpr Real power(Real x) {
   }
 }
 
-// Unlike a square root, a power is positive for minus infinity and minus zero.
+// x ** 0.5. Unlike sqrt, it gives +infinity for -infinity, and +0 for -0.
 template <class Real>
 ATEN_CODEGEN_INLINE inline Real half_power(Real x) {
   return std::sqrt(x == -Real(kInfinite) ? -x : x + 0);

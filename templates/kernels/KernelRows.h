@@ -1,8 +1,8 @@
 // Support code of aten-codegen: innermost loops over rows of consecutive elements.
 //
-// g++ converts float16 bit by bit, and widens bytes through many shuffles. So a block of such
-// elements is converted first, with the processor's own instructions. The loop over the block
-// then vectorises, and the block stays in registers.
+// g++ converts float16 with bit operations, and widens bytes through many shuffles. So we first
+// convert a block of such elements with the processor's conversion instructions. The loop over the
+// block then vectorises, and the block stays in registers.
 #pragma once
 
 #include "KernelLoops.h"
@@ -13,14 +13,14 @@
 
 namespace aten_codegen::py {
 
-// Converts `count` elements at a time. Zero if a path has no instructions for it.
+// Converts `count` elements at a time. `count` is zero on a path without such instructions.
 template <Path>
 struct Converter {
   static constexpr int count = 0;
 };
 
 #if defined(ATEN_CODEGEN_VECTORS) && !defined(__clang__)
-// <immintrin.h> has names for these built-ins, and is slow to parse.
+// We call g++'s built-ins directly, because <immintrin.h> is slow to parse.
 template <class T, int Count>
 struct Vector {
   using Type [[gnu::vector_size(Count * sizeof(T)), gnu::aligned(1), gnu::may_alias]] = T;
@@ -54,7 +54,7 @@ struct Converter<Path::kAvx2> {
 
 #pragma GCC push_options
 #pragma GCC target("avx512f")
-// The last arguments mask no lane. 4 is the current rounding, and 0 that to the nearest even.
+// The mask -1 enables every lane. Rounding mode 4 is the current mode, and 0 is nearest-even.
 template <>
 struct Converter<Path::kAvx512> {
   static constexpr int count = 16;
@@ -79,7 +79,8 @@ struct Converter<Path::kAvx512> {
 #undef ATEN_CODEGEN_AS
 #endif
 
-// `at` gives the address of an iteration's element. A row that is streamed is read only once.
+// Consecutive elements, one for each iteration. `at(i)` is the address for iteration i.
+// A streamed row is read only once, so it is prefetched.
 template <class Address, bool IsWritten, bool IsStreamed>
 struct Row {
   using Pointer = std::invoke_result_t<Address, int64_t>;
@@ -114,7 +115,8 @@ Row<Address, true, false> writing(Address at) {
   return {at};
 }
 
-// Two vectors of a row's elements. More would not stay in registers.
+// Two vectors' worth of a row's elements; more would not stay in registers. Narrow elements are
+// converted into a buffer, and other elements are used in place.
 template <class Converter, class Row, bool = Row::is_narrow>
 struct Block {
   ATEN_CODEGEN_INLINE Block(const Row& row, int64_t index) : items(row.at(index)) {}
@@ -136,8 +138,8 @@ struct Block<Converter, Row, true> {
       asm("" : "+x"(hidden_zero));
     }
   }
-  // Changes no value. g++ would turn a plain copy or fill into stores of half a register, and
-  // reading those back whole stalls, which takes ten times as long.
+  // Adds a zero that the optimiser cannot see. Otherwise g++ turns a plain copy or fill into
+  // half-register stores, and the full-register load that follows stalls: ten times slower.
   ATEN_CODEGEN_INLINE void after([[maybe_unused]] int i) {
     if constexpr (Row::is_written) {
       items[i] += hidden_zero;
@@ -156,7 +158,7 @@ struct Block<Converter, Row, true> {
       std::conditional_t<std::is_integral_v<typename Row::Element>, int, float> items[2 * count];
 };
 
-// How many iterations' elements are converted together. Zero if none are.
+// The number of iterations in a block, or zero if no row is converted.
 template <Path P, class... Rows>
 constexpr int kBlockSize = (Rows::is_narrow || ...) ? 2 * Converter<P>::count : 0;
 
@@ -164,7 +166,7 @@ inline uint64_t iterations(int64_t start, int64_t stop) {
   return start < stop ? subtract(stop, start) : 0;
 }
 
-// One block of iterations. The compiler would leave it scalar if it unrolled it first.
+// Runs one block of iterations. Unrolling is off, because g++ would then not vectorise the loop.
 template <int Count, int Size, bool IsIndependent, class Iteration, class... Blocks>
 ATEN_CODEGEN_INLINE inline void in_block(
     int64_t start, int first_lane, Iteration iteration, Blocks&&... blocks) {
@@ -204,7 +206,7 @@ ATEN_CODEGEN_INLINE inline void in_step(int64_t start, Iteration iteration, Rows
   }
 }
 
-// Runs the iterations in order. Each is passed its element of each row.
+// Runs the iterations in order, and passes each iteration its element of every row.
 template <Path P, bool IsIndependent, class Iteration, class... Rows>
 ATEN_CODEGEN_INLINE inline void over_rows(
     int64_t start, int64_t stop, Iteration iteration, Rows... rows) {
@@ -225,12 +227,13 @@ ATEN_CODEGEN_INLINE inline void over_rows(
   }
 }
 
-// Iterations that share `Count` partial results: some whole steps, or else less than one.
+// A range of iterations that accumulate into `Count` partial results, called lanes. A step is
+// `Count` iterations. The range is a whole number of steps if `IsWhole`, and else less than a step.
 template <Path P, int Count, bool IsWhole>
 struct Stretch {
   static constexpr int lanes = Count;
 
-  // Runs them in order. Each is passed which partial result is its own, and its row elements.
+  // Runs the iterations in order, and passes each its lane and its element of every row.
   template <bool IsIndependent, class Iteration, class... Rows>
   ATEN_CODEGEN_INLINE void over_rows(Iteration iteration, Rows... rows) {
     if constexpr (IsWhole) {
@@ -246,11 +249,12 @@ struct Stretch {
   }
 
   int64_t start;
-  uint64_t length; // Steps if it is whole, and iterations otherwise.
+  uint64_t length; // Counts steps if `IsWhole`, and iterations otherwise.
 };
 
-// Calls `reduce` for each stretch. Apart from the rest, whole steps keep their partial results in
-// registers. A loop that `OnlyReduces` waits for each addition, so a long row gets twice as many.
+// Splits a range into stretches, and calls `reduce` for each. Whole steps run separately from the
+// remainder, so that their partial results stay in registers. A loop that `OnlyReduces` is limited
+// by the latency of each addition, so on a long row it gets twice as many lanes.
 template <Path P, int Count, bool OnlyReduces, class Reduce>
 ATEN_CODEGEN_INLINE inline void in_stretches(int64_t start, int64_t stop, Reduce reduce) {
   uint64_t length = iterations(start, stop);

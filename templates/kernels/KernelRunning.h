@@ -1,5 +1,5 @@
-// Support code of aten-codegen: runs the body of a kernel written in Python over its slices.
-// Whatever runs returns an error's message, or null.
+// Support code of aten-codegen: runs the body of a Python kernel over the slices of `...`.
+// Every function that runs a body returns an error message, or null on success.
 #pragma once
 
 #include "KernelLoops.h"
@@ -8,7 +8,8 @@
 
 namespace aten_codegen::py {
 
-// A body's arguments are views and numbers. Each of these has a form for both.
+// A body's arguments are views and numbers, so the helpers in this file have an overload for each.
+// A view is dense if its last stride is one.
 template <class Number>
 bool is_dense(const Number&) {
   return true;
@@ -36,7 +37,7 @@ struct Calling {
   }
 };
 
-// Chooses the copy of a body that fits the tensors' strides and the machine.
+// Runs the instantiation of a body that suits the tensors' strides and the processor.
 template <bool Fastmath, class Body>
 struct Bodies {
   template <class... Arguments>
@@ -74,17 +75,18 @@ struct Bodies {
   }
 };
 
-// The dimensions of `...`. The last ones, as far as all tensors step evenly through them, make a
-// run, which a body loops over. The first `outer` ones say which run it is.
+// The dimensions of `...`, split in two. The trailing dimensions that all tensors can traverse with
+// one stride are merged into a run of `length` slices, which one call of a body loops over. The
+// first `outer` dimensions index the runs.
 template <class Size>
 struct Runs {
   const Size* sizes;
   int outer;
-  int inner = -1; // The dimension whose stride is that of a run, if it has two slices.
+  int inner = -1; // The dimension that gives a run its stride, or -1 if a run has one slice.
   int64_t length = 1;
 };
 
-// A view that `is_dense` and `as_dense` pass over, as they do a number.
+// A view whose last stride may be anything: `is_dense` and `as_dense` treat it like a number.
 template <class T, int Rank>
 struct Loose : View<T, Rank> {};
 
@@ -103,6 +105,7 @@ auto mapped(const Tensor* tensor) {
   return Mapped<SomeView, Stride>{SomeView{view_of<T, Rank, 1>(tensor)}, strides};
 }
 
+// Returns whether an argument's strides allow `dimension` to be merged into the run.
 template <class Other, class Size>
 bool continues(const Other&, const Runs<Size>&, int) {
   return true;
@@ -113,6 +116,7 @@ bool continues(const Mapped<SomeView, Stride>& tensor, const Runs<Size>& runs, i
       tensor.strides[dimension] == tensor.strides[runs.inner] * runs.length;
 }
 
+// Returns the part of an argument that belongs to one run.
 template <class Other, class Size>
 const Other& in_run(const Other& other, const Runs<Size>&, int64_t) {
   return other;
@@ -130,8 +134,8 @@ SomeView in_run(const Mapped<SomeView, Stride>& tensor, const Runs<Size>& runs, 
   return view;
 }
 
-// `leader` has the dimensions of `...`, and `rank` more. `cost` is that of a slice, or zero if the
-// slices must run in order.
+// Runs a body for every slice. All but the last `rank` dimensions of `leader` are those of `...`.
+// `cost` estimates the work of one slice, and is zero if the slices must run in order.
 template <class Bodies, class Tensor, class... Arguments>
 const char* run_slices(
     Threads threads, double cost, const Tensor& leader, int rank, const Arguments&... arguments) {

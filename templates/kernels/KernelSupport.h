@@ -33,7 +33,8 @@ constexpr int64_t absolute(int64_t a) {
   return a < 0 ? negate(a) : a;
 }
 
-// The kernel has checked the second operand of the next five.
+// The next five functions rely on the kernel to check for a zero divisor, or a negative exponent
+// or shift count.
 constexpr int64_t floor_divide(int64_t a, int64_t b) {
   return b == -1 ? negate(a) : a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
@@ -62,7 +63,7 @@ inline double float_modulo(double a, double b) {
   return (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-// Not floor(a / b): the quotient may round up to a whole number, as that of 1 and 0.1 does.
+// Not floor(a / b): the quotient may round up to a whole number, as 1 / 0.1 does.
 inline double float_floor_divide(double a, double b) {
   if (b == 0) {
     return a / b;
@@ -76,7 +77,7 @@ inline double float_floor_divide(double a, double b) {
   return whole - below > 0.5 ? below + 1 : below;
 }
 
-// As in Python, the first operand wins a tie, and any comparison with NaN.
+// As in Python, these return the first operand on a tie, and if either operand is NaN.
 template <class T>
 constexpr T min(T a, T b) {
   return b < a ? b : a;
@@ -109,7 +110,7 @@ constexpr int32_t add_narrow(int32_t total, int64_t addend) {
   return total + int32_t(addend);
 }
 
-// For the sizes in annotations, which may be symbolic. A size of zero divides anything to zero.
+// Floor division for the sizes in annotations, which may be symbolic. Division by zero gives zero.
 template <class Size>
 Size divide(const Size& a, const Size& b) {
   if (b <= 0) {
@@ -118,7 +119,7 @@ Size divide(const Size& a, const Size& b) {
   return a >= 0 ? a / b : (a - b + 1) / b;
 }
 
-// Returns an error's message for a size above those that the generator's proofs assume.
+// Returns an error message if a size is 2^40 or more. The generator's range analysis assumes less.
 template <class... Sizes>
 constexpr const char* check_sizes(Sizes... sizes) {
   return ((sizes < int64_t(1) << 40) && ...) ? nullptr : "a size is too large";

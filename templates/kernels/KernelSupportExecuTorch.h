@@ -1,4 +1,5 @@
-// Support code of aten-codegen: how a kernel written in Python checks its arguments in ExecuTorch.
+// Support code of aten-codegen: lets a Python kernel check its arguments and run in ExecuTorch.
+// A check that fails logs a message, sets the context's error, and returns false.
 #pragma once
 
 #include <executorch/runtime/kernel/kernel_includes.h>
@@ -92,7 +93,7 @@ struct ExecuTorch {
     return require(size(tensor, dimension) == expected, name, "has the wrong size for ", label);
   }
 
-  // ExecuTorch's tensors have no gaps.
+  // Checks for overlap. ExecuTorch's tensors are dense, so comparing byte ranges is exact.
   bool is_apart(const char* name, const Tensor& written, Others others) const {
     const auto start = std::uintptr_t(written.const_data_ptr()), end = start + written.nbytes();
     const auto meets = [&](const Tensor* other) {

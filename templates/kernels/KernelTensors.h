@@ -7,11 +7,11 @@
 
 namespace aten_codegen::py {
 
-// The two narrow floats convert without branches, so that loops over them vectorise.
+// Half and BFloat16 convert without branches, so that loops over them vectorise.
 struct Half {
   Half(float value) {
     const uint32_t all = bits_as<uint32_t>(value), size = all & 0x7fffffff;
-    // Adding a half leaves the multiple of 2^-24 in the last bits, rounded to even.
+    // For a subnormal result: adding 0.5 leaves value / 2^-24 in the low bits, rounded to even.
     const uint32_t tiny = bits_as<uint32_t>(bits_as<float>(size) + 0.5f) - 0x3f000000;
     const uint32_t normal = (size - (112u << 23) + 0xfff + (size >> 13 & 1)) >> 13;
     const uint32_t huge = size > 0x7f800000 ? 0x7e00 : 0x7c00;
@@ -65,7 +65,7 @@ struct Array {
   T items[(Sizes * ...)];
 };
 
-// With `Dense`, the last stride is known to be one.
+// A strided view of a tensor argument. With `Dense`, the last stride is known to be one.
 template <class T, int Rank, bool Dense = false>
 struct View {
   template <class... Indices>
@@ -76,7 +76,7 @@ struct View {
     return data[offset];
   }
 
-  // Of the whole tensor, or of one slice.
+  // Zeroes the whole tensor, or the part that the leading `indices` select.
   template <class... Indices>
   void fill_with_zeros(Indices... indices) const {
     if constexpr (sizeof...(indices) == Rank) {
@@ -98,7 +98,8 @@ struct View {
   int64_t strides[Rank ? Rank : 1];
 };
 
-// The last `Rank` dimensions of a tensor, which may be null, behind `Room` more that are not set.
+// Returns a view of the last `Rank` dimensions of a tensor, which is null for None. The view starts
+// with `Room` extra dimensions, which the caller fills in.
 template <class T, int Rank, int Room = 0, class Tensor>
 View<T, Room + Rank> view_of(const Tensor* tensor) {
   View<T, Room + Rank> view{};

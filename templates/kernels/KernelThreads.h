@@ -1,5 +1,5 @@
-// Support code of aten-codegen: shares the work of a kernel written in Python among a runtime's
-// threads. Whatever runs returns an error's message, or null.
+// Support code of aten-codegen: splits the work of a Python kernel among a runtime's threads.
+// Every function that runs work returns an error message, or null on success.
 #pragma once
 
 #include <tuple>
@@ -10,7 +10,7 @@
 
 namespace aten_codegen::py {
 
-// A callable that takes a range of iterations, without its type.
+// A type-erased reference to a callable that runs a range of iterations.
 struct Work {
   template <class Callable>
   static Work of(const Callable& callable) {
@@ -29,14 +29,14 @@ struct Work {
 // Runs `count` iterations in pieces of at least `grain`. Null if a runtime has no threads.
 using Threads = const char* (*)(int64_t count, int64_t grain, Work work);
 
-// What one call of a body is to do.
+// The part of a kernel's work that one call of its body does.
 struct Part {
   Threads threads;
-  int64_t* length; // Where the length of the bounded outputs goes.
-  int64_t first = 0, last = 0; // The slices.
+  int64_t* length; // Receives the length of the bounded outputs.
+  int64_t first = 0, last = 0; // The slices to run. `last` is exclusive.
 };
 
-// How many iterations of `cost` statements are worth a thread. ATen's grain has as many elements.
+// Returns how many iterations of `cost` statements justify a thread. 32768 is ATen's GRAIN_SIZE.
 inline int64_t grain_of(double cost) {
   return int64_t(32768 / max(1.0, cost)) + 1;
 }
@@ -95,7 +95,8 @@ template <class Totals, class Piece, class Gather>
   return failure;
 }
 
-// The pieces depend on the work alone, so any number of threads gives the same bits.
+// Runs a loop with reductions. The split into pieces does not depend on the number of threads, so
+// neither does the rounding of the result.
 template <class Iterations, class... T>
 const char* reduced(
     Threads threads, int64_t count, int64_t grain, Iterations iterations, Reduction<T>... each) {
@@ -143,7 +144,7 @@ struct WithLocalTotals {
   Piece piece;
 };
 
-// A loop over `prange`. `piece` runs it from one value of its counter to another.
+// Runs a `prange` loop. `piece(from, to, totals...)` runs it between two values of the counter.
 template <bool Fastmath, Path P, class Piece, class... Reductions>
 [[gnu::noinline]] const char* in_parallel(
     const Part& part,

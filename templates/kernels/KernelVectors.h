@@ -11,10 +11,10 @@
 
 namespace aten_codegen::py {
 
-// What a copy of a body is compiled for. All but the first are for tensors whose last stride is one.
+// The variants in which a body is compiled. All but kStrided need each last stride to be one.
 enum class Path { kStrided, kPortable, kAvx2, kAvx512 };
 
-// It is not inlined, because among the checks of the arguments its loops would lose registers.
+// Never inlined: next to the argument checks, the body's loops would have fewer registers.
 template <class Work, class... Arguments>
 [[gnu::noinline, gnu::flatten]] const char* portably(Work work, Arguments... arguments) {
   return work(arguments...);
@@ -29,14 +29,14 @@ enum class Vectors { kPortable, kAvx2, kAvx512, kChosenAtRunTime };
       Work work, Arguments... arguments) {                                 \
     return work(arguments...);                                             \
   }
-// Fused multiplication, which AVX-512 implies, rounds in another way than Python.
+// Fused multiply-add rounds differently from Python, and AVX-512 implies it. Both need fastmath.
 ATEN_CODEGEN_WITH(with_exact_avx2, "avx2,f16c")
 ATEN_CODEGEN_WITH(with_avx2, "avx2,f16c,fma")
 ATEN_CODEGEN_WITH(with_avx512, "avx512f,avx512bw,avx512dq,avx512vl,f16c,fma")
 #undef ATEN_CODEGEN_WITH
 
-// The machine's best, or the less that PyTorch's own variable asks for. As in PyTorch, AVX2 is
-// taken to come with F16C.
+// Returns the widest instructions that the processor has and ATEN_CPU_CAPABILITY allows. Like
+// PyTorch, it assumes that a processor with AVX2 has F16C.
 inline Vectors available_vectors() {
   static const Vectors found = [] {
     const char* limit = std::getenv("ATEN_CPU_CAPABILITY");

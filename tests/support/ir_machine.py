@@ -1,4 +1,4 @@
-"""Runs the IR of integer kernels, and asserts whatever a pass has claimed to be proved."""
+"""Runs the IR of integer kernels, and asserts every property that a pass claims to have proved."""
 
 import operator
 from itertools import product
@@ -19,11 +19,11 @@ _COMBINE = {"+": operator.add, "*": operator.mul, "min": min, "max": max}
 
 
 class Failed(Exception):
-    """A check did."""
+    """A check of the kernel failed."""
 
 
 class TooLong(Exception):
-    pass
+    """The kernel ran too many statements."""
 
 
 class _Jump(Exception):
@@ -35,10 +35,10 @@ def _wrapped(value):
 
 
 class Machine:
-    """`values` has the scalars and sizes, and each tensor as a dict by index, all by name."""
+    """An IR interpreter. `values` maps names to scalars, sizes and tensors (dicts by index)."""
 
     def __init__(self, function, values):
-        self.values, self._fuel = dict(values), 3000
+        self.values, self._steps_left = dict(values), 3000
         self._touched = []  # For each open piece of a prange, what it has read and written.
         for size, expression in function.derived_sizes.items():
             self.values[size.name] = self._value(expression)
@@ -53,8 +53,9 @@ class Machine:
     def _element(self, element, is_store):
         name, index = element.tensor.name, tuple(map(self._value, element.indices))
         assert index in self.values[name], f"{name}{list(index)} is out of range"
-        for touched in self._touched if element.tensor.storage == "argument" else ():
-            touched[is_store].add((name, index))
+        if element.tensor.storage == "argument":
+            for touched in self._touched:
+                touched[is_store].add((name, index))
         return self.values[name], index
 
     def _value(self, value):
@@ -74,7 +75,7 @@ class Machine:
                 return self._value(b) if first == (name == "and") else first
         operands = list(map(self._value, value.operands))
         result = _OPERATIONS[value.name](*operands)
-        if value.is_plain:
+        if value.is_native:
             assert result == _wrapped(result)
             assert value.name not in ("//", "%") or min(operands) >= 0
         assert "narrow" not in value.name or -(2**31) <= result < 2**31
@@ -82,8 +83,8 @@ class Machine:
 
     def _block(self, block):
         for statement in block:
-            self._fuel -= 1
-            if self._fuel < 0:
+            self._steps_left -= 1
+            if self._steps_left < 0:
                 raise TooLong
             self._statement(statement)
 
@@ -106,7 +107,7 @@ class Machine:
                 self._block(body if self._value(condition) else otherwise)
             case ir.For(counter, start, stop, step):
                 span = range(*map(self._value, (start, stop, step)))
-                assert not (statement.is_plain and span) or span[-1] + span.step < 2**63
+                assert not (statement.cannot_overflow and span) or span[-1] + span.step < 2**63
                 self._loop(statement.body, (self.values.update({counter.name: i}) for i in span))
             case ir.While(condition, body):
                 self._loop(body, iter(lambda: self._value(condition), False))
@@ -131,7 +132,7 @@ class Machine:
                 break
 
     def _pieces(self, loop):
-        """Each iteration is a piece. None sees another's variables, or may touch its elements."""
+        """Runs each iteration as its own piece, and asserts that no two pieces conflict."""
         span, outer = range(*map(self._value, (loop.start, loop.stop, loop.step))), self.values
         totals = {v.name: outer[v.name] for v in loop.reductions}
         neutral = {

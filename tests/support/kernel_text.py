@@ -18,7 +18,7 @@ PARAMETERS = "x: V, a: int, *, out: V"
 
 
 def source(tmp_path, body, before="", parameters=PARAMETERS):
-    """A parameter's type may be short, as in `x: "float32[n]"`."""
+    """Writes a file with one kernel. A tensor's type may be abbreviated, as `x: "float32[n]"`."""
     parameters = re.sub(r': (".*?")', r": Annotated[codegen.Tensor, \1]", parameters)
     head = f'@codegen.kernel("acme::k")\ndef k({parameters}):\n'
     body = textwrap.indent(textwrap.dedent(body), "    ")
@@ -30,12 +30,12 @@ def kernel(*text, **options):
 
 
 def lowered(defined):
-    """The IR before any pass."""
+    """Returns a kernel's IR before any pass."""
     (kinds,) = defined.bodies
     return KernelLowering(defined.source, defined.declaration, kinds, Builder({})).lowered()
 
 
 def body_text(function):
-    """Without the messages of its checks."""
+    """Returns the IR's text, without the signature and the messages of checks."""
     body = function_text("", function).split("\n", 1)[1]
     return textwrap.dedent(re.sub(r", ['\"].*", "", body))

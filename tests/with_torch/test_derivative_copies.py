@@ -271,7 +271,7 @@ def test_load_uses_what_cannot_be_copied_until_it_changes(kind, tmp_path):
     ("text", "message"),
     [
         ("c = torch.ones(70_000)\ndefine(lambda g: c)  # <", "more than 65,536 elements"),
-        ("c = torch.ones(1, device='meta')\ndefine(lambda g: c)  # <", "no dense tensor"),
+        ("c = torch.ones(1, device='meta')\ndefine(lambda g: c)  # <", "not a dense CPU"),
         ("c = []\nc.append(c)\ndefine(lambda g: c)  # <", "'c' holds itself"),
         ("define(lambda g: codegen.prange(g))  # <", "needs aten-codegen"),
         ("define(lambda g: missing)  # <", "'missing', which is not defined"),

@@ -1,1 +1,1 @@
-"""What can be proved about a kernel's IR. Nothing here changes it."""
+"""Analyses that prove facts about a kernel's IR, without changing it."""

@@ -1,4 +1,4 @@
-"""Finds the variables that a loop only accumulates in, so that it may do so in any order."""
+"""Finds a loop's accumulators: variables used only as in `total += v` or `top = max(top, v)`."""
 
 from __future__ import annotations
 
@@ -9,15 +9,15 @@ _KINDS_OF_BOOLS = {"and": "min", "&": "min", "min": "min", "or": "max", "|": "ma
 
 
 def accumulation(target: ir.Expr, value: ir.Expr) -> str | None:
-    """Returns `+`, `*`, `min` or `max`, if `value` combines `target` with others in that way."""
-    if sum(part == target for part in ir.parts_of(value)) != 1:
+    """Returns `+`, `*`, `min` or `max` if `target = value` is such an accumulation, else None."""
+    if sum(part == target for part in ir.subexpressions(value)) != 1:
         return None
     kinds = set()
     while value != target:
         known = _KINDS_OF_BOOLS if value.kind == "bool" else _KINDS
         if not (isinstance(value, ir.Op) and value.name in known):
             return None
-        is_left = target in ir.parts_of(value.operands[0])
+        is_left = target in ir.subexpressions(value.operands[0])
         # In `max(v, top)` a NaN replaces `top`, so the order matters.
         has_order = value.name == "-" or (value.name in ("min", "max") and value.kind == "float")
         if has_order and not is_left:
@@ -28,13 +28,13 @@ def accumulation(target: ir.Expr, value: ir.Expr) -> str | None:
 
 
 def accumulators(loop: ir.For) -> dict[ir.Var, str]:
-    """Returns the variables that the loop uses for nothing but one kind of accumulation."""
+    """Maps each variable that the loop uses only for one kind of accumulation to that kind."""
     kinds: dict[ir.Var, list[str | None]] = {}
     for statement in ir.statements_in(loop.body):
         if isinstance(statement, ir.Assign):
             kind = accumulation(statement.target, statement.value)
             kinds.setdefault(statement.target, []).append(kind)
-    uses = ir.mentions(loop.body)
+    uses = ir.use_counts(loop.body)
     return {
         variable: own[0]
         for variable, own in kinds.items()

@@ -1,4 +1,4 @@
-"""What each integer operation of the IR gives, as a polynomial with facts about its atoms."""
+"""Models the IR's integer operations as polynomials, and records facts about their results."""
 
 from __future__ import annotations
 
@@ -11,23 +11,24 @@ from codegen.lang.analysis.polynomials import Atom, Limits, Polynomial
 INT64: Limits = (-(2**63), 2**63 - 1)
 BOOL: Limits = (0, 1)
 FALSE, TRUE = Polynomial.of(0), Polynomial.of(1)
-_LONGEST_CHAIN = 3
+_MAX_SELECT_DEPTH = 3
 
 
 class Arithmetic(Facts):
-    """Operands and results are true values, which have not wrapped around."""
+    """Symbolic integer operations. Operands and results are exact values that have not wrapped."""
 
     def __init__(self) -> None:
         super().__init__()
         self._atoms: dict[object, Atom] = {}
         self._serial = count(1)
 
-    def now(self) -> int:
-        """Returns a number above the first rank of all atoms so far, and of their functions."""
+    def timestamp(self) -> int:
+        """Returns a number above `rank[0]` of all atoms so far, and of operations on them."""
         return next(self._serial)
 
     def unknown(self, limits: Limits = INT64) -> Polynomial:
-        return Polynomial.of(Atom((self.now(), 0), limits))
+        """Returns a new atom of which only the limits are known."""
+        return Polynomial.of(Atom((self.timestamp(), 0), limits))
 
     def function(
         self,
@@ -36,28 +37,30 @@ class Arithmetic(Facts):
         limits: Limits = INT64,
         source: ir.Expr | None = None,
     ) -> Polynomial:
-        """Returns the same atom for the same name and operands."""
+        """Returns an atom for an opaque operation. The same name and operands give the same one."""
         if (name, operands) not in self._atoms:
             depth = max((atom.rank[0] for each in operands for atom in each.atoms), default=0)
             operation = name if isinstance(name, str) else ""
-            atom = Atom((depth, self.now()), limits, operation, operands, source)
+            atom = Atom((depth, self.timestamp()), limits, operation, operands, source)
             self._atoms[name, operands] = atom
         return Polynomial.of(self._atoms[name, operands])
 
-    def _within(self, result: Polynomial, least: int, most: int) -> Polynomial:
-        self.limit(result.newest, least, most)
+    def _restricted(self, result: Polynomial, least: int, most: int) -> Polynomial:
+        self.restrict(result.newest, least, most)
         return result
 
     def is_within(self, value: Polynomial, limits: Limits) -> bool:
         return self.proves(value - limits[0], limits[1] - value)
 
     def at_most(self, left: Polynomial, right: Polynomial) -> Polynomial:
+        """Returns the condition `left <= right`."""
         room = right - left
         if room.constant is not None:
             return TRUE if room.constant >= 0 else FALSE
         return self.function(">= 0", room, limits=BOOL)
 
-    def both(self, left: Polynomial, right: Polynomial) -> Polynomial:
+    def logical_and(self, left: Polynomial, right: Polynomial) -> Polynomial:
+        """Returns the condition `left and right`."""
         if left in (TRUE, right) or right == FALSE:
             return right
         if right == TRUE or left == FALSE:
@@ -65,9 +68,10 @@ class Arithmetic(Facts):
         return self.function("and", left, right, limits=BOOL)
 
     def equal(self, left: Polynomial, right: Polynomial) -> Polynomial:
-        return self.both(self.at_most(left, right), self.at_most(right, left))
+        return self.logical_and(self.at_most(left, right), self.at_most(right, left))
 
     def select(self, condition: Polynomial, first: Polynomial, second: Polynomial) -> Polynomial:
+        """Returns `first if condition else second`."""
         outcome = True if first == second else self.decide(condition)
         if outcome is not None:
             return first if outcome else second
@@ -76,16 +80,20 @@ class Arithmetic(Facts):
             with self.scope():
                 self.assume(case)
                 ends += self.limits(value)
-        # A long chain of choices would cost every later proof its steps, so it is cut.
-        name = "select" if max(map(_choices_in, (first, second))) < _LONGEST_CHAIN else "choice"
+        # Proofs split on each "select", which is costly. So a deep one becomes an opaque "choice".
+        name = (
+            "select" if max(map(_select_depth, (first, second))) < _MAX_SELECT_DEPTH else "choice"
+        )
         result = self.function(name, condition, first, second)
-        return self._within(result, min(ends), max(ends))
+        return self._restricted(result, min(ends), max(ends))
 
     def select_bool(self, condition: Polynomial, yes: Polynomial, no: Polynomial) -> Polynomial:
-        return 1 - self.both(1 - self.both(condition, yes), 1 - self.both(1 - condition, no))
+        return 1 - self.logical_and(
+            1 - self.logical_and(condition, yes), 1 - self.logical_and(1 - condition, no)
+        )
 
-    def extreme(self, name: str, left: Polynomial, right: Polynomial) -> Polynomial:
-        """Returns the `min` or the `max`."""
+    def min_or_max(self, name: str, left: Polynomial, right: Polynomial) -> Polynomial:
+        """Returns the minimum or the maximum, as `name` says."""
         small, large = (left, right) if name == "min" else (right, left)
         result = self.select(self.at_most(small, large), left, right)
         sign = 1 if name == "min" else -1
@@ -93,7 +101,7 @@ class Arithmetic(Facts):
         return result
 
     def quotient(self, value: Polynomial, divisor: Polynomial) -> Polynomial:
-        """Rounds down, as `//` does."""
+        """Returns `value // divisor`, which rounds down."""
         if not self.proves(divisor - 1):
             return self.function("//", value, divisor)
         whole = FALSE
@@ -110,7 +118,7 @@ class Arithmetic(Facts):
         least, most = self.limits(value)
         low, high = self.limits(divisor)
         ends = [end // max(1, by) for end in (least, most) for by in (low, high)]
-        self._within(result, 0 if least < 0 and self.proves(value) else min(ends), max(ends))
+        self._restricted(result, 0 if least < 0 and self.proves(value) else min(ends), max(ends))
         self.add(value - result * divisor, (result + 1) * divisor - 1 - value)
         return whole + result
 
@@ -128,7 +136,7 @@ class Arithmetic(Facts):
         if places.constant is not None and 0 <= places.constant < 63:
             return self.quotient(value, Polynomial.of(2**places.constant))
         least, most = self.limits(value)
-        return self._within(self.function(">>", value, places), min(least, 0), max(most, 0))
+        return self._restricted(self.function(">>", value, places), min(least, 0), max(most, 0))
 
     def bitwise(self, name: str, left: Polynomial, right: Polynomial) -> Polynomial:
         mask = right.constant
@@ -140,13 +148,13 @@ class Arithmetic(Facts):
             self.add(result, *(each - result for each in positive))
         elif len(positive) == 2:
             bits = max(self.limits(each)[1] for each in positive).bit_length()
-            self._within(result, 0, 2**bits - 1)
+            self._restricted(result, 0, 2**bits - 1)
         return result
 
 
-def _choices_in(value: Polynomial) -> int:
-    """Returns how deep the selects that a value is made of are nested."""
+def _select_depth(value: Polynomial) -> int:
+    """Returns how deeply the selects in a value are nested."""
     cases = (
         case for atom in value.atoms if atom.operation == "select" for case in atom.operands[1:]
     )
-    return 1 + max(map(_choices_in, cases), default=-1)
+    return 1 + max(map(_select_depth, cases), default=-1)

@@ -25,11 +25,13 @@ def cost_of(block: ir.Block, known: set[ir.Var]) -> ir.Expr:
 
 
 def _iterations(loop: ir.For | ir.While, known: set[ir.Var]) -> ir.Expr:
-    """A loop whose end is not known yet is taken to run over the largest size."""
+    """Estimates a loop's iteration count. If its end is not known, the largest size is used."""
     if isinstance(loop, ir.For):
         end = loop.stop if loop.step != ir.Const(-1) else loop.start
-        parts = list(ir.parts_of(end))
-        is_linear = all(p.name in "+-*" for p in parts if isinstance(p, ir.Op))  # It cannot fail.
+        parts = list(ir.subexpressions(end))
+        is_linear = all(
+            p.name in "+-*" for p in parts if isinstance(p, ir.Op)
+        )  # So it needs no check.
         variables = {part for part in parts if isinstance(part, ir.Var)}
         if ir.is_fixed(end) and is_linear and variables <= known:
             return converted(end, "float")

@@ -1,7 +1,8 @@
-"""Keeps inequalities between polynomials, and proves others from them.
+"""Stores inequalities between polynomials, and proves new inequalities from them.
 
-To prove `goal >= 0`, the goal's newest atom is replaced by one of its bounds, until the limits of
-what is left decide. In `for i in range(n)`, `n - 1 - i` becomes `n - 1 - (n - 1)`, which is 0.
+A fact or a goal is a polynomial `p`, and means `p >= 0`. To prove a goal, its newest atom is
+replaced by one of that atom's bounds, repeatedly, until constant limits settle the question.
+In `for i in range(n)`, the goal `n - 1 - i` becomes `n - 1 - (n - 1)`, which is 0.
 """
 
 from __future__ import annotations
@@ -12,16 +13,16 @@ from typing import Any, NamedTuple
 
 from codegen.lang.analysis.polynomials import Atom, Limits, Polynomial
 
-# These keep the time linear in a kernel's length. Beyond them, less is proved.
-_STEPS_OF_A_PROOF = 100
-_FIRST_FACTS, _LAST_FACTS = 4, 8
+# These caps keep the time linear in a kernel's length. Reaching one only means that less is proved.
+_MAX_PROOF_STEPS = 100
+_OLDEST_FACTS_KEPT, _NEWEST_FACTS_KEPT = 4, 8
 
 State = dict[Any, Any]
 MayAssume = Callable[[Polynomial], bool]
 
 
-class Known(NamedTuple):
-    """What is known of an atom. Each fact is at least zero, and has no newer atom."""
+class AtomFacts(NamedTuple):
+    """An atom's constant limits, and the facts in which it is the newest atom."""
 
     least: int
     most: int
@@ -29,11 +30,11 @@ class Known(NamedTuple):
 
 
 class Facts:
-    """What holds at one place in a kernel. A condition is a polynomial that is 0 or 1."""
+    """The facts that hold at one point in a kernel. A condition is a polynomial that is 0 or 1."""
 
     def __init__(self) -> None:
-        self.state: State = {}  # A `Known` by atom. Other keys are the caller's.
-        self._replaced: State = {}
+        self.state: State = {}  # Maps atoms to AtomFacts. Subclasses add other kinds of key.
+        self._replaced: State = {}  # The values to restore when the current scope ends.
         self._steps, self._is_proving = 0, False
 
     def set(self, key: object, value: object) -> None:
@@ -43,7 +44,7 @@ class Facts:
 
     @contextmanager
     def scope(self) -> Iterator[State]:
-        """Undoes what is learnt inside. Afterwards, the result has those changes."""
+        """Undoes all changes to the state on exit, and puts them into the dict that it yields."""
         outer, self._replaced, changes = self._replaced, {}, State()
         try:
             yield changes
@@ -55,15 +56,16 @@ class Facts:
             self._replaced = outer
 
     def include(self, state: Mapping[Any, Any]) -> None:
-        """Adds what another state knows of atoms."""
-        for atom, theirs in state.items():
-            if isinstance(atom, Atom) and theirs is not self.state.get(atom):
-                self.limit(atom, theirs.least, theirs.most, *theirs.facts)
+        """Adds the limits and facts of another state to this one."""
+        for atom, other in state.items():
+            if isinstance(atom, Atom) and other is not self.state.get(atom):
+                self.restrict(atom, other.least, other.most, *other.facts)
 
-    def _known(self, atom: Atom) -> Known:
-        return self.state.get(atom) or Known(*atom.limits)
+    def _known(self, atom: Atom) -> AtomFacts:
+        return self.state.get(atom) or AtomFacts(*atom.limits)
 
     def limits(self, value: Polynomial) -> Limits:
+        """Returns constant lower and upper bounds of a value, by interval arithmetic."""
         least = most = 0
         for monomial, coefficient in value.terms.items():
             low = high = coefficient
@@ -74,29 +76,31 @@ class Facts:
             least, most = least + low, most + high
         return least, most
 
-    def limit(self, atom: Atom, least: int, most: int, *facts: Polynomial) -> None:
+    def restrict(self, atom: Atom, least: int, most: int, *facts: Polynomial) -> None:
+        """Narrows an atom's limits, and attaches facts to it."""
         old = self._known(atom)
         kept = tuple(dict.fromkeys(old.facts + facts))
-        kept = kept[:_FIRST_FACTS] + kept[_FIRST_FACTS:][-_LAST_FACTS:]
-        self.set(atom, Known(max(least, old.least), min(most, old.most), kept))
+        kept = kept[:_OLDEST_FACTS_KEPT] + kept[_OLDEST_FACTS_KEPT:][-_NEWEST_FACTS_KEPT:]
+        self.set(atom, AtomFacts(max(least, old.least), min(most, old.most), kept))
 
     def add(self, *facts: Polynomial) -> None:
-        """Records that each is at least zero."""
+        """Records that each polynomial is at least zero."""
         for fact in facts:
-            if fact.constant is not None or not (line := fact.split(atom := fact.newest)):
+            if fact.constant is not None or not (linear := fact.as_linear(atom := fact.newest)):
                 continue
-            (least, most), slope = atom.limits, line[0].constant
+            (least, most), slope = atom.limits, linear[0].constant
             if slope:
-                bound = self.limits(line[1])[1] // abs(slope)
+                bound = self.limits(linear[1])[1] // abs(slope)
                 least, most = (-bound, most) if slope > 0 else (least, bound)
-            is_a_limit = slope and line[1].constant is not None
-            self.limit(atom, least, most, *([] if is_a_limit else [fact]))
+            is_a_limit = slope and linear[1].constant is not None
+            self.restrict(atom, least, most, *([] if is_a_limit else [fact]))
 
     def assume(self, condition: Polynomial) -> None:
+        """Records that a condition is true."""
         if condition.constant is not None or self.limits(condition)[0] == 1:
             return
         atom, is_true = _literal(condition)
-        self.limit(atom, int(is_true), int(is_true))
+        self.restrict(atom, int(is_true), int(is_true))
         match atom.operation, atom.operands:
             case ">= 0", (value,):
                 self.add(value if is_true else -1 - value)
@@ -109,7 +113,7 @@ class Facts:
                 self.assume(1 - first)
 
     def decide(self, condition: Polynomial) -> bool | None:
-        """Returns a condition's value, if that can be proved."""
+        """Returns a condition's value if that can be proved, and None otherwise."""
         least, most = self.limits(condition)
         if least >= most:
             return least > 0
@@ -128,13 +132,16 @@ class Facts:
         return None
 
     def proves(self, *goals: Polynomial) -> bool:
-        """Whether each is at least zero."""
+        """Returns whether every goal is provably at least zero."""
         return all(self.conditions_for(goal) is not None for goal in goals)
 
     def conditions_for(
         self, goal: Polynomial, may_assume: MayAssume | None = None
     ) -> list[Polynomial] | None:
-        """Returns polynomials that make `goal` at least zero if they are, or None."""
+        """Returns the assumptions under which `goal >= 0` is proved, or None if no proof is found.
+
+        Each assumption is a polynomial that `may_assume` accepts, and that must be at least zero.
+        """
         least, most = self.limits(goal)
         if least >= 0 or most < 0:
             return [] if least >= 0 else None
@@ -144,16 +151,17 @@ class Facts:
             return None
         with self._proving():
             self._steps -= 1
-            line = goal.split(atom := goal.newest)
-            if not line or self._steps < 0:
+            linear = goal.as_linear(atom := goal.newest)
+            if not linear or self._steps < 0:
                 return None
-            # A fact of the same slope serves whatever its sign is, as for `i * stride`.
-            for fact in self._known(atom).facts if line[0].constant is None else ():
+            # Subtracting a fact with the same slope removes the atom, whatever the slope's sign.
+            # That handles `i * stride`.
+            for fact in self._known(atom).facts if linear[0].constant is None else ():
                 if atom not in (rest := goal - fact).atoms and self.proves(rest):
                     return []
-            found = self._by_a_bound(goal, atom, line[0], may_assume)
+            found = self._prove_by_bound(goal, atom, linear[0], may_assume)
             if found is None and atom.operation == "select":
-                return self._by_cases(atom, *line, may_assume)
+                return self._prove_by_cases(atom, *linear, may_assume)
             return found
 
     def _has_relations(self, atom: Atom) -> bool:
@@ -161,26 +169,27 @@ class Facts:
 
     @contextmanager
     def _proving(self) -> Iterator[None]:
-        """The parts of one proof share its steps."""
+        """Starts a new budget of steps, unless this is part of a proof that is already running."""
         was_proving, self._is_proving = self._is_proving, True
         if not was_proving:
-            self._steps = _STEPS_OF_A_PROOF
+            self._steps = _MAX_PROOF_STEPS
         try:
             yield
         finally:
             self._is_proving = was_proving
 
-    def _by_a_bound(
+    def _prove_by_bound(
         self, goal: Polynomial, atom: Atom, slope: Polynomial, may_assume: MayAssume | None
     ) -> list[Polynomial] | None:
+        """Tries to prove a goal by replacing `atom` with each of its bounds in turn."""
         sign = 1 if self.limits(slope)[0] >= 0 or not self.proves(-slope) else -1
         if (for_sign := self.conditions_for(slope * sign, may_assume)) is None:
             return None
         least, most, facts = self._known(atom)
         constant_bound = Polynomial.of(atom) - least if sign > 0 else most - Polynomial.of(atom)
         for fact in [*reversed(facts), constant_bound]:
-            line = fact.split(atom)
-            if not line or self.limits(scale := line[0] * sign)[1] < 1:
+            linear = fact.as_linear(atom)
+            if not linear or self.limits(scale := linear[0] * sign)[1] < 1:
                 continue
             if scale.constant or self.proves(scale - 1):
                 # An integer is at least 0 if it is above -1, which gives `scale - 1` to spare.
@@ -189,9 +198,10 @@ class Facts:
                     return for_sign + found
         return None
 
-    def _by_cases(
+    def _prove_by_cases(
         self, atom: Atom, slope: Polynomial, rest: Polynomial, may_assume: MayAssume | None
     ) -> list[Polynomial] | None:
+        """Tries to prove `slope * atom + rest >= 0` for both outcomes of a select."""
         condition, if_true, if_false = atom.operands
         needed = []
         for case, value in ((condition, if_true), (1 - condition, if_false)):
@@ -206,5 +216,5 @@ class Facts:
 
 
 def _literal(condition: Polynomial) -> tuple[Atom, bool]:
-    """Returns the atom of a condition, and False if it is negated."""
+    """Returns (atom, True) for the condition `atom`, and (atom, False) for `1 - atom`."""
     return condition.newest, () not in condition.terms

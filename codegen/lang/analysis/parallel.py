@@ -12,26 +12,29 @@ from codegen.lang.analysis.facts import State
 from codegen.lang.analysis.polynomials import Polynomial
 from codegen.lang.analysis.ranges import Ranges
 
-_MOST_ACCESSES = 48  # Of one tensor, that are compared in pairs.
+_MAX_ACCESSES = 48  # Per tensor. Accesses are compared in pairs, which takes quadratic time.
 
 
 class _Access(NamedTuple):
     indices: tuple[Polynomial, ...]
     is_store: bool
-    known: State  # What holds there.
+    known: State  # The facts that hold at the access.
 
 
 def why_not_parallel(
-    loop: ir.For, ranges: Ranges, mentions: Counter[ir.Var | ir.TensorVar]
+    loop: ir.For, ranges: Ranges, uses: Counter[ir.Var | ir.TensorVar]
 ) -> str | None:
-    """`ranges` is at the start of the loop, and `mentions` counts those of the whole kernel."""
+    """Returns why a loop's iterations cannot run in parallel, or None if they can.
+
+    `ranges` must be at the start of the loop. `uses` must cover the whole kernel.
+    """
     if not (isinstance(loop.step, ir.Const) and loop.step.value > 0):
         return "its step is not a positive constant"
     if ir.jumps_out_of(loop.body) - {"continue"}:
         return "'break' or 'return' leaves it"
     written, reduced = ir.written_in(loop.body), accumulators(loop)
-    for each, count in ir.mentions(loop.body).items():
-        if each not in written or count == mentions[each] or each in reduced:
+    for each, count in ir.use_counts(loop.body).items():
+        if each not in written or count == uses[each] or each in reduced:
             continue
         if isinstance(each, ir.Var):
             forms = ", ".join(f.format(each.name) for f in ("{} += v", "{} *= v", "min({}, v)"))
@@ -45,7 +48,7 @@ def why_not_parallel(
         ranges.add(second - first - 1)
         later = _accesses(loop, tensors, ranges)
     for tensor, own in earlier.items():
-        if problem := _clash(own, later.get(tensor, []), second - first, ranges):
+        if problem := _conflict(own, later.get(tensor, []), second - first, ranges):
             return problem.format(tensor.name)
     return None
 
@@ -61,7 +64,7 @@ def _accesses(
             if isinstance(element, ir.Load) and element.tensor in tensors:
                 own = found.setdefault(element.tensor, [])
                 indices = tuple(map(ranges.value, element.indices))
-                known = dict(ranges.state) if len(own) < _MOST_ACCESSES else {}
+                known = dict(ranges.state) if len(own) < _MAX_ACCESSES else {}
                 own.append(_Access(indices, is_store, known))
         return statement
 
@@ -69,29 +72,34 @@ def _accesses(
     return found
 
 
-def _clash(
+def _conflict(
     earlier: list[_Access], later: list[_Access], distance: Polynomial, ranges: Ranges
 ) -> str | None:
-    """Compares the accesses of two iterations, whose numbers differ by `distance`."""
-    for d in range(len(earlier[0].indices)):  # As in `out[i, j]`, where all have the same `i`.
+    """Returns why two iterations may conflict on one tensor, or None. `{}` stands for its name.
+
+    The later iteration comes `distance` iterations after the earlier one.
+    """
+    # The common case: in one dimension, every access has the same index, like `i` in `out[i, j]`.
+    for d in range(len(earlier[0].indices)):
         first, second = ({each.indices[d] for each in side} for side in (earlier, later))
         if len(first) == len(second) == 1:
             gap = second.pop() - first.pop()
-            line = gap.split(distance.newest)
+            line = gap.as_linear(distance.newest)
             if line and line[0].constant and gap == distance * line[0]:
                 return None
-    if len(earlier) > _MOST_ACCESSES:
+    if len(earlier) > _MAX_ACCESSES:
         return "it uses too many elements of '{}' to compare them"
     pairs = [(a, b) for a, b in product(earlier, later) if a.is_store or b.is_store]
     for a, b in sorted(pairs, key=lambda pair: pair[0].is_store != pair[1].is_store):
-        if not _are_apart(a, b, distance, ranges):
+        if not _are_disjoint(a, b, distance, ranges):
             if a.is_store and b.is_store:
                 return "two iterations may write the same element of '{}'"
             return "one iteration may read an element of '{}' that another writes"
     return None
 
 
-def _are_apart(a: _Access, b: _Access, distance: Polynomial, ranges: Ranges) -> bool:
+def _are_disjoint(a: _Access, b: _Access, distance: Polynomial, ranges: Ranges) -> bool:
+    """Returns whether two accesses provably touch different elements."""
     gaps = [second - first for first, second in zip(a.indices, b.indices, strict=True)]
     differences = [gap * sign - 1 for gap in gaps for sign in (1, -1)]
     with ranges.scope():
@@ -99,6 +107,6 @@ def _are_apart(a: _Access, b: _Access, distance: Polynomial, ranges: Ranges) -> 
         ranges.include(b.known)
         if any(map(ranges.proves, differences)):
             return True
-        # `out[i // 8, i % 8]` needs all its indices: suppose them equal, and find a contradiction.
+        # In `out[i // 8, i % 8]` no single index differs. Assume all equal, and refute that.
         ranges.add(*gaps, *(-gap for gap in gaps))
         return any(map(ranges.proves, [*differences, -distance]))

@@ -1,4 +1,4 @@
-"""Integer expressions in a normal form, in which equal ones compare equal."""
+"""Integer expressions as polynomials, a normal form in which `2 * (i + 1)` equals `2*i + 2`."""
 
 from __future__ import annotations
 
@@ -12,19 +12,19 @@ Limits = tuple[int, int]  # The least and the greatest value.
 
 @dataclass(eq=False)
 class Atom:
-    """An integer that is no sum or product of others, such as a size, a counter or `i // 8`.
+    """A variable of a polynomial: an opaque integer such as a size, a loop counter or `i // 8`.
 
-    It never changes: a variable that is assigned to gets another polynomial. A bool is 0 or 1.
+    An atom never changes: assigning to an IR variable gives it a new polynomial. A bool is 0 or 1.
     """
 
-    rank: tuple[int, int]  # Greater than that of each atom that it is computed from.
+    rank: tuple[int, int]  # Orders atoms by age. An atom is newer than all atoms of its operands.
     limits: Limits
     operation: str = ""
     operands: tuple[Polynomial, ...] = ()
-    source: ir.Expr | None = None  # The parameter or the element of an input that it is.
+    source: ir.Expr | None = None  # The parameter or input element that the atom stands for.
 
 
-Monomial = tuple[Atom, ...]  # By rank.
+Monomial = tuple[Atom, ...]  # A product of atoms, sorted by rank.
 _RANK = attrgetter("rank")
 
 
@@ -32,7 +32,7 @@ class Polynomial:
     __slots__ = ("terms",)
 
     def __init__(self, terms: dict[Monomial, int]) -> None:
-        self.terms = terms  # No coefficient is zero.
+        self.terms = terms  # Maps each monomial to its coefficient, which is never zero.
 
     @staticmethod
     def of(value: Atom | int) -> Polynomial:
@@ -78,7 +78,7 @@ class Polynomial:
 
     @property
     def constant(self) -> int | None:
-        """Its value, if it has no atom."""
+        """The value of a polynomial without atoms, and None for any other."""
         return None if any(self.terms) else self.terms.get((), 0)
 
     @property
@@ -91,12 +91,12 @@ class Polynomial:
 
     @property
     def is_small(self) -> bool:
-        """Whether it is worth reasoning about."""
+        """Whether the polynomial is small enough to use in proofs."""
         terms = self.terms.items()
         return len(terms) <= 12 and all(len(m) <= 4 and abs(n) <= 2**63 for m, n in terms)
 
-    def split(self, atom: Atom) -> tuple[Polynomial, Polynomial] | None:
-        """Returns the slope and the rest, if it is linear in `atom`."""
+    def as_linear(self, atom: Atom) -> tuple[Polynomial, Polynomial] | None:
+        """Returns (slope, rest) with `self == slope * atom + rest`, or None if not linear."""
         slope, rest = {}, {}
         for monomial, n in self.terms.items():
             if atom not in monomial:

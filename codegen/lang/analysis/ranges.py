@@ -1,7 +1,7 @@
-"""The range analysis: what each integer and bool may be, at each place in a kernel.
+"""The range analysis: which values each int and bool can have at each point in a kernel.
 
-It knows the loops and conditions around a place, and the checks and assignments before it.
-Integers wrap at 64 bits, so a polynomial counts as a value only where it is proved to fit.
+It learns from the enclosing loops and conditions, and from earlier checks and assignments.
+Integers wrap at 64 bits, so a polynomial is used as a value only if it is proved not to overflow.
 """
 
 from __future__ import annotations
@@ -18,38 +18,40 @@ from codegen.lang.analysis.polynomials import Atom, Polynomial
 from codegen.lang.ir.folding import operation
 from codegen.lang.limits import LARGEST_SIZE
 
-# Returns the statement to go on with, or statements to visit in its place.
+# A callback of `Ranges.walk`. It returns a statement to keep, whose blocks are walked next, or a
+# list of replacement statements, which are visited in turn.
 Visit = Callable[[ir.Statement], ir.Statement | ir.Block]
 
 
 class Ranges(Arithmetic):
-    """Without a function, it knows nothing of sizes."""
+    """The state of the analysis at one point. Without `function`, sizes are ordinary ints."""
 
     def __init__(self, function: ir.KernelBody | None = None) -> None:
         super().__init__()
         self._function = function
 
     def value(self, expression: ir.Expr) -> Polynomial:
-        """Returns what an int or a bool is here."""
-        return self._exact(self._wrapping(expression))
+        """Returns the value of an int or bool expression at this point."""
+        return self._as_int64(self._modular_value(expression))
 
-    def is_exact(self, expression: ir.Expr) -> bool:
-        """Whether an operation does not overflow."""
+    def cannot_overflow(self, expression: ir.Expr) -> bool:
+        """Returns whether a `+`, `-`, `*` or negation provably fits 64 bits."""
         return isinstance(expression, ir.Op) and self._fits(
             self._ring_operation(expression.name, *map(self.value, expression.operands))
         )
 
     def truth(self, condition: ir.Expr) -> bool | None:
+        """Returns a condition's value if that can be proved, and None otherwise."""
         return self.decide(self.value(condition))
 
     def is_in_range(self, index: ir.Expr, size: ir.Expr) -> bool:
-        """Whether 0 <= index < size."""
+        """Returns whether `0 <= index < size` is proved."""
         own = self.value(index)
         return self.proves(own, self.value(size) - 1 - own)
 
     def can_evaluate(self, expression: ir.Expr) -> bool:
-        """Whether it may run here, although the checks that guard it come later."""
-        for part in ir.parts_of(expression):
+        """Returns whether an expression is safe to evaluate here, ahead of its own checks."""
+        for part in ir.subexpressions(expression):
             match part:
                 case ir.Load(tensor, indices):
                     is_given = tensor.given is None or self.truth(tensor.given)
@@ -62,17 +64,19 @@ class Ranges(Arithmetic):
                     return False
         return True
 
-    def assume_true(self, condition: ir.Expr, outcome: bool = True) -> None:
-        for part in ir.parts_of(condition):
+    def assume_outcome(self, condition: ir.Expr, outcome: bool = True) -> None:
+        """Records that an IR condition has the given outcome."""
+        for part in ir.subexpressions(condition):
             if isinstance(part, ir.Var) and part in self.state:
-                self.set(part, self.value(part))  # So that `k + 1` gains from a test of `k`.
+                # Store the wrapped value, so that a test of `k` also says something about `k + 1`.
+                self.set(part, self.value(part))
         value = self.value(condition)
         self.assume(value if outcome else 1 - value)
 
     def expression(self, value: Polynomial) -> ir.Expr | None:
-        """Returns IR that computes `value` from parameters and inputs, if there is any."""
+        """Returns IR that computes `value` from parameters and inputs, or None if it cannot."""
         total: ir.Expr | None = None
-        # Sorted, so that the text is the same in every run, and starts with what is added.
+        # Sorted so that the output is deterministic, and positive terms come first.
         for monomial, n in sorted(
             value.terms.items(), key=lambda t: (t[1] < 0, not t[0], [a.rank for a in t[0]])
         ):
@@ -93,13 +97,15 @@ class Ranges(Arithmetic):
         return atom.source if atom.source and atom.source.kind == "int" else None
 
     def walk(self, block: ir.Block, visit: Visit) -> ir.Block:
-        """Visits each statement with what holds before it. Returns what `visit` makes of them."""
+        """Rewrites a block by calling `visit` on each statement, with the facts that hold there."""
         result: ir.Block = []
         for statement in block:
             if isinstance(statement, ir.While):
                 self.forget(statement.body)
             new = visit(statement)
-            result += self.walk(new, visit) if isinstance(new, list) else [self._step(new, visit)]
+            result += (
+                self.walk(new, visit) if isinstance(new, list) else [self._advance_over(new, visit)]
+            )
             if ir.always_jumps(result):
                 break
         return result
@@ -112,7 +118,10 @@ class Ranges(Arithmetic):
 
     @contextmanager
     def iteration(self, loop: ir.For) -> Iterator[Polynomial]:
-        """Enters any one iteration. Gives a number that differs between any two."""
+        """Enters an arbitrary iteration of a loop, and yields the iteration's number.
+
+        The number is the counter itself, or `t` for a strided counter `start + step * t`.
+        """
         with self.scope():
             start, stop, step = map(self.value, (loop.start, loop.stop, loop.step))
             self.forget(loop.body)
@@ -126,18 +135,18 @@ class Ranges(Arithmetic):
             yield number
 
     def has_no_gaps(self, loop: ir.For, number: Polynomial) -> bool:
-        """Whether the loop runs for every number of its span."""
+        """Returns whether the loop has an iteration for every number in its `span`."""
         return loop.step in (ir.Const(1), ir.Const(-1)) or self.value(loop.counter) != number
 
     def _is_strided(self, start: Polynomial, stop: Polynomial, step: Polynomial) -> bool:
-        """Whether a counter is better known as `start + step * t`, which keeps its remainder."""
+        """Returns whether to model a counter as `start + step * t`, which keeps its remainder."""
         ends = (*self.limits(start), *self.limits(stop), *self.limits(step))
         return abs(step.constant or 0) > 1 and max(map(abs, ends)) < 2**60
 
     def span(
         self, start: Polynomial, stop: Polynomial, step: Polynomial
     ) -> tuple[Polynomial, Polynomial] | tuple[None, None]:
-        """Returns the least and the greatest number that `iteration` may give."""
+        """Returns the least and the greatest number that `iteration` may yield."""
         if self._is_strided(start, stop, step):
             sign = 1 if self.proves(step) else -1
             return FALSE, self.quotient((stop - start) * sign - 1, step * sign)
@@ -145,12 +154,13 @@ class Ranges(Arithmetic):
             return start, stop - 1
         return (stop + 1, start) if self.proves(-step) else (None, None)
 
-    def _step(self, statement: ir.Statement, visit: Visit) -> ir.Statement:
+    def _advance_over(self, statement: ir.Statement, visit: Visit) -> ir.Statement:
+        """Updates the facts to the point after a statement, and walks its nested blocks."""
         match statement:
             case ir.Assign(target, value) if target.kind != "float":
-                self.set(target, self._wrapping(value))
+                self.set(target, self._modular_value(value))
             case ir.Check(condition):
-                self.assume_true(condition)
+                self.assume_outcome(condition)
             case ir.If():
                 return self._branches(statement, visit)
             case ir.For():
@@ -168,7 +178,7 @@ class Ranges(Arithmetic):
 
     def _enter(self, statement: ir.While | ir.Inlined | ir.Parallel) -> None:
         if isinstance(statement, ir.While):
-            self.assume_true(statement.condition)
+            self.assume_outcome(statement.condition)
         elif isinstance(statement, ir.Parallel):
             start, stop = self.value(statement.start), self.value(statement.stop)
             self.forget(statement.body)
@@ -182,23 +192,26 @@ class Ranges(Arithmetic):
         for outcome, block in ((True, statement.body), (False, statement.otherwise)):
             with self.scope() as changes:
                 self.assume(condition if outcome else 1 - condition)
-                self.assume_true(statement.condition, outcome)
+                self.assume_outcome(statement.condition, outcome)
                 blocks.append(self.walk(block, visit))
-            ends += [] if ir.always_jumps(blocks[-1]) else [changes]
+            if not ir.always_jumps(blocks[-1]):
+                ends.append(changes)
         if len(ends) == 1:
             for key, value in ends[0].items():
                 self.set(key, value)
         elif ends:
-            self._join(condition, ends, [*blocks[0], *blocks[1]])
+            self._merge_branches(condition, ends, [*blocks[0], *blocks[1]])
         return ir.If(statement.condition, *blocks)
 
-    def _join(self, condition: Polynomial, ends: list[State], branches: ir.Block) -> None:
-        """Gives each variable that a branch assigns to the value of a `select`."""
+    def _merge_branches(self, condition: Polynomial, ends: list[State], branches: ir.Block) -> None:
+        """Sets each variable that either branch assigns to a `select` of its two final values."""
         statements = ir.statements_in(branches)
         targets = [each.target for each in statements if isinstance(each, ir.Assign)]
         variables = [each for each in dict.fromkeys(targets) if each.kind != "float"]
+        if not variables:
+            return
         sides = []
-        for changes in ends if variables else ():
+        for changes in ends:
             with self.scope():
                 for key, value in changes.items():
                     self.set(key, value)
@@ -215,6 +228,7 @@ class Ranges(Arithmetic):
                 self.add(result - min(a + b), max(a + b) - result)
 
     def _fits(self, value: Polynomial) -> bool:
+        """Returns whether a value provably fits 64 bits."""
         least, most = self.limits(value)
         if INT64[0] <= least and most <= INT64[1]:
             return True
@@ -222,10 +236,11 @@ class Ranges(Arithmetic):
             return False
         # `i * m + j` fits if it is at most a dimension such as `n * m`.
         sizes = self._function.derived_sizes if self._function else ()
-        bounds = (Polynomial.of(INT64[1]), *map(self._wrapping, sizes))
+        bounds = (Polynomial.of(INT64[1]), *map(self._modular_value, sizes))
         return any(self.proves(bound - value) for bound in bounds)
 
-    def _exact(self, value: Polynomial) -> Polynomial:
+    def _as_int64(self, value: Polynomial) -> Polynomial:
+        """Returns the value after wrapping: itself if it fits, and otherwise an opaque atom."""
         if value.constant is not None:
             return Polynomial.of((value.constant - INT64[0]) % 2**64 + INT64[0])
         return value if self._fits(value) else self.function("wrapped", value)
@@ -233,7 +248,7 @@ class Ranges(Arithmetic):
     def _unknown_like(self, expression: ir.Expr) -> Polynomial:
         return self.unknown(BOOL if expression.kind == "bool" else INT64)
 
-    def _wrapping(self, expression: ir.Expr) -> Polynomial:
+    def _modular_value(self, expression: ir.Expr) -> Polynomial:
         """Returns a polynomial that equals the expression modulo 2**64."""
         match expression:
             case ir.Const(number):
@@ -245,17 +260,17 @@ class Ranges(Arithmetic):
             case ir.Op(_, operands) if any(operand.kind == "float" for operand in operands):
                 return self._unknown_like(expression)
             case ir.Op("+" | "-" | "*" | "neg" | "invert" as name, operands):
-                result = self._ring_operation(name, *map(self._wrapping, operands))
+                result = self._ring_operation(name, *map(self._modular_value, operands))
                 return result if result.is_small else self.function("wrapped", result)
             case ir.Op("<<", (left, ir.Const(int(places)))) if 0 <= places < 63:
-                return self._wrapping(ir.Op("*", (left, ir.Const(2**places)), "int"))
-        of_its_kind = self._condition if expression.kind == "bool" else self._integer
-        return of_its_kind(expression.name, tuple(map(self.value, expression.operands)))
+                return self._modular_value(ir.Op("*", (left, ir.Const(2**places)), "int"))
+        evaluate = self._condition if expression.kind == "bool" else self._integer
+        return evaluate(expression.name, tuple(map(self.value, expression.operands)))
 
     def _parameter(self, variable: ir.Var) -> Polynomial:
         limits = BOOL if variable.kind == "bool" else INT64
         if self._function and variable in self._function.derived_sizes:
-            return self._wrapping(self._function.derived_sizes[variable])
+            return self._modular_value(self._function.derived_sizes[variable])
         if self._function and variable in self._function.sizes:
             limits = 0, LARGEST_SIZE
         return self.function(variable, limits=limits, source=variable)
@@ -281,9 +296,9 @@ class Ranges(Arithmetic):
             case "bool", (a,):
                 return 1 - self.equal(a, FALSE)
             case "and" | "&" | "min", (a, b):
-                return self.both(a, b)
+                return self.logical_and(a, b)
             case "or" | "|" | "max", (a, b):
-                return 1 - self.both(1 - a, 1 - b)
+                return 1 - self.logical_and(1 - a, 1 - b)
             case "==" | "!=" | "^", (a, b):
                 return self.equal(a, b) if name == "==" else 1 - self.equal(a, b)
             case ("<" | "<=", (a, b)) | (">" | ">=", (b, a)):
@@ -291,7 +306,7 @@ class Ranges(Arithmetic):
             case "is_index", (index, size) if self.proves(index):
                 return self.at_most(index + 1, size)
             case "is_index", (index, size):
-                return self.both(self.at_most(-size, index), self.at_most(index + 1, size))
+                return self.logical_and(self.at_most(-size, index), self.at_most(index + 1, size))
             case "select", (condition, a, b):
                 return self.select_bool(condition, a, b)
         return self.function(name, *operands, limits=BOOL)
@@ -301,13 +316,13 @@ class Ranges(Arithmetic):
             case "int" | "narrow", (a,):
                 return a
             case "abs", (a,):
-                return self.extreme("max", a, self._exact(-a))
+                return self.min_or_max("max", a, self._as_int64(-a))
             case "min" | "max", (a, b):
-                return self.extreme(name, a, b)
+                return self.min_or_max(name, a, b)
             case "select", (condition, a, b):
                 return self.select(condition, a, b)
             case "from_end", (index, size):
-                return self.select(self.at_most(FALSE, index), index, self._exact(index + size))
+                return self.select(self.at_most(FALSE, index), index, self._as_int64(index + size))
             case "//", (a, b):
                 return self.quotient(a, b)
             case "%", (a, b):
@@ -317,5 +332,5 @@ class Ranges(Arithmetic):
             case "&" | "|" | "^", (a, b):
                 return self.bitwise(name, a, b)
             case "advance", (first, stop, step) if self.proves(step - TRUE, stop - first):
-                return self.extreme("min", stop, first + step)
+                return self.min_or_max("min", stop, first + step)
         return self.function(name, *operands)

@@ -1,4 +1,7 @@
-"""Finds the consecutive elements that a loop reads or writes, which can be moved in blocks."""
+"""Finds a loop's rows: consecutive tensor elements that it reads or writes, one per iteration.
+
+A row can be loaded, converted and stored in blocks. See KernelRows.h.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from codegen.lang import ir
-from codegen.lang.ir.rewriting import changed, is_invariant, is_straight
+from codegen.lang.ir.rewriting import is_invariant, is_simple_loop, map_expression
 
 
 class Access(NamedTuple):
@@ -16,18 +19,18 @@ class Access(NamedTuple):
 
 
 def rows_of(loop: ir.For) -> dict[Access, Access]:
-    """Maps each access to a row to the same access, indexed by the counter alone.
+    """Maps each access that walks along a row to its normal form, indexed by the counter alone.
 
-    Every iteration makes it, at the next element. The loop means the same if a block of iterations
-    first reads its rows, then computes, and then writes its rows in this order.
+    The loop keeps its meaning if a block of iterations first reads all these rows, then computes,
+    and then writes the rows in the order of the result.
     """
-    if not is_straight(loop):
+    if not is_simple_loop(loop):
         return {}
     changing, offsets = ir.written_in([loop]), _offsets(loop)
 
     def by_counter(access: Access) -> Access:
         tensor, indices = access.element.tensor, access.element.indices
-        new = (changed(index, lambda part: offsets.get(part, part)) for index in indices)
+        new = (map_expression(index, lambda part: offsets.get(part, part)) for index in indices)
         return Access(ir.Load(tensor, tuple(new)), access.is_store)
 
     def is_row(access: Access) -> bool:
@@ -36,29 +39,29 @@ def rows_of(loop: ir.For) -> dict[Access, Access]:
         is_one_row = all(is_invariant(index, changing) for index in indices[:-1])
         return tensor.storage == "argument" and is_along and is_one_row
 
-    sure = set(filter(is_row, map(by_counter, _sure_accesses(loop.body))))
+    unconditional = set(filter(is_row, map(by_counter, _unconditional_accesses(loop.body))))
     by_tensor: dict[ir.TensorVar, list[Access]] = {}
     for access in accesses_in(loop.body):
         by_tensor.setdefault(access.element.tensor, []).append(access)
     rows: dict[Access, Access] = {}
     for tensor, accesses in by_tensor.items():
-        own = {each: row for each in accesses if (row := by_counter(each)) in sure}
+        own = {each: row for each in accesses if (row := by_counter(each)) in unconditional}
         are_all_rows = own.keys() == set(accesses)
-        if tensor not in changing or (are_all_rows and _may_write_late(loop, accesses)):
+        if tensor not in changing or (are_all_rows and _can_delay_stores(loop, accesses)):
             rows |= own
     return rows
 
 
 def accesses_in(block: ir.Block) -> Iterator[Access]:
-    """In the order of the text."""
+    """Yields the loads and stores of a block in source order."""
     for statement in ir.statements_in(block):
         yield from (Access(p, False) for p in ir.read_by(statement) if isinstance(p, ir.Load))
         if isinstance(statement, ir.Store):
             yield Access(statement.target, True)
 
 
-def _may_write_late(loop: ir.For, accesses: list[Access]) -> bool:
-    """Whether no access to one tensor depends on a store, or on the order of two stores."""
+def _can_delay_stores(loop: ir.For, accesses: list[Access]) -> bool:
+    """Returns whether the stores to one tensor can wait until a block of iterations has run."""
     stores = [each.element for each in accesses if each.is_store]
     reads_first = all(each.is_store for each in accesses[-len(stores) :])
     plain = {each.target for each in loop.body if isinstance(each, ir.Store)}
@@ -72,10 +75,10 @@ def _offsets(loop: ir.For) -> dict[ir.Expr, ir.Expr]:
     counts = Counter(s.target for s in ir.statements_in(loop.body) if isinstance(s, ir.Assign))
     for each in loop.body:
         if isinstance(each, ir.Assign) and counts[each.target] == 1 and each.target not in read:
-            value = changed(each.value, lambda part: found.get(part, part))
+            value = map_expression(each.value, lambda part: found.get(part, part))
             if _steps_by_one(value, loop.counter, changing):
                 found[each.target] = value
-        read.update(ir.mentions([each]))
+        read.update(ir.use_counts([each]))
     return found
 
 
@@ -88,7 +91,9 @@ def _steps_by_one(index: ir.Expr, counter: ir.Var, changing: set[ir.Var | ir.Ten
     return index is counter
 
 
-def _sure_accesses(block: ir.Block) -> set[Access]:
+def _unconditional_accesses(block: ir.Block) -> set[Access]:
+    """Returns the accesses that happen on every path through a block."""
+
     def loads(value: ir.Expr) -> Iterator[Access]:
         if isinstance(value, ir.Load):
             yield Access(value, False)
@@ -103,5 +108,7 @@ def _sure_accesses(block: ir.Block) -> set[Access]:
         if isinstance(statement, ir.Store):
             found.add(Access(statement.target, True))
         if isinstance(statement, ir.If):
-            found |= _sure_accesses(statement.body) & _sure_accesses(statement.otherwise)
+            found |= _unconditional_accesses(statement.body) & _unconditional_accesses(
+                statement.otherwise
+            )
     return found

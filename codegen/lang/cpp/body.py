@@ -1,4 +1,4 @@
-"""Prints the IR as the lines of a C++ function. `py::` is KernelSupport.h."""
+"""Prints the IR as the lines of a C++ function. The `py::` names are in templates/kernels."""
 
 from __future__ import annotations
 
@@ -25,11 +25,12 @@ class _Printer(ExpressionPrinter):
     def __init__(self, function: ir.KernelBody, fastmath: bool) -> None:
         super().__init__(fastmath)
         self._function = function
-        self._passed: dict[Access, str] = {}  # The elements that the current lambda is passed.
+        # The row elements that are parameters of the lambda being printed, with their names.
+        self._lambda_elements: dict[Access, str] = {}
         statements = list(ir.statements_in(function.body))
-        self._total = ir.mentions(function.body)
+        self._total_uses = ir.use_counts(function.body)
         self._read = {p for s in statements for p in ir.read_by(s) if isinstance(p, ir.Var)}
-        self._undeclared = {each for each in self._total if _is_local(each)}
+        self._undeclared = {each for each in self._total_uses if _is_local(each)}
         self._undeclared -= {*function.parameters, function.slice}
         self._undeclared -= {t.given for t in function.parameters if isinstance(t, ir.TensorVar)}
         tensors = (each for each in function.parameters if isinstance(each, ir.TensorVar))
@@ -41,7 +42,7 @@ class _Printer(ExpressionPrinter):
         self.lines += [*self._block(function.body), "return nullptr;"]
 
     def element(self, element: ir.Load) -> str:
-        return self._passed.get(Access(element, False)) or super().element(element)
+        return self._lambda_elements.get(Access(element, False)) or super().element(element)
 
     def _typed(self, variable: ir.Var | ir.TensorVar) -> str:
         if isinstance(variable, ir.TensorVar):
@@ -50,13 +51,13 @@ class _Printer(ExpressionPrinter):
         return f"{unused}{'int32_t' if variable.is_narrow else self.types[variable.kind]} "
 
     def _block(self, block: ir.Block) -> list[str]:
-        """Declares each variable in the innermost block that has all its uses."""
+        """Prints a block. Each variable is declared in the innermost block with all its uses."""
         lines = []
         for statement in block:
-            inner = [ir.mentions(each) for each in ir.blocks_of(statement)]
+            inner = [ir.use_counts(each) for each in ir.blocks_of(statement)]
             declaration = ""
-            for variable in ir.mentions([statement]):
-                is_inner = any(each[variable] == self._total[variable] for each in inner)
+            for variable in ir.use_counts([statement]):
+                is_inner = any(each[variable] == self._total_uses[variable] for each in inner)
                 if variable not in self._undeclared or is_inner:
                     continue
                 self._undeclared.remove(variable)
@@ -77,7 +78,7 @@ class _Printer(ExpressionPrinter):
             case ir.Assign(target, value):
                 return [f"{target.name} = {expression(value)};"]
             case ir.Store(element, value):
-                place = self._passed.get(Access(element, True)) or super().element(element)
+                place = self._lambda_elements.get(Access(element, True)) or super().element(element)
                 return [f"{place} = {expression(value)};"]
             case ir.Fill(tensor, value) if tensor.storage == "local":
                 return [f"{tensor.name}.fill({expression(value)});"]
@@ -94,7 +95,7 @@ class _Printer(ExpressionPrinter):
                 lines = self._braced(f"{word} ({expression(condition)})", body)
                 return lines[:-1] + self._braced("} else", otherwise) if otherwise else lines
             case ir.Parallel():
-                return self._on_threads(statement)
+                return self._parallel_loop(statement)
             case ir.For():
                 return self._loop(statement)
             case ir.While(condition, body):
@@ -111,14 +112,15 @@ class _Printer(ExpressionPrinter):
     def _loop(self, loop: ir.For) -> list[str]:
         rows = _rows_to_pass(loop)
         if loop.reductions:
-            return self._in_lanes(loop, rows)
+            return self._reduction_loop(loop, rows)
         if rows:
             call = f"py::over_rows<Path, {_independence(loop)}>({self._span(loop)},"
             return [call, *self._row_arguments(loop, rows, [])]
         if not _is_independent(loop):
             return self._braced(self._loop_head(loop), loop.body)
         name, first, stop = loop.counter.name, self.expression(loop.start), self.operand(loop.stop)
-        if not isinstance(loop.stop, (ir.Var, ir.Const)):  # g++ drops the hint of a complex test.
+        # g++ ignores the ivdep pragma if the loop's condition is complex.
+        if not isinstance(loop.stop, (ir.Var, ir.Const)):
             stop, value = self._function.names.new(f"{name}_stop"), stop
             first += f", {stop} = {value}"
         head = f"for (int64_t {name} = {first}; {name} < {stop}; ++{name})"
@@ -132,34 +134,36 @@ class _Printer(ExpressionPrinter):
         else:
             condition = f"{name} {'<' if loop.step.value > 0 else '>'} {stop}"
             advance = {1: f"++{name}", -1: f"--{name}"}.get(int(loop.step.value), advance)
-            # A compiler can count these iterations, and the counter cannot overflow.
-            if abs(loop.step.value) > 1 and loop.is_plain:
+            # Unlike `py::advance`, a plain addition lets the compiler count the iterations.
+            if abs(loop.step.value) > 1 and loop.cannot_overflow:
                 advance = f"{name} += {step}"
         return f"for (int64_t {name} = {self.expression(loop.start)}; {condition}; {advance})"
 
-    def _on_threads(self, loop: ir.Parallel) -> list[str]:
-        """Within the lambda, an accumulator's name stands for the result of one piece."""
+    def _parallel_loop(self, loop: ir.Parallel) -> list[str]:
+        """Prints a threaded loop as a lambda, in which an accumulator is one piece's result."""
         cost = ExpressionPrinter(False).expression(loop.cost)
         span = ", ".join(map(self.expression, (loop.start, loop.stop, loop.step)))
         totals = (f"[[maybe_unused]] {self.types[v.kind]}& {v.name}" for v in loop.reductions)
         head = ", ".join([f"int64_t {loop.first.name}", f"int64_t {loop.end.name}", *totals])
-        ways = "".join(f", py::{_REDUCERS[how]}({v.name})" for v, how in loop.reductions.items())
+        reducers = "".join(
+            f", py::{_REDUCERS[how]}({v.name})" for v, how in loop.reductions.items()
+        )
         return [
             f"if (const char* failure = py::in_parallel<kFastmath, Path>(part, {span}, {cost},",
             f"    [=]({head}) ATEN_CODEGEN_INLINE -> const char* {{",
             *_indented([*self._block(loop.body), "return nullptr;"]),
-            f"}}{ways})) return failure;",
+            f"}}{reducers})) return failure;",
         ]
 
-    def _in_lanes(self, loop: ir.For, rows: dict[Access, Access]) -> list[str]:
-        """Within the loop, an accumulator's name stands for one of its partial results."""
+    def _reduction_loop(self, loop: ir.For, rows: dict[Access, Access]) -> list[str]:
+        """Prints a loop whose accumulators are each split into lanes of partial results."""
         before, inside, after = [], [], []
-        # Two of the widest registers of floats, or one of bytes: less would halve the vectors.
-        tensors = (each for each in ir.mentions(loop.body) if isinstance(each, ir.TensorVar))
-        count = f"Dense ? {64 if any(map(_is_of_bytes, tensors)) else 32} : 1"
+        # 32 floats fill two AVX-512 registers, and 64 bytes one. Fewer would narrow the vectors.
+        tensors = (each for each in ir.use_counts(loop.body) if isinstance(each, ir.TensorVar))
+        count = f"Dense ? {64 if any(map(_has_byte_elements, tensors)) else 32} : 1"
         for variable, sign in loop.reductions.items():
             name, lanes = variable.name, self._function.names.new(f"{variable.name}_lanes")
-            first = "-Real(0)" if sign == "+" else name  # Plain zeros would be a slow memset.
+            first = "-Real(0)" if sign == "+" else name  # With +0, g++ would call a slow memset.
             before.append(f"py::Lanes<Real, decltype(stretch)::lanes> {lanes}({first});")
             inside.append(f"Real& {name} = {lanes}[lane];")
             after.append(
@@ -181,19 +185,19 @@ class _Printer(ExpressionPrinter):
     def _row_arguments(
         self, loop: ir.For, rows: dict[Access, Access], first_lines: list[str]
     ) -> list[str]:
-        """Prints the loop body as a lambda that is passed its element of each row."""
+        """Prints the arguments of `over_rows`: the loop body as a lambda, then each row."""
         counter = f"int64_t {loop.counter.name}"
         self._read -= ir.written_in([loop]) - {*loop.reductions}  # An index may now be unused.
         names = {
             row: self._function.names.new(f"{row.element.tensor.name}_{loop.counter.name}")
             for row in dict.fromkeys(rows.values())
         }
-        self._passed = {access: names[row] for access, row in rows.items()}
-        body, self._passed = self._block(loop.body), {}
+        self._lambda_elements = {access: names[row] for access, row in rows.items()}
+        body, self._lambda_elements = self._block(loop.body), {}
         parameters = [f"[[maybe_unused]] {counter}", "int lane" if loop.reductions else "int"]
         parameters += [f"auto{'&' if row.is_store else ''} {name}" for row, name in names.items()]
         addresses = [
-            f"py::{_use_of(row)}([&]({counter}) {{ return &{self.element(row.element)}; }})"
+            f"py::{_row_wrapper(row)}([&]({counter}) {{ return &{self.element(row.element)}; }})"
             for row in names
         ]
         return [
@@ -204,7 +208,7 @@ class _Printer(ExpressionPrinter):
 
 
 def _is_independent(loop: ir.For) -> bool:
-    """Whether its iterations share neither memory nor a variable."""
+    """Returns whether a loop's iterations share neither memory nor a variable."""
     return loop.is_independent and not accumulators(loop)
 
 
@@ -221,32 +225,35 @@ def _rows_to_pass(loop: ir.For) -> dict[Access, Access]:
     if is_short(loop):
         return {}
     rows, changing = rows_of(loop), ir.written_in([loop])
-    # Widened bytes gain nothing beside other integers, or as the index of a table.
+    # Widening bytes in blocks does not pay if the loop also reads other integers or a table.
     widens_bytes = bool(loop.reductions) and all(
         (each.element.kind == "float" and each.element.tensor.storage == "argument")
-        or (each in rows and not each.is_store and _is_of_bytes(each.element.tensor))
+        or (each in rows and not each.is_store and _has_byte_elements(each.element.tensor))
         or is_invariant(each.element, changing)
         for each in accesses_in(loop.body)
     )
 
-    def gains(row: Access) -> bool:
+    def benefits(row: Access) -> bool:
         if row.element.kind != "float":
             return widens_bytes
-        is_prefetched = bool(loop.reductions) and _use_of(row) == "streaming"
+        is_prefetched = bool(loop.reductions) and _row_wrapper(row) == "streaming"
         return row.element.tensor.may_be_half or is_prefetched
 
-    chosen = {row.element.tensor for row in rows.values() if gains(row)}
+    chosen = {row.element.tensor for row in rows.values() if benefits(row)}
     return {access: row for access, row in rows.items() if row.element.tensor in chosen}
 
 
-def _use_of(row: Access) -> str:
-    """A row of a matrix is followed by the next one. A vector is likely to be in the cache."""
+def _row_wrapper(row: Access) -> str:
+    """Returns the function of KernelRows.h that wraps a row.
+
+    Rows of a matrix are streamed, which prefetches the next. A vector is probably in the cache.
+    """
     if row.is_store:
         return "writing"
     return "streaming" if row.element.tensor.slice or row.element.indices[1:] else "reading"
 
 
-def _is_of_bytes(tensor: ir.TensorVar) -> bool:
+def _has_byte_elements(tensor: ir.TensorVar) -> bool:
     return tensor.kind == "bool" or (tensor.limits is not None and tensor.limits[1] < 256)
 
 

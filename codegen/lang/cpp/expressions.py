@@ -1,4 +1,4 @@
-"""Prints expressions of the IR as C++. `py::` is KernelSupport.h."""
+"""Prints expressions of the IR as C++. The `py::` names are in templates/kernels."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from codegen.lang import ir
 
 TYPES = {"bool": "bool", "int": "int64_t", "float": "double"}
 
-# Where C++ means something else than Python, or nothing at all.
+# Helper functions for the operators that C++ lacks, or defines differently from Python.
 _INT_HELPERS = {
     "+": "add", "-": "subtract", "*": "multiply", "//": "floor_divide", "%": "modulo",
     "**": "power", "<<": "shift_left", ">>": "shift_right", "neg": "negate", "abs": "absolute",
@@ -21,14 +21,14 @@ _FUNCTIONS = {
     name: f"py::{name}"
     for name in ("is_index", "from_end", "fits_int", "advance", "narrow", "add_narrow")
 }
-_OF_THE_CALL = {"is_contiguous": "Dense", "first_slice": "part.first", "end_slice": "part.last"}
+_CALL_PROPERTIES = {"is_contiguous": "Dense", "first_slice": "part.first", "end_slice": "part.last"}
 _PREFIXES = {"neg": "-", "not": "!", "invert": "~"}
 _INFIXES = {"and": "&&", "or": "||"}
-_FAST = ("exp", "expm1", "log", "log2", "log10", "log1p", "tanh", "erf", "sin", "cos")
+_FAST_FUNCTIONS = ("exp", "expm1", "log", "log2", "log10", "log1p", "tanh", "erf", "sin", "cos")
 
 
 class ExpressionPrinter:
-    """With `fastmath`, a float is a `Real`, which is as narrow as a call's tensors allow."""
+    """Prints floats as `double`, or with `fastmath` as the template parameter `Real`."""
 
     def __init__(self, fastmath: bool) -> None:
         self.fastmath = fastmath
@@ -58,15 +58,15 @@ class ExpressionPrinter:
             case ir.Op("//" | "%", (left, ir.Const(int(n))), "int") if n > 0 and n.bit_count() == 1:
                 tail = f">> {n.bit_length() - 1}" if name == "//" else f"& {n - 1}"
                 return f"{self.operand(left)} {tail}"
-            case ir.Op("//", (left, right), "int", is_plain=True):
+            case ir.Op("//", (left, right), "int", is_native=True):
                 return f"{self.operand(left)} / {self.operand(right)}"
             case ir.Op("small_power", (base, ir.Const(power))):
                 return self._call(f"py::fast::power<{power}>", (base,))
             case ir.Op("half_power"):
                 return self._call("py::fast::half_power", operands)
-        if name in _OF_THE_CALL:
-            return _OF_THE_CALL[name]
-        if kind == "int" and name in _INT_HELPERS and not value.is_plain:
+        if name in _CALL_PROPERTIES:
+            return _CALL_PROPERTIES[name]
+        if kind == "int" and name in _INT_HELPERS and not value.is_native:
             return self._call(f"py::{_INT_HELPERS[name]}", operands)
         if kind == "float" and name in _FLOAT_HELPERS:
             call = self._call(_FLOAT_HELPERS[name], operands)
@@ -75,7 +75,7 @@ class ExpressionPrinter:
             return _PREFIXES[name] + self.operand(operands[0])
         if name == "select":
             return "{} ? {} : {}".format(*map(self.operand, operands))
-        if kind == "bool" and name in ("&", "|", "^"):  # Without the int, clang suspects a typo.
+        if kind == "bool" and name in ("&", "|", "^"):  # clang warns about & and | on two bools.
             return f"bool(int({self.expression(operands[0])}) {name} {self.operand(operands[1])})"
         if name in _INFIXES or not name[0].isalpha():
             return f" {_INFIXES.get(name, name)} ".join(map(self.operand, operands))
@@ -86,7 +86,7 @@ class ExpressionPrinter:
         if name in ("min", "max"):
             return self._call(f"py::{name}<{self.types[kind]}>", operands)
         if (function := name.removeprefix("math.")) != name:
-            is_fast = self.fastmath and function in _FAST
+            is_fast = self.fastmath and function in _FAST_FUNCTIONS
             return self._call(f"{'py::fast' if is_fast else 'std'}::{function}", operands)
         return self._call(_FUNCTIONS[name], operands)
 
@@ -94,7 +94,7 @@ class ExpressionPrinter:
         return f"{function}({', '.join(map(self.expression, arguments))})"
 
     def operand(self, value: ir.Expr) -> str:
-        """In parentheses, unless it is a name, a number or a single call."""
+        """Prints an expression, in parentheses unless it is a name, a number or a single call."""
         text, depth = self.expression(value), 0
         for character in text:
             depth += (character == "(") - (character == ")")

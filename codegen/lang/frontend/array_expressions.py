@@ -12,6 +12,8 @@ from codegen.lang.frontend.values import Static
 
 
 class ArrayExpressions(Expressions):
+    """Adds local arrays to the lowering of expressions."""
+
     def is_call_of(self, node: ast.expr, *functions: object) -> bool:
         callee = self.callee(node) if isinstance(node, ast.Call) else None
         return isinstance(callee, Static) and any(callee.value is each for each in functions)
@@ -33,7 +35,7 @@ class ArrayExpressions(Expressions):
                 for index in range(self._length(count)):
                     self.bound[name], self.defined = ir.Const(index), {*self.defined, name}
                     rows += self._rows([item])
-                    self.check_room(len(rows) * len(rows[0].items), node)
+                    self.check_array_limit(len(rows) * len(rows[0].items), node)
                 self.bound, self.defined = outer
             case ast.List(elements):
                 rows = self._rows(elements)
@@ -41,7 +43,7 @@ class ArrayExpressions(Expressions):
                 raise self.unsupported(node, hints.ARRAY)
         if len({row.shape for row in rows}) != 1:
             raise self.source.fault(
-                "an array needs elements, and rows of one length", node, hints.ARRAY
+                "an array cannot be empty, and its rows must have equal lengths", node, hints.ARRAY
             )
         return ArrayValue((len(rows), *rows[0].shape), [item for row in rows for item in row.items])
 
@@ -56,12 +58,12 @@ class ArrayExpressions(Expressions):
     def _length(self, node: ast.expr) -> int:
         length = self.scalar(node)
         if not (isinstance(length, ir.Const) and length.kind == "int"):
-            hint = "for a length that depends on the inputs, add an output and work in that"
+            hint = "for a length that depends on the inputs, use an extra output as the buffer"
             raise self.source.fault("the length of an array must be a constant int", node, hint)
-        self.check_room(int(length.value), node)
+        self.check_array_limit(int(length.value), node)
         return int(length.value)
 
-    def check_room(self, elements: int, node: Syntax) -> None:
+    def check_array_limit(self, elements: int, node: Syntax) -> None:
         if elements > limits.LOCAL_ELEMENTS:
-            message = f"local arrays are past the limit of {limits.LOCAL_ELEMENTS:,} elements"
-            raise self.source.fault(message, node, "add an output, and work in that")
+            message = f"local arrays exceed the limit of {limits.LOCAL_ELEMENTS:,} elements"
+            raise self.source.fault(message, node, "use an extra output as the buffer")

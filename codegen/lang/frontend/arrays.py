@@ -1,4 +1,4 @@
-"""Local arrays of a fixed size, and captured tables."""
+"""Builds the IR of fixed-size local arrays, and of constant tables that a kernel captures."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def as_lists(value: Any) -> Any:
 
 
 def table_of(builder: Builder, value: Any) -> ir.TensorVar:
-    """Returns a constant tensor. Raises ValueError, with the reason, if `value` is no table."""
+    """Returns a constant tensor. Raises ValueError, with the reason, if `value` cannot be one."""
     shape: list[int] = []
     items = [as_lists(value)]
     while items and all(isinstance(item, (list, tuple)) for item in items):
@@ -58,11 +58,11 @@ def table_of(builder: Builder, value: Any) -> ir.TensorVar:
         if any(len(item) != shape[-1] for item in items):
             raise ValueError("its rows differ in length")
         if prod(shape) > limits.TABLE_ELEMENTS:
-            raise ValueError(f"it is past the limit of {limits.TABLE_ELEMENTS:,} elements")
+            raise ValueError(f"it exceeds the limit of {limits.TABLE_ELEMENTS:,} elements")
         items = [as_lists(inner) for item in items for inner in item]
     numbers = [each for each in map(captured, items) if isinstance(each, ir.Const)]
     if not (shape and numbers) or len(numbers) < len(items):
-        raise ValueError("only a tensor, or a list or tuple of numbers, takes such an index")
+        raise ValueError("only a tensor, or a list or tuple of numbers, can take such an index")
     kind = widest(*(number.kind for number in numbers))
     values = [{"bool": bool, "int": int, "float": float}[kind](each.value) for each in numbers]
     if kind == "int" and not -(2**63) <= min(values) <= max(values) < 2**63:

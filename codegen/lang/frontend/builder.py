@@ -1,4 +1,4 @@
-"""Builds IR with Python's meaning: promotes kinds, folds constants, and adds the checks."""
+"""Builds IR with Python's semantics: promotes kinds, folds constants, and adds the checks."""
 
 from __future__ import annotations
 
@@ -14,21 +14,23 @@ COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 BITWISE = ("&", "|", "^", "<<", ">>")
 ZERO = ir.Const(0)
 
-# The captured tables that a kernel's bodies share, by their text, each with its elements.
+# The captured tables that a kernel's bodies share, with their elements. The key is a table's repr.
 Tables = dict[str, tuple[ir.TensorVar, list[bool | int | float]]]
 
 
 class Builder:
+    """Emits statements into the current block of one KernelBody."""
+
     def __init__(self, tables: Tables) -> None:
         self.tables = tables
-        self.known_sizes: dict[ir.Expr, ir.Var] = {}  # Expressions that a dimension equals.
+        self.known_sizes: dict[ir.Expr, ir.Var] = {}  # The variable for a size such as `n * m`.
         self.local_elements = 0
         self.block: ir.Block = []
-        self.nesting = self.inlined = 0
-        self.files: dict[str, None] = {}  # Of the macros that were inlined.
+        self.nesting = self.inlined = 0  # The current depth, and the macro calls so far.
+        self.files: dict[str, None] = {}  # The source files of the inlined macros.
         self.names = Names()
         self.function = ir.KernelBody([], {}, self.block, self.names)
-        # It knows only sizes and counters here, which keeps most checks from being made at all.
+        # This analysis tracks only sizes and counters, which is enough to omit most index checks.
         self._ranges = Ranges(self.function)
 
     def name(self, wanted: str) -> str:
@@ -42,6 +44,7 @@ class Builder:
 
     @contextmanager
     def nested(self) -> Iterator[ir.Block]:
+        """Yields a new block, which collects the statements emitted inside the `with`."""
         outer, self.block = self.block, []
         try:
             yield self.block
@@ -50,7 +53,7 @@ class Builder:
 
     @contextmanager
     def loop(self, counter: ir.Var, *span: ir.Expr) -> Iterator[ir.For]:
-        """Emits a loop over `range(*span)`, whose body is what is emitted meanwhile."""
+        """Emits a loop over `range(*span)`, whose body is emitted inside the `with`."""
         start, stop, step = (e if ir.is_fixed(e) else ir.Var("unknown", "int") for e in span)
         with self._ranges.iteration(ir.For(counter, start, stop, step, [])), self.nested() as body:
             start, stop, step = span
@@ -58,11 +61,11 @@ class Builder:
         self.emit(loop)
 
     def is_below(self, value: ir.Expr, limit: ir.Expr) -> bool:
-        """Whether the loops around prove that 0 <= value < limit."""
+        """Returns whether the enclosing loops prove that 0 <= value < limit."""
         return ir.is_fixed(value) and self._ranges.is_in_range(value, limit)
 
     def copy(self, value: ir.Expr, name: str = "value") -> ir.Expr:
-        """The value as it is now, whatever is assigned or stored later."""
+        """Copies the value to a variable if a later assignment or store could change it."""
         if isinstance(value, ir.Const) or ir.is_fixed(value):
             return value
         return self.assigned(value, name)
@@ -81,6 +84,7 @@ class Builder:
             self.emit(ir.Check(condition, message))
 
     def binary(self, name: str, left: ir.Expr, right: ir.Expr, place: str) -> ir.Expr:
+        """Returns a binary operation, and emits its checks. `place` starts their messages."""
         kind = widest(left.kind, right.kind)
         if name not in ("&", "|", "^", "min", "max"):
             kind = widest(kind, "int")
@@ -100,6 +104,7 @@ class Builder:
         return self.known_sizes.get(result, result) if self.known_sizes else result
 
     def truncated(self, value: ir.Expr, place: str) -> ir.Expr:
+        """Returns `int(value)`, and emits a check that a float fits."""
         if value.kind != "float":
             return converted(value, "int")
         if isinstance(folded := operation("int", "int", value), ir.Const):
@@ -109,6 +114,7 @@ class Builder:
         return ir.Op("int", (value,), "int")
 
     def element(self, tensor: ir.TensorVar, indices: Sequence[ir.Expr], message: str) -> ir.Load:
+        """Returns a tensor's element. Emits bounds checks, and resolves negative indices."""
         checked = []
         for index, size in zip(indices, tensor.sizes, strict=True):
             if not self.is_below(index, size):
@@ -124,7 +130,7 @@ class Builder:
         if_true: tuple[ir.Block, ir.Expr],
         if_false: tuple[ir.Block, ir.Expr],
     ) -> ir.Expr:
-        """Each side is a value with the statements that must run before it, and only for it."""
+        """Returns a conditional value. Each side is the statements that it needs, and its value."""
         (first, a), (second, b) = if_true, if_false
         kind = widest(a.kind, b.kind)
         a, b = converted(a, kind), converted(b, kind)

@@ -1,4 +1,4 @@
-"""Finds the names that a Python function takes from around it, by reading its bytecode."""
+"""Finds the globals and closure variables that a Python function uses, from its bytecode."""
 
 from __future__ import annotations
 
@@ -19,19 +19,19 @@ class NameUse(NamedTuple):
     kind: Literal["read", "write", "import"]
     name: str  # A relative import has its leading dots.
     position: Position
-    attributes: tuple[str, ...] = ()  # Those that a read goes on to, as in `config.sizes.ROWS`.
+    attributes: tuple[str, ...] = ()  # For a read of `config.sizes.ROWS`, ("sizes", "ROWS").
 
 
 def name_uses(code: CodeType, cells: frozenset[str] | None = None) -> Iterator[NameUse]:
-    """Yields the uses of globals, of enclosing variables and of `import`, also by inner code."""
+    """Yields each use of a global or closure variable and each import, in nested code too."""
     cells = frozenset(code.co_freevars) if cells is None else cells & set(code.co_freevars)
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     starts, line = dict(dis.findlinestarts(code)), code.co_firstlineno
-    of_a_class = {step.argval for step in steps if step.opname == "STORE_NAME"}
+    class_attributes = {step.argval for step in steps if step.opname == "STORE_NAME"}
     for index, step in enumerate(steps):
         line = starts.get(step.offset) or line
         operation, name, position = step.opname, step.argval, Position(code.co_filename, line)
-        is_global = operation in _GLOBAL_READS and name not in of_a_class
+        is_global = operation in _GLOBAL_READS and name not in class_attributes
         if is_global or (operation in _CELL_READS and name in cells):
             reads = takewhile(
                 lambda s: s.opname in ("LOAD_ATTR", "LOAD_METHOD"), steps[index + 1 :]
@@ -49,7 +49,7 @@ def name_uses(code: CodeType, cells: frozenset[str] | None = None) -> Iterator[N
 
 
 def value_of(function: FunctionType, name: str) -> object:
-    """Returns the present value of an enclosing variable or a global, or else UNBOUND."""
+    """Returns the current value of a closure variable or a global, or UNBOUND."""
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
     try:
         return cells[name].cell_contents if name in cells else function.__globals__[name]

@@ -1,4 +1,4 @@
-"""A kernel's parameters as a whole: which input gives each size, and whether they fit together."""
+"""Checks a kernel's parameters against each other, and finds which input gives each named size."""
 
 from __future__ import annotations
 
@@ -11,18 +11,19 @@ from codegen.lang.frontend.source import FunctionSource
 from codegen.lang.frontend.tensor_types import TensorType
 from codegen.lang.ir.sizes import DIMENSION, Size, SizeOp, names_in, solved, substituted
 
-_MOST_DTYPE_COMBINATIONS = 64
+_MAX_DTYPE_COMBINATIONS = 64
 
 
 class SizeSource(NamedTuple):
     """How a call finds a named size."""
 
-    places: tuple[tuple[str, int], ...]  # Tensors with an index of `sizes`. The first given counts.
-    formula: Size = DIMENSION
+    # Pairs of a tensor and an index into its `sizes`. The first tensor that is not None is used.
+    places: tuple[tuple[str, int], ...]
+    formula: Size = DIMENSION  # Computes the size from that dimension.
 
 
 class Declaration:
-    """Raises InputError for parameters that no kernel can have."""
+    """A kernel's signature. The constructor raises InputError if the parameters are invalid."""
 
     def __init__(self, source: FunctionSource) -> None:
         self.source = source
@@ -31,42 +32,55 @@ class Declaration:
         self.outputs = [leaf for p in self.parameters if p.is_output for leaf in p.leaves]
         self.leaves = self.inputs + self.outputs  # In the order of the out schema.
         self.tensors = {n: type_ for n, _, type_, _ in self.leaves if isinstance(type_, TensorType)}
-        self._given = [leaf.name for leaf in self.inputs if leaf.name in self.tensors]
-        self._required = [name for name in self._given if not self.tensors[name].is_optional]
+        self._input_tensors = [leaf.name for leaf in self.inputs if leaf.name in self.tensors]
+        self._required = [
+            name for name in self._input_tensors if not self.tensors[name].is_optional
+        ]
         self._integers = [leaf.name for leaf in self.inputs if leaf.type == "int"]
         self._fold_captured_sizes()
         named = {n for t in self.tensors.values() for size in t.sizes for n in names_in(size)}
         self.size_parameters = [name for name in self._integers if name in named]
-        self.size_sources = self._solve_sizes()  # Each needs only those before it.
-        # Each set of alternatives is one choice that a call makes.
-        self.choices = list(dict.fromkeys(t.dtypes for t in self.tensors.values() if t.dtypes[1:]))
-        self.written = [n for n, t in self.tensors.items() if t.is_mutable or n not in self._given]
+        self.size_sources = self._solve_sizes()  # A formula uses only earlier sizes.
+        # Each distinct list of alternatives, such as `float32|float64`. A call picks one from each.
+        self.dtype_choices = list(
+            dict.fromkeys(t.dtypes for t in self.tensors.values() if t.dtypes[1:])
+        )
+        self.written = [
+            n for n, t in self.tensors.items() if t.is_mutable or n not in self._input_tensors
+        ]
         self.bounded = [name for name, type_ in self.tensors.items() if type_.is_bounded]
         self.mapped = [name for name, type_ in self.tensors.items() if type_.is_mapped]
-        self.leader = next((name for name in self._required if name in self.mapped), None)
+        # The input from which a call takes the dimensions of `...`.
+        self.shape_input = next((name for name in self._required if name in self.mapped), None)
         self._check()
 
-    def deciders(self, dtypes: tuple[str, ...]) -> list[str]:
-        """Returns the inputs that tell a choice's dtype. The first that is given counts."""
-        names = [name for name in self._given if self.tensors[name].dtypes == dtypes]
+    def dtype_inputs(self, dtypes: tuple[str, ...]) -> list[str]:
+        """Returns the inputs that pick among `dtypes`. The first that is not None is used."""
+        names = [name for name in self._input_tensors if self.tensors[name].dtypes == dtypes]
         return [name for name in names if name in self._required][:1] or names
 
-    def is_one_number_a_slice(self, name: str) -> bool:
-        """Whether a tensor is just `...`, beside one that has more. Its stride does not matter."""
+    def is_scalar_per_slice(self, name: str) -> bool:
+        """Returns whether a tensor has the shape `[...]` while another has `[..., n]` or more.
+
+        Such a tensor's stride does not affect vectorising.
+        """
         has_rows = any(self.tensors[other].sizes for other in self.mapped)
         return has_rows and name in self.mapped and not self.tensors[name].sizes
 
     def _fold_captured_sizes(self) -> None:
-        """As in `k // GROUP`. A name that an input has alone is always a size of that input."""
-        own = {size for name in self._given for size in self.tensors[name].sizes}
+        """Replaces captured int constants in sizes with their values, as `GROUP` in `k // GROUP`.
+
+        A name that is a whole dimension of an input stays a size, even if a constant has that name.
+        """
+        not_constants = {size for name in self._input_tensors for size in self.tensors[name].sizes}
         all_sizes = [size for type_ in self.tensors.values() for size in type_.sizes]
         in_expressions = {n for s in all_sizes if isinstance(s, SizeOp) for n in names_in(s)}
-        own |= {*self._integers, *in_expressions.intersection(all_sizes)}
+        not_constants |= {*self._integers, *in_expressions.intersection(all_sizes)}
         scope = {**self.source.enclosing, **self.source.surroundings()}
         values = {
             name: int(value)
             for name, value in scope.items()
-            if isinstance(value, Integral) and 0 < int(value) < 10**9 and name not in own
+            if isinstance(value, Integral) and 0 < int(value) < 10**9 and name not in not_constants
         }
         for name, type_ in self.tensors.items():
             sizes = tuple(substituted(size, values) for size in type_.sizes)
@@ -76,18 +90,19 @@ class Declaration:
         return [(n, i, size) for n in names for i, size in enumerate(self.tensors[n].sizes)]
 
     def _solve_sizes(self) -> dict[str, SizeSource]:
+        """Returns the source of each named size. Required tensors are preferred."""
         sources: dict[str, SizeSource] = {}
         dimensions = sorted(
             self._dimensions(self._required), key=lambda d: isinstance(d[2], SizeOp)
         )
-        for tensor, index, size in dimensions * (
-            1 + sum(isinstance(d[2], SizeOp) for d in dimensions)
-        ):
+        # Solving one expression can make another solvable, so each adds a round.
+        rounds = 1 + sum(isinstance(size, SizeOp) for _, _, size in dimensions)
+        for tensor, index, size in dimensions * rounds:
             unknown = [n for n in names_in(size) if n not in sources and n not in self._integers]
             if len(unknown) == 1 and (formula := solved(size, unknown[0])):
                 sources[unknown[0]] = SizeSource(((tensor, index),), formula)
         known = {*sources, *self._integers}
-        for tensor, index, size in self._dimensions(self._given):
+        for tensor, index, size in self._dimensions(self._input_tensors):
             if isinstance(size, str) and size not in known:
                 places = sources.get(size, SizeSource(())).places
                 sources[size] = SizeSource((*places, (tensor, index)))
@@ -101,8 +116,8 @@ class Declaration:
                 "to write in place, annotate a codegen.MutableTensor"
             )
             raise fault("a kernel needs a tensor to read and a tensor to write", definition, hint)
-        if prod(map(len, self.choices)) > _MOST_DTYPE_COMBINATIONS:
-            raise fault(f"more than {_MOST_DTYPE_COMBINATIONS} combinations of dtypes", definition)
+        if prod(map(len, self.dtype_choices)) > _MAX_DTYPE_COMBINATIONS:
+            raise fault(f"more than {_MAX_DTYPE_COMBINATIONS} combinations of dtypes", definition)
         names = [leaf.name for leaf in self.leaves]
         for parameter in self.parameters:
             for leaf in parameter.leaves:
@@ -112,10 +127,10 @@ class Declaration:
                     raise fault(problem[0], parameter.node, *problem[1:])
 
     def _problem(self, parameter: Parameter, leaf: Leaf) -> tuple[str, ...]:
-        """Returns a message, and perhaps a hint."""
+        """Returns an error message and perhaps a hint, or () if the argument is valid."""
         name, is_output = leaf.name, parameter.is_output
         if (type_ := self.tensors.get(name)) is None:
-            return (f"'{name}' is among outputs, but is no tensor",) if is_output else ()
+            return (f"'{name}' is part of an output, but is not a tensor",) if is_output else ()
         if is_output and (type_.is_mutable or type_.is_optional):
             hint = "keyword-only tensors are outputs, which start as zeros; move it before the '*'"
             return (
@@ -126,13 +141,13 @@ class Declaration:
         if free := [n for size in type_.sizes for n in names_in(size) if n not in known]:
             hint = "name it in an input tensor, or add an int parameter of that name"
             return f"no input gives the size '{free[0]}' of '{name}'", hint
-        if type_.dtypes[1:] and not self.deciders(type_.dtypes):
+        if type_.dtypes[1:] and not self.dtype_inputs(type_.dtypes):
             hint = "give it one dtype, or the same alternatives as an input"
             return f"no input gives the dtype of '{name}'", hint
-        if type_.is_mapped and self.leader is None:
+        if type_.is_mapped and self.shape_input is None:
             hint = "an input that is not optional needs '...' too"
             return f"no input gives the leading dimensions of '{name}'", hint
         if type_.is_bounded and (self.mapped or not is_output):
-            hint = "that is for an output, in a kernel without '...'"
+            hint = "only an output can have a bound, and only in a kernel without '...'"
             return f"the size of '{name}' cannot be a bound", hint
         return ()

@@ -12,11 +12,11 @@ from codegen.lang.frontend.tensor_types import ELEMENT_TYPES
 
 
 class Derivative(NamedTuple):
-    """It names values as the forward kernel does, and a gradient as `grad NAME`."""
+    """How to call a derivative. A value is a forward argument or output, or `grad OUTPUT`."""
 
     positional: list[str]
-    keywords: dict[str, str]
-    results: list[str]  # The inputs whose gradients it gives.
+    keywords: dict[str, str]  # Maps a parameter of the derivative to its value.
+    results: list[str]  # The inputs whose gradients the derivative returns.
 
 
 class _Parameter(NamedTuple):
@@ -28,11 +28,13 @@ class _Parameter(NamedTuple):
 def derivative_of(
     forward: Declaration, backward: Declaration | Callable[..., Any], source: FunctionSource
 ) -> Derivative:
+    """Matches the derivative's parameters by name. Others get the remaining gradients in order."""
+
     def refuse(message: str, hint: str = "") -> ValueError:
         return source.fault(message, source.definition, hint)
 
     if any(type_.is_mutable for type_ in forward.tensors.values()):
-        raise refuse("PyTorch takes no derivative for a kernel that writes in place")
+        raise refuse("PyTorch allows no derivative for a kernel that writes in place")
     if not (isinstance(backward, Declaration) or inspect.isfunction(backward)):
         raise refuse(f"'backward' takes a kernel or a Python function, not {backward!r}")
     inputs, outputs = ([leaf.name for leaf in each] for each in (forward.inputs, forward.outputs))
@@ -44,13 +46,17 @@ def derivative_of(
     gradients = [f"grad {name}" for name in outputs if name in floats]
     by_name = {g.replace(" ", "_"): g for g in gradients} | {n: n for n in inputs + outputs}
     parameters = _parameters(backward)
-    unnamed = [g for g in gradients if all(by_name.get(p.name) != g for p in parameters)]
+    unmatched_gradients = [
+        g for g in gradients if all(by_name.get(p.name) != g for p in parameters)
+    ]
     positional, keywords, is_skipping = [], {}, False
     for name, keyword_only, has_default in parameters:
-        value = by_name.get(name) or (unnamed.pop(0) if unnamed and not has_default else None)
+        value = by_name.get(name) or (
+            unmatched_gradients.pop(0) if unmatched_gradients and not has_default else None
+        )
         if value is None and not has_default:
             hint = f"it may take {', '.join(by_name)}"
-            raise refuse(f"nothing gives the parameter '{name}' of the derivative", hint)
+            raise refuse(f"the derivative's parameter '{name}' matches nothing in the kernel", hint)
         is_skipping |= value is None
         if value and (keyword_only or is_skipping):
             keywords[name] = value

@@ -13,7 +13,7 @@ from codegen.lang import ir, limits
 from codegen.lang.frontend import hints
 from codegen.lang.frontend.arrays import as_lists, table_of
 from codegen.lang.frontend.builder import BITWISE, Builder
-from codegen.lang.frontend.library import FUNCTIONS
+from codegen.lang.frontend.builtin_functions import FUNCTIONS
 from codegen.lang.frontend.source import FunctionSource
 from codegen.lang.frontend.values import Aggregate, Lowered, Macro, Static, captured, described
 from codegen.lang.ir.folding import converted, operation, widest
@@ -45,14 +45,16 @@ _T = TypeVar("_T")
 
 
 class Expressions:
+    """Lowers expressions, and tracks what each of the function's names stands for."""
+
     def __init__(
         self, builder: Builder, source: FunctionSource, arguments: dict[str, Lowered]
     ) -> None:
         self.builder = builder
         self.source = source
-        self.bound = dict(arguments)
+        self.bound = dict(arguments)  # The current meaning of each parameter and local name.
         self.defined = set(arguments)  # The names that have a value on every path to here.
-        self.sizes: Mapping[str, ir.Expr] = {}  # The named ones, which only a kernel's body sees.
+        self.sizes: Mapping[str, ir.Expr] = {}  # The named sizes. Macros cannot see them.
         self._surroundings = source.surroundings()
 
     def inline(
@@ -98,26 +100,27 @@ class Expressions:
             return ir.Const(bool(value.value))
         return converted(self.number(value, node), "bool")
 
-    def apart(self, lower: Callable[[], _T]) -> tuple[ir.Block, _T]:
-        """A result, with the statements that it needs kept out of the current block."""
+    def lower_separately(self, lower: Callable[[], _T]) -> tuple[ir.Block, _T]:
+        """Calls `lower`, and returns the statements that it emits, unattached, with its result."""
         with self.builder.nested() as block:
             return block, lower()
 
     def values(self, nodes: Sequence[ast.expr], before: Sequence[Lowered] = ()) -> list[Lowered]:
-        """From left to right, also where a macro writes what an earlier one reads."""
+        """Lowers expressions from left to right. If one stores, earlier values are copied first."""
         values = list(before)
         for node in nodes:
             with self.builder.nested() as block:
                 value = self.value(node)
-            if ir.stores_in(block):
-                values = [self.frozen(earlier) for earlier in values]
+            if ir.has_stores(block):
+                values = [self.copied(earlier) for earlier in values]
             self.builder.emit(*block)
             values.append(value)
         return values
 
-    def frozen(self, value: Lowered, name: str = "value") -> Lowered:
+    def copied(self, value: Lowered, name: str = "value") -> Lowered:
+        """Copies every number in a value, so that later assignments and stores do not affect it."""
         if isinstance(value, Aggregate):
-            fields = {key: self.frozen(field, name) for key, field in value.fields.items()}
+            fields = {key: self.copied(field, name) for key, field in value.fields.items()}
             return Aggregate(fields, value.is_sequence)
         return (
             value if isinstance(value, (Static, ir.TensorVar)) else self.builder.copy(value, name)
@@ -158,9 +161,9 @@ class Expressions:
                 condition = self.truth(test)
                 if isinstance(condition, ir.Const):
                     return self.value(if_true if condition.value else if_false)
-                first = self.apart(lambda: self.scalar(if_true))
+                first = self.lower_separately(lambda: self.scalar(if_true))
                 return self.builder.choice(
-                    condition, first, self.apart(lambda: self.scalar(if_false))
+                    condition, first, self.lower_separately(lambda: self.scalar(if_false))
                 )
             case ast.Call():
                 return self._call(node)
@@ -187,7 +190,7 @@ class Expressions:
         return self.sizes[name]
 
     def callee(self, call: ast.Call) -> Lowered:
-        """A size cannot be called, so here its name means the function."""
+        """Lowers the function of a call. A size of the same name is ignored: it is not callable."""
         sizes, self.sizes = self.sizes, {} if isinstance(call.func, ast.Name) else self.sizes
         value = self.value(call.func)
         self.sizes = sizes
@@ -206,7 +209,7 @@ class Expressions:
         raise self.source.fault(f"{described(owner)} has no '{name}' in a kernel", node, hint)
 
     def subscript(self, node: ast.Subscript) -> Lowered:
-        """Takes `a[i][j]` as one step for an array or a table, and as two for anything else."""
+        """Lowers a chain such as `a[i][j]`, which is a single access for an array or a table."""
         steps = [node]
         while isinstance(steps[0].value, ast.Subscript):
             steps.insert(0, steps[0].value)
@@ -243,18 +246,22 @@ class Expressions:
     def _element(
         self, tensor: ir.TensorVar, steps: list[ast.Subscript], keys: list[Lowered]
     ) -> ir.Load:
-        """`keys` are the indices of the first steps."""
+        """Lowers an element access. `keys` are the already lowered indices of the first `steps`."""
         node, name = steps[-1], ast.unparse(steps[0].value)
         keys = self.values([step.slice for step in steps[len(keys) :]], keys)
         given = [i for k in keys for i in (k.fields.values() if isinstance(k, Aggregate) else [k])]
         is_tensor = tensor.storage == "argument"
-        is_misspelt = len(steps) > 1 if is_tensor else tensor.is_written and len(steps) < len(given)
-        if len(given) != len(tensor.sizes) or is_misspelt:
+        # A tensor takes `x[i, j]`, a local array takes `a[i][j]`, and a table takes either.
+        has_wrong_brackets = (
+            len(steps) > 1 if is_tensor else tensor.is_written and len(steps) < len(given)
+        )
+        if len(given) != len(tensor.sizes) or has_wrong_brackets:
             counts = f"{len(tensor.sizes)} dimensions, but {len(given)} indices are given"
             letters = [chr(ord("i") + d % 18) for d in range(len(tensor.sizes))]
             hint = f"write {name}[{(', ' if is_tensor else '][').join(letters) or '()'}]"
-            hint += "; the dimensions of '...' take none" * bool(tensor.slice)
-            problem = "cannot be indexed like this" if is_misspelt else f"has {counts}"
+            if tensor.slice:
+                hint += "; the dimensions of '...' take no index"
+            problem = "cannot be indexed like this" if has_wrong_brackets else f"has {counts}"
             raise self.source.fault(f"'{name}' {problem}", node, hint)
         indices = [self.integer(index, node.slice, "an index") for index in given]
         place = self.source.place(node)
@@ -270,7 +277,7 @@ class Expressions:
         if isinstance(sign, ast.Invert):
             return operation("invert", "int", self.integer(value, node, "the operand of ~"))
         if isinstance(sign, ast.USub) and isinstance(value, ir.Const) and value.value == 2**63:
-            return ir.Const(-value.value)  # It fits only with its sign.
+            return ir.Const(-value.value)  # 2**63 fits 64 bits only when negated.
         number = self.number(value, node)
         number = converted(number, widest(number.kind, "int"))
         return operation("neg", number.kind, number) if isinstance(sign, ast.USub) else number
@@ -292,7 +299,7 @@ class Expressions:
             return first
         if isinstance(first, ir.Const):
             return self._short_circuit(sign, operands[1:], lower)
-        rest = self.apart(lambda: self._short_circuit(sign, operands[1:], lower))
+        rest = self.lower_separately(lambda: self._short_circuit(sign, operands[1:], lower))
         if rest[0] or widest(first.kind, rest[1].kind) != "bool":
             first = self.builder.reusable(first)
         sides = (rest, ([], first)) if is_and else (([], first), rest)
@@ -302,17 +309,17 @@ class Expressions:
         sign, is_last = node.ops[step], step == len(node.ops) - 1
         left, right = self.values([node.comparators[step]], [left])
         if not is_last and not isinstance(right, ir.Var):
-            right = self.frozen(right)
+            right = self.copied(right)
         result = self._static_test(sign, left, right) or self.binary(sign, [left, right], node)
         if is_last or result == ir.Const(False):
             return result
         if isinstance(result, ir.Const):
             return self._comparison(right, node, step + 1)
-        rest = self.apart(lambda: self._comparison(right, node, step + 1))
+        rest = self.lower_separately(lambda: self._comparison(right, node, step + 1))
         return self.builder.choice(result, rest, ([], ir.Const(False)))
 
     def _static_test(self, sign: ast.cmpop, left: Lowered, right: Lowered) -> ir.Expr | None:
-        """Such as `mode == "relu"` and `limit is None`, on what a factory has captured."""
+        """Lowers a test such as `mode == "relu"` on constants, or `x is None`. Else gives None."""
         pair = [_constant_value(value) for value in (left, right) if _is_constant(value)]
         if len(pair) == 2 and type(sign) in _STATIC_TESTS:
             try:
@@ -354,13 +361,15 @@ class Expressions:
                 return ir.Const(len(fields))
             case [Static(items)] if isinstance(as_lists(items), (tuple, list)):
                 return ir.Const(len(items))
-        is_of_a_tensor = function is not len and any(isinstance(a, ir.TensorVar) for a in arguments)
-        hint = hints.instead_of(text.rpartition(".")[2], "math") if is_of_a_tensor else ""
+        has_tensor_argument = function is not len and any(
+            isinstance(a, ir.TensorVar) for a in arguments
+        )
+        hint = hints.instead_of(text.rpartition(".")[2], "math") if has_tensor_argument else ""
         raise self.source.fault(f"'{text}' does not take these arguments in a kernel", node, hint)
 
 
 def _special_float(arguments: list[Lowered]) -> ir.Const | None:
-    """As in `float("-inf")`."""
+    """Returns the constant for a call such as `float("-inf")`, or None for other arguments."""
     match arguments:
         case [Static(str(text))] if re.fullmatch(r"[+-]?(inf(inity)?|nan)", text, re.IGNORECASE):
             return ir.Const(float(text))

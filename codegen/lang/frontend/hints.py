@@ -1,4 +1,4 @@
-"""What to write in place of what a kernel cannot do."""
+"""Hints for error messages, which suggest a replacement for an unsupported call."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _FORMULAS = {
 
 
 def instead_of(name: str, module: str = "") -> str:
-    """Returns a hint for a call of `name`, which is of `module`, or else a tensor's method."""
+    """Returns a hint for a call of `module.name`. Without a module, `name` is a tensor method."""
     if name.removesuffix("_like").removeprefix("new_") in _ALLOCATORS:
         return f"{ARRAY}; a result is a keyword-only tensor, which starts as zeros"
     if name in _REDUCERS:

@@ -13,7 +13,9 @@ from codegen.lang.ir.folding import converted, widest
 
 
 class Exit(NamedTuple):
-    block: ir.Block  # It ends with this exit.
+    """A `return` of a macro, or the end of its body."""
+
+    block: ir.Block  # The block that ends with this exit.
     value: Lowered
     node: ast.stmt
 
@@ -27,7 +29,8 @@ def join_exits(
         return exits[0].value if exits else Static(None)
     name = source.definition.name
     result = _joined(builder, source, exits, [each.value for each in exits])
-    tails = _tail_blocks(body)  # After the results are assigned, which may follow a last `if`.
+    # This must follow `_joined`, which may append an assignment after a final `if`.
+    tails = _tail_blocks(body)
     early = [each.block for each in exits if not any(each.block is tail for tail in tails)]
     label = builder.name(f"end_of_{name}")
     for block in early:
@@ -37,7 +40,7 @@ def join_exits(
 
 
 def _tail_blocks(block: ir.Block) -> list[ir.Block]:
-    """Those after which nothing more of the macro runs."""
+    """Returns the blocks whose end is also the end of the macro."""
     last = block[-1] if block else None
     if isinstance(last, ir.If):
         return [block, *_tail_blocks(last.body), *_tail_blocks(last.otherwise)]
@@ -47,6 +50,7 @@ def _tail_blocks(block: ir.Block) -> list[ir.Block]:
 def _joined(
     builder: Builder, source: FunctionSource, exits: list[Exit], values: list[Lowered]
 ) -> Lowered:
+    """Returns one value for all exits, and appends an assignment of it to each exit's block."""
     first = values[0]
     if isinstance(first, (Static, ir.TensorVar)) and all(value == first for value in values):
         return first
@@ -60,7 +64,7 @@ def _joined(
     numbers = [v for v in values if not isinstance(v, (Aggregate, Static, ir.TensorVar))]
     if len(numbers) < len(values):
         index = next((i for i, v in enumerate(values) if described(v) != described(first)), -1)
-        message = f"this returns {described(values[index])}, but another path {described(first)}"
+        message = f"this returns {described(values[index])}, but another returns {described(first)}"
         raise source.fault(message, exits[index].node)
     result = builder.variable(source.definition.name, widest(*(n.kind for n in numbers)))
     for each, number in zip(exits, numbers, strict=True):

@@ -1,4 +1,4 @@
-"""Tells the user's code from installed libraries, and finds a library's objects by name."""
+"""Distinguishes installed libraries from the user's code, and finds import paths of objects."""
 
 from __future__ import annotations
 
@@ -22,18 +22,21 @@ def package_of(namespace: Mapping[str, Any]) -> str:
 
 
 def is_always_installed(namespace: Mapping[str, Any]) -> bool:
-    """Whether the module with these globals is of torch or of the standard library."""
+    """Returns whether the module with these globals belongs to torch or the standard library."""
     package, file = package_of(namespace), namespace.get("__file__")
-    is_pythons = not file or file.startswith(os.path.dirname(os.__file__)) or file.endswith(".pyd")
-    return package == "torch" or (package in sys.stdlib_module_names and is_pythons)
+    is_in_stdlib = (
+        not file or file.startswith(os.path.dirname(os.__file__)) or file.endswith(".pyd")
+    )
+    return package == "torch" or (package in sys.stdlib_module_names and is_in_stdlib)
 
 
 class Libraries(NamedTuple):
-    """The installed libraries, except `own_packages`, which the kernel is a part of."""
+    """The installed libraries, except `own_packages`, which hold the kernel and its derivative."""
 
     own_packages: frozenset[str]
 
     def has_globals(self, namespace: Mapping[str, Any]) -> bool:
+        """Returns whether the module with these globals belongs to an installed library."""
         package = package_of(namespace)
         if is_always_installed(namespace) or package == "codegen":
             return True
@@ -42,7 +45,7 @@ class Libraries(NamedTuple):
         return is_installed and package not in self.own_packages
 
     def has_module(self, name: str) -> bool:
-        """Imports nothing."""
+        """Returns whether a module belongs to an installed library, without importing it."""
         package = name.partition(".")[0]
         if module := sys.modules.get(package):
             return self.has_globals(vars(module))
@@ -52,7 +55,7 @@ class Libraries(NamedTuple):
         return self.has_globals({"__name__": package, "__file__": file, "__path__": folders})
 
     def import_path(self, value: object) -> ImportPath | None:
-        """Returns a name in a library that leads to this very object."""
+        """Returns a path by which this object can be imported from a library, or None."""
         for path in _possible_paths(value):
             found: Any = sys.modules.get(path.module)
             if found and self.has_module(path.module):
@@ -64,7 +67,7 @@ class Libraries(NamedTuple):
 
 
 def _possible_paths(value: object) -> Iterator[ImportPath]:
-    """torch's public names come first, because they are the same in each release."""
+    """Yields candidate import paths. torch's public names come first, because they are stable."""
     home = type(value).__module__
     if isinstance(value, ModuleType):
         yield ImportPath(value.__name__)

@@ -1,4 +1,4 @@
-"""Lowers a whole kernel, for one kind of number in each choice of dtypes."""
+"""Lowers a whole kernel from Python syntax to the IR."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from codegen.lang.ir.sizes import Size, SizeOp
 
 
 class KernelLowering:
+    """Lowers one body. `kinds` has the element kind for each of the declaration's dtype choices."""
+
     def __init__(
         self,
         source: FunctionSource,
@@ -34,7 +36,7 @@ class KernelLowering:
         function.slice = builder.variable("slice", "int") if declaration.mapped else None
         function.parameters = [self._parameter(leaf) for leaf in declaration.leaves]
         values: dict[str, Lowered] = dict(zip(self._names, function.parameters, strict=True))
-        # An int parameter that names a size is checked to equal it.
+        # An int parameter that annotations use as a size becomes that size's variable.
         values |= {name: self._sizes[name] for name in declaration.size_parameters}
 
         def value_of(tree: Leaf | Structure) -> Lowered:
@@ -60,7 +62,9 @@ class KernelLowering:
         elements = [ELEMENT_TYPES[dtype] for dtype in type_.dtypes]
         is_choice = len(elements) > 1
         kind = (
-            self._kinds[declaration.choices.index(type_.dtypes)] if is_choice else elements[0].kind
+            self._kinds[declaration.dtype_choices.index(type_.dtypes)]
+            if is_choice
+            else elements[0].kind
         )
         limits = [element.limits for element in elements if element.kind == kind]
         numbers = [number for pair in limits for number in pair or ()]
@@ -82,9 +86,12 @@ class KernelLowering:
         return variable
 
     def _dimension(self, size: Size) -> ir.Expr:
-        """One that is not linear gets a variable, which the same expression in the body finds."""
+        """Returns the IR of a tensor's size.
+
+        A non-linear size such as `n * m` gets a variable, which also replaces `n * m` in the body.
+        """
         value = self._expression(size)
-        if ir.is_fixed(value) and all(map(_is_linear, ir.parts_of(value))):
+        if ir.is_fixed(value) and all(map(_is_linear, ir.subexpressions(value))):
             return value
         if value not in self._builder.known_sizes:
             self._builder.known_sizes[value] = self._size_variable("size", size)
@@ -106,7 +113,7 @@ class KernelLowering:
         return result
 
     def _is_small(self, size: ir.Expr) -> bool:
-        """Whether a sum of as many such terms as an annotation can hold fits 64 bits."""
+        """Returns whether a product is provably so small that no sum of sizes can overflow."""
         return self._builder.is_below(operation("abs", "int", size), ir.Const(2**56))
 
 

@@ -22,18 +22,22 @@ class Leaf(NamedTuple):
     """One argument of the schema."""
 
     name: str
-    access: str  # From the Python parameter to here, such as `.low` or `[0]`.
+    access: str  # The path from the Python parameter to this leaf, such as `.low` or `[0]`.
     type: NumberKind | TensorType
     default: bool | int | float | None
 
 
 class Structure(NamedTuple):
-    label: str
+    """A dataclass, NamedTuple or tuple within a parameter."""
+
+    label: str  # The name of its type.
     fields: dict[str | int, Leaf | Structure]
     is_sequence: bool
 
 
 class Parameter(NamedTuple):
+    """One parameter of the Python function, which flattens to one or more leaves."""
+
     name: str
     tree: Leaf | Structure
     keyword_only: bool
@@ -46,7 +50,7 @@ class Parameter(NamedTuple):
 
     @property
     def tuple_lengths(self) -> list[tuple[str, int]]:
-        """How to reach each plain tuple within it, and its length."""
+        """The access path and the length of each plain tuple in the parameter."""
         return list(_tuple_lengths(self.tree, ""))
 
     @property
@@ -114,7 +118,10 @@ class _Flattener:
         defaults: list[Any],
         outer: tuple[object, ...],
     ) -> Leaf | Structure:
-        """`defaults` holds the default, if there is one."""
+        """Returns the leaf or structure for an annotation.
+
+        `defaults` holds the default value, or is empty. `outer` lists the enclosing types.
+        """
         path = quoted(self._root + access)
         if not name.isascii():
             raise BadAnnotation(f"{path} needs an ASCII name, for the schema")
@@ -128,7 +135,7 @@ class _Flattener:
         is_tensor = getattr(base, "__name__", "") == "Tensor" and not dataclasses.is_dataclass(base)
         if is_tensor or is_mutable:
             if defaults and not (is_optional and defaults[0] is None):
-                hint = "only an optional one, as in 'bias: Rows | None = None'"
+                hint = "only an optional tensor can, as in 'bias: Rows | None = None'"
                 raise BadAnnotation(f"the tensor {path} cannot have a default", hint)
             type_ = tensor_type(extras, path)._replace(
                 is_mutable=is_mutable, is_optional=is_optional, has_default=bool(defaults)
@@ -172,7 +179,7 @@ class _Flattener:
 
 
 def _without_none(annotation: Any) -> tuple[Any, bool]:
-    """Returns what an optional holds, and whether it was one."""
+    """Returns (T, True) for `T | None`, and (annotation, False) for anything else."""
     others = [each for each in get_args(annotation) if each is not type(None)]
     is_optional = get_origin(annotation) in (Union, UnionType) and len(others) == 1
     return (others[0], True) if is_optional else (annotation, False)
@@ -184,5 +191,5 @@ def _default(value: object, type_: type, path: str) -> bool | int | float:
     if isinstance(value, int) and type(value) is type_ and -(2**63) <= value < 2**63:
         return value
     raise BadAnnotation(
-        f"the default {value!r} of {path} is no {type_.__name__} that a schema can hold"
+        f"the default {value!r} of {path} is not a valid {type_.__name__} for a schema"
     )

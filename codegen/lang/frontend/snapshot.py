@@ -16,14 +16,14 @@ from typing import Any, NamedTuple
 
 from codegen.diagnostics import InputError, Position, fault
 from codegen.lang.frontend.captured_names import UNBOUND, NameUse, name_uses, value_of
-from codegen.lang.frontend.changes import SCALARS, Watch, is_instance
+from codegen.lang.frontend.change_detection import SCALARS, Watch, is_instance
 from codegen.lang.frontend.libraries import Libraries, is_always_installed, package_of
 
-_LOOK_NAMES_UP = (globals, eval, exec, __import__)
-_WAY_OUT = "or give the derivative with torch.library.register_autograd"
+_DYNAMIC_LOOKUPS = (globals, eval, exec, __import__)
+_ALTERNATIVE = "or give the derivative with torch.library.register_autograd"
 
 
-class _Name(NamedTuple):
+class _CapturedName(NamedTuple):
     """A name that a function captures."""
 
     original: FunctionType
@@ -32,18 +32,24 @@ class _Name(NamedTuple):
 
 
 class Snapshot:
-    """A name that is unbound at first, as of a helper further down the file, is read later."""
+    """A deep copy of a derivative function and of the values that it captures.
+
+    A name that is still unbound, such as a helper further down the file, is read by `complete`.
+    """
 
     def __init__(self, derivative: Callable[..., Any], kernel: Callable[..., Any]) -> None:
         assert isinstance(derivative, FunctionType) and isinstance(kernel, FunctionType)
         packages = frozenset(package_of(each.__globals__) for each in (derivative, kernel))
         self.libraries, self._name = Libraries(packages), derivative.__name__
-        self.modules: dict[str, NameUse] = {}  # Those that it reaches as attributes of others.
+        # Modules that the derivative imports in its body, or reaches as in `scipy.special`.
+        self.modules: dict[str, NameUse] = {}
         self.uses: dict[int, NameUse] = {}  # By the id of a copy, the first use of its original.
         self.uncopied: list[tuple[object, NameUse, Watch]] = []
-        self._copies: dict[int, tuple[object, object]] = {}  # The original keeps its id taken.
-        self._unbound: list[_Name] = []
-        self._builtins: list[_Name] = []
+        # Maps an id to (original, copy). Holding the original keeps its id from being reused.
+        self._copies: dict[int, tuple[object, object]] = {}
+        self._unbound: list[_CapturedName] = []
+        self._builtins: list[_CapturedName] = []
+        # The values that names had when the kernel was defined, keyed by scope and name.
         self._earlier: dict[tuple[int | CodeType, str], tuple[object, Watch | None]] = {}
         self._refusals: list[InputError] = []
         start = Position(kernel.__code__.co_filename, kernel.__code__.co_firstlineno)
@@ -54,7 +60,7 @@ class Snapshot:
     def complete(self) -> list[NameUse]:
         """Reads the names that were unbound, and returns those that still are.
 
-        Raises InputError for a derivative whose meaning no copy can keep.
+        Raises InputError if a copy could not behave like the original.
         """
         unbound, self._unbound = self._unbound, []
         for name in unbound:
@@ -68,10 +74,10 @@ class Snapshot:
         return [name.uses[0] for name in self._unbound]
 
     def runnable(self) -> Callable[..., Any]:
-        """Returns the copy. It raises once an object that could not be copied has changed."""
+        """Returns the copied function. Calling it raises if an uncopied object has changed."""
 
         def check() -> None:
-            self.complete()  # It may name the module that `load` is yet to return.
+            self.complete()  # Again on each call: a name may be bound only after `load` returns.
             for _, use, watch in self.uncopied:
                 if watch.has_changed():
                     raise self._changed(use)
@@ -85,7 +91,7 @@ class Snapshot:
 
     def refusal(self, problem: str, use: NameUse, hint: str) -> InputError:
         return fault(
-            f"the derivative '{self._name}' {problem}", use.position, f"{hint}, {_WAY_OUT}"
+            f"the derivative '{self._name}' {problem}", use.position, f"{hint}, {_ALTERNATIVE}"
         )
 
     def _changed(self, use: NameUse) -> InputError:
@@ -99,32 +105,32 @@ class Snapshot:
         if id(value) in self._copies:
             return self._copies[id(value)][1]
         kind, copy = type(value), partial(self._copy, use=use)
-        made: Any = value
+        result: Any = value
         if kind in (list, dict, SimpleNamespace):
-            made = self._keep(value, kind(), use)  # It may hold itself.
+            result = self._record_copy(value, kind(), use)  # It may hold itself.
             if kind is list:
-                made += map(copy, value)
+                result += map(copy, value)
             else:
-                old, new = (value, made) if kind is dict else (vars(value), vars(made))
+                old, new = (value, result) if kind is dict else (vars(value), vars(result))
                 new.update((copy(key), copy(item)) for key, item in old.items())
         elif kind in (tuple, set, frozenset):
-            made = kind(map(copy, value))
+            result = kind(map(copy, value))
         elif kind is slice:
-            made = slice(*map(copy, (value.start, value.stop, value.step)))
+            result = slice(*map(copy, (value.start, value.stop, value.step)))
         elif kind is partial:
-            made = partial(copy(value.func), *copy(value.args), **copy(value.keywords))
+            result = partial(copy(value.func), *copy(value.args), **copy(value.keywords))
         elif _is_array(value):
-            made = value.copy() if kind.__module__ == "numpy" else value.clone()
+            result = value.copy() if kind.__module__ == "numpy" else value.clone()
         elif self._is_own_function(value):
-            made = self._copy_function(value, use)
-        elif any(value is each for each in _LOOK_NAMES_UP):
-            problem = f"uses '{value.__name__}', which finds names only when it runs"
+            result = self._copy_function(value, use)
+        elif any(value is each for each in _DYNAMIC_LOOKUPS):
+            problem = f"uses '{value.__name__}', which looks names up at run time"
             self._refusals.append(self.refusal(problem, use, "write the names out"))
         elif not (_is_constant(value) or self.libraries.import_path(value)):
             self.uncopied.append((value, use, Watch(value, self.libraries)))
-        return self._keep(value, made, use)
+        return self._record_copy(value, result, use)
 
-    def _keep(self, value: object, copy: Any, use: NameUse) -> Any:
+    def _record_copy(self, value: object, copy: Any, use: NameUse) -> Any:
         self._copies[id(value)] = value, copy
         self.uses.setdefault(id(copy), use)
         return copy
@@ -136,7 +142,7 @@ class Snapshot:
         code = function.__code__
         cells = tuple(CellType() for _ in code.co_freevars)
         copy = FunctionType(code, {"__builtins__": builtins}, function.__name__, None, cells)
-        self._keep(function, copy, use)  # It may call itself.
+        self._record_copy(function, copy, use)  # It may call itself.
         start = Position(code.co_filename, code.co_firstlineno)
 
         def copied(values: dict[str, Any]) -> dict[str, Any]:
@@ -157,13 +163,14 @@ class Snapshot:
             elif self.libraries.has_module(each.name):
                 self.modules.setdefault(each.name.partition(".")[0], each)
             else:
-                problem = f"imports '{each.name}', which is no installed library, when it runs"
+                problem = f"imports '{each.name}' in its body, and that is not an installed library"
                 self._refusals.append(self.refusal(problem, each, "import it outside the function"))
         for uses in reads.values():
-            self._bind(_Name(function, copy, uses))
+            self._bind(_CapturedName(function, copy, uses))
         return copy
 
-    def _bind(self, name: _Name) -> None:
+    def _bind(self, name: _CapturedName) -> None:
+        """Gives the copied function a copy of a captured value, or notes that it is unbound."""
         function, copy, uses = name
         use, code = uses[0], function.__code__
         is_cell = use.name in code.co_freevars
@@ -185,7 +192,7 @@ class Snapshot:
             copy.__globals__[use.name] = value
 
     def _read(self, value: Any, paths: Sequence[tuple[str, ...]], use: NameUse) -> Any:
-        """Copies a value. Of one that is used only as in `config.GAIN`, copies those attributes."""
+        """Copies a value, or only the used attributes if every use looks like `config.GAIN`."""
         if isinstance(value, ModuleType) and self.libraries.import_path(value):
             reached = [each for path in paths for each in _through_modules(value, path)]
             if is_always_installed(vars(value)) or not any(map(_is_data, reached)):
@@ -198,7 +205,7 @@ class Snapshot:
             return self._copy(value, use)
         try:
             found = {path[0]: getattr(value, path[0]) for path in paths}
-        except Exception:  # A property may raise anything, and a dead branch may name it.
+        except Exception:  # A property may raise anything, even if only dead code reads it.
             return self._copy(value, use)
         namespace = SimpleNamespace()
         for name, item in found.items():
@@ -208,14 +215,16 @@ class Snapshot:
             )
         return namespace
 
-    def _remember_surroundings(self, unbound: _Name) -> None:
-        """Notes the present values of the names that a helper yet to be defined may capture."""
+    def _remember_surroundings(self, unbound: _CapturedName) -> None:
+        """Records the current values of all names that a helper defined later could capture."""
         function, _, _ = unbound
 
         def noted(scope: dict[str, Any]) -> dict[str, tuple[object, Watch | None]]:
             def watch(value: object) -> Watch | None:
-                is_beside = inspect.isfunction(value) and value.__globals__ is function.__globals__
-                return None if is_beside else Watch(value, self.libraries)
+                is_in_same_module = (
+                    inspect.isfunction(value) and value.__globals__ is function.__globals__
+                )
+                return None if is_in_same_module else Watch(value, self.libraries)
 
             return {n: (v, watch(v)) for n, v in scope.items() if not n.startswith("__")}
 
@@ -244,14 +253,14 @@ def _is_data(value: object) -> bool:
 
 
 def _is_constant(value: Any) -> bool:
-    """Whether it is a number of numpy's, a device or a shape, and of no subclass."""
+    """Returns whether a value is a numpy scalar, a torch.device or a torch.Size; no subclass."""
     if type(value).__module__ == "numpy":
         return is_instance(value, "numpy", "generic") and _holds_numbers(value)
     return type(value).__module__ == "torch" and type(value).__name__ in ("device", "Size")
 
 
 def _is_array(value: Any) -> bool:
-    """Whether it is a tensor or an array of numbers, outside autograd, and of no subclass."""
+    """Returns whether a value is a numeric ndarray or a Tensor without grad; no subclass."""
     kind = type(value).__module__, type(value).__name__
     if kind == ("torch", "Tensor"):
         return not value.requires_grad
@@ -259,5 +268,5 @@ def _is_array(value: Any) -> bool:
 
 
 def _holds_numbers(array: Any) -> bool:
-    """Python has no number as wide as a long double."""
+    """Returns whether Python's numbers can hold the elements. Long doubles are too wide."""
     return array.dtype.kind in "biufc" and array.dtype.char not in "gG"

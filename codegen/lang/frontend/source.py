@@ -1,4 +1,4 @@
-"""A Python function's syntax tree, the names around it, and errors that point into it."""
+"""A Python function's syntax tree, the names that it can see, and errors with its positions."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from codegen.diagnostics import InputError, Note, Position, fault
 
 class FunctionSource:
     def __init__(self, function: Callable[..., object], enclosing: Mapping[str, object]) -> None:
-        """`enclosing` has the defining scope's names, which annotations in quotes may use."""
+        """`enclosing` holds the locals of the defining scope, which string annotations may use."""
         if not inspect.isfunction(function):
             raise TypeError(f"expected a function, but got {function!r}")
         code = function.__code__
@@ -36,7 +36,7 @@ class FunctionSource:
         self.assignments = assignments_in(definition.body)
 
     def surroundings(self) -> Mapping[str, object]:
-        """The names that the function captures, with the values that they have now."""
+        """Returns the closure variables, globals and built-ins, with their current values."""
         function = self.function
         captured = {}
         for name, cell in zip(
@@ -56,19 +56,20 @@ class FunctionSource:
         return Position(self.path, node.lineno, len(before) + 1)
 
     def place(self, node: ast.stmt | ast.expr) -> str:
-        """For generated code, which must not depend on where the file lies."""
+        """Returns "file:line" without the folder, so that generated code is relocatable."""
         return f"{os.path.basename(self.path)}:{node.lineno}"
 
     def fault(
         self, message: str, node: ast.stmt | ast.expr | ast.arg, *notes: Note | str
     ) -> InputError:
+        """Returns an error at a node, which quotes the node's source line."""
         text = self._lines[node.lineno - 1].strip()
-        line = f"in: {text[:200]}{' ...' * (len(text) > 200)}"
+        line = f"in: {text[:200]} ..." if len(text) > 200 else f"in: {text}"
         return fault(message, self.position(node), line, *notes)
 
 
 def defining_scope(function: object) -> Mapping[str, object]:
-    """The locals of the running function in which `function` is written, if there is one."""
+    """Returns the locals of the running frame whose code defines `function`, or {}."""
     code, frame = getattr(function, "__code__", None), inspect.currentframe()
     while frame and not any(constant is code for constant in frame.f_code.co_consts):
         frame = frame.f_back
@@ -77,7 +78,7 @@ def defining_scope(function: object) -> Mapping[str, object]:
 
 @lru_cache(maxsize=4)
 def _definitions(text: str) -> dict[tuple[str, int], ast.FunctionDef]:
-    """By name and first line, which is that of the first decorator."""
+    """Returns a file's functions, keyed by name and first line, counting decorators."""
     return {
         (node.name, min([node.lineno, *(part.lineno for part in node.decorator_list)])): node
         for node in ast.walk(ast.parse(text))
@@ -86,6 +87,6 @@ def _definitions(text: str) -> dict[tuple[str, int], ast.FunctionDef]:
 
 
 def assignments_in(statements: Iterable[ast.stmt]) -> Counter[str]:
-    """How many places assign to each name."""
+    """Counts the assignments to each name."""
     nodes = (node for statement in statements for node in ast.walk(statement))
     return Counter(n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))

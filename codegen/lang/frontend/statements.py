@@ -25,11 +25,11 @@ from codegen.lang.frontend.values import (
 )
 from codegen.lang.ir.folding import converted, operation
 
-_MOST_NOTES = 5  # Of a chain of inlined macros, before the kernel's own line.
+_MAX_NOTES = 5  # Limits the "inlined here" notes that come before the kernel's own line.
 
 
 class Statements(ArrayExpressions):
-    """`callers` are the functions that this one is inlined into; a kernel has none."""
+    """Lowers one function's body. `callers` are the functions that a macro is inlined into."""
 
     def __init__(
         self,
@@ -41,11 +41,12 @@ class Statements(ArrayExpressions):
         super().__init__(builder, source, arguments)
         self.exits: list[Exit] = []
         self._callers = callers
-        self._breaks: list[list[set[str]]] = []  # For each open loop, what each `break` has set.
+        # For each enclosing loop, the names that are defined at each of its `break`s.
+        self._breaks: list[list[set[str]]] = []
         self._variables: dict[str, ir.Var] = {}
         self._arrays: dict[str, ir.TensorVar] = {}
         self._parameters = set(arguments)
-        self.bounds: list[ir.Expr] = []  # Of the outputs whose length a kernel returns.
+        self.bounds: list[ir.Expr] = []  # The maximum length of each bounded output.
         for name, value in arguments.items():
             if name in source.assignments and not isinstance(
                 value, (Aggregate, Static, ir.TensorVar)
@@ -53,7 +54,7 @@ class Statements(ArrayExpressions):
                 self._assign_name(name, value, source.definition)
 
     def block(self, statements: list[ast.stmt]) -> bool:
-        """Returns whether control can reach the end. What follows a jump is left out."""
+        """Lowers statements up to the first jump, and returns whether control reaches the end."""
         return all(map(self._statement, statements))
 
     def _statement(self, node: ast.stmt) -> bool:
@@ -63,7 +64,7 @@ class Statements(ArrayExpressions):
             case ast.Assign(targets, value):
                 result = self.value(value)
                 if len(targets) > 1 or isinstance(result, Aggregate):
-                    result = self.frozen(result)
+                    result = self.copied(result)
                 for target in targets:
                     self._assign(target, result)
             case ast.AnnAssign(ast.Name() as target, annotation, ast.expr() as value):
@@ -121,8 +122,8 @@ class Statements(ArrayExpressions):
             case ast.Subscript():
                 with self.builder.nested() as block:
                     element = self._output_element(target)
-                if ir.stores_in(block):
-                    value = self.frozen(value)  # Python evaluates the right side first.
+                if ir.has_stores(block):
+                    value = self.copied(value)  # Python evaluates the right side first.
                 self.builder.emit(*block)
                 self._store(element, self.number(value, target), target)
             case ast.Tuple(targets):
@@ -153,7 +154,8 @@ class Statements(ArrayExpressions):
         self.defined.add(name)
         is_fixed = isinstance(value, ir.Const) or (ir.is_fixed(value) and not self._breaks)
         if is_fixed and self.source.assignments[name] == 1 and name not in self._parameters:
-            self.bound[name] = value  # So that `n = x.shape[0]` proves as much as `x.shape[0]`.
+            # Substitute the value, so that `n = x.shape[0]` removes the same checks as the shape.
+            self.bound[name] = value
             return
         if name not in self._variables:
             self._variables[name] = self.builder.variable(name, value.kind)
@@ -164,7 +166,7 @@ class Statements(ArrayExpressions):
         sizes = tuple(map(ir.Const, value.shape))
         if name not in self._arrays and name not in self.bound:
             self.builder.local_elements += len(value.items)
-            self.check_room(self.builder.local_elements, node)
+            self.check_array_limit(self.builder.local_elements, node)
             cpp_name = self.builder.name(name)
             self._arrays[name] = ir.TensorVar(cpp_name, value.kind, sizes, True, storage="local")
         array = self._arrays.get(name)
@@ -189,7 +191,8 @@ class Statements(ArrayExpressions):
         if ir.NUMBER_KINDS.index(value.kind) > ir.NUMBER_KINDS.index(element.kind):
             message = f"cannot store {described(value)} in a tensor of {element.kind}"
             hint = f"convert it with {element.kind}()"
-            hint += ", or start the array with 0.0" * (element.tensor.storage == "local")
+            if element.tensor.storage == "local":
+                hint += ", or start the array with 0.0"
             raise self.source.fault(message, node, hint)
         self.builder.emit(ir.Store(element, converted(value, element.kind)))
 
@@ -208,13 +211,14 @@ class Statements(ArrayExpressions):
         return self._continue_from(ends)
 
     def _continue_from(self, ends: list[set[str]]) -> bool:
+        """Merges the defined names of the paths that reach this point. Returns whether any does."""
         self.defined = set.intersection(*ends) if ends else set()
         return bool(ends)
 
     def _while(self, node: ast.While) -> bool:
         before = set(self.defined)
         self._breaks.append([])
-        body, condition = self.apart(lambda: self.truth(node.test))
+        body, condition = self.lower_separately(lambda: self.truth(node.test))
         is_endless = condition == ir.Const(True)
         if condition == ir.Const(False):
             self._breaks.pop()
@@ -223,7 +227,7 @@ class Statements(ArrayExpressions):
         if body and not is_endless:
             body.append(ir.If(operation("not", "bool", condition), [ir.Jump("break")]))
             condition = ir.Const(True)
-        # One block for both parts: a macro's `return` is later completed in the block that it ends.
+        # Lower the body into its final block, because `join_exits` may append to that block later.
         with self.builder.nested() as whole:
             self.builder.emit(*body)
             self.block(node.body)
@@ -238,16 +242,15 @@ class Statements(ArrayExpressions):
         if node.keywords or not 1 <= len(node.args) <= 3:
             raise self.source.fault("range() takes one to three ints", node)
         given = [self.integer(v, node, "an argument of range()") for v in self.values(node.args)]
-        start, stop, step = ([ZERO, *given] if len(given) == 1 else given)[:2] + (
-            given[2:] or [ir.Const(1)]
-        )
+        start, stop = given[:2] if len(given) > 1 else (ZERO, given[0])
+        step = given[2] if len(given) == 3 else ir.Const(1)
         stop, step = self.builder.copy(stop, "stop"), self.builder.copy(step, "step")
         message = f"{self.source.place(node)}: the step of range() is zero"
         self.builder.check(operation("!=", "bool", step, ZERO), message)
         return [start, stop, step]
 
     def _parallel_for(self, node: ast.For) -> None:
-        """A name that has no value yet is the loop's own, even where an earlier loop has it."""
+        """Lowers a prange. Names that are unset so far get new variables, private to the loop."""
         outer = self._variables, self._arrays, dict(self.bound)
         self._variables = {n: v for n, v in self._variables.items() if n in self.defined}
         self._arrays = {n: array for n, array in self._arrays.items() if n in self.defined}
@@ -297,13 +300,14 @@ class Statements(ArrayExpressions):
         else:
             hint = (
                 "write results into a keyword-only tensor; "
-                "for one such as 'int64[<=n]', return its length"
+                "only for a bounded output such as 'int64[<=n]', return its length"
             )
             raise self.source.fault("a kernel cannot return a value", node, hint)
 
     def inline(
         self, macro: Macro, call: ast.Call, positional: list[Lowered], named: dict[str, Lowered]
     ) -> Lowered:
+        """Emits the body of a macro in place of a call, and returns the macro's result."""
         source, callers = macro.source, (*self._callers, self.source)
         name = source.definition.name
         if source in callers:
@@ -337,7 +341,7 @@ class Statements(ArrayExpressions):
         except InputError as error:
             note = Note(f"in '{name}', inlined here", self.source.position(call))
             raise InputError(
-                d._replace(notes=(*d.notes[:_MOST_NOTES], note)) for d in error.diagnostics
+                d._replace(notes=(*d.notes[:_MAX_NOTES], note)) for d in error.diagnostics
             ) from None
 
     def _evaluated_once(self, value: Lowered, name: str) -> Lowered:
@@ -345,4 +349,4 @@ class Statements(ArrayExpressions):
             fields = {key: self._evaluated_once(field, name) for key, field in value.fields.items()}
             return Aggregate(fields, value.is_sequence)
         # A macro cannot assign to its caller's variables, so those need no copy.
-        return value if isinstance(value, ir.Var) else self.frozen(value, name)
+        return value if isinstance(value, ir.Var) else self.copied(value, name)

@@ -1,4 +1,4 @@
-"""What an annotation says of a tensor."""
+"""Parses a tensor's annotation, such as "float32|float64[..., 2*d]"."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from codegen.lang.ir.sizes import Size, parse_size
 
 
 class Tensor:
-    """In a kernel's annotations, as `Annotated[codegen.Tensor, "float32|float64[rows, cols]"]`."""
+    """The type of a tensor parameter, as in `Annotated[codegen.Tensor, "float32[rows, cols]"]`."""
 
-    if TYPE_CHECKING:  # What a kernel's body may do with one.
+    if TYPE_CHECKING:  # The operations that a kernel's body may use.
         shape: tuple[int, ...]
 
         def __len__(self) -> int: ...
@@ -22,14 +22,14 @@ class Tensor:
 
 
 class MutableTensor(Tensor):
-    """In place of `codegen.Tensor`, for an argument that a kernel reads and writes in place."""
+    """The type of a tensor parameter that a kernel reads and writes in place."""
 
 
 class ElementType(NamedTuple):
     kind: NumberKind
     cpp: str
-    enum: str
-    limits: tuple[int, int] | None = None  # Of a narrow integer.
+    enum: str  # The name of its ScalarType.
+    limits: tuple[int, int] | None = None  # The range of an 8-bit or 16-bit integer.
 
 
 ELEMENT_TYPES = {
@@ -44,7 +44,7 @@ ELEMENT_TYPES = {
     "int16": ElementType("int", "int16_t", "Short", (-32768, 32767)),
     "bool": ElementType("bool", "bool", "Bool"),
 }
-_OTHER_NAMES = {
+_DTYPE_ALIASES = {
     "float": "float32", "fp32": "float32", "f32": "float32", "double": "float64", "fp64": "float64",
     "half": "float16", "fp16": "float16", "f16": "float16", "bf16": "bfloat16", "int": "int32",
     "long": "int64", "short": "int16", "byte": "uint8", "char": "int8",
@@ -55,21 +55,21 @@ _EXAMPLE = 'Annotated[codegen.Tensor, "float32[rows, 4]"]'
 
 
 class TensorType(NamedTuple):
-    dtypes: tuple[str, ...]  # Tensors that list the same ones have the same one in a call.
-    sizes: tuple[Size, ...]  # Those that the body sees.
+    dtypes: tuple[str, ...]  # Alternatives. Tensors with the same list share one dtype in a call.
+    sizes: tuple[Size, ...]  # The sizes after any `...`.
     is_mapped: bool = False  # Whether it starts with `...`.
-    is_bounded: bool = False  # Whether its first size is only a bound.
+    is_bounded: bool = False  # Whether its first size is an upper bound, as in `[<=n]`.
     is_mutable: bool = False
     is_optional: bool = False
     has_default: bool = False
 
     def dimension(self, index: int) -> int:
-        """Returns the tensor's dimension for one of `sizes`. Behind `...` it is negative."""
+        """Returns the tensor dimension of `sizes[index]`. After `...`, it counts from the end."""
         return index - len(self.sizes) if self.is_mapped else index
 
 
 class BadAnnotation(Exception):
-    """Holds a message and perhaps a note."""
+    """An invalid annotation. Its arguments are a message and perhaps a hint."""
 
 
 def tensor_type(extras: list[object], path: str) -> TensorType:
@@ -92,9 +92,9 @@ def tensor_type(extras: list[object], path: str) -> TensorType:
 
 def _dtype_hint(dtype: str) -> str:
     plain = dtype.rpartition(".")[2].lower()
-    if (meant := _OTHER_NAMES.get(plain, plain)) in ELEMENT_TYPES:
+    if (meant := _DTYPE_ALIASES.get(plain, plain)) in ELEMENT_TYPES:
         return f"write '{meant}'"
-    # `float8` is no slip for `float32`.
+    # Suggest only dtypes of the same width: `float8` is not a typo for `float32`.
     same_width = [d for d in ELEMENT_TYPES if re.sub(r"\D", "", d) == re.sub(r"\D", "", plain)]
     hint = "" if plain.startswith(("uint", "complex")) else did_you_mean(plain, same_width)
     return hint or f"the dtypes are {', '.join(ELEMENT_TYPES)}"
@@ -106,7 +106,7 @@ def _size(word: str, path: str) -> Size:
     except ValueError as error:
         hint = str(error)
     if word == "...":
-        hint = "'...' can stand only first"
+        hint = "'...' must come first"
     elif "<" in word:
         hint = "only the first size of an output without '...' can be a bound, as in 'int64[<=n]'"
     raise BadAnnotation(f"{quoted(word)} cannot be a size of {path}", hint)

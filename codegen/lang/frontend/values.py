@@ -1,4 +1,4 @@
-"""What an expression can stand for while a kernel is lowered."""
+"""The values that an expression can have during lowering, and the public `macro` and `prange`."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from codegen.lang.frontend.source import FunctionSource, defining_scope
 
 @dataclass(frozen=True)
 class Static:
-    """A captured Python object that is no number. It exists only when the kernel is defined."""
+    """A captured Python object other than a number. It exists only at compile time."""
 
     value: Any
 
@@ -31,6 +31,7 @@ Lowered = ir.Expr | ir.TensorVar | Aggregate | Static
 
 
 def captured(value: object) -> Lowered:
+    """Wraps a Python value as a Const if it is a number, and otherwise as a Static."""
     if isinstance(value, bool):
         return ir.Const(value)
     if isinstance(value, Real):  # Also numpy's numbers.
@@ -39,11 +40,12 @@ def captured(value: object) -> Lowered:
 
 
 def described(value: Lowered) -> str:
+    """Returns a phrase such as "an int" for an error message."""
     if isinstance(value, Static):
         return "None" if value.value is None else f"a Python {type(value.value).__name__}"
-    if isinstance(value, (Aggregate, ir.TensorVar)):
-        if isinstance(value, Aggregate):
-            return "a structure"
+    if isinstance(value, Aggregate):
+        return "a structure"
+    if isinstance(value, ir.TensorVar):
         return "a whole tensor" if value.storage == "argument" else "a whole array"
     return f"{'an' if value.kind == 'int' else 'a'} {value.kind}"
 
@@ -65,5 +67,5 @@ def macro(function: Callable[..., Any]) -> Macro:
 
 
 def prange(*arguments: int) -> range:
-    """As `range`, for a loop that gets threads if its iterations are proved independent."""
+    """Like `range`, but the loop runs on threads if its iterations are proved independent."""
     return range(*arguments)

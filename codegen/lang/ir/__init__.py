@@ -1,18 +1,22 @@
-"""The typed IR. Expressions are pure and cannot fail; whatever can fail is a Check before them.
+"""The typed IR of a kernel, and functions that query it.
+
+Expressions are pure and cannot fail. If an operation could fail, a Check statement precedes it.
+In a kernel whose tensors start with `...`, the body runs once for each index of those leading
+dimensions. Each such index is called a slice.
 
 An Op is one of Python's operators, a conversion (`bool`, `int`, `float`), `min`, `max`, `abs`,
 `select`, a function such as `math.exp`, or one of these:
 
     is_index(i, n)            -n <= i < n
     from_end(i, n)            i + n if i < 0 else i
-    fits_int(v)               whether int(v) has 64 bits
+    fits_int(v)               whether int(v) fits 64 bits
     advance(i, stop, step)    the next value of a range, or stop
     small_power(v, k)         v ** k by multiplication, for a constant k
     half_power(v)             v ** 0.5 by a square root
     narrow(i)                 i, which is known to fit 32 bits
     add_narrow(a, b)          a + b, which is known to fit 32 bits
     is_contiguous()           whether the last stride of each tensor is one
-    first_slice(), end_slice()    which slices of `...` this call runs
+    first_slice(), end_slice()    the range of slices that this call runs
 """
 
 from __future__ import annotations
@@ -29,7 +33,7 @@ from codegen.lang.ir.unique_names import Names
 
 NumberKind = Literal["bool", "int", "float"]
 NUMBER_KINDS: tuple[NumberKind, ...] = ("bool", "int", "float")  # Each widens to those after it.
-_LARGEST_FIXED = 24  # In nodes. Such an expression is repeated in place of a variable.
+_MAX_FIXED_NODES = 24  # A fixed expression is repeated at each use, so it must be small.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +41,7 @@ class Const:
     value: bool | int | float
 
     def __eq__(self, other: object) -> bool:
-        """Tells 0.0 from -0.0, and 1 from True."""
+        """Distinguishes 0.0 from -0.0, and 1 from True."""
         return isinstance(other, Const) and repr(self.value) == repr(other.value)
 
     def __hash__(self) -> int:
@@ -52,6 +56,8 @@ class Const:
 
 @dataclass(eq=False)
 class Var:
+    """A scalar variable or parameter. Variables compare by identity."""
+
     name: str
     kind: NumberKind
     is_fixed: bool = False  # Whether it is a size or a loop's counter, which nothing assigns to.
@@ -60,31 +66,36 @@ class Var:
 
 @dataclass(eq=False)
 class TensorVar:
+    """A tensor argument, a local array, or a captured constant table."""
+
     name: str
     kind: NumberKind
     sizes: tuple[Expr, ...]
     is_written: bool = False
     is_output: bool = False
     storage: Literal["argument", "local", "table"] = "argument"
-    limits: tuple[int, int] | None = None  # Of its elements, if they are narrow integers.
+    limits: tuple[int, int] | None = None  # The range of an element, for a small integer type.
     may_be_half: bool = False  # Whether float16 is one of its dtypes.
-    slice: Var | None = None  # With `...`, the index that comes before all others.
-    given: Var | None = None  # For an optional one, whether it is not None.
+    slice: Var | None = None  # For a tensor with `...`, the current slice: an implicit first index.
+    given: Var | None = None  # For an optional tensor, a bool that is false if it is None.
 
 
 @dataclass(frozen=True)
 class Op:
-    """Both operands of a binary operator have the same kind."""
+    """An operation from the list at the top of this file. Binary operands have the same kind."""
 
     name: str
     operands: tuple[Expr, ...]
     kind: NumberKind
-    # For ints: it does not overflow, and a division has no negative operand.
-    is_plain: bool = field(default=False, compare=False)
+    # Whether C's own integer operator gives the same result: the operation cannot overflow, and a
+    # division has no negative operand.
+    is_native: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
 class Load:
+    """One element of a tensor. The indices are non-negative and in range."""
+
     tensor: TensorVar
     indices: tuple[Expr, ...]
 
@@ -111,19 +122,23 @@ class Store:
 
 @dataclass
 class Fill:
+    """Sets every element of a local array, or zeroes the current slice of an output."""
+
     tensor: TensorVar
     value: Expr
 
 
 @dataclass
 class SetLength:
-    """Gives the bounded outputs their length."""
+    """Sets the length of the bounded outputs, which are declared as in `int64[<=n]`."""
 
     value: Expr
 
 
 @dataclass
 class Check:
+    """Fails the call with `message` unless the condition holds."""
+
     condition: Expr
     message: str
 
@@ -137,32 +152,32 @@ class If:
 
 @dataclass
 class For:
-    """`stop` and `step` do not change while it runs."""
+    """A loop over `range(start, stop, step)`. The body does not change `stop` or `step`."""
 
     counter: Var
     start: Expr
     stop: Expr
     step: Expr
     body: Block
-    prange: Position | None = None  # Where the source asks for threads.
-    # Variables that the body only accumulates in, with `+`, `min` or `max`, in any order.
+    prange: Position | None = None  # The position of `codegen.prange`, if the loop uses that.
+    # The accumulators that may be computed in any order, each with `+`, `min` or `max`.
     reductions: dict[Var, str] = field(default_factory=dict)
-    is_plain: bool = False  # Whether adding the step to the counter cannot overflow.
+    cannot_overflow: bool = False  # Whether adding the step to the counter always fits 64 bits.
     is_independent: bool = False  # Whether no iteration touches an element that another writes.
 
 
 @dataclass
 class Parallel:
-    """Cuts a range into pieces, and runs the body for each, from `first` to `end`, on threads."""
+    """Cuts a range into pieces, and runs the body on threads for each piece `[first, end)`."""
 
     first: Var
     end: Var
     start: Expr
     stop: Expr
     step: Expr
-    cost: Expr  # Roughly the statements of one iteration.
+    cost: Expr  # An estimate of how many statements one iteration runs.
     body: Block
-    reductions: dict[Var, str]  # Each piece has its own, which are then combined in order.
+    reductions: dict[Var, str]  # Accumulators. Each piece has a copy; they are combined in order.
 
 
 @dataclass
@@ -178,7 +193,7 @@ class Jump:
 
 @dataclass
 class Inlined:
-    """The body of a macro that returns early."""
+    """A labelled block that `Leave` can exit, such as the body of a macro that returns early."""
 
     label: str
     body: Block
@@ -186,22 +201,27 @@ class Inlined:
 
 @dataclass
 class Leave:
+    """Jumps to the end of the enclosing `Inlined` block with this label."""
+
     label: str
 
 
-Compound = For | Parallel | While | Inlined  # Those with one block.
+Compound = For | Parallel | While | Inlined  # The statements that have exactly one block.
 Statement = Assign | Store | Fill | SetLength | Check | If | Compound | Jump | Leave
 Block = list[Statement]
 
 
 @dataclass
 class KernelBody:
+    """The IR of one kernel, for one combination of element kinds."""
+
     parameters: list[Var | TensorVar]
     sizes: dict[Var, Size]  # Further parameters, which a call computes from the shapes.
     body: Block
     names: Names
-    derived_sizes: dict[Var, Expr] = field(default_factory=dict)  # What some of `sizes` equal.
-    slice: Var | None = None
+    # The members of `sizes` that stand for a non-linear expression, such as `n * m`.
+    derived_sizes: dict[Var, Expr] = field(default_factory=dict)
+    slice: Var | None = None  # The current slice, in a kernel with `...`.
 
 
 def blocks_of(statement: Statement) -> list[Block]:
@@ -211,25 +231,28 @@ def blocks_of(statement: Statement) -> list[Block]:
 
 
 def statements_in(block: Block) -> Iterator[Statement]:
-    """At any depth."""
+    """Yields the statements of a block and of all nested blocks, in source order."""
     for statement in block:
         yield statement
         for inner in blocks_of(statement):
             yield from statements_in(inner)
 
 
-def parts_of(expression: Expr) -> Iterator[Expr]:
-    """The expression and all below it."""
+def subexpressions(expression: Expr) -> Iterator[Expr]:
+    """Yields the expression itself and every expression nested in it."""
     yield expression
     if isinstance(expression, (Op, Load)):
         for part in expression.operands if isinstance(expression, Op) else expression.indices:
-            yield from parts_of(part)
+            yield from subexpressions(part)
 
 
 def is_fixed(expression: Expr) -> bool:
-    """Whether it is a short int expression of constants, sizes and counters."""
-    parts = list(islice(parts_of(expression), _LARGEST_FIXED + 1))
-    return len(parts) <= _LARGEST_FIXED and all(
+    """Returns whether this is a small int expression of constants, sizes and loop counters.
+
+    No assignment or store can change such a value, so it never needs to be copied to a variable.
+    """
+    parts = list(islice(subexpressions(expression), _MAX_FIXED_NODES + 1))
+    return len(parts) <= _MAX_FIXED_NODES and all(
         part.kind == "int" and (part.is_fixed if isinstance(part, Var) else type(part) is not Load)
         for part in parts
     )
@@ -243,7 +266,7 @@ def depth_of(expression: Expr) -> int:
 
 
 def written_in(block: Block) -> set[Var | TensorVar]:
-    """The variables, counters and tensors that change in a block."""
+    """Returns the variables, counters and tensors that a block changes."""
     found: set[Var | TensorVar] = set()
     for statement in statements_in(block):
         if target := statement.counter if isinstance(statement, For) else _target_of(statement):
@@ -262,7 +285,7 @@ def _target_of(statement: Statement) -> Var | TensorVar | None:
 
 
 def jumps_out_of(block: Block) -> set[str]:
-    """The words and labels by which control can leave a block before its end."""
+    """Returns the jumps that can leave a block early: `break`, `continue`, `return` or a label."""
     found: set[str] = set()
     for statement in block:
         inner = {jump for each in blocks_of(statement) for jump in jumps_out_of(each)}
@@ -281,7 +304,7 @@ def jumps_out_of(block: Block) -> set[str]:
 
 
 def always_jumps(block: Block) -> bool:
-    """Whether control never reaches the end of a block."""
+    """Returns whether control never reaches the end of a block."""
     match block[-1:]:
         case [If(_, body, otherwise)]:
             return always_jumps(body) and always_jumps(otherwise)
@@ -290,12 +313,13 @@ def always_jumps(block: Block) -> bool:
     return False
 
 
-def stores_in(block: Block) -> bool:
+def has_stores(block: Block) -> bool:
+    """Returns whether a block writes to any tensor or array."""
     return any(isinstance(target, TensorVar) for target in written_in(block))
 
 
-def mentions(block: Block) -> Counter[Var | TensorVar]:
-    """How often a block reads or writes each variable and tensor."""
+def use_counts(block: Block) -> Counter[Var | TensorVar]:
+    """Counts how often a block reads or writes each variable and tensor."""
     found: Counter[Var | TensorVar] = Counter()
     for statement in statements_in(block):
         if target := _target_of(statement):
@@ -310,8 +334,8 @@ def mentions(block: Block) -> Counter[Var | TensorVar]:
 
 
 def read_by(statement: Statement) -> list[Expr]:
-    """What the statement itself evaluates, down to the leaves, but not its blocks."""
-    return [part for root in expressions_of(statement) for part in parts_of(root)]
+    """Returns every subexpression that a statement evaluates, excluding its nested blocks."""
+    return [part for root in expressions_of(statement) for part in subexpressions(root)]
 
 
 def expressions_of(statement: Statement) -> tuple[Expr, ...]:

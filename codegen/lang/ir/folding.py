@@ -1,4 +1,4 @@
-"""Makes operations of the IR, and folds those of constants."""
+"""Builds IR operations, with constant folding."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def widest(*kinds: ir.NumberKind) -> ir.NumberKind:
 
 
 def operation(name: str, kind: ir.NumberKind, *operands: ir.Expr) -> ir.Expr:
-    """Folded where Python's answer fits. Otherwise the machine decides, when the kernel runs."""
+    """Returns an Op, or its value if the operands are constant and Python's result fits 64 bits."""
     match name, operands:
         case "select", (ir.Const(outcome), if_true, if_false):
             return if_true if outcome else if_false
@@ -43,5 +43,5 @@ def operation(name: str, kind: ir.NumberKind, *operands: ir.Expr) -> ir.Expr:
 
 
 def converted(value: ir.Expr, kind: ir.NumberKind) -> ir.Expr:
-    """Any conversion but from float to int, which can fail."""
+    """Converts a value to `kind`. Float to int can fail, and needs `Builder.truncated` instead."""
     return value if value.kind == kind else operation(kind, kind, value)

@@ -1,4 +1,4 @@
-"""Makes changed copies of IR."""
+"""Helpers for passes: functions that return rewritten copies of IR, and tests on loops."""
 
 from __future__ import annotations
 
@@ -8,21 +8,22 @@ from dataclasses import replace
 from codegen.lang import ir
 
 Change = Callable[[ir.Expr], ir.Expr]
-_FEWEST_ITERATIONS = 16
+_MIN_VECTOR_ITERATIONS = 16
 
 
-def changed(expression: ir.Expr, change: Change) -> ir.Expr:
-    """Applies `change` from the leaves up."""
+def map_expression(expression: ir.Expr, change: Change) -> ir.Expr:
+    """Returns the expression with `change` applied to every node, from the leaves up."""
     if isinstance(expression, ir.Op):
-        operands = tuple(changed(operand, change) for operand in expression.operands)
+        operands = tuple(map_expression(operand, change) for operand in expression.operands)
         expression = replace(expression, operands=operands)
     elif isinstance(expression, ir.Load):
-        indices = tuple(changed(index, change) for index in expression.indices)
+        indices = tuple(map_expression(index, change) for index in expression.indices)
         expression = replace(expression, indices=indices)
     return change(expression)
 
 
 def with_blocks(statement: ir.Statement, rewrite: Callable[[ir.Block], ir.Block]) -> ir.Statement:
+    """Returns the statement with `rewrite` applied to each of its blocks."""
     if isinstance(statement, ir.If):
         return ir.If(statement.condition, rewrite(statement.body), rewrite(statement.otherwise))
     if isinstance(statement, ir.Compound):
@@ -31,16 +32,16 @@ def with_blocks(statement: ir.Statement, rewrite: Callable[[ir.Block], ir.Block]
 
 
 def rewritten(block: ir.Block, rewrite: Callable[[ir.Statement], ir.Block]) -> ir.Block:
-    """Applies `rewrite` to each statement, the inner ones first."""
+    """Returns the block with `rewrite` applied to every statement, nested statements first."""
     done = (with_blocks(statement, lambda inner: rewritten(inner, rewrite)) for statement in block)
     return [new for statement in done for new in rewrite(statement)]
 
 
 def with_expressions(statement: ir.Statement, change: Change) -> ir.Statement:
-    """Changes what a statement evaluates, and the variable or element that it sets."""
+    """Returns the statement with `change` applied to its own expressions, including its target."""
     fields = vars(statement).items()
     expressions = {
-        name: changed(value, change) for name, value in fields if isinstance(value, ir.Expr)
+        name: map_expression(value, change) for name, value in fields if isinstance(value, ir.Expr)
     }
     return replace(statement, **expressions)  # type: ignore[arg-type]
 
@@ -49,42 +50,42 @@ def is_innermost(loop: ir.For) -> bool:
     return not any(isinstance(inner, (ir.For, ir.While)) for inner in ir.statements_in(loop.body))
 
 
-def is_straight(loop: ir.For) -> bool:
-    """Whether it is an innermost loop that steps by one, and runs each iteration to its end."""
+def is_simple_loop(loop: ir.For) -> bool:
+    """Returns whether a loop is innermost, steps by one, and has no jumps and no checks."""
     if loop.step != ir.Const(1) or not is_innermost(loop) or ir.jumps_out_of(loop.body):
         return False
     return not any(isinstance(each, ir.Check) for each in ir.statements_in(loop.body))
 
 
 def is_short(loop: ir.For) -> bool:
-    """Whether it is known to have too few iterations for a block of vectors."""
+    """Returns whether a loop is known to have too few iterations to be worth vectorising."""
     match loop.start, loop.stop:
         case ir.Const(start), ir.Const(stop):
-            return stop - start < _FEWEST_ITERATIONS
+            return stop - start < _MIN_VECTOR_ITERATIONS
     return False
 
 
 def is_invariant(value: ir.Expr, changing: Set[ir.Var | ir.TensorVar]) -> bool:
-    """Whether it reads none of `changing`."""
-    for part in ir.parts_of(value):
+    """Returns whether a value reads none of the variables and tensors in `changing`."""
+    for part in ir.subexpressions(value):
         read = (part.tensor, part.tensor.slice) if isinstance(part, ir.Load) else (part,)
         if not isinstance(part, ir.Op) and any(each in changing for each in read):
             return False
     return True
 
 
-class Copier:
-    """Gives a loop's copy its own variables and labels, so that each is declared inside it."""
+class LoopCopier:
+    """Copies loops. A copy gets new local variables and labels, so that it can declare them."""
 
     def __init__(self, function: ir.KernelBody) -> None:
-        self._names, self._mentions = function.names, ir.mentions(function.body)
+        self._names, self._uses = function.names, ir.use_counts(function.body)
 
     def copy_of(self, loop: ir.For, original: ir.For) -> ir.For:
-        """`loop` is a changed form of `original`, which stands in the function."""
-        new_name, inside = self._names.new, ir.mentions(original.body)
+        """Returns a copy of `loop`, which is a rewritten form of the function's loop `original`."""
+        new_name, inside = self._names.new, ir.use_counts(original.body)
         written = ir.written_in(original.body)
         statements = list(ir.statements_in(loop.body))
-        own = [each for each, n in inside.items() if n == self._mentions[each] and each in written]
+        own = [each for each, n in inside.items() if n == self._uses[each] and each in written]
         variables: dict[ir.Expr, ir.Expr] = {
             v: replace(v, name=new_name(v.name))
             for v in own

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.FloorDiv: "//"}
-_LONGEST = 200
-DIMENSION = "@"  # In a solved size, the dimension that it is solved from.
+_MAX_TEXT_LENGTH = 200
+DIMENSION = "@"  # In a formula from `solved`, stands for the tensor's actual dimension.
 
 
 class SizeOp(NamedTuple):
@@ -21,13 +21,13 @@ Size = int | str | SizeOp
 
 
 def parse_size(text: str) -> Size:
-    """Raises ValueError, with what a size may be."""
+    """Parses a size such as `2*d`. Raises ValueError, with a hint, if the text is invalid."""
     if text.isidentifier():
         return text
     if text.isdigit() and len(text) < 10:
         return int(text)
     try:
-        return _size_of(ast.parse(text if len(text) < _LONGEST else "", mode="eval").body)
+        return _size_of(ast.parse(text if len(text) < _MAX_TEXT_LENGTH else "", mode="eval").body)
     except SyntaxError:
         return _size_of(ast.Constant(None))
 
@@ -62,7 +62,7 @@ def substituted(size: Size, values: Mapping[str, int]) -> Size:
 
 
 def evaluated(size: Size, values: Mapping[str, int]) -> int:
-    """A division by a size of zero gives zero."""
+    """Returns the value of a size. Division by zero gives zero."""
     if not isinstance(size, SizeOp):
         return values[size] if isinstance(size, str) else size
     a, b = evaluated(size.left, values), evaluated(size.right, values)
@@ -72,7 +72,7 @@ def evaluated(size: Size, values: Mapping[str, int]) -> int:
 def size_text(
     size: Size, leaf: Callable[[int | str], str] = str, divide: str = "", is_inner: bool = False
 ) -> str:
-    """`divide` names a function that stands for `//`."""
+    """Prints a size. `leaf` prints names and numbers, and a call of `divide` may replace `//`."""
     if not isinstance(size, SizeOp):
         return leaf(size)
     is_call = bool(divide) and size.sign == "//"
@@ -83,7 +83,7 @@ def size_text(
 
 
 def solved(size: Size, name: str) -> Size | None:
-    """Returns `name` in terms of DIMENSION, which equals `size`, and the other names."""
+    """Solves `size == DIMENSION` for `name`, or returns None. `2*d` gives `DIMENSION // 2`."""
     if list(names_in(size)).count(name) != 1:
         return None
     result: Size = DIMENSION

@@ -1,4 +1,4 @@
-"""Prints the IR. An operator with `!` is one that a C compiler may take as its own."""
+"""Prints the IR. A `!` after an operator, as in `+!`, shows that `Op.is_native` is set."""
 
 from __future__ import annotations
 
@@ -15,9 +15,10 @@ def function_text(name: str, function: ir.KernelBody) -> str:
 def _parameter(parameter: ir.Var | ir.TensorVar) -> str:
     if isinstance(parameter, ir.Var):
         return f"{parameter.name}: {parameter.kind}"
-    role = "out " if parameter.is_output else "mutable " * parameter.is_written
-    sizes = ", ".join(["..."] * bool(parameter.slice) + list(map(_expression, parameter.sizes)))
-    return f"{role}{parameter.name}: {parameter.kind}[{sizes}]{'?' * bool(parameter.given)}"
+    role = "out " if parameter.is_output else "mutable " if parameter.is_written else ""
+    leading = ["..."] if parameter.slice else []
+    sizes = ", ".join([*leading, *map(_expression, parameter.sizes)])
+    return f"{role}{parameter.name}: {parameter.kind}[{sizes}]{'?' if parameter.given else ''}"
 
 
 def _listed(expressions: tuple[ir.Expr, ...]) -> str:
@@ -33,7 +34,7 @@ def _expression(expression: ir.Expr) -> str:
         case ir.Load(tensor, indices):
             return f"{tensor.name}[{_listed(indices)}]"
         case ir.Op(name, (left, right)) if name in ("and", "or") or not name[0].isalpha():
-            sign = f"{name}!" if expression.is_plain else name
+            sign = f"{name}!" if expression.is_native else name
             return f"({_expression(left)} {sign} {_expression(right)})"
     return f"{expression.name}({_listed(expression.operands)})"
 

@@ -1,4 +1,4 @@
-"""Gives out the C++ names within one kernel."""
+"""Allocates unique C++ identifiers within one kernel."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ import re
 
 from codegen.cpp.signatures import safe_names
 
-_OURS = ("Dense", "Path", "Real", "kFastmath", "part", "py", "stretch", "lane", "failure")
+_RESERVED = ("Dense", "Path", "Real", "kFastmath", "part", "py", "stretch", "lane", "failure")
 
 
 class Names:
     def __init__(self) -> None:
-        self._numbers = dict.fromkeys(_OURS, 1)  # For each name, the last number after it.
+        self._numbers = dict.fromkeys(_RESERVED, 1)  # Each taken name, with its last suffix.
 
     def __copy__(self) -> Names:
         other = Names()
@@ -19,7 +19,7 @@ class Names:
         return other
 
     def new(self, wanted: str) -> str:
-        """Returns a name that nothing else has."""
+        """Returns an unused identifier: `wanted` itself if possible, else `wanted_2` and so on."""
         plain = re.sub(r"[^\w]|^k(?=Table)", "u", wanted, flags=re.ASCII)
         name = stem = safe_names([plain])[0]
         while name in self._numbers:

@@ -1,8 +1,8 @@
 """Moves the checks out of innermost loops, which can then be vectorised.
 
-One test before the loop makes sure that every check will pass. If it holds, a copy of the loop
-runs without checks. Otherwise the loop runs as written, and fails where Python would. The test is
-only proposed here: the copy loses a check where the range analysis proves it from that test.
+One test before the loop ensures that every check will pass. If the test holds, a copy of the loop
+runs without checks. Otherwise the original loop runs, and fails where Python would. This pass only
+guesses the test: a check is removed only if the range analysis then proves it from the test.
 """
 
 from __future__ import annotations
@@ -13,16 +13,17 @@ from functools import reduce
 from codegen.lang import ir
 from codegen.lang.analysis.polynomials import Polynomial
 from codegen.lang.analysis.ranges import Ranges
-from codegen.lang.ir.rewriting import Copier, is_innermost, is_invariant, rewritten
+from codegen.lang.ir.rewriting import LoopCopier, is_innermost, is_invariant, rewritten
 from codegen.lang.passes.simplifying import without_decided_tests
 
-# Integers within one of these limits can be added, multiplied in twos, or in threes.
-_LIMITS = (2**40, 2**30, 2**19)
-_MOST_TESTS = 48
+# Bounds on the loop's inputs, tried in turn. Below them, sums, products of two and products of
+# three respectively cannot overflow.
+_MAGNITUDES = (2**40, 2**30, 2**19)
+_MAX_TESTS = 48
 
 
 def with_hoisted_checks(function: ir.KernelBody) -> ir.Block:
-    ranges, copier, done = Ranges(function), Copier(function), set[int]()
+    ranges, copier, done = Ranges(function), LoopCopier(function), set[int]()
 
     def visit(loop: ir.Statement) -> ir.Statement:
         if not (isinstance(loop, ir.For) and is_innermost(loop) and _checks_in(loop)):
@@ -33,7 +34,7 @@ def with_hoisted_checks(function: ir.KernelBody) -> ir.Block:
         if not (found := _Hoisting(loop, ranges).tests_and_copy()):
             return loop
         with ranges.scope():
-            tests = [test for test in (ir.IS_CONTIGUOUS, *found[0]) if _is_news(test, ranges)]
+            tests = [test for test in (ir.IS_CONTIGUOUS, *found[0]) if _assume_if_new(test, ranges)]
         condition = reduce(lambda a, b: ir.Op("and", (a, b), "bool"), tests or [ir.Const(True)])
         return ir.If(condition, [copier.copy_of(found[1], loop)], [loop])
 
@@ -44,23 +45,25 @@ def _checks_in(loop: ir.For) -> list[ir.Check]:
     return [each for each in ir.statements_in(loop.body) if isinstance(each, ir.Check)]
 
 
-def _is_news(test: ir.Expr, ranges: Ranges) -> bool:
+def _assume_if_new(test: ir.Expr, ranges: Ranges) -> bool:
     """Assumes a test, and returns whether it was not known before."""
     is_known = ranges.truth(test)
-    ranges.assume_true(test)
+    ranges.assume_outcome(test)
     return not is_known
 
 
 class _Hoisting:
-    """It looks at the loop alone, so that each variable from outside stands for itself."""
+    """Finds the test for one loop. It analyses the loop alone, so outer variables are atoms."""
 
     def __init__(self, loop: ir.For, outside: Ranges) -> None:
         self._outside, self._changing = outside, ir.written_in([loop])
-        self._invariant: dict[ir.Expr, None] = {}  # Conditions of checks that move as they are.
+        self._invariant: dict[ir.Expr, None] = {}  # Check conditions that are hoisted unchanged.
 
         def rewrite(statement: ir.Statement) -> ir.Block:
             match statement:
-                case ir.Check(condition) if self._can_move(condition) and not _has_sign(condition):
+                case ir.Check(condition) if self._can_move(
+                    condition
+                ) and not _checks_index_or_divisor(condition):
                     self._invariant[condition] = None
                     return []
             return [statement]
@@ -68,18 +71,19 @@ class _Hoisting:
         self._loop = replace(loop, body=rewritten(loop.body, rewrite))
 
     def tests_and_copy(self) -> tuple[list[ir.Expr], ir.For] | None:
+        """Returns the tests to make before the loop and the loop without checks, or None."""
         inputs = self._inputs_of_checks()
-        for limit in _LIMITS:
+        for limit in _MAGNITUDES:
             ranges = Ranges()
             small = [ir.Op("is_index", (each, ir.Const(limit)), "bool") for each in inputs]
             tests: list[ir.Expr] = [*self._invariant, *small]
             for test in tests:
-                ranges.assume_true(test)
-            bounds = self._proposed(ranges)
-            if len(tests + bounds) > _MOST_TESTS:
+                ranges.assume_outcome(test)
+            bounds = self._proposed_bounds(ranges)
+            if len(tests + bounds) > _MAX_TESTS:
                 return None
             for test in bounds:
-                ranges.assume_true(test)
+                ranges.assume_outcome(test)
             (copy,) = without_decided_tests([self._loop], ranges)
             if isinstance(copy, ir.For) and not _checks_in(copy):
                 return tests + bounds, copy
@@ -105,10 +109,10 @@ class _Hoisting:
                 pending += values.pop(part, ())
         return list(found)
 
-    def _proposed(self, ranges: Ranges) -> list[ir.Expr]:
+    def _proposed_bounds(self, ranges: Ranges) -> list[ir.Expr]:
         """Returns comparisons of values from outside that should make the checks pass."""
-        start = ranges.now()
-        offsets: dict[Polynomial, int] = {}  # For each sum, the least constant that it had.
+        start = ranges.timestamp()
+        offsets: dict[Polynomial, int] = {}  # Of goals `p + constant`, the least constant per `p`.
 
         def may_assume(goal: Polynomial) -> bool:
             value = ranges.expression(goal) if goal.newest.rank[0] < start else None
@@ -121,7 +125,7 @@ class _Hoisting:
                     offset = each.terms.get((), 0)
                     offsets[each - offset] = min(offset, offsets.get(each - offset, offset))
                     ranges.add(each)
-            # The copy has no checks, so one must not help to prove the next.
+            # The copy has no checks, so a check must not help to prove later goals.
             return [] if isinstance(statement, ir.Check) else statement
 
         ranges.walk([self._loop], visit)
@@ -129,8 +133,8 @@ class _Hoisting:
         return list(filter(None, tests))
 
 
-def _has_sign(condition: ir.Expr) -> bool:
-    """Whether it is of an index or a divisor, whose sign is worth testing too."""
+def _checks_index_or_divisor(condition: ir.Expr) -> bool:
+    """Returns whether a check is on an index or a divisor, whose sign is worth hoisting too."""
     match condition:
         case ir.Op("is_index", (index, _)):
             return not isinstance(index, ir.Const)
@@ -140,7 +144,7 @@ def _has_sign(condition: ir.Expr) -> bool:
 
 
 def _goals(statement: ir.Statement, ranges: Ranges) -> list[Polynomial]:
-    """Returns what must be at least zero: indices and divisors are taken to be positive."""
+    """Returns goals that make a statement's check pass, with no negative index, divisor or step."""
     if isinstance(statement, ir.For):
         return [] if isinstance(statement.step, ir.Const) else [ranges.value(statement.step) - 1]
     conditions, goals = [statement.condition] if isinstance(statement, ir.Check) else [], []
@@ -156,7 +160,7 @@ def _goals(statement: ir.Statement, ranges: Ranges) -> list[Polynomial]:
 
 
 def _at_least_zero(value: Polynomial, ranges: Ranges) -> ir.Expr | None:
-    """Returns None for a value that only the facts inside the loop keep from wrapping."""
+    """Returns IR for `value >= 0`, or None if the value might overflow outside the loop."""
     added = Polynomial({monomial: n for monomial, n in value.terms.items() if n > 0})
     left, right = ranges.expression(added - value), ranges.expression(added)
     return left and right and ir.Op("<=", (left, right), "bool")

@@ -1,6 +1,6 @@
-"""Marks the innermost loops whose iterations do not meet in memory.
+"""Marks the innermost loops that have no memory dependence between iterations.
 
-A C++ compiler cannot know that, and would compare the addresses before each such loop.
+A C++ compiler cannot prove that, and would test for aliasing before each such loop.
 """
 
 from __future__ import annotations
@@ -10,18 +10,18 @@ from dataclasses import replace
 from codegen.lang import ir
 from codegen.lang.analysis.parallel import why_not_parallel
 from codegen.lang.analysis.ranges import Ranges
-from codegen.lang.ir.rewriting import is_straight
+from codegen.lang.ir.rewriting import is_simple_loop
 
 
 def with_independent_loops(function: ir.KernelBody) -> ir.Block:
-    ranges, mentions = Ranges(function), ir.mentions(function.body)
+    ranges, uses = Ranges(function), ir.use_counts(function.body)
 
     def visit(loop: ir.Statement) -> ir.Statement:
-        if not (isinstance(loop, ir.For) and is_straight(loop)):
+        if not (isinstance(loop, ir.For) and is_simple_loop(loop)):
             return loop
         tensors = [each for each in ir.written_in(loop.body) if isinstance(each, ir.TensorVar)]
         if not tensors or any(tensor.storage == "local" for tensor in tensors):
             return loop
-        return replace(loop, is_independent=not why_not_parallel(loop, ranges, mentions))
+        return replace(loop, is_independent=not why_not_parallel(loop, ranges, uses))
 
     return ranges.walk(function.body, visit)

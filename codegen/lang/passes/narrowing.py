@@ -1,4 +1,4 @@
-"""Marks the integer operations that a machine may do in its own way, or in 32 bits."""
+"""Marks the integer operations that can use C's own operators, or 32 bits."""
 
 from __future__ import annotations
 
@@ -11,10 +11,11 @@ from codegen.lang.ir.rewriting import with_expressions
 
 
 def with_machine_integers(function: ir.KernelBody, may_round: bool) -> ir.Block:
-    """A mark holds only where it stands, so no pass may move code afterwards.
+    """Returns the marked body. A mark is valid only in place, so no later pass may move code.
 
-    A small int becomes a float from 32 bits: before AVX-512, only those do so in vectors.
-    With `may_round`, the two sides of `byte - zero_point` also become floats before they meet.
+    A small int is narrowed to 32 bits before it becomes a float, because only AVX-512 can convert
+    vectors of 64-bit ints. With `may_round`, `float(byte - zero_point)` is computed as
+    `float(byte) - float(zero_point)`.
     """
     ranges = Ranges(function)
 
@@ -26,7 +27,7 @@ def with_machine_integers(function: ir.KernelBody, may_round: bool) -> ir.Block:
             case _ if is_within(value, 2**31):
                 value = ir.Op("narrow", (value,), "int")
             case ir.Op("+" | "-" as sign, pair) if may_round:
-                # Beside one this small, an int that rounds as a float cannot cancel.
+                # If one operand is this small, rounding the other cannot cause cancellation.
                 if any(not isinstance(each, ir.Const) and is_within(each, 2**16) for each in pair):
                     return ir.Op(sign, tuple(map(as_float, pair)), "float")
         return ir.Op("float", (value,), "float")
@@ -36,16 +37,16 @@ def with_machine_integers(function: ir.KernelBody, may_round: bool) -> ir.Block:
             case ir.Op("float", (operand,)) if operand.kind == "int":
                 return as_float(operand)
             case ir.Op("+" | "-" | "*" | "neg", _, "int"):
-                return replace(value, is_plain=ranges.is_exact(value))
+                return replace(value, is_native=ranges.cannot_overflow(value))
             case ir.Op("//" | "%", (left, right), "int"):
-                is_plain = ranges.proves(ranges.value(left), ranges.value(right) - 1)
-                return replace(value, is_plain=is_plain)
+                is_native = ranges.proves(ranges.value(left), ranges.value(right) - 1)
+                return replace(value, is_native=is_native)
         return value
 
     def visit(statement: ir.Statement) -> ir.Statement:
         if isinstance(statement, ir.For):
             beyond = ranges.value(statement.stop) + ranges.value(statement.step)
-            statement = replace(statement, is_plain=ranges.is_within(beyond, INT64))
+            statement = replace(statement, cannot_overflow=ranges.is_within(beyond, INT64))
         return with_expressions(statement, marked)
 
     return ranges.walk(function.body, visit)

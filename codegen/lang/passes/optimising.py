@@ -1,4 +1,4 @@
-"""Takes a kernel's IR from what Python says to what a machine runs."""
+"""Runs the optimisation passes over a kernel's IR, in order."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ Pass = Callable[[ir.KernelBody], ir.Block]
 
 
 def optimised(function: ir.KernelBody, fastmath: bool) -> ir.KernelBody:
-    """Returns a copy that also zeroes its outputs, and loops over its slices."""
+    """Returns an optimised copy, which also zeroes its outputs and loops over its slices."""
     function = replace(function, names=copy(function.names))
     passes: list[Pass] = [
         with_zeroed_outputs,

@@ -9,18 +9,23 @@ from codegen.lang import ir
 from codegen.lang.analysis.accumulators import accumulation, accumulators
 from codegen.lang.analysis.ranges import Ranges
 from codegen.lang.ir.folding import operation
-from codegen.lang.ir.rewriting import changed, is_invariant, is_short, is_straight, rewritten
+from codegen.lang.ir.rewriting import (
+    is_invariant,
+    is_short,
+    is_simple_loop,
+    map_expression,
+    rewritten,
+)
 
-_SHORTEST_CHUNK = 1024
+_MIN_CHUNK_LENGTH = 1024
 
 
 def with_reductions(function: ir.KernelBody, may_reorder: bool) -> ir.Block:
-    """Sums of narrow integers stay exact, so those are always rewritten."""
-
+    """Rewrites sums of small ints, which stay exact, and with `may_reorder` float reductions."""
     ranges = Ranges(function)
 
     def visit(loop: ir.Statement) -> ir.Statement | ir.Block:
-        if not (isinstance(loop, ir.For) and is_straight(loop)):
+        if not (isinstance(loop, ir.For) and is_simple_loop(loop)):
             return loop
         if is_short(loop) or loop.reductions:
             return loop
@@ -43,8 +48,8 @@ def _without_branch(statement: ir.Statement) -> ir.Block:
     match statement:
         case ir.If(condition, [ir.Assign(target, ir.Op("+" | "-" as sign, (old, v), "float"))], []):
             if old is target:
-                nothing = ir.Const(-0.0 if sign == "+" else 0.0)  # It keeps the sign of a zero.
-                term = ir.Op("select", (condition, v, nothing), "float")
+                zero = ir.Const(-0.0 if sign == "+" else 0.0)  # Leaves even -0.0 unchanged.
+                term = ir.Op("select", (condition, v, zero), "float")
                 return [ir.Assign(target, ir.Op(sign, (target, term), "float"))]
     return [statement]
 
@@ -52,10 +57,10 @@ def _without_branch(statement: ir.Statement) -> ir.Block:
 def _accumulating_in_variables(
     loop: ir.For, function: ir.KernelBody
 ) -> tuple[ir.Block, ir.For, ir.Block]:
-    """Keeps the element of `out[i] += ...` in a variable. Returns what must surround the loop."""
+    """Moves `out[i] += ...` into a variable. Returns the loads, the new loop and the stores."""
     before: ir.Block = []
     after: ir.Block = []
-    changing, uses = ir.written_in([loop]), ir.mentions(loop.body)
+    changing, uses = ir.written_in([loop]), ir.use_counts(loop.body)
     body = list(loop.body)
     for position, statement in enumerate(loop.body):
         if not (isinstance(statement, ir.Store) and statement.target.kind == "float"):
@@ -71,7 +76,7 @@ def _accumulating_in_variables(
 
 
 def _with_variable(value: ir.Expr, old: ir.Expr, new: ir.Var) -> ir.Expr:
-    return changed(value, lambda part: new if part == old else part)
+    return map_expression(value, lambda part: new if part == old else part)
 
 
 def _in_32_bits(loop: ir.For, function: ir.KernelBody, ranges: Ranges) -> ir.For:
@@ -87,7 +92,7 @@ def _in_32_bits(loop: ir.For, function: ir.KernelBody, ranges: Ranges) -> ir.For
 
     with ranges.scope():
         ranges.walk([loop] if totals else [], measure)
-    narrow = {v: n for v, n in growth.items() if 0 < n < 2**31 // _SHORTEST_CHUNK}
+    narrow = {v: n for v, n in growth.items() if 0 < n < 2**31 // _MIN_CHUNK_LENGTH}
     if not narrow:
         return loop
     chunk = ir.Const(2 ** (31 - max(narrow.values()).bit_length()))
@@ -111,11 +116,11 @@ def _in_32_bits(loop: ir.For, function: ir.KernelBody, ranges: Ranges) -> ir.For
 
 
 def _added(value: ir.Expr, total: ir.Var) -> ir.Expr:
-    """Returns what an accumulation adds."""
+    """Returns the amount that `total = value` adds to `total`."""
 
     def without_total(part: ir.Expr) -> ir.Expr:
         if isinstance(part, ir.Op) and part.name == "+" and ir.Const(0) in part.operands:
             return part.operands[part.operands[0] == ir.Const(0)]
         return ir.Const(0) if part is total else part
 
-    return changed(value, without_total)
+    return map_expression(value, without_total)

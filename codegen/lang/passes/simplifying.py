@@ -10,6 +10,7 @@ from codegen.lang.limits import EXPRESSION_DEPTH
 
 
 def simplified(function: ir.KernelBody) -> ir.Block:
+    """Returns the body without decided tests, trivial branches and unused assignments."""
     body = rewritten(without_decided_tests(function.body, Ranges(function)), _tidied)
     read = {p for s in ir.statements_in(body) for p in ir.read_by(s) if isinstance(p, ir.Var)}
     return rewritten(
@@ -18,6 +19,8 @@ def simplified(function: ir.KernelBody) -> ir.Block:
 
 
 def without_decided_tests(block: ir.Block, ranges: Ranges) -> ir.Block:
+    """Returns the block without the checks, branches and selects whose outcome is proved."""
+
     def resolved(value: ir.Expr) -> ir.Expr:
         match value:
             case ir.Op("from_end", (index, _)) if ranges.proves(ranges.value(index)):
@@ -48,6 +51,7 @@ def without_decided_tests(block: ir.Block, ranges: Ranges) -> ir.Block:
 
 
 def _tidied(statement: ir.Statement) -> ir.Block:
+    """Drops an empty `if` or an unused label, and turns a small `if` into select, min or max."""
     match statement:
         case ir.If(_, [], []):
             return []
@@ -55,8 +59,8 @@ def _tidied(statement: ir.Statement) -> ir.Block:
             return body
         case ir.If(condition, [ir.Assign(target, a)], [ir.Assign(other, b)]) if target is other:
             value = ir.Op("select", (condition, a, b), target.kind)
-            # An accumulation is easier to find in its branch.
-            if target not in ir.parts_of(value) and ir.depth_of(value) <= EXPRESSION_DEPTH:
+            # An accumulation stays an `if`, the form in which later passes recognise it.
+            if target not in ir.subexpressions(value) and ir.depth_of(value) <= EXPRESSION_DEPTH:
                 return [ir.Assign(target, value)]
         case ir.If(ir.Op("<" | ">" as sign, pair), [ir.Assign(target, value)], []):
             if pair in ((value, target), (target, value)):  # As in `if v > top: top = v`.

@@ -1,4 +1,4 @@
-"""Decides which loops over `prange` get threads, and cuts those into pieces."""
+"""Decides which loops over `prange` get threads, and turns them into Parallel statements."""
 
 from __future__ import annotations
 
@@ -15,12 +15,12 @@ from codegen.lang.ir.rewriting import with_blocks
 
 def without_unproved_pranges(function: ir.KernelBody, reasons: dict[Position, str]) -> ir.Block:
     """Makes each prange a plain loop unless it is proved safe, and adds the reason to `reasons`."""
-    ranges, mentions = Ranges(function), ir.mentions(function.body)
+    ranges, uses = Ranges(function), ir.use_counts(function.body)
 
     def visit(loop: ir.Statement) -> ir.Statement:
         if not (isinstance(loop, ir.For) and loop.prange):
             return loop
-        if reason := why_not_parallel(loop, ranges, mentions):
+        if reason := why_not_parallel(loop, ranges, uses):
             reasons[loop.prange] = reason
         return replace(loop, prange=None) if reason else loop
 
@@ -28,7 +28,7 @@ def without_unproved_pranges(function: ir.KernelBody, reasons: dict[Position, st
 
 
 def with_threads(function: ir.KernelBody) -> ir.Block:
-    """Each piece runs a plain loop, which the later passes treat as any other."""
+    """Turns each prange into a Parallel around a plain loop, which later passes can optimise."""
 
     def in_block(block: ir.Block) -> ir.Block:
         return list(map(rewrite, block))

@@ -1,7 +1,7 @@
 """Moves a test that is the same in every iteration out of an innermost loop.
 
-The loop gets a copy for each outcome. Input that is not contiguous would not vectorise anyway, so
-it keeps the loop as written, and so does a build for size.
+The loop gets a copy for each outcome. Non-contiguous input, which would not vectorise anyway,
+still runs the original loop. So does a build with -Os.
 """
 
 from __future__ import annotations
@@ -13,53 +13,64 @@ from dataclasses import replace
 from codegen.lang import ir
 from codegen.lang.analysis.ranges import Ranges
 from codegen.lang.ir.folding import operation
-from codegen.lang.ir.rewriting import Copier, changed, is_invariant, rewritten, with_expressions
+from codegen.lang.ir.rewriting import (
+    LoopCopier,
+    is_invariant,
+    map_expression,
+    rewritten,
+    with_expressions,
+)
 from codegen.lang.limits import EXPRESSION_DEPTH
 
-_MOST_COPIES = 16
-_MOST_STATEMENTS = 512  # In all copies of one loop.
-_UNROLLED = 4  # A compiler unrolls an inner loop this short, and vectorises the one around it.
+_MAX_COPIES = 16
+_MAX_STATEMENTS = 512  # The total for all copies of one loop.
+_MAX_UNROLLED = 4  # A compiler unrolls an inner loop this short, and vectorises the outer loop.
 
 
 def unswitched(function: ir.KernelBody) -> ir.Block:
-    ranges, copier = Ranges(function), Copier(function)
+    ranges, copier = Ranges(function), LoopCopier(function)
     statements = ir.statements_in(function.body)
     assignments = Counter(s.target for s in statements if isinstance(s, ir.Assign))
 
-    def versions(loop: ir.For, original: ir.For, room: int) -> ir.Statement:
+    def versions(loop: ir.For, original: ir.For, max_copies: int) -> ir.Statement:
         test = next(filter(ranges.can_evaluate, _invariant_tests(loop)), None)
-        if test is None or room < 2:
+        if test is None or max_copies < 2:
             return copier.copy_of(loop, original)
-        sides = (versions(_given(loop, test, each), original, room // 2) for each in (True, False))
+        sides = (
+            versions(_specialised(loop, test, each), original, max_copies // 2)
+            for each in (True, False)
+        )
         return ir.If(test, *([side] for side in sides))
 
     def visit(loop: ir.Statement) -> ir.Statement:
         if not (isinstance(loop, ir.For) and _is_innermost(loop)):
             return loop
-        if ranges.truth(ir.IS_CONTIGUOUS) is not None:  # It is a result of this pass.
+        if ranges.truth(ir.IS_CONTIGUOUS) is not None:  # This pass made the loop itself.
             return loop
         size = sum(1 for _ in ir.statements_in([loop]))
-        room = max(2, min(_MOST_COPIES, _MOST_STATEMENTS // size))
+        max_copies = max(2, min(_MAX_COPIES, _MAX_STATEMENTS // size))
         inlined = _with_invariants_inlined(loop, assignments)
         if not any(map(ranges.can_evaluate, _invariant_tests(inlined))):
             return loop
-        return ir.If(ir.IS_CONTIGUOUS, [versions(inlined, loop, room)], [loop])
+        return ir.If(ir.IS_CONTIGUOUS, [versions(inlined, loop, max_copies)], [loop])
 
     return ranges.walk(function.body, visit)
 
 
 def _is_innermost(loop: ir.For) -> bool:
+    """Returns whether a loop is innermost once the compiler has unrolled its short inner loops."""
+
     def is_long(inner: ir.Statement) -> bool:
         match inner:
             case ir.For(_, ir.Const(start), ir.Const(stop)):
-                return abs(stop - start) > _UNROLLED
+                return abs(stop - start) > _MAX_UNROLLED
         return isinstance(inner, (ir.For, ir.While))
 
     return not any(map(is_long, ir.statements_in(loop.body)))
 
 
 def _with_invariants_inlined(loop: ir.For, assignments: Counter[ir.Var]) -> ir.For:
-    """After `row = y + dy` in the loop, `if row < h` is the same in every iteration too."""
+    """Inlines invariant variables such as `row = y + dy`, so that `if row < h` is invariant."""
     changing, values = ir.written_in([loop]), dict[ir.Expr, ir.Expr]()
 
     def inlined(part: ir.Expr) -> ir.Expr:
@@ -67,8 +78,11 @@ def _with_invariants_inlined(loop: ir.For, assignments: Counter[ir.Var]) -> ir.F
 
     for each in ir.statements_in(loop.body):
         if isinstance(each, ir.Assign) and assignments[each.target] == 1:
-            value = changed(each.value, inlined)
-            if is_invariant(value, changing) and len([*ir.parts_of(value)]) < EXPRESSION_DEPTH:
+            value = map_expression(each.value, inlined)
+            if (
+                is_invariant(value, changing)
+                and len([*ir.subexpressions(value)]) < EXPRESSION_DEPTH
+            ):
                 values[each.target] = value
 
     def rewrite(statement: ir.Statement) -> ir.Block:
@@ -96,13 +110,13 @@ def _invariant_tests(loop: ir.For) -> Iterator[ir.Expr]:
         if isinstance(statement, ir.If):
             yield from within(statement.condition)
         for part in ir.read_by(statement):
-            # The compiler computes an invariant choice before the loop.
+            # A wholly invariant select needs no copies: the compiler hoists it.
             is_choice = isinstance(part, ir.Op) and part.name in ("select", "and", "or")
             if is_choice and isinstance(part, ir.Op) and not is_invariant(part, changing):
                 yield from within(part.operands[0] if part.name == "select" else part)
 
 
-def _given(loop: ir.For, test: ir.Expr, outcome: bool) -> ir.For:
+def _specialised(loop: ir.For, test: ir.Expr, outcome: bool) -> ir.For:
     """Returns the loop for one outcome of a test."""
 
     def folded(part: ir.Expr) -> ir.Expr:

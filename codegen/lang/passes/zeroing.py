@@ -1,4 +1,4 @@
-"""Zeroes the outputs, except those that are written wholly before anything is read."""
+"""Zeroes each output first, unless the kernel provably writes every element before reading it."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ from codegen.lang.analysis.polynomials import Polynomial
 from codegen.lang.analysis.ranges import Ranges
 from codegen.lang.ir.folding import operation
 
-Interval = tuple[Polynomial, Polynomial]  # Its first index, and one past its last.
-Box = tuple[Interval, ...]
-_MOST_BOXES = 16
+Interval = tuple[Polynomial, Polynomial]  # The first index, and one past the last.
+Box = tuple[Interval, ...]  # A rectangular part of a tensor: an interval for each dimension.
+_MAX_BOXES = 16
 
 
-class _ReadsZeros(Exception):
+class _ReadBeforeWrite(Exception):
     """An element may be read before it is written."""
 
 
@@ -31,13 +31,13 @@ def with_zeroed_outputs(function: ir.KernelBody) -> ir.Block:
 
 
 def _needs_zeros(function: ir.KernelBody, tensor: ir.TensorVar) -> ir.Expr:
-    """Returns a condition on the sizes, which mostly is a constant."""
+    """Returns the condition on the sizes under which an output needs zeroing; often a constant."""
     ranges = Ranges(function)
     coverage = _Coverage(tensor, ranges)
     try:
         with ranges.scope():
             boxes = coverage.written(function.body, [])
-    except _ReadsZeros:
+    except _ReadBeforeWrite:
         return ir.Const(True)
     condition: ir.Expr = ir.Const(True)
     for box in boxes:
@@ -53,25 +53,27 @@ def _needs_zeros(function: ir.KernelBody, tensor: ir.TensorVar) -> ir.Expr:
 
 
 class _Coverage:
+    """Finds the parts of one tensor that are written on every path."""
+
     def __init__(self, tensor: ir.TensorVar, ranges: Ranges) -> None:
         self._tensor, self._ranges = tensor, ranges
         self.whole: Box = tuple((Polynomial.of(0), ranges.value(size)) for size in tensor.sizes)
 
     def written(self, block: ir.Block, before: list[Box]) -> list[Box]:
-        """Returns what the block surely writes. `before` is written when it starts."""
+        """Returns the boxes that a block always writes. `before` lists those written earlier."""
         boxes: list[Box] = []
-        is_sure = True
+        is_always_reached = True
 
         def visit(statement: ir.Statement) -> ir.Statement | ir.Block:
-            nonlocal boxes, is_sure
+            nonlocal boxes, is_always_reached
             known = before + boxes
             for part in ir.read_by(statement):
                 if isinstance(part, ir.Load) and part.tensor is self._tensor:
                     self._check_read(part, known)
-            new = self._of_statement(statement, known)
-            is_sure = is_sure and not ir.jumps_out_of([statement])
-            for box in new if is_sure else ():
-                boxes = _with_box(boxes, box)[:_MOST_BOXES]
+            new = self._written_by_statement(statement, known)
+            is_always_reached = is_always_reached and not ir.jumps_out_of([statement])
+            for box in new if is_always_reached else ():
+                boxes = _with_box(boxes, box)[:_MAX_BOXES]
             if not ir.blocks_of(statement):
                 return statement
             self._ranges.forget([statement])
@@ -80,30 +82,35 @@ class _Coverage:
         self._ranges.walk(block, visit)
         return boxes
 
-    def _of_statement(self, statement: ir.Statement, known: list[Box]) -> list[Box]:
+    def _written_by_statement(self, statement: ir.Statement, known: list[Box]) -> list[Box]:
         ranges, found = self._ranges, []
         if isinstance(statement, ir.Store) and statement.target.tensor is self._tensor:
             return [self._box_of(statement.target)]
         if isinstance(statement, ir.For):
-            return self._of_loop(statement, known)
+            return self._written_by_loop(statement, known)
         for block in ir.blocks_of(statement):
             with ranges.scope():
                 found.append(self.written(block, known))
         return [box for box in found[0] if box in found[1]] if isinstance(statement, ir.If) else []
 
-    def _of_loop(self, loop: ir.For, known: list[Box]) -> list[Box]:
+    def _written_by_loop(self, loop: ir.For, known: list[Box]) -> list[Box]:
         ranges = self._ranges
         first, last = ranges.span(*map(ranges.value, (loop.start, loop.stop, loop.step)))
-        started = ranges.now()
+        started = ranges.timestamp()
         with ranges.iteration(loop) as number:
             boxes = self.written(loop.body, known)
             if not (first and last and ranges.has_no_gaps(loop, number)):
                 return []
-            swept = (self._swept(box, number, (first, last + 1), started) for box in boxes)
+            swept = (
+                self._union_over_iterations(box, number, (first, last + 1), started)
+                for box in boxes
+            )
             return [b for b in swept if b] if ir.jumps_out_of(loop.body) <= {"continue"} else []
 
-    def _swept(self, box: Box, number: Polynomial, span: Interval, started: int) -> Box | None:
-        """Returns what all iterations write, if each writes the next piece of one dimension."""
+    def _union_over_iterations(
+        self, box: Box, number: Polynomial, span: Interval, started: int
+    ) -> Box | None:
+        """Returns the union of `box` over all iterations, if they tile one dimension, or None."""
 
         def changes(*values: Polynomial) -> bool:
             return any(atom.rank[0] > started for value in values for atom in value.atoms)
@@ -112,7 +119,7 @@ class _Coverage:
         if len(moving) != 1:
             return None
         first, end = box[moving[0]]
-        slope, rest = first.split(number.newest) or (first, first)
+        slope, rest = first.as_linear(number.newest) or (first, first)
         width = end - first
         if changes(slope, rest) or width not in (slope, -slope) or not self._ranges.proves(width):
             return None
@@ -121,24 +128,28 @@ class _Coverage:
         return (*box[: moving[0]], swept, *box[moving[0] + 1 :])
 
     def _check_read(self, element: ir.Load, known: list[Box]) -> None:
+        """Raises _ReadBeforeWrite unless the element lies in one of the `known` boxes."""
         points = self._box_of(element)
         for box in known:
             if all(own in pair for own, *pair in zip(box, points, self.whole, strict=True)):
                 return
-        raise _ReadsZeros
+        raise _ReadBeforeWrite
 
     def _box_of(self, element: ir.Load) -> Box:
         return tuple((index, index + 1) for index in map(self._ranges.value, element.indices))
 
 
 def _with_box(boxes: list[Box], new: Box) -> list[Box]:
-    """Joins two boxes that differ in one dimension, where one ends at the other's start."""
+    """Adds a box to a list, and merges it with any box that it adjoins along one dimension."""
     for box in boxes:
         differing = [i for i in range(len(box)) if box[i] != new[i]]
         if not differing:
             return boxes
-        for a, b in ((box, new), (new, box)) if len(differing) == 1 else ():
-            if a[i := differing[0]][1] == b[i][0]:
+        if len(differing) > 1:
+            continue
+        (i,) = differing
+        for a, b in ((box, new), (new, box)):
+            if a[i][1] == b[i][0]:
                 both = (*a[:i], (a[i][0], b[i][1]), *a[i + 1 :])
                 return _with_box([each for each in boxes if each is not box], both)
     return [*boxes, new]

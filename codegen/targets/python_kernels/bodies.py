@@ -1,4 +1,4 @@
-"""Decides what PythonKernelBodies.h holds: each kernel's checks and bodies, for any runtime."""
+"""Generates PythonKernelBodies.h: each kernel's argument checks and bodies, for any runtime."""
 
 from __future__ import annotations
 
@@ -27,6 +27,8 @@ class _Function(NamedTuple):
 
 
 class _StructRow(NamedTuple):
+    """The template's data for the C++ struct of one kernel."""
+
     operator: OperatorName
     namespace: str
     name: str
@@ -35,9 +37,9 @@ class _StructRow(NamedTuple):
     tables: list[str]
     type_parameters: str
     bodies: list[_Function]
-    cost: _Function | None
-    parameters: list[str]  # Of `call`.
-    lines: list[str]
+    cost: _Function | None  # Estimates the work of one slice, for a kernel with `...`.
+    parameters: list[str]  # The parameters of the struct's `call` function.
+    lines: list[str]  # The body of `call`.
 
 
 def bodies_header(kernels: Sequence[PythonKernel]) -> SourceFile:
@@ -54,7 +56,8 @@ def bodies_header(kernels: Sequence[PythonKernel]) -> SourceFile:
 
 def _struct(kernel: PythonKernel) -> _StructRow:
     call = CallPrinter(kernel)
-    types = ["Real"] * kernel.fastmath + [f"T{i}" for i in range(len(kernel.declaration.choices))]
+    types = ["Real"] if kernel.fastmath else []
+    types += [f"T{i}" for i in range(len(kernel.declaration.dtype_choices))]
     return _StructRow(
         operator=kernel.name,
         namespace=cpp_namespace(kernel.name.namespace),
@@ -71,7 +74,7 @@ def _struct(kernel: PythonKernel) -> _StructRow:
 
 
 def _table(table: ir.TensorVar, values: list[bool | int | float]) -> str:
-    """Floats take the type that a body computes in, and integers the narrowest that fits."""
+    """Returns a table's definition. Floats have the body's float type, ints the smallest type."""
     head, element, items = "", "bool", list(map(literal, values))
     if table.kind == "float":
         head, element, items = "template <class Real> ", "Real", [f"Real({i})" for i in items]
@@ -85,17 +88,17 @@ def _table(table: ir.TensorVar, values: list[bool | int | float]) -> str:
 def _body(kernel: PythonKernel, kinds: tuple[ir.NumberKind, ...]) -> _Function:
     declaration, function = kernel.declaration, optimised(kernel.bodies[kinds], kernel.fastmath)
     types = ExpressionPrinter(kernel.fastmath).types
-    used, parameters = ir.mentions(function.body), ["[[maybe_unused]] py::Part part"]
+    used, parameters = ir.use_counts(function.body), ["[[maybe_unused]] py::Part part"]
     leaves = dict(zip(function.parameters, declaration.leaves, strict=True))
     for variable in (*function.parameters, *function.sizes):
         cpp = types[variable.kind]
         if isinstance(variable, ir.TensorVar):
             type_ = declaration.tensors[leaves[variable].name]
             element = ELEMENT_TYPES[type_.dtypes[0]].cpp
-            if type_.dtypes in declaration.choices:
-                element = f"T{declaration.choices.index(type_.dtypes)}"
+            if type_.dtypes in declaration.dtype_choices:
+                element = f"T{declaration.dtype_choices.index(type_.dtypes)}"
             rank = len(type_.sizes) + type_.is_mapped
-            dense = "" if declaration.is_one_number_a_slice(leaves[variable].name) else ", Dense"
+            dense = "" if declaration.is_scalar_per_slice(leaves[variable].name) else ", Dense"
             cpp = f"py::View<{'' if variable.is_written else 'const '}{element}, {rank}{dense}>"
         parameters.append(f"{'' if used[variable] else '[[maybe_unused]] '}{cpp} {variable.name}")
     return _Function(body_name(kernel, kinds), parameters, body_lines(function, kernel.fastmath))

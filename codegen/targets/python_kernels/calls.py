@@ -1,4 +1,7 @@
-"""Prints a kernel's `call`, which checks the arguments through a runtime R, then runs a body."""
+"""Prints a kernel's C++ function `call`, which checks the arguments and then runs a body.
+
+`call` is a template over a runtime R, which a header such as KernelSupportATen.h defines.
+"""
 
 from __future__ import annotations
 
@@ -19,10 +22,12 @@ _DIVIDE = "py::divide<typename R::Size>"
 
 
 def struct_of(kernel: PythonKernel) -> str:
+    """Returns the name of the C++ struct that holds a kernel's bodies and `call`."""
     return f"{struct_name(kernel.name)}_kernel"
 
 
 def cpp_names(kernel: PythonKernel) -> dict[str, str]:
+    """Maps each argument of a kernel's schema to its C++ name."""
     names = [leaf.name for leaf in kernel.declaration.leaves]
     return dict(zip(names, safe_names(names), strict=True))
 
@@ -32,7 +37,7 @@ def body_name(kernel: PythonKernel, kinds: tuple[ir.NumberKind, ...]) -> str:
 
 
 class CallPrinter:
-    """An optional tensor is a pointer here, and null for None."""
+    """Prints the parameters and lines of `call`. An optional tensor is a pointer, null for None."""
 
     def __init__(self, kernel: PythonKernel) -> None:
         self._kernel, self._declaration = kernel, kernel.declaration
@@ -44,7 +49,7 @@ class CallPrinter:
             taken.new(name)
         sizes = (*self._declaration.size_parameters, *self._declaration.size_sources)
         self._sizes = {name: taken.new(f"size_{name}") for name in sizes}
-        self._dtypes = {choice: taken.new("dtype") for choice in self._declaration.choices}
+        self._dtypes = {choice: taken.new("dtype") for choice in self._declaration.dtype_choices}
         self._length, self._bodies = taken.new("length"), taken.new("Bodies")
 
     def parameters(self) -> list[str]:
@@ -59,47 +64,51 @@ class CallPrinter:
         ]
 
     def lines(self) -> list[str]:
-        lines = [*self._layouts(), *self._shapes(), *self._written()]
+        lines = [*self._rank_and_dtype_checks(), *self._size_checks(), *self._output_checks()]
         lines.append("if (!context.computes) return;")
         if sizes := ", ".join(f"R::number({size})" for size in self._sizes.values()):
             lines.append(f"if (!context.finish(py::check_sizes({sizes}))) return;")
-        lines += [f"int64_t {self._length} = 0;"] * bool(self._declaration.bounded)
-        for dtypes in product(*self._declaration.choices):
-            lines += self._variant(dict(zip(self._declaration.choices, dtypes, strict=True)))
+        if self._declaration.bounded:
+            lines.append(f"int64_t {self._length} = 0;")
+        for dtypes in product(*self._declaration.dtype_choices):
+            lines += self._body_call(
+                dict(zip(self._declaration.dtype_choices, dtypes, strict=True))
+            )
         bounded = (self._names[name] for name in self._declaration.bounded)
         return lines + [f"context.shorten({name}, {self._length});" for name in bounded]
 
     def _tensor(self, name: str) -> str:
-        return f"{'*' * self._tensors[name].is_optional}{self._names[name]}"
+        return f"{'*' if self._tensors[name].is_optional else ''}{self._names[name]}"
 
     def _pointer(self, name: str) -> str:
         return f"{'' if self._tensors[name].is_optional else '&'}{self._names[name]}"
 
     def _check(self, method: str, name: str, *arguments: object, subject: str = "") -> str:
-        guard = f"{self._names[name]} && " * self._tensors[name].is_optional
+        """Returns a line that runs one of R's checks on a tensor, and returns if that fails."""
+        guard = f"{self._names[name]} && " if self._tensors[name].is_optional else ""
         words = [f'"{name}"', subject or self._tensor(name), *map(str, arguments)]
         return f"if ({guard}!context.{method}({', '.join(words)})) return;"
 
     def _first_given(self, values: list[tuple[str, str]], otherwise: str) -> str:
-        """Each value belongs to a tensor, and counts unless that is None."""
+        """Returns C++ that picks the first (tensor, value) pair whose tensor is not None."""
         for name, value in reversed(values):
             is_optional = self._tensors[name].is_optional
             otherwise = f"{self._names[name]} ? {value} : {otherwise}" if is_optional else value
         return otherwise
 
-    def _layouts(self) -> Iterator[str]:
+    def _rank_and_dtype_checks(self) -> Iterator[str]:
         for name in self._inputs:
             type_ = self._tensors[name]
             allowed = f"{{{', '.join(map(_dtype, type_.dtypes))}}}"
             rank, words = len(type_.sizes), f'"{" or ".join(type_.dtypes)}"'
             yield self._check("has_layout", name, rank, _bool(type_.is_mapped), allowed, words)
         for choice, variable in self._dtypes.items():
-            deciders = self._declaration.deciders(choice)
-            dtypes = [(name, f"({self._tensor(name)}).scalar_type()") for name in deciders]
+            dtype_inputs = self._declaration.dtype_inputs(choice)
+            dtypes = [(name, f"({self._tensor(name)}).scalar_type()") for name in dtype_inputs]
             yield f"const auto {variable} = {self._first_given(dtypes, _dtype(choice[0]))};"
             for name in self._inputs:
-                if self._tensors[name].dtypes == choice and name != deciders[0]:
-                    yield self._check("has_dtype", name, f'"{deciders[0]}"', variable)
+                if self._tensors[name].dtypes == choice and name != dtype_inputs[0]:
+                    yield self._check("has_dtype", name, f'"{dtype_inputs[0]}"', variable)
 
     def _leading(self, name: str | None) -> str:
         if name is None or not self._tensors[name].is_mapped:
@@ -112,34 +121,36 @@ class CallPrinter:
 
         return size_text(size, leaf, _DIVIDE)
 
-    def _shapes(self) -> Iterator[str]:
-        declaration, leader = self._declaration, self._declaration.leader
+    def _size_checks(self) -> Iterator[str]:
+        declaration, shape_input = self._declaration, self._declaration.shape_input
         for name in self._inputs:
-            if self._tensors[name].is_mapped and name != leader:
-                theirs = f'"{leader}"', self._leading(leader)
-                yield self._check("has_leading", name, *theirs, subject=self._leading(name))
+            if self._tensors[name].is_mapped and name != shape_input:
+                expected_shape = f'"{shape_input}"', self._leading(shape_input)
+                yield self._check("has_leading", name, *expected_shape, subject=self._leading(name))
         values = {name: self._names[name] for name in declaration.size_parameters}
-        plain = set()  # The dimensions that are a size, and need no check.
+        # A size that is read straight from a dimension needs no check, nor does that dimension.
+        needs_no_check = set()
         for name, (places, formula) in declaration.size_sources.items():
             dimensions = [
                 (t, f"R::size({self._tensor(t)}, {self._tensors[t].dimension(i)})")
                 for t, i in places
             ]
             values[name] = self._size(formula, self._first_given(dimensions, "typename R::Size(0)"))
-            plain |= {places[0], name} if formula == DIMENSION else set()
+            if formula == DIMENSION:
+                needs_no_check |= {places[0], name}
         for name, value in values.items():
             yield f"const typename R::Size {self._sizes[name]} = {value};"
-            if name not in plain:
+            if name not in needs_no_check:
                 label = string_literal(f"'{name}'")
                 yield f"if (!context.is_size({label}, {self._sizes[name]})) return;"
         for name in self._inputs:
             for index, size in enumerate(self._tensors[name].sizes):
-                if (name, index) not in plain:
+                if (name, index) not in needs_no_check:
                     dimension, label = self._tensors[name].dimension(index), size_text(size)
                     expected = self._size(size)
                     yield self._check("has_size", name, dimension, expected, string_literal(label))
 
-    def _written(self) -> Iterator[str]:
+    def _output_checks(self) -> Iterator[str]:
         required_first = sorted(self._inputs, key=lambda name: self._tensors[name].is_optional)
         for name in self._declaration.written:
             type_ = self._tensors[name]
@@ -152,30 +163,31 @@ class CallPrinter:
                 "prepare",
                 name,
                 self._dtypes.get(type_.dtypes) or _dtype(type_.dtypes[0]),
-                self._leading(self._declaration.leader if type_.is_mapped else None),
+                self._leading(self._declaration.shape_input if type_.is_mapped else None),
                 f"{{{', '.join(map(self._size, type_.sizes))}}}",
                 _bool(type_.is_bounded),
                 f"{{{others}}}",
             )
 
-    def _variant(self, chosen: Mapping[tuple[str, ...], str]) -> list[str]:
-        """Runs the body for one combination of dtypes."""
+    def _body_call(self, chosen: Mapping[tuple[str, ...], str]) -> list[str]:
+        """Returns the lines that run the body for one combination of dtypes."""
         kernel, declaration, struct = self._kernel, self._declaration, struct_of(self._kernel)
         dtypes = {name: chosen.get(t.dtypes, t.dtypes[0]) for name, t in self._tensors.items()}
         real = "double" if "float64" in dtypes.values() or not kernel.fastmath else "float"
         elements = [ELEMENT_TYPES[dtype] for dtype in chosen.values()]
         kinds = tuple(element.kind for element in elements)
-        types = ", ".join([real] * kernel.fastmath + [element.cpp for element in elements])
+        cpp_types = [element.cpp for element in elements]
+        types = ", ".join([real, *cpp_types] if kernel.fastmath else cpp_types)
         body = f"{struct}::{body_name(kernel, kinds)}" + (f"<{types}>" if types else "")
         sizes = [f"R::number({self._size(size)})" for size in kernel.bodies[kinds].sizes.values()]
         arguments = [
             self._view(name, dtypes[name]) if name in dtypes else cpp
             for name, cpp in self._names.items()
         ]
-        if leader := declaration.leader:
+        if shape_input := declaration.shape_input:
             are_independent = set(declaration.written) <= set(declaration.mapped)
             cost = f"{struct}::cost_of_slice({', '.join(sizes)})" if are_independent else "0"
-            slices = f"{cost}, {self._tensor(leader)}, {len(self._tensors[leader].sizes)}"
+            slices = f"{cost}, {self._tensor(shape_input)}, {len(self._tensors[shape_input].sizes)}"
             head = f"py::run_slices<{self._bodies}>(R::threads, {slices}"
         else:
             length = f"&{self._length}" if declaration.bounded else "nullptr"
@@ -195,7 +207,7 @@ class CallPrinter:
             f"{'' if name in self._declaration.written else 'const '}{ELEMENT_TYPES[dtype].cpp}"
         )
         function = "mapped" if type_.is_mapped else "view_of"
-        loose = ", /*IsLoose=*/true" * self._declaration.is_one_number_a_slice(name)
+        loose = ", /*IsLoose=*/true" if self._declaration.is_scalar_per_slice(name) else ""
         view = f"py::{function}<{element}, {len(type_.sizes)}{loose}>({self._pointer(name)})"
         is_shared = name in self._outputs and self._declaration.mapped and not type_.is_mapped
         return f"py::zeroed({view})" if is_shared else view

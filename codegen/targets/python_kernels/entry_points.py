@@ -1,4 +1,4 @@
-"""Decides what PythonKernels.h holds: the functions by which one runtime calls the bodies."""
+"""Generates PythonKernels.h: the kernel functions that one runtime registers and calls."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class _EntryRow(NamedTuple):
     namespace: str
     schema: str
     declaration: str
-    new_tensors: str  # A declaration of the outputs.
+    new_tensors: str  # Declares the outputs of a functional operator.
     callee: str
     runtime: str  # An expression for the object that checks the arguments.
     arguments: str
@@ -58,19 +58,20 @@ def executorch_headers(kernels: Sequence[PythonKernel]) -> list[SourceFile]:
 def stable_headers(
     kernels: Sequence[PythonKernel], signature_of: Callable[[FunctionSchema], Signature]
 ) -> list[SourceFile]:
-    rows = [
-        _entry(kernel, f.func, f.dispatch[0], signature_of(f.func), runtime, tensor=stable.TENSOR)
-        for kernel in kernels
-        for runtime in [f'Stable{{"{kernel.name.qualified}"}}']
-        for f in functions_of(kernel)
-    ]
+    rows = []
+    for kernel in kernels:
+        runtime = f'Stable{{"{kernel.name.qualified}"}}'
+        for function in functions_of(kernel):
+            schema, on_cpu = function.func, function.dispatch[0]
+            signature = signature_of(schema)
+            rows.append(_entry(kernel, schema, on_cpu, signature, runtime, tensor=stable.TENSOR))
     return _headers(kernels, rows, "KernelSupportStable.h", "KernelOverlap.h")
 
 
 def _headers(
     kernels: Sequence[PythonKernel], rows: list[_EntryRow], support: str, *more: str
 ) -> list[SourceFile]:
-    """Returns the files. All is inline, so a kernel that is not selected costs nothing."""
+    """Returns all headers. Everything in them is inline, so an unselected kernel costs nothing."""
     name, context = "PythonKernels.h", {"support": support, "entries": rows}
     return [
         bodies_header(kernels),
@@ -91,7 +92,7 @@ def _entry(
     names = cpp_names(kernel)
     outs = [names[leaf.name] for leaf in kernel.declaration.outputs]
     optional = {name for name, type_ in kernel.declaration.tensors.items() if type_.is_optional}
-    given = f"::aten_codegen::py::{runtime.partition('{')[0]}::given"
+    given_function = f"::aten_codegen::py::{runtime.partition('{')[0]}::given"
     several = f"{{{', '.join(outs)}}}" if outs else ""
     namespace, function = split_namespace(kernel_path(row.kernel))
     signature = signature._replace(names=tuple(names[a.name] for a in schema.arguments))
@@ -104,7 +105,7 @@ def _entry(
         callee=f"::{cpp_namespace(kernel.name.namespace)}::python_kernels::{struct_of(kernel)}::call",
         runtime=runtime,
         arguments=", ".join(
-            f"{given}({cpp})" if n in optional else cpp for n, cpp in names.items()
+            f"{given_function}({cpp})" if n in optional else cpp for n, cpp in names.items()
         ),
         result=outs[0] if len(outs) == 1 else several,
     )

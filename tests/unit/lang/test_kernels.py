@@ -46,7 +46,7 @@ def assert_refused_at_mark(path, message):
     ],
 )
 def test_refuses_with_file_line_and_source(tmp_path, body, message):
-    # Only its name matters, and `make check` has no torch.
+    # A stand-in for torch, which `make check` lacks. The hints depend only on the module's name.
     before = "import types\ntorch = types.ModuleType('torch')\nTABLE = [1, 2]\n"
     before += "exec('def zeros(n): ...\\ndef sigmoid(v): ...', vars(torch))\n"
     assert_refused_at_mark(source(tmp_path, body, before), message)
@@ -55,7 +55,7 @@ def test_refuses_with_file_line_and_source(tmp_path, body, message):
 @pytest.mark.parametrize(
     ("backward", "parameters", "message"),
     [
-        ("lambda grad, y: grad", "x: V, *, out: V", "nothing gives the parameter 'y'"),
+        ("lambda grad, y: grad", "x: V, *, out: V", "parameter 'y' matches nothing"),
         ("3", "x: V, *, out: V", "takes a kernel or a Python function"),
         ("lambda g: g", 'x: Annotated[codegen.MutableTensor, "float32[n]"]', "writes in place"),
     ],
@@ -86,7 +86,7 @@ def test_refuses_recursion(tmp_path):
         ("x: V, name: str, *, out: V", "'name'"),
         ('x: Annotated[codegen.Tensor, "float8[n]"], *, out: V', "the dtypes are"),
         ('x: Annotated[codegen.Tensor, "half[n]"], *, out: V', "write 'float16'"),
-        ('x: Annotated[codegen.Tensor, "float32[n, ...]"], *, out: V', "only first"),
+        ('x: Annotated[codegen.Tensor, "float32[n, ...]"], *, out: V', "must come first"),
         ('x: Annotated[codegen.Tensor, "float32[n/2]"], *, out: V', "//"),
         ('x: Annotated[codegen.Tensor, "float32[min(n, 2)]"], *, out: V', "'min(n, 2)' cannot"),
         ('x: V, *, out: Annotated[codegen.Tensor, "float32[..., n]"]', "leading dimensions"),

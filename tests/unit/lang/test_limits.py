@@ -52,5 +52,5 @@ def test_the_work_is_linear_in_the_length_of_a_loop(statement, tmp_path):
             generate(tmp_path / "out", "--target", "executorch", "--custom-ops", path)
         return pstats.Stats(profile).total_calls
 
-    calls(1)  # Imports.
+    calls(1)  # Keeps the imports out of the counts.
     assert calls(160) < 4.5 * calls(40)

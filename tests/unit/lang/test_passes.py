@@ -23,7 +23,7 @@ UNCHANGED = None
 def check(tmp_path):
     def run(rewrite, body, before, after, **options):
         function = lowered(kernel(tmp_path, body, **options))
-        if rewrite is not simplified:  # Which comes before all others.
+        if rewrite is not simplified:  # That pass runs before all others.
             function.body = simplified(function)
         assert body_text(function) == dedent(before).strip()
         function.body = rewrite(function)
@@ -110,7 +110,7 @@ def test_drops_a_branch_and_finds_a_maximum(check):
     )
 
 
-def test_an_output_is_zeroed_unless_it_is_written_wholly(check):
+def test_an_output_is_zeroed_unless_it_is_fully_written(check):
     check(
         with_zeroed_outputs,
         """
@@ -428,7 +428,7 @@ def test_a_loop_is_independent_if_no_iteration_reads_another(check):
     )
 
 
-def test_operators_are_plain_where_nothing_wraps(check):
+def test_operators_are_native_where_nothing_wraps(check):
     check(
         partial(with_machine_integers, may_round=False),
         """

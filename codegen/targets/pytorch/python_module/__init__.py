@@ -1,1 +1,1 @@
-"""The Python module that calls a library of custom operators, and completes them."""
+"""Generates the Python module that wraps custom operators, and registers what C++ cannot."""

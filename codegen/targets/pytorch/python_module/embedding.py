@@ -1,4 +1,4 @@
-"""Prints the snapshot of a derivative as source, for a module that is imported without us.
+"""Prints a derivative's Snapshot as Python source, for a module that runs without aten-codegen.
 
 Each function is defined inside a `define`, whose parameters are the names that it captures:
 
@@ -22,14 +22,14 @@ from typing import Any
 
 from codegen.diagnostics import InputError
 from codegen.lang.frontend.captured_names import NameUse, name_uses, value_of
-from codegen.lang.frontend.changes import MOST_ELEMENTS, SCALARS
+from codegen.lang.frontend.change_detection import MAX_ELEMENTS, SCALARS
 from codegen.lang.frontend.snapshot import Snapshot
 from codegen.targets.pytorch.python_module.function_syntax import syntax_of
 
 _USE_CONSTANTS = "keep what it needs in numbers, tensors, lists, dicts and plain functions"
 
 
-def factory_of(snapshot: Snapshot, name: str) -> str:
+def factory_source(snapshot: Snapshot, name: str) -> str:
     """Returns the source of a function `name`, which returns a copy of the derivative."""
     printer = _Printer(snapshot)
     for use in snapshot.complete():
@@ -54,14 +54,15 @@ class _Printer:
         self._snapshot = snapshot
         self.modules: set[str] = set()
         self.statements: list[ast.stmt] = []
-        self._variables: dict[int, str] = {}  # By id, so that what was one object stays one.
-        self._unfinished: set[int] = set()
+        self._variables: dict[int, str] = {}  # Keyed by id, so that a shared object stays shared.
+        self._unfinished: set[int] = set()  # The ids of the objects being printed, to find cycles.
 
     def refusal(self, use: NameUse, problem: str, hint: str) -> InputError:
         message = f"cannot be copied into the generated module: '{use.name}' {problem}"
         return self._snapshot.refusal(message, use, hint)
 
     def module(self, name: str, use: NameUse) -> str:
+        """Records that the printed code must import a module, and returns the module's name."""
         if name.partition(".")[0] == "codegen":
             raise self.refusal(use, "needs aten-codegen", "use torch in its place")
         self.modules.add(name)
@@ -80,7 +81,7 @@ class _Printer:
                 raise self.refusal(use, "holds itself", _USE_CONSTANTS)
             return f"lambda *args, **kwargs: {self._variables[id(value)]}(*args, **kwargs)"
         if id(value) not in self._variables:
-            if id(value) not in self._snapshot.uses:  # It was made here, so nothing shares it.
+            if id(value) not in self._snapshot.uses:  # A temporary of ours, which nothing shares.
                 return self._data(value, use)
             stem = use.name.rpartition(".")[2]
             variable = f"{stem if stem.isidentifier() else 'function'}_{len(self._variables)}"
@@ -136,17 +137,17 @@ class _Printer:
         return self._array(value, use)
 
     def _array(self, value: Any, use: NameUse) -> str:
-        if math.prod(value.shape) > MOST_ELEMENTS:
+        if math.prod(value.shape) > MAX_ELEMENTS:
             hint = "pass it as an argument of the kernel"
-            raise self.refusal(use, f"has more than {MOST_ELEMENTS:,} elements", hint)
+            raise self.refusal(use, f"has more than {MAX_ELEMENTS:,} elements", hint)
         if type(value).__module__ == "numpy":
             array = self._call("numpy.array", use, [value.ravel().tolist(), value.dtype.name])
             is_scalar = type(value).__name__ != "ndarray"
             return f"{array}[0]" if is_scalar else f"{array}.reshape({value.shape})"
         if not value.is_cpu or str(value.layout) != "torch.strided" or value.is_quantized:
             hint = "keep a dense tensor on the CPU, and convert it inside the function"
-            raise self.refusal(use, "is no dense tensor on the CPU", hint)
-        # A clone has no gaps, so these are all its elements, in the order of its memory.
+            raise self.refusal(use, "is not a dense CPU tensor", hint)
+        # The snapshot holds a clone, which is dense, so this lists every element in memory order.
         elements = self.expression(value.as_strided([value.numel()], [1]).tolist(), use)
         tensor = (
             f"{self.module('torch', use)}.tensor({elements}, dtype={value.dtype}, device='cpu')"

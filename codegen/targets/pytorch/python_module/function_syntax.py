@@ -13,7 +13,10 @@ from types import CodeType, FunctionType
 def syntax_of(
     function: FunctionType, captured: Collection[str]
 ) -> ast.FunctionDef | ast.Lambda | str:
-    """Returns its tree without decorators, annotations and defaults, or else what is wrong."""
+    """Returns the function's syntax tree without decorators, annotations and defaults.
+
+    If the function cannot be copied, returns the reason as a string.
+    """
     code = function.__code__
     linecache.checkcache(code.co_filename)
     text = "".join(linecache.getlines(code.co_filename))
@@ -49,13 +52,13 @@ def syntax_of(
 
 
 def _compiled_from(code: CodeType, text: str) -> ast.Module | None:
-    """Returns the tree of `text`, if that gives this very code."""
+    """Returns the syntax tree of `text` if compiling it yields `code`, and None otherwise."""
     flags = code.co_flags & __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Its first compilation has shown them.
+            warnings.simplefilter("ignore")  # Python showed them when it imported the file.
             tree = ast.parse(text)
-            # A notebook compiles each statement alone, which can give other bytecode.
+            # A notebook compiles each statement alone, which can give different bytecode.
             for body in (tree.body, *([statement] for statement in tree.body)):
                 whole = compile(ast.Module(body, []), code.co_filename, "exec", flags, True)
                 if code in _with_inner_code(whole):

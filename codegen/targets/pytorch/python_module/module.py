@@ -1,4 +1,4 @@
-"""Decides what the Python module of an extension holds."""
+"""Generates the Python module of an extension, with a typed function for each operator."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ _NONE = Default("None", None)
 
 
 class Form(NamedTuple):
-    """One way to call a function."""
+    """One signature of a generated function, and the operator call that it makes."""
 
     parameters: str
     result: str
@@ -65,12 +65,16 @@ class Form(NamedTuple):
 
 
 class OutCall(NamedTuple):
+    """The call of the out variant, which is made if `condition` holds."""
+
     condition: str
     call: str
 
 
 class LengthCheck(NamedTuple):
-    guard: str
+    """A check that a tuple argument has the declared length."""
+
+    guard: str  # For an optional argument, the prefix `x is not None and `.
     value: str
     length: int
 
@@ -78,8 +82,8 @@ class LengthCheck(NamedTuple):
 class ModuleFunction(NamedTuple):
     name: str
     docstring: list[str]
-    forms: list[Form]  # More than one are declared as overloads, and torch picks among them.
-    packet: str
+    forms: list[Form]  # Several forms become `typing.overload`s, and torch picks among them.
+    packet: str  # The expression `torch.ops.namespace.name`.
     out_call: OutCall | None = None
     lengths: tuple[LengthCheck, ...] = ()
 
@@ -94,26 +98,26 @@ def python_module(
     groups: dict[str, list[FunctionSchema]] = {}
     for function in functions:
         groups.setdefault(function.name.bare, []).append(function.func)
-    heads = [schemas[0].name for schemas in groups.values()]
+    first_names = [schemas[0].name for schemas in groups.values()]
     wanted = [
         head.name
-        if head.namespace == name or [other.name for other in heads].count(head.name) == 1
+        if head.namespace == name or [other.name for other in first_names].count(head.name) == 1
         else f"{head.namespace}_{head.name}"
-        for head in heads
+        for head in first_names
     ]
-    made = [_function(n, s) for n, s in zip(identifiers(wanted), groups.values(), strict=True)]
+    wrappers = [_function(n, s) for n, s in zip(identifiers(wanted), groups.values(), strict=True)]
     for kernel in kernels:
         index = list(groups).index(kernel.name.bare)
-        # With more overloads, torch picks by flat arguments.
+        # If the name has other overloads too, torch must pick one, which needs flat arguments.
         if len(groups[kernel.name.bare]) == len(kernel.schemas):
-            made[index] = _taking_structures(made[index], kernel)
+            wrappers[index] = _kernel_function(wrappers[index], kernel)
     rows = kernel_registrations(
         kernels, is_packaged=module.is_standalone, has_meta_kernels=not stable
     )
     described = ascii([rows, [function.func.qualified for function in functions]])
     context = {
         "name": name,
-        "functions": made,
+        "functions": wrappers,
         "library": module.library and repr(module.library),
         "kernels": rows,
         "version": module.is_standalone and sha256(described.encode()).hexdigest()[:16],
@@ -144,8 +148,8 @@ def _function(name: str, schemas: list[FunctionSchema]) -> ModuleFunction:
     return ModuleFunction(name, docstring, [form], packet, OutCall(condition, _form(out).call))
 
 
-def _taking_structures(flat: ModuleFunction, kernel: PythonKernel) -> ModuleFunction:
-    """The function has the kernel's own parameters, and takes them apart for the operator."""
+def _kernel_function(flat: ModuleFunction, kernel: PythonKernel) -> ModuleFunction:
+    """Returns a function with a Python kernel's own parameters, which it flattens for the call."""
     parameters, conditions = [], []
     passed: list[str] = []
     outs: list[str] = []
@@ -159,7 +163,7 @@ def _taking_structures(flat: ModuleFunction, kernel: PythonKernel) -> ModuleFunc
         hint = (
             f"typing.Annotated[typing.Any, {label!r}]"
             if label
-            else _hint(arguments[parameter.name].type, "")
+            else _type_hint(arguments[parameter.name].type, "")
         )
         is_optional = parameter.is_output or (label and parameter.has_default)
         if is_optional:
@@ -167,7 +171,8 @@ def _taking_structures(flat: ModuleFunction, kernel: PythonKernel) -> ModuleFunc
         else:
             default = f" = {_default(arguments[parameter.name])}" if parameter.has_default else ""
             parameters.append(f"{name}: {hint}{default}")
-        conditions += [f"{name} is not None"] if parameter.is_output else []
+        if parameter.is_output:
+            conditions.append(f"{name} is not None")
         guard = f"{name} is not None and " if is_optional else ""
         lengths += [
             LengthCheck(guard, name + access, length) for access, length in parameter.tuple_lengths
@@ -184,7 +189,7 @@ def _taking_structures(flat: ModuleFunction, kernel: PythonKernel) -> ModuleFunc
     own = [
         _in_docstring(line) for line in (inspect.getdoc(kernel.source.function) or "").splitlines()
     ]
-    docstring = ["\n    ".join(own)] * bool(own) + flat.docstring
+    docstring = ["\n    ".join(own), *flat.docstring] if own else flat.docstring
     call = f"{out}({', '.join(passed + outs)})"
     out_call = OutCall(" or ".join(conditions), call) if outs else None
     return flat._replace(
@@ -207,26 +212,26 @@ def _form(schema: FunctionSchema) -> Form:
         if argument.keyword_only and "*" not in parameters:
             parameters.append("*")
         default = f" = {_default(argument)}" if argument.default else ""
-        parameters.append(f"{name}: {_hint(argument.type, 'Sequence')}{default}")
+        parameters.append(f"{name}: {_type_hint(argument.type, 'Sequence')}{default}")
         if not argument.keyword_only:
             passed.append(name)
         else:
             passed.append(
                 f"{name}={name}" if name == argument.name else f"**{{{argument.name!r}: {name}}}"
             )
-    results = [_hint(result.type, "list") for result in schema.returns] or ["None"]
+    results = [_type_hint(result.type, "list") for result in schema.returns] or ["None"]
     result = results[0] if len(results) == 1 else f"tuple[{', '.join(results)}]"
     overload = operator_expression(schema.name)
     return Form(", ".join(parameters), result, f"{overload}({', '.join(passed)})")
 
 
-def _hint(type_: Type, sequence: str) -> str:
+def _type_hint(type_: Type, sequence: str) -> str:
     if type_.is_optional:
-        return f"{_hint(type_.element, sequence)} | None"
+        return f"{_type_hint(type_.element, sequence)} | None"
     if type_.is_list:
-        return f"{sequence}[{_hint(type_.element, sequence)}]"
+        return f"{sequence}[{_type_hint(type_.element, sequence)}]"
     hint = TYPE_HINTS[type_.base] if isinstance(type_.base, BaseType) else "typing.Any"
-    assert hint, type_  # The target has refused the others.
+    assert hint, type_  # The target has already rejected types without a hint.
     return hint
 
 
@@ -234,7 +239,7 @@ def _default(argument: Argument) -> str:
     value = argument.default.value if argument.default else None
     base = argument.type.base
     if base in (BaseType.SCALAR_TYPE, BaseType.LAYOUT, BaseType.MEMORY_FORMAT):
-        # The last name of a number is one that torch spells the same.
+        # Several names may share a number. The last of them is also an attribute of `torch`.
         names: dict[Atom, str] = {number: name for name, number in NAMED_CONSTANTS[base].items()}
         if not isinstance(value, tuple) and value in names:
             return f"torch.{names[value]}"

@@ -1,4 +1,4 @@
-"""Spells operators and their arguments in a generated Python module."""
+"""The Python expressions and identifiers for operators and arguments in a generated module."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from codegen.model.schema import OperatorName
 
-_TAKEN = {
+_RESERVED = {
     *("builtins", "torch", "typing", "pathlib", "Sequence", "__debug__"),
     *("_libraries", "_complete", "_derivatives", "_check_torch", "_add_kernels"),
     *("_tensors_in", "_check_devices", "_written", "_written_places"),
@@ -29,9 +29,10 @@ def _attribute(owner: str, name: str) -> str:
 
 
 def identifiers(names: Iterable[str]) -> list[str]:
+    """Returns the names, with `_` appended to keywords, reserved names and duplicates."""
     result = list(names)
     for index, name in enumerate(result):
-        if keyword.iskeyword(name) or name in _TAKEN or name in result[:index]:
+        if keyword.iskeyword(name) or name in _RESERVED or name in result[:index]:
             while name in result:
                 name += "_"
             result[index] = name

@@ -1,4 +1,4 @@
-"""What the Python module does for a library that uses the stable ABI."""
+"""Prepares the schema checks and dispatch kernels in the Python module of a stable-ABI library."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from codegen.targets.pytorch.custom_kernels import (
 )
 from codegen.targets.pytorch.python_module.python_names import operator_expression
 
-SPARE_SLOTS = 8  # Of each call, for appended arguments. StableBoxing.h says why.
+SPARE_SLOTS = 8  # Extra stack slots for arguments that a later torch adds. See StableBoxing.h.
 _CALLED_BY_SUPPORT_CODE = (
     "aten::resize_(Tensor(a!) self, int[] size, *, MemoryFormat? memory_format) -> Tensor(a!)",
     "aten::as_strided_(Tensor(a!) self, int[] size, int[] stride, int? storage_offset) "
@@ -27,6 +27,8 @@ _CALLED_BY_SUPPORT_CODE = (
 
 
 class StableFacts(NamedTuple):
+    """The oldest torch that a library supports, and the ATen operators that it calls."""
+
     oldest: Release
     calls: Sequence[FunctionSchema]
 
@@ -38,7 +40,7 @@ class StableChecks(NamedTuple):
 
 
 def stable_checks(facts: StableFacts) -> StableChecks:
-    """Defaults are left out, because a call passes every argument."""
+    """Returns what the module checks on import. Defaults are omitted: calls pass every argument."""
     texts = (
         schema._replace(arguments=tuple(a._replace(default=None) for a in schema.arguments))
         for schema in facts.calls

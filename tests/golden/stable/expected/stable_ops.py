@@ -11,7 +11,7 @@ import torch
 
 
 def _check_torch(oldest: tuple[int, int], schemas: Sequence[str]) -> None:
-    """Raises ImportError unless this torch has each ATen operator as the library calls it."""
+    """Raises ImportError unless every ATen operator that the library calls has a compatible schema in this torch."""
     from builtins import ImportError, RuntimeError, all, int, len, map, str, tuple, zip
 
     if tuple(map(int, torch.__version__.split(".")[:2])) < oldest:
@@ -35,7 +35,7 @@ def _check_torch(oldest: tuple[int, int], schemas: Sequence[str]) -> None:
         return (
             kinds(own) == kinds(theirs[: len(own)])
             and kinds(built.returns) == kinds(present.returns)
-            # An argument may get a new name, but no new place.
+            # An argument may be renamed, but not moved.
             and all(a.name == b.name or b.name not in names for a, b in zip(own, theirs))
             and len(appended) <= 8
             and all(map(reads_zero_as_default, appended))
@@ -77,7 +77,7 @@ _cache_tag = ""
 def _add_to_cache_key(version: bytes) -> None:
     """Keeps torch.compile from reusing what it compiled for other versions of these operators.
 
-    Its caches on disk know an operator only by name, and hold its shapes, dtypes and derivative.
+    Its disk caches identify an operator by name alone, but depend on its shapes, dtypes and derivative.
     """
     from builtins import getattr, hasattr
     from hashlib import sha256
@@ -88,13 +88,13 @@ def _add_to_cache_key(version: bytes) -> None:
     if hasattr(config, "cache_key_tag") and tag not in config.cache_key_tag:
         config.cache_key_tag = config.cache_key_tag.replace(_cache_tag, "") + tag
         _cache_tag = tag
-        # Other threads have their own value, with this default.
+        # The setting is per thread, and other threads start from this default.
         config._config["cache_key_tag"].env_value_default = config.cache_key_tag
 
 
 _add_to_cache_key(b"e25832a41d541d05")
 
-_libraries: list[typing.Any] = []  # Their registrations last as long as they do.
+_libraries: list[typing.Any] = []  # Kept alive, because a Library's registrations end with it.
 
 
 def _tensors_in(values: typing.Any) -> list[torch.Tensor]:
@@ -129,9 +129,9 @@ def _written(places: dict[str, int], args: typing.Any, kwargs: typing.Any) -> li
 
 
 def _with_computed_offsets(value: typing.Any) -> typing.Any:
-    """Replaces a written view by an equal one, whose offset is computed.
+    """Replaces a written view with an equal view whose storage offset is the result of arithmetic.
 
-    Inductor compiles a symbolic offset that is read from a view as 0, but a computed one rightly.
+    Inductor miscompiles a symbolic offset as 0 if it is read straight from a view.
     """
     from builtins import isinstance, list
 
@@ -144,12 +144,12 @@ def _with_computed_offsets(value: typing.Any) -> typing.Any:
 
 
 def _autograd_kernel(op: typing.Any, below: typing.Any) -> typing.Any:
-    """Returns a kernel that uses the operator's derivative where that serves, and else makes autograd raise."""
+    """Returns an autograd kernel that uses the operator's derivative, or makes autograd raise if there is no usable one."""
     from builtins import NotImplementedError, RuntimeError, all, any, isinstance, list, staticmethod, tuple, type
 
     Key, forward_ad, has_kernel = torch._C.DispatchKey, torch.autograd.forward_ad, op.has_kernel_for_dispatch_key
     has_cpp_derivative = has_kernel(Key.Autograd)
-    # Such an operator needs no Autograd kernel until a derivative is wanted.
+    # A plain operator can skip autograd for as long as no input needs a gradient.
     is_plain = not has_cpp_derivative and any(has_kernel(k) for k in (Key.CPU, Key.CUDA, Key.CompositeExplicitAutograd))
     returns_aliases, places = any(result.alias_info for result in op._schema.returns), _written_places(op)
 
@@ -160,7 +160,7 @@ def _autograd_kernel(op: typing.Any, below: typing.Any) -> typing.Any:
         return any(forward_ad.unpack_dual(tensor).tangent is not None for tensor in differentiable(values))
 
     class WithoutDerivative(torch.autograd.Function):
-        """Makes `backward` through an output raise. The output is in a list, unless it is written."""
+        """Makes `backward` through an output raise. A new output comes in a list; a mutated tensor comes bare."""
 
         @staticmethod
         def forward(ctx: typing.Any, output: typing.Any, *inputs: torch.Tensor) -> typing.Any:
@@ -183,10 +183,10 @@ def _autograd_kernel(op: typing.Any, below: typing.Any) -> typing.Any:
                 return value
             return WithoutDerivative.apply([value], *inputs)
 
-        # A result that autograd took for a view could not be changed in place afterwards.
+        # If autograd treated a new result as a view, it would forbid changing the result in place.
         with torch._C._AutoDispatchBelowAutograd() if returns_aliases else torch._C._AutoDispatchBelowADInplaceOrView():
             result = op.redispatch(keys & below, *args, **kwargs)
-        # torch.func.grad would refuse the function with an error that does not name the operator.
+        # torch.func.grad would reject WithoutDerivative with an error that does not name the operator.
         if torch._C._are_functorch_transforms_active() and differentiable([dirty, result]):
             raise RuntimeError(f"derivative for {op.name()} is not implemented")
         for tensor in dirty:
@@ -194,7 +194,7 @@ def _autograd_kernel(op: typing.Any, below: typing.Any) -> typing.Any:
         return marked(result)
 
     def call_with_tangents(keys: typing.Any, has_derivative: bool, args: typing.Any, kwargs: typing.Any) -> typing.Any:
-        """Raises if the call drops the tangents, as the kernel from `register_autograd` does."""
+        """Runs a forward-mode call, and raises if it drops the tangents. A `register_autograd` kernel drops them."""
         message = f"Trying to use forward AD with {op.name()} that does not support it."
         outputs = differentiable(_written(places, args, kwargs))
         if has_derivative:
@@ -210,7 +210,7 @@ def _autograd_kernel(op: typing.Any, below: typing.Any) -> typing.Any:
         return result
 
     def hides_gradients(value: typing.Any) -> bool:
-        """Whether `register_autograd` would overlook a tensor that requires a gradient."""
+        """Returns whether `register_autograd` would overlook a tensor that requires a gradient."""
         if not isinstance(value, list) or all(isinstance(item, torch.Tensor) for item in value):
             return False
         return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in _tensors_in(value))
@@ -246,7 +246,7 @@ def _add_kernels(
     """Registers the kernels that the stable ABI cannot express, because it cannot redispatch.
 
     They make a missing derivative an error, and tell autograd and torch.compile what is written.
-    They also check devices for kernels from Python, such as that of `register_fake`.
+    They also check devices for kernels registered from Python, such as one from `register_fake`.
     """
     from builtins import all, enumerate, getattr, tuple
 
@@ -276,7 +276,7 @@ def _add_kernels(
     def resolve_views(keys: typing.Any, /, *args: typing.Any, **kwargs: typing.Any) -> typing.Any:
         """Runs a call on plain copies of conjugated and negated views, and copies back what it wrote.
 
-        torch's own fallback takes the first result for the written tensor, and fails without one.
+        torch's own fallback assumes that the first result is the written tensor, and fails if there is no result.
         """
         from builtins import id, zip
 
@@ -290,12 +290,12 @@ def _add_kernels(
         return each(torch.Tensor, lambda t: views.get(id(t), t), result)
 
     def off_the_cpu(keys: typing.Any, /, *args: typing.Any, **kwargs: typing.Any) -> typing.Any:
-        """Checks devices first. A call with several never goes to the CPU, whose priority is lowest."""
+        """Checks devices, then runs autograd. A mixed-device call never dispatches to the CPU key, which ranks lowest."""
         _check_devices(op, args, kwargs)
         return under_autograd(keys, *args, **kwargs)
 
     def select_backend(keys: typing.Any, /, *args: typing.Any, **kwargs: typing.Any) -> typing.Any:
-        """Serves the calls that have no autograd key, as in inference mode."""
+        """Handles calls that have no autograd key, as in inference mode."""
         if checks_devices:
             _check_devices(op, args, kwargs)
         keys = keys & below_select
@@ -322,7 +322,7 @@ def _add_kernels(
     for key, kernel in kernels.items():
         if not torch._C._dispatch_has_kernel_for_dispatch_key(op.name(), key):
             library.impl(op, kernel, key, with_keyset=True)
-    # So that torch.library.impl can still replace them.
+    # Hide these registrations from torch.library, so that torch.library.impl can replace them.
     getattr(torch.library, "_impls", {*()}).difference_update(getattr(library, "_op_impls", ()))
 
 

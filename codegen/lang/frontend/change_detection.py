@@ -1,4 +1,4 @@
-"""Notices when an object that cannot be copied, or anything that it reads, changes."""
+"""Detects changes in an object that a derivative captures, and that a Snapshot cannot copy."""
 
 from __future__ import annotations
 
@@ -14,15 +14,18 @@ from codegen.lang.frontend.captured_names import UNBOUND, name_uses, value_of
 from codegen.lang.frontend.libraries import Libraries
 
 SCALARS = (type(None), type(...), bool, int, float, complex, str, bytes, range)
-MOST_ELEMENTS = 65_536  # As in a table that a kernel captures.
-# Those through which methods, properties, partial functions and wrappers hold what they call.
-_LINKS = ("__self__", "__func__", "__wrapped__", "fget", "func", "args", "keywords")
+MAX_ELEMENTS = 65_536  # The same limit as for a table that a kernel captures.
+# The attributes in which methods, properties, partials and wrappers keep what they call.
+_CALLEE_ATTRIBUTES = ("__self__", "__func__", "__wrapped__", "fget", "func", "args", "keywords")
 
 _Reader = Callable[[], tuple[object, ...]]
 
 
 class Watch:
-    """The present state of a value. The private state of a library's objects is left out."""
+    """Records the state of a value and of everything that it refers to, to detect later changes.
+
+    The private state of objects from installed libraries is ignored.
+    """
 
     def __init__(self, value: object, libraries: Libraries) -> None:
         self._libraries = libraries
@@ -46,7 +49,7 @@ class Watch:
         if is_instance(value, "torch", "Tensor"):
             yield lambda: (value.is_inference() or value._version,)
         elif is_instance(value, "numpy", "ndarray"):
-            yield lambda: (value.flat[:MOST_ELEMENTS].tobytes(),)
+            yield lambda: (value.flat[:MAX_ELEMENTS].tobytes(),)
         elif isinstance(value, ModuleType):
             if not libraries.has_globals(vars(value)):
                 yield from _attribute_readers(vars(value), _is_public)
@@ -57,7 +60,7 @@ class Watch:
         elif isinstance(value, FunctionType) and not libraries.has_globals(value.__globals__):
             yield lambda: (value.__defaults__, value.__kwdefaults__)
             for use in name_uses(value.__code__):
-                read = partial(_reached, value, use.name, use.attributes)
+                read = partial(_captured_value, value, use.name, use.attributes)
                 if use.kind == "read" and read()[0] is not UNBOUND:
                     yield read
         else:
@@ -72,10 +75,13 @@ class Watch:
         # No property is evaluated, because it may raise or be slow.
         members = (
             n
-            for n in _LINKS
+            for n in _CALLEE_ATTRIBUTES
             if isgetsetdescriptor(d := getattr(kind, n, 0)) or ismemberdescriptor(d)
         )
-        links = (*map(own.get, _LINKS), *(getattr(value, name, None) for name in members))
+        links = (
+            *map(own.get, _CALLEE_ATTRIBUTES),
+            *(getattr(value, name, None) for name in members),
+        )
         yield lambda: (kind, *links)
         if self._libraries.has_module(kind.__module__) and not is_instance(
             value, "torch.nn", "Module"
@@ -88,7 +94,7 @@ class Watch:
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
-    """As `isinstance`, for a class of a library that need not be imported."""
+    """Like `isinstance` for the class `module.name`, but never imports the module."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
@@ -101,8 +107,10 @@ def _is_public(name: str) -> bool:
     return not name.startswith("_")
 
 
-def _reached(function: FunctionType, name: str, attributes: tuple[str, ...]) -> tuple[object]:
-    """Returns what a function reads, which for `config.GAIN` is not the whole module."""
+def _captured_value(
+    function: FunctionType, name: str, attributes: tuple[str, ...]
+) -> tuple[object]:
+    """Returns the value that a function reads: for `config.GAIN`, that and not the module."""
     value = value_of(function, name)
     for attribute in attributes:
         if isinstance(value, ModuleType):

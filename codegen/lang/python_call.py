@@ -15,8 +15,8 @@ from codegen.lang.frontend.parameters import Leaf, Structure
 from codegen.lang.ir.sizes import DIMENSION, evaluated
 
 
-class Elements:
-    """A tensor whose elements are Python numbers. Those of a torch tensor are views of it."""
+class ScalarIndexing:
+    """Wraps one slice of a tensor so that indexing gives Python numbers, not 0-d tensors."""
 
     def __init__(self, tensor: Any, leading: tuple[int, ...] = ()) -> None:
         self._tensor, self._leading = tensor, leading
@@ -26,16 +26,16 @@ class Elements:
     def __len__(self) -> int:
         return int(self.shape[0])
 
-    def _whole(self, index: object) -> object:
+    def _full_index(self, index: object) -> object:
         if not self._leading:
             return index
         return (*self._leading, *(index if isinstance(index, tuple) else [index]))
 
     def __getitem__(self, index: object) -> Any:
-        return self._tensor[self._whole(index)].item()
+        return self._tensor[self._full_index(index)].item()
 
     def __setitem__(self, index: object, value: float) -> None:
-        self._tensor[self._whole(index)] = value
+        self._tensor[self._full_index(index)] = value
 
 
 def call_in_python(
@@ -44,29 +44,31 @@ def call_in_python(
     args: Sequence[Any],
     kwargs: Mapping[str, Any],
 ) -> Any:
-    """Zeroes the outputs, then calls `function` for each slice, with numbers for elements."""
+    """Zeroes the outputs, then calls `function` once for each slice of `...`."""
     call = inspect.signature(function).bind(*args, **kwargs)
     call.apply_defaults()
-    whole, tensors = dict(call.arguments), declaration.tensors
-    values = dict(pair for p in declaration.parameters for pair in _leaves(p.tree, whole[p.name]))
+    originals, tensors = dict(call.arguments), declaration.tensors
+    values = dict(
+        pair for p in declaration.parameters for pair in _leaves(p.tree, originals[p.name])
+    )
     for output in (values[leaf.name] for leaf in declaration.outputs):
         for index in product(*map(range, output.shape)):
             output[index] = 0
     leading: Sequence[int] = ()
-    if declaration.leader:
-        shape = tuple(values[declaration.leader].shape)
-        leading = shape[: len(shape) - len(tensors[declaration.leader].sizes)]
+    if declaration.shape_input:
+        shape = tuple(values[declaration.shape_input].shape)
+        leading = shape[: len(shape) - len(tensors[declaration.shape_input].sizes)]
     nodes = ast.walk(declaration.source.definition)
     called = {ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)}
-    function, result = _seeing(function, _sizes(declaration, values), called), None
+    function, result = _with_sizes_as_globals(function, _sizes(declaration, values), called), None
     for index in product(*map(range, leading)):
         slices = {
-            name: Elements(values[name], index if type_.is_mapped else ())
+            name: ScalarIndexing(values[name], index if type_.is_mapped else ())
             for name, type_ in tensors.items()
             if values[name] is not None
         }
         for name, tree, *_ in declaration.parameters:
-            call.arguments[name] = _replaced(tree, whole[name], slices)
+            call.arguments[name] = _replaced(tree, originals[name], slices)
         result = function(*call.args, **call.kwargs)
     return result
 
@@ -83,10 +85,10 @@ def _sizes(declaration: Declaration, values: Mapping[str, Any]) -> dict[str, int
     return sizes
 
 
-def _seeing(
+def _with_sizes_as_globals(
     function: Callable[..., Any], sizes: Mapping[str, int], called: set[str]
 ) -> Callable[..., Any]:
-    """Returns a copy in which the sizes are globals, unless their names mean functions."""
+    """Returns a copy of `function` that sees the sizes as globals, except names that it calls."""
     scope = dict(function.__globals__)
     scope |= {name: size for name, size in sizes.items() if name not in called}
     return FunctionType(function.__code__, scope, closure=function.__closure__)

@@ -10,12 +10,12 @@ from codegen.lang import ir
 from codegen.lang.frontend.builder import Builder
 from codegen.lang.ir.folding import converted, operation, widest
 
-# Takes the builder, the call's place, and its arguments.
+# Takes the builder, the call's "file:line" for error messages, and the arguments.
 Lowering = Callable[[Builder, str, list[ir.Expr]], ir.Expr]
 
-_OF_ONE_FLOAT = """sqrt exp expm1 log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh
+_UNARY = """sqrt exp expm1 log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh
     acosh atanh erf erfc fabs"""
-_OF_TWO_FLOATS = "atan2 pow hypot copysign fmod"
+_BINARY = "atan2 pow hypot copysign fmod"
 _PREDICATES = "isnan isinf isfinite"
 
 
@@ -37,7 +37,7 @@ def _rounded(name: str, builder: Builder, place: str, arguments: list[ir.Expr]) 
     return builder.truncated(value, place)
 
 
-def _extreme(name: str, builder: Builder, place: str, arguments: list[ir.Expr]) -> ir.Expr:
+def _min_or_max(name: str, builder: Builder, place: str, arguments: list[ir.Expr]) -> ir.Expr:
     return reduce(lambda best, other: builder.binary(name, best, other, place), arguments)
 
 
@@ -46,7 +46,9 @@ def _absolute(_: Builder, place: str, arguments: list[ir.Expr]) -> ir.Expr:
     return operation("abs", kind, converted(arguments[0], kind))
 
 
-def _of_floats(names: str, count: int, kind: ir.NumberKind) -> dict[object, tuple[range, Lowering]]:
+def _math_functions(
+    names: str, count: int, kind: ir.NumberKind
+) -> dict[object, tuple[range, Lowering]]:
     counts = range(count, count + 1)
     return {getattr(math, name): (counts, partial(_math, name, kind)) for name in names.split()}
 
@@ -59,15 +61,15 @@ FUNCTIONS: dict[object, tuple[range, Lowering]] = {
     float: (_ONE, lambda _, place, arguments: converted(arguments[0], "float")),
     int: (_ONE, lambda builder, place, arguments: builder.truncated(arguments[0], place)),
     abs: (_ONE, _absolute),
-    min: (_SEVERAL, partial(_extreme, "min")),
-    max: (_SEVERAL, partial(_extreme, "max")),
+    min: (_SEVERAL, partial(_min_or_max, "min")),
+    max: (_SEVERAL, partial(_min_or_max, "max")),
     pow: (range(2, 3), lambda builder, place, pair: builder.binary("**", pair[0], pair[1], place)),
     round: (_ONE, partial(_rounded, "nearbyint")),
     math.floor: (_ONE, partial(_rounded, "floor")),
     math.ceil: (_ONE, partial(_rounded, "ceil")),
     math.trunc: (_ONE, partial(_rounded, "trunc")),
     math.log: (range(1, 3), _log),
-    **_of_floats(_OF_ONE_FLOAT, 1, "float"),
-    **_of_floats(_OF_TWO_FLOATS, 2, "float"),
-    **_of_floats(_PREDICATES, 1, "bool"),
+    **_math_functions(_UNARY, 1, "float"),
+    **_math_functions(_BINARY, 2, "float"),
+    **_math_functions(_PREDICATES, 1, "bool"),
 }
