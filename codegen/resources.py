@@ -8,13 +8,13 @@ from typing import Any
 
 
 def data_folder(name: str) -> Path:
-    """Looks inside the package, and then beside it, where a checkout has some of them."""
+    """Returns a data folder. A wheel has it inside the package; a checkout, beside it."""
     package = Path(__file__).resolve().parent
     return package / name if (package / name).is_dir() else package.parent / name
 
 
 def installed_package(name: str) -> Path | None:
-    """The folder of a top-level package, located without importing it."""
+    """Returns the folder of an installed package without importing it, or None."""
     from importlib.util import find_spec
 
     spec = find_spec(name)

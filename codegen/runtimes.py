@@ -1,4 +1,4 @@
-"""What a runtime brings along: operators that no schema file has, and upgraders."""
+"""Facts about each runtime and release: its built-in operators, and its operator upgraders."""
 
 from __future__ import annotations
 
@@ -22,22 +22,26 @@ _LISTS = (
 Release = tuple[int, ...]
 _NEWEST: Release = (1000,)
 FIRST_STABLE_RELEASE: Release = (2, 10)  # Before it, the stable ABI has no lists.
-LATE_PRIM_OPS_RELEASE: Release = (1, 4)  # Of ExecuTorch. It added these:
+LATE_PRIM_OPS_RELEASE: Release = (1, 4)  # The ExecuTorch release that added these prim ops:
 LATE_PRIM_OPS = frozenset(f"executorch_prim::sym_{name}.Scalar" for name in ("int", "ite", "not"))
 
 
 class Runtime(Enum):
     LIBTORCH = auto()
-    LITE_INTERPRETER = auto()  # As a mobile build has it.
+    LITE_INTERPRETER = auto()  # In PyTorch's mobile build, which has fewer built-ins.
     EXECUTORCH = auto()
-    STABLE_ABI = auto()  # It reaches only the dispatcher.
+    STABLE_ABI = auto()  # It can call the dispatcher's operators, but no built-in.
 
 
 class RuntimeOperators(NamedTuple):
+    """The operators that a runtime registers itself."""
+
     overloads: frozenset[str]  # Qualified names.
-    bare_names: frozenset[str]  # Those of which it has every overload.
-    absent: Mapping[str, str] = {}  # Why it lacks a name that another build of it has.
-    needs: Mapping[str, str] = {}  # The library without which a name is not there.
+    bare_names: frozenset[str]  # The names whose overloads are all built in.
+    absent: Mapping[
+        str, str
+    ] = {}  # For an operator of another build or release, why it is missing.
+    needs: Mapping[str, str] = {}  # For an operator, the optional library that registers it.
 
     def overloads_of(self, name: OperatorName) -> list[OperatorName]:
         same = (other for other in self.overloads if other.partition(".")[0] == name.bare)
@@ -70,11 +74,10 @@ def release_text(release: Release) -> str:
 def oldest_release(text: str) -> Release:
     """Reads the oldest torch that a stable build is to support. Raises ValueError."""
     if not (found := re.fullmatch(r"(\d{1,2}\.\d{1,2})(\.0)?", text, re.ASCII)):
-        raise ValueError(f"{text!r} is no release such as '2.10'")
+        raise ValueError(f"{text!r} is not a release such as '2.10'")
     if _release(found[1]) < FIRST_STABLE_RELEASE:
-        raise ValueError(
-            f"{text} is before {release_text(FIRST_STABLE_RELEASE)}, the first to work"
-        )
+        first = release_text(FIRST_STABLE_RELEASE)
+        raise ValueError(f"{text} is before {first}, the oldest supported release")
     return _release(found[1])
 
 
@@ -92,7 +95,7 @@ def aten_change(change: Literal["added", "removed"], schema: FunctionSchema) -> 
 
 
 def release_of(is_defined: Callable[[OperatorName], bool]) -> Release | None:
-    """Returns the release that a schema file is from, or None if it is not all of PyTorch's."""
+    """Returns the release of a schema file, or None if it has only a part of PyTorch's schemas."""
     rows = data_rows("releases")
     if not is_defined(OperatorName.split(rows[0][1])):
         return None
@@ -105,15 +108,15 @@ def executorch_release(paths: Iterable[str]) -> Release | None:
     """Returns the release of the ExecuTorch checkout or wheel that one of the paths lies in."""
     for folder in (parent for path in paths for parent in Path(path).absolute().parents):
         for file in (folder / "version.txt", folder / "version.py"):
-            is_theirs = file.is_file() and (folder / "kernels" / "portable").is_dir()
-            if is_theirs and (found := re.search(r"\b\d\.\d{1,2}(?=\.)", read_text(str(file)))):
+            is_executorch = file.is_file() and (folder / "kernels" / "portable").is_dir()
+            if is_executorch and (found := re.search(r"\b\d\.\d{1,2}(?=\.)", read_text(str(file)))):
                 return _release(found[0])
     return None
 
 
 @cache
 def runtime_operators(runtime: Runtime, release: Release | None = None) -> RuntimeOperators:
-    """Returns what a runtime has in a release, by default in the newest."""
+    """Returns the built-in operators of a runtime in a release, by default the newest."""
     match runtime:
         case Runtime.EXECUTORCH:
             late = LATE_PRIM_OPS if release and release < LATE_PRIM_OPS_RELEASE else frozenset()
@@ -131,7 +134,7 @@ def runtime_operators(runtime: Runtime, release: Release | None = None) -> Runti
 
 
 def _operators(rows: Iterable[list[str]]) -> RuntimeOperators:
-    """Takes rows of a name, and the word `partly` if a schema file has other overloads."""
+    """Each row has a name, followed by `partly` if its other overloads are in a schema file."""
     rows = list(rows)
     bare_names = frozenset(row[0].partition(".")[0] for row in rows if len(row) == 1)
     return RuntimeOperators(frozenset(row[0] for row in rows), bare_names)
@@ -170,7 +173,7 @@ def runtime_namespaces() -> frozenset[str]:
 
 
 def upgrader_calls(operator_version: int) -> dict[OperatorName, list[OperatorName]]:
-    """Returns what runs in place of each operator that has changed since a model's version."""
+    """Maps each operator that changed after a model's version to those that its upgrader calls."""
     return {
         OperatorName.split(name): [OperatorName.split(call) for call in calls]
         for name, first, last, *calls in data_rows("upgraders")

@@ -64,8 +64,8 @@ def add_flags(parser: ArgumentParser) -> None:
 def _is_called_by_pytorch(arguments: Namespace) -> bool:
     """Whether the allowlist file is the SELECTED_OP_LIST of PyTorch's CMake build."""
     listing = arguments.output_dependencies
-    is_theirs = listing is not None and listing.name == "generated_unboxing_sources.cmake"
-    return bool(arguments.allowlist_files) and (is_theirs or arguments.tracing_based)
+    has_pytorchs_name = listing is not None and listing.name == "generated_unboxing_sources.cmake"
+    return bool(arguments.allowlist_files) and (has_pytorchs_name or arguments.tracing_based)
 
 
 def execute(arguments: Namespace, report: Report) -> None:
@@ -105,7 +105,7 @@ def execute(arguments: Namespace, report: Report) -> None:
     if arguments.check:
         changes = manager.pending()
         if manager.has_damaged_manifest():
-            message = "this manifest is damaged, so files that are left over cannot be found"
+            message = "this manifest is damaged, so stale files cannot be found"
             report.error(message, Position(str(manager.manifest_path)), "generate again")
         for names, problem in ((changes.written, "out of date"), (changes.removed, "left over")):
             for path in (manager.install_dir / name for name in names):

@@ -118,7 +118,7 @@ def _as_selected_op_list(
     from codegen.selection.saving import list_yaml, traced_yaml
     from codegen.selection.selection_reader import SelectionReader
 
-    # The build sees only names, so this is the last chance to check the models' calls.
+    # PyTorch's build will see only names, so the models' calls must be checked here.
     if plan := make_plan(options, report) if has_schemas else None:
         selection, files_read = plan.selection, list(plan.inputs)
     else:

@@ -1,4 +1,4 @@
-"""Starts and ends a command's process. It imports little, to be there for an early Ctrl-C."""
+"""Runs a command as the whole process. It imports little, so that it catches an early Ctrl-C."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ from typing import NoReturn
 
 
 def as_process(main: Callable[[], int]) -> NoReturn:
-    # A run makes many objects and no garbage, so collections only cost time, most of all at exit.
+    # A run creates many objects and few cycles, so garbage collection would only cost time.
     gc.disable()
     try:
-        _stand_in_for_closed_streams()
+        _replace_closed_streams()
         sys.exit(main())
     except KeyboardInterrupt:
         sys.exit(130)
@@ -21,8 +21,11 @@ def as_process(main: Callable[[], int]) -> NoReturn:
         gc.freeze()
 
 
-def _stand_in_for_closed_streams() -> None:
-    """`print` ignores a missing stdout, and takes it for a missing stderr."""
+def _replace_closed_streams() -> None:
+    """Opens /dev/null for a closed stdout or stderr.
+
+    Otherwise `print` would lose output silently, or send messages to stdout.
+    """
     if sys.stdout is None:  # Opened for reading, so that a write fails as on the closed one.
         sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
     if sys.stderr is None:

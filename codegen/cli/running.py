@@ -1,4 +1,4 @@
-"""What every command does around its work."""
+"""Runs a command, prints its messages, and keeps its outputs from overwriting its inputs."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def run(parser: ArgumentParser, command: Command, argv: Sequence[str] | None) ->
         with report.collecting():
             command(arguments, report)
         sys.stdout.flush()
-    except OSError as error:  # Files report their own faults, so this is the standard output.
+    except OSError as error:  # File errors become InputError, so this one comes from stdout.
         if isinstance(error, FileNotFoundError) and _is_working_folder_gone():
             report.error("the working folder no longer exists", None, "change to another one")
         elif not isinstance(error, BrokenPipeError):  # As under `| head`.
@@ -45,7 +45,7 @@ def _is_working_folder_gone() -> bool:
 
 
 def _silence(descriptor: Callable[[], int]) -> None:
-    """Python would try once more at exit to write what is in the stream's buffer."""
+    """Redirects a broken stream to /dev/null, so that Python's flush at exit does not fail."""
     with suppress(OSError):
         os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor())
 

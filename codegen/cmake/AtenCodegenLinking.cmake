@@ -1,10 +1,10 @@
 # Gets a generated library's registrations into each program exactly once.
 #
-# A linker drops the unreferenced members of an archive, and registrations are just that. Objects on
-# the link line stay, on every toolchain and through any chain of static libraries. They are left off
-# for a program that has them already: from a shared library, or as a whole archive.
+# A linker drops the members of an archive that nothing references, which includes registrations.
+# So the library's objects go directly onto each program's link line, unless the program has them
+# already, from a shared library or a whole archive.
 #
-# Kernel sources go the same way: one may only fill a table, or replace a weak definition.
+# Kernel sources are linked the same way, as one may just fill a table or replace a weak definition.
 
 function(_aten_codegen_keep_registrations name outputs)
   string(MAKE_C_IDENTIFIER "_ATEN_CODEGEN_HAS_${name}" has_them)
@@ -80,7 +80,7 @@ function(_aten_codegen_whole_archives items options result)
   set(${result} "${whole}" PARENT_SCOPE)
 endfunction()
 
-# Sets `result` if the library `name` reaches `program` other than by its objects.
+# Sets `result` to TRUE if `program` gets the library `name` from a shared library or a whole archive.
 function(_aten_codegen_has_already program name result)
   set(${result} TRUE PARENT_SCOPE)
   get_property(override TARGET ${program} PROPERTY LINK_LIBRARY_OVERRIDE)
@@ -116,7 +116,7 @@ function(_aten_codegen_has_already program name result)
     if(name IN_LIST whole)
       return()
     endif()
-    if(type STREQUAL "SHARED_LIBRARY" AND interface) # It holds what it links privately, too.
+    if(type STREQUAL "SHARED_LIBRARY" AND interface) # Its private links are inside it too.
       get_property(private TARGET ${target} PROPERTY LINK_LIBRARIES)
       list(APPEND items ${private})
     endif()

@@ -38,7 +38,7 @@ class Generated(NamedTuple):
     texts: dict[str, str]
     functions: list[NativeFunction]
     kernels: list[KernelDeclaration]
-    inputs: list[str]  # The files that it is made from.
+    inputs: list[str]  # The files that were read.
     derivatives: list[Callable[..., object]]  # Python functions that the module must be given.
     python_kernels: Sequence[PythonKernel]
 
@@ -52,7 +52,7 @@ class Generated(NamedTuple):
 
 
 def as_list(items: PathLike | Iterable[PathLike]) -> list[str]:
-    """One item may stand for a list of it."""
+    """Returns the paths as a list of strings. A single path counts as a list of one."""
     return [
         os.fspath(item) for item in ([items] if isinstance(items, (str, os.PathLike)) else items)
     ]
@@ -97,8 +97,8 @@ def generate_extension(
         raise fault(f"{name!r} cannot be the name of a Python module")
     items = ops if isinstance(ops, Iterable) and not isinstance(ops, str) else [ops]
     entries = [os.fspath(item) if isinstance(item, (str, os.PathLike)) else item for item in items]
-    if strangers := [e for e in entries if not (isinstance(e, str) or hasattr(e, "out_schema"))]:
-        raise TypeError(f"'ops' takes paths and @codegen.kernel functions, not {strangers[0]!r}")
+    if wrong_items := [e for e in entries if not (isinstance(e, str) or hasattr(e, "out_schema"))]:
+        raise TypeError(f"'ops' takes paths and @codegen.kernel functions, not {wrong_items[0]!r}")
     if not entries:
         raise fault("'ops' is empty; it takes YAML files and @codegen.kernel functions")
     report = Report()

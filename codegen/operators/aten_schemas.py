@@ -28,7 +28,7 @@ class AtenSchemas:
 
     @cached_property
     def file(self) -> SchemaFile | None:
-        """None if it has been reported as unreadable."""
+        """The schema file, or None if it cannot be read, which is then reported."""
         with self._report.collecting():
             functions, tags = _find_files(self._options.schemas, self._report)
             self.files_read += [functions, tags]
@@ -39,7 +39,7 @@ class AtenSchemas:
         return self.file.names([name]) if name.namespace == "aten" and self.file else []
 
     def function(self, name: OperatorName) -> NativeFunction | None:
-        """Returns the function of this name, if there is a sound one."""
+        """Returns the function of this name, if it has a usable entry."""
         operator = (
             name in self.overloads(name) and self.file and self.file.definition(name).operator
         )
@@ -77,7 +77,7 @@ def _installed_folder() -> str | None:
 
 
 def _find_files(flags: SchemaFlags, report: Report) -> tuple[str, str]:
-    """Returns the schema file and the tags file. One that is named goes before the folder's."""
+    """Returns the paths of the schema file and the tags file. A file's own flag overrides -s."""
     functions = flags.aten_yaml_path or os.path.join(
         _folder(flags.source_path, report), "native", "native_functions.yaml"
     )

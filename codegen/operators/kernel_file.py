@@ -63,7 +63,7 @@ class KernelFile(ListedSource):
         return name._replace(overload="") if "op" in keys and name.overload == "default" else name
 
     def _read(self, name: OperatorName, report: Report) -> Operator | None:
-        """Unites the entries of one name."""
+        """Merges all entries of one name into one operator."""
         self._check_kernel_count()
         items = self._items[name]
         for repeat in self._document.repeated_keys:

@@ -17,7 +17,7 @@ from codegen.operators.source import Definition, ListedSource, defined_twice
 
 
 class PythonKernels(ListedSource):
-    """As a kernel library, it has only the out variant of a kernel with outputs."""
+    """The operators of Python kernels. ExecuTorch gets only a kernel's out variant."""
 
     def __init__(
         self,
@@ -47,7 +47,7 @@ class PythonKernels(ListedSource):
 
 
 def check_names(kernels: Sequence[PythonKernel], report: Report) -> None:
-    """Reports clashes, also of kernels that are not selected: all bodies share a header."""
+    """Reports kernels with the same C++ name, selected or not, since one header holds them all."""
     owners: dict[tuple[str, str], NativeFunction] = {}
     for kernel in kernels:
         for function in functions_of(kernel):

@@ -14,12 +14,13 @@ from codegen.readers.autogen import derive
 from codegen.readers.entries import KERNEL_KEYS, EntryReader
 from codegen.readers.entry_list import EntryList, text_under
 
-_Family = tuple[str, str]  # A namespace and a plain name: all that `autogen` can relate.
+_Family = tuple[str, str]  # Namespace and name, shared by `add`, `add_` and their overloads.
 
 
 class SchemaFile(OperatorSource):
-    """Written functions come in the file's order, and derived ones after them.
+    """Lists the functions in the file's order, followed by those that `autogen` derives.
 
+    A family is parsed as a whole, when one of its names is first asked for.
     A file of custom operators may also have the keys of ExecuTorch's dialect.
     """
 
@@ -30,7 +31,7 @@ class SchemaFile(OperatorSource):
         self._is_custom = is_custom
         self._reader = EntryReader(entries.document, known_tags, KERNEL_KEYS if is_custom else ())
         self._written: dict[_Family, list[tuple[int, OperatorName]]] = {}
-        self._members: dict[_Family, list[OperatorName]] = {}  # Of those that have been parsed.
+        self._members: dict[_Family, list[OperatorName]] = {}  # Of the parsed families.
         self._definitions: dict[OperatorName, Definition] = {}
         self._entry_index: dict[OperatorName, int] = {}
         self._order: dict[OperatorName, int] = {}
@@ -77,7 +78,7 @@ class SchemaFile(OperatorSource):
         return any(written == name for _, written in family)
 
     def _parse(self, families: list[_Family]) -> list[OperatorName]:
-        """Parses those families that are new, in one go. Returns the members of all."""
+        """Returns the members of the families, after parsing the new families together."""
         new = [family for family in families if family not in self._members]
         if new:
             self._entries.prepare(index for family in new for index, _ in self._written[family])
@@ -119,12 +120,12 @@ class SchemaFile(OperatorSource):
 
     def _add_derived(self, members: list[OperatorName]) -> None:
         written = {name: self._definitions[name].operator for name in members}
-        sound = {name: operator.function for name, operator in written.items() if operator}
+        usable = {name: operator.function for name, operator in written.items() if operator}
         last = len(self._entries.names)
-        if len(sound) > 1 or any(function.autogen for function in sound.values()):
+        if len(usable) > 1 or any(function.autogen for function in usable.values()):
             report = Report()
-            for first, function in derive(list(sound.values()), self.known_tags, report):
-                source = sound[function.derived_from] if function.derived_from else None
+            for first, function in derive(list(usable.values()), self.known_tags, report):
+                source = usable[function.derived_from] if function.derived_from else None
                 operator = Operator(function, function.position, self._is_custom, (), source)
                 index = self._entry_index[first.name]
                 self._add(members, function.name, Definition(operator), index, last + index)
@@ -133,8 +134,8 @@ class SchemaFile(OperatorSource):
                 place = definition.operator and definition.operator.position
                 own = [warning for warning in report if warning.position == place]
                 self._definitions[name] = definition.with_diagnostics(own)
-        # What a broken entry would have derived fails with that entry's errors.
-        for broken in [name for name in written if name not in sound]:
+        # Selecting a variant that a broken entry would have derived reports that entry's errors.
+        for broken in [name for name in written if name not in usable]:
             index = self._entry_index[broken]
             for text in text_under(self._entries[index].node, "autogen").replace(",", " ").split():
                 name = OperatorName.split(text)._replace(namespace=broken.namespace)

@@ -1,4 +1,4 @@
-"""The protocol of a place that defines operators."""
+"""The interface of an operator source: a file, or a set of Python kernels."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from codegen.model.schema import OperatorName
 
 
 class Definition(NamedTuple):
-    """What a source says of one name. The diagnostics count only if somebody selects it."""
+    """A source's definition of one name. Its diagnostics are reported only if it is selected."""
 
     operator: Operator | None  # None if its entry is unusable.
     diagnostics: tuple[Diagnostic, ...] = ()
@@ -42,7 +42,7 @@ class OperatorSource(Protocol):
         """Returns where the entry of one of `names` stands."""
 
     def nameless_faults(self) -> list[Diagnostic]:
-        """Returns the errors of entries so broken that no name can select them."""
+        """Returns the errors of entries whose name cannot be read."""
         return []
 
 
@@ -77,7 +77,7 @@ class ListedSource(OperatorSource):
 def overloads_among(
     names: Iterable[OperatorName], near: Iterable[OperatorName]
 ) -> list[OperatorName]:
-    """Returns those that have the bare name of one in `near`."""
+    """Returns the names that share their bare name with a name in `near`."""
     wanted = {(name.namespace, name.name) for name in near}
     return [name for name in names if (name.namespace, name.name) in wanted]
 
@@ -89,7 +89,7 @@ def defined_twice(first: NativeFunction, second: NativeFunction) -> Diagnostic:
 
 
 def united(first: Definition, second: Definition) -> Definition:
-    """Returns one definition for two of the same name, with an error if both are usable."""
+    """Merges two definitions of one name, and adds an error if both are usable."""
     both = (*first.diagnostics, *second.diagnostics)
     if first.operator and second.operator:
         both = (*both, defined_twice(first.operator.function, second.operator.function))

@@ -1,4 +1,4 @@
-"""Says what an unknown operator name may have been meant for."""
+"""Suggests known operator names that resemble an unknown one."""
 
 from __future__ import annotations
 

@@ -3,16 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
+from zlib import crc32
 
-from jinja2 import Environment, FunctionLoader, StrictUndefined
+import jinja2
+from typing_extensions import override
 
 from codegen.resources import data_folder
 
+_SYNTAX: dict[str, Any] = {
+    "trim_blocks": True,
+    "lstrip_blocks": True,
+    "keep_trailing_newline": True,
+}
+
 
 class Renderable(Protocol):
-    """A file's name, its template and its context. Without one, the template is copied."""
+    """A file's name, template and context. Without a context, the template is copied."""
 
     @property
     def name(self) -> str: ...
@@ -22,23 +31,38 @@ class Renderable(Protocol):
     def context(self) -> Mapping[str, object] | None: ...
 
 
-class _Environment(Environment):
+class _Environment(jinja2.Environment):
     # Rows have named fields, so `row.name` need not fall back on `row["name"]`, which is slow.
     getattr = staticmethod(getattr)  # type: ignore[assignment]
 
 
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    """Keeps compiled templates in jinja's private temporary folder, with a hash of their source."""
+
+    def __init__(self) -> None:
+        settings = crc32(f"{jinja2.__version__} {_SYNTAX}".encode())
+        super().__init__(pattern=f"aten-codegen-{settings:x}-%s")
+
+    @override
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
 class Renderer:
+    """Renders files from the templates, and records which templates it read."""
+
     def __init__(self) -> None:
         self.templates_read: set[Path] = set()
         self._modules: dict[str, object] = {}
         self._environment = _Environment(
-            loader=FunctionLoader(self._source),
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            keep_trailing_newline=True,
-            optimized=False,  # Each template runs a few times, so the optimiser costs more.
+            loader=jinja2.FunctionLoader(self._source),
+            undefined=jinja2.StrictUndefined,
+            optimized=False,  # Each template runs only a few times, so optimising does not pay.
+            **_SYNTAX,
         )
+        with suppress(OSError, RuntimeError):  # There is no usable temporary folder.
+            self._environment.bytecode_cache = _CompiledTemplates()
 
     def render(self, files: Iterable[Renderable]) -> dict[str, str]:
         """Returns the text of each file, by its name."""

@@ -1,1 +1,1 @@
-"""From options to a plan: a decision for each operator, and the files that follow."""
+"""Turns options into a plan: a decision for each operator, and the files to write."""

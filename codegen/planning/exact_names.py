@@ -11,7 +11,7 @@ from codegen.selection.requests import EXACT_NOTE, Request, Selection
 
 
 def exact_selector(selection: Selection, plan: Plan | None, report: Report) -> OperatorSelector:
-    """Returns a selector in which no name covers another. There is no plan without schemas."""
+    """Returns a selector that names each overload. `plan` is None if there are no schemas."""
     if selection.selector.include_all_operators:
         hint = "for a build of every operator, leave SELECTED_OP_LIST unset"
         report.error("'include_all_operators' has no list of names", None, hint)
@@ -47,7 +47,7 @@ def exact_selector(selection: Selection, plan: Plan | None, report: Report) -> O
             )
     report.raise_if_failed()
     selector = selection.selector
-    # PyTorch keeps no dtype unless it is told which, and takes `debug_info` for JSON of its own.
+    # PyTorch drops every dtype that is not listed. It also parses `debug_info` as JSON.
     keeps_all = (
         not all(each.selector.kernel_metadata for each in selection.inputs)
         or selector.include_all_non_op_selectives

@@ -1,4 +1,4 @@
-"""Reports models that would not run on the build, though it has all their operators."""
+"""Reports models that would fail on the build even though it has all their operators."""
 
 from __future__ import annotations
 

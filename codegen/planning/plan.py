@@ -25,17 +25,19 @@ class Decision(NamedTuple):
     detail: str
     requests: tuple[Request, ...]
     function: NativeFunction | None  # None if nothing defines it.
-    library_entries: tuple[Position, ...]  # In the kernel libraries, the winner first.
+    library_entries: tuple[Position, ...]  # Its entries in kernel files. The first is used.
     binding: Binding | None = None  # Only if it is generated.
 
 
 class Plan(NamedTuple):
+    """The result of planning, from which `generate` and `explain` both work."""
+
     target: str
     selection: Selection
-    decisions: Mapping[OperatorName, Decision]  # For all that is selected, named or asked about.
+    decisions: Mapping[OperatorName, Decision]  # Of operators selected, named or asked about.
     asked_about: Sequence[OperatorName]
     built_in: Sequence[OperatorName]  # Requested names that the runtime has.
-    missing: Sequence[OperatorName]  # Requested or selected names that get none.
+    missing: Sequence[OperatorName]  # Requested operators that are unknown or were refused.
     files: Sequence[SourceFile]
     inputs: Sequence[str]  # Every file that was read.
     python_kernels: Sequence[PythonKernel]

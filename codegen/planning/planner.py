@@ -8,7 +8,7 @@ from typing import Any
 from codegen.diagnostics import Report, quoted
 from codegen.operators.provided import ProvidedOperators
 from codegen.options import Options
-from codegen.planning.deciding import Decider, Outcomes
+from codegen.planning.decisions import Decider, Outcomes
 from codegen.planning.model_checks import check_calls, warn_of_other_runtimes
 from codegen.planning.plan import Plan
 from codegen.planning.unresolved import UnresolvedRequests
@@ -69,7 +69,7 @@ def plan_selection(
     built_ins = target.built_ins()
     unresolved = UnresolvedRequests(selection, index, built_ins, provided, target.has_registry)
     decider = Decider(selection, index, built_ins, provided, unresolved)
-    asked_names = decider.names_meant(asked_about, report)
+    asked_names = decider.resolve_names(asked_about, report)
     unresolved.report_to(report, options)
     if options.check_every_entry:  # The operators that are not selected were bound only as a check.
         outcomes = {name: each for name, each in outcomes.items() if selection.wants(name)}

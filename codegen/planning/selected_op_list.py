@@ -1,7 +1,7 @@
 """Reports a SELECTED_OP_LIST that the other scripts of PyTorch's build would misread.
 
-They decide which TorchScript built-ins are compiled. They match exact names, take one shape of
-file, and mostly misread another in silence: the build succeeds, and the model does not load.
+Those scripts decide which TorchScript built-ins are compiled. They match exact names and expect
+one file layout. With another layout the build usually succeeds, and the model then fails to load.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ def check_selected_op_list(plan: Plan, options: Options, is_traced: bool, report
     if not os.path.isfile(path):
         return
     read = next((each for each in plan.selection.inputs if each.label == path), None)
-    # The first will do, because one command mends them all.
+    # Only the first problem is reported, because one command fixes them all.
     if misreading := next(_misreadings(plan, path, read, is_traced), None):
         text, position = misreading
         may_be_traced = read is not None and read.kind == "selector" and not is_traced
@@ -34,19 +34,19 @@ def check_selected_op_list(plan: Plan, options: Options, is_traced: bool, report
             options.unsupported_severity,
             f"PyTorch's build will misread this SELECTED_OP_LIST: {text}",
             position,
-            f"give it the file that this writes: {_mending_command(path, options, is_traced)}",
+            f"give it the file that this writes: {_fixing_command(path, options, is_traced)}",
             "if TRACING_BASED is on, pass --tracing-based" if may_be_traced else "",
         )
     report.raise_if_failed()
 
 
-def _mending_command(path: str, options: Options, is_traced: bool) -> str:
+def _fixing_command(path: str, options: Options, is_traced: bool) -> str:
     flags = ["-s", options.schemas.source_path] if options.schemas.source_path else []
     for flag, items in (("--provided", options.provided), ("--custom-ops", options.custom_ops)):
         flags += [flag, *map(str, items)] if items else []
     form = "traced" if is_traced else "list"
-    mended = f"{os.path.splitext(path)[0]}.{form}.yaml"
-    return shlex.join(["aten-codegen", "ops", path, *flags, "--as", form, "-o", mended])
+    fixed = f"{os.path.splitext(path)[0]}.{form}.yaml"
+    return shlex.join(["aten-codegen", "ops", path, *flags, "--as", form, "-o", fixed])
 
 
 def _misreadings(
@@ -72,7 +72,7 @@ def _misreadings(
         elif is_traced and not _excludes_other_overloads(names[name.qualified]):
             yield f"{quoted(name.qualified)} needs 'include_all_overloads: false'", position
         elif request.covers_all_overloads and name.bare not in with_an_overload:
-            # `aten::tanh` is an exact name too, and then nobody misses `aten::tanh.int`.
+            # `aten::tanh` is also one overload's exact name, and then probably means only that.
             is_exact_too = name in plan.decisions and plan.decisions[name].function is not None
             dropped = [
                 other.qualified for other in plan.runtime.overloads_of(name) if other.overload
@@ -82,7 +82,7 @@ def _misreadings(
 
 
 def _names_as_pytorch_reads_them(path: str, is_traced: bool) -> dict[str, Node] | None:
-    """Returns each name with its entry, or None for a file of another shape."""
+    """Returns each name with its entry, or None if PyTorch expects another layout."""
     try:
         text = Path(path).read_text("utf-8-sig")
         top = None if "\0" in text else parse_yaml(text, path).root.value
@@ -99,6 +99,6 @@ def _names_as_pytorch_reads_them(path: str, is_traced: bool) -> dict[str, Node] 
 
 
 def _excludes_other_overloads(entry: Node) -> bool:
-    """PyTorch asks for this even of a name that has an overload."""
+    """Whether it sets `include_all_overloads: false`, which PyTorch needs on every entry."""
     flag = entry.value.get("include_all_overloads") if isinstance(entry.value, dict) else None
     return flag is not None and str(flag.value).lower() in ("false", "no", "off")

@@ -1,4 +1,4 @@
-"""Accounts for the requests that no source answers: other code has them, or they are missing."""
+"""Sorts the requested operators that get no code into built-in, provided and missing ones."""
 
 from __future__ import annotations
 
@@ -20,11 +20,14 @@ from codegen.options import Options
 from codegen.runtimes import RuntimeOperators
 from codegen.selection.requests import EXACT_NOTE, Request, Selection
 
-_IN_DETAIL_OF_MANY, _MOST_NAMED = 3, 40
-_MOST_SEARCHES = 50  # For close names. Each takes some milliseconds.
+# If many operators are missing, a few get a message each, and one message lists the rest.
+_MOST_IN_DETAIL, _MOST_NAMED = 3, 40
+_MOST_SEARCHES = 50  # Searches for a similar name, which take milliseconds each.
 
 
 class UnresolvedRequests:
+    """The requests for operators that no source defines, or that the runtime has already."""
+
     def __init__(
         self,
         selection: Selection,
@@ -56,7 +59,7 @@ class UnresolvedRequests:
             group.setdefault(name, []).append(request)
 
     def suggestion(self, name: OperatorName) -> str:
-        """Returns a note on why a name is unknown, or on what it may have been meant for."""
+        """Returns a note that says why a name is unknown, or suggests a similar name."""
         if name not in self._suggestions:
             overloads = self._index.overloads(name)
             overloads += self._runtime.overloads_of(name) if name.overload else []
@@ -69,15 +72,14 @@ class UnresolvedRequests:
     def _is_from_a_model(self, name: OperatorName) -> bool:
         return any(request.position.file in self._models for request in self.missing.get(name, ()))
 
-    def report_missing(self, report: Report, options: Options) -> None:
-        """An input with many gets a few in detail, and the names of the others in one message."""
+    def _report_all_missing(self, report: Report, options: Options) -> None:
         needed = self._index.needed_by_models(self._selection)
         by_file: dict[tuple[str, Severity], list[OperatorName]] = {}
         for name, requests in self.missing.items():
             key = requests[0].position.file, options.severity_for(name in needed)
             by_file.setdefault(key, []).append(name)
         for (file, severity), names in by_file.items():
-            in_detail = names if len(names) <= MOST_LISTED else names[:_IN_DETAIL_OF_MANY]
+            in_detail = names if len(names) <= MOST_LISTED else names[:_MOST_IN_DETAIL]
             for name in in_detail:
                 self._report_missing(name, self.missing[name], report, severity)
             if others := [name.qualified for name in names[len(in_detail) :]]:
@@ -87,12 +89,14 @@ class UnresolvedRequests:
                 report.add(severity, message, Position(file), "explain --json names them all")
 
     def report_to(self, report: Report, options: Options) -> None:
-        self.report_missing(report, options)
-        self._warn_of_built_in_namesakes(report)
+        self._report_all_missing(report, options)
+        self._warn_of_missed_overloads(report)
         if self.built_in and self._has_registry:
             count = counted(len(self.built_in), "selected operator")
-            report.add("note", f"the runtime provides {count} itself", None, *self._conditions())
-        if self.missing:  # One of these may be the entry that was meant.
+            report.add(
+                "note", f"the runtime provides {count} itself", None, *self._needed_libraries()
+            )
+        if self.missing:  # An entry with an unreadable name may be the missing operator's.
             faults = self._index.nameless_faults()
             report.extend(fault._replace(severity=options.unsupported_severity) for fault in faults)
 
@@ -117,7 +121,7 @@ class UnresolvedRequests:
             f"searched {self._index.searched}{hint}",
         )
 
-    def _conditions(self) -> list[str]:
+    def _needed_libraries(self) -> list[str]:
         """Returns a note for each library that the runtime must be built with."""
         by_library: dict[str, list[str]] = {}
         for name in sorted(name.qualified for name in self.built_in):
@@ -129,8 +133,8 @@ class UnresolvedRequests:
             for library, names in sorted(by_library.items())
         ]
 
-    def _warn_of_built_in_namesakes(self, report: Report) -> None:
-        """Warns of `aten::add` without its overloads: it is the built-in for two numbers."""
+    def _warn_of_missed_overloads(self, report: Report) -> None:
+        """Warns of a name such as `aten::add`, which alone is only the built-in for two numbers."""
         selection = self._selection
         for request in (request for group in self.built_in.values() for request in group):
             is_meant = (

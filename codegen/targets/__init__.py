@@ -1,1 +1,1 @@
-"""One folder for each runtime. A target decides what the files hold; templates lay them out."""
+"""One folder for each target. A target decides what the files hold; templates lay them out."""

@@ -1,4 +1,4 @@
-"""A file as a target describes it, and the pieces that many files have."""
+"""How a target describes a file to write, and helpers that several targets use for that."""
 
 from __future__ import annotations
 
@@ -24,10 +24,12 @@ class SourceFile(NamedTuple):
     name: str
     template: str  # Under templates/, or an absolute path.
     context: Mapping[str, object] | None = None
-    # The template's macros that print operators, each with all its rows. `explain` calls them too.
+    # Maps each macro that prints operators to its rows. `explain` calls these macros too.
     macros: Mapping[str, Sequence[OperatorRow]] = {}
     data: bytes | None = None  # The content of a file that has no template.
-    starts_with_kernel_headers: bool = False  # Then a build may precompile that header for it.
+    starts_with_kernel_headers: bool = (
+        False  # Whether it includes KernelHeaders.h first, to precompile.
+    )
 
 
 class Namespace(NamedTuple):
@@ -51,17 +53,17 @@ def support_files(folder: str, *names: str) -> list[SourceFile]:
 
 
 def source_stub(index: int, path: str, template: str, **context: object) -> SourceFile:
-    """Returns a file that includes the user's, and has a name that is safe in a build file."""
+    """Returns a file that includes the user's source, under a name that is safe in build files."""
     file = PurePath(path)
     stem = re.sub(r"\W", "_", file.stem, flags=re.ASCII)
-    # It sorts first, because setuptools links by name, and a schema may name a class that the
-    # user's file registers.
+    # setuptools links in name order. The digits put the user's files first, so that they register
+    # their classes before a schema names one.
     name = f"{index:03}_{stem}{'.cu' if file.suffix == '.cu' else '.cpp'}"
     return SourceFile(name, template, {"path": file.as_posix(), **context})
 
 
 def by_namespace(items: Iterable[tuple[str, OperatorRow]]) -> list[Namespace]:
-    """Groups rows by the namespace of the C++ name that each is paired with. Drops repeats."""
+    """Groups (C++ name, row) pairs by the name's namespace, and drops repeated rows."""
     groups: dict[str, dict[OperatorRow, None]] = {}
     for path, row in items:
         groups.setdefault(split_namespace(path)[0], {})[row] = None

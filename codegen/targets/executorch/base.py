@@ -44,7 +44,7 @@ _LONGEST_NAME = 99
 _MOST_KEYS_SHOWN = 8
 _SPARE_FILES = 8
 _SELECT_THE_PROGRAM = (
-    "its names suit --target lightweight; ExecuTorch calls out variants, so select the .pte"
+    "its operators are for --target lightweight; ExecuTorch calls out variants, so select the .pte"
 )
 
 

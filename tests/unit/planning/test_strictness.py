@@ -69,3 +69,14 @@ def test_prim_ops_go_only_where_the_selection_speaks_of_them(items, kept, tmp_pa
     command("generate", "-s", SAMPLE, "--kernels", kernels, "--select", *items, "-d", tmp_path)
     header = (tmp_path / "selected_prim_ops.h").read_text()
     assert header.count("#define") == kept
+
+
+def test_ops_checks_a_models_calls_only_with_strict(tmp_path):
+    schema = ADD.partition("\n")[0]
+    fitting = ["-s", SAMPLE, "--custom-ops", write(tmp_path / "fits.yaml", schema)]
+    assert command("ops", MODEL, "--strict", *fitting).err == ""
+    longer = write(tmp_path / "longer.yaml", schema.replace("*,", "int more, *,"))
+    other = ["-s", SAMPLE, "--custom-ops", longer]
+    assert command("ops", MODEL, *other).err == ""
+    status, _, err = command("ops", MODEL, "--strict", *other)
+    assert status == 1 and "calls 'lab::add.out' against its schema" in err

@@ -1,6 +1,6 @@
 # Checks a library's delegates against an ExecuTorch that is part of the project.
 
-# Sets `option` and `target` to those with which ExecuTorch's CMake builds a delegate, if known.
+# Sets `option` and `target` to ExecuTorch's CMake option and target for a delegate, if it is known.
 function(_aten_codegen_backend_facts backend)
   set(XnnpackBackend XNNPACK xnnpack_backend)
   set(VulkanBackend VULKAN vulkan_backend)

@@ -1,11 +1,11 @@
-# KERNEL_SOURCES: what a library needs to compile the kernels that the generator has picked.
+# KERNEL_SOURCES: sets up a library to compile the kernels that the generator has picked.
 
 function(_aten_codegen_compile_kernels name folders)
   set_property(TARGET ${name} PROPERTY _ATEN_CODEGEN_HAS_KERNEL_SOURCES TRUE)
   target_include_directories(${name} PRIVATE ${folders})
   foreach(folder IN LISTS folders)
-    # ExecuTorch's kernels include their helpers by the checkout's name. It comes last, so that
-    # the runtime's headers are still those of the runtime that is linked.
+    # ExecuTorch's kernels include their helpers as <executorch/...>. The checkout is searched
+    # last, so that the runtime's headers still come from the runtime that is linked.
     if("${folder}/" MATCHES "^(.*)/executorch/")
       _aten_codegen_gnu_options(option "-idirafter${CMAKE_MATCH_1}/")
       if(MSVC)
@@ -27,7 +27,7 @@ endfunction()
 function(_aten_codegen_precompile name header files)
   get_property(own TARGET ${name} PROPERTY PRECOMPILE_HEADERS)
   list(LENGTH files count)
-  if(count LESS 3 OR own) # For fewer, it costs more than it saves.
+  if(count LESS 3 OR own) # Precompiling does not pay for fewer files.
     return()
   endif()
   get_property(others TARGET ${name} PROPERTY SOURCES)
@@ -36,7 +36,8 @@ function(_aten_codegen_precompile name header files)
   target_precompile_headers(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${header}>")
 endfunction()
 
-# Two libraries may compile one inline helper, each with its own dtypes, and the linker keeps one.
+# Turns dtype pruning off if a program links several libraries with kernel sources. Each might compile
+# the same inline helper for other dtypes, and the linker would keep only one version.
 function(_aten_codegen_keep_dtypes_of_several program libraries)
   set(compiling "")
   foreach(library IN LISTS libraries)

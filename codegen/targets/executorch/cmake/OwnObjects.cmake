@@ -1,6 +1,7 @@
-# What it takes to give a program its own object of a source file that a static library has too.
+# Lets a program link its own build of a source file that one of its static libraries also compiles.
 
-# ExecuTorch's prim ops ask to be linked as a whole archive. Lets a program that has its own decline.
+# ExecuTorch's library of prim ops asks to be linked as a whole archive. This turns that request off
+# for a program that compiles the prim ops itself.
 function(_aten_codegen_make_whole_archive_optional target)
   get_property(is_done TARGET ${target} PROPERTY _ATEN_CODEGEN_WHOLE_ARCHIVE SET)
   if(is_done)
@@ -23,20 +24,20 @@ function(_aten_codegen_make_whole_archive_optional target)
   endif()
 endfunction()
 
-# Sets `result` if objects on the program's link line would keep the owner's own out of it.
+# Sets `result` to TRUE if the program's own objects can replace those of the library `owner`.
 function(_aten_codegen_can_replace program owner result)
   set(${result} TRUE PARENT_SCOPE)
   if(owner STREQUAL program)
     return()
   endif()
-  if(NOT CMAKE_CXX_COMPILER_LOADED) # The objects are made in the top folder, once all is known.
+  if(NOT CMAKE_CXX_COMPILER_LOADED) # The object libraries are added in the top folder.
     message(STATUS "aten-codegen: ${program} keeps the whole of ${owner}; to shrink it, add CXX to "
                    "the top-level project()")
     set(${result} FALSE PARENT_SCOPE)
     return()
   endif()
   get_property(type TARGET ${owner} PROPERTY TYPE)
-  # Its own options can be declined; a request for the whole archive from elsewhere cannot.
+  # The library's own request for a whole archive can be turned off, but another target's cannot.
   _aten_codegen_make_whole_archive_optional(${owner})
   get_property(is_optional TARGET ${owner} PROPERTY _ATEN_CODEGEN_WHOLE_ARCHIVE)
   get_property(options TARGET ${owner} PROPERTY INTERFACE_LINK_OPTIONS)
@@ -67,7 +68,7 @@ function(_aten_codegen_compile_like name owner source)
   get_property(folder TARGET ${owner} PROPERTY SOURCE_DIR)
   get_property(definitions DIRECTORY "${folder}" PROPERTY COMPILE_DEFINITIONS)
   target_compile_definitions(${name} PRIVATE ${definitions})
-  # Only the flags that its folder adds: one such as --specs must not be given twice.
+  # Copy only the flags that the owner's folder adds, because --specs, say, must not be given twice.
   string(TOUPPER "${CMAKE_BUILD_TYPE}" configuration)
   set(added "")
   foreach(variable CMAKE_CXX_FLAGS CMAKE_CXX_FLAGS_${configuration})

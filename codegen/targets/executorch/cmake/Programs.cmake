@@ -1,6 +1,6 @@
-# Looks at each program of the project once it has all its links. A shared library counts as one.
+# Checks each executable and shared library of the project, once all links are known.
 
-# Notes a library of ExecuTorch kernels. Its properties say the rest.
+# Records a library of ExecuTorch kernels for those checks.
 function(_aten_codegen_record_library name)
   get_property(earlier GLOBAL PROPERTY _ATEN_CODEGEN_LIBRARIES)
   if(NOT earlier)

@@ -39,7 +39,7 @@ function(_aten_codegen_find_runtime_source stem targets)
   endforeach()
 endfunction()
 
-# Has `program` use `source` compiled against the headers in `output`, in place of the owner's.
+# Compiles `source` for `program` against the headers in `output`, to replace the object of `owner`.
 function(_aten_codegen_replace_source program owner source output)
   cmake_path(GET source STEM stem)
   set(name ${program})
@@ -73,7 +73,7 @@ function(_aten_codegen_replace_source program owner source output)
   _aten_codegen_split_sections(${name})
 endfunction()
 
-# Has the link go through link_launcher.py, which takes the whole registry if other code needs it.
+# Links through link_launcher.py, which keeps the full-size registry if other code registers kernels.
 function(_aten_codegen_check_link program libraries runtime output)
   set(accounted "")
   set(wrappers "")
@@ -147,7 +147,7 @@ function(_aten_codegen_fit_runtime program libraries linked)
     message(STATUS "aten-codegen: ${program} keeps the whole registry; only Ninja and Make can check its link")
     set(operator_registry "")
   endif()
-  # Whoever links a shared library, or a plugin's host, may register more kernels in its registry.
+  # A target that links this shared library or plugin host may register more kernels in its registry.
   get_property(type TARGET ${program} PROPERTY TYPE)
   get_property(has_plugins TARGET ${program} PROPERTY ENABLE_EXPORTS)
   if(operator_registry AND (has_plugins OR NOT type STREQUAL "EXECUTABLE"))
@@ -185,7 +185,7 @@ function(_aten_codegen_fit_runtime program libraries linked)
   endif()
 endfunction()
 
-# A runtime target may also be the program itself, which links the library and not the reverse.
+# Links a library to its RUNTIME_TARGETS. An executable among them is skipped: it links the library.
 function(_aten_codegen_link_runtime_targets name)
   foreach(target IN LISTS ARGN)
     if(TARGET ${target})

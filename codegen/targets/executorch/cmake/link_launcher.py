@@ -1,9 +1,9 @@
-"""Runs a program's link command, with the fitted registry only if nothing else registers kernels.
+"""Runs a program's link command, with the shrunk registry only if nothing else registers kernels.
 
 usage: link_launcher.py FOLDER nm=PATH SEVERITY COMMAND...
 
-CMake cannot see all that a program links, and the command can. FOLDER has the fitted headers, and
-lists of the files that they account for.
+Only the command shows everything that a program links. FOLDER has the headers that size the
+registry, and lists of the objects and libraries whose kernels that size includes.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ def _words(command: Sequence[str]) -> list[str]:
 
 
 def _inputs(words: Sequence[str]) -> Iterator[Path]:
-    """Yields the objects and libraries. One that only the system has registers nothing."""
+    """Yields the objects and libraries, except system libraries, which register no kernels."""
     parts = [part for word in words for part in re.split(r",|(?<=WHOLEARCHIVE):", word)]
     pairs = list(zip(["", *parts], parts, strict=False))
     folders = [b if a == "-L" else b[2:] for a, b in pairs if "-L" in (a, b[:2])]
@@ -55,7 +55,7 @@ def _registers_kernels(path: Path, nm: str) -> bool:
         return False
     if not Path(nm).is_file():
         return True
-    # Debug information also names what is only declared.
+    # The text alone proves nothing, as debug information also names unused declarations.
     flags = ["-D"] if ".so" in path.suffixes else []
     result = subprocess.run([nm, "-u", *flags, path], capture_output=True, check=False)
     return bool(result.returncode or result.stderr) or b"register_kernel" in result.stdout

@@ -91,7 +91,7 @@ class DirectTarget(KernelLibraryTarget):
             yield first[name.lower()]
 
     def _given_names(self, selected: set[str]) -> dict[str, str]:
-        """Returns the names of `--model-names`, by real path."""
+        """Returns the names from `--model-names`, by the real path of each model."""
         names: dict[str, str] = {}
         for name, path in self.options.get(MODEL_NAMES):
             real, usable = os.path.realpath(path), model_name(f"{name}.pte")
@@ -127,7 +127,7 @@ class DirectTarget(KernelLibraryTarget):
             )
         elif any(each.temp_bytes < each.temp_need.size for each in compiled.methods):
             message = f"a call needs {most:,} bytes of temporary memory, more than --temp-bytes"
-            hint = "so only execute(temp) compiles"
+            hint = "so call execute(temp) with a larger buffer; execute() will not compile"
             self.report.add("note", message, Position(model.path), hint)
 
     def _report_state(self, model: _Model, compiled: CompiledProgram) -> None:

@@ -1,4 +1,4 @@
-"""Gives each operator its decision, once the target has bound those that are selected."""
+"""Records why each operator is in the build or is not, once the target has bound them."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ Outcomes = dict[OperatorName, Binding | Refusal]
 
 
 class Decider(NamedTuple):
+    """The facts from which decisions follow."""
+
     selection: Selection
     operators: OperatorIndex
     runtime: RuntimeOperators
@@ -29,17 +31,17 @@ class Decider(NamedTuple):
     def decisions(
         self, outcomes: Outcomes, asked_about: Sequence[OperatorName]
     ) -> dict[OperatorName, Decision]:
-        """Returns one for each operator that is selected, named by an input, or asked about."""
-        decisions = {name: self._for(name, outcome) for name, outcome in outcomes.items()}
+        """Returns a decision for each operator that is selected, named or asked about."""
+        decisions = {name: self._selected(name, outcome) for name, outcome in outcomes.items()}
         unresolved, overloads = self.unresolved, self.operators.overloads
         covered = (n for r in self.selection.requests for n in overloads(r.name) if r.covers(n))
         others = (*unresolved.built_in, *unresolved.provided, *unresolved.missing)
         for name in (*covered, *others, *asked_about):
             if name not in decisions:
-                decisions[name] = self._against(name)
+                decisions[name] = self._not_selected(name)
         return decisions
 
-    def _for(self, name: OperatorName, outcome: Binding | Refusal) -> Decision:
+    def _selected(self, name: OperatorName, outcome: Binding | Refusal) -> Decision:
         """Returns the decision on an operator that the target was asked to bind."""
         requests, entries = self.selection.requests_for(name), self.operators.library_entries(name)
         if isinstance(outcome, Refusal):
@@ -49,7 +51,8 @@ class Decider(NamedTuple):
         detail = "every operator is selected" if is_everything else ""
         return Decision(Reason.SELECTED, detail, requests, outcome.function, entries, outcome)
 
-    def _against(self, name: OperatorName) -> Decision:
+    def _not_selected(self, name: OperatorName) -> Decision:
+        """Returns the decision on an operator that the target was not asked to bind."""
         index, detail = self.operators, ""
         requests = self.selection.requests_for(name)
         function = self.provided.function(name) or index.function(name)
@@ -75,12 +78,12 @@ class Decider(NamedTuple):
             reason = Reason.NOT_REQUESTED
         return Decision(reason, detail, requests, function, index.library_entries(name))
 
-    def names_meant(self, words: Iterable[str], report: Report) -> list[OperatorName]:
+    def resolve_names(self, words: Iterable[str], report: Report) -> list[OperatorName]:
         """Returns the operators that the user's words stand for, and reports typos."""
         names: list[OperatorName] = []
         for word in words:
             parsed = parse_name(word, self.operators.namespaces())
-            found = self._overloads_meant(*parsed) if parsed else []
+            found = self._matching_overloads(*parsed) if parsed else []
             if not found:
                 hint = "a list or model needs --select"
                 hint = self.unresolved.suggestion(parsed[0]) if parsed else hint
@@ -88,10 +91,10 @@ class Decider(NamedTuple):
             names += found
         return list(dict.fromkeys(names))
 
-    def _overloads_meant(self, name: OperatorName, is_exact: bool) -> list[OperatorName]:
+    def _matching_overloads(self, name: OperatorName, is_exact: bool) -> list[OperatorName]:
         unresolved = self.unresolved
         found = self.operators.aten.overloads(name) + self.operators.overloads(name)
-        # Beside real overloads, the built-ins that nobody asks for are only noise.
+        # If the name has overloads with schemas, list only the built-ins that were requested.
         found += [
             other
             for other in self.runtime.overloads_of(name)
