@@ -35,18 +35,12 @@ def test_a_link_is_written_through(words, exists, tmp_path):
 
 
 def test_a_manifest_in_merge_conflict(tmp_path):
-    manifest = tmp_path / ".aten-codegen-manifest.json"
-    theirs = (generate(tmp_path, *FLAGS, "--shards", 2) / manifest.name).read_text()
-    stale = (tmp_path / "UnboxingFunctions_1.cpp").read_text()
-    generate(tmp_path, *FLAGS)
-    write(tmp_path / "UnboxingFunctions_1.cpp", stale)
-    manifest.write_text(f"<<<<<<< ours\n{manifest.read_text()}=======\n{theirs}>>>>>>> theirs\n")
+    manifest = generate(tmp_path, *FLAGS) / ".aten-codegen-manifest.json"
+    manifest.write_text(f"<<<<<<< ours\n{manifest.read_text()}=======\n>>>>>>> theirs\n")
     status, _, err = command("generate", *FLAGS, "-d", tmp_path, "--check")
-    assert status == 1 and "UnboxingFunctions_1.cpp: error: this file is left over" in err
-    generate(tmp_path, *FLAGS)
+    assert status == 1 and "this manifest is damaged" in err
+    assert command("generate", *FLAGS, "-d", tmp_path).status == 0
     assert command("generate", *FLAGS, "-d", tmp_path, "--check") == (0, "", "")
-    manifest.write_text("<<<<<<<")
-    assert command("generate", *FLAGS, "-d", tmp_path, "--check").status == 1
 
 
 @pytest.mark.parametrize("name", ["a;b", "a|b"])
