@@ -1,1 +1,1 @@
-"""Reads the operators of a model file. No reader runs code from the file or reads weights."""
+"""Decodes model files into plain values. No reader runs code from a file or reads its weights."""

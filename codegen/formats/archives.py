@@ -1,4 +1,4 @@
-"""The zip formats: lite-interpreter models and torch.export's .pt2."""
+"""Reads the zip formats: lite-interpreter models and torch.export's .pt2."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ _ZIP_FAULTS = (BadZipFile, EOFError, RuntimeError, OverflowError, struct.error, 
 def read_archive(file: ModelFile) -> ModelContents:
     try:
         with ZipFile(file.stream) as archive:
-            # In a cut-off file, the directory that is found may be that of a nested archive.
+            # In a truncated file, ZipFile may find the directory of a nested archive instead.
             if min((info.header_offset for info in archive.infolist()), default=0) != 0:
                 raise BadZipFile
             return _Archive(archive, file).contents()
@@ -48,7 +48,7 @@ class _Archive:
     def __init__(self, archive: ZipFile, file: ModelFile) -> None:
         self._archive, self._file = archive, file
         self._position = Position(file.path)
-        # PyTorch puts every record under one top folder, of any name. Packing it again may not.
+        # PyTorch puts all records in one top folder of any name. A repacked archive may have none.
         has_top = "archive_format" not in archive.NameToInfo and "version" not in archive.NameToInfo
         self._records = {
             (has_top and info.filename.partition("/")[2]) or info.filename: info
@@ -86,19 +86,17 @@ class _Archive:
             if name.startswith(_PROGRAMS) and not info.is_dir():
                 with self._archive.open(info) as record:
                     is_program = record.read(8)[4:] == b"ET12"
-                if is_program or name.endswith(".pte"):  # Their weights may lie beside them.
+                if is_program or name.endswith(".pte"):  # Other records here may be weights.
                     yield name, program_contents(self._buffer_of(name), self._file.detail)
 
     def _buffer_of(self, name: str) -> Buffer:
-        """Reads a record where it lies, unless it is compressed."""
+        """Returns a record's bytes, without copying them unless the record is compressed."""
         info = self._records[name]
         if info.compress_type != ZIP_STORED:
             return Buffer(memoryview(self._read([name], limits.GRAPH_BYTES)[0]))
         whole, start = mapped(self._file.stream), info.header_offset + _LOCAL_HEADER_BYTES
-        start += whole.number("H", start - 4) + whole.number(
-            "H", start - 2
-        )  # Name and extra field.
-        return whole.part(start, info.file_size)
+        name_size, extra_size = whole.number("H", start - 4), whole.number("H", start - 2)
+        return whole.part(start + name_size + extra_size, info.file_size)
 
     def _read(self, names: list[str], limit: int) -> list[bytes]:
         infos = [self._records[name] for name in names]
@@ -108,9 +106,9 @@ class _Archive:
         contents = []
         for info in infos:
             if info.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
-                raise DamagedModel(f"{info.filename} is packed in a way that PyTorch cannot read")
+                raise DamagedModel(f"{info.filename} uses a compression that PyTorch cannot read")
             with self._archive.open(info) as record:
-                contents.append(record.read(info.file_size))  # Bounded, even if the size lies.
+                contents.append(record.read(info.file_size))  # Bounded, even if the size is wrong.
         return contents
 
     def _lite_model(self) -> ModelContents:
@@ -120,7 +118,7 @@ class _Archive:
             message = f"this model's bytecode is older than version {_OLDEST_BYTECODE}"
             raise fault(message, self._position, "save it again with PyTorch 1.7 or later")
         methods = [_tuple(method, 2) for method in bytecode[1:]]
-        # Parts may be shared, so each is visited once, by identity.
+        # A pickle can refer to one tuple many times, so each tuple is visited once, by its id.
         tables = {
             id(method[1]): (method[0] if isinstance(method[0], str) else "", _tuple(method[1]))
             for method in methods
@@ -142,7 +140,8 @@ class _Archive:
 
     def _exported_program(self, graphs: list[str]) -> ModelContents:
         targets: set[bytes] = set()
-        # Parsing JSON would take many times its size. Inside a string, each quote has a backslash.
+        # Parsing the JSON would take many times its size in memory, so it is searched instead.
+        # The pattern cannot match inside a string, where each quote is escaped.
         for graph in self._read(graphs, limits.GRAPH_BYTES):
             if not (graph[:100].lstrip().startswith(b"{") and graph[-100:].rstrip().endswith(b"}")):
                 raise DamagedModel("its graph is not valid JSON")
@@ -155,7 +154,7 @@ class _Archive:
         operators = [
             operator_name(f"{namespace}::{name}", "" if overload == "default" else overload)
             for namespace, name, overload in found
-            if namespace != "higher_order"  # Control flow, whose graphs are nested in this one.
+            if namespace != "higher_order"  # Control flow. Its subgraphs are in the same JSON.
         ]
         is_delegated = any(name == "executorch_call_delegate" for _, name, _ in found)
         return ModelContents(
@@ -164,7 +163,7 @@ class _Archive:
 
 
 def _lite_call(method: str, row: tuple[Any, ...]) -> tuple[str, str, int]:
-    name, overload, count, *_ = (*row, None)  # Before bytecode 6 there is no count.
+    name, overload, count, *_ = (*row, None)  # Bytecode before version 6 has no count.
     if not (isinstance(name, str) and isinstance(overload, str)):
         raise DamagedModel("an operator's name is not text")
     return method, operator_name(name, overload), count if isinstance(count, int) else -1

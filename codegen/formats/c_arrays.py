@@ -1,4 +1,4 @@
-"""Finds the bytes of models that C source holds as arrays, as `xxd -i` writes them."""
+"""Extracts byte arrays from C source, such as the models that `xxd -i` embeds."""
 
 from __future__ import annotations
 
@@ -9,34 +9,36 @@ from codegen.formats.contents import DamagedModel
 from codegen.readers import limits
 
 _COMMENT = r"/\*[^*]{0,999}\*/|//.*$"
-_LONGEST_START = 10_000
+_HEAD_CHARACTERS = 10_000
 _BYTE = r"(?:0[xX][0-9a-fA-F]{1,2}|-?[0-9]{1,3})[uU]?"
 _ITEMS = re.compile(rf"(?:\s|{_COMMENT}){{0,999}}(?:{_BYTE}\s*,\s*){{8}}", re.MULTILINE)
 
 
 def arrays_in(text: str) -> Iterator[Iterator[bytes]]:
-    """Yields each array of bytes, in pieces, so that the first can tell whether it is a model."""
-    start = 0  # A file may be only the items, and be included between braces.
+    """Yields each byte array in pieces. The first piece is enough to recognise a model."""
+    start = 0  # A file may hold only the items, to be included between braces.
     for _ in range(limits.C_ARRAYS):
-        if _ITEMS.match(text, start, start + _LONGEST_START):
-            end = text.find("}", start) % (len(text) + 1)
-            yield _pieces(text, start, end)
+        if _ITEMS.match(text, start, start + _HEAD_CHARACTERS):
+            end = _find_or_end(text, "}", start)
+            yield _pieces(text[start:end])
             start = end
         if not (start := text.find("{", start) + 1):
             return
-    if "#include" in text[:_LONGEST_START] or re.search(r"\] *= *\{", text[:_LONGEST_START]):
+    if "#include" in text[:_HEAD_CHARACTERS] or re.search(r"\] *= *\{", text[:_HEAD_CHARACTERS]):
         raise DamagedModel(f"its source is past the limit of {limits.C_ARRAYS:,} arrays")
 
 
-def _pieces(text: str, start: int, end: int) -> Iterator[bytes]:
-    items = (
-        re.sub(f"(?m){_COMMENT}", "", text[start:end])
-        if text.find("/", start, end) >= 0
-        else text[start:end]
-    )
+def _find_or_end(text: str, character: str, start: int) -> int:
+    index = text.find(character, start)
+    return len(text) if index < 0 else index
+
+
+def _pieces(items: str) -> Iterator[bytes]:
+    if "/" in items:
+        items = re.sub(f"(?m){_COMMENT}", "", items)
     start, size = 0, 1024
     while start < len(items):
-        end = items.find(",", start + size) % (len(items) + 1)
+        end = _find_or_end(items, ",", start + size)
         words = items[start:end].replace(",", " ").split()
         try:
             values = {word: _byte(word) for word in set(words)}

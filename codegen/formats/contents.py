@@ -1,4 +1,4 @@
-"""What a model reader finds."""
+"""The input, the result and the errors that all model readers share."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ from codegen.model.program import Program
 
 
 class DamagedModel(Exception):
-    """The file is of a known format, but does not hold together."""
+    """The file has a known format, but is truncated or inconsistent."""
 
 
 class NotAModel(Exception):
-    """The file is of a known format that names no operators."""
+    """The file has a known format that holds no operators, such as a checkpoint."""
 
     def __init__(self, what_it_is: str, hint: str) -> None:
         super().__init__(what_it_is)
@@ -25,15 +25,15 @@ class NotAModel(Exception):
 
 
 class Detail(IntEnum):
-    """How much of a model is wanted."""
+    """How much of a model a reader must decode."""
 
-    OPERATORS = 0
-    CALLS = 1  # The arguments of each call too.
-    PROGRAM = 2  # All that it takes to run it.
+    OPERATORS = 0  # Only the names of the operators.
+    CALLS = 1  # Also the arguments of each call.
+    PROGRAM = 2  # Everything that is needed to run the model.
 
 
 class ModelFile(NamedTuple):
-    """What a model reader is given."""
+    """An open model file, and how much of it to decode."""
 
     path: str
     stream: BinaryIO
@@ -41,15 +41,17 @@ class ModelFile(NamedTuple):
 
 
 class ModelContents(NamedTuple):
+    """What a reader found in a model."""
+
     origin: Origin | None  # None for an archive that only holds other models.
     operators: Sequence[str]  # Qualified names.
     delegates: Sequence[str] = ()  # The backends that run parts of the model on their own.
-    operator_version: int | None = None  # Only where old versions get upgraders.
-    calls: Mapping[str, tuple[Call, ...]] = {}
+    operator_version: int | None = None  # Set for lite models, where it decides the upgraders.
+    calls: Mapping[str, tuple[Call, ...]] = {}  # The distinct calls of each operator.
     lite_calls: Mapping[str, tuple[LiteCall, ...]] = {}
     program: Program | None = None
-    has_inline_weights: bool = False
-    packed: Mapping[str, Any] = {}  # The ModelContents of each model inside it, by its path there.
+    has_inline_weights: bool = False  # Whether a .pte uses the old `constant_buffer` layout.
+    packed: Mapping[str, Any] = {}  # The ModelContents of each model in an archive, by its path.
 
 
 def operator_name(name: str, overload: str) -> str:
@@ -59,13 +61,13 @@ def operator_name(name: str, overload: str) -> str:
 def lite_contents(
     rows: Iterable[tuple[str, str, int]], methods: Iterable[str], operator_version: int
 ) -> ModelContents:
-    """Takes each call's method, operator and count of arguments, which is negative if unknown."""
+    """Returns a lite model's contents. A row is (method, operator, argument count or -1)."""
     calls: dict[str, dict[LiteCall, None]] = {}
     for method, operator, count in rows:
         known = calls.setdefault(operator, {})
         if count >= 0:
             known[LiteCall(method.removeprefix("__torch__."), count)] = None
-    # TorchScript names the class of a delegated module after what it is.
+    # TorchScript gives a delegated module the class name LoweredModule or LoweredWrapper.
     is_lowered = any(re.search(r"Lowered(?:Module|Wrapper)\b", method) for method in methods)
     return ModelContents(
         Origin.LITE_MODEL,

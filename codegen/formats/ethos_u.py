@@ -1,4 +1,4 @@
-"""Reads what a blob of the Ethos-U backend needs. Vela makes it of named blocks."""
+"""Reads an Ethos-U delegate's blob, which the Vela compiler writes as a list of named blocks."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _NAME_BYTES, _HEADER_BYTES, _ALIGNMENT = 16, 32, 16
 class _Block(NamedTuple):
     name: bytes
     content: Buffer
-    is_external: bool  # Then the content is a key of the program's named data.
+    is_external: bool  # Whether `content` is only a key into the program's named data.
 
 
 def _blocks(blob: Buffer) -> Iterator[_Block]:
@@ -29,7 +29,7 @@ def _blocks(blob: Buffer) -> Iterator[_Block]:
 
 
 def scratch_bytes(blob: Buffer) -> int | None:
-    """Returns what each run takes from the temporary memory, or None if the blob does not say."""
+    """Returns the temporary memory that one call needs, or None if the blob does not say."""
     sizes = (b for b in _blocks(blob) if b.name == b"scratch_size" and not b.is_external)
     return next((block.content.number("I", 0) for block in sizes), None)
 

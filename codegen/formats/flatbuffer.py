@@ -1,6 +1,6 @@
 """Reads FlatBuffers tables by field number, checking every offset.
 
-The `flatbuffers` package checks none, and generating must not depend on it.
+The `flatbuffers` package checks no offsets, and the generator must not depend on that package.
 """
 
 from __future__ import annotations
@@ -13,17 +13,19 @@ from typing import BinaryIO
 from codegen.formats.contents import DamagedModel
 from codegen.readers import limits
 
-_TABLE_COST = 10
+_TABLE_COST = 10  # How many items a table counts as, towards limits.FLATBUFFER_ITEMS.
 
 
 class Buffer:
+    """Bytes that are read with bounds checks. A failed check raises DamagedModel."""
+
     def __init__(self, data: memoryview) -> None:
         self.data = data
         self.size = len(data)
         self._budget = limits.FLATBUFFER_ITEMS
 
     def part(self, start: int, size: int) -> Buffer:
-        """Returns a flatbuffer that this one holds."""
+        """Returns a range of the bytes as a buffer of its own, without copying."""
         self.require(start, size)
         return Buffer(self.data[start : start + size])
 
@@ -36,25 +38,28 @@ class Buffer:
             raise DamagedModel("it refers to data beyond its end")
 
     def number(self, code: str, offset: int) -> int:
+        """Reads a little-endian number. `code` is its format character in `struct`."""
         self.require(offset, calcsize(code))
         value: int = unpack_from("<" + code, self.data, offset)[0]
         return value
 
     def spend(self, items: int) -> None:
-        """Tables can share their parts, so a small file could otherwise take for ever."""
+        """Limits the total work. Tables can share children, so a small file may expand hugely."""
         self._budget -= items
         if self._budget < 0:
             raise DamagedModel(f"it is past the limit of {limits.FLATBUFFER_ITEMS:,} entries")
 
 
 def mapped(stream: BinaryIO) -> Buffer:
-    """Only the pages that are looked at are ever read. The mapping ends with its last user."""
+    """Memory-maps a file, so that only the pages that are accessed are read from disk."""
     if isinstance(stream, BytesIO):
         return Buffer(stream.getbuffer())
     return Buffer(memoryview(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)))
 
 
 class Table:
+    """A FlatBuffers table. Each method takes the number of a field."""
+
     def __init__(self, buffer: Buffer, offset: int) -> None:
         buffer.spend(_TABLE_COST)
         self._buffer = buffer
@@ -86,7 +91,7 @@ class Table:
         return table
 
     def extent(self, index: int, item_size: int = 1) -> tuple[int, int]:
-        """A vector's start and length, checked against the file's size but not read."""
+        """Returns a vector's start and length. It checks the bounds, but reads no element."""
         target = self._target(index)
         if target is None:
             return 0, 0

@@ -1,6 +1,7 @@
 """Reads the tuples, strings and numbers of a pickle, without unpickling it.
 
-`pickletools` only decodes instructions. Those that would import or call yield None here.
+`pickletools` only decodes the instructions. An instruction that would import a name or call a
+function pushes None here.
 """
 
 from __future__ import annotations
@@ -21,14 +22,14 @@ _SHORT_TUPLES = {"EMPTY_TUPLE": 0, "TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}
 def read_plain_data(data: bytes) -> object:
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Of bad escapes in a damaged string.
+            warnings.simplefilter("ignore")  # A damaged string may have invalid escapes.
             return _evaluate(data)
     except (ValueError, LookupError):
         raise DamagedModel("its bytecode does not decode") from None
 
 
 def _instructions(data: bytes) -> Iterator[tuple[pickletools.OpcodeInfo, object]]:
-    """As `pickletools.genops`, but a string need not be UTF-8: TorchScript's may be any bytes."""
+    """Works like `pickletools.genops`, but accepts TorchScript's strings that are not UTF-8."""
     stream = BytesIO(data)
     for _ in range(limits.PICKLE_INSTRUCTIONS):
         opcode = _OPCODES[stream.read(1)]

@@ -1,11 +1,11 @@
-"""The flatbuffer form of a lite-interpreter model."""
+"""Reads lite-interpreter models that were saved as a flatbuffer."""
 
 from __future__ import annotations
 
 from codegen.formats.contents import ModelContents, ModelFile, lite_contents, operator_name
 from codegen.formats.flatbuffer import mapped
 
-# Field numbers, as TABLE_FIELD. A union takes two: its tag, then its value.
+# Field numbers, as TABLE_FIELD. A union has two: its tag and its value.
 _MODULE_VALUES, _MODULE_STORAGE, _MODULE_OPERATOR_VERSION = 4, 6, 10
 _FUNCTION_NAME, _FUNCTION_OPERATORS, _OPERATOR_COUNT = 0, 2, 2
 _FUNCTION_TAG = 16
@@ -14,7 +14,7 @@ _FUNCTION_TAG = 16
 def read_lite_flatbuffer(file: ModelFile) -> ModelContents:
     module = mapped(file.stream).root
     for storage in module.tables(_MODULE_STORAGE):
-        storage.extent(0)  # Shows a file that is cut off in its weights.
+        storage.extent(0)  # Detects a file that is truncated within its weights.
     values = module.tables(_MODULE_VALUES)
     functions = [value.table(1) for value in values if value.number(0, "B") == _FUNCTION_TAG]
     names = [function.string(_FUNCTION_NAME) for function in functions]

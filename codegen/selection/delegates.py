@@ -1,4 +1,4 @@
-"""Reports the delegates that a model needs, and a model that selects nothing."""
+"""Reports the delegates that a model needs, and models that select no operators."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from codegen.selection.requests import SelectionInput
 def report_delegates(
     model: SelectionInput, linked: Collection[str] | None, severity: Severity, report: Report
 ) -> None:
-    """Checks a model against the backends that the app links. None means that nobody has said."""
+    """Checks a model against the backends that the app links. `linked` is None if unknown."""
     position = Position(model.label)
     if linked is not None and model.origin is Origin.PROGRAM and model.delegates:
         for name in model.delegates:
@@ -23,8 +23,11 @@ def report_delegates(
                 hint = f"--backends names {listed(linked) or 'none'}; link it, and name it there"
                 report.add(severity, message, position, hint)
     elif model.delegates:
-        what = "its delegated parts select" if model.requests else "this model selects"
-        runs = f"{' and '.join(model.delegates)} runs {'them' if model.requests else 'all of it'}"
-        report.add("note", f"{what} no operators: {runs}, as a delegate", position)
+        backends = " and ".join(model.delegates)
+        if model.requests:
+            message = f"its delegated parts select no operators: {backends} runs them"
+        else:
+            message = f"this model selects no operators: {backends} runs all of it"
+        report.add("note", f"{message}, as a delegate", position)
     elif not model.requests:
         report.add("note", "this model calls no operators", position)

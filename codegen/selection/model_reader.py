@@ -1,4 +1,4 @@
-"""Tells the model formats apart by content, and makes a SelectionInput of a model."""
+"""Recognises a model's format by its content, and turns the model into a SelectionInput."""
 
 from __future__ import annotations
 
@@ -26,15 +26,15 @@ from codegen.selection.spellings import parse_name
 
 HEAD_BYTES = 32
 MODEL_SUFFIXES = (".ptl", ".pte", ".bpte", ".pt2", ".ff")
-_GET_IT_AGAIN = "download, copy or export it again"
+_DAMAGE_HINT = "download, copy or export it again"
 
 
 class _Format(NamedTuple):
     head: bytes  # A pattern for the first bytes of a file.
-    reader: str | NotAModel  # By name, because a run that has only lists imports none.
+    reader: str | NotAModel  # A function's name, so that it is imported only when needed.
 
 
-_OFFSET = rb"(?=.{0,3}\0).{4}"  # A flatbuffer starts with one. Text has no zero byte.
+_OFFSET = rb"(?=.{0,3}\0).{4}"  # A flatbuffer's root offset. Unlike text, it has a zero byte.
 _WEIGHTS = "this is a .ptd, which holds only the weights of an ExecuTorch program"
 _PICKLE = "this is a pickle, such as an old checkpoint, which names no operators"
 _FORMATS = (
@@ -50,9 +50,9 @@ _FORMATS = (
 def read_model(
     head: bytes, stream: BinaryIO, path: str, detail: Detail
 ) -> list[SelectionInput] | None:
-    """Reads a file that starts with `head`. Returns None if it is of no known format.
+    """Reads a file that starts with `head`. Returns None if its format is unknown.
 
-    Raises NotAModel for a known one that has no operators.
+    Raises NotAModel for a known format that holds no operators.
     """
     if head.startswith(b"version https://git-lfs"):
         message = "this is a Git LFS pointer, not the file itself"
@@ -73,7 +73,7 @@ def read_model(
 
 
 def read_models_in_text(text: str, path: str, detail: Detail) -> list[SelectionInput] | None:
-    """Reads the models that C source holds. Returns None for text that may be a list."""
+    """Reads the models that C source embeds. Returns None if the text may be an operator list."""
     if re.search(r"[0-9a-fA-FuU]\s*,\s*-?[0-9]", text[:100_000]):
         from codegen.formats.c_arrays import arrays_in
 
@@ -87,7 +87,7 @@ def read_models_in_text(text: str, path: str, detail: Detail) -> list[SelectionI
             return inputs
     if has_a_models_name(path):
         words = "" if "\0" in text[:1000] else f"; it starts with {first_words(text)}"
-        raise fault(f"this is not a model{words}", Position(path), _GET_IT_AGAIN)
+        raise fault(f"this is not a model{words}", Position(path), _DAMAGE_HINT)
     return None
 
 
@@ -105,7 +105,7 @@ def _damage_reported(path: str) -> Iterator[None]:
         yield
     except DamagedModel as reason:
         message = f"this model is truncated or damaged: {reason}"
-        raise fault(message, Position(path), _GET_IT_AGAIN) from None
+        raise fault(message, Position(path), _DAMAGE_HINT) from None
 
 
 def _as_input(path: str, contents: ModelContents) -> SelectionInput:
@@ -138,5 +138,5 @@ def _as_input(path: str, contents: ModelContents) -> SelectionInput:
 def _checked_name(text: str) -> OperatorName:
     parsed = parse_name(text) if "::" in text else None
     if parsed is None:
-        raise DamagedModel(f"{quoted(text)} is no operator name")
+        raise DamagedModel(f"{quoted(text)} is not an operator name")
     return parsed[0]

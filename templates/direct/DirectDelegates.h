@@ -23,12 +23,12 @@ using ::executorch::runtime::Result;
 
 struct Blob {
   const char* name;
-  uint32_t offset; // In the weights.
+  uint32_t offset; // From the start of the weights.
   uint32_t bytes;
 };
 
 struct DelegateRow {
-  Blob processed; // Under the name of its backend.
+  Blob processed; // The delegate's blob. Its name is the backend's.
   uint32_t first_spec;
   uint32_t spec_count;
 };
@@ -49,7 +49,7 @@ class NamedBlobs final : public ::executorch::runtime::NamedDataMap {
 
   Result<const ::executorch::runtime::TensorLayout> get_tensor_layout(
       std::string_view) const override {
-    return Error::NotImplemented; // A .pte stores none.
+    return Error::NotImplemented; // A .pte stores no layouts for named data.
   }
 
   Result<FreeableBuffer> get_data(std::string_view key) const override {
@@ -87,7 +87,7 @@ class NamedBlobs final : public ::executorch::runtime::NamedDataMap {
   const uint8_t* weights_;
 };
 
-// A backend may keep pointers to all that it is given, so that lives as long as the instance.
+// A loaded delegate. A backend may keep pointers into it, so it lives as long as the instance.
 struct Delegate {
   ::executorch::runtime::BackendInterface* backend;
   ::executorch::runtime::DelegateHandle* handle;
@@ -130,8 +130,9 @@ inline void take_number(Context& context, Frame& frame, uint32_t index, const EV
   }
 }
 
-// The loaded instances of one class. A static one may be constructed before its backend, and so be
-// destroyed after it. An exit handler from the first load runs while both are still there.
+// Unloads the instances of one class at exit. A static instance may be constructed before its
+// backend, and so be destroyed after it. The exit handler is registered by the first load, so it
+// runs while the instance and the backend both still exist.
 template <class Loaded>
 class LoadedInstances {
  public:
@@ -154,7 +155,7 @@ class LoadedInstances {
 
  private:
   struct Lock {
-#if ATOMIC_BOOL_LOCK_FREE == 2 // A core without atomic instructions has one thread at a time.
+#if ATOMIC_BOOL_LOCK_FREE == 2 // A core without atomic instructions runs one thread at a time.
     Lock() {
       while (is_locked_.exchange(true, std::memory_order_acquire)) {
       }
@@ -176,6 +177,7 @@ class LoadedInstances {
   static inline std::atomic<bool> is_locked_;
 };
 
+// An Instance of a method that calls delegates.
 template <class Needs>
 class DelegatingInstance : public Instance<Needs> {
  public:
@@ -185,7 +187,7 @@ class DelegatingInstance : public Instance<Needs> {
     unload();
   }
 
-  // Has each backend prepare its part. The first `execute` does that otherwise.
+  // Initialises each delegate. The first `execute` calls this if the app has not.
   Error load() {
     return is_loaded()
         ? Error::Ok
@@ -195,7 +197,7 @@ class DelegatingInstance : public Instance<Needs> {
   // For backends that need more than `kBackendBytes`. The allocator must outlive the instance.
   Error load(MemoryAllocator& allocator) {
     unload();
-    this->frame(); // A backend may log.
+    this->frame(); // Initialises logging, which a backend may use.
     delegates_ = {Needs::kDelegatePlan.method, rows_, nullptr};
     const DelegatePlan& plan = Needs::kDelegatePlan;
     ::new (named_.bytes) NamedBlobs({plan.named_data, plan.named_data_count}, Needs::kPlan.weights);

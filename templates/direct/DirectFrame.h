@@ -1,7 +1,8 @@
 // Support code of aten-codegen: the constant plan of a compiled method, and the frame that runs it.
 //
-// The frame holds a TensorImpl for each tensor whose shape or data can change, or that the app sees.
-// Any other is only a row of the plan, and gets one for the length of a call, unless RAM is ample.
+// The frame keeps a TensorImpl for each *held* tensor: an input, an output, or a tensor whose shape
+// or data pointer can change. Any other tensor is only a row in the plan, and gets a temporary
+// TensorImpl for each call. With ATEN_CODEGEN_KEEP_ALL_TENSORS, every tensor keeps its TensorImpl.
 #ifndef ATEN_CODEGEN_DIRECT_FRAME_H // Not `#pragma once`: each output folder has a copy.
 #define ATEN_CODEGEN_DIRECT_FRAME_H
 
@@ -37,7 +38,7 @@ using ::executorch::runtime::MemoryAllocator;
 using Dynamism = ::executorch::runtime::TensorShapeDynamism;
 using Context = ::executorch::runtime::KernelRuntimeContext;
 
-// Constant lists. The linker keeps one of each.
+// Constant lists. The linker merges equal lists.
 template <int64_t... Items>
 inline constexpr int64_t int_array[] = {Items...};
 template <int64_t... Items>
@@ -54,7 +55,7 @@ inline constexpr uint8_t order[] = {Items...};
 struct Shape {
   ScalarType dtype;
   uint8_t rank;
-  bool is_dynamic; // Then the sizes are the bound.
+  bool is_dynamic; // If so, `sizes` has the upper bounds.
   const int32_t* sizes;
   const int32_t* strides;
   const uint8_t* dim_order;
@@ -68,12 +69,14 @@ struct TensorRow {
   uint32_t offset;
 };
 
-// An input or output. `index` is that of its tensor, number or string.
+// An input or output. `index` points into the tensors, numbers or strings, depending on `kind`.
+// The app supplies the memory of a kCallersTensor.
 struct Port {
   enum Kind { kNone, kTensor, kCallersTensor, kNumber, kString } kind;
   uint32_t index;
 };
 
+// A mutable buffer's initial value, which is copied from the weights.
 struct InitialValue {
   Place place;
   uint32_t offset;
@@ -85,18 +88,18 @@ class Frame;
 using Step = void (*)(Context&, Frame&);
 
 struct Plan {
-  const Step* steps; // Up to a null one.
+  const Step* steps; // Ends with a null pointer.
   const Shape* shapes;
   const TensorRow* tensors;
-  uint32_t held_tensors; // They come first.
+  uint32_t held_tensors; // The number of held tensors, which come first in `tensors`.
   const Port* ports; // The inputs, then the outputs.
   const ArrayRef<char>* strings;
-  const InitialValue* initial_values; // Up to one that is nowhere.
+  const InitialValue* initial_values; // Ends with a row whose place is kNowhere.
   void (*set_numbers)(Frame&);
   const uint8_t* weights;
 };
 
-// Room for an object that has no constant initialiser, so that an instance starts as all zeros.
+// Storage for an object that has no constant initialiser, so that an instance starts as all zeros.
 template <class T>
 struct Room {
   alignas(T) unsigned char bytes[sizeof(T)];
@@ -106,11 +109,12 @@ struct Room {
   }
 };
 
+// The storage for one tensor's Tensor and TensorImpl.
 struct Cell {
-  Room<Tensor> tensor; // A move points it at the TensorImpl of another cell.
+  Room<Tensor> tensor; // After a move instruction, it points at another cell's TensorImpl.
   Room<TensorImpl> impl;
-  void* data; // What it was made with.
-  Cell* earlier; // Among the unchanging tensors of the current step.
+  void* data; // The data pointer that `impl` was constructed with.
+  Cell* earlier; // Links the current step's tensors that are not held.
 };
 
 class Frame {
@@ -118,8 +122,8 @@ class Frame {
   struct Memory {
     uint8_t* arena;
     uint8_t* shared;
-    Cell* cells; // The lasting ones, then those for one call.
-    uint32_t lasting_cells; // At least the held tensors.
+    Cell* cells; // The cells that last between steps, then the temporary cells.
+    uint32_t lasting_cells; // At least the number of held tensors.
     int32_t* dimensions; // The sizes and strides of dynamic tensors.
     Room<Scalar>* numbers;
   };
@@ -156,7 +160,7 @@ class Frame {
   }
 
   ET_NOINLINE Error run(MemoryAllocator* temp) {
-    plan_->set_numbers(*this); // A run that failed may have left a loop's counter behind.
+    plan_->set_numbers(*this); // A failed run may have left a loop's counter in mid-count.
     Context context(nullptr, temp);
     for (next_step_ = 0; const Step step = plan_->steps[next_step_];) {
       const uint32_t index = next_step_++;
@@ -180,7 +184,7 @@ class Frame {
     return Error::Ok;
   }
 
-  // A step asks for each of its tensors once. One that is not held is valid until the step ends.
+  // A step calls this once for each tensor. A tensor that is not held is valid until the step ends.
   ET_NOINLINE Tensor& tensor(uint32_t index) {
     Cell* cell = cells_ + index;
     if (index >= lasting_cells_) {
@@ -194,8 +198,8 @@ class Frame {
     return cell->tensor.get();
   }
 
-  // Points a held tensor at other data, which has just the elements of `sizes`. That count becomes
-  // its bound, so no kernel can grow it beyond the data. Returns whether the sizes fit.
+  // Points a held tensor at `data`, with the shape `sizes`. That shape becomes the tensor's bound,
+  // so no kernel can resize it beyond `data`. Returns whether the sizes fit the exported shape.
   bool bind(uint32_t index, ArrayRef<int32_t> sizes, void* data) {
     const Shape& shape = shape_of(index);
     if (sizes.size() != shape.rank) {
@@ -220,7 +224,7 @@ class Frame {
     return true;
   }
 
-  // Returns -1 if a size is negative, or a stride would not fit its type.
+  // Returns the number of elements, or -1 if a size is negative or a stride would overflow.
   static int64_t numel(ArrayRef<int32_t> sizes) {
     int64_t product = 1;
     bool is_empty = false;
@@ -265,7 +269,7 @@ class Frame {
   }
 
  private:
-  // ExecuTorch never writes the sizes of a static tensor, nor a dim order.
+  // The casts are safe: ExecuTorch never writes a dim order, or the sizes of a static tensor.
   ET_NOINLINE static void make(
       Cell& cell, const Shape& shape, const int32_t* sizes, const int32_t* strides, void* data) {
     auto* impl = ::new (cell.impl.bytes) TensorImpl(

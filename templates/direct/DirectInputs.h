@@ -1,4 +1,4 @@
-// Support code of aten-codegen: checks an app's input against the model's, and takes it in.
+// Support code of aten-codegen: checks an input from the app against the model, and stores it.
 #ifndef ATEN_CODEGEN_DIRECT_INPUTS_H // Not `#pragma once`: each output folder has a copy.
 #define ATEN_CODEGEN_DIRECT_INPUTS_H
 
@@ -13,8 +13,8 @@ namespace aten_codegen::direct {
 
 using ::executorch::runtime::EValue;
 
-// A tensor may lack a dim order, and `dim_order()` then aborts. The only way to ask is the private
-// member, which an explicit instantiation may name.
+// Returns a tensor's dim order, or null. `dim_order()` aborts if there is none, so this reads the
+// private member, which C++ allows an explicit template instantiation to name.
 inline const uint8_t* dim_order_of(const TensorImpl& tensor);
 
 template <auto Member, class OfThisFile>
@@ -28,7 +28,7 @@ struct ThisFile;
 }
 template struct DimOrderReader<&TensorImpl::dim_order_, ThisFile>;
 
-// Whether the elements lie in the input's order. A tensor without a dim order is contiguous.
+// Returns whether `value` has the memory order of `shape`. No dim order means contiguous.
 inline bool has_order_of(const Shape& shape, const Tensor& value) {
   const uint8_t* given = dim_order_of(*value.unsafeGetTensorImpl());
   const auto sizes = value.sizes();
@@ -38,7 +38,7 @@ inline bool has_order_of(const Shape& shape, const Tensor& value) {
     if (dimension >= shape.rank) {
       return false;
     }
-    if (sizes[dimension] != 1) { // Where a dimension of one element stands makes no difference.
+    if (sizes[dimension] != 1) { // The position of a dimension of size 1 does not matter.
       while (next < shape.rank && sizes[shape.dim_order[next]] == 1) {
         ++next;
       }
@@ -71,7 +71,7 @@ inline Error set_tensor(Frame& frame, const Port& port, const Tensor& value) {
   return Error::Ok;
 }
 
-// Floats may be as far apart as the interpreter lets them.
+// Compares a non-tensor input with its exported value. Floats get the interpreter's tolerance.
 inline bool is_same_constant(const EValue& given, const EValue& exported) {
   if (given.tag != exported.tag) {
     return false;

@@ -1,4 +1,4 @@
-// Support code of aten-codegen: what an app calls on a compiled method, and the memory behind it.
+// Support code of aten-codegen: the class through which an app runs a compiled method.
 #ifndef ATEN_CODEGEN_DIRECT_INSTANCE_H // Not `#pragma once`: each output folder has a copy.
 #define ATEN_CODEGEN_DIRECT_INSTANCE_H
 
@@ -13,7 +13,7 @@
 #include <string_view>
 #include <type_traits>
 
-// Making a TensorImpl takes some 100 instructions, and keeping one takes some 70 bytes.
+// Trades RAM for time: a TensorImpl takes about 100 instructions to construct, or 70 bytes to keep.
 #ifndef ATEN_CODEGEN_KEEP_ALL_TENSORS
 #define ATEN_CODEGEN_KEEP_ALL_TENSORS (UINTPTR_MAX > 0xFFFFFFFF)
 #endif
@@ -22,8 +22,9 @@ namespace aten_codegen::direct {
 
 using ::executorch::runtime::EValue;
 
-// A virtual destructor would link the heap, through `operator delete`. This class has its own. The
-// base's table goes unused once the optimiser sees that the checks of its constructor hold.
+// A MemoryAllocator that does not link the heap. A virtual destructor refers to `operator delete`,
+// so this class defines its own. `valid` lets the optimiser remove the checks in the base class's
+// constructor, after which the base class's vtable is unused.
 struct FixedAllocator final : MemoryAllocator {
 #if defined(__GNUC__)
   [[gnu::flatten]] FixedAllocator(uint32_t size, uint8_t* memory)
@@ -51,7 +52,8 @@ Value string_value(const ArrayRef<char>& text) {
   }
 }
 
-// No registration has done this. A guarded static would link the code that throws exceptions.
+// Calls runtime_init once, which kernel registration would otherwise do. It uses a flag, because a
+// guarded static would link the code that throws exceptions.
 inline void init_platform_for_logging() {
 #if ET_LOG_ENABLED
   static std::atomic<bool> is_done;
@@ -62,11 +64,11 @@ inline void init_platform_for_logging() {
 #endif
 }
 
-// The instances of one class that have been used since start-up, which clears this. An instance may
-// lie in RAM that it does not clear, and after a restart look just as it did while it ran.
+// Records which instances of one class have been used since start-up. An instance may be in RAM
+// that start-up does not clear, and so look initialised after a restart. This record is cleared.
 class StartedInstances {
  public:
-  // Once there are more than fit, an instance's own memory has to tell.
+  // Returns true once all slots are taken. The instance's own memory must then decide.
   bool may_have(const void* instance) const {
     for (const auto& slot : slots_) {
       if (const void* other = slot.load(std::memory_order_relaxed); !other || other == instance) {
@@ -95,15 +97,16 @@ class StartedInstances {
   std::atomic<const void*> slots_[8] = {};
 };
 
-// The needs of an instance that has no room for shared state, and uses that of another.
+// The constants of an instance that has no memory for shared state, and uses another instance's.
 template <class Needs>
 struct Borrowing : Needs {
   static constexpr size_t kArenaBytes = Needs::kArenaBytes - Needs::kSharedBytes;
   static constexpr bool kOwnsState = false;
 };
 
-// One method with all its memory. It starts as zeros, so a static one needs no flash and no code
-// before `main`; its first use does not rely on that. `Needs` is generated, and has the constants.
+// One method with all its memory. `Needs` is the generated struct with the method's constants.
+// An instance starts as zeros, so a static instance needs no flash and no code before `main`.
+// It initialises itself on first use, and does not rely on those zeros.
 template <class Needs>
 class Instance : public Needs {
  public:
@@ -111,17 +114,17 @@ class Instance : public Needs {
   Instance(const Instance&) = delete; // It points into itself.
   Instance& operator=(const Instance&) = delete;
 
-  // The tensor to fill before each `execute`. Aborts if the input is no tensor.
+  // Returns the tensor to fill before each `execute`. Aborts if the input is not a tensor.
   Tensor input(size_t index) {
     return tensor_at(input_port(index));
   }
 
-  // Valid until an input is written, or `execute` is called. Aborts if the output is no tensor.
+  // Valid until an input is written or `execute` is called. Aborts if the output is not a tensor.
   Tensor output(size_t index) {
     return tensor_at(output_port(index));
   }
 
-  // These also give numbers, strings and None.
+  // Like `input` and `output`, but these also return numbers, strings and None.
   EValue input_value(size_t index) {
     return value_at(input_port(index));
   }
@@ -129,7 +132,7 @@ class Instance : public Needs {
     return value_at(output_port(index));
   }
 
-  // Copies a tensor in. If the plan leaves the input to the caller, it keeps the data pointer.
+  // Copies a tensor in. For an input without planned memory, keeps the data pointer instead.
   Error set_input(size_t index, const Tensor& value) {
     ET_CHECK_OR_RETURN_ERROR(
         is_below(index, Needs::kInputs) && is_tensor(input_port(index)), InvalidArgument,
@@ -137,7 +140,7 @@ class Instance : public Needs {
     return set_tensor(frame(), input_port(index), value);
   }
 
-  // An input that is no tensor was fixed by the export, so it is only compared.
+  // The export fixed each input that is not a tensor, so such a value is only compared.
   Error set_input(size_t index, const EValue& value) {
     if (value.isTensor()) {
       return set_input(index, value.toTensor());
@@ -149,7 +152,7 @@ class Instance : public Needs {
     return Error::Ok;
   }
 
-  // Gives an output that the plan leaves to the caller its buffer, which must hold its bound.
+  // Sets the buffer of an output without planned memory. It must fit the output's largest shape.
   Error set_output(size_t index, void* buffer, size_t bytes) {
     ET_CHECK_OR_RETURN_ERROR(
         is_below(index, Needs::kOutputs), InvalidArgument, "There is no output %u",
@@ -184,17 +187,17 @@ class Instance : public Needs {
     return run(&temp);
   }
 
-  // The number under which the generated code has the call that failed the last `execute`, or -1.
+  // Returns the N of the `step_N` function that failed in the last `execute`, or -1.
   int failed_call() const {
     return has_failed() ? static_cast<int>(frame_.failed_step()) : -1;
   }
 
-  // The name of that call's operator or delegate, or an empty string.
+  // Returns the name of the failed call's operator or delegate, or an empty string.
   const char* failed_operator() const {
     return has_failed() ? Needs::operator_of(frame_.failed_step()) : "";
   }
 
-  // Returns state to its initial value, or to zeros if the program has none. Clears planned inputs.
+  // Resets the state to its initial value, or to zeros if it has none. Clears planned inputs too.
   void reset() {
     uint8_t* shared = frame().shared();
     std::memset(memory_, 0, Needs::kArenaBytes);
@@ -206,8 +209,8 @@ class Instance : public Needs {
   }
 
   // Uses the state of another method of a program that was exported with `share_mutable_buffers`.
-  // Call it before setting inputs. `owner` must outlive this. It fails if `owner` has no state yet,
-  // or if another instance uses the state of this one, and would be left behind.
+  // Call it before setting inputs. `owner` must outlive this instance. It fails if `owner` has no
+  // state yet, or if a third instance already shares this instance's state.
   template <class Others>
   Error share_state_with(Instance<Others>& owner) {
     static_assert(
@@ -224,7 +227,7 @@ class Instance : public Needs {
     return Error::Ok;
   }
 
-  // Lets a method that may share its state run on its own.
+  // Makes a method that could share its state use its own copy.
   void keep_own_state() {
     static_assert(Needs::kOwnsState, "This instance has no room for state");
     if (frame().shared() != own_state()) {
@@ -273,7 +276,7 @@ class Instance : public Needs {
     return count ? count : 1;
   }
 
-  // A plain comparison with a count of 0 would draw -Wtype-limits.
+  // A plain comparison with a count of 0 would trigger -Wtype-limits.
   static bool is_below(size_t index, size_t count) {
     return index < count;
   }

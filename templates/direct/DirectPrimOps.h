@@ -1,7 +1,7 @@
 // Support code of aten-codegen: ExecuTorch's prim ops, on plain C++ values.
 //
-// Division and modulo round as in PyTorch, where the interpreter rounds as in C. The other results
-// are the interpreter's. Where that would crash or overflow, these fail the call or wrap.
+// Division and modulo round as in PyTorch, whereas the interpreter rounds as in C. Other results
+// match the interpreter's. Where the interpreter would crash or overflow, these fail or wrap.
 #pragma once
 
 #include "DirectFrame.h"
@@ -96,7 +96,7 @@ inline void view(
   }
 }
 
-// Makes `row` the last of the rows of `rows`, which a loop fills one by one.
+// Resizes `rows` to `index + 1` rows, and copies `row` into the last, to collect a loop's results.
 inline void copy_index(Context& context, const Tensor& rows, const Tensor& row, int64_t index) {
   int32_t sizes[::executorch::runtime::kTensorDimensionLimit];
   const auto given = row.sizes();

@@ -1,6 +1,6 @@
 // Support code of aten-codegen: leaves the dtypes that no model needs out of ExecuTorch's switches.
 //
-// Read it before any other header of a kernel's file: `-include DtypePruning.h`. It replaces the
+// Include it before any other header of a kernel's file: `-include DtypePruning.h`. It replaces the
 // two macros that every ET_SWITCH_ is made of, so a dropped case costs no compile time either.
 #pragma once
 
@@ -15,8 +15,8 @@
 #define EXECUTORCH_SELECTIVE_BUILD_DTYPE // ExecuTorch's selective_build.h then uses our function.
 #endif
 
-// newlib defines PRIi64 only if its own <stdint.h> was read before <inttypes.h>, and Debian's
-// cross compiler has another. <stdio.h> brings newlib's.
+// newlib defines PRIi64 only if its own <stdint.h> was included before <inttypes.h>. Debian's cross
+// compiler finds a different <stdint.h> first, but <stdio.h> includes newlib's definitions.
 #include <stdio.h>
 
 #include <executorch/runtime/core/exec_aten/util/scalar_type_util.h>
@@ -32,7 +32,7 @@
 #define ATEN_CODEGEN_DTYPES_OF(label)                                                       \
   (__builtin_constant_p(::aten_codegen::kept_dtypes(label)) ? ::aten_codegen::kept_dtypes(label) \
                                                             : ::aten_codegen::kKeptDtypes)
-// What only a dropped case used is now unused, and a switch no longer names every dtype.
+// Dropping cases leaves some code unused, and a switch no longer names every dtype.
 #pragma GCC diagnostic ignored "-Wswitch-enum"
 #pragma GCC diagnostic ignored "-Wunused-function"
 #pragma GCC diagnostic ignored "-Wunused-local-typedefs"
@@ -51,8 +51,8 @@
 #define ATEN_CODEGEN_DTYPES_OF(label) ::aten_codegen::kKeptDtypes
 #endif
 
-// A dtype that was left out aborts, as under ExecuTorch's own check: some helpers would go on to
-// call a null pointer. One that the kernel never took fails the call.
+// A pruned dtype aborts, as with ExecuTorch's own check, because some helpers would otherwise call
+// a null pointer. A dtype that the kernel never supported only fails the call.
 #undef ET_INTERNAL_SWITCH
 #define ET_INTERNAL_SWITCH(TYPE, CONTEXT, NAME, ...)                                       \
   [&] {                                                                                    \
@@ -84,7 +84,8 @@
     }                                                                                    \
     break;
 
-// For a dropped dtype the pasted name is a comma, which moves DROP_CASE into third place.
+// Picks DROP_CASE or KEEP_CASE for a dtype. For a dropped dtype, <dtype>_ATEN_CODEGEN_IS_DROPPED
+// expands to a comma. That adds an argument, so the third is DROP_CASE instead of KEEP_CASE.
 #define ATEN_CODEGEN_THIRD(first, second, third, ...) third
 #define ATEN_CODEGEN_CASE_FOR(...) \
   ATEN_CODEGEN_THIRD(__VA_ARGS__, ATEN_CODEGEN_DROP_CASE, ATEN_CODEGEN_KEEP_CASE, )

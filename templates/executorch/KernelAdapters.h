@@ -1,7 +1,8 @@
 // Support code of aten-codegen: calls a kernel with the values on ExecuTorch's stack.
 //
-// A signature becomes a list of type codes, by which `run` fills one slot for each argument, and a
-// function that loads the slots and jumps to the kernel. Nothing here uses the heap or aborts.
+// Each C++ signature gets a list of type codes and an adapter. `run` follows the codes to unbox
+// each argument into a slot, and the adapter passes the slots to the kernel. Nothing here uses the
+// heap or aborts.
 // The including file defines ATEN_CODEGEN_MOST_ARGUMENTS and ATEN_CODEGEN_ARGUMENT_TYPES.
 #pragma once
 
@@ -23,7 +24,7 @@
 #include <type_traits>
 #include <utility>
 
-// The name of a call costs bytes only in a build that has a tracer or a profiler to show it.
+// A call's name is compiled in only if the build has a tracer or a profiler to show it.
 #if defined(ET_EVENT_TRACER_ENABLED) || defined(PROFILING_ENABLED)
 #define ATEN_CODEGEN_LABEL(name) "native_call_" name
 #else
@@ -124,7 +125,7 @@ struct Load<std::optional<T>> {
 template <class T, class... Listed>
 constexpr bool kIsAmong = (std::is_same_v<T, Listed> || ...);
 
-// The conversions that no wrapper of this library needs are left out.
+// Whether a wrapper of this library takes a T. Conversions to other types are left out.
 template <class T>
 constexpr bool kIsUsed = kIsAmong<T, ATEN_CODEGEN_ARGUMENT_TYPES>;
 
@@ -134,7 +135,7 @@ ET_INLINE bool store(Slot& slot, const T& value) {
   return true;
 }
 
-// From 1.3 on, ExecuTorch can report a list's wrong element. Before that, it aborts.
+// ExecuTorch 1.3 and later can report a list element of the wrong type. Older releases abort.
 template <class T, class Value>
 ET_INLINE auto store_list(Slot& slot, Value& value, int)
     -> decltype(value.template tryTo<ArrayRef<T>>().ok()) {
@@ -147,7 +148,7 @@ ET_INLINE bool store_list(Slot& slot, Value& value, long) {
   return store(slot, value.template to<ArrayRef<T>>());
 }
 
-// No EValue holds a list of scalars, so one is made from a list of numbers.
+// No EValue holds a list of Scalars, so this converts a list of numbers, in temporary memory.
 template <class T>
 bool store_scalars(Context& context, Slot& slot, ArrayRef<T> numbers) {
   if (numbers.empty()) {
@@ -171,7 +172,7 @@ ET_INLINE Scalar scalar_of(const EValue& value) {
                        : Scalar(number.as_double);
 }
 
-// PyTorch's counts, because models hold its numbers. ExecuTorch names only the first of each.
+// The sizes of PyTorch's enums, whose values models store. ExecuTorch's enums have fewer members.
 constexpr int kMemoryFormats = 4;
 constexpr int kLayouts = 8;
 
@@ -179,7 +180,7 @@ ET_INLINE bool is_below(const EValue& value, int end) {
   return value.isInt() && value.toInt() >= 0 && value.toInt() < end;
 }
 
-// Returns whether the value fits the code.
+// Converts `value` into `slot`. Returns false if it is not of the type that `code` stands for.
 ET_INLINE bool unbox(Context& context, int code, EValue& value, Slot& slot) {
   if (code == kTensor) {
     return value.isTensor() && store(slot, &value.payload.as_tensor);
@@ -231,7 +232,7 @@ struct Adapter {
   bool returns_nothing;
 };
 
-// The codes follow the adapter in memory, which spares a pointer.
+// The codes follow the adapter in memory, which saves a pointer.
 template <size_t Count>
 struct AdapterWithCodes {
   Adapter adapter;

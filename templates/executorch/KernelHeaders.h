@@ -4,7 +4,7 @@
 #ifndef ATEN_CODEGEN_KERNEL_HEADERS_H
 #define ATEN_CODEGEN_KERNEL_HEADERS_H
 
-#include <stdio.h> // First, for the reason in DtypePruning.h.
+#include <stdio.h> // Must come first. DtypePruning.h says why.
 
 #include <executorch/runtime/kernel/kernel_includes.h>
 

@@ -1,8 +1,8 @@
 // Support code of aten-codegen: the registry's size, under the path where ExecuTorch looks for it.
 #pragma once
 
-// This folder may be on the include path for other reasons, so the build must ask for it. Under
-// aten_codegen_library, each program gets a header of its own.
+// This folder may be on the include path for other reasons, so the size applies only if the build
+// opts in. With aten_codegen_library, CMake writes a separate header for each program instead.
 #if defined(EXECUTORCH_ENABLE_PRIM_OPS_SELECTIVE_BUILD) && !defined(ATEN_CODEGEN_PROJECT_SIZES_REGISTRY)
 #include "../../../selected_max_kernel_num.h"
 #endif

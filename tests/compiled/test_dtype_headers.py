@@ -90,15 +90,16 @@ def cases_that_run(switches, folder):
     return kept
 
 
-def test_every_recorded_switch_keeps_its_dtypes_and_drops_an_unused_one(tmp_path):
+def test_every_recorded_switch_keeps_its_dtypes_and_drops_another_operators(tmp_path):
     switches = []
+    unrelated = LabelUser(OperatorName("my", "unrelated"), (KeptDtype(ScalarType.Bits8, ""),))
     for record in records():
         user = user_of(record.operator, record.slots, record.kernel)
         for label, dtypes in record.switched_on.items():
             # Selecting an operator that has the label's name must not take the dtypes away.
             name = OperatorName.split(label.partition(".")[0])
             other = LabelUser(name, (KeptDtype(ScalarType.Bits16, ""),))
-            users = [user] if label == "operator()" else [user, other]
+            users = [user] if label == "operator()" else [user, other, unrelated]
             switches.append(Switch(users, label, [*dtypes, "Bits8"]))
     assert len(switches) > 400
     for switch, kept in zip(switches, cases_that_run(switches, tmp_path), strict=True):

@@ -72,7 +72,7 @@ def two_types(p):
         (lambda p: p.call(RELU, 1, p.tensor(2)), "'self' is not of the type 'Tensor'", "versions"),
         (cumsum_as(99), "'dtype' is not of the type 'ScalarType?'", "versions"),
         (computed_dtype, "'dtype' is not of the type 'ScalarType?'", "versions"),
-        (lambda p: p.call(RELU, p.tensor(2)), "not those of its schema", "versions"),
+        (lambda p: p.call(RELU, p.tensor(2)), "does not match its schema", "versions"),
         (lambda p: p.call("my::op.out", p.tensor(2)), "no kernel to call for my::op.out", "--kern"),
         (lambda p: p.call("executorch_prim::mod.int", 1.5, 2, 0), "for double and int", ""),
         (lambda p: p.call(VIEW, p.tensor(2), [1, 2], p.tensor(2)), "result's rank", "damaged"),

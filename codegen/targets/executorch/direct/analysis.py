@@ -1,4 +1,4 @@
-"""Finds what each instruction of a method does to its values."""
+"""Finds which values each instruction of a method reads, overwrites and aliases."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from codegen.targets.executorch.direct import prim_ops
 from codegen.targets.executorch.direct.prim_ops import (
     NUMBER_OF_TAG,
     NUMBER_OF_TYPE,
-    Form,
+    Formula,
     Number,
     Operand,
 )
@@ -43,22 +43,22 @@ class Step:
     """An instruction and its effects. The lists hold indices of values."""
 
     instruction: Instruction
-    name: str
-    reads: list[int] = field(default_factory=list)  # With the items of lists.
+    name: str  # The operator, the backend, or the kind of instruction.
+    reads: list[int] = field(default_factory=list)  # Includes the items of lists.
     overwrites: list[int] = field(default_factory=list)  # Tensors whose elements it changes.
-    sets: int | None = None  # A number, or a tensor that it makes an alias of one of `aliased`.
-    aliased: list[int] = field(default_factory=list)
+    sets: int | None = None  # The number that it computes, or the tensor that it makes an alias.
+    aliased: list[int] = field(default_factory=list)  # The tensors that `sets` may be an alias of.
     schema: FunctionSchema | None = None
     kernel: LibraryKernel | None = None
 
 
 class Analysis:
-    """Raises CannotCompile if the instructions do not fit their values."""
+    """The steps of one method. Raises CannotCompile if an instruction does not fit its values."""
 
     def __init__(self, method: Method, operators: Mapping[OperatorName, RegisteredOperator]):
         self.method, self.values, self._operators = method, method.values, operators
-        self.variables: dict[int, Number] = {}  # The numbers that can change.
-        self.needs_cell: set[int] = set()  # Tensors whose TensorImpl must outlast a call.
+        self.variables: dict[int, Number] = {}  # The type of each number that instructions set.
+        self.long_lived: set[int] = set()  # Tensors whose TensorImpl must outlast a call.
         self.steps: list[Step] = []
         self._checked: set[int] = set()
         for index, instruction in enumerate(method.instructions):
@@ -66,9 +66,8 @@ class Analysis:
             with within(f"call {index}, {quoted(step.name)}"):
                 self._find_effects(step)
             self.steps.append(step)
-        for index in (*method.inputs, *method.outputs):
-            self._flattened([index])
-        # Those that a view, a move or a result gives their data.
+        self._with_items([*method.inputs, *method.outputs])  # Checks their tensors.
+        # The tensors that get their data from a view, a move or a kernel's return value.
         self.aliases = {s.sets for s in self.steps if s.sets is not None and self.is_tensor(s.sets)}
 
     def is_tensor(self, index: int) -> bool:
@@ -77,10 +76,11 @@ class Analysis:
     def tensor(self, index: int) -> ProgramTensor:
         tensor = self.values[index].tensor
         if tensor is None:
-            raise damaged(f"value {index} is no tensor")
+            raise damaged(f"value {index} is not a tensor")
         return tensor
 
     def number(self, index: int) -> Number | None:
+        """Returns the type that a number has at run time, or None for any other value."""
         return self.variables.get(index) or NUMBER_OF_TAG.get(self.values[index].tag)
 
     def is_none(self, index: int) -> bool:
@@ -95,14 +95,14 @@ class Analysis:
         tags = [tag for tag in NUMBER_TAGS if number in (Number.SCALAR, NUMBER_OF_TAG[tag])]
         return all(fits_type(type_, StackValue(tag)) for tag in tags)
 
-    def form(self, call: KernelCall) -> Form:
-        """Returns how a prim op computes its number."""
+    def formula(self, call: KernelCall) -> Formula:
+        """Returns the C++ formula for a call to a prim op that computes a number."""
         operands: list[Operand] = [
             ScalarType(self.tensor(index).dtype) if self.is_tensor(index) else self.number(index)
             for index in call.stack[:-1]
         ]
-        form = prim_ops.form_of(call.operator.qualified, operands)
-        if form is None:
+        formula = prim_ops.formula_for(call.operator.qualified, operands)
+        if formula is None:
             self.refuse_symbolic_inputs(call.stack[:-1])
             words = [
                 f"a {each.name} tensor" if isinstance(each, ScalarType) else each.name.lower()
@@ -110,12 +110,12 @@ class Analysis:
                 if each is not None
             ]
             given = " and ".join(words) if words and None not in operands else "these operands"
-            raise CannotCompile(f"it has no result of one type for {given}")
-        return form
+            raise CannotCompile(f"this prim op cannot be compiled for {given}")
+        return formula
 
     def refuse_symbolic_inputs(self, indices: Iterable[int]) -> None:
-        """Explains a None where a number belongs: the exporter stores a dynamic int input so."""
-        for index in self._flattened(indices):
+        """Refuses a None input among `indices`. The exporter stores a dynamic int input as None."""
+        for index in self._with_items(indices):
             if index in self.method.inputs and self.is_none(index):
                 text = f"input {self.method.inputs.index(index)} is stored as None"
                 raise CannotCompile(text, "an int input cannot be dynamic; pass it in a tensor")
@@ -129,7 +129,8 @@ class Analysis:
             return "move"
         return "jump" if isinstance(instruction, JumpIfFalse) else "free"
 
-    def _flattened(self, indices: Iterable[int]) -> list[int]:
+    def _with_items(self, indices: Iterable[int]) -> list[int]:
+        """Returns the values and the items of any lists among them, and checks their tensors."""
         found = [i for index in indices for i in (index, *self.values[index].items) if i != -1]
         for index in found:
             if index not in self._checked and (tensor := self.values[index].tensor):
@@ -142,33 +143,33 @@ class Analysis:
             case KernelCall(operator, stack) as call:
                 if not stack:
                     raise damaged("it has no stack")
-                step.reads = self._flattened(stack[:-1])
+                step.reads = self._with_items(stack[:-1])
                 if operator.qualified in prim_ops.PRIM_OPS:
                     self._prim_op(step, call)
                 else:
                     self._kernel(step, call)
             case DelegateCall(_, stack):
-                step.reads = self._flattened(stack)
-                step.overwrites = list(filter(self.is_tensor, stack[-1:]))  # Its outputs come last.
+                step.reads = self._with_items(stack)
+                step.overwrites = list(filter(self.is_tensor, stack[-1:]))  # Outputs come last.
                 self._delegate(stack)
             case Move(source, target):
-                step.reads = self._flattened([source])
+                step.reads = self._with_items([source])
                 self._move(step, source, target)
             case JumpIfFalse(condition, _):
-                step.reads = self._flattened([condition])
+                step.reads = self._with_items([condition])
 
     def _prim_op(self, step: Step, call: KernelCall) -> None:
         name, stack = call.operator.qualified, call.stack
         if name not in (prim_ops.VIEW, prim_ops.COPY_INDEX):
-            self._set_number(step, stack[-1], self.form(call).result)
+            self._set_number(step, stack[-1], self.formula(call).result)
         elif len(stack) != 3:
             raise damaged(f"it has {counted(len(stack), 'stack slot')}")
         elif name == prim_ops.VIEW:
             self._alias(step, stack[2], [stack[0]])
             if len(self.values[stack[1]].items) != len(self.tensor(stack[2]).sizes):
-                raise damaged("its sizes are not of its result's rank")
+                raise damaged("the number of its sizes is not its result's rank")
         else:
-            step.reads, step.overwrites = self._flattened(stack), [stack[0]]
+            step.reads, step.overwrites = self._with_items(stack), [stack[0]]
             if self.tensor(stack[0]).dtype != self.tensor(stack[1]).dtype:
                 raise damaged("its tensors differ in dtype")
 
@@ -176,13 +177,13 @@ class Analysis:
         operator = self._operators[call.operator]
         schema = step.schema = operator.function.func
         if len(call.stack) != len(schema.arguments) + 1:
-            raise CannotCompile("its arguments are not those of its schema", OTHER_VERSION)
+            raise CannotCompile("its argument count does not match its schema", OTHER_VERSION)
         step.kernel = kernel_for(operator.kernels, kernel_key(self.values[i] for i in call.stack))
         if step.kernel is None:
             hint = "a kernel with 'arg_meta: null' serves every call"
             raise CannotCompile("no kernel serves its dtypes and dim orders", hint)
         pairs = list(zip(schema.arguments, call.stack, strict=False))
-        written = self._flattened(index for argument, index in pairs if argument.is_write)
+        written = self._with_items(index for argument, index in pairs if argument.is_write)
         step.overwrites = list(filter(self.is_tensor, written))
         if schema.outs:
             return
@@ -190,18 +191,20 @@ class Analysis:
         if result.type.base is not BaseType.TENSOR:
             self._set_number(step, slot, _RESULTS[result.type.base])
             return
-        named = [i for a, i in pairs if result.annotation and a.annotation == result.annotation]
-        if named != [slot]:  # Else it works in place, and the slot has the result already.
-            given = list(filter(self.is_tensor, self._flattened(named) or step.reads))
-            self.needs_cell.update(given)
-            self._alias(step, slot, given if named else [])
-            step.aliased = given
+        declared = [i for a, i in pairs if result.annotation and a.annotation == result.annotation]
+        if declared == [slot]:  # The kernel works in place, so the slot already has the result.
+            return
+        # Unless the schema says which argument the result aliases, it may alias any of them.
+        candidates = list(filter(self.is_tensor, self._with_items(declared) or step.reads))
+        self.long_lived.update(candidates)
+        self._alias(step, slot, candidates if declared else [])
+        step.aliased = candidates
 
     def _delegate(self, stack: Iterable[int]) -> None:
-        """Nothing tells a delegate's inputs from its outputs, so it may change any of them."""
+        """A .pte does not mark a delegate's outputs, so the delegate may change any argument."""
         for index in stack:
             if self.is_tensor(index):
-                self.needs_cell.add(index)
+                self.long_lived.add(index)
             elif number := self.number(index):
                 self.variables[index] = number
             elif not self.is_none(index):
@@ -211,22 +214,22 @@ class Analysis:
         if number := self.number(source):
             self._set_number(step, target, number)
         elif self.is_tensor(source) and self.is_tensor(target):
-            self.needs_cell.add(source)
+            self.long_lived.add(source)
             self._alias(step, target, [source])
         elif not (self.is_none(source) and self.is_none(target)):
             raise CannotCompile("it moves a list, a string, or a value of another kind")
 
     def _alias(self, step: Step, target: int, sources: list[int]) -> None:
-        self._flattened([target])
+        self._with_items([target])
         if any(self.tensor(each).dtype != self.tensor(target).dtype for each in sources):
             raise damaged("its tensors differ in dtype")
-        self.tensor(target)
-        self.needs_cell.add(target)
+        self.tensor(target)  # Raises unless the target is a tensor.
+        self.long_lived.add(target)
         step.sets, step.aliased = target, sources
 
     def _set_number(self, step: Step, index: int, number: Number) -> None:
         if self.values[index].tag not in (ValueTag.NONE, *NUMBER_OF_TAG):
-            raise damaged(f"it puts a number into value {index}, which is no number")
+            raise damaged(f"it puts a number into value {index}, which is not a number")
         if self.variables.setdefault(index, number) is not number:
             raise CannotCompile(f"value {index} is a number of two types")
         step.sets = index

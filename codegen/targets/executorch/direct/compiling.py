@@ -1,4 +1,4 @@
-"""From a program to all that the templates print of it."""
+"""Compiles a program into the tables and steps that the direct target's templates print."""
 
 from __future__ import annotations
 
@@ -28,14 +28,16 @@ from codegen.targets.executorch.direct.tensor_table import TensorTable, used_ten
 from codegen.targets.executorch.direct.tensors import check_tensor
 from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
 
-_BACKEND_BYTES = 1024  # For each delegate. XNNPACK takes a quarter of it.
+_BACKEND_BYTES = 1024  # The memory for loading one delegate. XNNPACK uses about a quarter.
 _ZEROS = {Number.INT: "0", Number.DOUBLE: "0.0", Number.BOOL: "false", Number.SCALAR: "0"}
 
 
 class PortRow(NamedTuple):
+    """An input or output of a method. It becomes a `Port` of DirectFrame.h."""
+
     kind: str
     index: int  # type: ignore[assignment]
-    text: str
+    text: str  # Its description in the header's comment.
 
 
 class InitialValueRow(NamedTuple):
@@ -46,33 +48,33 @@ class InitialValueRow(NamedTuple):
 
 
 class DelegateRow(NamedTuple):
-    processed: str
+    processed: str  # The C++ initialiser of the backend's name and blob.
     first_spec: int
     spec_count: int
 
 
 class CompiledMethod(NamedTuple):
-    title: str
+    title: str  # The method's name, escaped for a comment.
     name_literal: str
     class_name: str
     arena: Arena
     backend_bytes: int
     tensors: TensorTable
-    max_temporary_tensors: int  # Tensors that are not held.
-    numbers: list[str]  # The value that each starts a run with.
+    max_temporary_tensors: int  # The most tensors in one step that are not held.
+    numbers: list[str]  # The value of each of the frame's numbers at the start of a run.
     strings: list[str]
     inputs: list[PortRow]
     outputs: list[PortRow]
-    has_callers_tensors: bool
+    has_callers_tensors: bool  # Whether the app must supply the memory of an input or output.
     initial_values: list[InitialValueRow]
     steps: list[StepRow]
     operator_names: list[str]
-    name_offsets: list[int]  # For each step, into the names.
+    name_offsets: list[int]  # Where each step's name starts, in the concatenated names.
     delegates: list[DelegateRow]
     compile_specs: list[str]
     temp_need: TempNeed = TempNeed(0, [])
-    temp_bytes: int = 0  # What an instance holds.
-    may_share: bool = False  # Then the app must say whether it shares its state.
+    temp_bytes: int = 0  # The temporary memory that an instance reserves.
+    may_share: bool = False  # Whether the app must choose between shared and separate state.
 
 
 class CompiledProgram(NamedTuple):
@@ -81,7 +83,7 @@ class CompiledProgram(NamedTuple):
     weights: Weights
     named_data: list[str]
     sharing: Sharing
-    checksum: str  # Of the file.
+    checksum: str  # The CRC-32 of the .pte.
 
 
 def compile_program(
@@ -90,7 +92,7 @@ def compile_program(
     sources: KernelSources,
     temp_bytes: int | None,
 ) -> CompiledProgram:
-    """Raises CannotCompile."""
+    """Compiles each method of a program. Raises CannotCompile."""
     analyses = []
     for method in program.methods:
         with within(f"method {quoted(method.name)}"):
@@ -101,18 +103,19 @@ def compile_program(
     tensors = (value.tensor for method in program.methods for value in method.values)
     offsets = [tensor.allocation.offset for tensor in tensors if tensor and tensor.allocation]
     sizes = [size for method in program.methods for size in method.buffer_sizes[1:] if size]
-    alignment = memory.alignment_of([*offsets, *sizes]) if sizes else memory.LEAST_ALIGNMENT
+    alignment = memory.alignment_of([*offsets, *sizes]) if sizes else memory.MIN_ALIGNMENT
     sharing, kernels, methods = find_sharing(program, analyses), KernelNames(), []
     for analysis, name in zip(analyses, class_names(m.name for m in program.methods), strict=True):
         with within(f"method {quoted(analysis.method.name)}"):
             arena = Arena(analysis.method, alignment, sharing.is_possible)
             compiled = _method(analysis, name, arena, weights, kernels)
             need = temp_need(analysis, sources)
-            held = need.size if temp_bytes is None else temp_bytes
+            reserved = need.size if temp_bytes is None else temp_bytes
             may_share = analysis.method.name in sharing.methods
-            methods.append(compiled._replace(temp_need=need, temp_bytes=held, may_share=may_share))
-            memory.check_size(arena.size + held, "its memory is")
-    # Whichever method owns the shared state must also set what only the others use.
+            compiled = compiled._replace(temp_need=need, temp_bytes=reserved, may_share=may_share)
+            methods.append(compiled)
+            memory.check_size(arena.size + reserved, "its memory is")
+    # Any method may own the shared state, so each must initialise the other methods' buffers too.
     shared = [row for each in methods for row in each.initial_values if row.place is Place.SHARED]
     for each in methods:
         if each.arena.shared_size >= max((row.offset + row.size for row in shared), default=0):
@@ -150,16 +153,17 @@ def _weights(program: Program, analyses: Sequence[Analysis]) -> Weights:
         of_delegates += [delegate.processed for delegate in method.delegates]
         specs += [value for each in method.delegates for _, value in each.compile_specs]
     alignment = memory.alignment_of(extent.start for extent in of_tensors)
-    alignments = dict.fromkeys(specs, memory.LEAST_ALIGNMENT) | dict.fromkeys(of_tensors, alignment)
+    alignments = dict.fromkeys(specs, memory.MIN_ALIGNMENT) | dict.fromkeys(of_tensors, alignment)
     if not of_delegates:
         return Weights(program.content, alignments, padding=0)
     of_delegates += program.named_data.values()
-    alignments |= dict.fromkeys(of_delegates, memory.MOST_ALIGNMENT)
+    alignments |= dict.fromkeys(of_delegates, memory.MAX_ALIGNMENT)
     # XNNPACK reads a little beyond the end of its data.
-    return Weights(program.content, alignments, padding=memory.MOST_ALIGNMENT)
+    return Weights(program.content, alignments, padding=memory.MAX_ALIGNMENT)
 
 
 def _blobs(named: Iterable[tuple[str, Extent]], weights: Weights) -> list[str]:
+    """Returns the C++ initialiser of a `Blob` for each named extent."""
     return [f"{string_literal(name)}, {weights.offset_of(e)}, {e.size}" for name, e in named]
 
 
@@ -174,13 +178,11 @@ def _method(
         [_port(analysis, index, tensors, numbers, strings) for index in indices]
         for indices in (method.inputs, method.outputs)
     )
-    # A buffer for such an output would replace the data of the other port.
+    # An output that repeats an input or an earlier output shares its data, so it takes no buffer.
     first = {index: f"input {place}" for place, index in enumerate(method.inputs)}
     for place, index in enumerate(method.outputs):
         if index in first and analysis.is_tensor(index):
-            outputs[place] = outputs[place]._replace(
-                kind="Tensor", text=f"the same as {first[index]}"
-            )
+            outputs[place] = PortRow("Tensor", outputs[place].index, f"the same as {first[index]}")
         first.setdefault(index, f"output {place}")
     names = list(dict.fromkeys(utf8(step.name) for step in analysis.steps))
     starts = dict(zip(names, accumulate([0, *(len(name) + 1 for name in names)]), strict=False))
@@ -193,8 +195,8 @@ def _method(
         arena=arena,
         backend_bytes=_BACKEND_BYTES * len(method.delegates),
         tensors=tensors,
-        max_temporary_tensors=max((tensors.cells_for(s.reads) for s in analysis.steps), default=0),
-        numbers=[_first_value(analysis, index) for index in numbers],
+        max_temporary_tensors=max(map(tensors.count_temporary, analysis.steps), default=0),
+        numbers=[_initial_number(analysis, index) for index in numbers],
         strings=strings,
         inputs=inputs,
         outputs=outputs,
@@ -213,7 +215,7 @@ def _method(
     )
 
 
-def _first_value(analysis: Analysis, index: int) -> str:
+def _initial_number(analysis: Analysis, index: int) -> str:
     value, number = analysis.values[index], analysis.number(index)
     assert number
     return literal(value.number) if NUMBER_OF_TAG.get(value.tag) is number else _ZEROS[number]
@@ -228,7 +230,7 @@ def _port(
 ) -> PortRow:
     value = analysis.values[index]
     if value.tensor:
-        kind = "CallersTensor" if tensors.is_callers(index) else "Tensor"
+        kind = "CallersTensor" if tensors.is_left_to_caller(index) else "Tensor"
         return PortRow(kind, tensors.row_of[index], tensors.describe(index))
     if number := analysis.number(index):
         constant = "" if index in analysis.variables else f", always {value.number}"

@@ -1,4 +1,4 @@
-"""Checks what a method does over all its paths, so that no step meets a tensor without data."""
+"""Checks every path through a method: values are set before use, and weights are not written."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def check_flow(analysis: Analysis) -> None:
     if any(step.sets in views and not _is_view(step.instruction) for step in analysis.steps):
         raise CannotCompile("a tensor is both a view and the target of a move")
     _check_set_before_use(analysis)
-    _check_weights_stay(analysis)
+    _check_weights_are_not_written(analysis)
 
 
 def _is_view(instruction: object) -> bool:
@@ -25,6 +25,7 @@ def _is_view(instruction: object) -> bool:
 
 
 def _successors(analysis: Analysis, index: int) -> list[int]:
+    """Returns the steps that can run after a step."""
     jump = analysis.steps[index].instruction
     if not isinstance(jump, JumpIfFalse):
         return [index + 1]
@@ -34,11 +35,11 @@ def _successors(analysis: Analysis, index: int) -> list[int]:
 
 
 def _check_set_before_use(analysis: Analysis) -> None:
-    """Covers aliases, and the numbers whose stored value is a placeholder of another type."""
+    """Checks the values that start unset: aliases, and numbers stored with a placeholder type."""
     steps, values = analysis.steps, analysis.values
     retyped = [i for i, n in analysis.variables.items() if NUMBER_OF_TAG.get(values[i].tag) != n]
     bits = {index: 1 << place for place, index in enumerate([*analysis.aliases, *retyped])}
-    is_set = {0: 0}  # For each step that can be reached, a bit for each value.
+    is_set = {0: 0}  # For each reachable step, a bit for each value that is set on all paths.
     pending = [0]
     while pending:
         index = pending.pop()
@@ -52,17 +53,19 @@ def _check_set_before_use(analysis: Analysis) -> None:
                     pending.append(successor)
     for index, known in sorted(is_set.items()):
         is_end = index == len(steps)
-        for value in analysis.method.outputs if is_end else steps[index].reads:
+        used = analysis.method.outputs if is_end else steps[index].reads
+        for value in used:
             if bits.get(value, 0) & ~known:
                 user = "an output" if is_end else f"call {index}, {quoted(steps[index].name)},"
                 raise CannotCompile(f"{user} may use value {value} before an instruction sets it")
 
 
-def _check_weights_stay(analysis: Analysis) -> None:
+def _check_weights_are_not_written(analysis: Analysis) -> None:
     aliases: dict[int, list[int]] = {}
     for step in analysis.steps:
-        for source in step.aliased if step.sets is not None else ():
-            aliases.setdefault(source, []).append(step.sets or 0)
+        if step.sets is not None:
+            for source in step.aliased:
+                aliases.setdefault(source, []).append(step.sets)
     pending = [
         index
         for index, value in enumerate(analysis.values)

@@ -14,11 +14,13 @@ from codegen.targets.executorch.direct.refusals import CannotCompile, damaged
 from codegen.targets.executorch.direct.state import SHARED_MEMORY_ID
 from codegen.targets.executorch.direct.tensors import byte_count, element_size, label
 
-LEAST_ALIGNMENT, MOST_ALIGNMENT = 16, 128
-_MOST_BYTES = 2**31 - 2**20  # Linkers reach 2 GiB of static data.
+MIN_ALIGNMENT, MAX_ALIGNMENT = 16, 128
+_MAX_BYTES = 2**31 - 2**20  # Linkers can address only 2 GiB of static data.
 
 
 class Place(Enum):
+    """The memory that holds a tensor's data. The values are the names in DirectFrame.h."""
+
     NOWHERE = "Nowhere"
     ARENA = "Arena"
     WEIGHTS = "Weights"
@@ -34,13 +36,13 @@ class Location(NamedTuple):
 
 
 def alignment_of(offsets: Iterable[int]) -> int:
-    """Returns the largest alignment that the export can have asked for."""
-    bits = reduce(or_, offsets, MOST_ALIGNMENT)
-    return max(LEAST_ALIGNMENT, bits & -bits)
+    """Returns the largest alignment that all the offsets have, which the export may rely on."""
+    bits = reduce(or_, offsets, MAX_ALIGNMENT)
+    return max(MIN_ALIGNMENT, bits & -bits)
 
 
 def check_size(size: int, subject: str) -> None:
-    if size > _MOST_BYTES:
+    if size > _MAX_BYTES:
         raise CannotCompile(f"{subject} {size:,} bytes, and the limit is 2 GiB")
 
 
@@ -77,7 +79,7 @@ class Arena:
 
 
 def data_extent(tensor: ProgramTensor, index: int) -> Extent:
-    """Returns where the file has a constant, or the initial value of state."""
+    """Returns where the file stores a constant, or a mutable buffer's initial value."""
     assert tensor.data
     if byte_count(tensor) > tensor.data.size:
         raise damaged(f"the data of {label(tensor, index)} is cut short")
@@ -85,11 +87,11 @@ def data_extent(tensor: ProgramTensor, index: int) -> Extent:
 
 
 class Weights:
-    """The parts of the file that the methods use, each with its alignment. Overlaps stay shared."""
+    """The weights array: the used extents of the file, aligned. Overlapping extents are merged."""
 
     def __init__(self, content: memoryview, alignments: Mapping[Extent, int], padding: int) -> None:
-        self.alignment = max([LEAST_ALIGNMENT, *alignments.values()])
-        runs: list[list[int]] = []  # Each has a start, an end and an alignment.
+        self.alignment = max([MIN_ALIGNMENT, *alignments.values()])
+        runs: list[list[int]] = []  # The merged extents, each as [start, end, alignment].
         for (start, size), alignment in sorted(alignments.items()):
             if size and runs and start < runs[-1][1]:
                 runs[-1][1:] = max(runs[-1][1], start + size), max(runs[-1][2], alignment)

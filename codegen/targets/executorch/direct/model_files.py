@@ -1,4 +1,4 @@
-"""The files of one compiled model."""
+"""Lists the files that are generated for one compiled model."""
 
 from __future__ import annotations
 
@@ -14,13 +14,13 @@ from codegen.targets.executorch.direct.model_names import source_names
 from codegen.targets.executorch.direct.steps import KernelRow
 from codegen.targets.source_file import SourceFile
 
-_MOST_PARSED_BYTES = 1 << 20  # Up to here the weights are an array, which any compiler takes.
+_MAX_ARRAY_BYTES = 1 << 20  # Smaller weights are a C array. Larger weights use `.incbin`.
 _BYTES_IN_A_LINE = 32
 
 
 class _Model(NamedTuple):
     name: str
-    source: str
+    source: str  # The .pte's file name, for comments.
     checksum: str  # Part of each symbol, so that the linker keeps two models of one name apart.
     weights_symbol: str
     weight_bytes: int
@@ -37,7 +37,7 @@ def model_files(
     section: str | None,
     checks: Mapping[str, object],
 ) -> list[SourceFile]:
-    """`checks` is the context of the checks that the compiler makes."""
+    """Returns a model's header, code and weights. `checks` has the variables of core_checks.j2."""
     data = program.weights.data
     model = _Model(
         name,
@@ -50,8 +50,8 @@ def model_files(
         program.kernels,
         program.named_data,
     )
-    # The assembler looks in the working folder first, so the name must fit no other weights.
-    is_large, data_file = len(data) > _MOST_PARSED_BYTES, f"{name}.weights.{crc32(data):08x}.bin"
+    # `.incbin` searches the working folder first. The checksum stops it finding other weights.
+    is_large, data_file = len(data) > _MAX_ARRAY_BYTES, f"{name}.weights.{crc32(data):08x}.bin"
     weights = {
         "source": model.source,
         "symbol": model.weights_symbol,
@@ -62,6 +62,7 @@ def model_files(
         "data_file": data_file,
     }
     calls = [step for each in program.methods for step in each.steps if step.operator.name]
+    # `explain` shows the first call to each operator.
     first_calls = list({step.operator: step for step in reversed(calls)}.values())
     header, code, weights_code = source_names(name)
     files = [

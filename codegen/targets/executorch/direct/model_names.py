@@ -1,4 +1,4 @@
-"""The C++ names of models and methods."""
+"""Chooses the C++ names of models and methods."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from pathlib import PurePath
 from codegen.cpp.identifiers import C_LIBRARY_NAMES, KEYWORDS
 from codegen.runtimes import data_rows
 
-# A model's name is a namespace at global scope, and a header on the include path.
+# A model's name becomes a global namespace and a header, so it must not clash with these names.
 _FUNCTIONS = "accept bind connect gets kill listen open poll raise send socket stat wait"
 _HEADERS = """alloca assert complex ctype dirent dlfcn elf endian err errno error fcntl features
 fenv glob inttypes limits locale malloc math memory newlib pthread reent regex sched search
@@ -26,7 +26,7 @@ _TAKEN = {
     *C_LIBRARY_NAMES,
     *f"{_FUNCTIONS} {_HEADERS} {_OURS}".split(),
 }
-_MACROS = ("FILE", "DEBUG", "NDEBUG", "ERROR")  # Beside those of the C library.
+_MACROS = ("FILE", "DEBUG", "NDEBUG", "ERROR")  # In addition to the C library's macros.
 
 
 @cache
@@ -39,7 +39,7 @@ def _is_a_macro(name: str) -> bool:
 
 
 def model_name(path: str) -> str:
-    """Returns the file's stem, changed only as far as C++ needs."""
+    """Returns the file's stem, changed only if it is not a usable name in C++."""
     name = re.sub(r"[^A-Za-z0-9]+", "_", PurePath(path).stem).strip("_")
     if not name or name[0].isdigit():
         return f"model_{name}".rstrip("_")
@@ -49,7 +49,7 @@ def model_name(path: str) -> str:
 
 
 def source_names(name: str) -> tuple[str, str, str]:
-    """Returns a model's C++ files. CMake asks too, for a model that the build has yet to make."""
+    """Returns the names of a model's header, code file and weights file."""
     return f"{name}.h", f"{name}.cpp", f"{name}.weights.cpp"
 
 
@@ -58,7 +58,7 @@ def in_camel_case(method: str) -> str:
 
 
 def class_names(methods: Iterable[str]) -> list[str]:
-    """Returns `GetSize` for `get_size`, and numbers those that would be alike."""
+    """Returns a class name for each method: `GetSize` for `get_size`. Duplicates get a number."""
     names: dict[str, None] = {}
     for method in methods:
         stem = in_camel_case(method)
@@ -66,6 +66,7 @@ def class_names(methods: Iterable[str]) -> list[str]:
             stem = f"Call{stem}"
         name, number = stem, 1
         while name in names:
-            name = f"{stem}_{(number := number + 1)}"
+            number += 1
+            name = f"{stem}_{number}"
         names[name] = None
     return list(names)

@@ -1,4 +1,4 @@
-"""The prim ops that compute a number, as C++ expressions. DirectPrimOps.h has their helpers."""
+"""C++ expressions for the prim ops that compute a number. DirectPrimOps.h has their helpers."""
 
 from __future__ import annotations
 
@@ -15,12 +15,12 @@ COPY_INDEX = "executorch_prim::et_copy_index.tensor"
 
 
 class Number(Enum):
-    """The type of a number, by its name in C++."""
+    """The type of a number. The value is its name in C++."""
 
     INT = "int64_t"
     DOUBLE = "double"
     BOOL = "bool"
-    SCALAR = "Scalar"  # A kernel returns it, and only the run shows which of the others it is.
+    SCALAR = "Scalar"  # A kernel's result that may be an int, a double or a bool at run time.
 
 
 NUMBER_OF_TYPE: Mapping[BaseType | CustomClass, Number] = {
@@ -35,39 +35,42 @@ NUMBER_OF_TAG = {
     ValueTag.DOUBLE: Number.DOUBLE,
     ValueTag.BOOL: Number.BOOL,
 }
-Operand = Number | ScalarType | None  # A tensor is its dtype.
+Operand = Number | ScalarType | None  # A number's type, a tensor's dtype, or None for the rest.
 
 
-class Form(NamedTuple):
+class Formula(NamedTuple):
+    """How a prim op computes its result from operands of certain types."""
+
     result: Number
-    expression: str  # With `{0}` for the first operand.
+    expression: str  # A format string, with `{0}` for the first operand.
 
 
 _I, _D, _B = Number.INT, Number.DOUBLE, Number.BOOL
 _WITH_A_FLOAT = [(_D, _D), (_I, _D), (_D, _I)]
-_Forms = dict[tuple[Operand, ...], Form]
+_Formulas = dict[tuple[Operand, ...], Formula]
 
 
-def _arithmetic(on_ints: str, on_floats: str) -> _Forms:
-    forms: _Forms = dict.fromkeys(_WITH_A_FLOAT, Form(_D, on_floats))
-    return {(_I, _I): Form(_I, on_ints), **forms}
+def _arithmetic(on_ints: str, on_floats: str) -> _Formulas:
+    formulas: _Formulas = dict.fromkeys(_WITH_A_FLOAT, Formula(_D, on_floats))
+    return {(_I, _I): Formula(_I, on_ints), **formulas}
 
 
-def _comparison(sign: str) -> _Forms:
-    forms: _Forms = dict.fromkeys(_WITH_A_FLOAT, Form(_B, f"double({{0}}) {sign} double({{1}})"))
-    return {**forms, **dict.fromkeys([(_I, _I), (_B, _B)], Form(_B, f"{{0}} {sign} {{1}}"))}
+def _comparison(sign: str) -> _Formulas:
+    as_floats = Formula(_B, f"double({{0}}) {sign} double({{1}})")
+    exact = Formula(_B, f"{{0}} {sign} {{1}}")
+    return {**dict.fromkeys(_WITH_A_FLOAT, as_floats), (_I, _I): exact, (_B, _B): exact}
 
 
-def _rounding(function: str) -> _Forms:
-    return {(_D,): Form(_I, f"prim::to_int(context, {function}({{0}}))")}
+def _rounding(function: str) -> _Formulas:
+    return {(_D,): Formula(_I, f"prim::to_int(context, {function}({{0}}))")}
 
 
-def _item(element: str, result: Number) -> Form:
-    return Form(result, f"prim::item<{element}, {result.value}>(context, {{0}})")
+def _item(element: str, result: Number) -> Formula:
+    return Formula(result, f"prim::item<{element}, {result.value}>(context, {{0}})")
 
 
-_MOD: _Forms = {(_I, _I): Form(_I, "prim::mod(context, {0}, {1})")}
-_OF_NUMBERS: Mapping[str, _Forms] = {
+_MOD: _Formulas = {(_I, _I): Formula(_I, "prim::mod(context, {0}, {1})")}
+_OF_NUMBERS: Mapping[str, _Formulas] = {
     "add.Scalar": _arithmetic("prim::add({0}, {1})", "double({0}) + double({1})"),
     "sub.Scalar": _arithmetic("prim::sub({0}, {1})", "double({0}) - double({1})"),
     "mul.Scalar": _arithmetic("prim::mul({0}, {1})", "double({0}) * double({1})"),
@@ -75,12 +78,12 @@ _OF_NUMBERS: Mapping[str, _Forms] = {
         "prim::floor_div(context, {0}, {1})", "prim::floor_div(double({0}), double({1}))"
     ),
     "truediv.Scalar": dict.fromkeys(
-        [(_I, _I), *_WITH_A_FLOAT], Form(_D, "double({0}) / double({1})")
+        [(_I, _I), *_WITH_A_FLOAT], Formula(_D, "double({0}) / double({1})")
     ),
-    "floordiv.int": {(_I, _I): Form(_I, "prim::floor_div(context, {0}, {1})")},
+    "floordiv.int": {(_I, _I): Formula(_I, "prim::floor_div(context, {0}, {1})")},
     "mod.int": _MOD,
     "mod.Scalar": _MOD,
-    "neg.Scalar": {(_I,): Form(_I, "prim::sub(0, {0})"), (_D,): Form(_D, "-({0})")},
+    "neg.Scalar": {(_I,): Formula(_I, "prim::sub(0, {0})"), (_D,): Formula(_D, "-({0})")},
     "eq.Scalar": _comparison("=="),
     "gt.Scalar": _comparison(">"),
     "lt.Scalar": _comparison("<"),
@@ -89,22 +92,22 @@ _OF_NUMBERS: Mapping[str, _Forms] = {
     "ceil.Scalar": _rounding("std::ceil"),
     "trunc.Scalar": _rounding("std::trunc"),
     "round.Scalar": _rounding("prim::round_to_even"),
-    "sym_max.Scalar": {(_I, _I): Form(_I, "std::max<int64_t>({0}, {1})")},
-    "sym_min.Scalar": {(_I, _I): Form(_I, "std::min<int64_t>({0}, {1})")},
-    "sym_not.Scalar": {(_B,): Form(_B, "!{0}")},
-    "sym_float.Scalar": {(each,): Form(_D, "double({0})") for each in (_I, _D, _B)},
+    "sym_max.Scalar": {(_I, _I): Formula(_I, "std::max<int64_t>({0}, {1})")},
+    "sym_min.Scalar": {(_I, _I): Formula(_I, "std::min<int64_t>({0}, {1})")},
+    "sym_not.Scalar": {(_B,): Formula(_B, "!{0}")},
+    "sym_float.Scalar": {(each,): Formula(_D, "double({0})") for each in (_I, _D, _B)},
     "sym_int.Scalar": {
         **_rounding("std::trunc"),
-        **{(each,): Form(_I, "int64_t({0})") for each in (_I, _B)},
+        **{(each,): Formula(_I, "int64_t({0})") for each in (_I, _B)},
     },
-    "sym_ite.Scalar": {(_B, each, each): Form(each, "{0} ? {1} : {2}") for each in (_I, _D, _B)},
+    "sym_ite.Scalar": {(_B, each, each): Formula(each, "{0} ? {1} : {2}") for each in (_I, _D, _B)},
 }
-_FORMS: Mapping[str, _Forms] = {
-    **{f"executorch_prim::{name}": forms for name, forms in _OF_NUMBERS.items()},
+_FORMULAS: Mapping[str, _Formulas] = {
+    **{f"executorch_prim::{name}": formulas for name, formulas in _OF_NUMBERS.items()},
     "aten::sym_size.int": {
-        (dtype, _I): Form(_I, "prim::size(context, {0}, {1})") for dtype in ScalarType
+        (dtype, _I): Formula(_I, "prim::size(context, {0}, {1})") for dtype in ScalarType
     },
-    "aten::sym_numel": {(dtype,): Form(_I, "{0}.numel()") for dtype in ScalarType},
+    "aten::sym_numel": {(dtype,): Formula(_I, "{0}.numel()") for dtype in ScalarType},
     "aten::_local_scalar_dense": {
         (ScalarType.Byte,): _item("uint8_t", _I),
         (ScalarType.Char,): _item("int8_t", _I),
@@ -116,9 +119,9 @@ _FORMS: Mapping[str, _Forms] = {
         (ScalarType.Bool,): _item("uint8_t", _B),
     },
 }
-PRIM_OPS = frozenset({*_FORMS, VIEW, COPY_INDEX})
+PRIM_OPS = frozenset({*_FORMULAS, VIEW, COPY_INDEX})
 
 
-def form_of(operator: str, operands: Sequence[Operand]) -> Form | None:
-    """Returns None if the prim op does not take such operands."""
-    return _FORMS[operator].get(tuple(operands))
+def formula_for(operator: str, operands: Sequence[Operand]) -> Formula | None:
+    """Returns a prim op's formula for these operand types, or None if it has none."""
+    return _FORMULAS[operator].get(tuple(operands))

@@ -1,4 +1,4 @@
-"""Why a program cannot be compiled."""
+"""The error that the direct target raises for a program that it cannot compile."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def damaged(text: str) -> CannotCompile:
 
 @contextmanager
 def within(place: str) -> Iterator[None]:
-    """Adds where in the program a refusal arose."""
+    """Prefixes the text of a CannotCompile with the place in the program where it arose."""
     try:
         yield
     except CannotCompile as refusal:

@@ -1,7 +1,7 @@
-"""Decides whether methods share their state, which a program does not record.
+"""Infers whether methods share their state (mutable buffers), which a .pte does not record.
 
-`share_mutable_buffers` gives every method a second memory of one size. So may a plan for two memory
-banks, so that layout alone shows only that they may.
+An export with `share_mutable_buffers` puts the state in memory id 2, and gives that memory the same
+size in every method. A plan for two memory banks can look the same, so the layout is no proof.
 """
 
 from __future__ import annotations
@@ -18,8 +18,8 @@ SHARED_MEMORY_ID = 2
 
 
 class Sharing(NamedTuple):
-    is_possible: bool = False  # Then the second memory can be another instance's.
-    methods: frozenset[str] = frozenset()  # Those whose state is where another method has some.
+    is_possible: bool = False  # Whether an instance may use another instance's shared memory.
+    methods: frozenset[str] = frozenset()  # The methods whose state overlaps another method's.
     is_certain: bool = False  # Whether the buffers' names show that they are the same.
 
 
@@ -39,33 +39,38 @@ def find_sharing(program: Program, analyses: Sequence[Analysis]) -> Sharing:
 
 
 def unshared_namesakes(program: Program, sharing: Sharing) -> list[str]:
-    """Returns the names of buffers of which several methods each have their own."""
+    """Returns the names of the buffers that several methods use, each with a separate copy."""
+    if sharing.is_possible:
+        return []
     users: dict[str, set[str]] = {}
     for method in program.methods:
         for tensor in (value.tensor for value in method.values):
-            if tensor and tensor.name and tensor.allocation and not sharing.is_possible:
+            if tensor and tensor.name and tensor.allocation:
                 users.setdefault(tensor.name, set()).add(method.name)
     return sorted(name for name, methods in users.items() if len(methods) > 1)
 
 
 def _has_shared_layout(methods: Sequence[Method]) -> bool:
+    """Returns whether several methods have a memory id 2, all of one size, and no higher id."""
     sizes = [tuple(m.buffer_sizes[SHARED_MEMORY_ID:]) for m in methods if m.buffer_sizes[1:]]
     return len(sizes) > 1 and len(set(sizes)) == 1 == len(sizes[0]) and sizes[0][0] > 0
 
 
 def _state(analysis: Analysis) -> list[ProgramTensor]:
-    """Returns the tensors of the second memory whose values may come from an earlier run."""
-    fresh, lasting = set(analysis.method.inputs), set[int]()
+    """Returns the tensors in the shared memory whose values may come from an earlier run."""
+    written = set(analysis.method.inputs)  # The values that this run has produced so far.
+    read_first: set[int] = set()
     for step in analysis.steps:
         has_outs = step.schema is None or bool(step.schema.outs)
-        fresh.update(i for i in step.overwrites if has_outs and step.reads.count(i) == 1)
-        lasting.update(set(step.reads) - fresh)
-        fresh.update([] if step.sets is None else [step.sets])
-    lasting.update(set(analysis.method.outputs) - fresh)
+        written.update(i for i in step.overwrites if has_outs and step.reads.count(i) == 1)
+        read_first.update(set(step.reads) - written)
+        if step.sets is not None:
+            written.add(step.sets)
+    read_first.update(set(analysis.method.outputs) - written)
     tensors = [
         value.tensor
         for index, value in enumerate(analysis.values)
-        if value.tensor and (value.tensor.name or value.tensor.data or index in lasting)
+        if value.tensor and (value.tensor.name or value.tensor.data or index in read_first)
     ]
     tensors = [t for t in tensors if t.allocation and t.allocation.memory_id == SHARED_MEMORY_ID]
     # A view has neither the name nor the initial value of its buffer.
@@ -80,7 +85,7 @@ def _overlap(a: ProgramTensor, b: ProgramTensor) -> bool:
 
 
 def _differ(a: ProgramTensor, b: ProgramTensor, program: Program) -> bool:
-    """Whether two tensors in one place are certainly not one buffer."""
+    """Returns whether two overlapping tensors are certainly different buffers."""
     if a.name and b.name:
         return a.name != b.name
     first, second = (

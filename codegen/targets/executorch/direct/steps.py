@@ -1,4 +1,4 @@
-"""Writes each instruction as the statements of a small C++ function."""
+"""Prints each instruction as a step: a small C++ function that the frame calls."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class KernelRow(NamedTuple):
 
 
 class KernelNames:
-    """Names each kernel that a model calls."""
+    """Gives each kernel that a model calls a unique name in the generated `kernels` namespace."""
 
     def __init__(self) -> None:
         self.rows: dict[tuple[str, OperatorName], KernelRow] = {}
@@ -49,7 +49,7 @@ class KernelNames:
         if (kernel, schema.name) not in self.rows:
             path, signature = kernel_path(kernel), signature_of(schema, namespace="")
             name = split_namespace(path)[1]
-            # One in capitals could hide a type.
+            # A name with capitals could hide a type.
             while not name.islower() or any(row.name == name for row in self.rows.values()):
                 name = f"{name.lower()}_{len(self.rows)}"
             with_context = signature._replace(types=("Context&", *signature.types))
@@ -58,11 +58,13 @@ class KernelNames:
 
 
 class StepWriter:
+    """Prints the steps of one method."""
+
     def __init__(
         self,
         analysis: Analysis,
         tensors: TensorTable,
-        numbers: Mapping[int, int],  # The frame's index of each number that it holds.
+        numbers: Mapping[int, int],  # Maps a value's index to its slot in the frame's numbers.
         kernels: KernelNames,
     ) -> None:
         self._analysis, self._tensors, self._numbers = analysis, tensors, numbers
@@ -130,12 +132,12 @@ class StepWriter:
         if call.operator.qualified == prim_ops.COPY_INDEX:
             tensors = ", ".join(map(arguments.tensor, operands))
             return f"prim::copy_index(context, {tensors}, {arguments.of_type(INT, last)});"
-        form = analysis.form(call)
+        formula = analysis.formula(call)
         words = [
             arguments.tensor(index) if analysis.is_tensor(index) else arguments.number(index)
             for index in operands
         ]
-        return self._set_number(last, form.result, form.expression.format(*words))
+        return self._set_number(last, formula.result, formula.expression.format(*words))
 
     def _set_number(self, index: int, number: Number | None, expression: str) -> str:
         if number is not self._analysis.variables[index]:
@@ -164,23 +166,25 @@ class StepWriter:
         if analysis.is_tensor(jump.condition):
             if analysis.tensor(jump.condition).dtype != ScalarType.Bool:
                 raise WrongType
-            holds = f"prim::all({arguments.tensor(jump.condition)})"
+            condition = f"prim::all({arguments.tensor(jump.condition)})"
         else:
-            holds = arguments.of_type(BOOL, jump.condition)
-        if holds == "false":
+            condition = arguments.of_type(BOOL, jump.condition)
+        if condition == "false":
             yield statement
-        elif holds != "true":
-            yield from (f"if (!{holds}) {{", f"  {statement}", "}")
+        elif condition != "true":
+            yield from (f"if (!{condition}) {{", f"  {statement}", "}")
 
 
 def _parameters(lines: Sequence[str]) -> str:
-    """Names only those that the code uses, for -Wunused-parameter."""
+    """Returns a step's parameter list. Unused parameters get no name, for -Wunused-parameter."""
     code = re.sub(r'"(?:\\.|[^"\\])*"|/\*\w+=\*/|//.*', "", "\n".join(lines))
     context = " context" if "context" in code else ""
-    return f"Context&{context}, Frame&{' frame' if re.search(r'frame[.,]', code) else ''}"
+    frame = " frame" if re.search(r"frame[.,]", code) else ""
+    return f"Context&{context}, Frame&{frame}"
 
 
 def _wrapped(head: str, words: Sequence[str], tail: str) -> list[str]:
+    """Joins `words` with commas between `head` and `tail`, on several lines if necessary."""
     one_line = head + ", ".join(words) + tail
     if len(one_line) <= _LINE_LENGTH:
         return [one_line]

@@ -1,4 +1,4 @@
-"""Finds the temporary memory that a method's calls ask for, which a program does not store."""
+"""Finds how much temporary memory a method's calls allocate, which a .pte does not record."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from codegen.model.schema import FunctionSchema
 from codegen.targets.executorch.direct.analysis import Analysis, Step
 from codegen.targets.executorch.kernel_libraries.known_kernels import why_not_swept
 
-_TOPK_ITEM_BYTES = 16  # Of the swept kernels, only topk asks.
-# ExecuTorch's Cortex-M kernels ask for none. Up to release 1.3, the second group did, and had no
-# argument for its scratch memory.
+_TOPK_ITEM_BYTES = 16  # topk is the only swept kernel that allocates temporary memory.
+# ExecuTorch's Cortex-M kernels allocate none. The kernels in the second list did until ExecuTorch
+# 1.4 gave them a `scratch` argument.
 _CORTEX_M = """quantize_per_tensor dequantize_per_tensor quantized_add quantized_mul quantized_div
 quantized_activation minimum maximum quantized_linear softmax transpose pad quantized_avg_pool2d
 quantized_max_pool2d""".split()  # noqa: SIM905
@@ -22,8 +22,8 @@ quantized_batch_matmul""".split()  # noqa: SIM905
 
 
 class TempNeed(NamedTuple):
-    size: int  # The most that a call is known to ask for.
-    unknown: list[str]  # The operators and delegates that may ask for any amount.
+    size: int  # The most bytes that any call is known to allocate.
+    unknown: list[str]  # The operators and delegates whose need is unknown.
 
 
 def temp_need(analysis: Analysis, sources: KernelSources) -> TempNeed:
@@ -33,6 +33,7 @@ def temp_need(analysis: Analysis, sources: KernelSources) -> TempNeed:
 
 
 def _size(step: Step, analysis: Analysis, sources: KernelSources) -> int | None:
+    """Returns the bytes that one step allocates, or None if that is unknown."""
     call, kernel = step.instruction, step.kernel
     if isinstance(call, DelegateCall):
         return analysis.method.delegates[call.delegate].temp_bytes
@@ -45,7 +46,7 @@ def _size(step: Step, analysis: Analysis, sources: KernelSources) -> int | None:
         return _topk_bytes(call, analysis) if call.operator.name == "topk" else 0
     if code:
         return None if code.asks_for_temp or code.calls_unknown_code else 0
-    return 0 if _is_known_on_cortex_m(step.schema, kernel) else None
+    return 0 if _is_cortex_m_without_temp(step.schema, kernel) else None
 
 
 def _topk_bytes(call: KernelCall, analysis: Analysis) -> int:
@@ -55,7 +56,7 @@ def _topk_bytes(call: KernelCall, analysis: Analysis) -> int:
     return _TOPK_ITEM_BYTES * (sizes[int(along)] if is_fixed else max([1, *sizes]))
 
 
-def _is_known_on_cortex_m(schema: FunctionSchema, kernel: LibraryKernel) -> bool:
+def _is_cortex_m_without_temp(schema: FunctionSchema, kernel: LibraryKernel) -> bool:
     name, has_scratch = schema.name.name, any(a.name == "scratch" for a in schema.arguments)
-    is_theirs = schema.name.namespace == "cortex_m" and kernel.name == f"cortex_m::{name}_out"
-    return is_theirs and (name in _CORTEX_M or (name in _CORTEX_M_WITH_SCRATCH and has_scratch))
+    is_cortex_m = schema.name.namespace == "cortex_m" and kernel.name == f"cortex_m::{name}_out"
+    return is_cortex_m and (name in _CORTEX_M or (name in _CORTEX_M_WITH_SCRATCH and has_scratch))

@@ -1,4 +1,8 @@
-"""Gives each tensor that a method uses its row: a shape, and where its data is."""
+"""Builds a method's table of tensors. A row has a tensor's shape and the location of its data.
+
+A tensor is *held* if the frame keeps a TensorImpl for it between steps: an input, an output, or a
+tensor whose shape or data pointer can change. The others get a temporary TensorImpl for each step.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +11,7 @@ from typing import NamedTuple
 
 from codegen.model.dtypes import ScalarType
 from codegen.model.program import Dynamism, ProgramTensor
-from codegen.targets.executorch.direct.analysis import Analysis
+from codegen.targets.executorch.direct.analysis import Analysis, Step
 from codegen.targets.executorch.direct.memory import Arena, Location, Place, Weights
 from codegen.targets.executorch.direct.refusals import CannotCompile
 from codegen.targets.executorch.direct.tensors import byte_count, label, shape_text, strides
@@ -36,18 +40,21 @@ def used_tensors(analysis: Analysis) -> list[int]:
 
 
 class TensorTable:
+    """The rows of a method's tensors. The held tensors come first."""
+
     def __init__(self, analysis: Analysis, arena: Arena, weights: Weights) -> None:
         self._analysis, self._arena, self._weights = analysis, arena, weights
         self._ports = {*analysis.method.inputs, *analysis.method.outputs}
         used = used_tensors(analysis)
         dynamic = [i for i in used if analysis.tensor(i).dynamism is not Dynamism.STATIC]
-        held = {*self._ports, *dynamic, *analysis.needs_cell}.intersection(used)
+        held = {*self._ports, *dynamic, *analysis.long_lived}.intersection(used)
         self.held = len(held)
+        # The number of ints that hold the sizes and strides of dynamic tensors.
         self.dimensions = sum(2 * len(analysis.tensor(index).sizes) for index in dynamic)
-        self.row_of: dict[int, int] = {}
+        self.row_of: dict[int, int] = {}  # By the index of the value.
         self.rows: list[TensorRow] = []
         shapes: dict[ShapeRow, int] = {}
-        reusable: dict[TensorRow, int] = {}  # A row that is not held is just a description.
+        reusable: dict[TensorRow, int] = {}  # Tensors that are not held can share equal rows.
         for index in sorted(used, key=lambda index: index not in held):
             shape = shapes.setdefault(_shape_row(analysis.tensor(index)), len(shapes))
             row, new = TensorRow(shape, *self._locate(index)), len(self.rows)
@@ -56,21 +63,22 @@ class TensorTable:
                 self.rows.append(row)
         self.shapes = list(shapes)
 
-    def is_callers(self, index: int) -> bool:
-        """Whether the app must give the tensor its data."""
+    def is_left_to_caller(self, index: int) -> bool:
+        """Returns whether the app must supply the tensor's memory."""
         is_nowhere = self.rows[self.row_of[index]].place is Place.NOWHERE
         return is_nowhere and index in self._ports and index not in self._analysis.aliases
 
-    def cells_for(self, indices: Iterable[int]) -> int:
-        """Returns how many cells a step needs for the tensors that are not held."""
-        return sum(row >= self.held for row in {self.row_of.get(index, -1) for index in indices})
+    def count_temporary(self, step: Step) -> int:
+        """Returns how many temporary TensorImpls a step needs."""
+        return sum(row >= self.held for row in {self.row_of.get(i, -1) for i in step.reads})
 
     def describe(self, index: int) -> str:
+        """Returns a tensor's shape and location, for a comment."""
         row = self.rows[self.row_of[index]]
         if index in self._analysis.aliases:
             where = "an alias"
         elif row.place is Place.NOWHERE:
-            where = "left to the caller" if self.is_callers(index) else "empty"
+            where = "left to the caller" if self.is_left_to_caller(index) else "empty"
         else:
             where = str(Location(row.place, row.offset))
         return f"{shape_text(self._analysis.tensor(index))}, {where}"
@@ -85,7 +93,7 @@ class TensorTable:
             return self._weights.locate(tensor, index)
         if index in self._ports or not byte_count(tensor):
             return Location(Place.NOWHERE)
-        hint = "only inputs and outputs may be left out; export with alloc_mutable_buffers=True"
+        hint = "only inputs and outputs may be unplanned; export with alloc_mutable_buffers=True"
         raise CannotCompile(f"the plan has no memory for {label(tensor, index)}", hint)
 
 

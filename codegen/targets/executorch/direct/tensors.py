@@ -1,4 +1,4 @@
-"""Checks a program's tensors, and works out what follows from their sizes."""
+"""Checks a program's tensors, and computes their strides and sizes in bytes."""
 
 from __future__ import annotations
 
@@ -9,16 +9,17 @@ from codegen.model.dtypes import ScalarType
 from codegen.model.program import Dynamism, ProgramTensor
 from codegen.targets.executorch.direct.refusals import CannotCompile, damaged
 
-_MOST_DIMENSIONS = 16
-_MOST_ELEMENTS = 2**31 - 1  # ExecuTorch's strides have 32 bits.
+_MAX_DIMENSIONS = 16
+_MAX_ELEMENTS = 2**31 - 1  # ExecuTorch's strides have 32 bits.
 
 
 def label(tensor: ProgramTensor, index: int) -> str:
+    """Returns how a message refers to the tensor."""
     return f"the tensor {quoted(tensor.name)}" if tensor.name else f"the tensor in value {index}"
 
 
 def check_tensor(tensor: ProgramTensor, index: int) -> None:
-    """Raises CannotCompile unless a TensorImpl can stand for it."""
+    """Raises CannotCompile unless the generated code can make a TensorImpl for the tensor."""
     sizes, name = tensor.sizes, label(tensor, index)
     if tensor.dtype >= len(ScalarType):
         raise CannotCompile(f"{name} has the unknown dtype {tensor.dtype}")
@@ -32,10 +33,10 @@ def check_tensor(tensor: ProgramTensor, index: int) -> None:
         raise CannotCompile(f"{name} has a shape without a bound", hint)
     if (
         tensor.storage_offset
-        or len(sizes) > _MOST_DIMENSIONS
+        or len(sizes) > _MAX_DIMENSIONS
         or sorted(tensor.dim_order) != list(range(len(sizes)))
         or min(sizes, default=0) < 0
-        or prod(size or 1 for size in sizes) > _MOST_ELEMENTS
+        or prod(size or 1 for size in sizes) > _MAX_ELEMENTS
     ):
         raise damaged(f"{name} has an impossible shape")
 

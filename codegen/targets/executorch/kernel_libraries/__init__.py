@@ -1,1 +1,1 @@
-"""What the targets that call ExecuTorch's kernels share."""
+"""Code shared by the two targets that call ExecuTorch's kernels: the interpreter and direct."""

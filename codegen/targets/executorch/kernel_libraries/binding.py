@@ -19,7 +19,7 @@ class RegisteredOperator(NamedTuple):
     function: NativeFunction
     kernels: tuple[LibraryKernel, ...]
     dtypes: tuple[KeptDtype, ...]
-    # Whether some of its code can be neither read nor known, and so may call any other kernel.
+    # Whether its kernels run code that we cannot inspect, which may call any other kernel.
     is_opaque: bool = False
 
     @property
@@ -38,6 +38,7 @@ class RegisteredOperator(NamedTuple):
         return self.dtypes
 
     def stack(self) -> list[StackSlot]:
+        """Describes the stack that the operator's wrapper expects, for `explain`."""
         schema = self.function.func
         if not schema.outs:
             holds = "anything; the wrapper stores the result here"

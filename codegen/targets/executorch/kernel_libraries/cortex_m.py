@@ -1,8 +1,8 @@
 """Finds the Cortex-M cores on which a program gives wrong values or overruns a buffer.
 
-ExecuTorch's Cortex-M export fits a program to the code that CMSIS-NN has for one kind of core, and
-does not record which. The arguments show it: a linear layer has either a bias or precomputed sums,
-and each scratch tensor has the size that this code needs.
+CMSIS-NN has different code for each kind of core. ExecuTorch exports a program for one kind, and
+does not record which. The arguments reveal it: a linear layer has either a bias or precomputed
+sums, and each scratch tensor has the size that the code for that core needs.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ _REVERSED_ABOVE_CHANNELS = 16
 
 
 class Core(Enum):
-    """A kind of core, with the condition under which the compiler builds for it."""
+    """A kind of core. The value is its preprocessor condition and its description in messages."""
 
     MVE = _HAS_MVE, "with MVE (Helium), such as the Cortex-M55"
     DSP = (f"!{_HAS_MVE} && defined(__ARM_FEATURE_DSP)", "without MVE, such as the Cortex-M4")
@@ -30,11 +30,15 @@ class Core(Enum):
 
 
 class CoreCheck(NamedTuple):
+    """An `#if` that stops the compilation for a core that a program cannot run on."""
+
     condition: str
-    message: str  # As a string literal.
+    message: str  # A C++ string literal.
 
 
 class _Call(NamedTuple):
+    """A kernel call, whose arguments are read by their stack slot."""
+
     method: Method
     stack: Sequence[int]
 
@@ -43,15 +47,17 @@ class _Call(NamedTuple):
         return tensor.sizes if tensor else None
 
     def shape(self, slot: int) -> tuple[int, ...]:
-        """Returns four sizes, so that a call of another rank needs nothing."""
+        """Returns a 4-D tensor's sizes. Any other value gives zeros, which need no scratch."""
         sizes = self.sizes(slot) or ()
         return sizes if len(sizes) == 4 else (0, 0, 0, 0)
 
     def largest(self, slot: int) -> float:
+        """Returns the largest item of an int list, such as the strides."""
         values = self.method.values
         return max((values[item].number for item in values[self.stack[slot]].items), default=0)
 
     def too_small_for(self, slot: int, needs: Mapping[Core, int]) -> set[Core]:
+        """Returns the cores that need more scratch bytes than the tensor in `slot` has."""
         return {core for core, size in needs.items() if prod(self.sizes(slot) or ()) < size}
 
 
@@ -63,6 +69,7 @@ def _linear(call: _Call) -> set[Core]:
 
 
 def _column_buffers(column: int) -> dict[Core, int]:
+    """Returns the bytes of each core's im2col buffer, for columns of `column` elements."""
     others = 4 * (column + -column % 4)
     return {Core.MVE: 4 * (column + -column % 16), Core.DSP: others, Core.PLAIN: others}
 
@@ -72,7 +79,7 @@ def _convolution(call: _Call) -> set[Core]:
     if height == width == 1:
         return set()
     needs = _column_buffers(height * width * channels)
-    if height == call.shape(0)[2] == 1:  # Helium has code for one row, which needs at least this.
+    if height == call.shape(0)[2] == 1:  # MVE has a 1xN kernel, which needs at least this much.
         needs[Core.MVE] = width * channels
     return call.too_small_for(12, needs)
 
@@ -96,7 +103,8 @@ def _transposed_convolution(call: _Call) -> set[Core]:
     return call.too_small_for(13, _column_buffers(height * width * channels) if is_reversed else {})
 
 
-# By name and number of stack slots. Before release 1.4, the kernels allocated their scratch memory.
+# A rule returns the cores on which a call fails. The key is the operator's name and its number of
+# stack slots, because before ExecuTorch 1.4 the kernels had no scratch argument.
 _RULES: Mapping[tuple[str, int], Callable[[_Call], set[Core]]] = {
     ("quantized_linear", 13): _linear,
     ("quantized_conv2d", 15): _convolution,
@@ -116,7 +124,9 @@ def core_checks(programs: Iterable[tuple[str, Program]]) -> list[CoreCheck]:
                 if not (isinstance(call, KernelCall) and call.operator.namespace == "cortex_m"):
                     continue
                 rule = _RULES.get((call.operator.name, len(call.stack)))
-                for core in rule(_Call(method, call.stack)) if rule else ():
+                if rule is None:
+                    continue
+                for core in rule(_Call(method, call.stack)):
                     condition, words = core.value
                     message = (
                         f"{PurePath(path).name} must be exported for this core: its "

@@ -79,8 +79,8 @@ def _source_files(
 ) -> Iterator[SourceFile]:
     """Yields the SelectedKernels_N.cpp files, which include the kernels' sources.
 
-    A file that prunes dtypes includes our headers before its sources. Such files get the highest
-    numbers, after the empty files, because CMake precompiles a header for the last files only.
+    A file that prunes dtypes includes our headers before its sources. Such files are numbered
+    last, after any empty files, which is where CMake expects the users of its precompiled header.
     """
     keep_all = {each.function.name for each in build.bindings if each.keeps_all_dtypes}
 

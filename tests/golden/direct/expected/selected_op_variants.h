@@ -7,7 +7,7 @@
 
 #define ATEN_CODEGEN_PRUNES_DTYPES
 
-// The optimiser can fold these where the label is a constant, and then removes the dead code.
+// Where a label is a constant, the optimiser folds these comparisons and removes the dead cases.
 #if defined(__GNUC__)
 #define ATEN_CODEGEN_FOLDED __attribute__((always_inline)) inline constexpr
 #define ATEN_CODEGEN_HAS_STEM(label, stem) \

@@ -10,7 +10,7 @@ namespace aten_codegen::direct {
 namespace {
 namespace of_tiny {
 
-// Their types pick among overloads, and let each call pass plain literals.
+// Pointers to the kernels. Their types select among overloads, so calls can pass plain literals.
 namespace kernels {
 template <class Function>
 using Is = Function* const;
@@ -76,7 +76,7 @@ constexpr Plan kPlan = {
     kSteps, kShapes, kTensors, /*held_tensors=*/3, kPorts, nullptr, kInitialValues,
     set_numbers, aten_codegen_weights_tiny_d05ef4b8};
 
-// Arrays of characters, so that the linker drops them from an app that never asks.
+// Plain arrays, so that the linker drops them unless the app calls `failed_operator`.
 constexpr char kOperatorNames[] =
     "aten::sym_size.int\0"
     "executorch_prim::et_view.default\0"

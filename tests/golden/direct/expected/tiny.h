@@ -19,7 +19,7 @@ struct ForwardNeeds {
   static constexpr size_t kInputs = 1;
   static constexpr size_t kOutputs = 2;
   static constexpr size_t kArenaBytes = 128;
-  static constexpr size_t kSharedBytes = 0; // Of the arena.
+  static constexpr size_t kSharedBytes = 0; // The part of the arena that is shared state.
   static constexpr size_t kTempBytes = 0;
   static constexpr size_t kAlignment = 64;
 

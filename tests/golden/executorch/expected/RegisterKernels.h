@@ -3,5 +3,5 @@
 
 #include <executorch/runtime/core/error.h>
 
-// Registers the kernels. Later calls repeat the first one's result.
+// Registers the kernels. Later calls only return the first call's result.
 ::executorch::runtime::Error register_ops();

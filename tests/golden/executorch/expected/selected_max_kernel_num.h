@@ -5,7 +5,7 @@
 #define ATEN_CODEGEN_ALL_PRIM_OPS 28
 #define ATEN_CODEGEN_PROVIDED_FILES 0
 
-// The kernels, and the prim ops that stay.
+// The number of kernels, plus the number of prim ops that the runtime registers.
 #ifdef EXECUTORCH_ENABLE_PRIM_OPS_SELECTIVE_BUILD
 #define EXECUTORCH_SELECTED_MAX_KERNEL_NUM 5
 #else

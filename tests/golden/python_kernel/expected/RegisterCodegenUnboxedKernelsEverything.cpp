@@ -27,7 +27,7 @@ Error register_all() {
 
 } // namespace
 
-// A second registration would abort before `main`. With these, the link fails instead.
+// Registering a kernel twice would abort before `main`. These symbols make the link fail instead.
 namespace registered_by_one_library_only {
 extern const char acme_scale_rows_out_4661ea04 = 0;
 } // namespace registered_by_one_library_only
