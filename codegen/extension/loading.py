@@ -83,7 +83,8 @@ def load(
     with _load_lock:
         module, record = _loaded.get(folder, (None, None))
         if module and record and not stale_outputs(folder, record):
-            getattr(module, DERIVATIVES)[:] = generated.derivatives  # They may have been edited.
+            # The library is unchanged, but the Python derivatives may have been redefined.
+            getattr(module, DERIVATIVES)[:] = generated.derivatives
         else:
             record = _build_if_stale_and_load(name, generated, folder, flags, verbose)
             module = _import(f"aten_codegen_{name}_{digest}", folder / f"{name}.py", generated)

@@ -69,7 +69,7 @@ def build_command(extension: Any, files: PackageFiles) -> type:
                 module[1].parent.mkdir(parents=True, exist_ok=True)
                 if top not in packages:  # An editable install exposes only what is listed.
                     self.distribution.packages = [*packages, top]
-            self.force = True  # setuptools does not know the included files; ninja does.
+            self.force = True  # Let ninja decide what to rebuild: it tracks included headers.
             super().run()
             count = 2 if self.inplace else 1  # An in-place build also writes the source tree.
             contents = dict.fromkeys(module[:count], self._module_text.encode())

@@ -1,1 +1,1 @@
-"""`codegen.trace` and `codegen.flatten`: finds the operators that running Python calls."""
+"""`codegen.trace`, which records the operators that a function calls, and `codegen.flatten`."""

@@ -35,7 +35,7 @@ _COMPILING_SCOPE = "aten-codegen compiling"
 
 
 class Trace:
-    """The operators that ran. It covers only the paths that the examples took."""
+    """The result of `trace`: the operators that ran, on the paths that the examples took."""
 
     def __init__(self, function: Callable[..., object]) -> None:
         self.graphs: list[Graph] = []

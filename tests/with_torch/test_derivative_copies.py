@@ -1,4 +1,4 @@
-"""A Python derivative means what it meant when its kernel was defined, or is refused."""
+"""A Python derivative keeps the values that it captured at definition, or is rejected."""
 
 import ast
 import runpy

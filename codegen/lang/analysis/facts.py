@@ -156,9 +156,10 @@ class Facts:
                 return None
             # Subtracting a fact with the same slope removes the atom, whatever the slope's sign.
             # That handles `i * stride`.
-            for fact in self._known(atom).facts if linear[0].constant is None else ():
-                if atom not in (rest := goal - fact).atoms and self.proves(rest):
-                    return []
+            if linear[0].constant is None:
+                for fact in self._known(atom).facts:
+                    if atom not in (rest := goal - fact).atoms and self.proves(rest):
+                        return []
             found = self._prove_by_bound(goal, atom, linear[0], may_assume)
             if found is None and atom.operation == "select":
                 return self._prove_by_cases(atom, *linear, may_assume)
@@ -192,7 +193,7 @@ class Facts:
             if not linear or self.limits(scale := linear[0] * sign)[1] < 1:
                 continue
             if scale.constant or self.proves(scale - 1):
-                # An integer is at least 0 if it is above -1, which gives `scale - 1` to spare.
+                # For an integer, `goal * scale > -scale` is enough, so add `scale - 1`.
                 rest = goal * scale - fact * (slope * sign) + (scale - 1)
                 if (found := self.conditions_for(rest, may_assume)) is not None:
                     return for_sign + found

@@ -17,7 +17,7 @@ _CELL_READS = ("LOAD_DEREF", "LOAD_CLASSDEREF", "LOAD_FROM_DICT_OR_DEREF")
 
 class NameUse(NamedTuple):
     kind: Literal["read", "write", "import"]
-    name: str  # A relative import has its leading dots.
+    name: str  # For a relative import, this includes the leading dots.
     position: Position
     attributes: tuple[str, ...] = ()  # For a read of `config.sizes.ROWS`, ("sizes", "ROWS").
 

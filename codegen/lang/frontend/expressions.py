@@ -101,7 +101,7 @@ class Expressions:
         return converted(self.number(value, node), "bool")
 
     def lower_separately(self, lower: Callable[[], _T]) -> tuple[ir.Block, _T]:
-        """Calls `lower`, and returns the statements that it emits, unattached, with its result."""
+        """Calls `lower`, and returns the statements that it would emit, and its result."""
         with self.builder.nested() as block:
             return block, lower()
 

@@ -1,7 +1,7 @@
 """Copies a derivative with the values that it captures, as they are when its kernel is defined.
 
-The kernel's body reads its constants at that moment. `load` runs the copy, and a wheel holds the
-copy's source, so both give the gradient of the kernel that was compiled.
+The kernel's body reads its constants at that same moment. `load` runs the copy, and a wheel holds
+the copy's source, so both compute the gradient of the kernel as it was compiled.
 """
 
 from __future__ import annotations
@@ -43,7 +43,7 @@ class Snapshot:
         self.libraries, self._name = Libraries(packages), derivative.__name__
         # Modules that the derivative imports in its body, or reaches as in `scipy.special`.
         self.modules: dict[str, NameUse] = {}
-        self.uses: dict[int, NameUse] = {}  # By the id of a copy, the first use of its original.
+        self.uses: dict[int, NameUse] = {}  # Maps a copy's id to the first use of its original.
         self.uncopied: list[tuple[object, NameUse, Watch]] = []
         # Maps an id to (original, copy). Holding the original keeps its id from being reused.
         self._copies: dict[int, tuple[object, object]] = {}

@@ -15,7 +15,8 @@ def function_text(name: str, function: ir.KernelBody) -> str:
 def _parameter(parameter: ir.Var | ir.TensorVar) -> str:
     if isinstance(parameter, ir.Var):
         return f"{parameter.name}: {parameter.kind}"
-    role = "out " if parameter.is_output else "mutable " if parameter.is_written else ""
+    mutable = "mutable " if parameter.is_written else ""
+    role = "out " if parameter.is_output else mutable
     leading = ["..."] if parameter.slice else []
     sizes = ", ".join([*leading, *map(_expression, parameter.sizes)])
     return f"{role}{parameter.name}: {parameter.kind}[{sizes}]{'?' if parameter.given else ''}"

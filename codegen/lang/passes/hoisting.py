@@ -110,9 +110,9 @@ class _Hoisting:
         return list(found)
 
     def _proposed_bounds(self, ranges: Ranges) -> list[ir.Expr]:
-        """Returns comparisons of values from outside that should make the checks pass."""
+        """Returns loop-invariant comparisons under which the loop's checks should pass."""
         start = ranges.timestamp()
-        offsets: dict[Polynomial, int] = {}  # Of goals `p + constant`, the least constant per `p`.
+        offsets: dict[Polynomial, int] = {}  # For each `p`, the least `c` of a goal `p + c`.
 
         def may_assume(goal: Polynomial) -> bool:
             value = ranges.expression(goal) if goal.newest.rank[0] < start else None

@@ -72,8 +72,9 @@ class _Coverage:
                     self._check_read(part, known)
             new = self._written_by_statement(statement, known)
             is_always_reached = is_always_reached and not ir.jumps_out_of([statement])
-            for box in new if is_always_reached else ():
-                boxes = _with_box(boxes, box)[:_MAX_BOXES]
+            if is_always_reached:
+                for box in new:
+                    boxes = _with_box(boxes, box)[:_MAX_BOXES]
             if not ir.blocks_of(statement):
                 return statement
             self._ranges.forget([statement])

@@ -1,4 +1,4 @@
-"""What the passes prove of random index arithmetic holds when it runs. FUZZ_SEED picks others."""
+"""Runs random integer kernels to check what the passes proved. FUZZ_SEED picks other kernels."""
 
 import os
 import random
