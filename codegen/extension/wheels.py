@@ -16,7 +16,7 @@ from typing import Any
 from codegen.diagnostics import InputError, fault
 from codegen.extension.compiler_flags import default_cflags, stable_flags
 from codegen.extension.generating import Ops, PathLike, as_list, generate_extension, stable_abi
-from codegen.kernel_sources.signatures import ListedSources
+from codegen.kernel_sources.tree import ListedSources
 from codegen.output.file_manager import FileManager
 from codegen.runtimes import release_text
 from codegen.torch_access import import_torch, release_of

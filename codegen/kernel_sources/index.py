@@ -14,6 +14,7 @@ class SourceIndex:
     """The files of `--kernel-sources` and `--sources`. They are read when first needed."""
 
     def __init__(self, settings: SourceSettings) -> None:
+        self.settings = settings
         self.folder_diagnostics = Report()  # About missing folders and unused exclusions.
         self.tree = SourceTree(settings.folders, self.folder_diagnostics, settings.excluded)
         self.listed = list(dict.fromkeys(map(self.tree.file, settings.listed)))  # `--sources`

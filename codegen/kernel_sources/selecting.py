@@ -24,14 +24,10 @@ _CHOOSES_DTYPES = re.compile(r"ET_(INTERNAL_)?SWITCH|\bScalarType\s+\w+\(")
 
 
 def select_sources(
-    kernels: Sequence[WantedKernel],
-    settings: SourceSettings,
-    report: Report,
-    index: SourceIndex | None = None,
+    kernels: Sequence[WantedKernel], index: SourceIndex, report: Report
 ) -> KernelSources:
     """Returns the files that the kernels need. Reports a kernel with no source, or with several."""
-    index = index or SourceIndex(settings)
-    tree, listed = index.tree, index.listed
+    settings, tree, listed = index.settings, index.tree, index.listed
     report.extend(index.folder_diagnostics)
     report.raise_if_failed()
     # Without folders the user links the kernels, so a kernel that is not found is no fault.

@@ -17,7 +17,6 @@ from codegen.kernel_sources.private_kernels import (
     files_ending_in,
 )
 from codegen.kernel_sources.settings import SourceSettings
-from codegen.kernel_sources.tree import ListedSources as ListedSources
 from codegen.model.function import Dispatch, NativeFunction, Operator, ParsedSignature
 from codegen.model.schema import OperatorName
 from codegen.model.types import BaseType
@@ -45,7 +44,7 @@ class KernelSignatures:
         """The files that were read. With folders, `KernelSources.searched` lists them instead."""
         return [] if self._settings.folders else self.index.tree.searched
 
-    def noted(self, operator: Operator) -> Operator:
+    def with_signatures(self, operator: Operator) -> Operator:
         """Returns the operator with the signatures that its kernels have in the C++ sources."""
         function = operator.autogen_source or operator.function
         if not (operator.is_custom or operator.kernels):
@@ -64,7 +63,7 @@ class KernelSignatures:
         )
         return operator._replace(signatures=tuple(filter(None, signatures)))
 
-    def check_files(self, function: NativeFunction, report: Report) -> None:
+    def check_absolute_names(self, function: NativeFunction, report: Report) -> None:
         """Reports each `::name` kernel that is ambiguous, or is not where its entry says."""
         is_included, sources = self._settings.includes_listed, self.index.sources
         for row in function.dispatch:

@@ -12,6 +12,7 @@ from codegen.model.schema import OperatorName
 from codegen.model.types import BaseType
 
 if TYPE_CHECKING:
+    from codegen.kernel_sources.index import SourceIndex
     from codegen.kernel_sources.signatures import KernelSignatures
     from codegen.targets.protocol import Target
 
@@ -43,8 +44,13 @@ class UserKernels:
     def files_read(self) -> list[str]:
         return self._signatures.files_read if self._signatures else []
 
+    @property
+    def source_index(self) -> SourceIndex | None:
+        """The user's C++ files, or None if the run has none."""
+        return self._signatures.index if self._signatures else None
+
     def with_signatures(self, operator: Operator) -> Operator:
-        return self._signatures.noted(operator) if self._signatures else operator
+        return self._signatures.with_signatures(operator) if self._signatures else operator
 
     def checked(self, operator: Operator) -> Operator:
         """Reports why the operator would not compile or be called, and adds its signatures."""
@@ -52,7 +58,7 @@ class UserKernels:
         self._check_named_tensors(operator.function)
         operator = self.with_signatures(operator)
         if self._signatures:
-            self._signatures.check_files(operator.function, self._report)
+            self._signatures.check_absolute_names(operator.function, self._report)
             if self._settings.includes_listed:
                 self._signatures.warn_of_second_definition(operator.function, self._report)
         elif not self._is_validating:

@@ -58,7 +58,7 @@ class NamedBlobs final : public ::executorch::runtime::NamedDataMap {
         return FreeableBuffer(weights_ + blob.offset, blob.bytes, nullptr);
       }
     }
-    ET_LOG(Error, "A backend asks for data that the .pte lacks; export without a .ptd file");
+    ET_LOG(Error, "A back end asks for data that the .pte lacks; export without a .ptd file");
     return Error::NotFound;
   }
 
@@ -238,7 +238,7 @@ class DelegatingInstance : public Instance<Needs> {
     delegate.backend = ::executorch::runtime::get_backend_class(row.processed.name);
     ET_CHECK_OR_RETURN_ERROR(
         delegate.backend && delegate.backend->is_available(), NotFound,
-        "The backend %s is not linked, or not available", row.processed.name);
+        "The back end %s is not linked, or not available", row.processed.name);
     for (uint32_t i = row.first_spec; i < row.first_spec + row.spec_count; ++i) {
       specs_[i] = {plan.specs[i].name, {weights + plan.specs[i].offset, plan.specs[i].bytes}};
     }

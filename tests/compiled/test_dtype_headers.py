@@ -10,7 +10,7 @@ from typing import NamedTuple
 from codegen.model.dtypes import KeptDtype, ScalarType
 from codegen.model.schema import OperatorName
 from codegen.output.render import Renderer
-from codegen.targets.executorch.kernel_libraries.dtype_labels import (
+from codegen.targets.executorch.dtype_labels import (
     LabelUser,
     dtype_headers,
     label_table,

@@ -8,7 +8,7 @@ import torch
 
 import codegen
 from codegen.model.dispatch_keys import DISPATCH_KEYS
-from codegen.targets.pytorch.stable.crossing import WAYS_ROUND
+from codegen.targets.pytorch.stable.abi_limits import WORKAROUNDS
 from codegen.targets.pytorch.stable.registration_limits import STABLE_KEYS, STABLE_TAGS
 from tests.support.commands import run, write
 from tests.support.environment import python_with_torch
@@ -52,7 +52,7 @@ def limits(tmp_path_factory):
     ways = "".join(
         f"{{ auto a = torch::stable::clone(given); results.push_back({call}); "
         "results.push_back(a); }\n"
-        for call in WAYS_ROUND.values()
+        for call in WORKAROUNDS.values()
     )
     sources = [write(folder / "ways.cpp", KERNELS.replace("WAYS", ways))]
     sources += [write(folder / n / "which.cpp", WHICH % len(n)) for n in ("cpu", "meta")]
@@ -63,10 +63,10 @@ def limits(tmp_path_factory):
         )
 
 
-def test_each_way_round_does_what_atens_operator_does(limits):
+def test_each_workaround_does_what_atens_operator_does(limits):
     given, b = torch.tensor([1.5, -2.0], dtype=torch.float64), torch.tensor([0.25])
     results = iter(limits.ways(given, b, [3], 0.1))
-    for name in WAYS_ROUND:
+    for name in WORKAROUNDS:
         a = given.clone()
         if name == "full":
             expected = torch.full([3], 0.1, dtype=a.dtype)

@@ -7,9 +7,9 @@ from codegen import FunctionSchema
 from codegen.model.dtypes import ScalarType
 from codegen.model.kernels import Call, LibraryKernel, StackValue, ValueTag
 from codegen.runtimes import data_rows
-from codegen.targets.executorch.kernel_libraries.dtype_labels import LabelUser
-from codegen.targets.executorch.kernel_libraries.dtypes import kept_dtypes
-from codegen.targets.executorch.kernel_libraries.known_kernels import habits_of
+from codegen.targets.executorch.dtype_labels import LabelUser
+from codegen.targets.executorch.dtypes import kept_dtypes
+from codegen.targets.executorch.known_kernels import dtype_rules_of
 from tests.support.environment import ROOT
 
 
@@ -51,6 +51,6 @@ def user_of(name, slots, kernel=None):
             dtypes = frozenset(ScalarType[each] for each in kind.split("+"))
             stack.append(StackValue(ValueTag.TENSOR, dtypes))
     schema = FunctionSchema.parse(f"{name}({', '.join(arguments)}) -> ()")
-    rules = habits_of(schema.name, [LibraryKernel(kernel, None, None)])
+    rules = dtype_rules_of(schema.name, [LibraryKernel(kernel, None, None)])
     kept = kept_dtypes(schema, [Call((), tuple(stack))], rules)
     return LabelUser(schema.name, kept, rules.extra_stems)

@@ -30,11 +30,11 @@ from codegen.runtimes import (
 from codegen.selection.requests import Request
 from codegen.targets.declarations import check_declarations
 from codegen.targets.executorch import family_flags as flags
+from codegen.targets.executorch.binding import RegisteredOperator
+from codegen.targets.executorch.call_checks import stack_mismatches
 from codegen.targets.executorch.dtype_choice import DtypeChoice
-from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
-from codegen.targets.executorch.kernel_libraries.call_checks import stack_mismatches
-from codegen.targets.executorch.kernel_libraries.kernel_choice import choose_kernels
-from codegen.targets.executorch.kernel_libraries.kernel_files import kernel_files
+from codegen.targets.executorch.kernel_choice import choose_kernels
+from codegen.targets.executorch.kernel_files import kernel_files
 from codegen.targets.protocol import Build, CMakeSettings, Mismatch, Reason, Refusal, Target
 from codegen.targets.shared_flags import SHARDS
 from codegen.targets.source_file import SourceFile
@@ -114,7 +114,7 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
 
     def _find_sources(self, build: Build[RegisteredOperator]) -> KernelSources:
         in_python = frozenset(kernel.position for kernel in build.python_kernels)
-        if not (self._settings.folders or self._settings.listed):
+        if (index := self._user_kernels.source_index) is None:
             return KernelSources(in_python=in_python)
         from codegen.kernel_sources.needed import WantedKernel  # The scanner is slow to import.
         from codegen.kernel_sources.selecting import select_sources
@@ -125,7 +125,7 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
             for k in binding.callees()
             if k.position not in in_python
         ]
-        return select_sources(wanted, self._settings, self.report)._replace(in_python=in_python)
+        return select_sources(wanted, index, self.report)._replace(in_python=in_python)
 
     def _report_unserved(self, operator: Operator, key: KernelKey) -> None:
         name, shown = operator.function.name.qualified, operator.kernels[:_MOST_KEYS_SHOWN]

@@ -17,10 +17,10 @@ from codegen.selection.dtype_requests import (
     read_dtype_requests,
     read_operator_patterns,
 )
+from codegen.targets.executorch.binding import RegisteredOperator
+from codegen.targets.executorch.dtypes import kept_dtypes
 from codegen.targets.executorch.family_flags import KEEP_DTYPES, NARROW_DTYPES
-from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
-from codegen.targets.executorch.kernel_libraries.dtypes import kept_dtypes
-from codegen.targets.executorch.kernel_libraries.known_kernels import habits_of, why_not_swept
+from codegen.targets.executorch.known_kernels import dtype_rules_of, why_not_swept
 from codegen.targets.protocol import Build
 
 
@@ -40,7 +40,7 @@ class DtypeChoice:
         calls: Sequence[Call] | None,
     ) -> tuple[KeptDtype, ...]:
         """Returns the dtypes that the calls need, if the kernels behave like ExecuTorch's own."""
-        return kept_dtypes(function.func, calls, habits_of(function.name, kernels), self._kept)
+        return kept_dtypes(function.func, calls, dtype_rules_of(function.name, kernels), self._kept)
 
     def checked_against(
         self, binding: RegisteredOperator, sources: KernelSources

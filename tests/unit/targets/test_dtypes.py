@@ -6,7 +6,7 @@ import pytest
 
 from codegen.kernel_sources.lexing import fingerprint
 from codegen.runtimes import data_rows
-from codegen.targets.executorch.kernel_libraries import known_kernels
+from codegen.targets.executorch import known_kernels
 from tests.support.commands import command, generate, write
 from tests.support.dtype_records import records, user_of
 from tests.support.environment import ROOT, SAMPLE

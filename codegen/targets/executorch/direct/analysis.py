@@ -20,6 +20,8 @@ from codegen.model.program import (
 )
 from codegen.model.schema import FunctionSchema, OperatorName
 from codegen.model.types import BaseType, Type
+from codegen.targets.executorch.binding import RegisteredOperator
+from codegen.targets.executorch.call_checks import fits_type
 from codegen.targets.executorch.direct import prim_ops
 from codegen.targets.executorch.direct.prim_ops import (
     NUMBER_OF_TAG,
@@ -30,9 +32,7 @@ from codegen.targets.executorch.direct.prim_ops import (
 )
 from codegen.targets.executorch.direct.refusals import CannotCompile, damaged, within
 from codegen.targets.executorch.direct.tensors import check_tensor
-from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
-from codegen.targets.executorch.kernel_libraries.call_checks import fits_type
-from codegen.targets.executorch.kernel_libraries.kernel_choice import kernel_for
+from codegen.targets.executorch.kernel_choice import kernel_for
 
 OTHER_VERSION = "the model and the schema may be from different versions"
 _RESULTS = {**NUMBER_OF_TYPE, BaseType.SCALAR: Number.SCALAR}

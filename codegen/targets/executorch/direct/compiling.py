@@ -13,6 +13,7 @@ from codegen.model.kernel_sources import KernelSources
 from codegen.model.kernels import ValueTag
 from codegen.model.program import Extent, Method, Program, ProgramTensor
 from codegen.model.schema import OperatorName
+from codegen.targets.executorch.binding import RegisteredOperator
 from codegen.targets.executorch.direct import memory
 from codegen.targets.executorch.direct.analysis import Analysis
 from codegen.targets.executorch.direct.arguments import literal
@@ -26,7 +27,6 @@ from codegen.targets.executorch.direct.steps import KernelNames, KernelRow, Step
 from codegen.targets.executorch.direct.temp_memory import TempNeed, temp_need
 from codegen.targets.executorch.direct.tensor_table import TensorTable, used_tensors
 from codegen.targets.executorch.direct.tensors import check_tensor
-from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
 
 _BACKEND_BYTES = 1024  # The memory for loading one delegate. XNNPACK uses about a quarter.
 _ZEROS = {Number.INT: "0", Number.DOUBLE: "0.0", Number.BOOL: "false", Number.SCALAR: "0"}

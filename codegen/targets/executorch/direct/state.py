@@ -38,7 +38,7 @@ def find_sharing(program: Program, analyses: Sequence[Analysis]) -> Sharing:
     return Sharing(True, methods, any(a.name and b.name for (_, a), (_, b) in pairs))
 
 
-def unshared_namesakes(program: Program, sharing: Sharing) -> list[str]:
+def unshared_buffer_names(program: Program, sharing: Sharing) -> list[str]:
     """Returns the names of the buffers that several methods use, each with a separate copy."""
     if sharing.is_possible:
         return []

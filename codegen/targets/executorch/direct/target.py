@@ -15,15 +15,15 @@ from codegen.model.program import KernelCall, Program
 from codegen.options import Options
 from codegen.selection.requests import Selection
 from codegen.targets.executorch.base import KernelLibraryTarget
+from codegen.targets.executorch.binding import RegisteredOperator
+from codegen.targets.executorch.cortex_m import core_checks
 from codegen.targets.executorch.direct.compiling import CompiledProgram, compile_program
 from codegen.targets.executorch.direct.model_files import model_files
 from codegen.targets.executorch.direct.model_names import in_camel_case, model_name, source_names
 from codegen.targets.executorch.direct.prim_ops import PRIM_OPS
 from codegen.targets.executorch.direct.refusals import CannotCompile
 from codegen.targets.executorch.direct.spec import MODEL_NAMES, TEMP_BYTES, WEIGHTS_SECTION
-from codegen.targets.executorch.direct.state import unshared_namesakes
-from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
-from codegen.targets.executorch.kernel_libraries.cortex_m import core_checks
+from codegen.targets.executorch.direct.state import unshared_buffer_names
 from codegen.targets.protocol import Build, CMakeSettings
 from codegen.targets.source_file import SourceFile, support_files
 
@@ -136,7 +136,7 @@ class DirectTarget(KernelLibraryTarget):
             verb = "share state" if compiled.sharing.is_certain else "may share state"
             hint = "an instance runs only after share_state_with or keep_own_state"
             self.report.add("note", f"{listed(classes)} {verb}", position, hint)
-        if names := unshared_namesakes(model.program, compiled.sharing):
+        if names := unshared_buffer_names(model.program, compiled.sharing):
             message = f"each method has its own copy of the buffer {listed(map(quoted, names))}"
             hint = "to share it, export with share_mutable_buffers=True"
             self.report.warning(message, position, hint)

@@ -9,7 +9,7 @@ from codegen.model.kernels import LibraryKernel
 from codegen.model.program import DelegateCall, KernelCall
 from codegen.model.schema import FunctionSchema
 from codegen.targets.executorch.direct.analysis import Analysis, Step
-from codegen.targets.executorch.kernel_libraries.known_kernels import why_not_swept
+from codegen.targets.executorch.known_kernels import why_not_swept
 
 _TOPK_ITEM_BYTES = 16  # topk is the only swept kernel that allocates temporary memory.
 # ExecuTorch's Cortex-M kernels allocate none. The kernels in the second list did until ExecuTorch

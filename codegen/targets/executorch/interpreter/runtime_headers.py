@@ -10,7 +10,7 @@ from codegen.model.schema import OperatorName
 from codegen.operators.provided import ProvidedOperators
 from codegen.runtimes import Runtime, runtime_operators
 from codegen.selection.requests import Selection
-from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
+from codegen.targets.executorch.binding import RegisteredOperator
 from codegen.targets.protocol import Build
 from codegen.targets.source_file import SourceFile
 

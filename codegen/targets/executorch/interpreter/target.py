@@ -9,9 +9,9 @@ from typing_extensions import override
 from codegen.diagnostics import Note, Position, quoted
 from codegen.model.schema import OperatorName
 from codegen.targets.executorch.base import KernelLibraryTarget
+from codegen.targets.executorch.binding import RegisteredOperator
 from codegen.targets.executorch.interpreter.runtime_headers import runtime_headers, why_not_sized
 from codegen.targets.executorch.interpreter.wrappers import late_registration, wrapper_files
-from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
 from codegen.targets.protocol import Build
 from codegen.targets.shared_flags import MANUAL_REGISTRATION
 from codegen.targets.source_file import SourceFile

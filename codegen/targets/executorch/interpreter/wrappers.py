@@ -15,9 +15,9 @@ from codegen.model.kernels import key_text
 from codegen.model.schema import OperatorName
 from codegen.options import Options
 from codegen.runtimes import LATE_PRIM_OPS
+from codegen.targets.executorch.binding import RegisteredOperator
+from codegen.targets.executorch.cortex_m import core_checks
 from codegen.targets.executorch.interpreter.spec import ADD_EXCEPTION_BOUNDARY
-from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
-from codegen.targets.executorch.kernel_libraries.cortex_m import core_checks
 from codegen.targets.protocol import Build
 from codegen.targets.shared_flags import MANUAL_REGISTRATION
 from codegen.targets.source_file import EntryPoint, SourceFile, support_files

@@ -8,13 +8,12 @@ from typing import NamedTuple
 from codegen.model.function import NativeFunction
 from codegen.model.schema import FunctionSchema
 from codegen.runtimes import Release
-from codegen.targets.pytorch.custom_kernels import (
-    dispatch_rows,
-    is_only_composite,
+from codegen.targets.pytorch.devices import (
     may_hide_all_tensors,
     needs_device_check,
     tensor_arguments,
 )
+from codegen.targets.pytorch.dispatch_table import dispatch_rows, is_only_composite
 from codegen.targets.pytorch.python_module.python_names import operator_expression
 
 SPARE_SLOTS = 8  # Extra stack slots for arguments that a later torch adds. See StableBoxing.h.

@@ -14,7 +14,7 @@ from codegen.model.schema import Argument, OperatorName
 from codegen.model.types import BaseType
 from codegen.runtimes import Release
 from codegen.targets.declarations import KernelDeclaration
-from codegen.targets.pytorch.stable.crossing import WITH_GENERATORS
+from codegen.targets.pytorch.stable.abi_limits import WITH_GENERATORS
 from codegen.targets.source_file import SourceFile
 from codegen.targets.stack import StackSlot, argument_slots
 

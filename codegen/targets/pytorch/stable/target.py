@@ -27,12 +27,12 @@ from codegen.targets.pytorch.dispatch_table import why_no_kernels
 from codegen.targets.pytorch.libtorch_schemas import why_libtorch_refuses
 from codegen.targets.pytorch.python_module.module import python_module
 from codegen.targets.pytorch.python_module.stable_checks import SPARE_SLOTS, StableFacts
-from codegen.targets.pytorch.stable.callers import StableCaller, callers_header
-from codegen.targets.pytorch.stable.crossing import (
+from codegen.targets.pytorch.stable.abi_limits import (
     why_not_callable,
     why_not_implementable,
     workaround,
 )
+from codegen.targets.pytorch.stable.callers import StableCaller, callers_header
 from codegen.targets.pytorch.stable.kernels import StableOperator, kernel_signature, stable_operator
 from codegen.targets.pytorch.stable.registration_limits import check_keys, warn_of_lost_tags
 from codegen.targets.pytorch.stable.registrations import registration_files

@@ -8,7 +8,7 @@ from codegen.model.dtypes import DtypeRequest, KeptDtype, ScalarType
 from codegen.model.kernels import Call, StackValue, ValueTag
 from codegen.model.schema import FunctionSchema
 from codegen.model.types import BaseType
-from codegen.targets.executorch.kernel_libraries.known_kernels import DtypeRules
+from codegen.targets.executorch.known_kernels import DtypeRules
 
 _T = ScalarType
 _INTEGRAL = {_T.Byte, _T.Char, _T.Short, _T.Int, _T.Long, _T.Bool, _T.UInt16, _T.UInt32, _T.UInt64}

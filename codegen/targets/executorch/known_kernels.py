@@ -76,7 +76,7 @@ def why_not_swept(
     return ""
 
 
-def habits_of(name: OperatorName, kernels: Sequence[LibraryKernel]) -> DtypeRules:
+def dtype_rules_of(name: OperatorName, kernels: Sequence[LibraryKernel]) -> DtypeRules:
     """Returns the rules for an operator's kernels. An unswept kernel may switch on any scalar."""
     rules = _RULES.get(name.plain, DtypeRules())
     if why_not_swept(name, kernels) or any(k.name in _SWITCH_ON_SCALARS for k in kernels):

@@ -11,7 +11,7 @@ from codegen.runtimes import Release, aten_change, release_text
 WITH_GENERATORS: Release = (2, 13)  # The first release whose stable ABI can pass a Generator.
 _NEEDS_GENERATORS = f"Generator arguments need --oldest-torch {release_text(WITH_GENERATORS)}"
 # Calls that replace ATen operators with a Scalar argument. `a` and `b` are tensors.
-WAYS_ROUND = {
+WORKAROUNDS = {
     "add": "torch::stable::subtract(a, b, -1.0)",
     "add_": "torch::stable::copy_(a, torch::stable::subtract(a, b, -1.0))",
     "sub": "torch::stable::subtract(a, b)",
@@ -50,7 +50,7 @@ def why_not_implementable(schema: FunctionSchema, oldest: Release) -> str:
 
 def workaround(name: OperatorName, *, has_overloads: bool) -> str:
     """Returns what to write in place of an ATen operator that cannot be called."""
-    if call := WAYS_ROUND.get(name.name):
+    if call := WORKAROUNDS.get(name.name):
         limit = "for floating-point tensors" if "subtract" in call else "'value' is a double"
         return f"include <torch/csrc/stable/ops.h>, and write {call}; {limit}"
     general = (

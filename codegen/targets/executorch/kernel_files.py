@@ -10,15 +10,15 @@ from codegen.cpp.literals import comment
 from codegen.cpp.signatures import kernel_path, safe_names
 from codegen.model.kernel_sources import CompiledFile
 from codegen.model.schema import FunctionSchema, OperatorName
-from codegen.targets.executorch.kernel_libraries.binding import RegisteredOperator
-from codegen.targets.executorch.kernel_libraries.dtype_labels import (
+from codegen.targets.executorch.binding import RegisteredOperator
+from codegen.targets.executorch.dtype_labels import (
     LabelTable,
     LabelUser,
     dtype_headers,
     label_table,
 )
-from codegen.targets.executorch.kernel_libraries.dtypes import kept_dtypes
-from codegen.targets.executorch.kernel_libraries.known_kernels import DtypeRules, habits_of
+from codegen.targets.executorch.dtypes import kept_dtypes
+from codegen.targets.executorch.known_kernels import DtypeRules, dtype_rules_of
 from codegen.targets.protocol import Build
 from codegen.targets.source_file import SourceFile, by_namespace, rows_in, support_files
 
@@ -134,7 +134,7 @@ def _label_users(build: Build[RegisteredOperator]) -> Iterator[LabelUser]:
         name = operator.function.name
         sources = build.kernel_sources.of_operator.get(name)
         literals = sources.literals if sources else frozenset()
-        stems = habits_of(name, operator.kernels).extra_stems
+        stems = dtype_rules_of(name, operator.kernels).extra_stems
         yield LabelUser(name, operator.dtypes, stems, literals)
     # The prim op behind `Tensor.item()` also has a dtype switch, which a runtime build may prune.
     if build.selection.wants(_ITEM_OP.name):

@@ -1,1 +1,0 @@
-"""Code shared by the two targets that call ExecuTorch's kernels: the interpreter and direct."""
