@@ -119,13 +119,13 @@ def _as_selected_op_list(
     from codegen.selection.selection_reader import SelectionReader
 
     # PyTorch's build will see only names, so the models' calls must be checked here.
-    if plan := make_plan(options, report) if has_schemas else None:
+    plan = make_plan(options, report) if has_schemas else None
+    if plan:
         selection, files_read = plan.selection, list(plan.inputs)
     else:
         reader = SelectionReader(report, "error")
         selection, files_read = reader.read(options.selection), reader.files_read
         report.add("note", "without schemas, no name is checked", None, "pass -s")
     exact = exact_selector(selection, plan, report)
-    return _Result(
-        exact, (list_yaml if arguments.form == "list" else traced_yaml)(exact), files_read
-    )
+    text = list_yaml(exact) if arguments.form == "list" else traced_yaml(exact)
+    return _Result(exact, text, files_read)

@@ -17,7 +17,7 @@ from codegen.selection.requests import Request
 from codegen.targets.declarations import KernelDeclaration
 from codegen.targets.executorch.base import program_mismatches
 from codegen.targets.protocol import Build, Mismatch, Target
-from codegen.targets.pytorch.lightweight.target import lite_mismatches
+from codegen.targets.pytorch.lightweight.call_checks import lite_mismatches
 from codegen.targets.source_file import SourceFile
 from codegen.targets.stack import StackSlot
 

@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from itertools import takewhile
 
 from codegen.diagnostics import counted, quoted
+from codegen.model.function import NativeFunction
 from codegen.model.schema import FunctionSchema
+from codegen.selection.requests import Request
+from codegen.targets.protocol import Mismatch
 
 
-def count_mismatch(schema: FunctionSchema, passed: int) -> str:
+def lite_mismatches(function: NativeFunction, request: Request) -> Iterator[Mismatch]:
+    """Compares the calls of a lite-interpreter model with a schema."""
+    for call in request.lite_calls:
+        if text := _count_mismatch(function.func, call.argument_count):
+            yield Mismatch(call.method, text)
+
+
+def _count_mismatch(schema: FunctionSchema, passed: int) -> str:
     """Returns why a call with `passed` arguments does not fit the schema, or "" if it fits."""
     arguments, passes = schema.arguments, f"the call passes {counted(passed, 'argument')}"
     if passed > len(arguments):

@@ -21,7 +21,7 @@ from codegen.targets.protocol import Build, CMakeSettings, Mismatch, Reason, Ref
 from codegen.targets.pytorch.aten_kernels import aten_table, call_chain
 from codegen.targets.pytorch.base import FOR_EXECUTORCH, PyTorchTarget
 from codegen.targets.pytorch.kernel_header import check_custom_kernels, custom_headers
-from codegen.targets.pytorch.lightweight.call_checks import count_mismatch
+from codegen.targets.pytorch.lightweight.call_checks import lite_mismatches
 from codegen.targets.pytorch.lightweight.shards import ShardCounts, sharded_files
 from codegen.targets.pytorch.lightweight.wrapper import UnboxingWrapper
 from codegen.targets.shared_flags import SHARDS
@@ -39,10 +39,9 @@ class LightweightTarget(PyTorchTarget[UnboxingWrapper]):
 
     @override
     def bind(self, operator: Operator, calls: Sequence[Call] | None) -> UnboxingWrapper | Refusal:
+        operator = self.user_kernels.checked(operator) if operator.is_custom else operator
         function, kernel = operator.function, None
         if operator.is_custom:
-            operator = self.user_kernels.checked(operator)
-            function = operator.function
             table = aten_table(operator)
             if isinstance(table, Refusal):
                 return table
@@ -120,13 +119,6 @@ class LightweightTarget(PyTorchTarget[UnboxingWrapper]):
         # The default number of shards depends on the selection, so it must be known by now.
         fixing_flags = [] if selected_later is None else [SHARDS.name, "1"]
         return settings._replace(fixing_flags=fixing_flags)
-
-
-def lite_mismatches(function: NativeFunction, request: Request) -> Iterator[Mismatch]:
-    """Compares the calls of a lite-interpreter model with a schema."""
-    for call in request.lite_calls:
-        if text := count_mismatch(function.func, call.argument_count):
-            yield Mismatch(call.method, text)
 
 
 def _unsupported_by_wrappers(schema: FunctionSchema) -> list[str]:
