@@ -203,8 +203,14 @@ def test_the_key_named_needs_a_release_with_named_tensors(tmp_path):
     assert outcome.status == 1 and "has no dispatch key 'Named'" in outcome.err
 
 
-@pytest.mark.parametrize("target", ["lightweight", "dispatcher", "stable"])
-@pytest.mark.parametrize("key", ["autogen: scale.out", "manual_kernel_registration: True"])
+@pytest.mark.parametrize(
+    ("target", "key"),
+    [
+        *((target, "autogen: scale.out") for target in ("lightweight", "dispatcher", "stable")),
+        ("lightweight", "manual_kernel_registration: True"),
+        ("dispatcher", "manual_kernel_registration: True"),
+    ],
+)
 def test_every_target_declares_the_kernel_of_a_dispatch_row_once(target, key, tmp_path):
     ops = write(tmp_path / "k.yaml", f"{SCALE}  {key}")
     folder = generate(tmp_path / "out", "--target", target, "-s", SAMPLE, "--custom-ops", ops)

@@ -148,6 +148,14 @@ def test_a_tag_that_torch_compile_needs(stable, tmp_path, entries, tag):
     assert (f"no '{tag}' tag\n  note: return nothing: write '-> ()'" in err) == bool(tag)
 
 
+def test_an_entry_with_manual_registration_gets_only_its_schema(stable, tmp_path):
+    ops = write(tmp_path / "ops.yaml", FUNCTIONAL + "  manual_kernel_registration: True")
+    assert stable("--custom-ops", ops).status == 0
+    text = (tmp_path / "RegisterCustomOps.cpp").read_text()
+    assert "boxing::define(" in text and "boxing::implement(" not in text
+    assert " h(" not in (tmp_path / "CustomOpsNativeFunctions.h").read_text()
+
+
 def test_windows_drops_every_tag(stable, tmp_path, monkeypatch):
     ops = write(tmp_path / "ops.yaml", FUNCTIONAL + "  tags: pointwise")
     assert "drops" not in stable("--custom-ops", ops).err

@@ -27,6 +27,8 @@ class StableOperator(NamedTuple):
 
 
 def stable_operator(operator: Operator) -> StableOperator:
+    if operator.function.manual_kernel_registration:
+        return StableOperator(operator.function, {})
     table = dispatch_table(operator, lambda entry, _, parsed: kernel_signature(entry.func, parsed))
     if operator.is_in_python:
         # Its shape function is registered from Python instead, where sizes can stay symbolic.
