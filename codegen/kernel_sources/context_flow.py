@@ -19,16 +19,13 @@ _MAX_DEPTH = 100  # Of nested calls and macros.
 
 
 class ContextFlow:
-    def __init__(self, finder: DefinitionFinder) -> None:
-        self._finder = finder
+    def __init__(self, kernel: CppDefinition, finder: DefinitionFinder) -> None:
+        self._kernel, self._finder = kernel, finder
         self._seen: set[object] = set()
-        self._kernel: Entity | None = None
 
-    def escapes(self, kernel: CppDefinition) -> bool:
+    def escapes(self) -> bool:
         """Whether the kernel's context may reach code that was not scanned."""
-        self._seen.clear()
-        self._kernel = kernel.entity
-        return not self._is_safe_in_function(kernel.entity, 0, kernel.file, 0)
+        return not self._is_safe_in_function(self._kernel.entity, 0, self._kernel.file, 0)
 
     def _is_new(self, *key: object) -> bool:
         is_new = key not in self._seen
@@ -45,12 +42,10 @@ class ContextFlow:
         if takes_no_context or not self._is_new(entity, index, source):
             return True  # This overload cannot take the context, or is being checked already.
         if not entity.has_body:
-            headers = (file for other, file in source.visible(entity.name) if other == entity)
-            found = self._finder.of_declaration(entity, next(headers, source))
-            is_here = any(
-                other.path == entity.path and other.has_body
-                for other, _ in source.visible(entity.name)
-            )
+            visible = source.visible(entity.name)
+            header = next((file for other, file in visible if other == entity), source)
+            found = self._finder.of_declaration(entity, header)
+            is_here = any(other.path == entity.path and other.has_body for other, _ in visible)
             return bool(found or is_here) and all(
                 self._is_safe_in_function(each.entity, index, each.file, depth) for each in found
             )
@@ -72,12 +67,10 @@ class ContextFlow:
             # A macro's body may use the variable without taking it as an argument.
             for file in source.with_headers:
                 macro = file.lexed.macros.get(token)
-                is_free = macro and name not in (macro.parameters or ())
-                if (
-                    is_free
-                    and self._is_new(token, name, file)
-                    and not self._is_safe_in(file.lexed.macro_words[token], name, source, depth + 1)
-                ):
+                if not macro or name in (macro.parameters or ()):
+                    continue
+                body, is_new = file.lexed.macro_words[token], self._is_new(token, name, file)
+                if is_new and not self._is_safe_in(body, name, source, depth + 1):
                     return False
         return True
 
@@ -121,8 +114,8 @@ class ContextFlow:
             if _ends_with(alias, written):
                 names.append(named)
         found = [each for each in functions if any(_ends_with(each, name) for name in names)]
-        if found == [self._kernel]:  # Kernels do not recurse, so a library's overload is meant.
-            return False
+        if found == [self._kernel.entity]:
+            return False  # Kernels do not recurse, so a library's overload is meant.
         takes_it = any(len(entity.parameters or ()) > index for entity in found)
         return takes_it and all(
             self._is_safe_in_function(entity, index, source, depth) for entity in found

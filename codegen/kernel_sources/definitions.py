@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from codegen.diagnostics import Position
@@ -73,9 +74,6 @@ class KernelMatches(NamedTuple):
         lines = {each.entity.line for each in self.definitions}
         return len(self.fitting) < len(self.overloads) or len(lines) > 1
 
-    def within(self, sources: Collection[CppFile]) -> KernelMatches:
-        return self._replace(overloads=[each for each in self.overloads if each.file in sources])
-
 
 class DefinitionFinder:
     """An index by name of all that the sources and their headers declare or define."""
@@ -132,6 +130,17 @@ class DefinitionFinder:
         found = [each for each in self.named(path[-1]) if _defines(each, path, len(types))]
         return [each for each in found if not _is_another_overload(each.entity, types)] or found
 
+    def of_entity(self, entity: Entity, file: CppFile) -> list[CppDefinition]:
+        """Returns the definitions that code which uses the entity may need at link time."""
+        if entity.kind is EntityKind.TYPE:
+            return self._of_class(entity)
+        if entity.kind in (EntityKind.DECLARATION, EntityKind.EXTERNAL):
+            return self.of_declaration(entity, file)
+        if entity.tokens[0] == "template" and entity.parameters is not None:
+            found = self.of_declaration(entity, file)
+            return [each for each in found if each.entity.tokens[:3] == ("template", "<", ">")]
+        return []
+
     def of_declaration(self, declared: Entity, header: CppFile) -> list[CppDefinition]:
         """Returns the definitions that may match the declaration of a function or variable."""
         path, count = declared.path, _parameter_count(declared)
@@ -157,7 +166,7 @@ class DefinitionFinder:
             found += [each for each in in_c if _defines(each, path, count)]
         return found
 
-    def of_class(self, declared: Entity) -> list[CppDefinition]:
+    def _of_class(self, declared: Entity) -> list[CppDefinition]:
         """Returns a class's out-of-line members and explicit instantiations."""
         instances = [d for d in self.named(declared.name) if d.entity.tokens[0] == "template"]
         found = [d for d in instances if d.entity.path == declared.path]
@@ -211,12 +220,9 @@ def _may_refer_to(
     definition: CppDefinition, written: tuple[str, ...], path: tuple[str, ...]
 ) -> bool:
     """Whether the name `written` may mean `path`. After `using`, a suffix of `path` is enough."""
-    if written == path or path[-len(written) :] != written:
-        return written == path
-    return not any(
-        entity.path == written and entity.kind is EntityKind.TYPE
-        for entity, _ in definition.file.visible(written[-1])
-    )
+    visible = definition.file.visible(written[-1])
+    is_another_class = any(e.path == written and e.kind is EntityKind.TYPE for e, _ in visible)
+    return written == path or (path[-len(written) :] == written and not is_another_class)
 
 
 def _defines(
@@ -283,9 +289,8 @@ def _type_of(parameter: tuple[str, ...]) -> tuple[str, ...]:
         words.pop()
     if words[:1] == ["const"] and words[-1] not in ("&", "*", "]", ")"):
         words.pop(0)
-    following = [*words[1:], ""]
     return tuple(
         word
-        for word, after in zip(words, following, strict=False)
+        for word, after in pairwise([*words, ""])
         if word != "::" and not (after == "::" and word in _USUAL_NAMESPACES)
     )

@@ -14,6 +14,7 @@ _TOKEN = re.compile(
       | {_LITERAL} | \.?[0-9](?:'?[\w.])* | \w+ | :: | \#\# | -> | \.\.\. | \S""",
     re.VERBOSE | re.DOTALL,
 )
+is_name = str.isidentifier
 
 
 class Token(str):
@@ -46,10 +47,6 @@ def token_at(text: str, line: int) -> Token:
     return token
 
 
-def is_name(token: str) -> bool:
-    return token.isidentifier()
-
-
 class _Conditional:
     """An `#if` whose `#endif` has not been reached yet."""
 
@@ -68,7 +65,7 @@ class _Conditional:
         self.start = len(tokens)
 
 
-class _Lexer:
+class Lexer:
     def __init__(self, text: str) -> None:
         self._text = text
         self._file = LexedFile([], [], {}, {}, set(), [], set())
@@ -121,18 +118,11 @@ class _Lexer:
             names = tuple(name for name in rest[2 : end - 1] if name != ",")
             macro = CppMacro(names if end > 1 else None, tuple(rest[end:]))
             # Keep the longest of several definitions: the others are often empty fallbacks.
-            file.macros[rest[0]] = max(file.macros.get(rest[0], macro), macro, key=_length)
+            if len(macro.body) > len(file.macros.setdefault(rest[0], macro).body):
+                file.macros[rest[0]] = macro
             file.macro_words.setdefault(rest[0], []).extend(rest[end:])
         elif word == "pragma" and rest[0] == "weak":
             file.weak_names.update(rest[1:2])
-
-
-def _length(macro: CppMacro) -> int:
-    return len(macro.body)
-
-
-def lex(text: str) -> LexedFile:
-    return _Lexer(text).lex()
 
 
 def fingerprint(text: str) -> str:

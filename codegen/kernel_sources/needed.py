@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from codegen.diagnostics import MOST_LISTED, Note, Position, Report, Severity, counted, quoted
 from codegen.kernel_sources.definitions import CppDefinition, duplicates_among
-from codegen.kernel_sources.entities import Entity, EntityKind
+from codegen.kernel_sources.entities import EntityKind
 from codegen.kernel_sources.index import SourceIndex
 from codegen.kernel_sources.mentions import other_mentions
 from codegen.kernel_sources.startup import is_another_program, startup_code
 from codegen.kernel_sources.tree import CppFile
-from codegen.kernel_sources.uses import Uses, uses_of
+from codegen.kernel_sources.uses import uses_of
 from codegen.model.schema import OperatorName
 
 _LEAVE_OUT = "leave it out with --exclude-sources"
@@ -36,17 +37,11 @@ class DependencySearch:
         self._listed = set(index.listed)  # The user compiles these.
         self._report, self._severity = report, severity
         self._searched = f"searched {', '.join(index.tree.folders)}"
-        self._uses: dict[CppFile, Uses] = {}
-        self._helpers: dict[CppFile, list[CppFile]] = {}
-        self._definitions: dict[tuple[Entity, CppFile], list[CppDefinition]] = {}
+        self.uses, self._helpers = cache(uses_of), cache(self._direct_helpers)
+        self._definitions_of = cache(self.finder.of_entity)
         self._kernels: dict[str, list[CppDefinition]] = {}  # By each name that can call them.
         # Functions that may be called without a visible declaration, each with a calling file.
         self._undeclared: dict[CppDefinition, CppFile] = {}
-
-    def uses(self, source: CppFile) -> Uses:
-        if source not in self._uses:
-            self._uses[source] = uses_of(source)
-        return self._uses[source]
 
     def find_kernel(self, kernel: WantedKernel) -> list[CppDefinition]:
         path = tuple(kernel.path.split("::"))
@@ -68,12 +63,8 @@ class DependencySearch:
         needed = list(dict.fromkeys(files))
         seen = set(needed)
         for file in needed:
-            if file not in self._helpers:
-                used = {definition.file: definition for definition in self._used_by(file)}
-                self._helpers[file] = list(used)
-                self._report_stubs(each for other, each in used.items() if other is not file)
-            needed += [helper for helper in self._helpers[file] if helper not in seen]
-            seen.update(self._helpers[file])
+            needed += [helper for helper in self._helpers(file) if helper not in seen]
+            seen.update(self._helpers(file))
         return needed
 
     def startup_files(self, needed: Collection[CppFile]) -> list[CppFile]:
@@ -112,13 +103,15 @@ class DependencySearch:
                     f"file and name it under --sources; if it does not, {_LEAVE_OUT}",
                 )
 
-    def _report_stubs(self, used: Iterable[CppDefinition]) -> None:
-        """Reports each helper that is defined beside tests or `main`, as it may be a stub."""
-        for definition in used:
-            if definition.file not in self._listed and is_another_program(definition.file):
+    def _direct_helpers(self, source: CppFile) -> list[CppFile]:
+        """Returns the files that a source links to. Reports a likely stub among tests or `main`."""
+        used = {definition.file: definition for definition in self._used_by(source)}
+        for file, definition in used.items():
+            if file is not source and file not in self._listed and is_another_program(file):
                 name = quoted("::".join(definition.entity.path))
                 message = f"a kernel needs {name}, and this file with tests or main defines it"
                 self._report.add(self._severity, message, definition.position, _LEAVE_OUT)
+        return list(used)
 
     def _used_by(self, source: CppFile) -> Iterator[CppDefinition]:
         """Yields the definitions that the source's object file may need at link time."""
@@ -140,36 +133,17 @@ class DependencySearch:
             self._undeclared.setdefault(definition, source)
         yield from self._without_duplicates(mentions.declared_in_a_body, Position(source.path))
 
-    def _definitions_of(self, entity: Entity, file: CppFile) -> list[CppDefinition]:
-        if (entity, file) not in self._definitions:
-            found = []
-            if entity.kind is EntityKind.TYPE:
-                found = self.finder.of_class(entity)
-            elif entity.kind in (EntityKind.DECLARATION, EntityKind.EXTERNAL):
-                found = self.finder.of_declaration(entity, file)
-            elif entity.tokens[0] == "template" and entity.parameters is not None:
-                candidates = self.finder.of_declaration(entity, file)
-                found = [d for d in candidates if d.entity.tokens[:3] == ("template", "<", ">")]
-            self._definitions[entity, file] = found
-        return self._definitions[entity, file]
-
     def _without_duplicates(
         self, found: list[CppDefinition], place: Position, what: str = ""
     ) -> list[CppDefinition]:
         """Reports each symbol that several files define, and keeps only its first definition."""
         for first, *others in duplicates_among(found):
             name = what or quoted("::".join(first.entity.path))
-            self._report.add(
-                self._severity,
-                f"{len(others) + 1} sources define {name}",
-                place,
-                Note("the first definition is here", first.position),
-                *(
-                    Note("another definition is here", other.position)
-                    for other in others[:MOST_LISTED]
-                ),
-                f"{self._searched}; keep one, and leave the others out with --exclude-sources",
-            )
+            message = f"{len(others) + 1} sources define {name}"
+            notes = [Note("the first definition is here", first.position)]
+            notes += [Note("another definition is here", d.position) for d in others[:MOST_LISTED]]
+            hint = f"{self._searched}; keep one, and leave the others out with --exclude-sources"
+            self._report.add(self._severity, message, place, *notes, hint)
             found = [each for each in found if each.file not in {other.file for other in others}]
         return found
 

@@ -26,15 +26,14 @@ def registrations_in(source: CppFile, uses: Uses) -> Registrations:
     in_a_body = [e for e, _ in uses.entities if REGISTERING_MACRO in e.tokens[1:]]
     names = {*map(_name_in, counted)}
     for entity in counted:  # A macro or a constant may stand for the name.
-        if not entity.tokens[4:5] or not entity.tokens[4].startswith('"'):
+        if len(entity.tokens) < 5 or not entity.tokens[4].startswith('"'):
             names.update(f"{entity.name}::{literal}" for literal in uses.literals)
+    uncounted = None
     if unknown or in_a_body or not REGISTERING_FUNCTIONS.isdisjoint(uses.tokens):
         names.update(uses.literals)
         names.update(map(_name_in, unknown))
         lines = [entity.line for entity in (*calling, *unknown) if entity in source.entities]
         uncounted = Position(source.path, min(lines, default=0))
-    else:
-        uncounted = None
     operators = frozenset(OperatorName.split(name) for name in names if _OPERATOR.fullmatch(name))
     return Registrations(operators, len(counted), uncounted)
 

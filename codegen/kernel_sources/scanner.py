@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from codegen.kernel_sources.entities import Entity, EntityKind
 from codegen.kernel_sources.lexing import CppMacro, Token, is_name
-from codegen.kernel_sources.tokens import expanded, group_end, split_at_commas
+from codegen.kernel_sources.tokens import expanded, group_end, outermost, split_at_commas
 
 _MAX_EXPANSIONS = 10_000  # Stops macros that expand to each other for ever.
 _MAX_EXPANSION_LENGTH = 100_000  # In tokens.
@@ -23,11 +23,7 @@ _C_LINKAGE = ("",)  # The scope that `extern "C" {` opens.
 _NOT_EXTERNAL = {"static", "inline", "constexpr", "consteval"}
 
 
-def entities_in(tokens: Sequence[Token], macros: Mapping[str, CppMacro]) -> list[Entity]:
-    return _Scanner(tokens, macros).scan()
-
-
-class _Scanner:
+class Scanner:
     def __init__(self, tokens: Sequence[Token], macros: Mapping[str, CppMacro]) -> None:
         self._tokens, self._macros = list(tokens), macros
         self._at = 0
@@ -55,8 +51,6 @@ class _Scanner:
         tokens: Sequence[Token],
         parameters: Sequence[Token] | None = None,
     ) -> None:
-        if None in self._scopes and kind in (EntityKind.EXTERNAL, EntityKind.DECLARATION):
-            kind = EntityKind.INTERNAL
         scope = [name for names in self._scopes for name in names or () if name]
         # `void a::b::f()` may be written inside namespace `a`, which must not count twice.
         overlap = next((i for i, name in enumerate(scope) if names[1:] and name == names[0]), None)
@@ -66,7 +60,9 @@ class _Scanner:
             split = tuple(tuple(part) for part in parts if part != ["void"])
         path = (*scope[:overlap], *names)
         is_linked = kind in (EntityKind.EXTERNAL, EntityKind.DECLARATION)
-        if is_linked and (_C_LINKAGE in self._scopes or '"C"' in tokens[:2]):
+        if is_linked and None in self._scopes:
+            kind = EntityKind.INTERNAL
+        elif is_linked and (_C_LINKAGE in self._scopes or '"C"' in tokens[:2]):
             path = path[-1:]  # A C symbol has no namespace.
         self._found.append(Entity(kind, path, split, tuple(tokens), tokens[0].line))
 
@@ -82,7 +78,7 @@ class _Scanner:
             end = group_end(tokens, end)
         arguments = split_at_commas(tokens[at + 2 : end - 1], has_templates=False)
         body = expanded(macro, arguments, tokens[at].line, self._macros)
-        self._expansions += 1 + len(body) * _MAX_EXPANSIONS // (10 * _MAX_EXPANSION_LENGTH)
+        self._expansions += 1 + len(body) // 100  # A long expansion counts as several.
         tokens[at:end] = body[:_MAX_EXPANSION_LENGTH]
         return True
 
@@ -202,7 +198,8 @@ class _Scanner:
         if parameters and _are_values(parameters):  # As in `std::vector<int> table(256)`.
             self._classify(head, None, tokens, is_defined=True)
         else:
-            self._classify(head, parameters, tokens, _has_initialiser(part))
+            outside = {part[at] for at in outermost(part, has_templates=True)}
+            self._classify(head, parameters, tokens, is_defined="=" in outside or "{" in outside)
 
     def _classify(
         self,
@@ -253,18 +250,6 @@ def _are_values(parameters: list[Token]) -> bool:
         for part in split_at_commas(parameters, has_templates=True)
         if part
     )
-
-
-def _has_initialiser(declarator: list[Token]) -> bool:
-    """Whether there is a `=` or `{` outside all brackets and template arguments."""
-    at = angles = 0
-    while at < len(declarator):
-        token = declarator[at]
-        if token in ("=", "{") and not angles:
-            return True
-        angles = max(0, angles + (token == "<") - (token == ">"))
-        at = group_end(declarator, at) if token in ("(", "[", "{") else at + 1
-    return False
 
 
 def _is_class(words: list[str], names: list[str]) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 from codegen.diagnostics import Report, counted
@@ -44,7 +44,7 @@ def select_sources(
     for name, files in needed.items():
         for file in files:
             users.setdefault(file, set()).add(name)
-    at_startup = set(search.with_helpers(search.startup_files(_with_headers(list(users)))))
+    at_startup = set(search.with_helpers(search.startup_files(_with_headers(users))))
     everything = [*users, *at_startup]
     search.report_undeclared(_with_headers(everything))
     included = {other for file in everything for other in file.with_headers[1:]}
@@ -70,7 +70,7 @@ def select_sources(
     )
 
 
-def _with_headers(files: Sequence[CppFile]) -> set[CppFile]:
+def _with_headers(files: Iterable[CppFile]) -> set[CppFile]:
     return {other for file in files for other in file.with_headers}
 
 
@@ -79,7 +79,6 @@ class _Summariser:
 
     def __init__(self, search: DependencySearch, compiled: Mapping[CppFile, CompiledFile]) -> None:
         self._search, self._compiled = search, compiled
-        self._flow = ContextFlow(search.finder)
         self._fingerprint = cache(lambda file: fingerprint(file.text))
         self._chooses_dtypes = cache(lambda file: bool(_CHOOSES_DTYPES.search(file.text)))
 
@@ -95,7 +94,7 @@ class _Summariser:
             literals=frozenset().union(*(each.literals for each in uses)),
             fingerprints={file.path: self._fingerprint(file) for file in choosing},
             asks_for_temp=any("allocate_temp" in each.tokens for each in uses),
-            calls_unknown_code=any(map(self._flow.escapes, kernels)),
+            calls_unknown_code=any(ContextFlow(k, self._search.finder).escapes() for k in kernels),
         )
 
 

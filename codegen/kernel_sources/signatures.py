@@ -39,20 +39,14 @@ class KernelSignatures:
         self._settings, self._reads_every_kernel = settings, reads_every_kernel
         self.index = SourceIndex(settings)
 
-    @property
-    def files_read(self) -> list[str]:
-        """The files that were read. With folders, `KernelSources.searched` lists them instead."""
-        return [] if self._settings.folders else self.index.tree.searched
-
     def with_signatures(self, operator: Operator) -> Operator:
         """Returns the operator with the signatures that its kernels have in the C++ sources."""
         function = operator.autogen_source or operator.function
         if not (operator.is_custom or operator.kernels):
             return operator
         if self._settings.includes_listed and self._has_only_a_schema(function):
-            return operator._replace(
-                function=operator.function._replace(manual_kernel_registration=True)
-            )
+            manual = operator.function._replace(manual_kernel_registration=True)
+            return operator._replace(function=manual)
         kernels = [(row.kernel, row.file) for row in function.dispatch]
         kernels += [(kernel.name, "") for kernel in operator.kernels]
         reads_all = self._reads_every_kernel or _allows_two_signatures(function)
@@ -63,8 +57,8 @@ class KernelSignatures:
         )
         return operator._replace(signatures=tuple(filter(None, signatures)))
 
-    def check_absolute_names(self, function: NativeFunction, report: Report) -> None:
-        """Reports each `::name` kernel that is ambiguous, or is not where its entry says."""
+    def check(self, function: NativeFunction, report: Report) -> None:
+        """Reports an ambiguous or misplaced `::name` kernel, and a schema that a source defines."""
         is_included, sources = self._settings.includes_listed, self.index.sources
         for row in function.dispatch:
             if not row.kernel.startswith("::"):
@@ -84,6 +78,10 @@ class KernelSignatures:
                 self._check_is_not_in_native(row, function, report)
             elif is_included:
                 check_is_unambiguous(row, matches.definers, sources, report)
+        # This is only a warning, because `#if` may hide the line.
+        if is_included and (position := self._registered_schemas.get(function.name)):
+            message = f"this defines {quoted(function.name.qualified)} too, which torch refuses"
+            report.warning(message, position, "remove its registration, which is generated now")
 
     def _check_is_not_in_native(
         self, row: Dispatch, function: NativeFunction, report: Report
@@ -100,12 +98,6 @@ class KernelSignatures:
                 Note(f"to call this function, write {quoted(relative)}", found[0].position),
                 f"to call another library's, declare {quoted(row.kernel)} in a source",
             )
-
-    def warn_of_second_definition(self, function: NativeFunction, report: Report) -> None:
-        """Warns if a source also registers the schema. No error, as `#if` may hide that line."""
-        if position := self._registered_schemas.get(function.name):
-            message = f"this defines {quoted(function.name.qualified)} too, which torch refuses"
-            report.warning(message, position, "remove its registration, which is generated now")
 
     @cached_property
     def _registered_schemas(self) -> dict[OperatorName, Position]:
@@ -133,7 +125,8 @@ class KernelSignatures:
         """Returns the signature of the kernel `name`, which must be in `file` if that is given."""
         matches = self._matches(name, function)
         if file:
-            matches = matches.within(files_ending_in(file, self.index.sources))
+            named = files_ending_in(file, self.index.sources)
+            matches = matches._replace(overloads=[d for d in matches.overloads if d.file in named])
         if not matches.fitting:
             return None
         definers = matches.definers

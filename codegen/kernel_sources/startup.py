@@ -17,7 +17,6 @@ _TEST_MACRO = re.compile(r"(TYPED_)?TEST(_[FP]|_CASE)?|BENCHMARK(_MAIN)?")
 _MAY_START_SOMETHING = re.compile(r"REGISTER|INIT")
 # A static member that is defined in its class, with an initialiser.
 _INLINE_MEMBER = re.compile(r"(?<!constexpr )(static inline|inline static) (?!constexpr)[^;(]*[={]")
-_CONSTANTS = {"const", "constexpr"}
 # Keywords, and the parts of the standard library that change nothing outside their arguments.
 _HARMLESS = """auto static extern inline const constexpr volatile thread_local struct class alignas
 __attribute__ aligned section if for while switch return sizeof alignof decltype noexcept
@@ -113,7 +112,7 @@ def _is_shared_variable(entity: Entity, file: CppFile, source: CppFile) -> bool:
     is_declared = entity.kind is EntityKind.DECLARATION and entity.parameters is None
     is_shared = is_declared or (file is not source and entity.may_be_a_variable)
     specifiers = _specifiers(entity)
-    return is_shared and (_CONSTANTS.isdisjoint(specifiers) or "*" in specifiers)
+    return is_shared and ({"const", "constexpr"}.isdisjoint(specifiers) or "*" in specifiers)
 
 
 def _reaches_other_files(initialiser: Entity, uses: Uses, source: CppFile) -> bool:

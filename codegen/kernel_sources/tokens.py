@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
 from codegen.kernel_sources.lexing import CppMacro, Token, token_at
 
@@ -19,21 +20,23 @@ def group_end(tokens: Sequence[str], start: int) -> int:
     return len(tokens)
 
 
-def split_at_commas(tokens: Sequence[Token], *, has_templates: bool) -> list[list[Token]]:
-    """Splits at the commas outside brackets. With `has_templates`, `<>` count as brackets."""
-    parts: list[list[Token]] = [[]]
+def outermost(tokens: Sequence[str], *, has_templates: bool) -> Iterator[int]:
+    """Yields the index of each token outside brackets. With `has_templates`, `<>` are brackets."""
     index = angles = 0
     while index < len(tokens):
         token = tokens[index]
-        end = group_end(tokens, index) if token in _CLOSERS else index + 1
         if has_templates:
             angles = max(0, angles + (token == "<") - (token == ">"))
-        if token == "," and not angles:
-            parts.append([])
-        else:
-            parts[-1] += tokens[index:end]
-        index = end
-    return parts if tokens else []
+        if not angles:
+            yield index
+        index = group_end(tokens, index) if token in _CLOSERS else index + 1
+
+
+def split_at_commas(tokens: Sequence[Token], *, has_templates: bool) -> list[list[Token]]:
+    """Splits the tokens at the commas outside brackets."""
+    commas = [at for at in outermost(tokens, has_templates=has_templates) if tokens[at] == ","]
+    bounds = pairwise([-1, *commas, len(tokens)])
+    return [list(tokens[comma + 1 : end]) for comma, end in bounds] if tokens else []
 
 
 def expanded(

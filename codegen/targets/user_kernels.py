@@ -33,21 +33,20 @@ class UserKernels:
     ) -> None:
         self._index, self._report = target.index, target.report
         self._is_validating = target.options.check_every_entry
-        self._settings, self._registers_every_key = settings, registers_every_key
+        self._registers_every_key = registers_every_key
         self._signatures: KernelSignatures | None = None
+        self.source_index: SourceIndex | None = None  # The user's C++ files, if the run has any.
         if settings.listed or settings.folders or settings.includes_listed:
             from codegen.kernel_sources import signatures  # The scanner is slow to import.
 
             self._signatures = signatures.KernelSignatures(settings, reads_every_kernel)
+            self.source_index = self._signatures.index
 
     @property
     def files_read(self) -> list[str]:
-        return self._signatures.files_read if self._signatures else []
-
-    @property
-    def source_index(self) -> SourceIndex | None:
-        """The user's C++ files, or None if the run has none."""
-        return self._signatures.index if self._signatures else None
+        """The files that were read. With folders, `KernelSources.searched` lists them instead."""
+        index = self.source_index
+        return index.tree.searched if index and not index.settings.folders else []
 
     def with_signatures(self, operator: Operator) -> Operator:
         return self._signatures.with_signatures(operator) if self._signatures else operator
@@ -58,9 +57,7 @@ class UserKernels:
         self._check_named_tensors(operator.function)
         operator = self.with_signatures(operator)
         if self._signatures:
-            self._signatures.check_absolute_names(operator.function, self._report)
-            if self._settings.includes_listed:
-                self._signatures.warn_of_second_definition(operator.function, self._report)
+            self._signatures.check(operator.function, self._report)
         elif not self._is_validating:
             self._refuse_named_files(operator.function)
         return operator
@@ -85,10 +82,8 @@ class UserKernels:
                 message = "this release of PyTorch has no dispatch key 'Named'"
                 self._report.error(message, row.position)
         items = (*function.func.arguments, *function.func.returns)
-        if (
-            any(item.type.base is BaseType.DIMNAME for item in items)
-            and self._lacks_named_tensors()
-        ):
+        has_dimname = any(item.type.base is BaseType.DIMNAME for item in items)
+        if has_dimname and self._lacks_named_tensors():
             message = "this release of PyTorch has no named tensors, and so no 'Dimname'"
             self._report.error(message, function.position, "take a 'str'")
 
