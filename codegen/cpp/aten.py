@@ -40,7 +40,7 @@ def _plain(name: str, tag: str, *, is_result: bool) -> AtenType:
 
 
 # None means that an unboxing wrapper cannot pass the type.
-TYPES: Mapping[BaseType, AtenType | None] = {
+TYPES: Mapping[BaseType | CustomClass, AtenType | None] = {
     BaseType.TENSOR: AtenType(
         "Tensor",
         "Tensor",
@@ -99,13 +99,9 @@ TYPES: Mapping[BaseType, AtenType | None] = {
 }
 
 
-def _row(base: BaseType | CustomClass) -> AtenType | None:
-    return TYPES[base] if isinstance(base, BaseType) else None
-
-
 def supported_type(base: BaseType | CustomClass) -> AtenType:
     """Returns the row of a type that `parameter_type` or `result_type` has accepted."""
-    row = _row(base)
+    row = TYPES.get(base)
     assert row, base
     return row
 
@@ -116,13 +112,10 @@ def parameter_type(argument: Argument, const_ref_for_mutable: bool = False) -> s
     type_ = argument.type
     if _is_mutable_tensor(argument) and not const_ref_for_mutable:
         return "at::Tensor&"
-    if (
-        type_.base is BaseType.BOOL
-        and type_.shape == "[]"
-        and 0 < (type_.size or 0) < _BOOL_ARRAY_LIMIT
-    ):
+    is_bool_list = type_.base is BaseType.BOOL and type_.shape == "[]"
+    if is_bool_list and 0 < (type_.size or 0) < _BOOL_ARRAY_LIMIT:
         return f"std::array<bool, {type_.size}>"
-    row = _row(type_.base)
+    row = TYPES.get(type_.base)
     return row.parameters.get(type_.shape) if row else None
 
 
@@ -131,7 +124,7 @@ def result_type(result: Argument, const_ref_for_mutable: bool = False) -> str | 
     """Returns a result's C++ type, or None if a wrapper cannot put it on the stack."""
     if _is_mutable_tensor(result):
         return "const at::Tensor&" if const_ref_for_mutable else "at::Tensor&"
-    row = _row(result.type.base)
+    row = TYPES.get(result.type.base)
     return row.results.get(result.type.shape) if row else None
 
 

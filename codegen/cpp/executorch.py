@@ -34,7 +34,7 @@ class ExecuTorchType(NamedTuple):
 _INTEGER = ExecuTorchType((ValueTag.INT,), "int64_t", {"[]": "@ArrayRef<int64_t>"}, is_result=True)
 
 # None means that no EValue can hold the type.
-TYPES: Mapping[BaseType, ExecuTorchType | None] = {
+TYPES: Mapping[BaseType | CustomClass, ExecuTorchType | None] = {
     BaseType.TENSOR: ExecuTorchType(
         (ValueTag.TENSOR,),
         "@Tensor",
@@ -76,20 +76,16 @@ TYPES: Mapping[BaseType, ExecuTorchType | None] = {
 }
 
 
-def _row(base: BaseType | CustomClass) -> ExecuTorchType | None:
-    return TYPES[base] if isinstance(base, BaseType) else None
-
-
 def supported_type(base: BaseType | CustomClass) -> ExecuTorchType:
     """Returns the row of a type that `parameter_type` or `result_type` has accepted."""
-    row = _row(base)
+    row = TYPES.get(base)
     assert row, base
     return row
 
 
 def value_type(required: Type, namespace: str = "") -> str | None:
     """Returns the C++ type for a non-optional schema type, or None if no EValue can hold it."""
-    row = _row(required.base)
+    row = TYPES.get(required.base)
     value = row and (row.lists.get(required.shape) if required.is_list else row.value)
     return value.replace("@", namespace) if value else None
 
@@ -110,7 +106,7 @@ def parameter_type(argument: Argument, namespace: str = NAMESPACE) -> str | None
 
 def result_type(result: Argument, namespace: str = NAMESPACE) -> str | None:
     """Returns a result's C++ type, or None if the return slot cannot hold it."""
-    row = _row(result.type.base)
+    row = TYPES.get(result.type.base)
     if row is None or not row.is_result or result.type.suffixes:
         return None
     return row.value.replace("@", namespace) + ("&" if result.is_write else "")

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from codegen.model.schema import OperatorName
 
 KEYWORDS = frozenset(
@@ -29,7 +27,6 @@ time tm truncate unlink write"""
 C_LIBRARY_NAMES = frozenset(
     [*_LIBRARY.split(), *(name + suffix for name in _MATH.split() for suffix in ("", "f", "l"))]
 )
-_IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
 def struct_name(name: OperatorName) -> str:
@@ -44,7 +41,8 @@ def cpp_namespace(namespace: str) -> str:
 
 def is_function_name(text: str) -> bool:
     """Whether `text` is an identifier, with or without namespaces."""
-    return all(_IDENTIFIER.fullmatch(part) and part not in KEYWORDS for part in text.split("::"))
+    parts = text.split("::")
+    return text.isascii() and all(part.isidentifier() and part not in KEYWORDS for part in parts)
 
 
 def split_namespace(qualified: str) -> tuple[str, str]:

@@ -42,8 +42,6 @@ def double_literal(value: float) -> str:
 
 def comment(text: str) -> str:
     """Returns the text as one line of ASCII that is safe after `//`."""
-    line = text
-    if not (text.isascii() and text.isprintable()):
-        line = printable(text).encode("ascii", "backslashreplace").decode()
+    line = printable(text).encode("ascii", "backslashreplace").decode()
     # A trailing backslash would join the next line to the comment.
     return line + "." if line.rstrip().endswith(("\\", "??/")) else line

@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from codegen.cpp.literals import double_literal, integer_literal, string_literal, utf8
 from codegen.model.dtypes import ScalarType
 from codegen.model.schema import Argument
-from codegen.model.types import Atom, BaseType, Type
+from codegen.model.types import Atom, BaseType, CustomClass, Type
 
 TENSOR = "torch::stable::Tensor"
 INT_LIST = "torch::headeronly::IntHeaderOnlyArrayRef"
 
 # None means that the stable ABI cannot pass the type.
-TYPES: Mapping[BaseType, str | None] = {
+TYPES: Mapping[BaseType | CustomClass, str | None] = {
     BaseType.TENSOR: TENSOR,
     BaseType.INT: "int64_t",
     BaseType.SYM_INT: "int64_t",
@@ -37,17 +37,16 @@ TYPES: Mapping[BaseType, str | None] = {
     BaseType.CONST_QUANTIZER_PTR: None,
     BaseType.GRAPH_MODULE: None,
 }
-_MEMORY_FORMATS = ("Contiguous", "Preserve", "ChannelsLast", "ChannelsLast3d")
-_LAYOUTS = (
-    *("Strided", "Sparse", "SparseCsr", "Mkldnn"),
-    *("SparseCsc", "SparseBsr", "SparseBsc", "Jagged"),
-)
+_ENUMERATORS: Mapping[BaseType | CustomClass, str] = {
+    BaseType.MEMORY_FORMAT: "Contiguous Preserve ChannelsLast ChannelsLast3d",
+    BaseType.LAYOUT: "Strided Sparse SparseCsr Mkldnn SparseCsc SparseBsr SparseBsc Jagged",
+}
 
 
 def owned_type(type_: Type) -> str | None:
     """Returns the C++ type that owns a value, or None if the stable ABI cannot pass it."""
     if not type_.suffixes:
-        return TYPES[type_.base] if isinstance(type_.base, BaseType) else None
+        return TYPES.get(type_.base)
     if (element := owned_type(type_.element)) is None:
         return None
     if type_.is_optional:
@@ -88,9 +87,8 @@ def default_expression(argument: Argument) -> str:
             return str(bool(item)).lower()
         if base is BaseType.SCALAR_TYPE:
             return f"{TYPES[base]}::{ScalarType(int(item)).name}"
-        if base is BaseType.LAYOUT or base is BaseType.MEMORY_FORMAT:
-            names = _LAYOUTS if base is BaseType.LAYOUT else _MEMORY_FORMATS
-            return f"{TYPES[base]}::{names[int(item)]}"
+        if base in _ENUMERATORS:
+            return f"{TYPES[base]}::{_ENUMERATORS[base].split()[int(item)]}"
         return integer_literal(int(item))
 
     if not isinstance(value, tuple):

@@ -27,17 +27,10 @@ def argument_slots(
             return f"list of {size}{holds(type_.element)}"
         return tag_of(type_.base)
 
-    return [
-        StackSlot(
-            argument.name, annotated(argument.type, argument.annotation), holds(argument.type)
-        )
-        for argument in schema.arguments
-    ]
+    arguments = schema.arguments
+    return [StackSlot(a.name, annotated(a.type, a.annotation), holds(a.type)) for a in arguments]
 
 
 def ivalue_slots(schema: FunctionSchema) -> list[StackSlot]:
-    def tag_of(base: BaseType | CustomClass) -> str:
-        row = aten.TYPES[base] if isinstance(base, BaseType) else None
-        return row.tag if row else str(base)
-
-    return argument_slots(schema, tag_of)
+    tags = {base: row.tag for base, row in aten.TYPES.items() if row}
+    return argument_slots(schema, lambda base: tags.get(base, str(base)))

@@ -41,10 +41,6 @@ class CustomKernel(NamedTuple):
         """The source that defines a `::name` kernel. Code compiled with it needs no declaration."""
         return self.parsed.source if self.parsed and self.row.kernel.startswith("::") else None
 
-    @property
-    def may_be_in_another_library(self) -> bool:
-        return self.row.kernel.startswith("::") and not self.source
-
 
 DispatchTable = dict[str, CustomKernel]  # By dispatch key.
 SignatureOf = Callable[[NativeFunction, Dispatch, ParsedSignature | None], Signature]

@@ -27,27 +27,21 @@ if TYPE_CHECKING:
 HEADER = "CustomOpsNativeFunctions.h"
 
 
-class DeclarationRow(NamedTuple):
-    """The declaration of a user's kernel. The stable target's header has these rows too."""
+class HeaderRow(NamedTuple):
+    """The declaration of a user's kernel, or an inline function that `call_chain` adds."""
 
     operator: OperatorName
     schema: str
     declaration: str
-    is_hidden: bool  # Whether it has hidden visibility, so that it must be in the same library.
-
-    @staticmethod
-    def of(kernel: CustomKernel) -> DeclarationRow:
-        return DeclarationRow(*_heading(kernel.declaration), not kernel.may_be_in_another_library)
+    is_hidden: bool = False  # Whether it has hidden visibility, and so must be in this library.
+    copies: tuple[str, ...] = ()  # The const parameters that an inline function passes as mutable.
+    result: str = ""  # The expression that an inline function returns.
 
 
-class _GeneratedRow(NamedTuple):
-    """An inline function of `call_chain`."""
-
-    operator: OperatorName
-    schema: str
-    declaration: str
-    copies: tuple[str, ...]  # The const parameters that it copies, to pass them as mutable.
-    result: str  # The expression that it returns.
+def declaration_row(kernel: CustomKernel) -> HeaderRow:
+    """Returns the row that declares a user's kernel, here or in the stable target's header."""
+    may_be_in_another_library = kernel.row.kernel.startswith("::") and not kernel.source
+    return _row(kernel.declaration)._replace(is_hidden=not may_be_in_another_library)
 
 
 def check_custom_kernels(operators: Sequence[Operator], report: Report) -> None:
@@ -60,11 +54,10 @@ def custom_headers(
     includes_sources: bool = False,
 ) -> list[SourceFile]:
     """Returns the header and its support files. Unselected operators are declared too."""
-    declared: list[tuple[str, DeclarationRow]] = []
-    generated: list[tuple[str, _GeneratedRow]] = []
+    declared, generated = [], []
     for kernel in _kernels(operators):
         if not (includes_sources and registering_source(kernel)):
-            declared.append((kernel.declaration.path, DeclarationRow.of(kernel)))
+            declared.append((kernel.declaration.path, declaration_row(kernel)))
         for inner, outer in pairwise(call_chain(kernel)):
             generated.append((outer.path, _generated_row(outer, inner)))
     groups = {"declarations": by_namespace(declared), "out_variants": by_namespace(generated)}
@@ -91,13 +84,14 @@ def _kernels(operators: Sequence[Operator]) -> list[CustomKernel]:
     return [kernel for table in tables for kernel in table.values()]
 
 
-def _heading(callee: KernelDeclaration) -> tuple[OperatorName, str, str]:
-    """Returns the fields that both kinds of row start with."""
+def _row(callee: KernelDeclaration) -> HeaderRow:
     function = callee.function
-    return function.name, comment(str(function)), callee.signature.declaration(callee.name)
+    return HeaderRow(
+        function.name, comment(str(function)), callee.signature.declaration(callee.name)
+    )
 
 
-def _generated_row(outer: KernelDeclaration, inner: KernelDeclaration) -> _GeneratedRow:
+def _generated_row(outer: KernelDeclaration, inner: KernelDeclaration) -> HeaderRow:
     names, count = outer.signature.names, len(inner.signature.names)
     types = zip(names, inner.signature.types, strict=False)
     copies = tuple(name for name, type_ in types if type_ == MUTABLE_OPTIONAL)
@@ -107,4 +101,4 @@ def _generated_row(outer: KernelDeclaration, inner: KernelDeclaration) -> _Gener
         result = f"::aten_codegen::copy_into({call}, {', '.join(outs)})"
     else:
         result = f"static_cast<{outer.signature.result}>({call})"
-    return _GeneratedRow(*_heading(outer), copies, result)
+    return _row(outer)._replace(copies=copies, result=result)

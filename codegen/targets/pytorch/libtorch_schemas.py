@@ -22,12 +22,9 @@ _LISTS_WITH_DEFAULTS = (
 def why_libtorch_refuses(schema: FunctionSchema) -> str:
     """Returns why libtorch cannot parse the schema, or "" if it can."""
     items = (*schema.arguments, *schema.returns)
-    alias_sets = re.findall(
-        r"\w+", " ".join(item.annotation.written for item in items if item.annotation)
-    )
-    if clashes := sorted(
-        {*schema.name, *(i.name for i in items), *alias_sets} & _TORCHSCRIPT_KEYWORDS
-    ):
+    annotations = " ".join(item.annotation.written for item in items if item.annotation)
+    names = {*schema.name, *(item.name for item in items), *re.findall(r"\w+", annotations)}
+    if clashes := sorted(names & _TORCHSCRIPT_KEYWORDS):
         return f"the dispatcher cannot parse the name '{clashes[0]}'"
     for item in items:
         type_, value = item.type, item.default and item.default.value
@@ -54,16 +51,12 @@ def for_libtorch(schema: FunctionSchema) -> str:
         text = f"[{', '.join(map(_atom, value))}]" if isinstance(value, tuple) else _atom(value)
         return argument._replace(default=Default(text, value))
 
-    return (
-        schema.name.unqualified
-        + schema._replace(arguments=tuple(map(with_literal_default, schema.arguments))).signature
-    )
+    arguments = tuple(map(with_literal_default, schema.arguments))
+    return schema.name.unqualified + schema._replace(arguments=arguments).signature
 
 
 def _atom(value: Atom) -> str:
     if isinstance(value, str):
-        plain = (
-            chr(b) if 32 <= b < 127 and chr(b) not in '"\\' else f"\\{b:03o}" for b in utf8(value)
-        )
-        return f'"{"".join(plain)}"'
+        plain = re.sub(rb'["\\]|[^ -~]', lambda match: b"\\%03o" % ord(match[0]), utf8(value))
+        return f'"{plain.decode()}"'
     return f"{value.imag!r}j" if isinstance(value, complex) else repr(value)

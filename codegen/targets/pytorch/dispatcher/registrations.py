@@ -59,7 +59,9 @@ def registrations(
     if is_needed and "BackendSelect" not in table:
         devices = [BACKEND_OF[key] for key in table if BACKEND_OF.get(key, "Meta") != "Meta"]
         default = devices[0] if needs_backend and devices and "CPU" not in devices else "CPU"
-        parameters = filter(None, [f"c10::DispatchKey::{default}", _options(table, checks_devices)])
+        flags = {"kChecksDevices": checks_devices, "kHasAutogradKernel": "Autograd" in table}
+        options = " | ".join(f"aten_codegen::{name}" for name, is_set in flags.items() if is_set)
+        parameters = filter(None, [f"c10::DispatchKey::{default}", options])
         selector = f"aten_codegen::selecting_backend<{', '.join(parameters)}>()"
         yield Registration("BackendSelect", selector)
 
@@ -76,11 +78,6 @@ def derivative_check(function: NativeFunction, table: DispatchTable) -> str:
         arguments += f", {{{', '.join(f'c10::DispatchKey::{key}' for key in taken)}}}"
     options = "<aten_codegen::kHasAutogradKernel>" if "Autograd" in table else ""
     return f"aten_codegen::check_derivatives{options}({arguments})"
-
-
-def _options(table: DispatchTable, checks_devices: bool) -> str:
-    options = {"kChecksDevices": checks_devices, "kHasAutogradKernel": "Autograd" in table}
-    return " | ".join(f"aten_codegen::{name}" for name, is_set in options.items() if is_set)
 
 
 def _of_kernel(key: str, kernel: CustomKernel, includes_sources: bool) -> Registration:

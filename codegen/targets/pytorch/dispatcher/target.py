@@ -24,12 +24,7 @@ from codegen.targets.pytorch.dispatcher.registrations import derivative_check, r
 from codegen.targets.pytorch.kernel_header import check_custom_kernels, custom_headers
 from codegen.targets.pytorch.libtorch_schemas import for_libtorch, why_libtorch_refuses
 from codegen.targets.pytorch.python_module.module import python_module
-from codegen.targets.source_file import (
-    OperatorRow,
-    SourceFile,
-    source_stub,
-    support_files,
-)
+from codegen.targets.source_file import OperatorRow, SourceFile, source_stub, support_files
 from codegen.targets.stack import StackSlot, ivalue_slots
 
 _REGISTRATION_FILE, _STUB = "RegisterCustomOps.cpp", "custom/kernel_source.cpp.j2"

@@ -149,9 +149,8 @@ class _Printer:
             raise self.refusal(use, "is not a dense CPU tensor", hint)
         # The snapshot holds a clone, which is dense, so this lists every element in memory order.
         elements = self.expression(value.as_strided([value.numel()], [1]).tolist(), use)
-        tensor = (
-            f"{self.module('torch', use)}.tensor({elements}, dtype={value.dtype}, device='cpu')"
-        )
+        self.module("torch", use)
+        tensor = f"torch.tensor({elements}, dtype={value.dtype}, device='cpu')"
         return f"{tensor}.as_strided({tuple(value.shape)}, {value.stride()})"
 
     def _function(self, function: FunctionType, variable: str, use: NameUse) -> None:
@@ -175,9 +174,6 @@ class _Printer:
             define.body = [node, ast.Return(ast.Name(node.name))]
         self.statements.append(define)
         self._add(f"{variable} = define({', '.join(passed)})")
-        defaults = {
-            "__defaults__": function.__defaults__,
-            "__kwdefaults__": function.__kwdefaults__,
-        }
+        defaults = {name: getattr(function, name) for name in ("__defaults__", "__kwdefaults__")}
         for name, value in {**{n: v for n, v in defaults.items() if v}, **vars(function)}.items():
             self._add(f"{variable}.{name} = {self.expression(value, use)}")

@@ -46,10 +46,8 @@ def kernel_registrations(
 ) -> list[KernelRegistration]:
     with_functions, rows = [kernel for kernel in kernels if kernel.backward_copy], []
     for index, kernel in enumerate(kernels):
-        arguments, definition = (
-            [operator_expression(kernel.schema.name), _tensors_literal(kernel)],
-            "",
-        )
+        definition = ""
+        arguments = [operator_expression(kernel.schema.name), _tensors_literal(kernel)]
         if kernel.declaration.bounded or not has_meta_kernels:
             schemas = kernel.schemas[:1] if kernel.declaration.bounded else kernel.schemas
             shaped = ", ".join(operator_expression(schema.name) for schema in schemas)
@@ -82,16 +80,11 @@ def _tensors_literal(kernel: PythonKernel) -> str:
 
 
 def _sizes_literal(kernel: PythonKernel) -> str:
-    tensors = kernel.declaration.tensors
-    return repr(
-        {
-            name: (
-                [(tensor, tensors[tensor].dimension(i)) for tensor, i in places],
-                _as_tuples(formula),
-            )
-            for name, (places, formula) in kernel.declaration.size_sources.items()
-        }
-    )
+    tensors, rows = kernel.declaration.tensors, {}
+    for name, (places, formula) in kernel.declaration.size_sources.items():
+        dimensions = [(tensor, tensors[tensor].dimension(index)) for tensor, index in places]
+        rows[name] = dimensions, _as_tuples(formula)
+    return repr(rows)
 
 
 def _as_tuples(size: object) -> object:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from codegen.diagnostics import printable
 from codegen.model.function import NativeFunction
 from codegen.model.schema import Argument, FunctionSchema
-from codegen.model.types import NAMED_CONSTANTS, Atom, BaseType, Default, Type
+from codegen.model.types import NAMED_CONSTANTS, Atom, BaseType, CustomClass, Default, Type
 from codegen.options import PythonModule
 from codegen.targets.pytorch.python_module.kernel_registrations import kernel_registrations
 from codegen.targets.pytorch.python_module.python_names import (
@@ -18,18 +18,14 @@ from codegen.targets.pytorch.python_module.python_names import (
     operator_expression,
     packet_expression,
 )
-from codegen.targets.pytorch.python_module.stable_checks import (
-    StableFacts,
-    dispatch_calls,
-    stable_checks,
-)
+from codegen.targets.pytorch.python_module.stable_checks import StableChecks, dispatch_calls
 from codegen.targets.source_file import SourceFile
 
 if TYPE_CHECKING:
     from codegen.lang.kernels import PythonKernel
 
 # None for a type that no kernel can take.
-TYPE_HINTS: Mapping[BaseType, str | None] = {
+TYPE_HINTS: Mapping[BaseType | CustomClass, str | None] = {
     BaseType.TENSOR: "torch.Tensor",
     BaseType.SCALAR: "bool | int | float | complex",
     BaseType.INT: "int",
@@ -85,14 +81,14 @@ class ModuleFunction(NamedTuple):
     forms: list[Form]  # Several forms become `typing.overload`s, and torch picks among them.
     packet: str  # The expression `torch.ops.namespace.name`.
     out_call: OutCall | None = None
-    lengths: tuple[LengthCheck, ...] = ()
+    lengths: Sequence[LengthCheck] = ()
 
 
 def python_module(
     module: PythonModule,
     functions: Sequence[NativeFunction],
     kernels: Sequence[PythonKernel],
-    stable: StableFacts | None = None,
+    stable: StableChecks | None = None,
 ) -> SourceFile:
     name = module.name
     groups: dict[str, list[FunctionSchema]] = {}
@@ -121,7 +117,7 @@ def python_module(
         "library": module.library and repr(module.library),
         "kernels": rows,
         "version": module.is_standalone and sha256(described.encode()).hexdigest()[:16],
-        "stable": stable and stable_checks(stable),
+        "stable": stable,
         "dispatch_calls": dispatch_calls(functions) if stable else [],
     }
     return SourceFile(f"{name}.py", "python/module.py.j2", context)
@@ -131,10 +127,10 @@ def _function(name: str, schemas: list[FunctionSchema]) -> ModuleFunction:
     packet = packet_expression(schemas[0].name)
     docstring = [_in_docstring(schema.qualified) for schema in schemas]
     plain, *others = sorted(schemas, key=lambda schema: bool(schema.outs))
-    if len(others) != 1 or plain.outs or not _is_out_variant(others[0], plain):
+    out = others[0] if len(others) == 1 and others[0].outs and not plain.outs else None
+    if not out or out.arguments != plain.arguments + out.outs:
         return ModuleFunction(name, docstring, [_form(schema) for schema in schemas], packet)
     # An operator and its out variant make one function, as in torch.
-    (out,) = others
     outs = [
         argument._replace(
             type=Type(BaseType.TENSOR, (*argument.type.required.suffixes, "?")), default=_NONE
@@ -160,11 +156,10 @@ def _kernel_function(flat: ModuleFunction, kernel: PythonKernel) -> ModuleFuncti
         if parameter.keyword_only and "*" not in parameters:
             parameters.append("*")
         label = getattr(parameter.tree, "label", None)  # Only a structure has one.
-        hint = (
-            f"typing.Annotated[typing.Any, {label!r}]"
-            if label
-            else _type_hint(arguments[parameter.name].type, "")
-        )
+        if label:
+            hint = f"typing.Annotated[typing.Any, {label!r}]"
+        else:
+            hint = _type_hint(arguments[parameter.name].type, "")
         is_optional = parameter.is_output or (label and parameter.has_default)
         if is_optional:
             parameters.append(f"{name}: {hint} | None = None")
@@ -181,24 +176,15 @@ def _kernel_function(flat: ModuleFunction, kernel: PythonKernel) -> ModuleFuncti
             value = name + leaf.access
             if is_optional and not parameter.is_output:
                 value = f"{leaf.default!r} if {name} is None else {value}"
-            (outs if parameter.is_output else passed).append(
-                f"{leaf.name}={value}" if parameter.keyword_only else value
-            )
+            group = outs if parameter.is_output else passed
+            group.append(f"{leaf.name}={value}" if parameter.keyword_only else value)
     plain, out = (operator_expression(kernel.schemas[index].name) for index in (0, -1))
     form = Form(", ".join(parameters), flat.forms[0].result, f"{plain}({', '.join(passed)})")
-    own = [
-        _in_docstring(line) for line in (inspect.getdoc(kernel.source.function) or "").splitlines()
-    ]
-    docstring = ["\n    ".join(own), *flat.docstring] if own else flat.docstring
+    own = (inspect.getdoc(kernel.source.function) or "").splitlines()
+    docstring = ["\n    ".join(map(_in_docstring, own)), *flat.docstring] if own else flat.docstring
     call = f"{out}({', '.join(passed + outs)})"
     out_call = OutCall(" or ".join(conditions), call) if outs else None
-    return flat._replace(
-        docstring=docstring, forms=[form], out_call=out_call, lengths=tuple(lengths)
-    )
-
-
-def _is_out_variant(schema: FunctionSchema, plain: FunctionSchema) -> bool:
-    return bool(schema.outs) and schema.arguments == plain.arguments + schema.outs
+    return ModuleFunction(flat.name, docstring, [form], flat.packet, out_call, lengths)
 
 
 def _in_docstring(text: str) -> str:
@@ -215,10 +201,10 @@ def _form(schema: FunctionSchema) -> Form:
         parameters.append(f"{name}: {_type_hint(argument.type, 'Sequence')}{default}")
         if not argument.keyword_only:
             passed.append(name)
+        elif name == argument.name:
+            passed.append(f"{name}={name}")
         else:
-            passed.append(
-                f"{name}={name}" if name == argument.name else f"**{{{argument.name!r}: {name}}}"
-            )
+            passed.append(f"**{{{argument.name!r}: {name}}}")
     results = [_type_hint(result.type, "list") for result in schema.returns] or ["None"]
     result = results[0] if len(results) == 1 else f"tuple[{', '.join(results)}]"
     overload = operator_expression(schema.name)
@@ -230,7 +216,7 @@ def _type_hint(type_: Type, sequence: str) -> str:
         return f"{_type_hint(type_.element, sequence)} | None"
     if type_.is_list:
         return f"{sequence}[{_type_hint(type_.element, sequence)}]"
-    hint = TYPE_HINTS[type_.base] if isinstance(type_.base, BaseType) else "typing.Any"
+    hint = TYPE_HINTS.get(type_.base, "typing.Any")
     assert hint, type_  # The target has already rejected types without a hint.
     return hint
 

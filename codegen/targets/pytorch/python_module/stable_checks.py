@@ -25,27 +25,21 @@ _CALLED_BY_SUPPORT_CODE = (
 )
 
 
-class StableFacts(NamedTuple):
-    """The oldest torch that a library supports, and the ATen operators that it calls."""
+class StableChecks(NamedTuple):
+    """What the module checks on import: the release of torch, and the schemas that are called."""
 
     oldest: Release
     calls: Sequence[FunctionSchema]
-
-
-class StableChecks(NamedTuple):
-    oldest: Release
-    schemas: list[str]  # As Python literals.
     spare_slots: int = SPARE_SLOTS
 
-
-def stable_checks(facts: StableFacts) -> StableChecks:
-    """Returns what the module checks on import. Defaults are omitted: calls pass every argument."""
-    texts = (
-        schema._replace(arguments=tuple(a._replace(default=None) for a in schema.arguments))
-        for schema in facts.calls
-    )
-    schemas = [*_CALLED_BY_SUPPORT_CODE, *(schema.qualified for schema in texts)]
-    return StableChecks(facts.oldest, list(map(repr, schemas)))
+    @property
+    def schemas(self) -> list[str]:
+        """The schemas as Python literals. Defaults are omitted: calls pass every argument."""
+        texts = list(_CALLED_BY_SUPPORT_CODE)
+        for schema in self.calls:
+            arguments = tuple(argument._replace(default=None) for argument in schema.arguments)
+            texts.append(schema._replace(arguments=arguments).qualified)
+        return list(map(repr, texts))
 
 
 def dispatch_calls(functions: Sequence[NativeFunction]) -> list[str]:

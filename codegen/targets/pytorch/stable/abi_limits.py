@@ -53,10 +53,8 @@ def workaround(name: OperatorName, *, has_overloads: bool) -> str:
     if call := WORKAROUNDS.get(name.name):
         limit = "for floating-point tensors" if "subtract" in call else "'value' is a double"
         return f"include <torch/csrc/stable/ops.h>, and write {call}; {limit}"
-    general = (
-        "call it in Python and pass the result to your operator, or build without the stable ABI"
-    )
-    return "" if has_overloads else f"no overload is callable: {general}"
+    hint = "call it in Python and pass the result to your operator, or build without the stable ABI"
+    return "" if has_overloads else f"no overload is callable: {hint}"
 
 
 def _types_problem(schema: FunctionSchema) -> str:

@@ -13,24 +13,10 @@ from codegen.model.function import NativeFunction
 from codegen.model.schema import Argument, OperatorName
 from codegen.model.types import BaseType
 from codegen.runtimes import Release
-from codegen.targets.declarations import KernelDeclaration
 from codegen.targets.pytorch.stable.abi_limits import WITH_GENERATORS
 from codegen.targets.source_file import SourceFile
-from codegen.targets.stack import StackSlot, argument_slots
 
 _HEADER = "StableOps.h"
-
-
-class StableCaller(NamedTuple):
-    """The stable target's binding of an ATen operator, which the user's kernels may call."""
-
-    function: NativeFunction
-
-    def callees(self) -> list[KernelDeclaration]:
-        return []
-
-    def stack(self) -> list[StackSlot]:
-        return argument_slots(self.function.func, str)
 
 
 class _CallerRow(NamedTuple):
@@ -42,8 +28,8 @@ class _CallerRow(NamedTuple):
     arguments: tuple[str, ...]
 
 
-def callers_header(callers: Sequence[StableCaller], oldest: Release) -> SourceFile:
-    rows = [_row(caller.function, oldest) for caller in callers]
+def callers_header(functions: Sequence[NativeFunction], oldest: Release) -> SourceFile:
+    rows = [_row(function, oldest) for function in functions]
     return SourceFile(_HEADER, f"stable/{_HEADER}.j2", {"rows": rows}, {"callers": rows})
 
 

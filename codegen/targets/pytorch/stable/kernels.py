@@ -14,9 +14,10 @@ from codegen.targets.stack import StackSlot, argument_slots
 
 
 class StableOperator(NamedTuple):
-    """The stable target's binding of a custom operator."""
+    """The stable target's binding of a custom operator, or of an ATen operator to call."""
 
     function: NativeFunction
+    is_custom: bool
     kernels: DispatchTable
 
     def callees(self) -> list[KernelDeclaration]:
@@ -27,13 +28,13 @@ class StableOperator(NamedTuple):
 
 
 def stable_operator(operator: Operator) -> StableOperator:
-    if operator.function.manual_kernel_registration:
-        return StableOperator(operator.function, {})
+    if not operator.is_custom or operator.function.manual_kernel_registration:
+        return StableOperator(operator.function, operator.is_custom, {})
     table = dispatch_table(operator, lambda entry, _, parsed: kernel_signature(entry.func, parsed))
     if operator.is_in_python:
         # Its shape function is registered from Python instead, where sizes can stay symbolic.
         table.pop("Meta", None)
-    return StableOperator(operator.function, table)
+    return StableOperator(operator.function, True, table)
 
 
 def kernel_signature(schema: FunctionSchema, parsed: ParsedSignature | None = None) -> Signature:

@@ -33,11 +33,8 @@ STABLE_TAGS = frozenset(_TAGS.split())  # Each has a C function, `torch_tag_NAME
 def check_keys(function: NativeFunction, report: Report) -> None:
     for row in function.dispatch:
         if row.dispatch_key not in STABLE_KEYS:
-            wider = (
-                "Autograd"
-                if row.dispatch_key.startswith("Autograd")
-                else "CompositeExplicitAutograd"
-            )
+            is_autograd = row.dispatch_key.startswith("Autograd")
+            wider = "Autograd" if is_autograd else "CompositeExplicitAutograd"
             hint = f"write '{wider}', which serves every backend, or build without the stable ABI"
             message = f"the stable ABI cannot register the dispatch key {quoted(row.dispatch_key)}"
             report.error(message, row.position, hint if row.dispatch_key in DISPATCH_KEYS else "")

@@ -14,7 +14,7 @@ from codegen.model.schema import OperatorName
 from codegen.model.types import BaseType
 from codegen.targets.pytorch.devices import needs_device_check, needs_device_guard
 from codegen.targets.pytorch.dispatch_table import CustomKernel, DispatchTable
-from codegen.targets.pytorch.kernel_header import HEADER, DeclarationRow
+from codegen.targets.pytorch.kernel_header import HEADER, declaration_row
 from codegen.targets.pytorch.libtorch_schemas import for_libtorch
 from codegen.targets.pytorch.stable.kernels import StableOperator
 from codegen.targets.source_file import (
@@ -53,16 +53,18 @@ def registration_files(
     entry_point: EntryPoint | None,
 ) -> list[SourceFile]:
     """Returns the files that register the operators. They include each of `sources`."""
-    definitions = [_definition(operator.function) for operator in operators]
+    definitions = []
     # By the user's source that registers them, or None for our own file.
     kernels: dict[str | None, list[_KernelRow]] = {None: []}
     declared: list[tuple[str, OperatorRow]] = []
-    for function, table in operators:
+    for function, _, table in operators:
+        schema, literal = comment(str(function)), string_literal(for_libtorch(function.func))
+        definitions.append(_DefinitionRow(function.name, schema, literal, sorted(function.tags)))
         for key, kernel in _with_default_backend(function, table):
             source = kernel.source if sources else None
             kernels.setdefault(source, []).append(_kernel_row(key, kernel, bool(source)))
             if not (source or function.name in in_python):
-                declared.append((kernel.declaration.path, DeclarationRow.of(kernel)))
+                declared.append((kernel.declaration.path, declaration_row(kernel)))
     namespaces = by_namespace(declared)
     header = {"namespaces": namespaces}
     context = {
@@ -105,11 +107,6 @@ def _with_default_backend(
     has_tensors = any(a.type.base is BaseType.TENSOR for a in function.func.arguments)
     if not has_tensors and devices and all(key in BACKEND_OF for key in devices):
         yield "CompositeExplicitAutograd", table["CPU" if "CPU" in devices else devices[0]]
-
-
-def _definition(function: NativeFunction) -> _DefinitionRow:
-    literal = string_literal(for_libtorch(function.func))
-    return _DefinitionRow(function.name, comment(str(function)), literal, sorted(function.tags))
 
 
 def _types(function: NativeFunction) -> str:

@@ -26,20 +26,19 @@ from codegen.targets.pytorch.base import FOR_EXECUTORCH, PyTorchTarget
 from codegen.targets.pytorch.dispatch_table import why_no_kernels
 from codegen.targets.pytorch.libtorch_schemas import why_libtorch_refuses
 from codegen.targets.pytorch.python_module.module import python_module
-from codegen.targets.pytorch.python_module.stable_checks import SPARE_SLOTS, StableFacts
+from codegen.targets.pytorch.python_module.stable_checks import SPARE_SLOTS, StableChecks
 from codegen.targets.pytorch.stable.abi_limits import (
     why_not_callable,
     why_not_implementable,
     workaround,
 )
-from codegen.targets.pytorch.stable.callers import StableCaller, callers_header
+from codegen.targets.pytorch.stable.callers import callers_header
 from codegen.targets.pytorch.stable.kernels import StableOperator, kernel_signature, stable_operator
 from codegen.targets.pytorch.stable.registration_limits import check_keys, warn_of_lost_tags
 from codegen.targets.pytorch.stable.registrations import registration_files
 from codegen.targets.pytorch.stable.spec import OLDEST_TORCH
 from codegen.targets.source_file import SourceFile, support_files
 
-StableBinding = StableCaller | StableOperator
 _SUPPORT = ("StableBoxing.h", "StableLibrary.h", "StableOutputs.h")
 _SIZE_METHODS = {"sizes", "size", "numel", "strides", "stride"}
 # The keys whose kernels torch.compile traces, each with a hint for a kernel that reads sizes.
@@ -49,7 +48,7 @@ _TRACED_KEYS = {
 }
 
 
-class StableTarget(PyTorchTarget[StableBinding]):
+class StableTarget(PyTorchTarget[StableOperator]):
     cmake_script = "stable/library.cmake"
     has_registry = False
     wrong_runtime_hints = {Origin.PROGRAM: FOR_EXECUTORCH}
@@ -72,13 +71,13 @@ class StableTarget(PyTorchTarget[StableBinding]):
         return selection.with_names("--custom-ops", self.index.custom_names())
 
     @override
-    def bind(self, operator: Operator, calls: Sequence[Call] | None) -> StableBinding | Refusal:
+    def bind(self, operator: Operator, calls: Sequence[Call] | None) -> StableOperator | Refusal:
         schema = operator.function.func
         if not operator.is_custom:
             if problem := why_not_callable(schema, self._oldest):
                 self._refused[schema.name] = operator, problem
                 return Refusal(Reason.REFUSED, problem, is_reported=True)
-            return StableCaller(operator.function)
+            return stable_operator(operator)
         operator = self.user_kernels.checked(operator)
         problem = why_not_implementable(schema, self._oldest) or why_no_kernels(operator)
         if problem := problem or why_libtorch_refuses(schema):
@@ -86,19 +85,18 @@ class StableTarget(PyTorchTarget[StableBinding]):
         return stable_operator(operator)
 
     @override
-    def check(self, build: Build[StableBinding]) -> None:
+    def check(self, build: Build[StableOperator]) -> None:
         check_declarations((k for each in build.bindings for k in each.callees()), self.report)
         if not build.selection.selector.include_all_operators:
             for operator, problem in self._refused.values():
                 self._report_refusal(build, operator, problem)
             self._warn_of_removals(build)
         elif self._refused:
-            message = (
-                f"{counted(len(self._refused), 'operator')} cannot be called through the stable ABI"
-            )
+            count = counted(len(self._refused), "operator")
+            message = f"{count} cannot be called through the stable ABI"
             self.report.add("note", message, None, "explain says why for each")
-        operators = [each for each in build.bindings if isinstance(each, StableOperator)]
-        functional = {f.name.bare for f, _ in operators if f.func.kind == "functional"}
+        operators = [each for each in build.bindings if each.is_custom]
+        functional = {f.name.bare for f, _, _ in operators if f.func.kind == "functional"}
         in_python = {schema.name for kernel in build.python_kernels for schema in kernel.schemas}
         for each in operators:
             if not (each.function.derived_from or each.function.name in in_python):
@@ -106,7 +104,7 @@ class StableTarget(PyTorchTarget[StableBinding]):
                 warn_of_lost_tags(each.function, functional, self.report)
                 self._warn_of_fixed_shapes(each)
 
-    def _report_refusal(self, build: Build[StableBinding], operator: Operator, why: str) -> None:
+    def _report_refusal(self, build: Build[StableOperator], operator: Operator, why: str) -> None:
         """Reports an uncallable overload. It is a warning if all overloads were requested at once,
         and another of them is callable."""
         name = operator.function.name
@@ -127,8 +125,8 @@ class StableTarget(PyTorchTarget[StableBinding]):
             workaround(name, has_overloads=bool(others)),
         )
 
-    def _warn_of_removals(self, build: Build[StableBinding]) -> None:
-        for function in (b.function for b in build.bindings if isinstance(b, StableCaller)):
+    def _warn_of_removals(self, build: Build[StableOperator]) -> None:
+        for function in (b.function for b in build.bindings if not b.is_custom):
             if release := aten_change("removed", function.func):
                 message = f"torch {release_text(release)} has no {quoted(function.name.qualified)}"
                 self.report.warning(message, function.position, "the import will fail there")
@@ -137,21 +135,19 @@ class StableTarget(PyTorchTarget[StableBinding]):
         for key, hint in _TRACED_KEYS.items():
             kernel = operator.kernels.get(key)
             if kernel and kernel.parsed and kernel.parsed.words & _SIZE_METHODS:
-                message = (
-                    f"this {key} kernel reads sizes, so torch.compile treats them as constants"
-                )
-                self.report.warning(message, kernel.declaration.position, hint)
+                text = f"this {key} kernel reads sizes, so torch.compile treats them as constants"
+                self.report.warning(text, kernel.declaration.position, hint)
 
     @override
-    def files(self, build: Build[StableBinding]) -> list[SourceFile]:
-        callers = [each for each in build.bindings if isinstance(each, StableCaller)]
-        operators = [each for each in build.bindings if isinstance(each, StableOperator)]
+    def files(self, build: Build[StableOperator]) -> list[SourceFile]:
+        called = [each.function for each in build.bindings if not each.is_custom]
+        operators = [each for each in build.bindings if each.is_custom]
         kernels = build.python_kernels
         in_python = {schema.name for kernel in kernels for schema in kernel.schemas}
         sources = self.options.sources if self.includes_sources else ()
         config = {"oldest": self._oldest, "spare_slots": SPARE_SLOTS}
         files = [
-            callers_header(callers, self._oldest),
+            callers_header(called, self._oldest),
             SourceFile("StableConfig.h", "stable/StableConfig.h.j2", config),
             *support_files("stable", *_SUPPORT),
             *registration_files(operators, in_python, sources, self.entry_point),
@@ -160,7 +156,7 @@ class StableTarget(PyTorchTarget[StableBinding]):
             from codegen.targets.python_kernels.entry_points import stable_headers
 
             files += stable_headers(kernels, kernel_signature)
-        facts = StableFacts(self._oldest, [caller.function.func for caller in callers])
+        checks = StableChecks(self._oldest, [function.func for function in called])
         functions = [operator.function for operator in operators]
         module = self.options.python_module or PythonModule("stable_ops", is_standalone=True)
-        return [*files, python_module(module, functions, kernels, facts)]
+        return [*files, python_module(module, functions, kernels, checks)]
