@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
-from typing import Any, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from codegen.model.kernels import Call, LiteCall
 from codegen.model.origin import Origin
-from codegen.model.program import Program
+
+if TYPE_CHECKING:  # A run without models does not need the classes of programs.
+    from codegen.model.program import Program
 
 
 class DamagedModel(Exception):

@@ -16,7 +16,6 @@ from codegen.readers import limits
 
 _DATA_TYPES = {"int", "int_or_bool", "str", "bytes_or_str"}
 _OPCODES = {opcode.code.encode("latin-1"): opcode for opcode in pickletools.opcodes}
-_SHORT_TUPLES = {"EMPTY_TUPLE": 0, "TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}
 
 
 def read_plain_data(data: bytes) -> object:
@@ -65,7 +64,7 @@ def _evaluate(data: bytes) -> object:
                 raise ValueError("stack underflow")
             taken = tuple(stack[start:])
             del stack[start:]
-            if name == "TUPLE" or name in _SHORT_TUPLES:
+            if "TUPLE" in name:
                 stack.append(taken)
             else:
                 stack += [argument if kind.name in _DATA_TYPES else None for kind in after]

@@ -17,14 +17,10 @@ def read_lite_flatbuffer(file: ModelFile) -> ModelContents:
         storage.extent(0)  # Detects a file that is truncated within its weights.
     values = module.tables(_MODULE_VALUES)
     functions = [value.table(1) for value in values if value.number(0, "B") == _FUNCTION_TAG]
-    names = [function.string(_FUNCTION_NAME) for function in functions]
-    calls = [
-        (
-            name,
-            operator_name(op.string(0), op.string(1)),
-            op.number(_OPERATOR_COUNT, "i", default=-1),
-        )
-        for name, function in zip(names, functions, strict=True)
-        for op in function.tables(_FUNCTION_OPERATORS)
-    ]
+    names, calls = [], []
+    for function in functions:
+        names.append(function.string(_FUNCTION_NAME))
+        for op in function.tables(_FUNCTION_OPERATORS):
+            count = op.number(_OPERATOR_COUNT, "i", default=-1)
+            calls.append((names[-1], operator_name(op.string(0), op.string(1)), count))
     return lite_contents(calls, names, module.number(_MODULE_OPERATOR_VERSION, "I"))

@@ -7,10 +7,11 @@ other parts this reader does not understand.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TypeVar
 
 from codegen.formats.contents import DamagedModel, Detail, ModelContents, ModelFile, operator_name
+from codegen.formats.delegate_blobs import delegate_needs
 from codegen.formats.flatbuffer import Buffer, Table, mapped
 from codegen.model.calls import describe_calls
 from codegen.model.kernels import Call, ValueTag
@@ -61,7 +62,6 @@ def read_bundled_program(file: ModelFile) -> ModelContents:
 
 
 def program_contents(buffer: Buffer, detail: Detail) -> ModelContents:
-    """Reads the .pte in `buffer`, in as much detail as is asked for."""
     if bytes(buffer.data[4:8]) != b"ET12":
         raise DamagedModel("its content is not an ExecuTorch program")
     data, plans = _DataLayout(buffer), buffer.root.tables(_PROGRAM_PLANS)
@@ -161,7 +161,7 @@ class _MethodReader:
         self._operators = list(map(OperatorName.split, _operator_names(plan)))
         self._delegates = plan.tables(_PLAN_DELEGATES)
         self._values = plan.tables(_PLAN_VALUES)
-        self._decoded: dict[int, Value] = {}
+        self.value = cache(self._decode_value)
         self.name = plan.string(_PLAN_NAME)
         self.instructions = list(self._instructions())
 
@@ -179,11 +179,6 @@ class _MethodReader:
             list(map(self._delegate, self._delegates)),
             self._plan.numbers(_PLAN_BUFFER_SIZES, "q"),
         )
-
-    def value(self, index: int) -> Value:
-        if index not in self._decoded:
-            self._decoded[index] = self._decode_value(_item(self._values, index))
-        return self._decoded[index]
 
     def _value_indices(self, *indices: int) -> tuple[int, ...]:
         """Returns the indices, after checking that each is the index of a value."""
@@ -218,7 +213,8 @@ class _MethodReader:
             return Free(*checked(first))
         raise DamagedModel("an instruction is of an unknown kind")
 
-    def _decode_value(self, value: Table) -> Value:
+    def _decode_value(self, index: int) -> Value:
+        value = _item(self._values, index)
         tag = _VALUE_TAGS.get(value.number(0, "B"))
         if tag is None:
             raise DamagedModel("a value is of an unknown kind")
@@ -268,16 +264,9 @@ class _MethodReader:
         )
 
     def _delegate(self, table: Table) -> Delegate:
-        from codegen.formats import ethos_u, xnnpack
-
         backend, reference = table.string(0), table.table(1)
         blobs = self._data.segments if reference.number(0, "B") else self._data.inline_blobs
         extent = _item(blobs, reference.number(1, "I"))
         blob = self._data.buffer.part(*extent)
         specs = [(spec.string(0), Extent(*spec.extent(1))) for spec in table.tables(2)]
-        if backend == xnnpack.XNNPACK_BACKEND:
-            return Delegate(backend, extent, specs, xnnpack.named_data_keys(blob), temp_bytes=0)
-        if backend == ethos_u.ETHOS_U_BACKEND:
-            keys = ethos_u.named_data_keys(blob)
-            return Delegate(backend, extent, specs, keys, ethos_u.scratch_bytes(blob))
-        return Delegate(backend, extent, specs, [], temp_bytes=None)
+        return Delegate(backend, extent, specs, *delegate_needs(backend, blob))

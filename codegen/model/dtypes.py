@@ -42,18 +42,6 @@ class ScalarType(IntEnum):
     UInt32 = 28
     UInt64 = 29
 
-    @property
-    def element_size(self) -> int:
-        return next((size for size, names in _NAMES_BY_SIZE.items() if self.name in names), 1)
-
-
-_NAMES_BY_SIZE = {
-    2: ("Short", "Half", "BFloat16", "Bits16", "UInt16"),
-    4: ("Int", "Float", "ComplexHalf", "QInt32", "UInt32"),
-    8: ("Long", "Double", "ComplexFloat", "UInt64"),
-    16: ("ComplexDouble",),
-}
-
 
 class KeptDtype(NamedTuple):
     """A dtype that a kernel is compiled for, and why."""

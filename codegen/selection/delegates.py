@@ -17,11 +17,9 @@ def report_delegates(
     if linked is not None and model.origin is Origin.PROGRAM and model.delegates:
         for name in model.delegates:
             if name not in linked:
-                message = (
-                    f"this model needs the delegate {quoted(name)}, which the app does not link"
-                )
+                text = f"this model needs the delegate {quoted(name)}, which the app does not link"
                 hint = f"--backends names {listed(linked) or 'none'}; link it, and name it there"
-                report.add(severity, message, position, hint)
+                report.add(severity, text, position, hint)
     elif model.delegates:
         backends = " and ".join(model.delegates)
         if model.requests:

@@ -6,16 +6,10 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from codegen.diagnostics import Position, fault, quoted
-from codegen.formats.contents import (
-    DamagedModel,
-    Detail,
-    ModelContents,
-    ModelFile,
-    NotAModel,
-)
+from codegen.formats.contents import DamagedModel, Detail, ModelContents, ModelFile, NotAModel
 from codegen.model.schema import OperatorName
 from codegen.readers.text import first_words
 from codegen.resources import resolve_name
@@ -29,22 +23,25 @@ MODEL_SUFFIXES = (".ptl", ".pte", ".bpte", ".pt2", ".ff")
 _DAMAGE_HINT = "download, copy or export it again"
 
 
-class _Format(NamedTuple):
-    head: bytes  # A pattern for the first bytes of a file.
-    reader: str | NotAModel  # A function's name, so that it is imported only when needed.
-
-
-_OFFSET = rb"(?=.{0,3}\0).{4}"  # A flatbuffer's root offset. Unlike text, it has a zero byte.
-_WEIGHTS = "this is a .ptd, which holds only the weights of an ExecuTorch program"
-_PICKLE = "this is a pickle, such as an old checkpoint, which names no operators"
-_FORMATS = (
-    _Format(rb"PK(\x03\x04|\x05\x06)", "codegen.formats.archives:read_archive"),
-    _Format(_OFFSET + b"PTMF", "codegen.formats.lite_flatbuffer:read_lite_flatbuffer"),
-    _Format(_OFFSET + b"ET12", "codegen.formats.pte:read_pte"),
-    _Format(_OFFSET + b"BP0[0-9]", "codegen.formats.pte:read_bundled_program"),
-    _Format(_OFFSET + b"FT0[0-9]", NotAModel(_WEIGHTS, "select the .pte that goes with it")),
-    _Format(rb"\x80[\x02-\x05]", NotAModel(_PICKLE, "export the model to .ptl, .pte or .pt2")),
-)
+def _reader_for(head: bytes) -> str | NotAModel | None:
+    """Returns the reader's name for a model, an error for another known format, or else None."""
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return "codegen.formats.archives:read_archive"
+    # A flatbuffer starts with an offset, which unlike text has a zero byte, and then an identifier.
+    identifier = head[4:8] if b"\0" in head[:4] else b""
+    if identifier == b"PTMF":
+        return "codegen.formats.lite_flatbuffer:read_lite_flatbuffer"
+    if identifier == b"ET12":
+        return "codegen.formats.pte:read_pte"
+    if identifier[:3] == b"BP0" and identifier[3:].isdigit():
+        return "codegen.formats.pte:read_bundled_program"
+    if identifier[:3] == b"FT0" and identifier[3:].isdigit():
+        what = "this is a .ptd, which holds only the weights of an ExecuTorch program"
+        return NotAModel(what, "select the .pte that goes with it")
+    if head.startswith((b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")):
+        what = "this is a pickle, such as an old checkpoint, which names no operators"
+        return NotAModel(what, "export the model to .ptl, .pte or .pt2")
+    return None
 
 
 def read_model(
@@ -64,7 +61,7 @@ def read_model(
                 raise DamagedModel("it ends within its header")
             return None
         if isinstance(reader, NotAModel):
-            raise NotAModel(reader.what_it_is, reader.hint)
+            raise reader
         if not stream.seekable():
             raise fault("a model cannot be read from a pipe; save it to a file", Position(path))
         contents: ModelContents = resolve_name(reader)(ModelFile(path, stream, detail))
@@ -74,7 +71,7 @@ def read_model(
 
 def read_models_in_text(text: str, path: str, detail: Detail) -> list[SelectionInput] | None:
     """Reads the models that C source embeds. Returns None if the text may be an operator list."""
-    if re.search(r"[0-9a-fA-FuU]\s*,\s*-?[0-9]", text[:100_000]):
+    if "," in text and re.search(r"[0-9a-fA-FuU]\s*,\s*-?[0-9]", text[:100_000]):
         from codegen.formats.c_arrays import arrays_in
 
         inputs: list[SelectionInput] = []
@@ -89,10 +86,6 @@ def read_models_in_text(text: str, path: str, detail: Detail) -> list[SelectionI
         words = "" if "\0" in text[:1000] else f"; it starts with {first_words(text)}"
         raise fault(f"this is not a model{words}", Position(path), _DAMAGE_HINT)
     return None
-
-
-def _reader_for(head: bytes) -> str | NotAModel | None:
-    return next((row.reader for row in _FORMATS if re.match(row.head, head, re.DOTALL)), None)
 
 
 def has_a_models_name(path: str) -> bool:
@@ -126,8 +119,7 @@ def _as_input(path: str, contents: ModelContents) -> SelectionInput:
     for name in names:
         entry = ONE_OVERLOAD._replace(debug_info=(f"the upgrader of {name.qualified}",))
         requests += [Request(call, position, entry) for call in upgraders.get(name, ())]
-    model = SelectionInput.of(path, "model", requests)
-    return model._replace(
+    return SelectionInput.of(path, "model", requests)._replace(
         origin=contents.origin,
         delegates=tuple(contents.delegates),
         program=contents.program,

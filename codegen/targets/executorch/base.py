@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from typing_extensions import override
@@ -16,25 +16,18 @@ from codegen.kernel_sources.settings import SourceSettings
 from codegen.model.dtypes import ScalarType
 from codegen.model.function import NativeFunction, Operator
 from codegen.model.kernel_sources import KernelSources
-from codegen.model.kernels import Call, KernelKey, key_text
+from codegen.model.kernels import Call, LibraryKernel, key_text
 from codegen.model.origin import Origin
 from codegen.model.schema import FunctionSchema
 from codegen.operators.kernel_index import KernelIndex
 from codegen.options import Options
-from codegen.runtimes import (
-    Runtime,
-    RuntimeOperators,
-    executorch_release,
-    runtime_operators,
-)
+from codegen.runtimes import Runtime, RuntimeOperators, executorch_release, runtime_operators
 from codegen.selection.requests import Request
 from codegen.targets.declarations import check_declarations
 from codegen.targets.executorch import family_flags as flags
-from codegen.targets.executorch.binding import RegisteredOperator
+from codegen.targets.executorch.binding import RegisteredOperator, choose_kernels
 from codegen.targets.executorch.call_checks import stack_mismatches
 from codegen.targets.executorch.dtype_choice import DtypeChoice
-from codegen.targets.executorch.kernel_choice import choose_kernels
-from codegen.targets.executorch.kernel_files import kernel_files
 from codegen.targets.protocol import Build, CMakeSettings, Mismatch, Reason, Refusal, Target
 from codegen.targets.shared_flags import SHARDS
 from codegen.targets.source_file import SourceFile
@@ -73,7 +66,7 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
             severity=options.model_severity,
         )
         self._user_kernels = UserKernels(self, self._settings)
-        self._dtypes = DtypeChoice(options, report)
+        self.dtypes = DtypeChoice(options, report)
         if (backends := options.get(flags.BACKENDS)) is not None:
             self.linked_backends = re.findall(r"[^\s,;]+", " ".join(backends))
 
@@ -97,19 +90,17 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
             return Refusal(Reason.NO_KERNEL, text)
         if problem := _why_not_callable(function.func):
             return Refusal(Reason.REFUSED, problem)
-        kernels, unserved = choose_kernels(operator, calls)
-        for key in unserved:
-            self._report_unserved(operator, key)
+        kernels = self._kernels_for(operator, calls)
         if not kernels:
             text = "none serves the dtypes and dim orders of its calls"
             return Refusal(Reason.NO_KERNEL, text, is_reported=True)
-        dtypes = self._dtypes.for_calls(function, kernels, calls)
+        dtypes = self.dtypes.for_calls(function, kernels, calls)
         return RegisteredOperator(function, tuple(kernels), dtypes)
 
     @override
     def complete(self, build: Build[RegisteredOperator]) -> Build[RegisteredOperator]:
         sources = self._find_sources(build)
-        bindings = [self._dtypes.checked_against(binding, sources) for binding in build.bindings]
+        bindings = [self.dtypes.checked_against(binding, sources) for binding in build.bindings]
         return build._replace(bindings=bindings, kernel_sources=sources)
 
     def _find_sources(self, build: Build[RegisteredOperator]) -> KernelSources:
@@ -127,18 +118,22 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
         ]
         return select_sources(wanted, index, self.report)._replace(in_python=in_python)
 
-    def _report_unserved(self, operator: Operator, key: KernelKey) -> None:
+    def _kernels_for(self, operator: Operator, calls: Sequence[Call] | None) -> list[LibraryKernel]:
+        """Returns the kernels that the calls need, and reports each call that no kernel serves."""
+        kernels, unserved = choose_kernels(operator, calls)
         name, shown = operator.function.name.qualified, operator.kernels[:_MOST_KEYS_SHOWN]
-        dtype_names = {dtype.value: dtype.name for dtype in ScalarType}
-        dtypes = ", ".join(dtype_names.get(meta.dtype, str(meta.dtype)) for meta in key)
-        self.report.add(
-            self.options.model_severity,
-            f"no kernel of {quoted(name)} serves a call with the key {key_text(key)}",
-            operator.position,
-            f"the call's tensors are {dtypes}; in a key, each has its dim order after it",
-            *(Note(f"this serves {key_text(k.key)}", k.position) for k in shown if k.key),
-            "a kernel with 'arg_meta: null' serves every call",
-        )
+        for key in unserved:
+            dtype_names = {dtype.value: dtype.name for dtype in ScalarType}
+            dtypes = ", ".join(dtype_names.get(meta.dtype, str(meta.dtype)) for meta in key)
+            self.report.add(
+                self.options.model_severity,
+                f"no kernel of {quoted(name)} serves a call with the key {key_text(key)}",
+                operator.position,
+                f"the call's tensors are {dtypes}; in a key, each has its dim order after it",
+                *(Note(f"this serves {key_text(k.key)}", k.position) for k in shown if k.key),
+                "a kernel with 'arg_meta: null' serves every call",
+            )
+        return kernels
 
     @override
     def mismatches(self, function: NativeFunction, request: Request) -> Iterator[Mismatch]:
@@ -151,9 +146,9 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
         if build.selection.selector.include_all_operators and not has_kernels:
             hint = "pass --kernels or --custom-ops"
             self.report.error(f"--target {options.target} needs a kernel file", None, hint)
-        self._dtypes.check_flags(build)
+        self.dtypes.check_flags(build)
         if settings.folders:
-            self._dtypes.explain_unpruned(build)
+            self.dtypes.explain_unpruned(build)
         elif settings.excluded or settings.group_size:
             self.report.error("--exclude-sources and --group-sources need --kernel-sources")
         elif (settings.unit_count or 1) > 1:
@@ -161,15 +156,7 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
         check_declarations((k for each in build.bindings for k in each.callees()), self.report)
         for name in build.provided.requested_in(build.selection):
             if (operator := build.provided.operator(name)) and operator.kernels:
-                _, unserved = choose_kernels(operator, build.selection.calls_of(name))
-                for key in unserved:
-                    self._report_unserved(operator, key)
-
-    def kernel_files(
-        self, build: Build[RegisteredOperator], calls_after: Mapping[str, Sequence[str]] = {}
-    ) -> list[SourceFile]:
-        """Returns the files that declare and compile the kernels."""
-        return kernel_files(build, self._dtypes.opaque_operators(build), calls_after)
+                self._kernels_for(operator, build.selection.calls_of(name))
 
     @override
     def files_read(self) -> list[str]:
@@ -192,9 +179,8 @@ def program_mismatches(function: NativeFunction, request: Request) -> Iterator[M
     """Compares the calls of an ExecuTorch program with a schema."""
     for call in request.calls or ():
         if call.stack is not None:
-            yield from (
-                Mismatch(call.method, t) for t in stack_mismatches(function.func, call.stack)
-            )
+            for text in stack_mismatches(function.func, call.stack):
+                yield Mismatch(call.method, text)
 
 
 def _why_not_callable(schema: FunctionSchema) -> str:

@@ -1,14 +1,16 @@
-"""An operator that is bound to the kernels of a kernel library."""
+"""Binds an operator to the kernels that its calls need, chosen as ExecuTorch's registry would."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from codegen.cpp import executorch
 from codegen.cpp.signatures import kernel_path
 from codegen.model.dtypes import KeptDtype
-from codegen.model.function import NativeFunction
-from codegen.model.kernels import LibraryKernel
+from codegen.model.function import NativeFunction, Operator
+from codegen.model.kernels import Call, KernelKey, LibraryKernel
+from codegen.model.types import BaseType
 from codegen.targets.declarations import KernelDeclaration
 from codegen.targets.stack import StackSlot, argument_slots
 
@@ -48,3 +50,35 @@ class RegisteredOperator(NamedTuple):
             holds = "the out argument" if len(schema.outs) == 1 else "list of the out arguments"
         slots = argument_slots(schema, lambda base: executorch.supported_type(base).tag)
         return [*slots, StackSlot("(return)", "", holds)]
+
+
+def kernel_for(kernels: Sequence[LibraryKernel], key: KernelKey) -> LibraryKernel | None:
+    """Returns the kernel with this key, or else the fallback kernel, or else None."""
+    by_key = {kernel.key: kernel for kernel in kernels}
+    return by_key.get(key) or by_key.get(None)
+
+
+def choose_kernels(
+    operator: Operator, calls: Sequence[Call] | None
+) -> tuple[list[LibraryKernel], list[KernelKey]]:
+    """Returns the kernels to register, and the keys of the calls that no kernel serves."""
+    schema, kernels = operator.function.func, operator.kernels
+    has_list = len(schema.outs) > 1 or any(
+        a.type.is_list_of(BaseType.TENSOR) for a in schema.arguments
+    )
+    if calls is None or any(call.has_only_dtypes for call in calls):
+        return list(kernels), []
+    # ExecuTorch's scripts put a list's first tensor into a selector's key. Its runtime does not.
+    if has_list and any(call.stack is None for call in calls):
+        return list(kernels), []
+    keys = dict.fromkeys(key for call in calls for key in _possible_keys(call, kernels))
+    chosen = {key: kernel_for(kernels, key) for key in keys}
+    needed = set(chosen.values())
+    return [k for k in kernels if k in needed], [key for key in keys if chosen[key] is None]
+
+
+def _possible_keys(call: Call, kernels: Sequence[LibraryKernel]) -> list[KernelKey]:
+    """Returns the keys that a call may have at run time. Older selectors omit the return slot."""
+    if call.stack is not None:
+        return [call.key]
+    return [k.key for k in kernels if k.key and call.key in (k.key, k.key[:-1])] or [call.key]

@@ -23,35 +23,22 @@ _DESCRIPTIONS = {
     ValueTag.TENSOR_LIST: "a list of tensors",
     ValueTag.OPTIONAL_TENSOR_LIST: "a list of optional tensors",
 }
-_LIST_TAGS = {
-    ValueTag.INT: ValueTag.INT_LIST,
-    ValueTag.BOOL: ValueTag.BOOL_LIST,
-    ValueTag.DOUBLE: ValueTag.DOUBLE_LIST,
-    ValueTag.TENSOR: ValueTag.TENSOR_LIST,
-}
 
 
 def stack_mismatches(schema: FunctionSchema, stack: tuple[StackValue, ...]) -> Iterator[str]:
     """Yields a message for each way in which a call's stack does not fit the schema."""
+    pairs = zip(schema.arguments, stack[:-1], strict=False)
+    unfit = [(argument, value) for argument, value in pairs if not fits_type(argument.type, value)]
     if len(stack) != len(schema.arguments) + 1:
         given, wanted = counted(len(stack), "stack slot"), len(schema.arguments) + 1
-        where = _first_difference(schema, stack)
-        yield f"the call has {given}, and the schema needs {wanted}{where}"
+        first = f"; the first argument that differs is {quoted(unfit[0][0].name)}" if unfit else ""
+        yield f"the call has {given}, and the schema needs {wanted}{first}"
         return
-    for argument, value in zip(schema.arguments, stack, strict=False):
-        if not fits_type(argument.type, value):
-            what = _DESCRIPTIONS[value.tag]
-            if value.tag in _accepted_tags(argument.type):
-                what += " that is out of range"
-            in_schema = f"'{argument.type}' in the schema"
-            yield f"{quoted(argument.name)} is {what} in the model, and {in_schema}"
-
-
-def _first_difference(schema: FunctionSchema, stack: tuple[StackValue, ...]) -> str:
-    """Returns a clause that names the first argument whose value does not fit, or ""."""
-    pairs = zip(schema.arguments, stack[:-1], strict=False)
-    first = next((a for a, value in pairs if not fits_type(a.type, value)), None)
-    return f"; the first argument that differs is {quoted(first.name)}" if first else ""
+    for argument, value in unfit:
+        what = _DESCRIPTIONS[value.tag]
+        if value.tag in _accepted_tags(argument.type):
+            what += " that is out of range"
+        yield f"{quoted(argument.name)} is {what} in the model, and '{argument.type}' in the schema"
 
 
 def _accepted_tags(type_: Type) -> set[ValueTag]:
@@ -60,7 +47,7 @@ def _accepted_tags(type_: Type) -> set[ValueTag]:
         return set(ValueTag)
     tags = set(supported_type(required.base).tags)
     if required.is_list:
-        tags = {_LIST_TAGS[tag] for tag in tags}
+        tags = {ValueTag[f"{tag.name}_LIST"] for tag in tags}
         if required.element.is_optional:
             tags = {ValueTag.OPTIONAL_TENSOR_LIST}
     return tags | {ValueTag.NONE} if type_.is_optional else tags

@@ -20,19 +20,12 @@ from codegen.model.program import (
 )
 from codegen.model.schema import FunctionSchema, OperatorName
 from codegen.model.types import BaseType, Type
-from codegen.targets.executorch.binding import RegisteredOperator
+from codegen.targets.executorch.binding import RegisteredOperator, kernel_for
 from codegen.targets.executorch.call_checks import fits_type
 from codegen.targets.executorch.direct import prim_ops
-from codegen.targets.executorch.direct.prim_ops import (
-    NUMBER_OF_TAG,
-    NUMBER_OF_TYPE,
-    Formula,
-    Number,
-    Operand,
-)
+from codegen.targets.executorch.direct.prim_ops import NUMBER_OF_TAG, NUMBER_OF_TYPE, Number
 from codegen.targets.executorch.direct.refusals import CannotCompile, damaged, within
 from codegen.targets.executorch.direct.tensors import check_tensor
-from codegen.targets.executorch.kernel_choice import kernel_for
 
 OTHER_VERSION = "the model and the schema may be from different versions"
 _RESULTS = {**NUMBER_OF_TYPE, BaseType.SCALAR: Number.SCALAR}
@@ -69,6 +62,9 @@ class Analysis:
         self._with_items([*method.inputs, *method.outputs])  # Checks their tensors.
         # The tensors that get their data from a view, a move or a kernel's return value.
         self.aliases = {s.sets for s in self.steps if s.sets is not None and self.is_tensor(s.sets)}
+        numbers = [*self.variables, *filter(self.number, (*method.inputs, *method.outputs))]
+        # For each number that the frame stores, its slot there, by the index of the value.
+        self.slots = {index: slot for slot, index in enumerate(dict.fromkeys(numbers))}
 
     def is_tensor(self, index: int) -> bool:
         return self.values[index].tensor is not None
@@ -95,13 +91,13 @@ class Analysis:
         tags = [tag for tag in NUMBER_TAGS if number in (Number.SCALAR, NUMBER_OF_TAG[tag])]
         return all(fits_type(type_, StackValue(tag)) for tag in tags)
 
-    def formula(self, call: KernelCall) -> Formula:
+    def formula(self, call: KernelCall) -> prim_ops.Formula:
         """Returns the C++ formula for a call to a prim op that computes a number."""
-        operands: list[Operand] = [
+        operands: list[prim_ops.Operand] = [
             ScalarType(self.tensor(index).dtype) if self.is_tensor(index) else self.number(index)
             for index in call.stack[:-1]
         ]
-        formula = prim_ops.formula_for(call.operator.qualified, operands)
+        formula = prim_ops.FORMULAS[call.operator.qualified].get(tuple(operands))
         if formula is None:
             self.refuse_symbolic_inputs(call.stack[:-1])
             words = [

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 from codegen.cpp.literals import comment, double_literal, escaped, integer_literal
 from codegen.model.dtypes import ScalarType
 from codegen.model.program import Value
@@ -30,8 +28,8 @@ def literal(number: float) -> str:
 class Arguments:
     """Prints the arguments of one step. `declarations` collects the locals that they refer to."""
 
-    def __init__(self, analysis: Analysis, tensors: TensorTable, numbers: Mapping[int, int]):
-        self._analysis, self._tensors, self._numbers = analysis, tensors, numbers
+    def __init__(self, analysis: Analysis, tensors: TensorTable) -> None:
+        self._analysis, self._tensors = analysis, tensors
         self.declarations: dict[str, str] = {}
 
     def of_type(self, type_: Type, index: int) -> str:
@@ -72,7 +70,7 @@ class Arguments:
         number = self._analysis.variables.get(index)
         if number is None:
             return literal(self._analysis.values[index].number)
-        scalar = f"frame.number({self._numbers[index]})"
+        scalar = f"frame.number({self._analysis.slots[index]})"
         return scalar if number is Number.SCALAR else f"{scalar}.to<{number.value}>()"
 
     def _list(self, element: Type, value: Value) -> str:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
+from pathlib import PurePath
 from typing import NamedTuple
 from zlib import crc32
 
 from codegen.cpp.literals import comment, escaped, string_literal, utf8
-from codegen.diagnostics import quoted
+from codegen.diagnostics import listed, quoted
 from codegen.model.kernel_sources import KernelSources
 from codegen.model.kernels import ValueTag
-from codegen.model.program import Extent, Method, Program, ProgramTensor
+from codegen.model.program import Extent, KernelCall, Method, Program, ProgramTensor
 from codegen.model.schema import OperatorName
 from codegen.targets.executorch.binding import RegisteredOperator
 from codegen.targets.executorch.direct import memory
@@ -20,13 +21,13 @@ from codegen.targets.executorch.direct.arguments import literal
 from codegen.targets.executorch.direct.flow import check_flow
 from codegen.targets.executorch.direct.memory import Arena, Place, Weights
 from codegen.targets.executorch.direct.model_names import class_names
-from codegen.targets.executorch.direct.prim_ops import NUMBER_OF_TAG, Number
+from codegen.targets.executorch.direct.prim_ops import NUMBER_OF_TAG, PRIM_OPS, Number
 from codegen.targets.executorch.direct.refusals import CannotCompile, within
-from codegen.targets.executorch.direct.state import Sharing, find_sharing
-from codegen.targets.executorch.direct.steps import KernelNames, KernelRow, StepRow, StepWriter
-from codegen.targets.executorch.direct.temp_memory import TempNeed, temp_need
+from codegen.targets.executorch.direct.state import find_sharing
+from codegen.targets.executorch.direct.steps import KernelRows, StepWriter
+from codegen.targets.executorch.direct.temp_memory import temp_need
 from codegen.targets.executorch.direct.tensor_table import TensorTable, used_tensors
-from codegen.targets.executorch.direct.tensors import check_tensor
+from codegen.targets.executorch.direct.tensors import byte_count, check_tensor
 
 _BACKEND_BYTES = 1024  # The memory for loading one delegate. XNNPACK uses about a quarter.
 _ZEROS = {Number.INT: "0", Number.DOUBLE: "0.0", Number.BOOL: "false", Number.SCALAR: "0"}
@@ -35,7 +36,7 @@ _ZEROS = {Number.INT: "0", Number.DOUBLE: "0.0", Number.BOOL: "false", Number.SC
 class PortRow(NamedTuple):
     """An input or output of a method. It becomes a `Port` of DirectFrame.h."""
 
-    kind: str
+    kind: str  # "CallersTensor" is a tensor whose memory the app must supply.
     index: int  # type: ignore[assignment]
     text: str  # Its description in the header's comment.
 
@@ -53,77 +54,136 @@ class DelegateRow(NamedTuple):
     spec_count: int
 
 
-class CompiledMethod(NamedTuple):
-    title: str  # The method's name, escaped for a comment.
-    name_literal: str
-    class_name: str
-    arena: Arena
-    backend_bytes: int
-    tensors: TensorTable
-    max_temporary_tensors: int  # The most tensors in one step that are not held.
-    numbers: list[str]  # The value of each of the frame's numbers at the start of a run.
-    strings: list[str]
-    inputs: list[PortRow]
-    outputs: list[PortRow]
-    has_callers_tensors: bool  # Whether the app must supply the memory of an input or output.
-    initial_values: list[InitialValueRow]
-    steps: list[StepRow]
-    operator_names: list[str]
-    name_offsets: list[int]  # Where each step's name starts, in the concatenated names.
-    delegates: list[DelegateRow]
-    compile_specs: list[str]
-    temp_need: TempNeed = TempNeed(0, [])
-    temp_bytes: int = 0  # The temporary memory that an instance reserves.
-    may_share: bool = False  # Whether the app must choose between shared and separate state.
+class CompiledProgram:
+    """A model with all its methods compiled. The constructor raises CannotCompile."""
+
+    def __init__(
+        self,
+        name: str,
+        path: str,
+        program: Program,
+        operators: Mapping[OperatorName, RegisteredOperator],
+        sources: KernelSources,
+        temp_bytes: int | None,
+    ) -> None:
+        self.name, self.path, self.program = name, path, program
+        self.source = comment(quoted(PurePath(path).name))  # The file's name, for comments.
+        # Symbols include the checksum, so that the linker keeps two models of one name apart.
+        self.checksum = f"{crc32(program.content):08x}"
+        self.weights_symbol = f"aten_codegen_weights_{name}_{self.checksum}"
+        _check_kernels(program, operators)
+        analyses = []
+        for method in program.methods:
+            with within(f"method {quoted(method.name)}"):
+                analyses.append(analysis := Analysis(method, operators))
+                check_flow(analysis)
+                _check_named_data(method, program)
+        self.weights = weights = _weights(program, analyses)
+        self.weight_bytes = len(weights.data)
+        self.sharing = find_sharing(program, analyses)
+        self.alignment = _arena_alignment(program)
+        self.sources, self.given_temp_bytes = sources, temp_bytes
+        self.kernel_rows: KernelRows = {}
+        self.methods: list[CompiledMethod] = []
+        names = class_names(method.name for method in program.methods)
+        for analysis, class_name in zip(analyses, names, strict=True):
+            with within(f"method {quoted(analysis.method.name)}"):
+                self.methods.append(CompiledMethod(self, analysis, class_name))
+        _share_initial_values(self.methods)
+        self.kernels = list(self.kernel_rows.values())
+        self.has_delegates = any(method.delegates for method in program.methods)
+        self.named_data = _blobs(program.named_data.items(), weights) if self.has_delegates else []
 
 
-class CompiledProgram(NamedTuple):
-    methods: list[CompiledMethod]
-    kernels: list[KernelRow]
-    weights: Weights
-    named_data: list[str]
-    sharing: Sharing
-    checksum: str  # The CRC-32 of the .pte.
+class CompiledMethod:
+    """The tables and steps of one method."""
+
+    def __init__(self, model: CompiledProgram, analysis: Analysis, class_name: str) -> None:
+        method, weights = analysis.method, model.weights
+        self._analysis, self.class_name = analysis, class_name
+        self.arena = arena = Arena(method, model.alignment, model.sharing.is_possible)
+        self.title, self.name_literal = comment(quoted(method.name)), string_literal(method.name)
+        self.tensors = tensors = TensorTable(analysis, arena, weights)
+        self.max_temporary_tensors = max(map(tensors.count_temporary, analysis.steps), default=0)
+        self.numbers = [_initial_number(analysis, index) for index in analysis.slots]
+
+        self.strings: list[str] = []  # The characters of each input or output that is a string.
+        self.inputs = list(map(self._port, method.inputs))
+        self.outputs = list(map(self._port, method.outputs))
+        # An output that repeats an input or an earlier output shares its data, and takes no buffer.
+        first = {index: f"input {place}" for place, index in enumerate(method.inputs)}
+        for place, index in enumerate(method.outputs):
+            if index in first and analysis.is_tensor(index):
+                text = f"the same as {first[index]}"
+                self.outputs[place] = PortRow("Tensor", tensors.row_of[index], text)
+            first.setdefault(index, f"output {place}")
+        ports = self.inputs + self.outputs
+        self.has_callers_tensors = any(port.kind == "CallersTensor" for port in ports)
+        self.initial_values = [
+            InitialValueRow(*arena.locate(t, i), weights.locate(t, i).offset, byte_count(t))
+            for t, i in _with_initial_value(method)
+        ]
+
+        self.steps = list(StepWriter(analysis, tensors, model.kernel_rows).rows())
+        names = list(dict.fromkeys(utf8(step.name) for step in analysis.steps))
+        starts = dict(zip(names, accumulate([0, *(len(name) + 1 for name in names)]), strict=False))
+        self.operator_names = list(map(escaped, names))
+        # Where each step's name starts, in the concatenated names.
+        self.name_offsets = [starts[utf8(step.name)] for step in analysis.steps]
+
+        self.delegates: list[DelegateRow] = []
+        self.compile_specs: list[str] = []
+        for each in method.delegates:
+            (blob,) = _blobs([(each.backend, each.processed)], weights)
+            specs = _blobs(each.compile_specs, weights)
+            self.delegates.append(DelegateRow(blob, len(self.compile_specs), len(specs)))
+            self.compile_specs += specs
+        self.backend_bytes = _BACKEND_BYTES * len(method.delegates)
+
+        # `temp_bytes` is the temporary memory that each instance reserves.
+        self.temp_need, given = temp_need(analysis, model.sources), model.given_temp_bytes
+        self.temp_bytes = self.temp_need.size if given is None else given
+        memory.check_size(arena.size + self.temp_bytes, "its memory is")
+        # Whether the app must choose between shared and separate state.
+        self.may_share = method.name in model.sharing.methods
+
+    def _port(self, index: int) -> PortRow:
+        analysis, tensors, value = self._analysis, self.tensors, self._analysis.values[index]
+        if value.tensor:
+            kind = "CallersTensor" if tensors.is_left_to_caller(index) else "Tensor"
+            return PortRow(kind, tensors.row_of[index], tensors.describe(index))
+        if number := analysis.number(index):
+            constant = "" if index in analysis.variables else f", always {value.number}"
+            return PortRow("Number", analysis.slots[index], number.value + constant)
+        if value.tag is ValueTag.STRING:
+            self.strings.append(", ".join(f"'\\{byte:o}'" for byte in value.text))
+            return PortRow("String", len(self.strings) - 1, "a string")
+        if value.tag is ValueTag.NONE:
+            return PortRow("None", 0, "None")
+        raise CannotCompile("an input or output is a list", "take or return its items one by one")
 
 
-def compile_program(
-    program: Program,
-    operators: Mapping[OperatorName, RegisteredOperator],
-    sources: KernelSources,
-    temp_bytes: int | None,
-) -> CompiledProgram:
-    """Compiles each method of a program. Raises CannotCompile."""
-    analyses = []
-    for method in program.methods:
-        with within(f"method {quoted(method.name)}"):
-            analyses.append(analysis := Analysis(method, operators))
-            check_flow(analysis)
-            _check_named_data(method, program)
-    weights = _weights(program, analyses)
+def _arena_alignment(program: Program) -> int:
     tensors = (value.tensor for method in program.methods for value in method.values)
     offsets = [tensor.allocation.offset for tensor in tensors if tensor and tensor.allocation]
     sizes = [size for method in program.methods for size in method.buffer_sizes[1:] if size]
-    alignment = memory.alignment_of([*offsets, *sizes]) if sizes else memory.MIN_ALIGNMENT
-    sharing, kernels, methods = find_sharing(program, analyses), KernelNames(), []
-    for analysis, name in zip(analyses, class_names(m.name for m in program.methods), strict=True):
-        with within(f"method {quoted(analysis.method.name)}"):
-            arena = Arena(analysis.method, alignment, sharing.is_possible)
-            compiled = _method(analysis, name, arena, weights, kernels)
-            need = temp_need(analysis, sources)
-            reserved = need.size if temp_bytes is None else temp_bytes
-            may_share = analysis.method.name in sharing.methods
-            compiled = compiled._replace(temp_need=need, temp_bytes=reserved, may_share=may_share)
-            methods.append(compiled)
-            memory.check_size(arena.size + reserved, "its memory is")
-    # Any method may own the shared state, so each must initialise the other methods' buffers too.
+    return memory.alignment_of([*offsets, *sizes]) if sizes else memory.MIN_ALIGNMENT
+
+
+def _share_initial_values(methods: Sequence[CompiledMethod]) -> None:
+    """Makes each method initialise all shared buffers, as any method may own the shared state."""
     shared = [row for each in methods for row in each.initial_values if row.place is Place.SHARED]
     for each in methods:
         if each.arena.shared_size >= max((row.offset + row.size for row in shared), default=0):
-            each.initial_values[:] = dict.fromkeys([*each.initial_values, *shared])
-    has_delegates = any(method.delegates for method in program.methods)
-    named_data = _blobs(program.named_data.items(), weights) if has_delegates else []
-    rows, checksum = list(kernels.rows.values()), f"{crc32(program.content):08x}"
-    return CompiledProgram(methods, rows, weights, named_data, sharing, checksum)
+            each.initial_values = list(dict.fromkeys([*each.initial_values, *shared]))
+
+
+def _check_kernels(program: Program, operators: Iterable[OperatorName]) -> None:
+    instructions = (each for method in program.methods for each in method.instructions)
+    called = {each.operator for each in instructions if isinstance(each, KernelCall)}
+    if missing := sorted({name.qualified for name in called.difference(operators)} - PRIM_OPS):
+        hint = "each needs a kernel in --kernels or --custom-ops; there is no registry"
+        raise CannotCompile(f"it has no kernel to call for {listed(missing)}", hint)
 
 
 def _check_named_data(method: Method, program: Program) -> None:
@@ -167,77 +227,7 @@ def _blobs(named: Iterable[tuple[str, Extent]], weights: Weights) -> list[str]:
     return [f"{string_literal(name)}, {weights.offset_of(e)}, {e.size}" for name, e in named]
 
 
-def _method(
-    analysis: Analysis, class_name: str, arena: Arena, weights: Weights, kernels: KernelNames
-) -> CompiledMethod:
-    method, tensors = analysis.method, TensorTable(analysis, arena, weights)
-    in_ports = filter(analysis.number, (*method.inputs, *method.outputs))
-    numbers = {i: n for n, i in enumerate(dict.fromkeys([*analysis.variables, *in_ports]))}
-    strings: list[str] = []
-    inputs, outputs = (
-        [_port(analysis, index, tensors, numbers, strings) for index in indices]
-        for indices in (method.inputs, method.outputs)
-    )
-    # An output that repeats an input or an earlier output shares its data, so it takes no buffer.
-    first = {index: f"input {place}" for place, index in enumerate(method.inputs)}
-    for place, index in enumerate(method.outputs):
-        if index in first and analysis.is_tensor(index):
-            outputs[place] = PortRow("Tensor", outputs[place].index, f"the same as {first[index]}")
-        first.setdefault(index, f"output {place}")
-    names = list(dict.fromkeys(utf8(step.name) for step in analysis.steps))
-    starts = dict(zip(names, accumulate([0, *(len(name) + 1 for name in names)]), strict=False))
-    processed = _blobs(((each.backend, each.processed) for each in method.delegates), weights)
-    spec_counts = [len(each.compile_specs) for each in method.delegates]
-    return CompiledMethod(
-        title=comment(quoted(method.name)),
-        name_literal=string_literal(method.name),
-        class_name=class_name,
-        arena=arena,
-        backend_bytes=_BACKEND_BYTES * len(method.delegates),
-        tensors=tensors,
-        max_temporary_tensors=max(map(tensors.count_temporary, analysis.steps), default=0),
-        numbers=[_initial_number(analysis, index) for index in numbers],
-        strings=strings,
-        inputs=inputs,
-        outputs=outputs,
-        has_callers_tensors=any(port.kind == "CallersTensor" for port in (*inputs, *outputs)),
-        initial_values=[
-            InitialValueRow(
-                *arena.locate(*pair), weights.locate(*pair).offset, memory.data_extent(*pair).size
-            )
-            for pair in _with_initial_value(method)
-        ],
-        steps=list(StepWriter(analysis, tensors, numbers, kernels).rows()),
-        operator_names=list(map(escaped, names)),
-        name_offsets=[starts[utf8(step.name)] for step in analysis.steps],
-        delegates=list(map(DelegateRow, processed, accumulate([0, *spec_counts]), spec_counts)),
-        compile_specs=_blobs((s for each in method.delegates for s in each.compile_specs), weights),
-    )
-
-
 def _initial_number(analysis: Analysis, index: int) -> str:
     value, number = analysis.values[index], analysis.number(index)
     assert number
     return literal(value.number) if NUMBER_OF_TAG.get(value.tag) is number else _ZEROS[number]
-
-
-def _port(
-    analysis: Analysis,
-    index: int,
-    tensors: TensorTable,
-    numbers: Mapping[int, int],
-    strings: list[str],
-) -> PortRow:
-    value = analysis.values[index]
-    if value.tensor:
-        kind = "CallersTensor" if tensors.is_left_to_caller(index) else "Tensor"
-        return PortRow(kind, tensors.row_of[index], tensors.describe(index))
-    if number := analysis.number(index):
-        constant = "" if index in analysis.variables else f", always {value.number}"
-        return PortRow("Number", numbers[index], number.value + constant)
-    if value.tag is ValueTag.STRING:
-        strings.append(", ".join(f"'\\{byte:o}'" for byte in value.text))
-        return PortRow("String", len(strings) - 1, "a string")
-    if value.tag is ValueTag.NONE:
-        return PortRow("None", 0, "None")
-    raise CannotCompile("an input or output is a list", "take or return its items one by one")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from codegen.diagnostics import quoted
-from codegen.model.program import JumpIfFalse, KernelCall
+from codegen.model.program import JumpIfFalse
 from codegen.targets.executorch.direct.analysis import Analysis
 from codegen.targets.executorch.direct.prim_ops import NUMBER_OF_TAG, VIEW
 from codegen.targets.executorch.direct.refusals import CannotCompile, damaged
@@ -13,15 +13,11 @@ def check_flow(analysis: Analysis) -> None:
     set_by_steps = {step.sets for step in analysis.steps}
     if not set_by_steps.isdisjoint(analysis.method.inputs):
         raise damaged("an instruction replaces an input")
-    views = {step.sets for step in analysis.steps if _is_view(step.instruction)}
-    if any(step.sets in views and not _is_view(step.instruction) for step in analysis.steps):
+    views = {step.sets for step in analysis.steps if step.name == VIEW}
+    if any(step.sets in views and step.name != VIEW for step in analysis.steps):
         raise CannotCompile("a tensor is both a view and the target of a move")
     _check_set_before_use(analysis)
     _check_weights_are_not_written(analysis)
-
-
-def _is_view(instruction: object) -> bool:
-    return isinstance(instruction, KernelCall) and instruction.operator.qualified == VIEW
 
 
 def _successors(analysis: Analysis, index: int) -> list[int]:

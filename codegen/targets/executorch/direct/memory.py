@@ -31,9 +31,6 @@ class Location(NamedTuple):
     place: Place
     offset: int = 0
 
-    def __str__(self) -> str:
-        return f"{self.place.value.lower()} + {self.offset}"
-
 
 def alignment_of(offsets: Iterable[int]) -> int:
     """Returns the largest alignment that all the offsets have, which the export may rely on."""

@@ -21,11 +21,7 @@ functions nativefunctions dtypepruning selected_op_variants pythonkernels python
 kernelsupport kernelsupportexecutorch kerneltensors kernelloops kernelmath kernelvectors kernelrows
 kernelrunning kernelthreads kerneloverlap kernelheaders
 directframe directinputs directinstance directprimops directdelegates"""
-_TAKEN = {
-    *KEYWORDS,
-    *C_LIBRARY_NAMES,
-    *f"{_FUNCTIONS} {_HEADERS} {_OURS}".split(),
-}
+_TAKEN = {*KEYWORDS, *C_LIBRARY_NAMES, *f"{_FUNCTIONS} {_HEADERS} {_OURS}".split()}
 _MACROS = ("FILE", "DEBUG", "NDEBUG", "ERROR")  # In addition to the C library's macros.
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from enum import Enum
 from typing import NamedTuple
 
@@ -102,7 +102,7 @@ _OF_NUMBERS: Mapping[str, _Formulas] = {
     },
     "sym_ite.Scalar": {(_B, each, each): Formula(each, "{0} ? {1} : {2}") for each in (_I, _D, _B)},
 }
-_FORMULAS: Mapping[str, _Formulas] = {
+FORMULAS: Mapping[str, _Formulas] = {
     **{f"executorch_prim::{name}": formulas for name, formulas in _OF_NUMBERS.items()},
     "aten::sym_size.int": {
         (dtype, _I): Formula(_I, "prim::size(context, {0}, {1})") for dtype in ScalarType
@@ -119,9 +119,4 @@ _FORMULAS: Mapping[str, _Formulas] = {
         (ScalarType.Bool,): _item("uint8_t", _B),
     },
 }
-PRIM_OPS = frozenset({*_FORMULAS, VIEW, COPY_INDEX})
-
-
-def formula_for(operator: str, operands: Sequence[Operand]) -> Formula | None:
-    """Returns a prim op's formula for these operand types, or None if it has none."""
-    return _FORMULAS[operator].get(tuple(operands))
+PRIM_OPS = frozenset({*FORMULAS, VIEW, COPY_INDEX})

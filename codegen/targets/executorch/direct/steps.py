@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from codegen.cpp.executorch import signature_of
@@ -39,40 +39,18 @@ class KernelRow(NamedTuple):
     path: str
 
 
-class KernelNames:
-    """Gives each kernel that a model calls a unique name in the generated `kernels` namespace."""
-
-    def __init__(self) -> None:
-        self.rows: dict[tuple[str, OperatorName], KernelRow] = {}
-
-    def name(self, kernel: str, schema: FunctionSchema) -> str:
-        if (kernel, schema.name) not in self.rows:
-            path, signature = kernel_path(kernel), signature_of(schema, namespace="")
-            name = split_namespace(path)[1]
-            # A name with capitals could hide a type.
-            while not name.islower() or any(row.name == name for row in self.rows.values()):
-                name = f"{name.lower()}_{len(self.rows)}"
-            with_context = signature._replace(types=("Context&", *signature.types))
-            self.rows[kernel, schema.name] = KernelRow(name, with_context.function_type, path)
-        return self.rows[kernel, schema.name].name
+KernelRows = dict[tuple[str, OperatorName], KernelRow]  # By the kernel's name and its operator.
 
 
 class StepWriter:
-    """Prints the steps of one method."""
+    """Prints the steps of one method, and adds the kernels that they call to `kernels`."""
 
-    def __init__(
-        self,
-        analysis: Analysis,
-        tensors: TensorTable,
-        numbers: Mapping[int, int],  # Maps a value's index to its slot in the frame's numbers.
-        kernels: KernelNames,
-    ) -> None:
-        self._analysis, self._tensors, self._numbers = analysis, tensors, numbers
-        self._kernels = kernels
+    def __init__(self, analysis: Analysis, tensors: TensorTable, kernels: KernelRows) -> None:
+        self._analysis, self._tensors, self._kernels = analysis, tensors, kernels
 
     def rows(self) -> Iterator[StepRow]:
         for index, step in enumerate(self._analysis.steps):
-            arguments = Arguments(self._analysis, self._tensors, self._numbers)
+            arguments = Arguments(self._analysis, self._tensors)
             with within(f"call {index}, {quoted(step.name)}"):
                 try:
                     statements = list(self._statements(step, arguments))
@@ -95,9 +73,8 @@ class StepWriter:
             case Move(source, target) if self._analysis.is_tensor(source):
                 yield f"{arguments.tensor(target)} = {arguments.tensor(source)};"
             case Move(source, target) if step.sets is not None:
-                yield self._set_number(
-                    target, self._analysis.number(source), arguments.number(source)
-                )
+                number = self._analysis.number(source)
+                yield self._set_number(target, number, arguments.number(source))
             case Move(source, target) if not all(map(self._analysis.is_none, (source, target))):
                 raise WrongType
             case JumpIfFalse() as jump:
@@ -113,15 +90,27 @@ class StepWriter:
                 self._analysis.refuse_symbolic_inputs([index])
                 problem = f"{quoted(argument.name)} is not of the type '{argument.type}'"
                 raise CannotCompile(problem, OTHER_VERSION) from None
-        head = f"kernels::{self._kernels.name(step.kernel.name, step.schema)}("
+        head = f"kernels::{self._kernel_name(step.kernel.name, step.schema)}("
         if step.sets is None:
             yield from _wrapped(head, words, ");")
         elif self._analysis.is_tensor(step.sets):
             yield from _wrapped(f"{arguments.tensor(step.sets)} = {head}", words, ");")
         else:
-            yield from _wrapped(
-                f"frame.set_number({self._numbers[step.sets]}, {head}", words, "));"
-            )
+            slot = self._analysis.slots[step.sets]
+            yield from _wrapped(f"frame.set_number({slot}, {head}", words, "));")
+
+    def _kernel_name(self, kernel: str, schema: FunctionSchema) -> str:
+        """Returns a kernel's unique name in the generated `kernels` namespace."""
+        rows = self._kernels
+        if (kernel, schema.name) not in rows:
+            path, signature = kernel_path(kernel), signature_of(schema, namespace="")
+            name = split_namespace(path)[1]
+            # A name with capitals could hide a type.
+            while not name.islower() or any(row.name == name for row in rows.values()):
+                name = f"{name.lower()}_{len(rows)}"
+            with_context = signature._replace(types=("Context&", *signature.types))
+            rows[kernel, schema.name] = KernelRow(name, with_context.function_type, path)
+        return rows[kernel, schema.name].name
 
     def _prim_op(self, call: KernelCall, arguments: Arguments) -> str:
         analysis, (*operands, last) = self._analysis, call.stack
@@ -142,7 +131,7 @@ class StepWriter:
     def _set_number(self, index: int, number: Number | None, expression: str) -> str:
         if number is not self._analysis.variables[index]:
             raise CannotCompile(f"value {index} is a number of two types")
-        return f"frame.set_number({self._numbers[index]}, {expression});"
+        return f"frame.set_number({self._analysis.slots[index]}, {expression});"
 
     def _delegate_call(self, call: DelegateCall, arguments: Arguments) -> Iterator[str]:
         values, results = [], []
@@ -150,11 +139,9 @@ class StepWriter:
             if self._analysis.is_tensor(index):
                 values.append(f"EValue({arguments.tensor(index)})")
                 results.append(f"take_tensor(context, {arguments.tensor(index)}, values[{place}]);")
-            elif index in self._numbers and not self._analysis.is_none(index):
-                values.append(f"EValue(frame.number({self._numbers[index]}))")
-                results.append(
-                    f"take_number(context, frame, {self._numbers[index]}, values[{place}]);"
-                )
+            elif (slot := self._analysis.slots.get(index)) is not None:
+                values.append(f"EValue(frame.number({slot}))")
+                results.append(f"take_number(context, frame, {slot}, values[{place}]);")
             else:
                 values.append("EValue()")
         yield from _wrapped("EValue values[] = {", values or ["EValue()"], "};")

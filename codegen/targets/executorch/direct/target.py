@@ -5,36 +5,28 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
-from typing import NamedTuple
 
 from typing_extensions import override
 
 from codegen.diagnostics import Diagnostic, Note, Position, Report, fault, listed, quoted
 from codegen.formats.contents import Detail
-from codegen.model.program import KernelCall, Program
+from codegen.model.program import Program
 from codegen.options import Options
 from codegen.selection.requests import Selection
 from codegen.targets.executorch.base import KernelLibraryTarget
 from codegen.targets.executorch.binding import RegisteredOperator
-from codegen.targets.executorch.cortex_m import core_checks
-from codegen.targets.executorch.direct.compiling import CompiledProgram, compile_program
+from codegen.targets.executorch.direct.compiling import CompiledProgram
 from codegen.targets.executorch.direct.model_files import model_files
 from codegen.targets.executorch.direct.model_names import in_camel_case, model_name, source_names
-from codegen.targets.executorch.direct.prim_ops import PRIM_OPS
 from codegen.targets.executorch.direct.refusals import CannotCompile
 from codegen.targets.executorch.direct.spec import MODEL_NAMES, TEMP_BYTES, WEIGHTS_SECTION
 from codegen.targets.executorch.direct.state import unshared_buffer_names
+from codegen.targets.executorch.kernel_files import kernel_files
 from codegen.targets.protocol import Build, CMakeSettings
 from codegen.targets.source_file import SourceFile, support_files
 
 _NAMES_FLAG = Position("--model-names")
 _SUPPORT = [f"Direct{part}.h" for part in ("Frame", "Inputs", "Instance", "PrimOps", "Delegates")]
-
-
-class _Model(NamedTuple):
-    name: str
-    path: str
-    program: Program
 
 
 class DirectTarget(KernelLibraryTarget):
@@ -45,7 +37,7 @@ class DirectTarget(KernelLibraryTarget):
     def __init__(self, options: Options, report: Report) -> None:
         super().__init__(options, report)
         self._blockers = Report()
-        self._compiled: list[tuple[_Model, CompiledProgram]] = []
+        self._compiled: list[CompiledProgram] = []
 
     @override
     def check(self, build: Build[RegisteredOperator]) -> None:
@@ -55,40 +47,42 @@ class DirectTarget(KernelLibraryTarget):
         if not models and not report.failed:
             message = "no .pte file is selected, so --target direct compiles no model"
             report.add(options.unsupported_severity, message, None, "pass one to --select")
-        for model in models:
+        operators = {each.function.name: each for each in build.bindings}
+        sources, temp_bytes = build.kernel_sources, options.get(TEMP_BYTES)
+        for name, path, program in models:
             try:
-                compiled = self._compile(model.program, build)
+                model = CompiledProgram(name, path, program, operators, sources, temp_bytes)
             except CannotCompile as refusal:
                 message = f"this model cannot be compiled: {refusal.text}"
-                self._blockers.error(message, Position(model.path), refusal.hint)
+                self._blockers.error(message, Position(path), refusal.hint)
                 continue
-            self._compiled.append((model, compiled))
-            self._report_temp_memory(model, compiled)
-            self._report_state(model, compiled)
-            self._report_class_names(model, compiled)
+            self._compiled.append(model)
+            self._report_temp_memory(model)
+            self._report_state(model)
+            self._report_class_names(model)
 
     @override
     def blockers(self) -> Iterable[Diagnostic]:
         return self._blockers
 
-    def _models(self, selection: Selection) -> Iterator[_Model]:
-        """Yields each selected program once, with its name in C++."""
+    def _models(self, selection: Selection) -> Iterator[tuple[str, str, Program]]:
+        """Yields the C++ name, the path and the program of each distinct selected model."""
         programs = {each.label: each.program for each in selection.inputs if each.program}
         given = self._given_names({os.path.realpath(path) for path in programs})
-        first: dict[str, _Model] = {}
+        first: dict[str, str] = {}  # The path of the first model with each name.
         for path, program in programs.items():
             name = given.get(os.path.realpath(path)) or model_name(path)
             if other := first.get(name.lower()):  # Some file systems ignore the case.
-                if program.content != other.program.content:
+                if program.content != programs[other].content:
                     message = f"two models would both be called {quoted(name)}"
                     hint = "name one of them with --model-names NAME=MODEL"
-                    note = Note("this is the other", Position(other.path))
+                    note = Note("this is the other", Position(other))
                     self.report.error(message, Position(path), note, hint)
                 continue
-            first[name.lower()] = _Model(name, path, program)
+            first[name.lower()] = path
             if name not in (PurePath(path).stem, *given.values()):
                 self.report.add("note", f"in C++ this model is {quoted(name)}", Position(path))
-            yield first[name.lower()]
+            yield name, path, program
 
     def _given_names(self, selected: set[str]) -> dict[str, str]:
         """Returns the names from `--model-names`, by the real path of each model."""
@@ -104,20 +98,9 @@ class DirectTarget(KernelLibraryTarget):
                 self.report.error(f"{quoted(path)} is no selected model", _NAMES_FLAG)
         return names
 
-    def _compile(self, program: Program, build: Build[RegisteredOperator]) -> CompiledProgram:
-        operators = {each.function.name: each for each in build.bindings}
-        instructions = (each for method in program.methods for each in method.instructions)
-        called = {each.operator for each in instructions if isinstance(each, KernelCall)}
-        if missing := sorted({name.qualified for name in called - operators.keys()} - PRIM_OPS):
-            hint = "each needs a kernel in --kernels or --custom-ops; there is no registry"
-            raise CannotCompile(f"it has no kernel to call for {listed(missing)}", hint)
-        return compile_program(
-            program, operators, build.kernel_sources, self.options.get(TEMP_BYTES)
-        )
-
-    def _report_temp_memory(self, model: _Model, compiled: CompiledProgram) -> None:
-        unknown = sorted({name for each in compiled.methods for name in each.temp_need.unknown})
-        most = max((each.temp_need.size for each in compiled.methods), default=0)
+    def _report_temp_memory(self, model: CompiledProgram) -> None:
+        unknown = sorted({name for each in model.methods for name in each.temp_need.unknown})
+        most = max((each.temp_need.size for each in model.methods), default=0)
         if unknown and self.options.get(TEMP_BYTES) is None:
             self._blockers.error(
                 f"the temporary memory of {listed(unknown)} is not known",
@@ -125,38 +108,35 @@ class DirectTarget(KernelLibraryTarget):
                 "pass --temp-bytes with the most that one call asks for, or 0 if none asks",
                 f"other calls need {most:,} bytes" if most else "",
             )
-        elif any(each.temp_bytes < each.temp_need.size for each in compiled.methods):
+        elif any(each.temp_bytes < each.temp_need.size for each in model.methods):
             message = f"a call needs {most:,} bytes of temporary memory, more than --temp-bytes"
             hint = "so call execute(temp) with a larger buffer; execute() will not compile"
             self.report.add("note", message, Position(model.path), hint)
 
-    def _report_state(self, model: _Model, compiled: CompiledProgram) -> None:
+    def _report_state(self, model: CompiledProgram) -> None:
         position = Position(model.path)
-        if classes := [each.class_name for each in compiled.methods if each.may_share]:
-            verb = "share state" if compiled.sharing.is_certain else "may share state"
+        if classes := [each.class_name for each in model.methods if each.may_share]:
+            verb = "share state" if model.sharing.is_certain else "may share state"
             hint = "an instance runs only after share_state_with or keep_own_state"
             self.report.add("note", f"{listed(classes)} {verb}", position, hint)
-        if names := unshared_buffer_names(model.program, compiled.sharing):
+        if names := unshared_buffer_names(model.program, model.sharing):
             message = f"each method has its own copy of the buffer {listed(map(quoted, names))}"
             hint = "to share it, export with share_mutable_buffers=True"
             self.report.warning(message, position, hint)
 
-    def _report_class_names(self, model: _Model, compiled: CompiledProgram) -> None:
-        for method, each in zip(model.program.methods, compiled.methods, strict=True):
+    def _report_class_names(self, model: CompiledProgram) -> None:
+        for method, each in zip(model.program.methods, model.methods, strict=True):
             if each.class_name != in_camel_case(method.name):
                 message = f"in C++ the method {quoted(method.name)} is {quoted(each.class_name)}"
                 self.report.add("note", message, Position(model.path))
 
     @override
     def files(self, build: Build[RegisteredOperator]) -> list[SourceFile]:
-        files = self.kernel_files(build)
+        files = kernel_files(build, self.dtypes.opaque_operators(build))
         files += support_files("direct", *_SUPPORT)
-        for (name, path, program), compiled in self._compiled:
-            checks = {
-                "core_checks": core_checks([(path, program)]),
-                "is_strict": self.options.model_severity == "error",
-            }
-            files += model_files(name, path, compiled, self.options.get(WEIGHTS_SECTION), checks)
+        is_strict = self.options.model_severity == "error"
+        for model in self._compiled:
+            files += model_files(model, self.options.get(WEIGHTS_SECTION), is_strict)
         return files
 
     @override

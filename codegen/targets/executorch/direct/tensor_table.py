@@ -80,7 +80,7 @@ class TensorTable:
         elif row.place is Place.NOWHERE:
             where = "left to the caller" if self.is_left_to_caller(index) else "empty"
         else:
-            where = str(Location(row.place, row.offset))
+            where = f"{row.place.value.lower()} + {row.offset}"
         return f"{shape_text(self._analysis.tensor(index))}, {where}"
 
     def _locate(self, index: int) -> Location:

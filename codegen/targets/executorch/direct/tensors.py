@@ -11,6 +11,12 @@ from codegen.targets.executorch.direct.refusals import CannotCompile, damaged
 
 _MAX_DIMENSIONS = 16
 _MAX_ELEMENTS = 2**31 - 1  # ExecuTorch's strides have 32 bits.
+_DTYPES_BY_SIZE = {  # Every other dtype has one byte.
+    2: ("Short", "Half", "BFloat16", "Bits16", "UInt16"),
+    4: ("Int", "Float", "ComplexHalf", "QInt32", "UInt32"),
+    8: ("Long", "Double", "ComplexFloat", "UInt64"),
+    16: ("ComplexDouble",),
+}
 
 
 def label(tensor: ProgramTensor, index: int) -> str:
@@ -42,7 +48,8 @@ def check_tensor(tensor: ProgramTensor, index: int) -> None:
 
 
 def element_size(tensor: ProgramTensor) -> int:
-    return ScalarType(tensor.dtype).element_size
+    name = ScalarType(tensor.dtype).name
+    return next((size for size, names in _DTYPES_BY_SIZE.items() if name in names), 1)
 
 
 def byte_count(tensor: ProgramTensor) -> int:

@@ -12,6 +12,7 @@ from codegen.targets.executorch.base import KernelLibraryTarget
 from codegen.targets.executorch.binding import RegisteredOperator
 from codegen.targets.executorch.interpreter.runtime_headers import runtime_headers, why_not_sized
 from codegen.targets.executorch.interpreter.wrappers import late_registration, wrapper_files
+from codegen.targets.executorch.kernel_files import kernel_files
 from codegen.targets.protocol import Build
 from codegen.targets.shared_flags import MANUAL_REGISTRATION
 from codegen.targets.source_file import SourceFile
@@ -59,7 +60,7 @@ class ExecuTorchTarget(KernelLibraryTarget):
                 calls_after.setdefault(paths[0], []).append(late_registration(name))
         return [
             *wrapper_files(build, self.options, registered.keys()),
-            *self.kernel_files(build, calls_after),
+            *kernel_files(build, self.dtypes.opaque_operators(build), calls_after),
             *runtime_headers(build),
         ]
 

@@ -16,7 +16,6 @@ from codegen.model.schema import OperatorName
 from codegen.options import Options
 from codegen.runtimes import LATE_PRIM_OPS
 from codegen.targets.executorch.binding import RegisteredOperator
-from codegen.targets.executorch.cortex_m import core_checks
 from codegen.targets.executorch.interpreter.spec import ADD_EXCEPTION_BOUNDARY
 from codegen.targets.protocol import Build
 from codegen.targets.shared_flags import MANUAL_REGISTRATION
@@ -69,13 +68,17 @@ def wrapper_files(
     arguments = [operator.function.func.arguments for operator in operators]
     types = {value_type(argument.type.required) for row in arguments for argument in row}
     late_rows = [row for row in table if row.operator in late and row.key is None]
-    programs = [(each.label, each.program) for each in build.selection.inputs if each.program]
+    checks = []
+    if programs := [(each.label, each.program) for each in build.selection.inputs if each.program]:
+        from codegen.targets.executorch.cortex_m import core_checks  # Few runs need it.
+
+        checks = core_checks(programs)
     needed = {name.qualified for name in build.selection.needed_by_models(reads_kernel_keys=True)}
     context = {
         "wrappers": wrappers,
         "table": [row for row in table if row not in late_rows],
         "late": {late_registration(row.operator): row for row in late_rows},
-        "core_checks": core_checks(programs),
+        "core_checks": checks,
         "late_prim_ops": sorted(needed & LATE_PRIM_OPS),
         "is_strict": options.model_severity == "error",
         "most_arguments": max([1, *map(len, arguments)]),
@@ -83,11 +86,8 @@ def wrapper_files(
         "has_exception_boundary": options.get(ADD_EXCEPTION_BOUNDARY),
         "entry_point": entry_point,
     }
-    files = [
-        SourceFile(
-            _WRAPPER_FILE, f"executorch/{_WRAPPER_FILE}.j2", context, {"definitions": wrappers}
-        ),
-    ]
+    template = f"executorch/{_WRAPPER_FILE}.j2"
+    files = [SourceFile(_WRAPPER_FILE, template, context, {"definitions": wrappers})]
     if entry_point:
         template = "executorch/RegisterKernels.h.j2"
         files.append(SourceFile("RegisterKernels.h", template, {"entry_point": entry_point}))
@@ -102,6 +102,8 @@ def _wrappers(
     taken: set[str] = set()
     for operator in operators:
         schema, names = operator.function.func, {}
+        title, outs = comment(schema.qualified), len(schema.outs)
+        function_type = signature_of(schema, namespace="").function_type
         for kernel in operator.kernels:
             if kernel.name not in names:
                 name = stem = f"{schema.name.namespace}_{struct_name(schema.name)}"
@@ -109,16 +111,8 @@ def _wrappers(
                     name = f"{stem}_{len(taken)}" if name == stem else name + "_"
                 taken.add(name)
                 names[kernel.name] = name
-                wrappers.append(
-                    _WrapperRow(
-                        schema.name,
-                        comment(schema.qualified),
-                        name,
-                        signature_of(schema, namespace="").function_type,
-                        len(schema.outs),
-                        kernel_path(kernel.name),
-                    )
-                )
+                path = kernel_path(kernel.name)
+                wrappers.append(_WrapperRow(schema.name, title, name, function_type, outs, path))
             key = key_text(kernel.key) if kernel.key else None
             table.append(_RegistrationRow(schema.name, key, names[kernel.name]))
     return wrappers, table
