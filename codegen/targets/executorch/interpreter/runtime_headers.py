@@ -31,7 +31,7 @@ def why_not_sized(build: Build[RegisteredOperator]) -> Note | None:
     if build.selection.selector.include_all_operators:
         return None
     if _kernel_count(build.provided) is None:
-        text = "only a kernel file tells all that other code registers"
+        text = "only a kernel file shows how many kernels other code registers"
         return Note(text, Position("--provided"))
     places = (each.uncounted for each in build.kernel_sources.registrations.values())
     place = next(filter(None, places), None)
