@@ -105,9 +105,8 @@ class Report:
         """Returns the messages. Of a file with too many, returns the first few and a count."""
         groups: dict[tuple[str, Severity], list[Diagnostic]] = {}
         for each in self:
-            groups.setdefault(
-                (each.position.file if each.position else "", each.severity), []
-            ).append(each)
+            file = each.position.file if each.position else ""
+            groups.setdefault((file, each.severity), []).append(each)
         replaced: dict[Diagnostic, Diagnostic | None] = {}
         for (file, severity), group in groups.items():
             if len(group) > _MAX_MESSAGES_PER_FILE:
@@ -117,12 +116,9 @@ class Report:
                 replaced[first] = Diagnostic(severity, message, Position(file) if file else None)
         return list(filter(None, (replaced.get(each, each) for each in self)))
 
-    def as_error(self) -> InputError:
-        return InputError(self)
-
     def raise_if_failed(self) -> None:
         if self.failed:
-            raise self.as_error()
+            raise InputError(self)
 
 
 def printable(text: str) -> str:

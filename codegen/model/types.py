@@ -133,16 +133,11 @@ TENSOR = Type(BaseType.TENSOR)
 class Annotation(NamedTuple):
     """An alias annotation such as `(a!)` or `(a -> *)`: the sets before and after the call."""
 
-    before: tuple[str, ...]
+    before: tuple[str, ...]  # `Tensor! x` names no set, and gets the set `$x`.
     is_write: bool = False
     after: tuple[str, ...] = ()
     depth: int = 0  # The number of type suffixes before the annotation: 1 in `Tensor[](a!)`.
     outer: Annotation | None = None  # The annotation of an enclosing list.
-
-    @staticmethod
-    def unnamed_write(owner: str) -> Annotation:
-        """Returns the annotation of `Tensor!`: an alias set with only the argument `owner`."""
-        return Annotation((f"${owner}",), True)
 
     @property
     def written(self) -> str:

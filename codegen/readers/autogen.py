@@ -7,7 +7,7 @@ an out variant also gets a functional variant, if that is missing.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from itertools import count
 
 from codegen.diagnostics import Report, quoted
@@ -17,12 +17,7 @@ from codegen.model.types import TENSOR, Annotation, BaseType, Default
 
 # Variants are derived from the first of these that a family has.
 _SOURCE_RANK: tuple[SchemaKind, ...] = ("mutable", "inplace", "out", "functional")
-_TENSOR_OPTIONS = (
-    ("dtype", "ScalarType"),
-    ("layout", "Layout"),
-    ("device", "Device"),
-    ("pin_memory", "bool"),
-)
+_TENSOR_OPTIONS = ("ScalarType dtype", "Layout layout", "Device device", "bool pin_memory")
 _INHERITED_TAGS = frozenset({"nondeterministic_seeded", "view_copy", "pt2_compliant_tag"})
 _NOT_VIEWS = frozenset({"set_", "resize_", "resize_as_"})
 
@@ -105,13 +100,12 @@ def _family_key(schema: FunctionSchema) -> Hashable:
         # Its in-place variant, bernoulli_.float, differs by having a default for `p`.
         half = Default("0.5", 0.5)
         arguments = tuple(a._replace(default=half) if a.name == "p" else a for a in arguments)
-    returns = schema.returns
     inputs = [
         (type_, name, default, keyword_only)
         for name, type_, annotation, default, keyword_only in _without_tensor_options(arguments)
         if not (keyword_only and annotation and annotation.is_write)
     ]
-    results = [item.type for item in (*returns, *_unreturned_writes(arguments, returns))]
+    results = [item.type for item in (*schema.returns, *_unreturned_writes(schema))]
     return tuple(inputs), tuple(results)
 
 
@@ -119,20 +113,15 @@ def _without_tensor_options(arguments: tuple[Argument, ...]) -> tuple[Argument, 
     for start, first in enumerate(arguments):
         if first.name == "dtype" and first.keyword_only:
             block = arguments[start : start + len(_TENSOR_OPTIONS)]
-            if tuple((a.name, str(a.type.required)) for a in block) == _TENSOR_OPTIONS:
+            if tuple(f"{a.type.required} {a.name}" for a in block) == _TENSOR_OPTIONS:
                 return arguments[:start] + arguments[start + len(_TENSOR_OPTIONS) :]
     return arguments
 
 
-def _unreturned_writes(
-    arguments: Sequence[Argument], returns: Sequence[Argument]
-) -> list[Argument]:
+def _unreturned_writes(schema: FunctionSchema) -> list[Argument]:
     """Returns the mutated arguments that are not returned: `self`, then outs, then the rest."""
-    writes = [a for a in arguments if a.annotation and a.annotation.is_write]
-    if not writes:
-        return writes
-    returned = [item.annotation for item in returns]
-    writes = [argument for argument in writes if argument.annotation not in returned]
+    writes = [a for a in schema.arguments if a.annotation and a.annotation.is_write]
+    writes = [a for a in writes if all(a.annotation != item.annotation for item in schema.returns)]
     return sorted(writes, key=lambda a: (a.name != "self", not a.keyword_only))
 
 
@@ -141,12 +130,11 @@ class _NoOutVariant(Exception):
 
 
 def _out_variant(schema: FunctionSchema) -> FunctionSchema:
+    result_types = {item.type.base for item in schema.returns}
     if schema.name.is_inplace:
         if not any(a.name == "self" and a.is_write for a in schema.arguments):
             raise _NoOutVariant("it does not write to an argument named 'self'")
-    elif not schema.returns or any(
-        item.type.base is not BaseType.TENSOR for item in schema.returns
-    ):
+    elif result_types != {BaseType.TENSOR}:
         raise _NoOutVariant("it must return tensors, and nothing else")
     variant = _with_outs(schema)
     if len({argument.name for argument in variant.arguments}) < len(variant.arguments):
@@ -185,7 +173,7 @@ def _functional_variant(schema: FunctionSchema) -> FunctionSchema:
     suffix = "_functional" if schema.kind == "mutable" else ""
     arguments = [a._replace(annotation=None) for a in schema.arguments if not a.is_out]
     returns = [item._replace(annotation=None) for item in schema.returns]
-    returns += [Argument(f"{a.name}_out", a.type) for a in _unreturned_writes(*schema[1:])]
+    returns += [Argument(f"{a.name}_out", a.type) for a in _unreturned_writes(schema)]
     name = schema.name._replace(name=schema.name.plain + suffix)
     return FunctionSchema(name, tuple(arguments), tuple(returns))
 

@@ -37,12 +37,11 @@ def refuse_backend_list(document: Document) -> None:
     """Raises InputError if a backend's list was given in place of a schema file."""
     root = document.root
     refuse_sections(document, root)
+    entries = root.value if isinstance(root.value, list) else []
     if isinstance(root.value, dict) and is_backend_list(root):
         key = next(key for key in root.value if key in (*ATEN_SECTIONS, *CUSTOM_SECTIONS))
         layout = f"its operators are under keys such as '{key}'"
-    elif (
-        isinstance(root.value, list) and len(root.value) > 1 and all(map(_lacks_schema, root.value))
-    ):
+    elif len(entries) > 1 and all(map(_lacks_schema, entries)):
         layout = "each 'func' is only a name"
     else:
         return

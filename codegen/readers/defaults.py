@@ -10,13 +10,7 @@ from codegen.model.types import ENUM_ENDS, NAMED_CONSTANTS, Atom, BaseType, Defa
 from codegen.readers import limits
 from codegen.readers.tokens import Tokens
 
-_INTEGER_TYPES = {
-    BaseType.INT,
-    BaseType.SYM_INT,
-    BaseType.SCALAR,
-    BaseType.DEVICE_INDEX,
-    *ENUM_ENDS,
-}
+_INTEGER_TYPES = {BaseType.INT, BaseType.SYM_INT, BaseType.SCALAR, BaseType.DEVICE_INDEX}
 # PyTorch treats enums as ints, so an int may default to any constant, as in `int dtype=long`.
 _ANY_CONSTANT = {name: n for names in NAMED_CONSTANTS.values() for name, n in names.items()}
 _FLOAT_TYPES = {BaseType.FLOAT, BaseType.SCALAR}
@@ -32,9 +26,8 @@ def read_default(tokens: Tokens, type_: Type) -> Default:
         return Default(*_atom(tokens, type_, type_))
     if not tokens.accept("["):
         if required.size is None:
-            raise _type_mismatch(
-                tokens, type_, "only a sized list takes one value for all its elements"
-            )
+            hint = "only a sized list takes one value for all its elements"
+            raise _type_mismatch(tokens, type_, hint)
         text, value = _atom(tokens, required.element, type_)
         return Default(text, (value,) * required.size)
     items: list[tuple[str, Atom]] = []
@@ -64,7 +57,7 @@ def _atom(tokens: Tokens, type_: Type, declared: Type) -> tuple[str, Atom]:
         value = text == "True"
     elif text in constants:
         value = constants[text]
-    elif base in _INTEGER_TYPES - ENUM_ENDS.keys() and text in _ANY_CONSTANT:
+    elif base in _INTEGER_TYPES and text in _ANY_CONSTANT:
         value = _ANY_CONSTANT[text]
     elif kind == "number":
         value = _number(tokens, base, declared)
@@ -73,11 +66,11 @@ def _atom(tokens: Tokens, type_: Type, declared: Type) -> tuple[str, Atom]:
     ):
         value = re.sub(_ESCAPE, _unescape, text[1:-1]) if "\\" in text else text[1:-1]
     elif kind in ("name", "string") or text == "[":
+        if base is BaseType.STR:
+            raise _type_mismatch(tokens, declared, "put a string in quotes")
         words = [*constants, *(["True", "False"] if base in _BOOLEAN_TYPES else [])]
         hint = did_you_mean(text, [*words, "None"] if type_.is_optional else words)
-        raise _type_mismatch(
-            tokens, declared, "put a string in quotes" if base is BaseType.STR else hint
-        )
+        raise _type_mismatch(tokens, declared, hint)
     else:
         raise tokens.unexpected("a default value")
     return tokens.take(), value
@@ -92,7 +85,7 @@ def _number(tokens: Tokens, base: BaseType | None, declared: Type) -> int | floa
             raise _type_mismatch(tokens, declared)
         return complex(0, float(text[:-1]))
     is_integer = text.lstrip("+-").isdigit()
-    if is_integer and base in _INTEGER_TYPES:
+    if is_integer and (base in _INTEGER_TYPES or base in ENUM_ENDS):
         if len(text) > 64 or not -(2**63) <= int(text) < 2**63:
             raise _type_mismatch(tokens, declared, "integers have 64 bits")
         if base in ENUM_ENDS and not 0 <= int(text) < ENUM_ENDS[base]:

@@ -11,7 +11,6 @@ from codegen.diagnostics import (
     Note,
     Position,
     Severity,
-    diagnostic,
     did_you_mean,
     fault,
     quoted,
@@ -74,7 +73,7 @@ class RepeatedKey(NamedTuple):
             Position(self.path, n.key_line, n.key_column) for n in (self.earlier, self.later)
         )
         message = f"the key {quoted(self.key)} is given twice"
-        return diagnostic(severity, message, second, Note("first given here", first))
+        return Diagnostic(severity, message, second, (Note("first given here", first),))
 
 
 class Document(NamedTuple):

@@ -4,21 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterable
-from typing import Any, get_args
+from typing import Any
 
-from codegen.diagnostics import (
-    Diagnostic,
-    InputError,
-    Note,
-    closest,
-    diagnostic,
-    did_you_mean,
-    fault,
-    quoted,
-)
+from codegen.diagnostics import Diagnostic, InputError, Note, closest, did_you_mean, fault, quoted
 from codegen.model.dispatch_keys import KEY_ALIASES
 from codegen.model.function import Dispatch, NativeFunction
-from codegen.model.schema import FunctionSchema, SchemaKind
+from codegen.model.schema import FunctionSchema
 from codegen.readers.document import Document, Node
 from codegen.readers.schema_parser import parse_schema
 
@@ -26,11 +17,6 @@ KERNEL_KEYS = ("kernels", "type_alias", "dim_order_alias")  # Only in ExecuTorch
 _VARIANTS = ("function", "method")
 _KERNEL_NAME = re.compile(r"(::)?[A-Za-z_]\w*(::[A-Za-z_]\w*)*", re.ASCII)
 _FILE_AND_KERNEL = r"(?a)(.+\.\w+)((?:::[A-Za-z_]\w*)+)"  # Such as `cpu/f.cpp::a::f`.
-
-
-def read_schema(document: Document, node: Node) -> FunctionSchema:
-    text = document.string(node, "'func'")
-    return parse_schema(text, lambda offset: document.within(node, offset))
 
 
 def read_kernel_name(document: Document, node: Node) -> str:
@@ -55,19 +41,12 @@ class EntryReader:
         self, document: Document, known_tags: frozenset[str] | None, also: Collection[str] = ()
     ) -> None:
         self.document = document
-        self.known_tags = known_tags or frozenset()
-        self._checks_tags = known_tags is not None
+        self._known_tags = known_tags
         self._also = also
         self._cache: dict[object, object] = {}
-        self._implied_tags = {
-            (kind, is_aten): self.known_tags
-            & ({kind} & {"out", "inplace"} | ({"pt2_compliant_tag"} if is_aten else set()))
-            for kind in get_args(SchemaKind)
-            for is_aten in (False, True)
-        }
         text, flag, strings = document.string, document.boolean, document.strings
         self._readers: dict[str, Callable[[Node, str], object]] = {
-            "func": lambda node, _: read_schema(document, node),
+            "func": self._schema,
             "variants": self._variants,
             "tags": self._tags,
             "dispatch": self._dispatch,
@@ -95,14 +74,16 @@ class EntryReader:
             return None, list(self.document.mismatch(entry, "an entry", wanted).diagnostics)
         fields, messages = self.read_keys(keys)
         if "func" not in keys:
-            messages.append(
-                diagnostic("error", "this entry has no 'func'", self.document.at(entry))
-            )
+            position = self.document.at(entry)
+            messages.append(Diagnostic("error", "this entry has no 'func'", position))
         if messages and any(message.severity == "error" for message in messages):
             return None, messages
         schema = fields["func"]
-        implied = self._implied_tags[schema.kind, schema.name.namespace == "aten"]
-        fields["tags"] = fields["tags"] | implied if "tags" in fields else implied
+        if self._known_tags:  # Add the tags that torchgen adds, if this release has them.
+            implied = {schema.kind} & {"out", "inplace"}
+            if schema.name.namespace == "aten":
+                implied.add("pt2_compliant_tag")
+            fields["tags"] = (self._known_tags & implied).union(fields.get("tags", ()))
         return NativeFunction(position=self.document.at(keys["func"]), **fields), messages
 
     def read_keys(self, keys: dict[str, Node]) -> tuple[dict[str, Any], list[Diagnostic]]:
@@ -117,11 +98,10 @@ class EntryReader:
             elif key in self._readers:
                 try:
                     fields[key] = self._readers[key](node, f"'{key}'")
-                except InputError as error:
-                    messages += error.diagnostics
-                else:
                     if cache_key:
                         self._cache[cache_key] = fields[key]
+                except InputError as error:
+                    messages += error.diagnostics
             elif key not in self._also:
                 messages += self._unknown_key(key, node)
         return fields, messages
@@ -132,11 +112,13 @@ class EntryReader:
         if closest(key, known):
             return self.document.unknown_key(key, node, known, "an entry").diagnostics
         message = f"unknown key {quoted(key)} is ignored"
-        return [diagnostic("warning", message, self.document.at_key(node))]
+        return [Diagnostic("warning", message, self.document.at_key(node))]
+
+    def _schema(self, node: Node, what: str) -> FunctionSchema:
+        text = self.document.string(node, what)
+        return parse_schema(text, lambda offset: self.document.within(node, offset))
 
     def _words(self, node: Node, what: str) -> tuple[str, ...]:
-        if isinstance(node.value, str):
-            return tuple(_split_words(node.value))
         return tuple(_split_words(",".join(self.document.strings(node, what))))
 
     def _choices(self, node: Node, what: str, noun: str, known: Collection[str]) -> tuple[str, ...]:
@@ -157,9 +139,9 @@ class EntryReader:
         return tuple(sorted(set(self._choices(node, what, "variant", _VARIANTS))))
 
     def _tags(self, node: Node, what: str) -> frozenset[str]:
-        if not self._checks_tags:
+        if self._known_tags is None:
             return frozenset(self._words(node, what))
-        return frozenset(self._choices(node, what, "tag", self.known_tags))
+        return frozenset(self._choices(node, what, "tag", self._known_tags))
 
     def _dispatch(self, node: Node, what: str) -> tuple[Dispatch, ...]:
         rows: dict[str, Dispatch] = {}

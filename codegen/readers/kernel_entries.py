@@ -1,15 +1,19 @@
-"""Reads the kernels of an entry in ExecuTorch's dialect."""
+"""Reads the kernels of an entry in ExecuTorch's dialect, and computes their kernel keys."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import product
+from math import prod
 
-from codegen.diagnostics import Report, fault
+from codegen.diagnostics import Report, did_you_mean, fault, quoted
+from codegen.model.dtypes import ScalarType
 from codegen.model.function import CPU_DISPATCH_KEYS, Dispatch, NativeFunction
-from codegen.model.kernels import LibraryKernel
+from codegen.model.kernels import KernelKey, LibraryKernel, TensorMeta
+from codegen.model.schema import FunctionSchema
+from codegen.readers import limits
 from codegen.readers.document import Document, Node
 from codegen.readers.entries import read_kernel_name
-from codegen.readers.kernel_keys import KeyReader
 
 _KEYS_OF_A_KERNEL = ("arg_meta", "kernel_name")
 
@@ -24,7 +28,7 @@ def read_kernels(
         if row := next((rows[key] for key in CPU_DISPATCH_KEYS if key in rows), None):
             yield LibraryKernel(row.kernel, None, row.position)
         return
-    key_reader = KeyReader(document, keys, function.func)
+    key_reader = _KeyReader(document, keys, function.func)
     for item in document.sequence(keys["kernels"], "'kernels'"):
         fields = document.mapping(item, "a kernel")
         for key in fields.keys() - _KEYS_OF_A_KERNEL:
@@ -48,8 +52,113 @@ def with_fallback_as_cpu(
     keys = document.mapping(node, "an entry")
     if function.dispatch or not {"kernels", "dispatch"} & keys.keys():
         return function
-    kernels = [
-        kernel for kernel in read_kernels(document, node, function, Report()) if not kernel.key
-    ]
-    rows = tuple(Dispatch("CPU", kernel.name, kernel.position) for kernel in kernels[:1])
+    kernels = read_kernels(document, node, function, Report())
+    rows = tuple(Dispatch("CPU", each.name, each.position) for each in kernels if not each.key)[:1]
     return function._replace(dispatch=rows, manual_kernel_registration=not rows)
+
+
+class _KeyReader:
+    """Reads the `arg_meta` of each kernel of one entry, with that entry's aliases."""
+
+    def __init__(self, document: Document, entry: dict[str, Node], schema: FunctionSchema):
+        self._document = document
+        self._schema = schema
+        self._dtypes = {n: self._read_dtypes(v) for n, v in self._aliases(entry, "type_alias")}
+        self._orders = {n: self._read_order(v) for n, v in self._aliases(entry, "dim_order_alias")}
+
+    def _aliases(self, entry: dict[str, Node], key: str) -> list[tuple[str, Node]]:
+        return list(self._document.mapping(entry[key], f"'{key}'").items()) if key in entry else []
+
+    def _read_dtypes(self, node: Node) -> list[int]:
+        names = self._document.strings(node, "a type alias")
+        for name in names:
+            if name not in ScalarType.__members__:
+                hint = did_you_mean(name, ScalarType.__members__)
+                raise fault(f"unknown dtype {quoted(name)}", self._document.at(node), hint)
+        if not names:
+            raise fault("a type alias needs at least one dtype", self._document.at(node))
+        return [ScalarType[name] for name in dict.fromkeys(names)]
+
+    def _read_order(self, node: Node) -> tuple[int, ...]:
+        items = self._document.sequence(node, "a dim order")
+        if len(items) == 1 and isinstance(items[0].value, list):  # ExecuTorch's manual nests it.
+            items = items[0].value
+        words = [self._document.string(item, "a dimension") for item in items]
+        if sorted(words) != sorted(map(str, range(len(words)))):
+            message = "a dim order holds each number from 0 up once, as in [0, 2, 3, 1]"
+            raise fault(message, self._document.at(node))
+        return tuple(map(int, words))
+
+    def keys(self, arg_meta: Node, report: Report) -> list[KernelKey]:
+        """Returns a key for each combination of the type aliases that are used."""
+        given = self._document.mapping(arg_meta, "'arg_meta'")
+        slots = [self._alias_pair(given[name]) for name in self._slots(arg_meta, report)]
+        used = list(dict.fromkeys(alias for alias, _ in slots))
+        choices = [self._dtypes[alias] for alias in used]
+        if prod(map(len, choices)) > limits.KEYS_OF_A_KERNEL:
+            message = f"these aliases make more than the limit of {limits.KEYS_OF_A_KERNEL:,} keys"
+            raise fault(message, self._document.at(arg_meta))
+        return [
+            tuple(TensorMeta(dtypes[used.index(alias)], order) for alias, order in slots)
+            for dtypes in product(*choices)
+        ]
+
+    def _alias_pair(self, node: Node) -> tuple[str, tuple[int, ...]]:
+        names = self._document.strings(node, "an item of 'arg_meta'")
+        if len(names) != 2:
+            raise self._document.mismatch(node, "an item of 'arg_meta'", "a pair such as [T0, D0]")
+        defined = {"type_alias": list(self._dtypes), "dim_order_alias": list(self._orders)}
+        for name, (key, known) in zip(names, defined.items(), strict=True):
+            if name not in known:
+                message = f"{quoted(name)} is not defined under '{key}'"
+                raise fault(message, self._document.at(node), did_you_mean(name, known))
+        return names[0], self._orders[names[1]]
+
+    def _slots(self, arg_meta: Node, report: Report) -> list[str]:
+        """Returns the `arg_meta` name of each tensor in the key: the arguments, then the result."""
+        given = self._document.mapping(arg_meta, "'arg_meta'")
+        position = self._document.at(arg_meta)
+        arguments = {argument.name: argument for argument in self._schema.arguments}
+        tensors = [name for name, argument in arguments.items() if argument.type.is_single_tensor]
+        result = self._returned_argument()
+        if unknown := [name for name in given if name not in arguments]:
+            # ExecuTorch never checks these names, so some files rely on their order alone.
+            is_misplaced = any(
+                a != b and a in arguments for a, b in zip(given, tensors, strict=False)
+            )
+            if is_misplaced or len(given) - len(tensors) not in (0, int(result is not None)):
+                node = given[unknown[0]]
+                raise self._document.unknown_key(unknown[0], node, tensors, "'arg_meta'")
+            message = f"{quoted(unknown[0])} is not an argument, so 'arg_meta' is read by position"
+            report.warning(message, position)
+            slots = list(given)
+            if result and len(slots) == len(tensors):
+                slots.append(slots[tensors.index(result)])
+        else:
+            for name in given.keys() - tensors:
+                message = f"{quoted(name)} is ignored: a key covers only plain tensors"
+                report.warning(message, self._document.at_key(given[name]))
+            for name in tensors:
+                if name not in given and not arguments[name].type.is_optional:
+                    raise fault(f"'arg_meta' lacks the tensor {quoted(name)}", position)
+            slots = [name for name in [*tensors, result] if name in given]
+        if result == "" and len(slots) <= len(tensors):
+            hint = "add an out argument, or a last item for the result"
+            raise fault("the runtime's key covers the result, which is not given", position, hint)
+        if not slots:
+            raise fault("a kernel for no tensors cannot have a key; write 'null'", position)
+        return slots
+
+    def _returned_argument(self) -> str | None:
+        """Returns the name of the argument that the operator returns.
+
+        Returns "" if the result is a new tensor, and None if it is not a single tensor.
+        """
+        outs, returns = self._schema.outs, self._schema.returns
+        if outs:
+            return outs[0].name if len(outs) == 1 and outs[0].type.is_single_tensor else None
+        if len(returns) != 1 or not returns[0].type.is_single_tensor:
+            return None
+        alias = returns[0].annotation
+        same = [a.name for a in self._schema.arguments if alias and a.annotation == alias]
+        return same[0] if same else ""

@@ -92,18 +92,17 @@ class _Parser(Tokens):
         known = _known_arguments[False]
         closing = source.rfind(") ->")
         while True:
+            # Guess where the argument ends. A wrong guess only misses the cache.
             end = source.find(",", offset, closing)
             end = closing if end < 0 else end
             argument = known.get(source[offset:end]) if closing >= 0 else None
             if argument is None:
                 self.seek(offset)
+                is_star = not keyword_only and self.accept("*")
                 if self.text == ")":
                     return tuple(arguments.values()), self.start + 1
-                if self.text == "*" and not keyword_only:
+                if is_star:
                     keyword_only, known = True, _known_arguments[True]
-                    self.take()
-                    if self.text == ")":
-                        return tuple(arguments.values()), self.start + 1
                     self.expect(",", "and an argument after '*'")
                     if self.text == ")":
                         raise self.unexpected("an argument after '*'")
@@ -131,7 +130,8 @@ class _Parser(Tokens):
     def _argument(self, keyword_only: bool) -> Argument:
         type_, annotation = self._type()
         name = self.name("the argument's name")
-        annotation = annotation and _owned_by(name, annotation)
+        if annotation and annotation.written == "!":  # `Tensor!` gets an alias set of its own.
+            annotation = annotation._replace(before=(f"${name}",))
         default = read_default(self, type_) if self.accept("=") else None
         return Argument(name, type_, annotation, default, keyword_only)
 
@@ -222,7 +222,7 @@ class _Parser(Tokens):
 
     def _annotation(self, depth: int) -> Annotation:
         if self.take() == "!":
-            return Annotation.unnamed_write("")._replace(depth=depth)
+            return Annotation(("$",), is_write=True, depth=depth)
         before = self._alias_sets()
         is_write = self.accept("!")
         after = self._alias_sets() if self.accept("->") else ()
@@ -236,10 +236,3 @@ class _Parser(Tokens):
                 raise self.fault(f"an annotation is limited to {len(sets)} sets", self.start)
             sets.append(self.take() if self.text == "*" else self.name("an alias set such as 'a'"))
         return tuple(sets)
-
-
-def _owned_by(argument: str, annotation: Annotation) -> Annotation:
-    """Gives an argument of the type `Tensor!` an alias set of its own."""
-    if annotation.written != "!":
-        return annotation
-    return annotation._replace(before=Annotation.unnamed_write(argument).before)

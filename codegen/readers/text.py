@@ -55,9 +55,8 @@ def decode_valid(data: bytes, path: str) -> str:
         return decode(data, "strict")
     except UnicodeDecodeError as error:
         before = decode(error.object[: error.start])
-        message = (
-            f"the byte 0x{error.object[error.start]:02X} is not valid {error.encoding.upper()}"
-        )
+        byte, encoding = error.object[error.start], error.encoding.upper()
+        message = f"the byte 0x{byte:02X} is not valid {encoding}"
         hint = "if this is a text file, save it as UTF-8"
         raise fault(message, position_in(path, before, len(before)), hint) from None
 
