@@ -5,32 +5,24 @@ from __future__ import annotations
 import glob
 import os
 from pathlib import PurePath
-from typing import NamedTuple
 
 from codegen.readers.folders import BUILD_MARKS, walk
 
 
-class Found(NamedTuple):
-    files: list[str]
-    folders: list[str]  # The folders that were searched. A new file there may change the result.
+def find_files(item: str) -> tuple[list[str], list[str]]:
+    """Returns the files, and the searched folders, where a new file may change the result.
 
-
-def files_in(folder: str) -> Found:
-    found = Found([], [])
-    for parent, names in walk(folder, set(), BUILD_MARKS):
-        found.folders.append(parent)
-        found.files.extend(os.path.join(parent, name) for name in names)
-    return found
-
-
-def files_matching(pattern: str) -> Found:
-    """Returns the files that match. A folder that matches is not entered; `**` does that."""
-    files = sorted(filter(os.path.isfile, glob.glob(pattern, recursive=True)))
+    A folder that matches a pattern is not entered; `**` does that.
+    """
+    if os.path.isdir(item):
+        tree = dict(walk(item, set(), BUILD_MARKS))
+        return [os.path.join(parent, name) for parent in tree for name in tree[parent]], list(tree)
+    files = sorted(filter(os.path.isfile, glob.glob(item, recursive=True)))
     folders: set[str] = set()
-    for parent in PurePath(pattern).parents:
+    for parent in PurePath(item).parents:
         folders.update(filter(os.path.isdir, glob.glob(str(parent), recursive=True)))
         if not glob.has_magic(str(parent)) and folders:
             break
-    if PurePath(pattern).name == "**":
-        folders.update(filter(os.path.isdir, glob.glob(pattern, recursive=True)))
-    return Found(files, sorted(map(os.path.normpath, folders)))
+    if PurePath(item).name == "**":
+        folders.update(filter(os.path.isdir, glob.glob(item, recursive=True)))
+    return files, sorted(map(os.path.normpath, folders))

@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 
 from typing_extensions import Self
 
-from codegen.model.function import NativeFunction
-
 _EMPTY: Mapping[str, Any] = MappingProxyType({})
 
 
@@ -68,9 +66,6 @@ class OperatorSelector(_Fields):
     def is_operator_selected(self, name: str) -> bool:
         return self.include_all_operators or bool(self._entries_for(name))
 
-    def is_native_function_selected(self, function: NativeFunction) -> bool:
-        return self.is_operator_selected(function.name.qualified)
-
     def is_root_operator(self, name: str) -> bool:
         """Returns whether a model calls the operator directly. Only roots get a wrapper."""
         if self.include_all_operators:
@@ -102,8 +97,7 @@ class OperatorSelector(_Fields):
 
     def to_dict(self) -> dict[str, object]:
         """Returns the selector as plain data, in the layout of its YAML file."""
-        operators = {name: _plain_data(entry._asdict()) for name, entry in self.operators.items()}
-        return _plain_data({**self._asdict(), "operators": operators})
+        return dict(_plain_data(self._asdict()))
 
 
 def sorted_union(*groups: Iterable[str]) -> tuple[str, ...]:
@@ -118,10 +112,9 @@ def _union_by_key(tables: Iterable[Mapping[str, tuple[str, ...]]]) -> dict[str, 
     return result
 
 
-def _plain_data(fields: Mapping[str, object]) -> dict[str, object]:
-    def convert(value: object) -> object:
-        if isinstance(value, Mapping):
-            return _plain_data(value)
-        return list(value) if isinstance(value, tuple) else value
-
-    return {k: convert(v) for k, v in sorted(fields.items()) if v or k != "debug_info"}
+def _plain_data(value: object) -> Any:
+    if isinstance(value, SelectedOperator):
+        value = value._asdict()
+    if isinstance(value, Mapping):
+        return {k: _plain_data(v) for k, v in sorted(value.items()) if v or k != "debug_info"}
+    return list(value) if isinstance(value, tuple) else value

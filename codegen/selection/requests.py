@@ -88,12 +88,10 @@ class Selection(NamedTuple):
             for request in each.requests
             if each.kind == "list" and request.covers_all_overloads
         }
-        operators = {
-            name: entry._replace(is_root_operator=True)
-            if not entry.is_root_operator and name.partition(".")[0] in listed
-            else entry
-            for name, entry in merged.operators.items()
-        }
+        operators = dict(merged.operators)
+        for name, entry in operators.items():
+            if not entry.is_root_operator and name.partition(".")[0] in listed:
+                operators[name] = entry._replace(is_root_operator=True)
         by_bare_name: dict[str, list[Request]] = {}
         for request in (request for each in inputs for request in each.requests):
             by_bare_name.setdefault(request.name.bare, []).append(request)

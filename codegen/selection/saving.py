@@ -17,9 +17,8 @@ def selector_yaml(selection: Selection) -> str:
     for name, entry in selection.selector.operators.items():
         if entry.is_root_operator:
             known = {call.key for call in selection.calls_of(OperatorName.split(name)) or ()}
-            keys[name] = (
-                tuple(sorted(map(key_text, known))) if known and all(known) else ("default",)
-            )
+            texts = sorted(map(key_text, known)) if known and all(known) else ["default"]
+            keys[name] = tuple(texts)
     return safe_dump(selection.selector._replace(et_kernel_metadata=keys).to_dict())
 
 

@@ -81,10 +81,9 @@ class SelectionReader:
 
     def _warn_of_overruled_roots(self, selection: Selection) -> None:
         """Warns where one file marks an overload as non-root, and another selects all overloads."""
-        non_roots = {
-            r.name: r for r in reversed(selection.requests) if not r.entry.is_root_operator
-        }
-        bare_roots = [r for r in selection.requests if r.covers_all_overloads]
+        requests = selection.requests
+        non_roots = {r.name: r for r in reversed(requests) if not r.entry.is_root_operator}
+        bare_roots = [r for r in requests if r.covers_all_overloads]
         sources = {r.name.bare: r.position.file for r in bare_roots if r.entry.is_root_operator}
         for name, request in reversed(non_roots.items()):
             source = sources.get(name.bare)
@@ -106,40 +105,35 @@ class SelectionReader:
     def _read_items(self, items: Sequence[str], flag: str) -> None:
         names = []
         for item in items:
+            is_pattern = "*" in item or "?" in item or ("[" in item and "/" in item)
             if item == "-":
                 self.report.error("'-' is not an operator; to read standard input, give /dev/stdin")
-            elif self._is_a_path(item):
-                self._read_path(item)
-            else:
+            elif not self._is_a_path(item):
                 names.append(item)
+            elif os.path.isdir(item) or (is_pattern and not os.path.exists(item)):
+                with self.report.collecting():
+                    self._read_matches(item)
+            else:
+                self._read_file(item)
         if names:
             self._inputs.append(self._lists.names(names, flag))
 
     def _is_a_path(self, item: str) -> bool:
         if os.path.exists(item) and not os.path.isdir(item):
             return True
-        looks_like_a_path = os.path.isdir(item) or (
-            "::" not in item and re.search(_PATH_LIKE, item)
-        )
-        return bool(looks_like_a_path) and not self._known.has(item)
-
-    def _read_path(self, item: str) -> None:
-        is_pattern = "*" in item or "?" in item or ("[" in item and "/" in item)
-        with self.report.collecting():
-            if os.path.isdir(item) or (is_pattern and not os.path.exists(item)):
-                self._read_matches(item)
-            else:
-                self._read_file(item)
+        if os.path.isdir(item) or ("::" not in item and re.search(_PATH_LIKE, item)):
+            return not self._known.has(item)
+        return False
 
     def _read_matches(self, item: str) -> None:
         """Reads the models of a folder or glob pattern. A pattern such as `*.txt` reads lists."""
-        from codegen.selection.folders import files_in, files_matching
+        from codegen.selection.folders import find_files
 
-        found = files_in(item) if os.path.isdir(item) else files_matching(item)
-        self.searched += found.folders
+        found, folders = find_files(item)
+        self.searched += folders
         wants_lists = not os.path.isdir(item) and re.search(r"\.\w+$", item) is not None
         wants_lists = wants_lists and not has_a_models_name(item)
-        files = [path for path in found.files if wants_lists or self._is_a_model(path)]
+        files = [path for path in found if wants_lists or self._is_a_model(path)]
         if not files:
             what = "folder holds no model" if os.path.isdir(item) else "pattern matches no model"
             hint = "to read lists, name each, or give a pattern such as '*.txt'"
@@ -169,12 +163,12 @@ class SelectionReader:
     def _holds_a_model(self, source: str) -> bool:
         try:
             return bool(read_models_in_text(read_text(source), source, Detail.OPERATORS))
-        except (InputError, NotAModel) as error:
-            why = (
-                error.diagnostics[0].message if isinstance(error, InputError) else error.what_it_is
-            )
-            self.report.add("note", f"left out: {why}", Position(source))
-            return False
+        except NotAModel as other:
+            why = other.what_it_is
+        except InputError as error:
+            why = error.diagnostics[0].message
+        self.report.add("note", f"left out: {why}", Position(source))
+        return False
 
     def _read_file(self, path: str) -> str | None:
         """Reads a model or a list, unless it has been read before. Returns the text of a list."""

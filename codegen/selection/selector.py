@@ -1,15 +1,15 @@
-"""`codegen.SelectiveBuilder`: an OperatorSelector with the constructors that torchgen's has."""
+"""`codegen.SelectiveBuilder`: an OperatorSelector that can be read from YAML, like torchgen's."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from codegen.diagnostics import Report
 from codegen.readers.document import Document, tree_of
 from codegen.readers.text import read_valid_text
 from codegen.selection.lists.list_formats import ListReader
-from codegen.selection.operator_selector import OperatorSelector, SelectedOperator
+from codegen.selection.operator_selector import OperatorSelector
 
 _NO_FILE = "<selector>"
 
@@ -18,11 +18,6 @@ class SelectiveBuilder(OperatorSelector):
     """The operators that a build includes. Names are qualified, as in `aten::add.Tensor`."""
 
     __slots__ = ()
-
-    @staticmethod
-    def get_nop_selector() -> SelectiveBuilder:
-        """Returns a selector that selects every operator."""
-        return SelectiveBuilder(include_all_operators=True)
 
     @staticmethod
     def from_yaml_path(path: str | os.PathLike[str]) -> SelectiveBuilder:
@@ -36,15 +31,6 @@ class SelectiveBuilder(OperatorSelector):
     @staticmethod
     def from_yaml_dict(data: Mapping[str, object]) -> SelectiveBuilder:
         return _read(Document(_NO_FILE, "", tree_of(data, _NO_FILE), []), _NO_FILE)
-
-    @staticmethod
-    def from_legacy_op_registration_allow_list(
-        allow_list: Iterable[str], is_root_operator: bool = True, is_used_for_training: bool = True
-    ) -> SelectiveBuilder:
-        entry = SelectedOperator(is_root_operator, is_used_for_training)
-        return SelectiveBuilder(
-            dict.fromkeys(allow_list, entry), include_all_non_op_selectives=True
-        )
 
 
 def _read(content: str | Document, path: str) -> SelectiveBuilder:

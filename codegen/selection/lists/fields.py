@@ -5,9 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from codegen.diagnostics import Position, quoted
-from codegen.selection.lists.name_reader import NameReader
-
 _OPERATOR_TITLE = (
     r"(?i)((aten|torch|missing|root|selected|used)[ _]?)?"
     r"(op|operator|operation)s?([ _]?(name|type|list)s?)?"
@@ -34,14 +31,3 @@ def full_name(name: str, fields: Mapping[str, str]) -> str:
             elif re.fullmatch(r"(?i)overload([ _]?name)?", title) and "." not in name:
                 name = f"{name}.{value}"
     return name
-
-
-def note_ignored_flags(fields: Mapping[str, str], position: Position, names: NameReader) -> None:
-    """Notes that a field such as `supported: no` does not deselect its row.
-
-    It could mean "leave this out" just as well as "this needs a kernel".
-    """
-    for title, value in fields.items():
-        if value.lower() in ("no", "false", "off"):
-            message = f"{quoted(title)} is ignored: operators marked no or false are selected too"
-            names.report.add("note", message, position)

@@ -12,16 +12,11 @@ from contextlib import contextmanager
 from codegen.diagnostics import Position, Report, Severity, fault
 from codegen.readers import limits
 from codegen.readers.backend_lists import is_backend_list, refuse_sections
-from codegen.readers.document import Document, Node
+from codegen.readers.document import Document
 from codegen.readers.text import position_in
 from codegen.readers.yaml_reader import parse_joined_yaml
 from codegen.selection.lists.name_reader import LimitExceeded, NameReader, not_a_list
-from codegen.selection.lists.yaml_lists import (
-    is_count,
-    name_field,
-    read_backend_list,
-    read_collection,
-)
+from codegen.selection.lists.yaml_lists import is_name_mapping, read_backend_list, read_collection
 from codegen.selection.operator_selector import SELECTOR_FILE_KEYS, SelectedOperator
 from codegen.selection.requests import EXACT_NOTE, Request, SelectionInput
 from codegen.selection.spellings import KnownOperators
@@ -76,7 +71,7 @@ class ListReader:
     def document(self, document: Document) -> Inputs:
         """Reads YAML that has been parsed already."""
         with self._name_reader() as names:
-            return _read_root(document, document.root, names)
+            return _read_root(document, names)
 
     @contextmanager
     def _name_reader(self) -> Iterator[NameReader]:
@@ -164,7 +159,7 @@ def _read_lines(text: str, path: str, names: NameReader) -> Inputs:
     lines = lines_of(text, path, names)
     rows = rows_of(lines, names)
     requests = list(read_table(rows, names) if rows else read_plain_list(lines, names))
-    if len(lines) > 1 and names.has_read_nothing:
+    if len(lines) > 1 and not names.word_count:
         raise not_a_list(path, text)
     return _as_list(path, requests)
 
@@ -172,35 +167,21 @@ def _read_lines(text: str, path: str, names: NameReader) -> Inputs:
 def _read_yaml(text: str, start: int, path: str, names: NameReader) -> Inputs:
     # Blank lines replace the title, so that line numbers stay right.
     document, roots = parse_joined_yaml("\n" * text.count("\n", 0, start) + text[start:], path)
-    inputs = [
-        each for root in roots for each in _read_root(document._replace(root=root), root, names)
-    ]
+    inputs = [each for root in roots for each in _read_root(document._replace(root=root), names)]
     return [_with_exact_names(each, text) if each.kind == "list" else each for each in inputs]
 
 
-def _read_root(document: Document, root: Node, names: NameReader) -> Inputs:
+def _read_root(document: Document, names: NameReader) -> Inputs:
+    root = document.root
     if is_backend_list(root):
         return _as_list(document.path, read_backend_list(document, root, names))
-    if isinstance(root.value, dict) and not _is_mapping_of_operators(root.value, names):
+    if isinstance(root.value, dict) and not is_name_mapping(root.value, names):
         from codegen.selection.lists.selectors import read_selectors
 
         if root.value.keys().isdisjoint(SELECTOR_FILE_KEYS):
             refuse_sections(document, root)
         return read_selectors(document, root, names)
     return _as_list(document.path, read_collection(document, root, names))
-
-
-def _is_mapping_of_operators(mapping: dict[str, Node], names: NameReader) -> bool:
-    """Returns whether a top-level mapping lists operators, and is not a selector."""
-    if any(key in SELECTOR_FILE_KEYS for key in mapping):
-        return False
-    if name_field(mapping, names):
-        return True
-    if any(isinstance(node.value, dict) for node in mapping.values()):
-        return False
-    # A bare word whose value is not a count is more likely a misspelt key of a selector.
-    are_counted = all(node.value is None or is_count(node) for node in mapping.values())
-    return are_counted or any("." in key or names.is_qualified(key) for key in mapping)
 
 
 def _with_exact_names(listing: SelectionInput, text: str) -> SelectionInput:

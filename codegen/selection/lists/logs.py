@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
+from array import array
+from bisect import bisect
 from collections.abc import Iterator
+from itertools import accumulate
 
 from codegen.diagnostics import Position, fault
 from codegen.readers.text import position_in
@@ -32,13 +35,16 @@ def is_log(text: str) -> bool:
 def read_log(text: str, path: str, names: NameReader) -> Iterator[Request]:
     """Yields the missing operators. In a log, a name without an overload means the default one."""
     text = _COMMENT.sub("", text)
-    positions = _Positions(text, path)
+    lengths = (len(line) + 1 for line in text.split("\n"))
+    line_starts = array("L", accumulate(lengths, initial=0))  # A list of millions would be large.
     for match in _ANY_MESSAGE.finditer(text):
         if match.lastindex is None:
             message = "the list of operators in this message is missing or cut off"
             raise fault(message, position_in(path, text, match.start()), "paste all of it")
         for word in WORD.finditer(text, *match.span(match.lastindex)):
-            yield from names.request(word[0].rstrip("."), positions.of(word.start()), ONE_OVERLOAD)
+            line = bisect(line_starts, word.start())
+            position = Position(path, line, word.start() - line_starts[line - 1] + 1)
+            yield from names.request(word[0].rstrip("."), position, ONE_OVERLOAD)
     rest = _ANY_MESSAGE.sub(lambda match: re.sub(".", "?", match[0]), text)
     yield from _list_around_a_log(rest, path, names)
 
@@ -65,17 +71,3 @@ def _may_name_operators(line: str, names: NameReader) -> bool:
     if line.count(" ") < 3 and ":" not in line.replace("::", ""):
         return True
     return any(names.is_in_a_known_namespace(word[0]) for word in names.qualified_in(line))
-
-
-class _Positions:
-    """Converts ascending offsets to positions, without counting lines from the start each time."""
-
-    def __init__(self, text: str, path: str) -> None:
-        self._text, self._path = text, path
-        self._offset, self._line, self._line_start = 0, 1, 0
-
-    def of(self, offset: int) -> Position:
-        self._line += self._text.count("\n", self._offset, offset)
-        self._line_start = self._text.rfind("\n", self._offset, offset) + 1 or self._line_start
-        self._offset = offset
-        return Position(self._path, self._line, offset - self._line_start + 1)

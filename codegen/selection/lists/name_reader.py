@@ -3,20 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from codegen.diagnostics import (
-    Diagnostic,
-    InputError,
-    Position,
-    Report,
-    Severity,
-    diagnostic,
-    fault,
-    listed,
-    quoted,
-)
+from codegen.diagnostics import InputError, Position, Report, Severity, fault, listed, quoted
 from codegen.readers import limits
 from codegen.readers.text import first_words
 from codegen.runtimes import runtime_namespaces
@@ -27,6 +17,7 @@ from codegen.selection.spellings import KnownOperators, is_qualified, parse_name
 WORD = re.compile(r"""[^\s,;"'\[\]\u2018\u2019\u201c\u201d\u200b\ufeff]+""")
 _COMPOUND_WORD = r"(?<![\w.:])[^\W_]+(?:[._]|::)\w+(?:(?:\.|::)\w+){0,12}"
 _TOLERATED_INVALID_WORDS = 3
+_HINT = "a name looks like 'aten::add.Tensor'"
 
 
 class LimitExceeded(Exception):
@@ -38,7 +29,7 @@ class LimitExceeded(Exception):
 
 def not_a_list(path: str, text: str) -> InputError:
     message = f"this file is not a list of operators; it starts with {first_words(text)}"
-    return fault(message, Position(path), "a name looks like 'aten::add.Tensor'")
+    return fault(message, Position(path), _HINT)
 
 
 class NameReader:
@@ -48,8 +39,8 @@ class NameReader:
         self.report, self.known, self.severity = report, known, severity
         self._distinct: set[str] = set()
         self.unread: list[tuple[Position, str]] = []  # Skipped text, such as other columns.
-        self._words = 0
-        self._faults: list[Diagnostic] = []
+        self.word_count = 0
+        self._invalid: list[tuple[str, Position]] = []
         # Counts the valid names. A name without a namespace counts less: it may be any word.
         self._name_score = 0.0
 
@@ -89,8 +80,8 @@ class NameReader:
     ) -> list[Request]:
         """Returns a list with the word's request, or an empty list if it is not a valid name."""
         self._distinct.add(word)
-        self._words += 1
-        if self._words > limits.LIST_WORDS:
+        self.word_count += 1
+        if self.word_count > limits.LIST_WORDS:
             raise LimitExceeded(limits.LIST_WORDS, "words", position)
         if len(self._distinct) > limits.LIST_NAMES:
             raise LimitExceeded(limits.LIST_NAMES, "names", position)
@@ -101,9 +92,7 @@ class NameReader:
             return []
         parsed = (node_name, True) if node_name else parse_name(word, self.known.namespaces)
         if parsed is None:
-            hint = "a name looks like 'aten::add.Tensor'"
-            message = f"{quoted(word)} is not an operator name"
-            self._faults.append(diagnostic(self.severity, message, position, hint))
+            self._invalid.append((word, position))
             return []
         name, is_exact = parsed
         self._name_score += 1 if node_name or self.is_qualified(word) else 0.25
@@ -111,18 +100,23 @@ class NameReader:
             entry = entry._replace(include_all_overloads=False)
         return [Request(name, position, entry)]
 
+    def note_ignored_flags(self, fields: Mapping[str, str], position: Position) -> None:
+        """Notes that `supported: no` does not deselect a row: it may mean "needs a kernel"."""
+        for title, value in fields.items():
+            if value.lower() in ("no", "false", "off"):
+                why = "operators marked no or false are selected too"
+                self.report.add("note", f"{quoted(title)} is ignored: {why}", position)
+
     @property
     def is_mostly_invalid(self) -> bool:
         """Whether so many words are invalid that the file is probably not a list."""
-        return len(self._faults) > max(_TOLERATED_INVALID_WORDS, self._name_score)
-
-    @property
-    def has_read_nothing(self) -> bool:
-        return not self._words
+        return len(self._invalid) > max(_TOLERATED_INVALID_WORDS, self._name_score)
 
     def finish(self) -> None:
         """Reports the invalid words, and any operator names in the text that was skipped."""
-        self.report.extend(self._faults)
+        for text, position in self._invalid:
+            message = f"{quoted(text)} is not an operator name"
+            self.report.add(self.severity, message, position, _HINT)
         left_out: dict[str, Position] = {}
         for position, text in self.unread:
             for word in islice(self.qualified_in(text), limits.LIST_NAMES - len(left_out)):

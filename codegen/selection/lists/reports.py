@@ -21,7 +21,7 @@ _GRAPH_NODE = re.compile(
 
 
 def is_profile(text: str) -> bool:
-    return "Self CPU" in text and bool(_PROFILE_TITLES.search(text))
+    return bool(_PROFILE_TITLES.search(text))
 
 
 def read_profile(text: str, path: str, names: NameReader) -> Iterator[Request]:
@@ -56,9 +56,8 @@ def read_graph(text: str, path: str, names: NameReader) -> Iterator[Request]:
             continue
         target = node[node.lastindex or 0]
         position = Position(path, number, node.start(node.lastindex or 0) + 1)
-        if names.is_qualified(target.strip()) or (
-            target.count(".") == 2 and "torch." not in target
-        ):
+        is_dotted_name = target.count(".") == 2 and "torch." not in target
+        if is_dotted_name or names.is_qualified(target.strip()):
             yield from names.request(target.strip(), position)
         elif "getitem" not in target:
             others.setdefault(target, position)

@@ -8,12 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from codegen.diagnostics import Note, Position, fault, quoted
-from codegen.selection.lists.fields import (
-    full_name,
-    is_generic_title,
-    is_operator_title,
-    note_ignored_flags,
-)
+from codegen.selection.lists.fields import full_name, is_generic_title, is_operator_title
 from codegen.selection.lists.lines import (
     Line,
     has_qualified_name,
@@ -98,11 +93,9 @@ def read_table(rows: Sequence[Row], names: NameReader) -> Iterator[Request]:
         elif row is not header:
             skipped.append(row.line)
     for row in rows[start:]:
-        is_remark = is_heading(row.line, names) or (
-            is_prose(row.line, names) and not row.has_number
-        )
+        is_remark = is_prose(row.line, names) and not row.has_number
         is_sum = any(map(_SUM_ROW.fullmatch, row.cells)) and not has_qualified_name(row.line, names)
-        if is_remark or is_sum:
+        if is_heading(row.line, names) or is_remark or is_sum:
             skipped.append(row.line)
         elif not (header and row.cells == header.cells):  # Concatenated files repeat the header.
             data.append(row)
@@ -122,7 +115,7 @@ def read_table(rows: Sequence[Row], names: NameReader) -> Iterator[Request]:
         elif cell:
             fields = dict(zip(header.cells if header else (), row.cells, strict=False))
             yield from names.words(full_name(cell, fields), row.position_of(column))
-            note_ignored_flags(fields, header.line.position if header else row.line.position, names)
+            names.note_ignored_flags(fields, (header or row).line.position)
         if len(row.cells) > 1:
             names.unread.append(row.line)
     note_skipped(sorted(skipped), names)

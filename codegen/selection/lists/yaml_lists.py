@@ -13,21 +13,29 @@ from codegen.readers.backend_lists import ATEN_SECTIONS, CUSTOM_SECTIONS, SUBSET
 from codegen.readers.document import BOOLEANS, Document, Node
 from codegen.readers.entries import KERNEL_KEYS
 from codegen.readers.schema_parser import leading_name
-from codegen.selection.lists.fields import (
-    full_name,
-    is_generic_title,
-    is_operator_title,
-    note_ignored_flags,
-)
+from codegen.selection.lists.fields import full_name, is_generic_title, is_operator_title
 from codegen.selection.lists.name_reader import NameReader
-from codegen.selection.operator_selector import ONE_OVERLOAD
+from codegen.selection.operator_selector import ONE_OVERLOAD, SELECTOR_FILE_KEYS
 from codegen.selection.requests import Request
 
 _KEYS_OF_AN_ENTRY = {"op", "dispatch", "variants", "tags", "device_check", *KERNEL_KEYS}
 
 
-def is_count(node: Node) -> bool:
+def _is_count(node: Node) -> bool:
     return isinstance(node.value, str) and re.fullmatch(r"[0-9][0-9_.,]*", node.value) is not None
+
+
+def is_name_mapping(mapping: dict[str, Node], names: NameReader) -> bool:
+    """Returns whether a top-level mapping lists operators, and is not a selector."""
+    if any(key in SELECTOR_FILE_KEYS for key in mapping):
+        return False
+    if _name_field(mapping, names):
+        return True
+    if any(isinstance(node.value, dict) for node in mapping.values()):
+        return False
+    # A bare word whose value is not a count is more likely a misspelt key of a selector.
+    are_counted = all(node.value is None or _is_count(node) for node in mapping.values())
+    return are_counted or any("." in key or names.is_qualified(key) for key in mapping)
 
 
 def read_collection(document: Document, node: Node, names: NameReader) -> Iterator[Request]:
@@ -36,15 +44,14 @@ def read_collection(document: Document, node: Node, names: NameReader) -> Iterat
     if isinstance(value, str):
         yield from names.words(value, document.at(node))
     elif isinstance(value, list):
-        is_name_and_count = (
-            len(value) == 2 and sum(map(is_count, value)) == 1 and node is not document.root
-        )
+        is_pair = len(value) == 2 and node is not document.root
+        is_name_and_count = is_pair and sum(map(_is_count, value)) == 1
         for item in value:
-            if not (is_name_and_count and is_count(item)):
+            if not (is_name_and_count and _is_count(item)):
                 yield from read_collection(document, item, names)
     elif value and ("func" in value or ("op" in value and value.keys() <= _KEYS_OF_AN_ENTRY)):
         yield from _read_entry(document, node, names)
-    elif value and (field := name_field(value, names)):
+    elif value and (field := _name_field(value, names)):
         yield from _read_record(document, value, field, names)
     elif value:
         for key, each in document.all_items(node):
@@ -52,11 +59,11 @@ def read_collection(document: Document, node: Node, names: NameReader) -> Iterat
                 yield from _read_mapping_item(document, key, each, names)
 
 
-def name_field(record: dict[str, Node], names: NameReader) -> Node | None:
+def _name_field(record: dict[str, Node], names: NameReader) -> Node | None:
     """Returns the field that names operators, in a record such as {"op": "t", "count": 3}."""
     if any("::" in key for key in record):
         return None
-    is_counted = sum(map(is_count, record.values())) == len(record) - 1 > 0
+    is_counted = sum(map(_is_count, record.values())) == len(record) - 1 > 0
     for is_title, is_certain in ((is_operator_title, True), (is_generic_title, False)):
         # Unrelated files have a `name` too, so that key needs a namespace or counts beside it.
         is_a_name = names.is_name if is_certain or is_counted else names.is_qualified
@@ -81,29 +88,26 @@ def _read_record(
         yield from names.words(full_name(field.value, texts), document.at(field))
     else:
         yield from read_collection(document, field, names)
-    note_ignored_flags(texts, Position(document.path), names)
-    others = (node for node in record.values() if node is not field)
-    names.unread += (
-        (document.at(node), text) for each in others for node, text in _strings_in(each)
-    )
+    names.note_ignored_flags(texts, Position(document.path))
+    for other in record.values():
+        if other is not field:
+            names.unread += _strings_in(document, other)
 
 
-def _strings_in(node: Node) -> Iterator[tuple[Node, str]]:
+def _strings_in(document: Document, node: Node) -> Iterator[tuple[Position, str]]:
     if isinstance(node.value, str):
-        yield node, node.value
+        yield document.at(node), node.value
     elif node.value:
         for each in node.value.values() if isinstance(node.value, dict) else node.value:
-            yield from _strings_in(each)
+            yield from _strings_in(document, each)
 
 
 def _read_entry(document: Document, entry: Node, names: NameReader) -> Iterator[Request]:
     """Yields the overload that an entry of a kernel or schema file defines."""
     for key, node in document.all_items(entry):
         if key in ("func", "op"):
-            text = document.string(node, f"'{key}'").strip()
-            yield from names.request(
-                text.partition("(")[0].strip(), document.at(node), ONE_OVERLOAD
-            )
+            name = document.string(node, f"'{key}'").partition("(")[0].strip()
+            yield from names.request(name, document.at(node), ONE_OVERLOAD)
 
 
 def _read_mapping_item(
@@ -112,7 +116,7 @@ def _read_mapping_item(
     """Reads a name whose value is a count, a boolean, or a list of dtypes or kernel keys."""
     value, position = node.value, document.at_key(node)
     flag = BOOLEANS.get(value.lower()) if isinstance(value, str) else None
-    if value in (None, "None") or is_count(node) or flag:
+    if value in (None, "None") or _is_count(node) or flag:
         return names.request(key, position)
     if flag is False:
         return []
