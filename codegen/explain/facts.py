@@ -22,24 +22,6 @@ class RequestFacts(TypedDict):
     provenance: list[str]
 
 
-class SlotFacts(TypedDict):
-    """One slot of the stack that the wrapper is called with."""
-
-    name: str
-    type: str
-    holds: str
-
-
-class Snippet(TypedDict):
-    file: str
-    text: str
-
-
-class DtypeFacts(TypedDict):
-    dtype: str
-    reason: str
-
-
 class OperatorFacts(TypedDict):
     name: str
     selected: bool
@@ -53,11 +35,11 @@ class OperatorFacts(TypedDict):
     losing_libraries: list[str]  # Entries in other kernel libraries, which are overridden.
     files: list[str]
     calls: list[str]
-    stack: list[SlotFacts]
-    dtypes: list[DtypeFacts]
+    stack: list[dict[str, str]]  # Each slot of the stack that the wrapper is called with.
+    dtypes: list[dict[str, str]]
     sources: list[str]
     helper_sources: list[str]
-    code: list[Snippet]
+    code: list[dict[str, str]]
 
 
 class InputFacts(TypedDict):
@@ -101,7 +83,7 @@ class Explainer:
         stack = binding.stack() if binding else ()
         libraries = [str(position) for position in decision.library_entries]
         code = [
-            Snippet(file=file.name, text=self._renderer.call_macro(file, macro, [row]).lstrip("\n"))
+            {"file": file.name, "text": self._renderer.call_macro(file, macro, [row]).lstrip("\n")}
             for file, macro, row in self._code.get(name, ())
             if binding
         ]
@@ -126,7 +108,7 @@ class Explainer:
             losing_libraries=libraries[1:],
             files=list(dict.fromkeys(snippet["file"] for snippet in code)),
             calls=list(dict.fromkeys(map(str, binding.callees()))) if binding else [],
-            stack=[SlotFacts(name=slot.name, type=slot.type, holds=slot.holds) for slot in stack],
+            stack=[{"name": slot.name, "type": slot.type, "holds": slot.holds} for slot in stack],
             dtypes=_dtypes(binding),
             sources=list(sources.files) if sources else [],
             helper_sources=list(sources.helpers) if sources else [],
@@ -141,6 +123,7 @@ class Explainer:
         inputs_by_operator = Counter(name for group in wanted for name in group)
         sources = [file for file in plan.files if file.name.endswith(".cpp") and file.macros]
         texts = self._renderer.render(sources)
+        provided = [name for name, each in plan.decisions.items() if each.reason is Reason.PROVIDED]
         return Summary(
             target=plan.target,
             operators=len(names),
@@ -156,9 +139,7 @@ class Explainer:
                 for each, group in zip(inputs, wanted, strict=True)
             ],
             provided_by_runtime=_sorted(plan.built_in),
-            provided_by_other_code=_sorted(
-                n for n, d in plan.decisions.items() if d.reason is Reason.PROVIDED
-            ),
+            provided_by_other_code=_sorted(provided),
             backends=plan.selection.backends,
             missing=_sorted(plan.missing),
             files={
@@ -172,11 +153,11 @@ class Explainer:
         )
 
 
-def _dtypes(binding: object) -> list[DtypeFacts]:
+def _dtypes(binding: object) -> list[dict[str, str]]:
     if not isinstance(binding, PrunedBinding):
         return []
     return [
-        DtypeFacts(dtype="all" if kept.dtype is None else kept.dtype.name, reason=kept.reason)
+        {"dtype": "all" if kept.dtype is None else kept.dtype.name, "reason": kept.reason}
         for kept in binding.kept_dtypes()
     ]
 

@@ -21,15 +21,15 @@ VERDICTS = {
     Reason.UNKNOWN: "not selected: no such operator is defined",
 }
 
-Field = tuple[str, list[str]]  # A label and its lines.
-Rows = list[list[str]]  # The first row is the header.
+Rows = list[list[str]]
 
 
 def verdict(facts: OperatorFacts) -> str:
     return VERDICTS[facts["reason"]] + (f" ({facts['detail']})" if facts["detail"] else "")
 
 
-def fields(facts: OperatorFacts) -> list[Field]:
+def fields(facts: OperatorFacts) -> Rows:
+    """Returns each line about an operator after its label. A label appears only once."""
     origin = facts["defined_at"]
     if facts["derived_from"]:
         origin = f"by autogen from {facts['derived_from']}, {origin}"
@@ -54,8 +54,11 @@ def fields(facts: OperatorFacts) -> list[Field]:
         "calls": facts["calls"],
         "stack": aligned(rows, left=4),
     }
-    present = {label: [line for line in lines if line] for label, lines in labelled.items()}
-    return [(label, lines) for label, lines in present.items() if lines]
+    return [
+        [label if index == 0 else "", line]
+        for label, lines in labelled.items()
+        for index, line in enumerate(filter(None, lines))
+    ]
 
 
 def headline(summary: Summary) -> str:
@@ -65,6 +68,7 @@ def headline(summary: Summary) -> str:
 
 
 def tables(summary: Summary) -> list[Rows]:
+    """Returns the tables of inputs and of files. The first row of a table is its header."""
     inputs = [
         [row["input"], f"{row['names']:,}", f"{row['operators']:,}", f"{row['alone']:,}"]
         for row in summary["inputs"]
@@ -76,14 +80,12 @@ def tables(summary: Summary) -> list[Rows]:
         [name, " ".join(str(s["operators"]) for s in sizes), f"{sum(s['bytes'] for s in sizes):,}"]
         for name, sizes in shards.items()
     ]
-    heads = (
-        ["input", "names", "operators", "from it alone"],
-        ["files", "operators in each", "bytes"],
-    )
-    return [[head, *rows] for head, rows in zip(heads, (inputs, files), strict=True) if rows]
+    input_table = [["input", "names", "operators", "from it alone"], *inputs]
+    file_table = [["files", "operators in each", "bytes"], *files]
+    return [table for table in (input_table, file_table) if len(table) > 1]
 
 
-def name_lists(summary: Summary) -> list[Field]:
+def name_lists(summary: Summary) -> list[tuple[str, list[str]]]:
     groups = {
         "missing": summary["missing"],
         "provided by the runtime": summary["provided_by_runtime"],

@@ -19,17 +19,12 @@ def markdown(summary: Summary, operators: Sequence[OperatorFacts]) -> str:
     for label, names in layout.name_lists(summary):
         blocks.append(_collapsed(_escaped(label), [", ".join(map(_code, names))]))
     for facts in operators:
-        rows = [
-            [label if index == 0 else "", line]
-            for label, field_lines in layout.fields(facts)
-            for index, line in enumerate(field_lines)
-        ]
+        rows = layout.fields(facts)
         body = [_fenced("text", "\n".join(map(printable, layout.aligned(rows, 2))))] if rows else []
         for snippet in facts["code"]:
             body += [_code(snippet["file"]), _fenced("cpp", snippet["text"].rstrip())]
-        blocks.append(
-            _collapsed(f"{_code(facts['name'])}: {_escaped(layout.verdict(facts))}", body)
-        )
+        title = f"{_code(facts['name'])}: {_escaped(layout.verdict(facts))}"
+        blocks.append(_collapsed(title, body))
     return "\n\n".join(blocks) + "\n"
 
 

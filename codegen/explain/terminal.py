@@ -30,10 +30,8 @@ class Terminal:
     def operator(self, facts: OperatorFacts) -> None:
         verdict = self._styled(_GREEN if facts["selected"] else _YELLOW, layout.verdict(facts))
         self._print(f"{self._styled(_BOLD, facts['name'])}: {verdict}")
-        for label, lines in layout.fields(facts):
-            for index, line in enumerate(lines):
-                margin = label if index == 0 else ""
-                self._print(f"  {self._styled(_DIM, margin.ljust(13))}{printable(line)}")
+        for label, line in layout.fields(facts):
+            self._print(f"  {self._styled(_DIM, label.ljust(13))}{printable(line)}")
         for snippet in facts["code"]:
             self._print("", self._styled(_DIM, f"--- {snippet['file']}"), snippet["text"].rstrip())
         self._print("")
