@@ -70,13 +70,12 @@ def build_and_load(
             output = ""
             if verbose and isinstance(error, RuntimeError):
                 # In verbose mode the exception lacks the compiler's output, so run it again.
-                output = subprocess.run(
-                    ["ninja"], cwd=folder, capture_output=True, text=True
-                ).stdout
-            raise BuildError(
-                _failure_message(name, output or str(error), generated, folder)
-            ) from None
-        library = _library_in(folder)
+                rerun = subprocess.run(["ninja"], cwd=folder, capture_output=True, text=True)
+                output = rerun.stdout
+            raise _build_error(name, output or str(error), generated, folder) from None
+        # Some torch releases do not return the library's path, so read it from build.ninja.
+        rules = (folder / "build.ninja").read_text(errors="surrogateescape")
+        library = Path(folder, re.findall(r"^default (.*)", rules, re.MULTILINE)[-1].strip())
         load_library(name, generated, library, is_new=True)
         linked = [flag for flag in flags.ldflags if os.path.isfile(flag)]
         record_build(folder, library, linked, started_ns)
@@ -91,17 +90,11 @@ def load_library(name: str, generated: Generated, library: Path, *, is_new: bool
         torch.ops.load_library(str(library))
     except OSError as error:
         output = str(error.__cause__ or error)
-        raise BuildError(_failure_message(name, output, generated, library.parent)) from None
+        raise _build_error(name, output, generated, library.parent) from None
 
 
-def _library_in(folder: Path) -> Path:
-    """Returns the library's path from build.ninja, because some torch releases do not return it."""
-    rules = (folder / "build.ninja").read_text(errors="surrogateescape")
-    return Path(folder, re.findall(r"^default (.*)", rules, re.MULTILINE)[-1].strip())
-
-
-def _failure_message(name: str, output: str, generated: Generated, folder: Path) -> str:
-    """Returns the compiler's output without command lines, plus an error per undefined kernel."""
+def _build_error(name: str, output: str, generated: Generated, folder: Path) -> BuildError:
+    """Returns an error with the compiler's messages, and a message for each undefined kernel."""
     lines = output.removeprefix("Error building extension").splitlines()
     noise = ("-isystem ", " -shared ", "ninja: ", "FAILED: ")
     lines = [line for line in lines if not any(word in line for word in noise)]
@@ -119,7 +112,7 @@ def _failure_message(name: str, output: str, generated: Generated, folder: Path)
             missing.append(str(diagnostic("error", message, kernel.position, expected, rule)))
     if re.search("member.*aten_codegen::stable", output):
         missing.append("note: StableOps.h has only the operators that 'calls' names")
-    return "\n".join([f"cannot build '{name}' in {folder}:", *lines, *missing])
+    return BuildError("\n".join([f"cannot build '{name}' in {folder}:", *lines, *missing]))
 
 
 @contextmanager
@@ -153,9 +146,8 @@ def _progress(name: str, folder: Path, total: int, enabled: bool) -> Iterator[No
             if line != shown:
                 print(shown := line, file=sys.stderr, flush=True)
 
-    watcher = Thread(target=watch, daemon=True)
     if enabled:
-        watcher.start()
+        Thread(target=watch, daemon=True).start()
     try:
         yield
     finally:

@@ -11,12 +11,8 @@ from pathlib import Path
 from threading import Lock
 from types import ModuleType
 
-from codegen.extension.build_record import (
-    BuildRecord,
-    read_record,
-    stale_outputs,
-    up_to_date_library,
-)
+from codegen.extension import build_record
+from codegen.extension.build_record import BuildRecord
 from codegen.extension.building import BuildFlags, build_and_load, load_library
 from codegen.extension.compiler_flags import default_cflags, stable_flags
 from codegen.extension.generating import (
@@ -82,7 +78,7 @@ def load(
 
     with _load_lock:
         module, record = _loaded.get(folder, (None, None))
-        if module and record and not stale_outputs(folder, record):
+        if module and record and not build_record.stale_outputs(folder, record):
             # The library is unchanged, but the Python derivatives may have been redefined.
             getattr(module, DERIVATIVES)[:] = generated.derivatives
         else:
@@ -102,11 +98,11 @@ def _build_if_stale_and_load(
         manager.write(file, text)
     manager.commit()
     with locked(folder):
-        if library := up_to_date_library(folder):
+        if library := build_record.up_to_date_library(folder):
             load_library(name, generated, library, is_new=False)
         else:
             build_and_load(name, generated, folder, flags, verbose)
-        return read_record(folder)
+        return build_record.read_record(folder)
 
 
 def _cache_folder() -> Path:

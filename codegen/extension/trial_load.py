@@ -6,6 +6,8 @@ process. Reading the sources cannot rule that out, and no `except` can catch it.
 
 from __future__ import annotations
 
+import ctypes
+import faulthandler
 import json
 import os
 import re
@@ -13,14 +15,16 @@ import signal
 import subprocess
 import sys
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
-from codegen.extension.trial_child import SURVIVED, load_in_fork
-from codegen.torch_access import has_class
+from codegen.torch_access import class_names, has_class, has_torch_library, operator_names
 
+_SURVIVED = "aten-codegen: survived "
+_TIMEOUT_SECONDS = 30  # A fork can inherit a lock that nobody is left to release.
 _CAN_FORK = sys.platform == "linux"  # On macOS, system libraries may crash in a fork.
 _CUDA_IN_A_FORK = re.compile("initialization error|in forked subprocess")
 _UNKNOWN_CLASS = re.compile(r"Unknown custom class type (\w+\.\w+)")
@@ -28,7 +32,7 @@ _NOISE = ("terminate called", "frame #", "Exception raised from", "<omitting")
 _CHILD_SCRIPT = """
 import json, sys
 sys.path[:], *arguments = json.loads(sys.argv[1])
-from codegen.extension.trial_child import load_and_list
+from codegen.extension.trial_load import load_and_list
 load_and_list(*arguments)
 """
 
@@ -79,9 +83,9 @@ def try_in_new_process(name: str, library: Path, namespaces: list[str]) -> Regis
     arguments = [list(map(str, sys.path)), str(library.absolute()), namespaces]
     words = [sys.executable, "-c", _CHILD_SCRIPT, json.dumps(arguments)]
     child = subprocess.run(words, capture_output=True, text=True, errors="replace")
-    if SURVIVED not in child.stdout:
+    if _SURVIVED not in child.stdout:
         raise WouldAbort(name, child.stderr or f"it ended with status {child.returncode}")
-    return Registered(*json.loads(child.stdout.partition(SURVIVED)[2].splitlines()[0]))
+    return Registered(*json.loads(child.stdout.partition(_SURVIVED)[2].splitlines()[0]))
 
 
 def _try_in_fork(torch: Any, name: str, library: Path) -> None:
@@ -91,12 +95,85 @@ def _try_in_fork(torch: Any, name: str, library: Path) -> None:
             warnings.simplefilter("ignore", DeprecationWarning)  # About forking with threads.
             child = os.fork()
         if child == 0:
-            load_in_fork(torch, str(library), log.fileno())
+            _load_in_fork(torch, str(library), log.fileno())
         status = 0
         with suppress(ChildProcessError):  # The program ignores SIGCHLD.
             status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         log.seek(0)
         output = log.read().decode(errors="replace")
     needs_cuda = (torch.version.cuda or torch.version.hip) and _CUDA_IN_A_FORK.search(output)
-    if not (SURVIVED in output or status == -signal.SIGALRM or needs_cuda):
+    if not (_SURVIVED in output or status == -signal.SIGALRM or needs_cuda):
         raise WouldAbort(name, output or f"it ended with status {status}")
+
+
+# The rest of this file runs in the child process.
+
+
+def _load_in_fork(torch: Any, library: str, log: int) -> NoReturn:
+    """Loads the library with output sent to the descriptor `log`, writes _SURVIVED, and exits."""
+    try:
+        for stream in (1, 2):
+            os.dup2(log, stream)
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(_TIMEOUT_SECONDS)
+        torch.set_num_threads(1)  # A fork does not inherit the threads of the pool.
+        _load(torch, library)
+    finally:  # An exception is harmless: the parent's own load raises it again.
+        os.write(log, _SURVIVED.encode())
+        os._exit(0)
+
+
+def load_and_list(library: str, namespaces: list[str]) -> None:
+    """Loads the library, and prints the operators, namespaces and classes that it registers."""
+    import torch
+
+    def owned_namespaces(names: set[str]) -> set[str]:
+        spaces = {name.replace("::", ".").partition(".")[0] for name in names}
+        return set(filter(has_torch_library, spaces))
+
+    operators, classes = operator_names(), class_names()
+    earlier = owned_namespaces(operators | classes)
+    with suppress(OSError):  # The library is cross-compiled, or needs a driver.
+        _load(torch, library)
+    operators, classes = operator_names() - operators, class_names() - classes
+    found = operators, owned_namespaces({*operators, *classes, *namespaces}) - earlier, classes
+    print(_SURVIVED + json.dumps(list(map(sorted, found))), flush=True)
+
+
+def _load(torch: Any, library: str) -> None:
+    """Loads the library. On Linux, a crash prints its reason and exits."""
+    faulthandler.disable()
+    if sys.platform != "linux":
+        torch.ops.load_library(library)
+        return
+    last_error = _last_shim_error()
+    earlier = last_error()
+
+    # A handler from Python's `signal` module would run too late. This one also avoids a core dump.
+    def report(number: int) -> None:
+        reason = last_error() if last_error() != earlier else b""
+        os.write(2, b"\n%b\nit ended with %b\n" % (reason, signal.Signals(number).name.encode()))
+        os._exit(1)
+
+    handler = ctypes.CFUNCTYPE(None, ctypes.c_int)(report)
+    install = ctypes.CDLL(None).signal
+    for number in (signal.SIGABRT, signal.SIGSEGV):
+        install(number, handler)
+    try:
+        torch.ops.load_library(library)
+    finally:
+        for number in (signal.SIGABRT, signal.SIGSEGV):
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _last_shim_error() -> Callable[[], bytes]:
+    """Returns a function that gives the message of the last failed stable-ABI call.
+
+    From 2.13 on, torch stores that message and does not print it. Earlier releases give b"".
+    """
+    try:
+        function = ctypes.CDLL("libtorch_cpu.so").torch_exception_get_what_without_backtrace
+    except (OSError, AttributeError):
+        return bytes
+    function.restype = ctypes.c_char_p
+    return function

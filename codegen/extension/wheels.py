@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ast
-import keyword
 import os
 import re
 import sys
 from collections.abc import Iterable
 from importlib import import_module
 from importlib.metadata import packages_distributions
+from keyword import iskeyword
 from pathlib import Path
 from typing import Any
 
@@ -53,9 +53,7 @@ def setup_arguments(
     library = stem + (".pyd" if sys.platform == "win32" else ".so")
     folder, sources = Path("build", "aten-codegen", name), as_list(sources)
     try:
-        if package and not all(
-            p.isidentifier() and not keyword.iskeyword(p) for p in name.split(".")
-        ):
+        if package and any(not p.isidentifier() or iskeyword(p) for p in name.split(".")):
             raise fault(f"{name!r} cannot be the name of a Python module")
         abi = stable_abi(torch, stable, calls, oldest_torch)
         generated = generate_extension(module, ops, sources, abi, library)
@@ -64,23 +62,19 @@ def setup_arguments(
             manager.write(file, text)
         manager.commit()
         includes = as_list(extra_include_paths)
-        needed = [*generated.inputs, *_with_headers(sources, includes)]
+        tree = ListedSources(sources, _within_the_project(includes))
+        cpp_files = [file.path for source in tree.sources for file in source.with_headers]
     except InputError as error:
         sys.exit(str(error))
 
     abi_flags = stable_flags(torch, has_cuda=generated.has_cuda) if abi else []
+    cflags = [*default_cflags(torch, is_for_this_machine=False), *abi_flags, *as_list(extra_cflags)]
+    cuda_cflags = ["-O3", *abi_flags, *as_list(extra_cuda_cflags)]
     extension = (cpp_extension.CUDAExtension if generated.has_cuda else cpp_extension.CppExtension)(
         f"{package or module}.{stem}",
         [(folder / source).as_posix() for source in generated.sources],
         include_dirs=[os.path.abspath(path) for path in (str(folder), *includes)],
-        extra_compile_args={
-            "cxx": [
-                *default_cflags(torch, is_for_this_machine=False),
-                *abi_flags,
-                *as_list(extra_cflags),
-            ],
-            "nvcc": ["-O3", *abi_flags, *as_list(extra_cuda_cflags)],
-        },
+        extra_compile_args={"cxx": cflags, "nvcc": cuda_cflags},
         extra_link_args=as_list(extra_ldflags),
         py_limited_api=bool(abi),  # So that it does not link libtorch_python.
     )
@@ -93,7 +87,7 @@ def setup_arguments(
         package or module,
         f"{module}.py" if package else "__init__.py",
         generated.texts[f"{module}.py"],
-        _within_the_project(needed),
+        _within_the_project([*generated.inputs, *cpp_files]),
         [function.name for function in generated.functions],
     )
     command = setup_commands.build_command(extension, files)
@@ -129,20 +123,12 @@ def _imported_distributions(module_text: str) -> list[str]:
     return sorted({owner for package in packages for owner in owners.get(package, ())})
 
 
-def _with_headers(sources: list[str], includes: list[str]) -> list[str]:
-    tree = ListedSources(sources, _within_the_project(includes))
-    return [file.path for source in tree.sources for file in source.with_headers]
-
-
 def _within_the_project(paths: Iterable[str]) -> list[str]:
     """Returns the paths inside the project, relative to it. Skips a venv inside the project."""
     root, environment = Path.cwd(), Path(sys.prefix)
-    absolute = (Path(os.path.abspath(path)) for path in paths)
-    return sorted(
-        {
-            path.relative_to(root).as_posix()
-            for path in absolute
-            if path.is_relative_to(root)
-            and (root.is_relative_to(environment) or not path.is_relative_to(environment))
-        }
-    )
+    paths_inside = set()
+    for path in (Path(os.path.abspath(each)) for each in paths):
+        is_in_the_venv = path.is_relative_to(environment) and not root.is_relative_to(environment)
+        if path.is_relative_to(root) and not is_in_the_venv:
+            paths_inside.add(path.relative_to(root).as_posix())
+    return sorted(paths_inside)

@@ -51,10 +51,8 @@ def _make_quoted(path: PurePath) -> str:
     text = path.as_posix()
     # Make and Ninja have no escape in common for these.
     if re.search(r"[\n\r\t;|]|\\$", text):
-        message = (
-            "a depfile cannot name a path with ';', '|', a line break, a tab or a final backslash"
-        )
-        raise fault(message, Position(text))
+        characters = "';', '|', a line break, a tab or a final backslash"
+        raise fault(f"a depfile cannot name a path with {characters}", Position(text))
     # Backslashes are doubled only before a character that is itself escaped.
     rest = re.sub(r"(\\*)([ #:])", r"\1\1\\\2", text[len(path.drive) :])
     return text[: len(path.drive)] + rest.replace("$", "$$")

@@ -10,17 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from codegen.diagnostics import Position, Report, fault
+from codegen.output import manifest
 from codegen.output.locking import locked
-from codegen.output.manifest import (
-    MANIFEST_NAME,
-    Manifest,
-    encode,
-    fingerprint,
-    is_plain_name,
-    read_manifest,
-)
 
 _STAGING_PREFIX = ".aten-codegen-staged-"
+_REPLACED = "this file is replaced, though the manifest does not list it as generated"
 
 
 class Changes(NamedTuple):
@@ -51,15 +45,15 @@ class FileManager:
 
     @property
     def manifest_path(self) -> Path:
-        return self.install_dir / MANIFEST_NAME
+        return self.install_dir / manifest.MANIFEST_NAME
 
     def has_damaged_manifest(self) -> bool:
         with _reporting_os_errors(self.install_dir, "read"):
-            read_manifest(self.install_dir, warnings := Report())
+            manifest.read(self.install_dir, warnings := Report())
         return any(warnings)
 
     def write(self, name: str, text: str | bytes) -> None:
-        if not is_plain_name(name):
+        if not manifest.is_plain_name(name):
             raise ValueError(f"{name!r} is not the name of a file in the folder")
         if name in self._contents:
             raise ValueError(f"{name!r} is written twice")
@@ -71,7 +65,7 @@ class FileManager:
             if not self.install_dir.is_dir():
                 return Changes(tuple(sorted(self._contents)), ())
             with locked(self.install_dir):
-                return self._changes(read_manifest(self.install_dir, self.report))
+                return self._changes(manifest.read(self.install_dir, self.report))
 
     def commit(self, side_files: Mapping[Path, bytes] | None = None) -> Changes:
         """Writes the files that differ, and removes our files that are no longer generated.
@@ -88,21 +82,18 @@ class FileManager:
             for parent in {folder, *(path.parent for path in self.paths)}:
                 for leftover in parent.glob(_STAGING_PREFIX + "*"):
                     leftover.unlink(missing_ok=True)
-            before = read_manifest(folder, self.report)
+            before = manifest.read(folder, self.report)
             changes = self._changes(before)
             for name in changes.written:
                 if name not in before and (folder / name).is_file():
-                    message = (
-                        "this file is replaced, though the manifest does not list it as generated"
-                    )
-                    self.report.warning(message, Position(str(folder / name)))
-            after = {name: [fingerprint(content)] for name, content in self._contents.items()}
+                    self.report.warning(_REPLACED, Position(str(folder / name)))
+            after = {name: [manifest.fingerprint(data)] for name, data in self._contents.items()}
             # List both old and new files first, so that the next run can clean up after a kill.
             both = {**before, **{n: [*before.get(n, ()), *p] for n, p in after.items()}}
-            steps = [(folder / MANIFEST_NAME, encode(both))] if changes else []
+            steps = [(self.manifest_path, manifest.encode(both))] if changes else []
             steps += [(folder / name, self._contents[name]) for name in changes.written]
             steps += _differing(_resolve_links(side_files or {}))
-            last = [(folder / MANIFEST_NAME, encode(after))]
+            last = [(self.manifest_path, manifest.encode(after))]
             with _staged(steps + (last if changes else _differing(dict(last)))) as moves:
                 _move(moves[: len(steps)])
                 for name in changes.removed:
@@ -110,13 +101,13 @@ class FileManager:
                 _move(moves[len(steps) :])
         return changes
 
-    def _changes(self, manifest: Manifest) -> Changes:
+    def _changes(self, listed: manifest.Manifest) -> Changes:
         folder = self.install_dir
         written = [n for n, content in self._contents.items() if _content(folder / n) != content]
         removed = []
-        for name in sorted(manifest.keys() - self._contents.keys()):
+        for name in sorted(listed.keys() - self._contents.keys()):
             content = _content(folder / name)
-            if content is not None and fingerprint(content) in manifest[name]:
+            if content is not None and manifest.fingerprint(content) in listed[name]:
                 removed.append(name)
             elif content is not None:
                 message = "this file is no longer generated, but stays: somebody has changed it"
@@ -146,12 +137,11 @@ def _remove(folder: Path, name: str) -> None:
 
 def _resolve_links(files: Mapping[Path, bytes]) -> dict[Path, bytes]:
     """Replaces each symbolic link by its target, so that writing does not destroy the link."""
-
-    def resolved(path: Path) -> Path:
+    resolved = {}
+    for path, content in files.items():
         is_to_a_file = path.is_symlink() and (path.is_file() or not path.exists())
-        return Path(os.path.realpath(path)) if is_to_a_file else path
-
-    return {resolved(path): content for path, content in files.items()}
+        resolved[Path(os.path.realpath(path)) if is_to_a_file else path] = content
+    return resolved
 
 
 def _differing(files: Mapping[Path, bytes]) -> list[tuple[Path, bytes]]:

@@ -32,7 +32,7 @@ def encode(manifest: Manifest) -> bytes:
     return (json.dumps({"format": _FORMAT, "files": files}, indent=1) + "\n").encode()
 
 
-def read_manifest(folder: Path, report: Report) -> Manifest:
+def read(folder: Path, report: Report) -> Manifest:
     """Returns a folder's manifest. A missing or damaged manifest lists no files."""
     path = folder / MANIFEST_NAME
     try:

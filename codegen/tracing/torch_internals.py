@@ -82,23 +82,20 @@ def compiled_in_isolation(
     appears in the profiler under the name `compiling_scope`.
     """
     torch, frames = import_module("torch"), "torch._C._dynamo.eval_frame"
-    entries_of, count_of, reset = (
-        private(frames, name)
-        for name in ("_get_cache_entries_for_region", "_get_total_cache_entry_count", "reset_code")
-    )
+    entries_of = private(frames, "_get_cache_entries_for_region")
+    count_of = private(frames, "_get_total_cache_entry_count")
+    reset = private(frames, "reset_code")
     translator = private("torch._dynamo.symbolic_convert", "InstructionTranslator")
     context = private("torch._guards", "CompileContext")
     callbacks = private("torch._dynamo.callback", "callback_handler")
     seen_codes = private("torch._dynamo.convert_frame", "input_codes")
-    breaks, failures = (
-        private("torch._dynamo.utils", n) for n in ("graph_break_reasons", "guard_failures")
-    )
+    breaks = private("torch._dynamo.utils", "graph_break_reasons")
+    failures = private("torch._dynamo.utils", "guard_failures")
     first_break, failures_seen = len(breaks), {code: len(each) for code, each in failures.items()}
     graphs: list[Compilation] = []
     scope = ExitStack()
-    outermost = inspect.unwrap(
-        function if inspect.isroutine(function) else getattr(function, "forward", function)
-    )
+    target = function if inspect.isroutine(function) else getattr(function, "forward", function)
+    outermost = inspect.unwrap(target)
 
     def compile_graph(module: Any, _inputs: object) -> Callable[..., object]:
         frame, end = translator.current_tx(), module.compile_subgraph_reason
@@ -140,10 +137,9 @@ def compiled_in_isolation(
         yield compiled
         for graph in graphs:
             for entry in entries_of(graph.code, region):
-                if str(entry.compile_id) == graph.compile_id and hasattr(
-                    entry.guard_manager, "root"
-                ):
-                    graph.guards.extend(_guards_under(entry.guard_manager.root))
+                manager = entry.guard_manager
+                if str(entry.compile_id) == graph.compile_id and hasattr(manager, "root"):
+                    graph.guards.extend(_guards_under(manager.root))
     finally:
         callbacks.remove_start_callback(start)
         callbacks.remove_end_callback(end)
@@ -156,13 +152,12 @@ def compiled_in_isolation(
 
 def _first_line(module: Any) -> int | None:
     """Returns the first source line of a graph that resumes a function after a graph break."""
-    traces = (
-        node.meta.get("stack_trace") or ""
-        for node in module.graph.nodes
-        if node.op != "placeholder"
-    )
-    lines = (re.search(r'", line ([0-9]+), in torch_dynamo_resume', text) for text in traces)
-    return next((int(line[1]) for line in lines if line), None)
+    for node in module.graph.nodes:
+        stack = node.meta.get("stack_trace") or ""
+        line = re.search(r'", line ([0-9]+), in torch_dynamo_resume', stack)
+        if line and node.op != "placeholder":
+            return int(line[1])
+    return None
 
 
 def _is_data(value: object) -> bool:

@@ -25,7 +25,7 @@ def report_of(
     outside = [name for name in operators if graphs and name not in in_graphs]
     sections.append(("Called only outside graphs", _wrapped_list(outside)))
     sections.append(("Reached only inside other operators", _wrapped_list(inner)))
-    sections.append(("Source", _shortened(source, "")))
+    sections.append(("Source", _shortened(source)))
     for number, graph in enumerate(graphs, 1):
         hint = f"; write_folder puts them into graph_{number}.py"
         sections.append((f"Code of graph {number}", _shortened(graph.code, hint)))
@@ -34,7 +34,7 @@ def report_of(
 
 def _overview(graph: Graph) -> str:
     others = len(graph.guards) - len(graph.input_guards)
-    listing = _shortened("\n".join(graph.input_guards), "")
+    listing = _shortened("\n".join(graph.input_guards))
     listing += f"\n({counted(others, 'guard')} on modules and globals)" if others else ""
     return f"Exists because {graph.reason}.\nRuns when:\n{textwrap.indent(listing.strip(), '    ')}"
 
@@ -43,7 +43,7 @@ def _wrapped_list(names: Sequence[str]) -> str:
     return textwrap.fill(", ".join(names), 96, break_long_words=False)
 
 
-def _shortened(text: str, hint: str) -> str:
+def _shortened(text: str, hint: str = "") -> str:
     lines = [
         line[:_MAX_LINE_LENGTH] + "..." if len(line) > _MAX_LINE_LENGTH else line
         for line in text.splitlines()

@@ -19,14 +19,9 @@ from codegen.selection.operator_selector import SelectedOperator
 from codegen.selection.requests import TRACE_NOTE, Request, Selection, SelectionInput
 from codegen.selection.saving import selector_yaml
 from codegen.torch_access import import_torch
+from codegen.tracing import torch_internals
 from codegen.tracing.graphs import Graph, add_guards, new_graph
-from codegen.tracing.torch_internals import (
-    Compilation,
-    Event,
-    compiled_in_isolation,
-    is_operator,
-    profiled_calls,
-)
+from codegen.tracing.torch_internals import Compilation, Event, is_operator
 from codegen.tracing.trace_report import graph_files, report_of
 
 Keywords = Mapping[str, Any]
@@ -80,9 +75,8 @@ class Trace:
             provenance = tuple(f"{TRACE_NOTE}{self._label}, {place}" for place in sorted(places))
             entry = SelectedOperator(name in self._direct, True, False, provenance)
             requests.append(Request(OperatorName.split(name), Position(self._label), entry))
-        return selector_yaml(
-            Selection.unite([SelectionInput.of(self._label, "selector", requests)])
-        )
+        traced = SelectionInput.of(self._label, "selector", requests)
+        return selector_yaml(Selection.unite([traced]))
 
     def __repr__(self) -> str:
         return f"<Trace of {self._label}: {len(self._direct)} operators, {len(self.graphs)} graphs>"
@@ -132,10 +126,10 @@ def trace(
 
         return run
 
-    compiling = compiled_in_isolation(fn, backend, _COMPILING_SCOPE, len(calls))
+    compiling = torch_internals.compiled_in_isolation(fn, backend, _COMPILING_SCOPE, len(calls))
     with compiling if compile else nullcontext(fn) as function:
         for number, (positional, named) in enumerate(calls, 1):
-            events = profiled_calls(partial(function, *positional, **named))
+            events = torch_internals.profiled_calls(partial(function, *positional, **named))
             result._record_calls(events, number)
     for graph, compilation in zip(result.graphs, compilations, strict=True):
         add_guards(graph, compilation)
