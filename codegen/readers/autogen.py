@@ -35,7 +35,8 @@ def derive(
         return []
     families: dict[Hashable, dict[SchemaKind, NativeFunction]] = {}
     for function, kind in zip(siblings, kinds, strict=True):
-        families.setdefault(_family_key(function.func), {}).setdefault(kind, function)
+        key = _family_key(function.func) if len(siblings) > 1 else None
+        families.setdefault(key, {}).setdefault(kind, function)
     return [
         (next(iter(family.values())), function)
         for family in families.values()
@@ -121,7 +122,10 @@ def _without_tensor_options(arguments: tuple[Argument, ...]) -> tuple[Argument, 
 def _unreturned_writes(schema: FunctionSchema) -> list[Argument]:
     """Returns the mutated arguments that are not returned: `self`, then outs, then the rest."""
     writes = [a for a in schema.arguments if a.annotation and a.annotation.is_write]
-    writes = [a for a in writes if all(a.annotation != item.annotation for item in schema.returns)]
+    if not writes:
+        return writes
+    returned = [item.annotation for item in schema.returns]
+    writes = [argument for argument in writes if argument.annotation not in returned]
     return sorted(writes, key=lambda a: (a.name != "self", not a.keyword_only))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterable
+from functools import cache
 from typing import Any
 
 from codegen.diagnostics import Diagnostic, InputError, Note, closest, did_you_mean, fault, quoted
@@ -28,6 +29,15 @@ def read_kernel_name(document: Document, node: Node) -> str:
 
 def _split_words(text: str) -> list[str]:
     return text.replace(",", " ").split()
+
+
+@cache
+def _implied_tags(kind: str, namespace: str, known: frozenset[str] | None) -> frozenset[str]:
+    """Returns the tags that torchgen adds to an entry, if tags.yaml has them."""
+    implied = {kind} & {"out", "inplace"}
+    if namespace == "aten":
+        implied.add("pt2_compliant_tag")
+    return frozenset(known or ()) & implied
 
 
 class EntryReader:
@@ -79,11 +89,8 @@ class EntryReader:
         if messages and any(message.severity == "error" for message in messages):
             return None, messages
         schema = fields["func"]
-        if self._known_tags:  # Add the tags that torchgen adds, if this release has them.
-            implied = {schema.kind} & {"out", "inplace"}
-            if schema.name.namespace == "aten":
-                implied.add("pt2_compliant_tag")
-            fields["tags"] = (self._known_tags & implied).union(fields.get("tags", ()))
+        implied = _implied_tags(schema.kind, schema.name.namespace, self._known_tags)
+        fields["tags"] = fields["tags"] | implied if "tags" in fields else implied
         return NativeFunction(position=self.document.at(keys["func"]), **fields), messages
 
     def read_keys(self, keys: dict[str, Node]) -> tuple[dict[str, Any], list[Diagnostic]]:
