@@ -17,7 +17,7 @@ from codegen.lang.frontend.declaration import Declaration
 from codegen.lang.frontend.derivatives import Derivative, derivative_of
 from codegen.lang.frontend.lowering import KernelLowering
 from codegen.lang.frontend.snapshot import Snapshot
-from codegen.lang.frontend.source import FunctionSource, defining_scope
+from codegen.lang.frontend.source import FunctionSource
 from codegen.lang.frontend.tensor_types import ELEMENT_TYPES
 from codegen.lang.ir.text import function_text
 from codegen.lang.limits import deep_recursion
@@ -35,11 +35,7 @@ class PythonKernel:
     """A kernel's source, schemas and IR. Calling it runs the function as plain Python."""
 
     def __init__(
-        self,
-        name: str,
-        source: FunctionSource,
-        fastmath: bool = False,
-        backward: Callable[..., Any] | None = None,
+        self, name: str, source: FunctionSource, fastmath: bool, backward: Callable[..., Any] | None
     ) -> None:
         functools.update_wrapper(self, source.function)
         self.name = OperatorName.split(name)
@@ -50,11 +46,11 @@ class PythonKernel:
         self.schemas = schemas_of(self.name, declaration)
         self.schema, self.out_schema = self.schemas[0], next(iter(self.schemas[1:]), None)
         self.derivative: Derivative | None = None
-        if backward is not None:
-            derivative = backward.declaration if isinstance(backward, PythonKernel) else backward
-            self.derivative = derivative_of(declaration, derivative, source)
         self.backward_copy: Snapshot | None = None  # Set if `backward` is a plain function.
-        if backward is not None and not isinstance(backward, PythonKernel):
+        if isinstance(backward, PythonKernel):
+            self.derivative = derivative_of(declaration, backward.declaration)
+        elif backward is not None:
+            self.derivative = derivative_of(declaration, backward)
             self.backward_copy = Snapshot(backward, source.function)
         choices = [
             {ELEMENT_TYPES[d].kind: None for d in each} for each in declaration.dtype_choices
@@ -64,7 +60,7 @@ class PythonKernel:
         with deep_recursion():
             # One body for each combination of element kinds (bool, int or float).
             self.bodies = {
-                kinds: KernelLowering(source, declaration, kinds, builder).lowered()
+                kinds: KernelLowering(declaration, kinds, builder).lowered()
                 for kinds, builder in builders.items()
             }
             self._simplify()
@@ -74,9 +70,8 @@ class PythonKernel:
     @property
     def ir(self) -> str:
         """The typed IR, as text."""
-        return "\n\n".join(
-            function_text(self.name.qualified, body) for body in self.bodies.values()
-        )
+        name = self.name.qualified
+        return "\n\n".join(function_text(name, body) for body in self.bodies.values())
 
     def with_derivatives(self) -> list[PythonKernel]:
         """Returns this kernel, its backward kernel, the backward kernel of that, and so on."""
@@ -84,7 +79,7 @@ class PythonKernel:
         return [self, *(backward.with_derivatives() if isinstance(backward, PythonKernel) else ())]
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return call_in_python(self.source.function, self.declaration, args, kwargs)
+        return call_in_python(self.declaration, args, kwargs)
 
     def __repr__(self) -> str:
         return f"<kernel {self.schema}>"
@@ -122,8 +117,7 @@ def kernel(
         )
 
     def define(function: Callable[..., Any]) -> PythonKernel:
-        source = FunctionSource(function, defining_scope(function))
-        defined = PythonKernel(name, source, bool(fastmath), backward)
+        defined = PythonKernel(name, FunctionSource(function), bool(fastmath), backward)
         for recorder in _recorders:
             recorder.append(defined)
         return defined

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from itertools import product
 from types import FunctionType
@@ -38,19 +38,14 @@ class ScalarIndexing:
         self._tensor[self._full_index(index)] = value
 
 
-def call_in_python(
-    function: Callable[..., Any],
-    declaration: Declaration,
-    args: Sequence[Any],
-    kwargs: Mapping[str, Any],
-) -> Any:
-    """Zeroes the outputs, then calls `function` once for each slice of `...`."""
-    call = inspect.signature(function).bind(*args, **kwargs)
+def call_in_python(declaration: Declaration, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    """Zeroes the outputs, then calls the kernel's function once for each slice of `...`."""
+    call = inspect.signature(declaration.source.function).bind(*args, **kwargs)
     call.apply_defaults()
     originals, tensors = dict(call.arguments), declaration.tensors
-    values = dict(
-        pair for p in declaration.parameters for pair in _leaves(p.tree, originals[p.name])
-    )
+    values: dict[str, Any] = {}
+    for parameter in declaration.parameters:
+        values.update(_leaves(parameter.tree, originals[parameter.name]))
     for output in (values[leaf.name] for leaf in declaration.outputs):
         for index in product(*map(range, output.shape)):
             output[index] = 0
@@ -58,9 +53,7 @@ def call_in_python(
     if declaration.shape_input:
         shape = tuple(values[declaration.shape_input].shape)
         leading = shape[: len(shape) - len(tensors[declaration.shape_input].sizes)]
-    nodes = ast.walk(declaration.source.definition)
-    called = {ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)}
-    function, result = _with_sizes_as_globals(function, _sizes(declaration, values), called), None
+    function, result = _with_sizes_as_globals(declaration, values), None
     for index in product(*map(range, leading)):
         slices = {
             name: ScalarIndexing(values[name], index if type_.is_mapped else ())
@@ -73,7 +66,8 @@ def call_in_python(
     return result
 
 
-def _sizes(declaration: Declaration, values: Mapping[str, Any]) -> dict[str, int]:
+def _with_sizes_as_globals(declaration: Declaration, values: Mapping[str, Any]) -> FunctionType:
+    """Returns a copy of the function that sees the sizes as globals, except names that it calls."""
     sizes = {name: values[name] for name in declaration.size_parameters}
     for name, (places, formula) in declaration.size_sources.items():
         given = (
@@ -82,13 +76,8 @@ def _sizes(declaration: Declaration, values: Mapping[str, Any]) -> dict[str, int
             if values[tensor] is not None
         )
         sizes[name] = evaluated(formula, {**sizes, DIMENSION: next(given, 0)})
-    return sizes
-
-
-def _with_sizes_as_globals(
-    function: Callable[..., Any], sizes: Mapping[str, int], called: set[str]
-) -> Callable[..., Any]:
-    """Returns a copy of `function` that sees the sizes as globals, except names that it calls."""
+    function, nodes = declaration.source.function, ast.walk(declaration.source.definition)
+    called = {ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)}
     scope = dict(function.__globals__)
     scope |= {name: size for name, size in sizes.items() if name not in called}
     return FunctionType(function.__code__, scope, closure=function.__closure__)

@@ -32,7 +32,7 @@ def kernel(*text, **options):
 def lowered(defined):
     """Returns a kernel's IR before any pass."""
     (kinds,) = defined.bodies
-    return KernelLowering(defined.source, defined.declaration, kinds, Builder({})).lowered()
+    return KernelLowering(defined.declaration, kinds, Builder({})).lowered()
 
 
 def body_text(function):

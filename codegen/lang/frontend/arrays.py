@@ -1,26 +1,21 @@
-"""Builds the IR of fixed-size local arrays, and of constant tables that a kernel captures."""
+"""Lowers fixed-size local arrays, which are written as lists and comprehensions."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
 from itertools import product
-from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from codegen.lang import ir, limits
-from codegen.lang.frontend.builder import Builder
-from codegen.lang.frontend.values import captured
+from codegen.lang.frontend import hints
+from codegen.lang.frontend.expressions import Expressions
+from codegen.lang.frontend.source import Syntax
 from codegen.lang.ir.folding import converted, widest
 
 
 class ArrayValue(NamedTuple):
     shape: tuple[int, ...]
     items: list[ir.Expr]  # In row-major order.
-
-    @property
-    def kind(self) -> ir.NumberKind:
-        return widest(*(item.kind for item in self.items))
 
 
 def is_array_syntax(node: ast.expr) -> bool:
@@ -29,45 +24,71 @@ def is_array_syntax(node: ast.expr) -> bool:
     return isinstance(node, (ast.List, ast.ListComp))
 
 
-def initialise(builder: Builder, array: ir.TensorVar, value: ArrayValue) -> None:
-    items = [converted(item, array.kind) for item in value.items]
-    if all(item is value.items[0] for item in value.items):
-        builder.emit(ir.Fill(array, items[0]))
-        return
-    for index, item in zip(_indices(value.shape), items, strict=True):
-        builder.emit(ir.Store(ir.Load(array, index), item))
+class ArrayExpressions(Expressions):
+    """Adds local arrays to the lowering of expressions."""
 
+    def assign_array(self, name: str, value: ast.expr, node: Syntax) -> None:
+        shape, items = self._array(value)
+        kind, sizes = widest(*(item.kind for item in items)), tuple(map(ir.Const, shape))
+        if name not in self.arrays and name not in self.bound:
+            self.builder.local_elements += len(items)
+            self._check_array_limit(self.builder.local_elements, node)
+            cpp_name = self.builder.names.new(name)
+            self.arrays[name] = ir.TensorVar(cpp_name, kind, sizes, True, storage="local")
+        array = self.arrays.get(name)
+        if array is None or (array.kind, array.sizes) != (kind, sizes):
+            raise self.fault(f"'{name}' changes its type or length", node, "use a new name")
+        self.bound[name] = array
+        self.defined.add(name)
+        if all(item is items[0] for item in items):
+            self.builder.emit(ir.Fill(array, items[0]))
+            return
+        for index, item in zip(product(*map(range, shape)), items, strict=True):
+            element = ir.Load(array, tuple(map(ir.Const, index)))
+            self.builder.emit(ir.Store(element, converted(item, kind)))
 
-def _indices(shape: tuple[int, ...]) -> Iterator[tuple[ir.Expr, ...]]:
-    return (tuple(map(ir.Const, index)) for index in product(*map(range, shape)))
+    def _array(self, node: ast.expr) -> ArrayValue:
+        match node:
+            case ast.BinOp(ast.List() as items, ast.Mult(), count) | ast.BinOp(
+                count, ast.Mult(), ast.List() as items
+            ):
+                if any(map(is_array_syntax, items.elts)):
+                    hint = "write '[[0.0] * 4 for _ in range(4)]'"
+                    raise self.fault("in Python these rows would be one list", node, hint)
+                rows = list(map(self._row, items.elts)) * self._length(count)
+            case ast.ListComp(
+                item, [ast.comprehension(ast.Name(name), ast.Call(args=[count]) as span, [])]
+            ) if self.is_call_of(span, range):
+                outer = dict(self.bound), set(self.defined)
+                rows = []
+                for index in range(self._length(count)):
+                    self.bound[name], self.defined = ir.Const(index), {*self.defined, name}
+                    rows.append(self._row(item))
+                    self._check_array_limit(len(rows) * len(rows[0].items), node)
+                self.bound, self.defined = outer
+            case ast.List(elements):
+                rows = list(map(self._row, elements))
+            case _:
+                raise self.unsupported(node, hints.ARRAY)
+        if len({row.shape for row in rows}) != 1:
+            message = "an array cannot be empty, and its rows must have equal lengths"
+            raise self.fault(message, node, hints.ARRAY)
+        return ArrayValue((len(rows), *rows[0].shape), [item for row in rows for item in row.items])
 
+    def _row(self, node: ast.expr) -> ArrayValue:
+        if is_array_syntax(node):
+            return self._array(node)
+        return ArrayValue((), [self.builder.copy(self.scalar(node))])
 
-def as_lists(value: Any) -> Any:
-    """Returns a captured tensor or array as Python's own lists and numbers."""
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    return list(value) if isinstance(value, (bytes, range)) else value
+    def _length(self, node: ast.expr) -> int:
+        length = self.scalar(node)
+        if not (isinstance(length, ir.Const) and length.kind == "int"):
+            hint = "for a length that depends on the inputs, use an extra output as the buffer"
+            raise self.fault("the length of an array must be a constant int", node, hint)
+        self._check_array_limit(int(length.value), node)
+        return int(length.value)
 
-
-def table_of(builder: Builder, value: Any) -> ir.TensorVar:
-    """Returns a constant tensor. Raises ValueError, with the reason, if `value` cannot be one."""
-    shape: list[int] = []
-    items = [as_lists(value)]
-    while items and all(isinstance(item, (list, tuple)) for item in items):
-        shape.append(len(items[0]))
-        if any(len(item) != shape[-1] for item in items):
-            raise ValueError("its rows differ in length")
-        if prod(shape) > limits.TABLE_ELEMENTS:
-            raise ValueError(f"it exceeds the limit of {limits.TABLE_ELEMENTS:,} elements")
-        items = [as_lists(inner) for item in items for inner in item]
-    numbers = [each for each in map(captured, items) if isinstance(each, ir.Const)]
-    if not (shape and numbers) or len(numbers) < len(items):
-        raise ValueError("only a tensor, or a list or tuple of numbers, can take such an index")
-    kind = widest(*(number.kind for number in numbers))
-    values = [{"bool": bool, "int": int, "float": float}[kind](each.value) for each in numbers]
-    if kind == "int" and not -(2**63) <= min(values) <= max(values) < 2**63:
-        raise ValueError("an integer in it does not fit 64 bits")
-    span = (min(values), max(values)) if kind == "int" else None
-    name, sizes = f"kTable{len(builder.tables)}", tuple(map(ir.Const, shape))
-    table = ir.TensorVar(name, kind, sizes, storage="table", limits=span)
-    return builder.tables.setdefault(repr((shape, values)), (table, values))[0]
+    def _check_array_limit(self, elements: int, node: Syntax) -> None:
+        if elements > limits.LOCAL_ELEMENTS:
+            message = f"local arrays exceed the limit of {limits.LOCAL_ELEMENTS:,} elements"
+            raise self.fault(message, node, "use an extra output as the buffer")

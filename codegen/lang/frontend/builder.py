@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from math import prod
+from typing import Any
 
-from codegen.lang import ir
+from codegen.lang import ir, limits
 from codegen.lang.analysis.ranges import Ranges
-from codegen.lang.ir.folding import converted, operation, widest
+from codegen.lang.frontend.values import Lowered, as_lists, captured, map_numbers
+from codegen.lang.ir.folding import converted, fits_int64, operation, widest
 from codegen.lang.ir.unique_names import Names
 
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
@@ -16,6 +19,7 @@ ZERO = ir.Const(0)
 
 # The captured tables that a kernel's bodies share, with their elements. The key is a table's repr.
 Tables = dict[str, tuple[ir.TensorVar, list[bool | int | float]]]
+Branch = tuple[ir.Block, ir.Expr]  # A value, after the statements that it needs.
 
 
 class Builder:
@@ -33,11 +37,8 @@ class Builder:
         # This analysis tracks only sizes and counters, which is enough to omit most index checks.
         self._ranges = Ranges(self.function)
 
-    def name(self, wanted: str) -> str:
-        return self.names.new(wanted)
-
     def variable(self, wanted: str, kind: ir.NumberKind, is_fixed: bool = False) -> ir.Var:
-        return ir.Var(self.name(wanted), kind, is_fixed)
+        return ir.Var(self.names.new(wanted), kind, is_fixed)
 
     def emit(self, *statements: ir.Statement) -> None:
         self.block += statements
@@ -70,6 +71,10 @@ class Builder:
             return value
         return self.assigned(value, name)
 
+    def copied(self, value: Lowered) -> Lowered:
+        """Copies every number in a value, so that later assignments and stores do not affect it."""
+        return map_numbers(value, self.copy)
+
     def assigned(self, value: ir.Expr, name: str = "value") -> ir.Var:
         variable = self.variable(name, value.kind)
         self.emit(ir.Assign(variable, value))
@@ -95,9 +100,8 @@ class Builder:
             right = self.reusable(right, "operand")
             is_division = name in ("/", "//", "%")
             problem = "integer division by zero" if is_division else f"negative operand of {name}"
-            self.check(
-                operation("!=" if is_division else ">=", "bool", right, ZERO), f"{place}: {problem}"
-            )
+            is_valid = operation("!=" if is_division else ">=", "bool", right, ZERO)
+            self.check(is_valid, f"{place}: {problem}")
         if name == "/":
             return operation(name, "float", converted(left, "float"), converted(right, "float"))
         result = operation(name, "bool" if name in COMPARISONS else kind, left, right)
@@ -124,21 +128,38 @@ class Builder:
             checked.append(index)
         return ir.Load(tensor, tuple(checked))
 
-    def choice(
-        self,
-        condition: ir.Expr,
-        if_true: tuple[ir.Block, ir.Expr],
-        if_false: tuple[ir.Block, ir.Expr],
-    ) -> ir.Expr:
-        """Returns a conditional value. Each side is the statements that it needs, and its value."""
+    def table(self, value: Any) -> ir.TensorVar:
+        """Returns a captured value as a constant tensor, or raises ValueError with the reason."""
+        shape: list[int] = []
+        items = [as_lists(value)]
+        while items and all(isinstance(item, (list, tuple)) for item in items):
+            shape.append(len(items[0]))
+            if any(len(item) != shape[-1] for item in items):
+                raise ValueError("its rows differ in length")
+            if prod(shape) > limits.TABLE_ELEMENTS:
+                raise ValueError(f"it exceeds the limit of {limits.TABLE_ELEMENTS:,} elements")
+            items = [as_lists(inner) for item in items for inner in item]
+        numbers = [each for each in map(captured, items) if isinstance(each, ir.Const)]
+        if not (shape and numbers) or len(numbers) < len(items):
+            raise ValueError("only a tensor, or a list or tuple of numbers, can take such an index")
+        kind = widest(*(number.kind for number in numbers))
+        values = [{"bool": bool, "int": int, "float": float}[kind](each.value) for each in numbers]
+        if kind == "int" and not all(map(fits_int64, values)):
+            raise ValueError("an integer in it does not fit 64 bits")
+        span = (min(values), max(values)) if kind == "int" else None
+        name, sizes = f"kTable{len(self.tables)}", tuple(map(ir.Const, shape))
+        table = ir.TensorVar(name, kind, sizes, storage="table", limits=span)
+        return self.tables.setdefault(repr((shape, values)), (table, values))[0]
+
+    def choice(self, condition: ir.Expr, if_true: Branch, if_false: Branch) -> ir.Expr:
+        """Returns a conditional value. Only the chosen branch's statements run."""
         (first, a), (second, b) = if_true, if_false
         kind = widest(a.kind, b.kind)
         a, b = converted(a, kind), converted(b, kind)
         if first or second:
             result = self.variable("chosen", kind)
-            self.emit(
-                ir.If(condition, [*first, ir.Assign(result, a)], [*second, ir.Assign(result, b)])
-            )
+            blocks = [*first, ir.Assign(result, a)], [*second, ir.Assign(result, b)]
+            self.emit(ir.If(condition, *blocks))
             return result
         if kind == "bool" and (b is condition or b == ir.Const(False)):
             return ir.Op("and", (condition, a), kind)

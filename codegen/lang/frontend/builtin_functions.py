@@ -3,73 +3,44 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from functools import partial, reduce
+from functools import reduce
+from typing import Any
 
 from codegen.lang import ir
 from codegen.lang.frontend.builder import Builder
 from codegen.lang.ir.folding import converted, operation, widest
 
-# Takes the builder, the call's "file:line" for error messages, and the arguments.
-Lowering = Callable[[Builder, str, list[ir.Expr]], ir.Expr]
+_UNARY_MATH = """sqrt exp expm1 log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh
+    acosh atanh erf erfc fabs floor ceil trunc isnan isinf isfinite"""
 
-_UNARY = """sqrt exp expm1 log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh
-    acosh atanh erf erfc fabs"""
-_BINARY = "atan2 pow hypot copysign fmod"
-_PREDICATES = "isnan isinf isfinite"
-
-
-def _math(
-    name: str, kind: ir.NumberKind, _: Builder, place: str, arguments: list[ir.Expr]
-) -> ir.Expr:
-    return ir.Op(f"math.{name}", tuple(converted(a, "float") for a in arguments), kind)
-
-
-def _log(builder: Builder, place: str, arguments: list[ir.Expr]) -> ir.Expr:
-    logarithms = [_math("log", "float", builder, place, [argument]) for argument in arguments]
-    return reduce(lambda value, base: builder.binary("/", value, base, place), logarithms)
-
-
-def _rounded(name: str, builder: Builder, place: str, arguments: list[ir.Expr]) -> ir.Expr:
-    (value,) = arguments
-    if value.kind == "float":
-        value = _math(name, "float", builder, place, arguments)
-    return builder.truncated(value, place)
-
-
-def _min_or_max(name: str, builder: Builder, place: str, arguments: list[ir.Expr]) -> ir.Expr:
-    return reduce(lambda best, other: builder.binary(name, best, other, place), arguments)
-
-
-def _absolute(_: Builder, place: str, arguments: list[ir.Expr]) -> ir.Expr:
-    kind = widest(arguments[0].kind, "int")
-    return operation("abs", kind, converted(arguments[0], kind))
-
-
-def _math_functions(
-    names: str, count: int, kind: ir.NumberKind
-) -> dict[object, tuple[range, Lowering]]:
-    counts = range(count, count + 1)
-    return {getattr(math, name): (counts, partial(_math, name, kind)) for name in names.split()}
-
-
-_ONE, _SEVERAL = range(1, 2), range(2, 256)
-
-# For each Python function, how many arguments it takes and how it is lowered.
-FUNCTIONS: dict[object, tuple[range, Lowering]] = {
-    bool: (_ONE, lambda _, place, arguments: converted(arguments[0], "bool")),
-    float: (_ONE, lambda _, place, arguments: converted(arguments[0], "float")),
-    int: (_ONE, lambda builder, place, arguments: builder.truncated(arguments[0], place)),
-    abs: (_ONE, _absolute),
-    min: (_SEVERAL, partial(_min_or_max, "min")),
-    max: (_SEVERAL, partial(_min_or_max, "max")),
-    pow: (range(2, 3), lambda builder, place, pair: builder.binary("**", pair[0], pair[1], place)),
-    round: (_ONE, partial(_rounded, "nearbyint")),
-    math.floor: (_ONE, partial(_rounded, "floor")),
-    math.ceil: (_ONE, partial(_rounded, "ceil")),
-    math.trunc: (_ONE, partial(_rounded, "trunc")),
-    math.log: (range(1, 3), _log),
-    **_math_functions(_UNARY, 1, "float"),
-    **_math_functions(_BINARY, 2, "float"),
-    **_math_functions(_PREDICATES, 1, "bool"),
+# For each function, the numbers of arguments that it takes.
+FUNCTIONS: dict[object, range] = {
+    **dict.fromkeys((bool, int, float, abs, round), range(1, 2)),
+    **{getattr(math, name): range(1, 2) for name in _UNARY_MATH.split()},
+    **dict.fromkeys((pow, math.pow, math.atan2, math.hypot, math.copysign, math.fmod), range(2, 3)),
+    **dict.fromkeys((min, max), range(2, 256)),
+    math.log: range(1, 3),
 }
+
+
+def lowered_call(builder: Builder, function: Any, arguments: list[ir.Expr], place: str) -> ir.Expr:
+    """Lowers a call of one of FUNCTIONS. `place` is its "file:line", for the checks' messages."""
+    name, first = function.__name__, arguments[0]
+    if function in (bool, float):
+        return converted(first, name)
+    if function is abs:
+        kind = widest(first.kind, "int")
+        return operation("abs", kind, converted(first, kind))
+    if function in (min, max, pow):
+        sign = "**" if function is pow else name
+        return reduce(lambda left, right: builder.binary(sign, left, right, place), arguments)
+    if function in (int, round, math.floor, math.ceil, math.trunc):
+        if function is not int and first.kind == "float":
+            first = ir.Op(f"math.{'nearbyint' if function is round else name}", (first,), "float")
+        return builder.truncated(first, place)
+    floats = tuple(converted(each, "float") for each in arguments)
+    if function is math.log:
+        logarithms: list[ir.Expr] = [ir.Op("math.log", (each,), "float") for each in floats]
+        return reduce(lambda value, base: builder.binary("/", value, base, place), logarithms)
+    is_predicate = function in (math.isnan, math.isinf, math.isfinite)
+    return ir.Op(f"math.{name}", floats, "bool" if is_predicate else "float")

@@ -12,6 +12,7 @@ from codegen.diagnostics import Position
 
 UNBOUND = object()
 _GLOBAL_READS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")
+_ATTRIBUTE_READS = ("LOAD_ATTR", "LOAD_METHOD")
 _CELL_READS = ("LOAD_DEREF", "LOAD_CLASSDEREF", "LOAD_FROM_DICT_OR_DEREF")
 
 
@@ -33,9 +34,7 @@ def name_uses(code: CodeType, cells: frozenset[str] | None = None) -> Iterator[N
         operation, name, position = step.opname, step.argval, Position(code.co_filename, line)
         is_global = operation in _GLOBAL_READS and name not in class_attributes
         if is_global or (operation in _CELL_READS and name in cells):
-            reads = takewhile(
-                lambda s: s.opname in ("LOAD_ATTR", "LOAD_METHOD"), steps[index + 1 :]
-            )
+            reads = takewhile(lambda each: each.opname in _ATTRIBUTE_READS, steps[index + 1 :])
             yield NameUse("read", name, position, tuple(read.argval for read in reads))
         elif operation in ("STORE_GLOBAL", "DELETE_GLOBAL") or (
             operation in ("STORE_DEREF", "DELETE_DEREF") and name in cells

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from inspect import isgetsetdescriptor, ismemberdescriptor
-from types import FunctionType, ModuleType
+from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any
 
-from codegen.lang.frontend.captured_names import UNBOUND, name_uses, value_of
+from codegen.lang.frontend.captured_names import UNBOUND, NameUse, name_uses, value_of
 from codegen.lang.frontend.libraries import Libraries
 
 SCALARS = (type(None), type(...), bool, int, float, complex, str, bytes, range)
@@ -52,15 +51,15 @@ class Watch:
             yield lambda: (value.flat[:MAX_ELEMENTS].tobytes(),)
         elif isinstance(value, ModuleType):
             if not libraries.has_globals(vars(value)):
-                yield from _attribute_readers(vars(value), _is_public)
+                yield _attribute_reader(vars(value), _public_names(vars(value)))
         elif isinstance(value, type):
             for base in value.__mro__:
                 if not libraries.has_module(base.__module__):
-                    yield from _attribute_readers(vars(base), lambda _: True)
-        elif isinstance(value, FunctionType) and not libraries.has_globals(value.__globals__):
+                    yield _attribute_reader(vars(base), vars(base))
+        elif libraries.is_users_function(value):
             yield lambda: (value.__defaults__, value.__kwdefaults__)
             for use in name_uses(value.__code__):
-                read = partial(_captured_value, value, use.name, use.attributes)
+                read = partial(_captured_value, value, use)
                 if use.kind == "read" and read()[0] is not UNBOUND:
                     yield read
         else:
@@ -73,24 +72,18 @@ class Watch:
     def _instance_readers(self, value: object) -> Iterator[_Reader]:
         kind, own = type(value), getattr(value, "__dict__", {})
         # No property is evaluated, because it may raise or be slow.
-        members = (
-            n
-            for n in _CALLEE_ATTRIBUTES
-            if isgetsetdescriptor(d := getattr(kind, n, 0)) or ismemberdescriptor(d)
-        )
-        links = (
-            *map(own.get, _CALLEE_ATTRIBUTES),
-            *(getattr(value, name, None) for name in members),
-        )
+        links = [own.get(name) for name in _CALLEE_ATTRIBUTES]
+        for name in _CALLEE_ATTRIBUTES:
+            if isinstance(getattr(kind, name, None), (GetSetDescriptorType, MemberDescriptorType)):
+                links.append(getattr(value, name, None))
         yield lambda: (kind, *links)
-        if self._libraries.has_module(kind.__module__) and not is_instance(
-            value, "torch.nn", "Module"
-        ):
-            yield from _attribute_readers(own, lambda n: _is_public(n) and type(own[n]) in SCALARS)
+        is_torch_module = is_instance(value, "torch.nn", "Module")
+        if self._libraries.has_module(kind.__module__) and not is_torch_module:
+            yield _attribute_reader(own, [n for n in _public_names(own) if type(own[n]) in SCALARS])
         else:
             slots = [name for base in kind.__mro__ for name in vars(base).get("__slots__", ())]
             yield lambda: tuple(getattr(value, name, None) for name in slots)
-            yield from _attribute_readers(own, lambda _: True)
+            yield _attribute_reader(own, own)
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
@@ -98,21 +91,19 @@ def is_instance(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def _attribute_readers(own: Mapping[str, object], keep: Callable[[str], bool]) -> list[_Reader]:
-    names = list(filter(keep, own))
-    return [lambda: tuple(map(own.get, names))]
+def _attribute_reader(own: Mapping[str, object], names: Iterable[str]) -> _Reader:
+    watched = list(names)
+    return lambda: tuple(map(own.get, watched))
 
 
-def _is_public(name: str) -> bool:
-    return not name.startswith("_")
+def _public_names(own: Mapping[str, object]) -> list[str]:
+    return [name for name in own if not name.startswith("_")]
 
 
-def _captured_value(
-    function: FunctionType, name: str, attributes: tuple[str, ...]
-) -> tuple[object]:
+def _captured_value(function: FunctionType, use: NameUse) -> tuple[object]:
     """Returns the value that a function reads: for `config.GAIN`, that and not the module."""
-    value = value_of(function, name)
-    for attribute in attributes:
+    value = value_of(function, use.name)
+    for attribute in use.attributes:
         if isinstance(value, ModuleType):
             value = vars(value).get(attribute, UNBOUND)
     return (value,)

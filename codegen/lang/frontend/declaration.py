@@ -6,7 +6,7 @@ from math import prod
 from numbers import Integral
 from typing import NamedTuple
 
-from codegen.lang.frontend.parameters import Leaf, Parameter, read_parameters
+from codegen.lang.frontend.parameters import Parameter, read_parameters
 from codegen.lang.frontend.source import FunctionSource
 from codegen.lang.frontend.tensor_types import TensorType
 from codegen.lang.ir.sizes import DIMENSION, Size, SizeOp, names_in, solved, substituted
@@ -32,22 +32,18 @@ class Declaration:
         self.outputs = [leaf for p in self.parameters if p.is_output for leaf in p.leaves]
         self.leaves = self.inputs + self.outputs  # In the order of the out schema.
         self.tensors = {n: type_ for n, _, type_, _ in self.leaves if isinstance(type_, TensorType)}
-        self._input_tensors = [leaf.name for leaf in self.inputs if leaf.name in self.tensors]
-        self._required = [
-            name for name in self._input_tensors if not self.tensors[name].is_optional
-        ]
+        self.input_tensors = [leaf.name for leaf in self.inputs if leaf.name in self.tensors]
+        self._required = [n for n in self.input_tensors if not self.tensors[n].is_optional]
         self._integers = [leaf.name for leaf in self.inputs if leaf.type == "int"]
         self._fold_captured_sizes()
         named = {n for t in self.tensors.values() for size in t.sizes for n in names_in(size)}
         self.size_parameters = [name for name in self._integers if name in named]
         self.size_sources = self._solve_sizes()  # A formula uses only earlier sizes.
         # Each distinct list of alternatives, such as `float32|float64`. A call picks one from each.
-        self.dtype_choices = list(
-            dict.fromkeys(t.dtypes for t in self.tensors.values() if t.dtypes[1:])
-        )
-        self.written = [
-            n for n, t in self.tensors.items() if t.is_mutable or n not in self._input_tensors
-        ]
+        choices = (t.dtypes for t in self.tensors.values() if len(t.dtypes) > 1)
+        self.dtype_choices = list(dict.fromkeys(choices))
+        mutable = [name for name in self.input_tensors if self.tensors[name].is_mutable]
+        self.written = mutable + [leaf.name for leaf in self.outputs if leaf.name in self.tensors]
         self.bounded = [name for name, type_ in self.tensors.items() if type_.is_bounded]
         self.mapped = [name for name, type_ in self.tensors.items() if type_.is_mapped]
         # The input from which a call takes the dimensions of `...`.
@@ -56,7 +52,7 @@ class Declaration:
 
     def dtype_inputs(self, dtypes: tuple[str, ...]) -> list[str]:
         """Returns the inputs that pick among `dtypes`. The first that is not None is used."""
-        names = [name for name in self._input_tensors if self.tensors[name].dtypes == dtypes]
+        names = [name for name in self.input_tensors if self.tensors[name].dtypes == dtypes]
         return [name for name in names if name in self._required][:1] or names
 
     def is_scalar_per_slice(self, name: str) -> bool:
@@ -72,7 +68,7 @@ class Declaration:
 
         A name that is a whole dimension of an input stays a size, even if a constant has that name.
         """
-        not_constants = {size for name in self._input_tensors for size in self.tensors[name].sizes}
+        not_constants = {size for name in self.input_tensors for size in self.tensors[name].sizes}
         all_sizes = [size for type_ in self.tensors.values() for size in type_.sizes]
         in_expressions = {n for s in all_sizes if isinstance(s, SizeOp) for n in names_in(s)}
         not_constants |= {*self._integers, *in_expressions.intersection(all_sizes)}
@@ -92,9 +88,8 @@ class Declaration:
     def _solve_sizes(self) -> dict[str, SizeSource]:
         """Returns the source of each named size. Required tensors are preferred."""
         sources: dict[str, SizeSource] = {}
-        dimensions = sorted(
-            self._dimensions(self._required), key=lambda d: isinstance(d[2], SizeOp)
-        )
+        dimensions = self._dimensions(self._required)
+        dimensions.sort(key=lambda dimension: isinstance(dimension[2], SizeOp))
         # Solving one expression can make another solvable, so each adds a round.
         rounds = 1 + sum(isinstance(size, SizeOp) for _, _, size in dimensions)
         for tensor, index, size in dimensions * rounds:
@@ -102,7 +97,7 @@ class Declaration:
             if len(unknown) == 1 and (formula := solved(size, unknown[0])):
                 sources[unknown[0]] = SizeSource(((tensor, index),), formula)
         known = {*sources, *self._integers}
-        for tensor, index, size in self._dimensions(self._input_tensors):
+        for tensor, index, size in self._dimensions(self.input_tensors):
             if isinstance(size, str) and size not in known:
                 places = sources.get(size, SizeSource(())).places
                 sources[size] = SizeSource((*places, (tensor, index)))
@@ -123,31 +118,28 @@ class Declaration:
             for leaf in parameter.leaves:
                 if names.count(leaf.name) > 1:
                     raise fault(f"two arguments flatten to the name '{leaf.name}'", parameter.node)
-                if problem := self._problem(parameter, leaf):
-                    raise fault(problem[0], parameter.node, *problem[1:])
+                self._check_leaf(parameter, leaf.name)
 
-    def _problem(self, parameter: Parameter, leaf: Leaf) -> tuple[str, ...]:
-        """Returns an error message and perhaps a hint, or () if the argument is valid."""
-        name, is_output = leaf.name, parameter.is_output
-        if (type_ := self.tensors.get(name)) is None:
-            return (f"'{name}' is part of an output, but is not a tensor",) if is_output else ()
-        if is_output and (type_.is_mutable or type_.is_optional):
+    def _check_leaf(self, parameter: Parameter, name: str) -> None:
+        type_, node, fault = self.tensors.get(name), parameter.node, self.source.fault
+        if type_ is None:
+            if parameter.is_output:
+                raise fault(f"'{name}' is part of an output, but is not a tensor", node)
+            return
+        if parameter.is_output and (type_.is_mutable or type_.is_optional):
+            problem = "mutable" if type_.is_mutable else "None"
             hint = "keyword-only tensors are outputs, which start as zeros; move it before the '*'"
-            return (
-                f"the output '{name}' cannot be {'mutable' if type_.is_mutable else 'None'}",
-                hint,
-            )
+            raise fault(f"the output '{name}' cannot be {problem}", node, hint)
         known = {*self.size_sources, *self._integers}
         if free := [n for size in type_.sizes for n in names_in(size) if n not in known]:
             hint = "name it in an input tensor, or add an int parameter of that name"
-            return f"no input gives the size '{free[0]}' of '{name}'", hint
+            raise fault(f"no input gives the size '{free[0]}' of '{name}'", node, hint)
         if type_.dtypes[1:] and not self.dtype_inputs(type_.dtypes):
             hint = "give it one dtype, or the same alternatives as an input"
-            return f"no input gives the dtype of '{name}'", hint
+            raise fault(f"no input gives the dtype of '{name}'", node, hint)
         if type_.is_mapped and self.shape_input is None:
             hint = "an input that is not optional needs '...' too"
-            return f"no input gives the leading dimensions of '{name}'", hint
-        if type_.is_bounded and (self.mapped or not is_output):
+            raise fault(f"no input gives the leading dimensions of '{name}'", node, hint)
+        if type_.is_bounded and (self.mapped or not parameter.is_output):
             hint = "only an output can have a bound, and only in a kernel without '...'"
-            return f"the size of '{name}' cannot be a bound", hint
-        return ()
+            raise fault(f"the size of '{name}' cannot be a bound", node, hint)

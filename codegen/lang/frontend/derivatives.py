@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from codegen.lang.frontend.declaration import Declaration
-from codegen.lang.frontend.source import FunctionSource
 from codegen.lang.frontend.tensor_types import ELEMENT_TYPES
 
 
@@ -25,13 +24,11 @@ class _Parameter(NamedTuple):
     has_default: bool
 
 
-def derivative_of(
-    forward: Declaration, backward: Declaration | Callable[..., Any], source: FunctionSource
-) -> Derivative:
+def derivative_of(forward: Declaration, backward: Declaration | Callable[..., Any]) -> Derivative:
     """Matches the derivative's parameters by name. Others get the remaining gradients in order."""
 
     def refuse(message: str, hint: str = "") -> ValueError:
-        return source.fault(message, source.definition, hint)
+        return forward.source.fault(message, forward.source.definition, hint)
 
     if any(type_.is_mutable for type_ in forward.tensors.values()):
         raise refuse("PyTorch allows no derivative for a kernel that writes in place")
@@ -46,14 +43,11 @@ def derivative_of(
     gradients = [f"grad {name}" for name in outputs if name in floats]
     by_name = {g.replace(" ", "_"): g for g in gradients} | {n: n for n in inputs + outputs}
     parameters = _parameters(backward)
-    unmatched_gradients = [
-        g for g in gradients if all(by_name.get(p.name) != g for p in parameters)
-    ]
+    matched = {by_name.get(parameter.name) for parameter in parameters}
+    unmatched = [gradient for gradient in gradients if gradient not in matched]
     positional, keywords, is_skipping = [], {}, False
     for name, keyword_only, has_default in parameters:
-        value = by_name.get(name) or (
-            unmatched_gradients.pop(0) if unmatched_gradients and not has_default else None
-        )
+        value = by_name.get(name) or (unmatched.pop(0) if unmatched and not has_default else None)
         if value is None and not has_default:
             hint = f"it may take {', '.join(by_name)}"
             raise refuse(f"the derivative's parameter '{name}' matches nothing in the kernel", hint)
@@ -65,11 +59,8 @@ def derivative_of(
     results = [name for name in inputs if name in floats]
     if isinstance(backward, Declaration):
         named = [leaf.name.removeprefix("grad_") for leaf in backward.outputs]
-        if (
-            named
-            and set(named) <= set(results)
-            and all(o.name.startswith("grad_") for o in backward.outputs)
-        ):
+        all_have_prefix = all(leaf.name.startswith("grad_") for leaf in backward.outputs)
+        if named and all_have_prefix and set(named) <= set(results):
             results = named
         elif len(named) != len(results):
             hint = f"call its outputs {', '.join(f'grad_{name}' for name in results)}"

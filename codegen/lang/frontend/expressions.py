@@ -6,17 +6,24 @@ import ast
 import operator
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from codegen.diagnostics import InputError, did_you_mean
 from codegen.lang import ir, limits
 from codegen.lang.frontend import hints
-from codegen.lang.frontend.arrays import as_lists, table_of
-from codegen.lang.frontend.builder import BITWISE, Builder
-from codegen.lang.frontend.builtin_functions import FUNCTIONS
-from codegen.lang.frontend.source import FunctionSource
-from codegen.lang.frontend.values import Aggregate, Lowered, Macro, Static, captured, described
-from codegen.lang.ir.folding import converted, operation, widest
+from codegen.lang.frontend.builder import BITWISE, Branch, Builder
+from codegen.lang.frontend.builtin_functions import FUNCTIONS, lowered_call
+from codegen.lang.frontend.source import FunctionSource, Syntax
+from codegen.lang.frontend.values import (
+    Aggregate,
+    Lowered,
+    Macro,
+    Static,
+    as_lists,
+    captured,
+    described,
+)
+from codegen.lang.ir.folding import converted, fits_int64, operation, widest
 
 OPERATORS: dict[type, str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%",
@@ -28,6 +35,7 @@ _STATIC_TESTS: dict[type, Callable[[Any, Any], bool]] = {
     ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Is: operator.is_, ast.IsNot: operator.is_not,
     ast.In: lambda a, b: a in b, ast.NotIn: lambda a, b: a not in b,
 }  # fmt: skip
+_SPECIAL_FLOAT = r"(?i)[+-]?(inf(inity)?|nan)"  # As in `float("-inf")`.
 _SYNTAX_NAMES = {
     "ListComp": "a comprehension", "GeneratorExp": "a generator", "NamedExpr": "':='",
     "JoinedStr": "an f-string", "FunctionDef": "a nested function", "ImportFrom": "'import'",
@@ -40,9 +48,6 @@ _SYNTAX_HINTS = {
     ast.Slice: "loop over the elements",
 }
 
-Syntax = ast.expr | ast.stmt
-_T = TypeVar("_T")
-
 
 class Expressions:
     """Lowers expressions, and tracks what each of the function's names stands for."""
@@ -51,10 +56,11 @@ class Expressions:
         self, builder: Builder, source: FunctionSource, arguments: dict[str, Lowered]
     ) -> None:
         self.builder = builder
-        self.source = source
+        self.source, self.fault = source, source.fault
         self.bound = dict(arguments)  # The current meaning of each parameter and local name.
         self.defined = set(arguments)  # The names that have a value on every path to here.
         self.sizes: Mapping[str, ir.Expr] = {}  # The named sizes. Macros cannot see them.
+        self.arrays: dict[str, ir.TensorVar] = {}  # The local arrays, by their Python names.
         self._surroundings = source.surroundings()
 
     def inline(
@@ -65,28 +71,22 @@ class Expressions:
     def unsupported(self, node: Syntax, hint: str = "") -> InputError:
         name = type(node).__name__
         what = _SYNTAX_NAMES.get(name, f"'{name.lower()}'")
-        return self.source.fault(f"{what} is not supported in a kernel", node, hint)
+        return self.fault(f"{what} is not supported in a kernel", node, hint)
 
     def number(self, value: Lowered, node: Syntax) -> ir.Expr:
-        if isinstance(value, (Aggregate, Static, ir.TensorVar)):
+        if not isinstance(value, ir.Expr):
             hint = hints.instead_of("") if isinstance(value, ir.TensorVar) else ""
             if isinstance(value, ir.TensorVar) and not value.sizes:
                 hint = "index its one element with [()]"
-            raise self.source.fault(
-                f"expected a number, but this is {described(value)}", node, hint
-            )
-        if (
-            isinstance(value, ir.Const)
-            and value.kind == "int"
-            and not -(2**63) <= value.value < 2**63
-        ):
-            raise self.source.fault("this integer does not fit 64 bits", node)
+            raise self.fault(f"expected a number, but this is {described(value)}", node, hint)
+        if isinstance(value, ir.Const) and value.kind == "int" and not fits_int64(value.value):
+            raise self.fault("this integer does not fit 64 bits", node)
         return value
 
     def integer(self, value: Lowered, node: Syntax, what: str) -> ir.Expr:
         number = self.number(value, node)
         if number.kind == "float":
-            raise self.source.fault(f"{what} must be an int, but is a float", node)
+            raise self.fault(f"{what} must be an int, but is a float", node)
         return converted(number, "int")
 
     def scalar(self, node: ast.expr) -> ir.Expr:
@@ -100,7 +100,7 @@ class Expressions:
             return ir.Const(bool(value.value))
         return converted(self.number(value, node), "bool")
 
-    def lower_separately(self, lower: Callable[[], _T]) -> tuple[ir.Block, _T]:
+    def lower_separately(self, lower: Callable[[], ir.Expr]) -> Branch:
         """Calls `lower`, and returns the statements that it would emit, and its result."""
         with self.builder.nested() as block:
             return block, lower()
@@ -112,24 +112,15 @@ class Expressions:
             with self.builder.nested() as block:
                 value = self.value(node)
             if ir.has_stores(block):
-                values = [self.copied(earlier) for earlier in values]
+                values = [self.builder.copied(earlier) for earlier in values]
             self.builder.emit(*block)
             values.append(value)
         return values
 
-    def copied(self, value: Lowered, name: str = "value") -> Lowered:
-        """Copies every number in a value, so that later assignments and stores do not affect it."""
-        if isinstance(value, Aggregate):
-            fields = {key: self.copied(field, name) for key, field in value.fields.items()}
-            return Aggregate(fields, value.is_sequence)
-        return (
-            value if isinstance(value, (Static, ir.TensorVar)) else self.builder.copy(value, name)
-        )
-
     def value(self, node: ast.expr) -> Lowered:
         if self.builder.nesting >= limits.NESTING:
             message = f"this is nested deeper than the limit of {limits.NESTING:,} levels"
-            raise self.source.fault(message, node, "use a loop, or variables")
+            raise self.fault(message, node, "use a loop, or variables")
         self.builder.nesting += 1
         value = self._value(node)
         self.builder.nesting -= 1
@@ -162,9 +153,8 @@ class Expressions:
                 if isinstance(condition, ir.Const):
                     return self.value(if_true if condition.value else if_false)
                 first = self.lower_separately(lambda: self.scalar(if_true))
-                return self.builder.choice(
-                    condition, first, self.lower_separately(lambda: self.scalar(if_false))
-                )
+                second = self.lower_separately(lambda: self.scalar(if_false))
+                return self.builder.choice(condition, first, second)
             case ast.Call():
                 return self._call(node)
         raise self.unsupported(node, _SYNTAX_HINTS.get(type(node), ""))
@@ -174,20 +164,17 @@ class Expressions:
             return self.bound[name]
         if name in self.source.assignments:
             hint = "give it a value before the 'if' or the loop"
-            raise self.source.fault(f"'{name}' may be unset here", node, hint)
+            raise self.fault(f"'{name}' may be unset here", node, hint)
         if name in self.sizes:
-            return self._size(name, node)
+            if name in self._surroundings or name in self.source.function.__code__.co_freevars:
+                message = f"'{name}' is both a size and a name from outside the kernel"
+                hint = "rename one of them, or take the size from a shape, as in 'len(x)'"
+                raise self.fault(message, node, hint)
+            return self.sizes[name]
         if name not in self._surroundings:
             hint = did_you_mean(name, [*self.defined, *self.sizes, *self._surroundings])
-            raise self.source.fault(f"'{name}' is not defined", node, hint)
+            raise self.fault(f"'{name}' is not defined", node, hint)
         return captured(self._surroundings[name])
-
-    def _size(self, name: str, node: Syntax) -> ir.Expr:
-        if name in self._surroundings or name in self.source.function.__code__.co_freevars:
-            message = f"'{name}' is both a size and a name from outside the kernel"
-            hint = "rename one of them, or take the size from a shape, as in 'len(x)'"
-            raise self.source.fault(message, node, hint)
-        return self.sizes[name]
 
     def callee(self, call: ast.Call) -> Lowered:
         """Lowers the function of a call. A size of the same name is ignored: it is not callable."""
@@ -195,6 +182,10 @@ class Expressions:
         value = self.value(call.func)
         self.sizes = sizes
         return value
+
+    def is_call_of(self, node: ast.expr, *functions: object) -> bool:
+        callee = self.callee(node) if isinstance(node, ast.Call) else None
+        return isinstance(callee, Static) and any(callee.value is each for each in functions)
 
     def _attribute(self, owner: Lowered, name: str, node: Syntax) -> Lowered:
         if isinstance(owner, ir.TensorVar) and name == "shape":
@@ -206,7 +197,7 @@ class Expressions:
         if isinstance(owner, Static) and hasattr(owner.value, name):
             return captured(getattr(owner.value, name))
         hint = "" if isinstance(owner, (Aggregate, Static)) else hints.instead_of(name)
-        raise self.source.fault(f"{described(owner)} has no '{name}' in a kernel", node, hint)
+        raise self.fault(f"{described(owner)} has no '{name}' in a kernel", node, hint)
 
     def subscript(self, node: ast.Subscript) -> Lowered:
         """Lowers a chain such as `a[i][j]`, which is a single access for an array or a table."""
@@ -219,9 +210,9 @@ class Expressions:
             if not _is_constant(key):
                 return self._element(self._table(owner, node), steps, [key])
             owner = self._constant_item(owner, key, steps.pop(0))
-        return (
-            self._element(owner, steps, []) if isinstance(owner, ir.TensorVar) and steps else owner
-        )
+        if isinstance(owner, ir.TensorVar) and steps:
+            return self._element(owner, steps, [])
+        return owner
 
     def _constant_item(self, owner: Lowered, key: Lowered, node: ast.Subscript) -> Lowered:
         index = _constant_value(key)
@@ -233,15 +224,15 @@ class Expressions:
                 fields: list[Lowered] = list(owner.fields.values())
                 return fields[operator.index(index)]
         except (LookupError, TypeError) as error:
-            raise self.source.fault(f"this index fails: {error}", node) from None
-        raise self.source.fault(f"{described(owner)} cannot be indexed like this", node)
+            raise self.fault(f"this index fails: {error}", node) from None
+        raise self.fault(f"{described(owner)} cannot be indexed like this", node)
 
     def _table(self, owner: Lowered, node: ast.Subscript) -> ir.TensorVar:
         try:
-            return table_of(self.builder, _constant_value(owner) if _is_constant(owner) else None)
+            return self.builder.table(_constant_value(owner) if _is_constant(owner) else None)
         except ValueError as error:
             message = f"{described(owner)} cannot have an index that is not constant"
-            raise self.source.fault(message, node, str(error)) from None
+            raise self.fault(message, node, str(error)) from None
 
     def _element(
         self, tensor: ir.TensorVar, steps: list[ast.Subscript], keys: list[Lowered]
@@ -262,7 +253,7 @@ class Expressions:
             if tensor.slice:
                 hint += "; the dimensions of '...' take no index"
             problem = "cannot be indexed like this" if has_wrong_brackets else f"has {counts}"
-            raise self.source.fault(f"'{name}' {problem}", node, hint)
+            raise self.fault(f"'{name}' {problem}", node, hint)
         indices = [self.integer(index, node.slice, "an index") for index in given]
         place = self.source.place(node)
         if tensor.given:
@@ -285,10 +276,10 @@ class Expressions:
     def binary(self, sign: ast.AST, operands: Sequence[Lowered], node: Syntax) -> ir.Expr:
         name = OPERATORS.get(type(sign))
         if name is None:
-            raise self.source.fault("this operator is not supported in a kernel", node)
+            raise self.fault("this operator is not supported in a kernel", node)
         left, right = (self.number(operand, node) for operand in operands)
         if name in BITWISE and "float" in (left.kind, right.kind):
-            raise self.source.fault(f"{name} does not take a float", node)
+            raise self.fault(f"{name} does not take a float", node)
         return self.builder.binary(name, left, right, self.source.place(node))
 
     def _short_circuit(
@@ -309,7 +300,7 @@ class Expressions:
         sign, is_last = node.ops[step], step == len(node.ops) - 1
         left, right = self.values([node.comparators[step]], [left])
         if not is_last and not isinstance(right, ir.Var):
-            right = self.copied(right)
+            right = self.builder.copied(right)
         result = self._static_test(sign, left, right) or self.binary(sign, [left, right], node)
         if is_last or result == ir.Const(False):
             return result
@@ -339,21 +330,22 @@ class Expressions:
         function = callee.value if isinstance(callee, Static) and callable(callee.value) else None
         names = [keyword.arg for keyword in node.keywords if keyword.arg]
         if len(names) < len(node.keywords):
-            raise self.source.fault("'**' is not supported in a kernel", node)
-        entry = next((entry for known, entry in FUNCTIONS.items() if known is function), None)
-        if not (entry or function is len or isinstance(function, Macro)):
+            raise self.fault("'**' is not supported in a kernel", node)
+        counts = next((counts for known, counts in FUNCTIONS.items() if known is function), ())
+        if not (counts or function is len or isinstance(function, Macro)):
             module = str(getattr(function, "__module__", None) or "").partition(".")[0]
             hint = hints.instead_of(text.rpartition(".")[2], module)
-            raise self.source.fault(f"a kernel cannot call '{text}'", node, hint)
+            raise self.fault(f"a kernel cannot call '{text}'", node, hint)
         arguments = self.values([*node.args, *(keyword.value for keyword in node.keywords)])
         if isinstance(function, Macro):
             named = dict(zip(names, arguments[len(node.args) :], strict=True))
             return self.inline(function, node, arguments[: len(node.args)], named)
-        if function is float and (special := _special_float(arguments)):
-            return special
-        if entry and not names and len(arguments) in entry[0]:
+        match arguments:
+            case [Static(str(word))] if function is float and re.fullmatch(_SPECIAL_FLOAT, word):
+                return ir.Const(float(word))
+        if not names and len(arguments) in counts:
             numbers = [self.number(*pair) for pair in zip(arguments, node.args, strict=True)]
-            return entry[1](self.builder, self.source.place(node), numbers)
+            return lowered_call(self.builder, function, numbers, self.source.place(node))
         match arguments if function is len and not names else None:
             case [ir.TensorVar(sizes=[first, *_])]:
                 return first
@@ -361,19 +353,9 @@ class Expressions:
                 return ir.Const(len(fields))
             case [Static(items)] if isinstance(as_lists(items), (tuple, list)):
                 return ir.Const(len(items))
-        has_tensor_argument = function is not len and any(
-            isinstance(a, ir.TensorVar) for a in arguments
-        )
-        hint = hints.instead_of(text.rpartition(".")[2], "math") if has_tensor_argument else ""
-        raise self.source.fault(f"'{text}' does not take these arguments in a kernel", node, hint)
-
-
-def _special_float(arguments: list[Lowered]) -> ir.Const | None:
-    """Returns the constant for a call such as `float("-inf")`, or None for other arguments."""
-    match arguments:
-        case [Static(str(text))] if re.fullmatch(r"[+-]?(inf(inity)?|nan)", text, re.IGNORECASE):
-            return ir.Const(float(text))
-    return None
+        needs_loop = function is not len and any(isinstance(a, ir.TensorVar) for a in arguments)
+        hint = hints.instead_of(text.rpartition(".")[2], "math") if needs_loop else ""
+        raise self.fault(f"'{text}' does not take these arguments in a kernel", node, hint)
 
 
 def _is_constant(value: Lowered) -> bool:

@@ -32,7 +32,7 @@ def join_exits(
     # This must follow `_joined`, which may append an assignment after a final `if`.
     tails = _tail_blocks(body)
     early = [each.block for each in exits if not any(each.block is tail for tail in tails)]
-    label = builder.name(f"end_of_{name}")
+    label = builder.names.new(f"end_of_{name}")
     for block in early:
         block.append(ir.Leave(label))
     builder.emit(*([ir.Inlined(label, body)] if early else body))
@@ -61,7 +61,7 @@ def _joined(
             for key in records[0].fields
         }
         return Aggregate(fields, records[0].is_sequence)
-    numbers = [v for v in values if not isinstance(v, (Aggregate, Static, ir.TensorVar))]
+    numbers = [v for v in values if isinstance(v, ir.Expr)]
     if len(numbers) < len(values):
         index = next((i for i, v in enumerate(values) if described(v) != described(first)), -1)
         message = f"this returns {described(values[index])}, but another returns {described(first)}"

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from importlib.util import find_spec
 from pathlib import PurePath
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 
@@ -24,9 +24,8 @@ def package_of(namespace: Mapping[str, Any]) -> str:
 def is_always_installed(namespace: Mapping[str, Any]) -> bool:
     """Returns whether the module with these globals belongs to torch or the standard library."""
     package, file = package_of(namespace), namespace.get("__file__")
-    is_in_stdlib = (
-        not file or file.startswith(os.path.dirname(os.__file__)) or file.endswith(".pyd")
-    )
+    stdlib_folder = os.path.dirname(os.__file__)
+    is_in_stdlib = not file or file.startswith(stdlib_folder) or file.endswith(".pyd")
     return package == "torch" or (package in sys.stdlib_module_names and is_in_stdlib)
 
 
@@ -43,6 +42,9 @@ class Libraries(NamedTuple):
         place = namespace.get("__file__") or next(iter(namespace.get("__path__") or ()), "")
         is_installed = not {"site-packages", "dist-packages"}.isdisjoint(PurePath(place).parts)
         return is_installed and package not in self.own_packages
+
+    def is_users_function(self, value: object) -> bool:
+        return isinstance(value, FunctionType) and not self.has_globals(value.__globals__)
 
     def has_module(self, name: str) -> bool:
         """Returns whether a module belongs to an installed library, without importing it."""

@@ -6,7 +6,6 @@ from codegen.lang import ir
 from codegen.lang.frontend.builder import Builder
 from codegen.lang.frontend.declaration import Declaration
 from codegen.lang.frontend.parameters import Leaf, Structure
-from codegen.lang.frontend.source import FunctionSource
 from codegen.lang.frontend.statements import Statements
 from codegen.lang.frontend.tensor_types import ELEMENT_TYPES
 from codegen.lang.frontend.values import Aggregate, Lowered
@@ -18,16 +17,11 @@ class KernelLowering:
     """Lowers one body. `kinds` has the element kind for each of the declaration's dtype choices."""
 
     def __init__(
-        self,
-        source: FunctionSource,
-        declaration: Declaration,
-        kinds: tuple[ir.NumberKind, ...],
-        builder: Builder,
+        self, declaration: Declaration, kinds: tuple[ir.NumberKind, ...], builder: Builder
     ) -> None:
-        self._source, self._declaration, self._kinds = source, declaration, kinds
-        self._builder = builder
-        self._function = builder.function
-        self._names = {leaf.name: builder.name(leaf.name) for leaf in declaration.leaves}
+        self._declaration, self._builder, self._function = declaration, builder, builder.function
+        self._kinds = dict(zip(declaration.dtype_choices, kinds, strict=True))
+        self._names = {leaf.name: builder.names.new(leaf.name) for leaf in declaration.leaves}
         named = (*declaration.size_parameters, *declaration.size_sources)
         self._sizes = {name: self._size_variable(name, name) for name in named}
 
@@ -45,13 +39,13 @@ class KernelLowering:
             return Aggregate({key: value_of(f) for key, f in tree.fields.items()}, tree.is_sequence)
 
         arguments = {p.name: value_of(p.tree) for p in declaration.parameters}
-        statements = Statements(builder, self._source, arguments)
+        statements = Statements(builder, declaration.source, arguments)
         statements.sizes = self._sizes
         tensors = (values[name] for name in declaration.bounded)
         statements.bounds = [t.sizes[0] for t in tensors if isinstance(t, ir.TensorVar)]
-        if statements.block(self._source.definition.body) and declaration.bounded:
+        if statements.block(declaration.source.definition.body) and declaration.bounded:
             message = f"this kernel must end by returning the length of '{declaration.bounded[0]}'"
-            raise self._source.fault(message, self._source.definition)
+            raise declaration.source.fault(message, declaration.source.definition)
         return function
 
     def _parameter(self, leaf: Leaf) -> ir.Var | ir.TensorVar:
@@ -60,12 +54,7 @@ class KernelLowering:
             return ir.Var(name, leaf.type)
         type_ = declaration.tensors[leaf.name]
         elements = [ELEMENT_TYPES[dtype] for dtype in type_.dtypes]
-        is_choice = len(elements) > 1
-        kind = (
-            self._kinds[declaration.dtype_choices.index(type_.dtypes)]
-            if is_choice
-            else elements[0].kind
-        )
+        kind = self._kinds.get(type_.dtypes, elements[0].kind)
         limits = [element.limits for element in elements if element.kind == kind]
         numbers = [number for pair in limits for number in pair or ()]
         return ir.TensorVar(
@@ -103,7 +92,9 @@ class KernelLowering:
             return self._sizes[size] if isinstance(size, str) else ir.Const(size)
         left, right = self._expression(size.left), self._expression(size.right)
         result = operation(size.sign, "int", left, right)
-        if size.sign == "*" and not self._is_small(result):
+        # Below 2**56, a product is so small that no sum of sizes can overflow.
+        magnitude = operation("abs", "int", result)
+        if size.sign == "*" and not self._builder.is_below(magnitude, ir.Const(2**56)):
             product = operation("*", "float", converted(left, "float"), converted(right, "float"))
             fits = operation("<", "bool", operation("abs", "float", product), ir.Const(2.0**56))
             self._builder.check(fits, "a size is too large")
@@ -111,10 +102,6 @@ class KernelLowering:
             message = f"a size is divided by '{size.right}', which is zero"
             self._builder.check(operation("!=", "bool", right, ir.Const(0)), message)
         return result
-
-    def _is_small(self, size: ir.Expr) -> bool:
-        """Returns whether a product is provably so small that no sum of sizes can overflow."""
-        return self._builder.is_below(operation("abs", "int", size), ir.Const(2**56))
 
 
 def _is_linear(part: ir.Expr) -> bool:

@@ -14,6 +14,7 @@ from codegen.diagnostics import quoted
 from codegen.lang.frontend.source import FunctionSource
 from codegen.lang.frontend.tensor_types import BadAnnotation, MutableTensor, TensorType, tensor_type
 from codegen.lang.ir import NumberKind
+from codegen.lang.ir.folding import fits_int64
 
 _SCALARS: dict[object, NumberKind] = {bool: "bool", int: "int", float: "float"}
 
@@ -30,7 +31,6 @@ class Leaf(NamedTuple):
 class Structure(NamedTuple):
     """A dataclass, NamedTuple or tuple within a parameter."""
 
-    label: str  # The name of its type.
     fields: dict[str | int, Leaf | Structure]
     is_sequence: bool
 
@@ -91,91 +91,81 @@ def read_parameters(source: FunctionSource) -> list[Parameter]:
         has_default = parameter.default is not parameter.empty
         defaults = [parameter.default] if has_default else []
         try:
-            annotation = source.evaluate_annotation(parameter.annotation)
-            tree = _Flattener(source, node.arg).tree(annotation, node.arg, "", defaults, ())
+            annotation = parameter.annotation
+            if isinstance(annotation, str):
+                annotation = eval(annotation, source.function.__globals__, source.enclosing)
+            tree = _tree(source, annotation, (node.arg,), defaults)
         except BadAnnotation as refusal:
             raise source.fault(refusal.args[0], node, *refusal.args[1:]) from None
         except (NameError, AttributeError, SyntaxError) as error:
-            raise source.fault(
-                f"cannot read the annotation of '{node.arg}': {error}", node
-            ) from None
-        parameters.append(
-            Parameter(node.arg, tree, node in arguments.kwonlyargs, has_default, node)
-        )
+            message = f"cannot read the annotation of '{node.arg}': {error}"
+            raise source.fault(message, node) from None
+        keyword_only = node in arguments.kwonlyargs
+        parameters.append(Parameter(node.arg, tree, keyword_only, has_default, node))
     return parameters
 
 
-class _Flattener:
-    def __init__(self, source: FunctionSource, root: str) -> None:
-        self._source = source
-        self._root = root
+def _tree(
+    source: FunctionSource,
+    annotation: Any,
+    keys: tuple[str | int, ...],
+    defaults: list[Any],
+    outer: tuple[object, ...] = (),
+) -> Leaf | Structure:
+    """Returns the leaf or structure for an annotation.
 
-    def tree(
-        self,
-        annotation: Any,
-        name: str,
-        access: str,
-        defaults: list[Any],
-        outer: tuple[object, ...],
-    ) -> Leaf | Structure:
-        """Returns the leaf or structure for an annotation.
-
-        `defaults` holds the default value, or is empty. `outer` lists the enclosing types.
-        """
-        path = quoted(self._root + access)
-        if not name.isascii():
-            raise BadAnnotation(f"{path} needs an ASCII name, for the schema")
-        annotation, may_be_none = _without_none(annotation)
-        base, *extras = (
-            get_args(annotation) if get_origin(annotation) is Annotated else [annotation]
+    `keys` are the parameter's name and then the fields that lead here. `defaults` holds the default
+    value, or is empty. `outer` lists the enclosing types.
+    """
+    name, access = "_".join(map(str, keys)), "".join(map(_step, keys[1:]))
+    path = quoted(f"{keys[0]}{access}")
+    if not name.isascii():
+        raise BadAnnotation(f"{path} needs an ASCII name, for the schema")
+    annotation, may_be_none = _without_none(annotation)
+    base, *extras = get_args(annotation) if get_origin(annotation) is Annotated else [annotation]
+    base, is_optional = _without_none(base)
+    is_optional |= may_be_none
+    is_mutable = base is MutableTensor
+    is_tensor = getattr(base, "__name__", "") == "Tensor" and not dataclasses.is_dataclass(base)
+    if is_tensor or is_mutable:
+        if defaults and not (is_optional and defaults[0] is None):
+            hint = "only an optional tensor can, as in 'bias: Rows | None = None'"
+            raise BadAnnotation(f"the tensor {path} cannot have a default", hint)
+        type_ = tensor_type(extras, path)._replace(
+            is_mutable=is_mutable, is_optional=is_optional, has_default=bool(defaults)
         )
-        base, is_optional = _without_none(base)
-        is_optional |= may_be_none
-        is_mutable = base is MutableTensor
-        is_tensor = getattr(base, "__name__", "") == "Tensor" and not dataclasses.is_dataclass(base)
-        if is_tensor or is_mutable:
-            if defaults and not (is_optional and defaults[0] is None):
-                hint = "only an optional tensor can, as in 'bias: Rows | None = None'"
-                raise BadAnnotation(f"the tensor {path} cannot have a default", hint)
-            type_ = tensor_type(extras, path)._replace(
-                is_mutable=is_mutable, is_optional=is_optional, has_default=bool(defaults)
-            )
-            return Leaf(name, access, type_, None)
-        if is_optional:
-            raise BadAnnotation(f"{path} cannot be None; only a tensor can be optional")
-        if isinstance(base, type) and base in _SCALARS:
-            default = _default(defaults[0], base, path) if defaults else None
-            return Leaf(name, access, _SCALARS[base], default)
-        if base in outer:
-            raise BadAnnotation(f"{path} contains itself")
-        fields = {}
-        for key, field in self._fields(base, path).items():
-            step = _step(key)
-            try:
-                inner = [d[key] if isinstance(key, int) else getattr(d, key) for d in defaults]
-            except (AttributeError, LookupError, TypeError):
-                raise BadAnnotation(f"the default of {path} has no part {step}") from None
-            fields[key] = self.tree(field, f"{name}_{key}", access + step, inner, (*outer, base))
-        return Structure(
-            getattr(base, "__name__", "tuple"), fields, not dataclasses.is_dataclass(base)
-        )
+        return Leaf(name, access, type_, None)
+    if is_optional:
+        raise BadAnnotation(f"{path} cannot be None; only a tensor can be optional")
+    if isinstance(base, type) and base in _SCALARS:
+        default = _default(defaults[0], base, path) if defaults else None
+        return Leaf(name, access, _SCALARS[base], default)
+    if base in outer:
+        raise BadAnnotation(f"{path} contains itself")
+    fields = {}
+    for key, field in _fields(source, base, path).items():
+        try:
+            inner = [d[key] if isinstance(key, int) else getattr(d, key) for d in defaults]
+        except (AttributeError, LookupError, TypeError):
+            raise BadAnnotation(f"the default of {path} has no part {_step(key)}") from None
+        fields[key] = _tree(source, field, (*keys, key), inner, (*outer, base))
+    return Structure(fields, not dataclasses.is_dataclass(base))
 
-    def _fields(self, base: Any, path: str) -> dict[str | int, object]:
-        if get_origin(base) is tuple and ... not in get_args(base):
-            return dict(enumerate(get_args(base)))
-        if dataclasses.is_dataclass(base):
-            names = [field.name for field in dataclasses.fields(base)]
-        elif isinstance(base, type) and issubclass(base, tuple) and hasattr(base, "_fields"):
-            names = list(base._fields)
-        else:
-            hint = (
-                "use a tensor, int, float, bool, or a dataclass, NamedTuple or fixed tuple of them"
-            )
-            raise BadAnnotation(f"{path} has the type {base!r}, which a kernel cannot take", hint)
-        hints = get_type_hints(base, localns=self._source.enclosing, include_extras=True)
-        if untyped := [name for name in names if name not in hints]:
-            raise BadAnnotation(f"the field '{untyped[0]}' of {path} has no annotation")
-        return {name: hints[name] for name in names}
+
+def _fields(source: FunctionSource, base: Any, path: str) -> dict[str | int, object]:
+    if get_origin(base) is tuple and ... not in get_args(base):
+        return dict(enumerate(get_args(base)))
+    if dataclasses.is_dataclass(base):
+        names = [field.name for field in dataclasses.fields(base)]
+    elif isinstance(base, type) and issubclass(base, tuple) and hasattr(base, "_fields"):
+        names = list(base._fields)
+    else:
+        hint = "use a tensor, int, float, bool, or a dataclass, NamedTuple or fixed tuple of them"
+        raise BadAnnotation(f"{path} has the type {base!r}, which a kernel cannot take", hint)
+    hints = get_type_hints(base, localns=source.enclosing, include_extras=True)
+    if untyped := [name for name in names if name not in hints]:
+        raise BadAnnotation(f"the field '{untyped[0]}' of {path} has no annotation")
+    return {name: hints[name] for name in names}
 
 
 def _without_none(annotation: Any) -> tuple[Any, bool]:
@@ -188,8 +178,7 @@ def _without_none(annotation: Any) -> tuple[Any, bool]:
 def _default(value: object, type_: type, path: str) -> bool | int | float:
     if type_ is float and isinstance(value, (int, float)) and math.isfinite(value):
         return float(value)
-    if isinstance(value, int) and type(value) is type_ and -(2**63) <= value < 2**63:
+    if isinstance(value, int) and type(value) is type_ and fits_int64(value):
         return value
-    raise BadAnnotation(
-        f"the default {value!r} of {path} is not a valid {type_.__name__} for a schema"
-    )
+    message = f"the default {value!r} of {path} is not a valid {type_.__name__} for a schema"
+    raise BadAnnotation(message)

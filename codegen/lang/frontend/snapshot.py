@@ -7,7 +7,6 @@ the copy's source, so both compute the gradient of the kernel as it was compiled
 from __future__ import annotations
 
 import builtins
-import inspect
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -18,14 +17,12 @@ from codegen.diagnostics import InputError, Position, fault
 from codegen.lang.frontend.captured_names import UNBOUND, NameUse, name_uses, value_of
 from codegen.lang.frontend.change_detection import SCALARS, Watch, is_instance
 from codegen.lang.frontend.libraries import Libraries, is_always_installed, package_of
+from codegen.lang.frontend.source import defining_frame
 
 _DYNAMIC_LOOKUPS = (globals, eval, exec, __import__)
-_ALTERNATIVE = "or give the derivative with torch.library.register_autograd"
 
 
 class _CapturedName(NamedTuple):
-    """A name that a function captures."""
-
     original: FunctionType
     copy: FunctionType
     uses: list[NameUse]
@@ -54,8 +51,8 @@ class Snapshot:
         self._refusals: list[InputError] = []
         start = Position(kernel.__code__.co_filename, kernel.__code__.co_firstlineno)
         self.function = self._copy(derivative, NameUse("read", self._name, start))
-        for name in {each.original: each for each in self._unbound}.values():
-            self._remember_surroundings(name)
+        for function in dict.fromkeys(each.original for each in self._unbound):
+            self._remember_surroundings(function)
 
     def complete(self) -> list[NameUse]:
         """Reads the names that were unbound, and returns those that still are.
@@ -90,9 +87,8 @@ class Snapshot:
         return checked if self._unbound or self.uncopied else self.function
 
     def refusal(self, problem: str, use: NameUse, hint: str) -> InputError:
-        return fault(
-            f"the derivative '{self._name}' {problem}", use.position, f"{hint}, {_ALTERNATIVE}"
-        )
+        hint += ", or give the derivative with torch.library.register_autograd"
+        return fault(f"the derivative '{self._name}' {problem}", use.position, hint)
 
     def _changed(self, use: NameUse) -> InputError:
         problem = f"uses '{use.name}', which has changed since the kernel was defined"
@@ -121,7 +117,7 @@ class Snapshot:
             result = partial(copy(value.func), *copy(value.args), **copy(value.keywords))
         elif _is_array(value):
             result = value.copy() if kind.__module__ == "numpy" else value.clone()
-        elif self._is_own_function(value):
+        elif self.libraries.is_users_function(value):
             result = self._copy_function(value, use)
         elif any(value is each for each in _DYNAMIC_LOOKUPS):
             problem = f"uses '{value.__name__}', which looks names up at run time"
@@ -134,9 +130,6 @@ class Snapshot:
         self._copies[id(value)] = value, copy
         self.uses.setdefault(id(copy), use)
         return copy
-
-    def _is_own_function(self, value: object) -> bool:
-        return isinstance(value, FunctionType) and not self.libraries.has_globals(value.__globals__)
 
     def _copy_function(self, function: FunctionType, use: NameUse) -> FunctionType:
         code = function.__code__
@@ -193,13 +186,14 @@ class Snapshot:
 
     def _read(self, value: Any, paths: Sequence[tuple[str, ...]], use: NameUse) -> Any:
         """Copies a value, or only the used attributes if every use looks like `config.GAIN`."""
-        if isinstance(value, ModuleType) and self.libraries.import_path(value):
+        libraries = self.libraries
+        if isinstance(value, ModuleType) and libraries.import_path(value):
             reached = [each for path in paths for each in _through_modules(value, path)]
             if is_always_installed(vars(value)) or not any(map(_is_data, reached)):
                 names = (each.__name__ for each in reached if isinstance(each, ModuleType))
                 self.modules.update((name, use) for name in names if name in sys.modules)
                 return self._copy(value, use)
-        elif _is_data(value) or self._is_own_function(value) or self.libraries.import_path(value):
+        elif _is_data(value) or libraries.is_users_function(value) or libraries.import_path(value):
             return self._copy(value, use)
         if not all(path and not path[0].startswith("__") for path in paths):
             return self._copy(value, use)
@@ -210,33 +204,24 @@ class Snapshot:
         namespace = SimpleNamespace()
         for name, item in found.items():
             rest = [path[1:] for path in paths if path[0] == name]
-            setattr(
-                namespace, name, self._read(item, rest, use._replace(name=f"{use.name}.{name}"))
-            )
+            attribute_use = use._replace(name=f"{use.name}.{name}")
+            setattr(namespace, name, self._read(item, rest, attribute_use))
         return namespace
 
-    def _remember_surroundings(self, unbound: _CapturedName) -> None:
+    def _remember_surroundings(self, function: FunctionType) -> None:
         """Records the current values of all names that a helper defined later could capture."""
-        function, _, _ = unbound
+        scope = function.__globals__
 
-        def noted(scope: dict[str, Any]) -> dict[str, tuple[object, Watch | None]]:
-            def watch(value: object) -> Watch | None:
-                is_in_same_module = (
-                    inspect.isfunction(value) and value.__globals__ is function.__globals__
-                )
-                return None if is_in_same_module else Watch(value, self.libraries)
+        def noted(values: dict[str, Any]) -> Iterator[tuple[str, tuple[object, Watch | None]]]:
+            for name, value in values.items():
+                if not name.startswith("__"):
+                    is_sibling = isinstance(value, FunctionType) and value.__globals__ is scope
+                    yield name, (value, None if is_sibling else Watch(value, self.libraries))
 
-            return {n: (v, watch(v)) for n, v in scope.items() if not n.startswith("__")}
-
-        for name, entry in noted(dict(function.__globals__)).items():
-            self._earlier[id(function.__globals__), name] = entry
-        frame = inspect.currentframe()
-        while frame and not any(each is function.__code__ for each in frame.f_code.co_consts):
-            frame = frame.f_back
-        if frame and frame.f_code.co_cellvars:
-            cells = noted(
-                {n: v for n, v in frame.f_locals.items() if n in frame.f_code.co_cellvars}
-            )
+        self._earlier |= {(id(scope), name): entry for name, entry in noted(dict(scope))}
+        if frame := defining_frame(function.__code__):
+            shared = {n: v for n, v in frame.f_locals.items() if n in frame.f_code.co_cellvars}
+            cells = dict(noted(shared))
             siblings = (each for each in frame.f_code.co_consts if isinstance(each, CodeType))
             self._earlier |= {(code, n): cells[n] for code in siblings for n in cells}
 

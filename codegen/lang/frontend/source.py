@@ -8,21 +8,24 @@ import inspect
 import os
 from collections import ChainMap, Counter
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from functools import lru_cache
+from types import CodeType, FrameType
 
 from codegen.diagnostics import InputError, Note, Position, fault
+from codegen.lang.frontend.captured_names import UNBOUND, value_of
+
+Syntax = ast.stmt | ast.expr | ast.arg
 
 
 class FunctionSource:
-    def __init__(self, function: Callable[..., object], enclosing: Mapping[str, object]) -> None:
-        """`enclosing` holds the locals of the defining scope, which string annotations may use."""
+    def __init__(self, function: Callable[..., object]) -> None:
         if not inspect.isfunction(function):
             raise TypeError(f"expected a function, but got {function!r}")
         code = function.__code__
         self.function = function
         self.path = code.co_filename
-        self.enclosing = dict(enclosing)
+        frame = defining_frame(code)
+        self.enclosing = dict(frame.f_locals if frame else {})  # String annotations may use these.
         start = Position(self.path, code.co_firstlineno)
         try:
             self._lines = inspect.findsource(code)[0]
@@ -37,43 +40,31 @@ class FunctionSource:
 
     def surroundings(self) -> Mapping[str, object]:
         """Returns the closure variables, globals and built-ins, with their current values."""
-        function = self.function
-        captured = {}
-        for name, cell in zip(
-            function.__code__.co_freevars, function.__closure__ or (), strict=True
-        ):
-            with suppress(ValueError):  # It has no value yet.
-                captured[name] = cell.cell_contents
-        return ChainMap(captured, function.__globals__, vars(builtins))
+        cells = {name: value_of(self.function, name) for name in self.function.__code__.co_freevars}
+        captured = {name: value for name, value in cells.items() if value is not UNBOUND}
+        return ChainMap(captured, self.function.__globals__, vars(builtins))
 
-    def evaluate_annotation(self, annotation: object) -> object:
-        if not isinstance(annotation, str):
-            return annotation
-        return eval(annotation, self.function.__globals__, self.enclosing)
-
-    def position(self, node: ast.stmt | ast.expr | ast.arg) -> Position:
+    def position(self, node: Syntax) -> Position:
         before = self._lines[node.lineno - 1].encode()[: node.col_offset].decode(errors="ignore")
         return Position(self.path, node.lineno, len(before) + 1)
 
-    def place(self, node: ast.stmt | ast.expr) -> str:
+    def place(self, node: Syntax) -> str:
         """Returns "file:line" without the folder, so that generated code is relocatable."""
         return f"{os.path.basename(self.path)}:{node.lineno}"
 
-    def fault(
-        self, message: str, node: ast.stmt | ast.expr | ast.arg, *notes: Note | str
-    ) -> InputError:
+    def fault(self, message: str, node: Syntax, *notes: Note | str) -> InputError:
         """Returns an error at a node, which quotes the node's source line."""
         text = self._lines[node.lineno - 1].strip()
         line = f"in: {text[:200]} ..." if len(text) > 200 else f"in: {text}"
         return fault(message, self.position(node), line, *notes)
 
 
-def defining_scope(function: object) -> Mapping[str, object]:
-    """Returns the locals of the running frame whose code defines `function`, or {}."""
-    code, frame = getattr(function, "__code__", None), inspect.currentframe()
+def defining_frame(code: CodeType) -> FrameType | None:
+    """Returns the running frame that defines the function with this code, if there is any."""
+    frame = inspect.currentframe()
     while frame and not any(constant is code for constant in frame.f_code.co_consts):
         frame = frame.f_back
-    return frame.f_locals if frame else {}
+    return frame
 
 
 @lru_cache(maxsize=4)

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import ast
 import inspect
+from functools import partial
 
 from codegen.diagnostics import InputError, Note
 from codegen.lang import ir, limits
 from codegen.lang.frontend import hints
-from codegen.lang.frontend.array_expressions import ArrayExpressions
-from codegen.lang.frontend.arrays import ArrayValue, initialise, is_array_syntax
+from codegen.lang.frontend.arrays import ArrayExpressions, is_array_syntax
 from codegen.lang.frontend.builder import ZERO, Builder
-from codegen.lang.frontend.expressions import Syntax
 from codegen.lang.frontend.inlining import Exit, join_exits
-from codegen.lang.frontend.source import FunctionSource, assignments_in
+from codegen.lang.frontend.source import FunctionSource, Syntax, assignments_in
 from codegen.lang.frontend.values import (
     Aggregate,
     Lowered,
@@ -21,6 +20,7 @@ from codegen.lang.frontend.values import (
     Static,
     captured,
     described,
+    map_numbers,
     prange,
 )
 from codegen.lang.ir.folding import converted, operation
@@ -44,13 +44,10 @@ class Statements(ArrayExpressions):
         # For each enclosing loop, the names that are defined at each of its `break`s.
         self._breaks: list[list[set[str]]] = []
         self._variables: dict[str, ir.Var] = {}
-        self._arrays: dict[str, ir.TensorVar] = {}
         self._parameters = set(arguments)
         self.bounds: list[ir.Expr] = []  # The maximum length of each bounded output.
         for name, value in arguments.items():
-            if name in source.assignments and not isinstance(
-                value, (Aggregate, Static, ir.TensorVar)
-            ):
+            if name in source.assignments and isinstance(value, ir.Expr):
                 self._assign_name(name, value, source.definition)
 
     def block(self, statements: list[ast.stmt]) -> bool:
@@ -60,11 +57,11 @@ class Statements(ArrayExpressions):
     def _statement(self, node: ast.stmt) -> bool:
         match node:
             case ast.Assign([ast.Name(name)], value) if is_array_syntax(value):
-                self._assign_array(name, self.array(value), node)
+                self.assign_array(name, value, node)
             case ast.Assign(targets, value):
                 result = self.value(value)
                 if len(targets) > 1 or isinstance(result, Aggregate):
-                    result = self.copied(result)
+                    result = self.builder.copied(result)
                 for target in targets:
                     self._assign(target, result)
             case ast.AnnAssign(ast.Name() as target, annotation, ast.expr() as value):
@@ -72,7 +69,7 @@ class Statements(ArrayExpressions):
                 if ast.unparse(annotation) == "float":
                     number = converted(number, "float")
                 elif ast.unparse(annotation) != number.kind:
-                    raise self.source.fault(f"the value is {described(number)}", annotation)
+                    raise self.fault(f"the value is {described(number)}", annotation)
                 self._assign(target, number)
             case ast.AugAssign(ast.Subscript() as target, sign, value):
                 element = self._output_element(target)
@@ -82,7 +79,7 @@ class Statements(ArrayExpressions):
             case ast.If():
                 return self._if(node)
             case ast.For(orelse=[_, *_]) | ast.While(orelse=[_, *_]):
-                raise self.source.fault("'else' on a loop is not supported in a kernel", node)
+                raise self.fault("'else' on a loop is not supported in a kernel", node)
             case ast.For() if self.is_call_of(node.iter, prange):
                 self._parallel_for(node)
             case ast.For():
@@ -102,9 +99,7 @@ class Statements(ArrayExpressions):
             case ast.Assert(test, message):
                 text = self.value(message) if message else Static(ast.unparse(test))
                 if not (isinstance(text, Static) and isinstance(text.value, str)):
-                    raise self.source.fault(
-                        "the message of an assert must be a constant string", node
-                    )
+                    raise self.fault("the message of an assert must be a constant string", node)
                 failure = f"{self.source.place(node)}: assertion failed: {text.value}"
                 self.builder.check(self.truth(test), failure)
             case ast.Expr(value):
@@ -123,7 +118,7 @@ class Statements(ArrayExpressions):
                 with self.builder.nested() as block:
                     element = self._output_element(target)
                 if ir.has_stores(block):
-                    value = self.copied(value)  # Python evaluates the right side first.
+                    value = self.builder.copied(value)  # Python evaluates the right side first.
                 self.builder.emit(*block)
                 self._store(element, self.number(value, target), target)
             case ast.Tuple(targets):
@@ -131,23 +126,19 @@ class Statements(ArrayExpressions):
                     value = Aggregate(dict(enumerate(map(captured, value.value))))
                 if not (isinstance(value, Aggregate) and len(value.fields) == len(targets)):
                     message = f"cannot unpack {described(value)} into {len(targets)} names"
-                    raise self.source.fault(message, target)
+                    raise self.fault(message, target)
                 for each, field in zip(targets, value.fields.values(), strict=True):
                     self._assign(each, field)
             case ast.Attribute():
-                raise self.source.fault("a kernel cannot write to a field of an input", target)
+                raise self.fault("a kernel cannot write to a field of an input", target)
             case _:
                 raise self.unsupported(target)
 
     def _check_kind(self, name: str, kind: ir.NumberKind, node: Syntax) -> None:
         earlier = self._variables.get(name) or self.bound.get(name)
-        if earlier and (
-            isinstance(earlier, (Aggregate, Static, ir.TensorVar)) or earlier.kind != kind
-        ):
+        if earlier and (not isinstance(earlier, ir.Expr) or earlier.kind != kind):
             message = f"'{name}' changes type: it is {described(earlier)}, and here gets {kind}"
-            raise self.source.fault(
-                message, node, "convert with float() or int(), or start it as 0.0"
-            )
+            raise self.fault(message, node, "convert with float() or int(), or start it as 0.0")
 
     def _assign_name(self, name: str, value: ir.Expr, node: Syntax) -> None:
         self._check_kind(name, value.kind, node)
@@ -162,29 +153,13 @@ class Statements(ArrayExpressions):
         self.bound[name] = self._variables[name]
         self.builder.emit(ir.Assign(self._variables[name], value))
 
-    def _assign_array(self, name: str, value: ArrayValue, node: Syntax) -> None:
-        sizes = tuple(map(ir.Const, value.shape))
-        if name not in self._arrays and name not in self.bound:
-            self.builder.local_elements += len(value.items)
-            self.check_array_limit(self.builder.local_elements, node)
-            cpp_name = self.builder.name(name)
-            self._arrays[name] = ir.TensorVar(cpp_name, value.kind, sizes, True, storage="local")
-        array = self._arrays.get(name)
-        if array is None or (array.kind, array.sizes) != (value.kind, sizes):
-            raise self.source.fault(f"'{name}' changes its type or length", node, "use a new name")
-        self.bound[name] = array
-        self.defined.add(name)
-        initialise(self.builder, array, value)
-
     def _output_element(self, target: ast.Subscript) -> ir.Load:
         element, name = self.subscript(target), ast.unparse(target.value)
         if not isinstance(element, ir.Load) or element.tensor.storage == "table":
-            raise self.source.fault(
-                f"'{name}' is constant, and cannot be written to", target, hints.ARRAY
-            )
+            raise self.fault(f"'{name}' is constant, and cannot be written to", target, hints.ARRAY)
         if not element.tensor.is_written:
             hint = "to update it in place, annotate it as a codegen.MutableTensor"
-            raise self.source.fault(f"'{name}' is an input, and cannot be written to", target, hint)
+            raise self.fault(f"'{name}' is an input, and cannot be written to", target, hint)
         return element
 
     def _store(self, element: ir.Load, value: ir.Expr, node: Syntax) -> None:
@@ -193,7 +168,7 @@ class Statements(ArrayExpressions):
             hint = f"convert it with {element.kind}()"
             if element.tensor.storage == "local":
                 hint += ", or start the array with 0.0"
-            raise self.source.fault(message, node, hint)
+            raise self.fault(message, node, hint)
         self.builder.emit(ir.Store(element, converted(value, element.kind)))
 
     def _if(self, node: ast.If) -> bool:
@@ -238,9 +213,9 @@ class Statements(ArrayExpressions):
     def _range(self, node: ast.expr) -> list[ir.Expr]:
         if not (isinstance(node, ast.Call) and self.is_call_of(node, range, prange)):
             hint = "write 'for i in range(len(x))', and x[i]"
-            raise self.source.fault("a kernel loops only over range()", node, hint)
+            raise self.fault("a kernel loops only over range()", node, hint)
         if node.keywords or not 1 <= len(node.args) <= 3:
-            raise self.source.fault("range() takes one to three ints", node)
+            raise self.fault("range() takes one to three ints", node)
         given = [self.integer(v, node, "an argument of range()") for v in self.values(node.args)]
         start, stop = given[:2] if len(given) > 1 else (ZERO, given[0])
         step = given[2] if len(given) == 3 else ir.Const(1)
@@ -251,17 +226,17 @@ class Statements(ArrayExpressions):
 
     def _parallel_for(self, node: ast.For) -> None:
         """Lowers a prange. Names that are unset so far get new variables, private to the loop."""
-        outer = self._variables, self._arrays, dict(self.bound)
+        outer = self._variables, self.arrays, dict(self.bound)
         self._variables = {n: v for n, v in self._variables.items() if n in self.defined}
-        self._arrays = {n: array for n, array in self._arrays.items() if n in self.defined}
+        self.arrays = {n: array for n, array in self.arrays.items() if n in self.defined}
         self.bound = {n: value for n, value in self.bound.items() if n in self.defined}
         self._for(node).prange = self.source.position(node)
-        self._variables, self._arrays, self.bound = outer
+        self._variables, self.arrays, self.bound = outer
 
     def _for(self, node: ast.For) -> ir.For:
         start, stop, step = self._range(node.iter)
         if not isinstance(node.target, ast.Name):
-            raise self.source.fault("the target of a loop must be one name", node.target)
+            raise self.fault("the target of a loop must be one name", node.target)
         name, before = node.target.id, set(self.defined)
         self._check_kind(name, "int", node.target)
         is_reassigned = name in assignments_in(node.body)
@@ -286,12 +261,10 @@ class Statements(ArrayExpressions):
             self.exits.append(Exit(self.builder.block, value, node))
         elif self.bounds:
             if isinstance(value, Static):
-                raise self.source.fault("this must return the length of the bounded output", node)
+                raise self.fault("this must return the length of the bounded output", node)
             length = self.builder.reusable(self.integer(value, node, "a length"), "length")
             for bound in self.bounds:
-                ends = (
-                    operation("<=", "bool", *pair) for pair in ((ZERO, length), (length, bound))
-                )
+                ends = operation("<=", "bool", ZERO, length), operation("<=", "bool", length, bound)
                 fits = operation("and", "bool", *ends)
                 self.builder.check(fits, f"{self.source.place(node)}: the length is out of bounds")
             self.builder.emit(ir.SetLength(length), ir.Jump("return"))
@@ -302,7 +275,7 @@ class Statements(ArrayExpressions):
                 "write results into a keyword-only tensor; "
                 "only for a bounded output such as 'int64[<=n]', return its length"
             )
-            raise self.source.fault("a kernel cannot return a value", node, hint)
+            raise self.fault("a kernel cannot return a value", node, hint)
 
     def inline(
         self, macro: Macro, call: ast.Call, positional: list[Lowered], named: dict[str, Lowered]
@@ -311,27 +284,23 @@ class Statements(ArrayExpressions):
         source, callers = macro.source, (*self._callers, self.source)
         name = source.definition.name
         if source in callers:
-            raise self.source.fault(f"'{name}' calls itself, and recursion is not supported", call)
+            raise self.fault(f"'{name}' calls itself, and recursion is not supported", call)
         if extra := source.definition.args.vararg or source.definition.args.kwarg:
             raise source.fault("a macro cannot take *args or **kwargs", extra)
         self.builder.inlined += 1
         self.builder.files[source.path] = None
         if self.builder.inlined > limits.INLINED_MACROS:
             message = f"this kernel inlines more than the limit of {limits.INLINED_MACROS:,} macros"
-            raise self.source.fault(
-                message, call, "each call is a copy; keep a result in a variable"
-            )
+            raise self.fault(message, call, "each call is a copy; keep a result in a variable")
         signature = inspect.signature(source.function)
         try:
             given = signature.bind(*positional, **named).arguments
         except TypeError as error:
-            raise self.source.fault(f"cannot call '{name}': {error}", call) from None
-        arguments = {
-            key: self._evaluated_once(given[key], key)
-            if key in given
-            else captured(parameter.default)
-            for key, parameter in signature.parameters.items()
-        }
+            raise self.fault(f"cannot call '{name}': {error}", call) from None
+        arguments = {key: captured(each.default) for key, each in signature.parameters.items()}
+        for key, value in given.items():
+            # A macro cannot assign to its caller's variables, so a variable needs no copy.
+            arguments[key] = map_numbers(value, partial(self.builder.reusable, name=key))
         try:
             with self.builder.nested() as body:
                 inner = Statements(self.builder, source, arguments, callers)
@@ -343,10 +312,3 @@ class Statements(ArrayExpressions):
             raise InputError(
                 d._replace(notes=(*d.notes[:_MAX_NOTES], note)) for d in error.diagnostics
             ) from None
-
-    def _evaluated_once(self, value: Lowered, name: str) -> Lowered:
-        if isinstance(value, Aggregate):
-            fields = {key: self._evaluated_once(field, name) for key, field in value.fields.items()}
-            return Aggregate(fields, value.is_sequence)
-        # A macro cannot assign to its caller's variables, so those need no copy.
-        return value if isinstance(value, ir.Var) else self.copied(value, name)

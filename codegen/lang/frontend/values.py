@@ -9,7 +9,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from codegen.lang import ir
-from codegen.lang.frontend.source import FunctionSource, defining_scope
+from codegen.lang.frontend.source import FunctionSource
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,21 @@ def captured(value: object) -> Lowered:
     return Static(value)
 
 
+def as_lists(value: Any) -> Any:
+    """Returns a captured tensor or array as Python's own lists and numbers."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return list(value) if isinstance(value, (bytes, range)) else value
+
+
+def map_numbers(value: Lowered, change: Callable[[ir.Expr], ir.Expr]) -> Lowered:
+    """Returns the value with `change` applied to every number in it."""
+    if isinstance(value, Aggregate):
+        fields = {key: map_numbers(field, change) for key, field in value.fields.items()}
+        return Aggregate(fields, value.is_sequence)
+    return change(value) if isinstance(value, ir.Expr) else value
+
+
 def described(value: Lowered) -> str:
     """Returns a phrase such as "an int" for an error message."""
     if isinstance(value, Static):
@@ -53,9 +68,9 @@ def described(value: Lowered) -> str:
 class Macro:
     """A function that kernels inline. Python can still call it."""
 
-    def __init__(self, function: Callable[..., Any], source: FunctionSource) -> None:
+    def __init__(self, function: Callable[..., Any]) -> None:
         functools.update_wrapper(self, function)
-        self.source = source
+        self.source = FunctionSource(function)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.source.function(*args, **kwargs)
@@ -63,7 +78,7 @@ class Macro:
 
 def macro(function: Callable[..., Any]) -> Macro:
     """Marks a function as one that kernels and other macros may call. It needs no annotations."""
-    return Macro(function, FunctionSource(function, defining_scope(function)))
+    return Macro(function)
 
 
 def prange(*arguments: int) -> range:

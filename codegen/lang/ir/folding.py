@@ -24,6 +24,10 @@ def widest(*kinds: ir.NumberKind) -> ir.NumberKind:
     return max(kinds, key=ir.NUMBER_KINDS.index)
 
 
+def fits_int64(value: float) -> bool:
+    return -(2**63) <= value < 2**63
+
+
 def operation(name: str, kind: ir.NumberKind, *operands: ir.Expr) -> ir.Expr:
     """Returns an Op, or its value if the operands are constant and Python's result fits 64 bits."""
     match name, operands:
@@ -37,7 +41,7 @@ def operation(name: str, kind: ir.NumberKind, *operands: ir.Expr) -> ir.Expr:
             value = _FOLDS[name](*values)
         except (ArithmeticError, ValueError):
             value = None
-        if isinstance(value, float) or (isinstance(value, int) and -(2**63) <= value < 2**63):
+        if isinstance(value, float) or (isinstance(value, int) and fits_int64(value)):
             return ir.Const(value)
     return ir.Op(name, operands, kind)
 

@@ -164,7 +164,7 @@ def test_passes_keep_the_meaning_and_claim_only_what_is_true(tmp_path):
         warnings.simplefilter("always")
         kernels, _ = kernels_in(str(write(tmp_path / "k.py", PRELUDE + "".join(texts))))
     for kernel, text in zip(kernels, texts, strict=True):
-        written = KernelLowering(kernel.source, kernel.declaration, (), Builder({})).lowered()
+        written = KernelLowering(kernel.declaration, (), Builder({})).lowered()
         fast = optimised(kernel.bodies[()], fastmath=False)
         seen["dropped checks"] += count(written, ir.Check) - count(kernel.bodies[()], ir.Check)
         seen["threads"] += count(fast, ir.Parallel)
