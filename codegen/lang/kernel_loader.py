@@ -76,12 +76,11 @@ def _isolated_imports(module: ModuleType, path: str) -> Iterator[list[str]]:
         new = {name: _users_file(sys.modules[name]) for name in sorted(sys.modules.keys() - known)}
         files += filter(None, new.values())
         # Unload the user's pure-Python packages, so that the next file's imports are seen too.
-        own = {
-            name.partition(".")[0] for name, file in new.items() if file and file.endswith(".py")
-        }
-        own -= {name.partition(".")[0] for name, file in new.items() if file and file[-3:] != ".py"}
+        own = [(name.partition(".")[0], file) for name, file in new.items() if file]
+        compiled = {package for package, file in own if not file.endswith(".py")}
+        pure = {package for package, _ in own} - compiled
         for name in new:
-            if name.partition(".")[0] in own:
+            if name.partition(".")[0] in pure:
                 del sys.modules[name]
         sys.modules.update(hidden)
         sys.path[:] = search_path
@@ -98,16 +97,13 @@ def _is_shadowed(name: str, folder: str) -> bool:
 def _users_file(module: ModuleType | None) -> str | None:
     """Returns a module's file, or None if the module belongs to an installed library."""
     file = getattr(module, "__dict__", {}).get("__file__")
-    is_users = (
-        isinstance(file, str) and os.path.isfile(file) and not file.startswith(_library_folders())
-    )
-    return file if is_users else None
+    if isinstance(file, str) and os.path.isfile(file) and not file.startswith(_library_folders()):
+        return file
+    return None
 
 
 @cache
 def _library_folders() -> tuple[str, ...]:
     folders = {*sysconfig.get_paths().values(), str(installed_package("codegen"))}
-    folders |= {
-        folder for folder in sys.path if folder.endswith(("site-packages", "dist-packages"))
-    }
+    folders |= {each for each in sys.path if each.endswith(("site-packages", "dist-packages"))}
     return tuple(folder + os.sep for folder in folders - {sysconfig.get_path("data")})

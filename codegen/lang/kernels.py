@@ -16,6 +16,7 @@ from codegen.lang.frontend.builder import Builder, Tables
 from codegen.lang.frontend.declaration import Declaration
 from codegen.lang.frontend.derivatives import Derivative, derivative_of
 from codegen.lang.frontend.lowering import KernelLowering
+from codegen.lang.frontend.parameters import Leaf
 from codegen.lang.frontend.snapshot import Snapshot
 from codegen.lang.frontend.source import FunctionSource
 from codegen.lang.frontend.tensor_types import ELEMENT_TYPES
@@ -24,8 +25,8 @@ from codegen.lang.limits import deep_recursion
 from codegen.lang.passes.simplifying import simplified
 from codegen.lang.passes.threads import without_unproved_pranges
 from codegen.lang.python_call import call_in_python
-from codegen.lang.schemas import schemas_of
-from codegen.model.schema import OperatorName
+from codegen.model.schema import Argument, FunctionSchema, OperatorName
+from codegen.model.types import TENSOR, Annotation, BaseType, Default, Type
 
 _NAME = re.compile(r"(?!aten::)[A-Za-z_]\w*::[A-Za-z_]\w*(\.(?!default$)\w+)?", re.ASCII)
 _recorders: list[list[PythonKernel]] = []
@@ -43,7 +44,7 @@ class PythonKernel:
         self.position = source.position(source.definition)
         self.declaration = declaration = Declaration(source)
         self._check_name()
-        self.schemas = schemas_of(self.name, declaration)
+        self.schemas = _schemas_of(self.name, declaration)
         self.schema, self.out_schema = self.schemas[0], next(iter(self.schemas[1:]), None)
         self.derivative: Derivative | None = None
         self.backward_copy: Snapshot | None = None  # Set if `backward` is a plain function.
@@ -100,6 +101,30 @@ class PythonKernel:
             raise fault(f"the namespace '{self.name.namespace}' is reserved in C++", definition)
         if self.name.name.endswith("_") and self.declaration.outputs:
             raise fault("the name of a kernel with outputs must not end in '_'", definition)
+
+
+def _schemas_of(name: OperatorName, declaration: Declaration) -> list[FunctionSchema]:
+    """Returns the operator's schema and, if it has outputs, that of its out variant."""
+    aliases = {  # The alias sets are a, b, ..., z, aa, bb, and so on.
+        tensor: Annotation((chr(97 + i % 26) * (i // 26 + 1),), True)
+        for i, tensor in enumerate(declaration.written)
+    }
+
+    def argument(leaf: Leaf, keyword_only: bool) -> Argument:
+        if isinstance(leaf.type, str):
+            default = None if leaf.default is None else Default(repr(leaf.default), leaf.default)
+            return Argument(leaf.name, Type(BaseType(leaf.type)), None, default, keyword_only)
+        type_ = Type(BaseType.TENSOR, ("?",) if leaf.type.is_optional else ())
+        default = Default("None", None) if leaf.type.has_default else None
+        return Argument(leaf.name, type_, aliases.get(leaf.name), default, keyword_only)
+
+    given = (parameter for parameter in declaration.parameters if not parameter.is_output)
+    inputs = tuple(argument(leaf, p.keyword_only) for p in given for leaf in p.leaves)
+    outs = tuple(argument(leaf, True) for leaf in declaration.outputs)
+    plain = FunctionSchema(name, inputs, (Argument("", TENSOR),) * len(outs))
+    out_name = name._replace(overload=f"{name.overload}_out".removeprefix("_"))
+    returns = tuple(Argument("", TENSOR, out.annotation) for out in outs)
+    return [plain, FunctionSchema(out_name, inputs + outs, returns)] if outs else [plain]
 
 
 def kernel(

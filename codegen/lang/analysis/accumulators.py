@@ -30,10 +30,8 @@ def accumulation(target: ir.Expr, value: ir.Expr) -> str | None:
 def accumulators(loop: ir.For) -> dict[ir.Var, str]:
     """Maps each variable that the loop uses only for one kind of accumulation to that kind."""
     kinds: dict[ir.Var, list[str | None]] = {}
-    for statement in ir.statements_in(loop.body):
-        if isinstance(statement, ir.Assign):
-            kind = accumulation(statement.target, statement.value)
-            kinds.setdefault(statement.target, []).append(kind)
+    for each in ir.assignments_in(loop.body):
+        kinds.setdefault(each.target, []).append(accumulation(each.target, each.value))
     uses = ir.use_counts(loop.body)
     return {
         variable: own[0]

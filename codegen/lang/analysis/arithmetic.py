@@ -81,16 +81,13 @@ class Arithmetic(Facts):
                 self.assume(case)
                 ends += self.limits(value)
         # Proofs split on each "select", which is costly. So a deep one becomes an opaque "choice".
-        name = (
-            "select" if max(map(_select_depth, (first, second))) < _MAX_SELECT_DEPTH else "choice"
-        )
-        result = self.function(name, condition, first, second)
+        is_deep = max(_select_depth(first), _select_depth(second)) >= _MAX_SELECT_DEPTH
+        result = self.function("choice" if is_deep else "select", condition, first, second)
         return self._restricted(result, min(ends), max(ends))
 
     def select_bool(self, condition: Polynomial, yes: Polynomial, no: Polynomial) -> Polynomial:
-        return 1 - self.logical_and(
-            1 - self.logical_and(condition, yes), 1 - self.logical_and(1 - condition, no)
-        )
+        cases = self.logical_and(condition, yes), self.logical_and(1 - condition, no)
+        return 1 - self.logical_and(1 - cases[0], 1 - cases[1])
 
     def min_or_max(self, name: str, left: Polynomial, right: Polynomial) -> Polynomial:
         """Returns the minimum or the maximum, as `name` says."""
@@ -154,7 +151,6 @@ class Arithmetic(Facts):
 
 def _select_depth(value: Polynomial) -> int:
     """Returns how deeply the selects in a value are nested."""
-    cases = (
-        case for atom in value.atoms if atom.operation == "select" for case in atom.operands[1:]
-    )
+    selects = (atom for atom in value.atoms if atom.operation == "select")
+    cases = (case for atom in selects for case in atom.operands[1:])
     return 1 + max(map(_select_depth, cases), default=-1)

@@ -14,13 +14,12 @@ def cost_of(block: ir.Block, known: set[ir.Var]) -> ir.Expr:
     """Returns roughly how many statements a block runs, in terms of the `known` variables."""
     cost: ir.Expr = ir.Const(float(len(block)))
     for statement in block:
-        blocks = ir.blocks_of(statement)
-        if not any(isinstance(each, (ir.For, ir.While)) for each in ir.statements_in([statement])):
-            continue
-        inner = cost_of(max(blocks, key=lambda each: len(list(ir.statements_in(each)))), known)
-        if isinstance(statement, (ir.For, ir.While)):
-            inner = operation("*", "float", _iterations(statement, known), inner)
-        cost = operation("+", "float", cost, inner)
+        if ir.has_loops([statement]):
+            longest = max(ir.blocks_of(statement), key=lambda b: len(list(ir.statements_in(b))))
+            inner = cost_of(longest, known)
+            if isinstance(statement, (ir.For, ir.While)):
+                inner = operation("*", "float", _iterations(statement, known), inner)
+            cost = operation("+", "float", cost, inner)
     return cost
 
 
@@ -29,11 +28,9 @@ def _iterations(loop: ir.For | ir.While, known: set[ir.Var]) -> ir.Expr:
     if isinstance(loop, ir.For):
         end = loop.stop if loop.step != ir.Const(-1) else loop.start
         parts = list(ir.subexpressions(end))
-        is_linear = all(
-            p.name in "+-*" for p in parts if isinstance(p, ir.Op)
-        )  # So it needs no check.
+        needs_no_check = all(p.name in ("+", "-", "*") for p in parts if isinstance(p, ir.Op))
         variables = {part for part in parts if isinstance(part, ir.Var)}
-        if ir.is_fixed(end) and is_linear and variables <= known:
+        if ir.is_fixed(end) and needs_no_check and variables <= known:
             return converted(end, "float")
     sizes = [converted(size, "float") for size in sorted(known, key=lambda size: size.name)]
     least: ir.Expr = ir.Const(_UNKNOWN_ITERATIONS)

@@ -77,9 +77,9 @@ class Ranges(Arithmetic):
         """Returns IR that computes `value` from parameters and inputs, or None if it cannot."""
         total: ir.Expr | None = None
         # Sorted so that the output is deterministic, and positive terms come first.
-        for monomial, n in sorted(
-            value.terms.items(), key=lambda t: (t[1] < 0, not t[0], [a.rank for a in t[0]])
-        ):
+        terms = value.terms
+        for monomial in sorted(terms, key=lambda m: (terms[m] < 0, not m, [a.rank for a in m])):
+            n = terms[monomial]
             factors = list(filter(None, map(self._expression_of, monomial)))
             if len(factors) < len(monomial) or abs(n) > INT64[1]:
                 return None
@@ -112,8 +112,8 @@ class Ranges(Arithmetic):
 
     def forget(self, block: ir.Block) -> None:
         """Gives an unknown value to each variable that `block` assigns to."""
-        for statement in ir.statements_in(block):
-            if isinstance(statement, ir.Assign) and statement.target.kind != "float":
+        for statement in ir.assignments_in(block):
+            if statement.target.kind != "float":
                 self.set(statement.target, self._unknown_like(statement.target))
 
     @contextmanager
@@ -163,20 +163,16 @@ class Ranges(Arithmetic):
                 self.assume_outcome(condition)
             case ir.If():
                 return self._branches(statement, visit)
-            case ir.For():
-                with self.iteration(statement):
-                    body = self.walk(statement.body, visit)
-                self.forget(body)
-                return replace(statement, body=body)
-            case ir.While() | ir.Inlined() | ir.Parallel():
-                with self.scope():
+            case ir.For() | ir.While() | ir.Inlined() | ir.Parallel():
+                with self.iteration(statement) if isinstance(statement, ir.For) else self.scope():
                     self._enter(statement)
                     body = self.walk(statement.body, visit)
                 self.forget(body)
                 return replace(statement, body=body)
         return statement
 
-    def _enter(self, statement: ir.While | ir.Inlined | ir.Parallel) -> None:
+    def _enter(self, statement: ir.Compound) -> None:
+        """Records what holds at the start of the body of a While or a Parallel."""
         if isinstance(statement, ir.While):
             self.assume_outcome(statement.condition)
         elif isinstance(statement, ir.Parallel):
@@ -205,9 +201,8 @@ class Ranges(Arithmetic):
 
     def _merge_branches(self, condition: Polynomial, ends: list[State], branches: ir.Block) -> None:
         """Sets each variable that either branch assigns to a `select` of its two final values."""
-        statements = ir.statements_in(branches)
-        targets = [each.target for each in statements if isinstance(each, ir.Assign)]
-        variables = [each for each in dict.fromkeys(targets) if each.kind != "float"]
+        targets = dict.fromkeys(each.target for each in ir.assignments_in(branches))
+        variables = [each for each in targets if each.kind != "float"]
         if not variables:
             return
         sides = []
@@ -219,9 +214,8 @@ class Ranges(Arithmetic):
                 sides.append([(value, self.limits(value)) for value in values])
         for variable, (yes, a), (no, b) in zip(variables, *sides, strict=True):
             if variable.kind == "bool":
-                yes, no = (
-                    Polynomial.of(s[0]) if s[0] == s[1] else v for v, s in ((yes, a), (no, b))
-                )
+                yes = Polynomial.of(a[0]) if a[0] == a[1] else yes
+                no = Polynomial.of(b[0]) if b[0] == b[1] else no
                 self.set(variable, self.select_bool(condition, yes, no))
             else:
                 self.set(variable, result := self.select(condition, yes, no))

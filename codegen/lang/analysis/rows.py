@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from codegen.lang import ir
-from codegen.lang.ir.rewriting import is_invariant, is_simple_loop, map_expression
+from codegen.lang.ir.rewriting import is_invariant, is_simple_loop, substituted
 
 
 class Access(NamedTuple):
@@ -30,7 +30,7 @@ def rows_of(loop: ir.For) -> dict[Access, Access]:
 
     def by_counter(access: Access) -> Access:
         tensor, indices = access.element.tensor, access.element.indices
-        new = (map_expression(index, lambda part: offsets.get(part, part)) for index in indices)
+        new = (substituted(index, offsets) for index in indices)
         return Access(ir.Load(tensor, tuple(new)), access.is_store)
 
     def is_row(access: Access) -> bool:
@@ -72,10 +72,10 @@ def _can_delay_stores(loop: ir.For, accesses: list[Access]) -> bool:
 def _offsets(loop: ir.For) -> dict[ir.Expr, ir.Expr]:
     """Returns the variables that are the counter plus something invariant, such as `k = d + j`."""
     changing, found, read = ir.written_in([loop]), dict[ir.Expr, ir.Expr](), set[object]()
-    counts = Counter(s.target for s in ir.statements_in(loop.body) if isinstance(s, ir.Assign))
+    counts = Counter(each.target for each in ir.assignments_in(loop.body))
     for each in loop.body:
         if isinstance(each, ir.Assign) and counts[each.target] == 1 and each.target not in read:
-            value = map_expression(each.value, lambda part: found.get(part, part))
+            value = substituted(each.value, found)
             if _steps_by_one(value, loop.counter, changing):
                 found[each.target] = value
         read.update(ir.use_counts([each]))
@@ -108,7 +108,6 @@ def _unconditional_accesses(block: ir.Block) -> set[Access]:
         if isinstance(statement, ir.Store):
             found.add(Access(statement.target, True))
         if isinstance(statement, ir.If):
-            found |= _unconditional_accesses(statement.body) & _unconditional_accesses(
-                statement.otherwise
-            )
+            if_true, if_false = map(_unconditional_accesses, ir.blocks_of(statement))
+            found |= if_true & if_false
     return found

@@ -6,7 +6,7 @@ from codegen.cpp.literals import string_literal
 from codegen.lang import ir
 from codegen.lang.analysis.accumulators import accumulators
 from codegen.lang.analysis.rows import Access, accesses_in, rows_of
-from codegen.lang.cpp.expressions import ExpressionPrinter
+from codegen.lang.cpp.expressions import ExpressionPrinter, literal
 from codegen.lang.ir.rewriting import is_invariant, is_short
 
 _REDUCERS = {"+": "sum_in", "*": "product_in", "min": "min_in", "max": "max_in"}
@@ -32,13 +32,11 @@ class _Printer(ExpressionPrinter):
         self._read = {p for s in statements for p in ir.read_by(s) if isinstance(p, ir.Var)}
         self._undeclared = {each for each in self._total_uses if _is_local(each)}
         self._undeclared -= {*function.parameters, function.slice}
-        self._undeclared -= {t.given for t in function.parameters if isinstance(t, ir.TensorVar)}
-        tensors = (each for each in function.parameters if isinstance(each, ir.TensorVar))
-        self.lines = [
-            f"const bool {t.given.name} = {t.name}.is_given;"
-            for t in tensors
-            if t.given and t.given in self._read
-        ]
+        self.lines = []
+        for tensor in function.parameters:
+            if isinstance(tensor, ir.TensorVar) and tensor.given and tensor.given in self._read:
+                self._undeclared.remove(tensor.given)
+                self.lines.append(f"const bool {tensor.given.name} = {tensor.name}.is_given;")
         self.lines += [*self._block(function.body), "return nullptr;"]
 
     def element(self, element: ir.Load) -> str:
@@ -83,9 +81,8 @@ class _Printer(ExpressionPrinter):
             case ir.Fill(tensor, value) if tensor.storage == "local":
                 return [f"{tensor.name}.fill({expression(value)});"]
             case ir.Fill(tensor):
-                return [
-                    f"{tensor.name}.fill_with_zeros({tensor.slice.name if tensor.slice else ''});"
-                ]
+                index = tensor.slice.name if tensor.slice else ""
+                return [f"{tensor.name}.fill_with_zeros({index});"]
             case ir.SetLength(value):
                 return [f"*part.length = {expression(value)};"]
             case ir.Check(condition, message):
@@ -145,14 +142,12 @@ class _Printer(ExpressionPrinter):
         span = ", ".join(map(self.expression, (loop.start, loop.stop, loop.step)))
         totals = (f"[[maybe_unused]] {self.types[v.kind]}& {v.name}" for v in loop.reductions)
         head = ", ".join([f"int64_t {loop.first.name}", f"int64_t {loop.end.name}", *totals])
-        reducers = "".join(
-            f", py::{_REDUCERS[how]}({v.name})" for v, how in loop.reductions.items()
-        )
+        reducers = [f", py::{_REDUCERS[how]}({v.name})" for v, how in loop.reductions.items()]
         return [
             f"if (const char* failure = py::in_parallel<kFastmath, Path>(part, {span}, {cost},",
             f"    [=]({head}) ATEN_CODEGEN_INLINE -> const char* {{",
             *_indented([*self._block(loop.body), "return nullptr;"]),
-            f"}}{reducers})) return failure;",
+            f"}}{''.join(reducers)})) return failure;",
         ]
 
     def _reduction_loop(self, loop: ir.For, rows: dict[Access, Access]) -> list[str]:
@@ -166,14 +161,13 @@ class _Printer(ExpressionPrinter):
             first = "-Real(0)" if sign == "+" else name  # With +0, g++ would call a slow memset.
             before.append(f"py::Lanes<Real, decltype(stretch)::lanes> {lanes}({first});")
             inside.append(f"Real& {name} = {lanes}[lane];")
-            after.append(
-                f"{name} += {lanes}.sum();" if sign == "+" else f"{name} = {lanes}.{sign}();"
-            )
+            update = f"+= {lanes}.sum()" if sign == "+" else f"= {lanes}.{sign}()"
+            after.append(f"{name} {update};")
         call = f"stretch.template over_rows<{_independence(loop)}>("
         stores = any(access.is_store for access in accesses_in(loop.body))
-        only = _flag("OnlyReduces", len(loop.reductions) == 1 and not stores)
+        only = literal(len(loop.reductions) == 1 and not stores)
         return [
-            f"py::in_stretches<Path, {count}, {only}>({self._span(loop)},",
+            f"py::in_stretches<Path, {count}, /*OnlyReduces=*/{only}>({self._span(loop)},",
             "    [&](auto stretch) ATEN_CODEGEN_INLINE {",
             *_indented([*before, call, *self._row_arguments(loop, rows, inside), *after]),
             "});",
@@ -213,11 +207,7 @@ def _is_independent(loop: ir.For) -> bool:
 
 
 def _independence(loop: ir.For) -> str:
-    return _flag("IsIndependent", _is_independent(loop))
-
-
-def _flag(name: str, value: bool) -> str:
-    return f"/*{name}=*/{str(value).lower()}"
+    return f"/*IsIndependent=*/{literal(_is_independent(loop))}"
 
 
 def _rows_to_pass(loop: ir.For) -> dict[Access, Access]:

@@ -17,10 +17,6 @@ _INT_HELPERS = {
 _FLOAT_HELPERS = {
     "//": "py::float_floor_divide", "%": "py::float_modulo", "**": "std::pow", "abs": "std::fabs",
 }  # fmt: skip
-_FUNCTIONS = {
-    name: f"py::{name}"
-    for name in ("is_index", "from_end", "fits_int", "advance", "narrow", "add_narrow")
-}
 _CALL_PROPERTIES = {"is_contiguous": "Dense", "first_slice": "part.first", "end_slice": "part.last"}
 _PREFIXES = {"neg": "-", "not": "!", "invert": "~"}
 _INFIXES = {"and": "&&", "or": "||"}
@@ -88,7 +84,7 @@ class ExpressionPrinter:
         if (function := name.removeprefix("math.")) != name:
             is_fast = self.fastmath and function in _FAST_FUNCTIONS
             return self._call(f"{'py::fast' if is_fast else 'std'}::{function}", operands)
-        return self._call(_FUNCTIONS[name], operands)
+        return self._call(f"py::{name}", operands)  # Such as `is_index` and `from_end`.
 
     def _call(self, function: str, arguments: tuple[ir.Expr, ...]) -> str:
         return f"{function}({', '.join(map(self.expression, arguments))})"

@@ -51,7 +51,7 @@ class Snapshot:
         self._refusals: list[InputError] = []
         start = Position(kernel.__code__.co_filename, kernel.__code__.co_firstlineno)
         self.function = self._copy(derivative, NameUse("read", self._name, start))
-        for function in dict.fromkeys(each.original for each in self._unbound):
+        for function in dict.fromkeys(original for original, _, _ in self._unbound):
             self._remember_surroundings(function)
 
     def complete(self) -> list[NameUse]:

@@ -238,6 +238,14 @@ def statements_in(block: Block) -> Iterator[Statement]:
             yield from statements_in(inner)
 
 
+def assignments_in(block: Block) -> list[Assign]:
+    return [each for each in statements_in(block) if isinstance(each, Assign)]
+
+
+def has_loops(block: Block) -> bool:
+    return any(isinstance(each, (For, While)) for each in statements_in(block))
+
+
 def subexpressions(expression: Expr) -> Iterator[Expr]:
     """Yields the expression itself and every expression nested in it."""
     yield expression
@@ -326,10 +334,9 @@ def use_counts(block: Block) -> Counter[Var | TensorVar]:
             found[target] += 1
         if isinstance(statement, Parallel):
             found.update(statement.reductions.keys())
-        parts = read_by(statement)
-        found.update(
-            p.tensor if isinstance(p, Load) else p for p in parts if isinstance(p, (Var, Load))
-        )
+        for part in read_by(statement):
+            if isinstance(part, (Var, Load)):
+                found[part.tensor if isinstance(part, Load) else part] += 1
     return found
 
 

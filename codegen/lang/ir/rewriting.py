@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Set
+from collections.abc import Callable, Mapping, Set
 from dataclasses import replace
 
 from codegen.lang import ir
@@ -20,6 +20,10 @@ def map_expression(expression: ir.Expr, change: Change) -> ir.Expr:
         indices = tuple(map_expression(index, change) for index in expression.indices)
         expression = replace(expression, indices=indices)
     return change(expression)
+
+
+def substituted(expression: ir.Expr, values: Mapping[ir.Expr, ir.Expr]) -> ir.Expr:
+    return map_expression(expression, lambda part: values.get(part, part))
 
 
 def with_blocks(statement: ir.Statement, rewrite: Callable[[ir.Block], ir.Block]) -> ir.Statement:
@@ -46,13 +50,9 @@ def with_expressions(statement: ir.Statement, change: Change) -> ir.Statement:
     return replace(statement, **expressions)  # type: ignore[arg-type]
 
 
-def is_innermost(loop: ir.For) -> bool:
-    return not any(isinstance(inner, (ir.For, ir.While)) for inner in ir.statements_in(loop.body))
-
-
 def is_simple_loop(loop: ir.For) -> bool:
     """Returns whether a loop is innermost, steps by one, and has no jumps and no checks."""
-    if loop.step != ir.Const(1) or not is_innermost(loop) or ir.jumps_out_of(loop.body):
+    if loop.step != ir.Const(1) or ir.has_loops(loop.body) or ir.jumps_out_of(loop.body):
         return False
     return not any(isinstance(each, ir.Check) for each in ir.statements_in(loop.body))
 
@@ -85,17 +85,13 @@ class LoopCopier:
         new_name, inside = self._names.new, ir.use_counts(original.body)
         written = ir.written_in(original.body)
         statements = list(ir.statements_in(loop.body))
+        variables, arrays = dict[ir.Expr, ir.Expr](), dict[ir.TensorVar, ir.TensorVar]()
         own = [each for each, n in inside.items() if n == self._uses[each] and each in written]
-        variables: dict[ir.Expr, ir.Expr] = {
-            v: replace(v, name=new_name(v.name))
-            for v in own
-            if isinstance(v, ir.Var) and not v.is_fixed
-        }
-        arrays = {
-            a: replace(a, name=new_name(a.name))
-            for a in own
-            if isinstance(a, ir.TensorVar) and a.storage == "local"
-        }
+        for each in own:
+            if isinstance(each, ir.Var) and not each.is_fixed:
+                variables[each] = replace(each, name=new_name(each.name))
+            elif isinstance(each, ir.TensorVar) and each.storage == "local":
+                arrays[each] = replace(each, name=new_name(each.name))
         labels = {s.label: new_name(s.label) for s in statements if isinstance(s, ir.Inlined)}
 
         def change(value: ir.Expr) -> ir.Expr:
@@ -107,9 +103,7 @@ class LoopCopier:
             if isinstance(statement, (ir.Inlined, ir.Leave)):
                 return [replace(statement, label=labels.get(statement.label, statement.label))]
             if isinstance(statement, ir.Fill):
-                statement = replace(
-                    statement, tensor=arrays.get(statement.tensor, statement.tensor)
-                )
+                statement = ir.Fill(arrays.get(statement.tensor, statement.tensor), statement.value)
             return [with_expressions(statement, change)]
 
         return replace(loop, body=rewritten(loop.body, rewrite))

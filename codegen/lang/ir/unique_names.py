@@ -13,11 +13,6 @@ class Names:
     def __init__(self) -> None:
         self._numbers = dict.fromkeys(_RESERVED, 1)  # Each taken name, with its last suffix.
 
-    def __copy__(self) -> Names:
-        other = Names()
-        other._numbers = dict(self._numbers)
-        return other
-
     def new(self, wanted: str) -> str:
         """Returns an unused identifier: `wanted` itself if possible, else `wanted_2` and so on."""
         plain = re.sub(r"[^\w]|^k(?=Table)", "u", wanted, flags=re.ASCII)

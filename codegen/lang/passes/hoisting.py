@@ -13,7 +13,7 @@ from functools import reduce
 from codegen.lang import ir
 from codegen.lang.analysis.polynomials import Polynomial
 from codegen.lang.analysis.ranges import Ranges
-from codegen.lang.ir.rewriting import LoopCopier, is_innermost, is_invariant, rewritten
+from codegen.lang.ir.rewriting import LoopCopier, is_invariant, rewritten
 from codegen.lang.passes.simplifying import without_decided_tests
 
 # Bounds on the loop's inputs, tried in turn. Below them, sums, products of two and products of
@@ -26,7 +26,7 @@ def with_hoisted_checks(function: ir.KernelBody) -> ir.Block:
     ranges, copier, done = Ranges(function), LoopCopier(function), set[int]()
 
     def visit(loop: ir.Statement) -> ir.Statement:
-        if not (isinstance(loop, ir.For) and is_innermost(loop) and _checks_in(loop)):
+        if not (isinstance(loop, ir.For) and _checks_in(loop)) or ir.has_loops(loop.body):
             return loop
         if id(loop) in done or ranges.truth(ir.IS_CONTIGUOUS) is False:
             return loop
@@ -61,10 +61,8 @@ class _Hoisting:
 
         def rewrite(statement: ir.Statement) -> ir.Block:
             match statement:
-                case ir.Check(condition) if self._can_move(
-                    condition
-                ) and not _checks_index_or_divisor(condition):
-                    self._invariant[condition] = None
+                case ir.Check(test) if self._can_move(test) and not _checks_index_or_divisor(test):
+                    self._invariant[test] = None
                     return []
             return [statement]
 
@@ -95,8 +93,8 @@ class _Hoisting:
     def _inputs_of_checks(self) -> list[ir.Expr]:
         """Returns the ints from outside the loop that its checks depend on."""
         loop, values = self._loop, dict[ir.Expr, list[ir.Expr]]()
-        for each in ir.statements_in(loop.body):
-            if isinstance(each, ir.Assign) and each.target.kind == "int":
+        for each in ir.assignments_in(loop.body):
+            if each.target.kind == "int":
                 values.setdefault(each.target, []).append(each.value)
         pending = [loop.start, loop.stop, loop.step, *(c.condition for c in _checks_in(loop))]
         found: dict[ir.Expr, None] = {}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from copy import copy
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 
@@ -23,7 +23,7 @@ Pass = Callable[[ir.KernelBody], ir.Block]
 
 def optimised(function: ir.KernelBody, fastmath: bool) -> ir.KernelBody:
     """Returns an optimised copy, which also zeroes its outputs and loops over its slices."""
-    function = replace(function, names=copy(function.names))
+    function = replace(function, names=deepcopy(function.names))
     passes: list[Pass] = [
         with_zeroed_outputs,
         *([with_small_powers] if fastmath else []),

@@ -15,6 +15,7 @@ from codegen.lang.ir.rewriting import (
     is_simple_loop,
     map_expression,
     rewritten,
+    substituted,
 )
 
 _MIN_CHUNK_LENGTH = 1024
@@ -71,12 +72,8 @@ def _accumulating_in_variables(
             variable = ir.Var(function.names.new("total"), "float")
             before.append(ir.Assign(variable, element))
             after.append(ir.Store(element, variable))
-            body[position] = ir.Assign(variable, _with_variable(statement.value, element, variable))
+            body[position] = ir.Assign(variable, substituted(statement.value, {element: variable}))
     return before, replace(loop, body=body), after
-
-
-def _with_variable(value: ir.Expr, old: ir.Expr, new: ir.Var) -> ir.Expr:
-    return map_expression(value, lambda part: new if part == old else part)
 
 
 def _in_32_bits(loop: ir.For, function: ir.KernelBody, ranges: Ranges) -> ir.For:

@@ -29,18 +29,15 @@ _MAX_UNROLLED = 4  # A compiler unrolls an inner loop this short, and vectorises
 
 def unswitched(function: ir.KernelBody) -> ir.Block:
     ranges, copier = Ranges(function), LoopCopier(function)
-    statements = ir.statements_in(function.body)
-    assignments = Counter(s.target for s in statements if isinstance(s, ir.Assign))
+    assignments = Counter(each.target for each in ir.assignments_in(function.body))
 
     def versions(loop: ir.For, original: ir.For, max_copies: int) -> ir.Statement:
         test = next(filter(ranges.can_evaluate, _invariant_tests(loop)), None)
         if test is None or max_copies < 2:
             return copier.copy_of(loop, original)
-        sides = (
-            versions(_specialised(loop, test, each), original, max_copies // 2)
-            for each in (True, False)
-        )
-        return ir.If(test, *([side] for side in sides))
+        if_true = versions(_specialised(loop, test, True), original, max_copies // 2)
+        if_false = versions(_specialised(loop, test, False), original, max_copies // 2)
+        return ir.If(test, [if_true], [if_false])
 
     def visit(loop: ir.Statement) -> ir.Statement:
         if not (isinstance(loop, ir.For) and _is_innermost(loop)):
@@ -76,13 +73,11 @@ def _with_invariants_inlined(loop: ir.For, assignments: Counter[ir.Var]) -> ir.F
     def inlined(part: ir.Expr) -> ir.Expr:
         return values.get(part, part) if isinstance(part, ir.Var) else part
 
-    for each in ir.statements_in(loop.body):
-        if isinstance(each, ir.Assign) and assignments[each.target] == 1:
+    for each in ir.assignments_in(loop.body):
+        if assignments[each.target] == 1:
             value = map_expression(each.value, inlined)
-            if (
-                is_invariant(value, changing)
-                and len([*ir.subexpressions(value)]) < EXPRESSION_DEPTH
-            ):
+            is_small = len(list(ir.subexpressions(value))) < EXPRESSION_DEPTH
+            if is_small and is_invariant(value, changing):
                 values[each.target] = value
 
     def rewrite(statement: ir.Statement) -> ir.Block:
@@ -111,9 +106,9 @@ def _invariant_tests(loop: ir.For) -> Iterator[ir.Expr]:
             yield from within(statement.condition)
         for part in ir.read_by(statement):
             # A wholly invariant select needs no copies: the compiler hoists it.
-            is_choice = isinstance(part, ir.Op) and part.name in ("select", "and", "or")
-            if is_choice and isinstance(part, ir.Op) and not is_invariant(part, changing):
-                yield from within(part.operands[0] if part.name == "select" else part)
+            match part:
+                case ir.Op("select" | "and" | "or" as name) if not is_invariant(part, changing):
+                    yield from within(part.operands[0] if name == "select" else part)
 
 
 def _specialised(loop: ir.For, test: ir.Expr, outcome: bool) -> ir.For:

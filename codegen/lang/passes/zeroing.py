@@ -102,10 +102,8 @@ class _Coverage:
             boxes = self.written(loop.body, known)
             if not (first and last and ranges.has_no_gaps(loop, number)):
                 return []
-            swept = (
-                self._union_over_iterations(box, number, (first, last + 1), started)
-                for box in boxes
-            )
+            span = first, last + 1
+            swept = (self._union_over_iterations(box, number, span, started) for box in boxes)
             return [b for b in swept if b] if ir.jumps_out_of(loop.body) <= {"continue"} else []
 
     def _union_over_iterations(

@@ -12,7 +12,7 @@ from codegen.cpp.identifiers import struct_name
 from codegen.cpp.literals import string_literal
 from codegen.cpp.signatures import safe_names
 from codegen.lang import ir
-from codegen.lang.cpp.expressions import TYPES
+from codegen.lang.cpp.expressions import TYPES, literal
 from codegen.lang.frontend.tensor_types import ELEMENT_TYPES
 from codegen.lang.ir.sizes import DIMENSION, Size, size_text
 from codegen.lang.ir.unique_names import Names
@@ -43,7 +43,7 @@ class CallPrinter:
         self._kernel, self._declaration = kernel, kernel.declaration
         self._tensors, self._names = kernel.declaration.tensors, cpp_names(kernel)
         self._outputs = [leaf.name for leaf in kernel.declaration.outputs]
-        self._inputs = [name for name in self._tensors if name not in self._outputs]
+        self._inputs = kernel.declaration.input_tensors
         taken = Names()
         for name in self._names.values():
             taken.new(name)
@@ -70,10 +70,8 @@ class CallPrinter:
             lines.append(f"if (!context.finish(py::check_sizes({sizes}))) return;")
         if self._declaration.bounded:
             lines.append(f"int64_t {self._length} = 0;")
-        for dtypes in product(*self._declaration.dtype_choices):
-            lines += self._body_call(
-                dict(zip(self._declaration.dtype_choices, dtypes, strict=True))
-            )
+        for dtypes in product(*self._dtypes):
+            lines += self._body_call(dict(zip(self._dtypes, dtypes, strict=True)))
         bounded = (self._names[name] for name in self._declaration.bounded)
         return lines + [f"context.shorten({name}, {self._length});" for name in bounded]
 
@@ -101,7 +99,7 @@ class CallPrinter:
             type_ = self._tensors[name]
             allowed = f"{{{', '.join(map(_dtype, type_.dtypes))}}}"
             rank, words = len(type_.sizes), f'"{" or ".join(type_.dtypes)}"'
-            yield self._check("has_layout", name, rank, _bool(type_.is_mapped), allowed, words)
+            yield self._check("has_layout", name, rank, literal(type_.is_mapped), allowed, words)
         for choice, variable in self._dtypes.items():
             dtype_inputs = self._declaration.dtype_inputs(choice)
             dtypes = [(name, f"({self._tensor(name)}).scalar_type()") for name in dtype_inputs]
@@ -165,7 +163,7 @@ class CallPrinter:
                 self._dtypes.get(type_.dtypes) or _dtype(type_.dtypes[0]),
                 self._leading(self._declaration.shape_input if type_.is_mapped else None),
                 f"{{{', '.join(map(self._size, type_.sizes))}}}",
-                _bool(type_.is_bounded),
+                literal(type_.is_bounded),
                 f"{{{others}}}",
             )
 
@@ -202,10 +200,8 @@ class CallPrinter:
         ]
 
     def _view(self, name: str, dtype: str) -> str:
-        type_ = self._tensors[name]
-        element = (
-            f"{'' if name in self._declaration.written else 'const '}{ELEMENT_TYPES[dtype].cpp}"
-        )
+        type_, const = self._tensors[name], "" if name in self._declaration.written else "const "
+        element = const + ELEMENT_TYPES[dtype].cpp
         function = "mapped" if type_.is_mapped else "view_of"
         loose = ", /*IsLoose=*/true" if self._declaration.is_scalar_per_slice(name) else ""
         view = f"py::{function}<{element}, {len(type_.sizes)}{loose}>({self._pointer(name)})"
@@ -215,7 +211,3 @@ class CallPrinter:
 
 def _dtype(name: str) -> str:
     return f"R::Dtype::{ELEMENT_TYPES[name].enum}"
-
-
-def _bool(value: bool) -> str:
-    return str(value).lower()
