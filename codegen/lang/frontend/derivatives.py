@@ -18,12 +18,6 @@ class Derivative(NamedTuple):
     results: list[str]  # The inputs whose gradients the derivative returns.
 
 
-class _Parameter(NamedTuple):
-    name: str
-    keyword_only: bool
-    has_default: bool
-
-
 def derivative_of(forward: Declaration, backward: Declaration | Callable[..., Any]) -> Derivative:
     """Matches the derivative's parameters by name. Others get the remaining gradients in order."""
 
@@ -43,14 +37,16 @@ def derivative_of(forward: Declaration, backward: Declaration | Callable[..., An
     gradients = [f"grad {name}" for name in outputs if name in floats]
     by_name = {g.replace(" ", "_"): g for g in gradients} | {n: n for n in inputs + outputs}
     parameters = _parameters(backward)
-    matched = {by_name.get(parameter.name) for parameter in parameters}
+    matched = {by_name.get(name) for name, _, _ in parameters}
     unmatched = [gradient for gradient in gradients if gradient not in matched]
     positional, keywords, is_skipping = [], {}, False
     for name, keyword_only, has_default in parameters:
-        value = by_name.get(name) or (unmatched.pop(0) if unmatched and not has_default else None)
+        value = by_name.get(name)
         if value is None and not has_default:
-            hint = f"it may take {', '.join(by_name)}"
-            raise refuse(f"the derivative's parameter '{name}' matches nothing in the kernel", hint)
+            if not unmatched:
+                message = f"the derivative's parameter '{name}' matches nothing in the kernel"
+                raise refuse(message, f"it may take {', '.join(by_name)}")
+            value = unmatched.pop(0)
         is_skipping |= value is None
         if value and (keyword_only or is_skipping):
             keywords[name] = value
@@ -68,12 +64,13 @@ def derivative_of(forward: Declaration, backward: Declaration | Callable[..., An
     return Derivative(positional, keywords, results)
 
 
-def _parameters(backward: Declaration | Callable[..., Any]) -> list[_Parameter]:
+def _parameters(backward: Declaration | Callable[..., Any]) -> list[tuple[str, bool, bool]]:
+    """Returns each parameter's name, whether it is keyword-only, and whether it has a default."""
     if isinstance(backward, Declaration):
         given = (parameter for parameter in backward.parameters if not parameter.is_output)
-        return [_Parameter(e.name, p.keyword_only, p.has_default) for p in given for e in p.leaves]
+        return [(e.name, p.keyword_only, p.has_default) for p in given for e in p.leaves]
     return [
-        _Parameter(p.name, p.kind is p.KEYWORD_ONLY, p.default is not p.empty)
+        (p.name, p.kind is p.KEYWORD_ONLY, p.default is not p.empty)
         for p in inspect.signature(backward).parameters.values()
         if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
     ]

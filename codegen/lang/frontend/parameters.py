@@ -40,13 +40,10 @@ class Parameter(NamedTuple):
 
     name: str
     tree: Leaf | Structure
+    leaves: list[Leaf]
     keyword_only: bool
     has_default: bool
     node: ast.arg
-
-    @property
-    def leaves(self) -> list[Leaf]:
-        return list(_leaves(self.tree))
 
     @property
     def tuple_lengths(self) -> list[tuple[str, int]]:
@@ -100,8 +97,8 @@ def read_parameters(source: FunctionSource) -> list[Parameter]:
         except (NameError, AttributeError, SyntaxError) as error:
             message = f"cannot read the annotation of '{node.arg}': {error}"
             raise source.fault(message, node) from None
-        keyword_only = node in arguments.kwonlyargs
-        parameters.append(Parameter(node.arg, tree, keyword_only, has_default, node))
+        leaves, keyword_only = list(_leaves(tree)), node in arguments.kwonlyargs
+        parameters.append(Parameter(node.arg, tree, leaves, keyword_only, has_default, node))
     return parameters
 
 

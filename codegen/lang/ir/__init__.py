@@ -277,19 +277,12 @@ def written_in(block: Block) -> set[Var | TensorVar]:
     """Returns the variables, counters and tensors that a block changes."""
     found: set[Var | TensorVar] = set()
     for statement in statements_in(block):
-        if target := statement.counter if isinstance(statement, For) else _target_of(statement):
-            found.add(target)
-        if isinstance(statement, Parallel):
-            found |= {statement.first, statement.end}
+        match statement:
+            case Assign(target) | Store(Load(target)) | Fill(target) | For(target):
+                found.add(target)
+            case Parallel(first, end):
+                found |= {first, end}
     return found
-
-
-def _target_of(statement: Statement) -> Var | TensorVar | None:
-    if isinstance(statement, Store):
-        return statement.target.tensor
-    if isinstance(statement, Fill):
-        return statement.tensor
-    return statement.target if isinstance(statement, Assign) else None
 
 
 def jumps_out_of(block: Block) -> set[str]:
@@ -330,10 +323,11 @@ def use_counts(block: Block) -> Counter[Var | TensorVar]:
     """Counts how often a block reads or writes each variable and tensor."""
     found: Counter[Var | TensorVar] = Counter()
     for statement in statements_in(block):
-        if target := _target_of(statement):
-            found[target] += 1
-        if isinstance(statement, Parallel):
-            found.update(statement.reductions.keys())
+        match statement:
+            case Assign(target) | Store(Load(target)) | Fill(target):
+                found[target] += 1
+            case Parallel():
+                found.update(statement.reductions.keys())
         for part in read_by(statement):
             if isinstance(part, (Var, Load)):
                 found[part.tensor if isinstance(part, Load) else part] += 1

@@ -35,11 +35,9 @@ def with_reductions(function: ir.KernelBody, may_reorder: bool) -> ir.Block:
         before, inner, after = _accumulating_in_variables(loop, function)
         inner = replace(inner, body=rewritten(inner.body, _without_branch))
         floats = {v: k for v, k in accumulators(inner).items() if v.kind == "float" and k != "*"}
-        inner = (
-            replace(inner, reductions=floats) if floats else _in_32_bits(inner, function, ranges)
-        )
+        new = replace(inner, reductions=floats) if floats else _in_32_bits(inner, function, ranges)
         is_entered = operation("<", "bool", loop.start, loop.stop)
-        return ir.If(is_entered, [*before, inner, *after]) if after else inner
+        return ir.If(is_entered, [*before, new, *after]) if after else new
 
     return ranges.walk(function.body, visit)
 

@@ -93,6 +93,7 @@ def _entry(
     outs = [names[leaf.name] for leaf in kernel.declaration.outputs]
     optional = {name for name, type_ in kernel.declaration.tensors.items() if type_.is_optional}
     given_function = f"::aten_codegen::py::{runtime.partition('{')[0]}::given"
+    arguments = [f"{given_function}({cpp})" if n in optional else cpp for n, cpp in names.items()]
     several = f"{{{', '.join(outs)}}}" if outs else ""
     namespace, function = split_namespace(kernel_path(row.kernel))
     signature = signature._replace(names=tuple(names[a.name] for a in schema.arguments))
@@ -104,8 +105,6 @@ def _entry(
         new_tensors=f"{tensor} {', '.join(outs)}" if outs and not schema.outs else "",
         callee=f"::{cpp_namespace(kernel.name.namespace)}::python_kernels::{struct_of(kernel)}::call",
         runtime=runtime,
-        arguments=", ".join(
-            f"{given_function}({cpp})" if n in optional else cpp for n, cpp in names.items()
-        ),
+        arguments=", ".join(arguments),
         result=outs[0] if len(outs) == 1 else several,
     )
