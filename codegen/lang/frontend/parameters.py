@@ -31,6 +31,7 @@ class Leaf(NamedTuple):
 class Structure(NamedTuple):
     """A dataclass, NamedTuple or tuple within a parameter."""
 
+    label: str  # The name of its type, for the generated Python module's annotations.
     fields: dict[str | int, Leaf | Structure]
     is_sequence: bool
 
@@ -146,7 +147,7 @@ def _tree(
         except (AttributeError, LookupError, TypeError):
             raise BadAnnotation(f"the default of {path} has no part {_step(key)}") from None
         fields[key] = _tree(source, field, (*keys, key), inner, (*outer, base))
-    return Structure(fields, not dataclasses.is_dataclass(base))
+    return Structure(getattr(base, "__name__", "tuple"), fields, not dataclasses.is_dataclass(base))
 
 
 def _fields(source: FunctionSource, base: Any, path: str) -> dict[str | int, object]:
