@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from enum import Enum, auto
 from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
-
-from typing_extensions import assert_never
 
 from codegen.model.schema import FunctionSchema, OperatorName
 from codegen.readers.text import read_text
@@ -26,18 +23,11 @@ LATE_PRIM_OPS_RELEASE: Release = (1, 4)  # The ExecuTorch release that added the
 LATE_PRIM_OPS = frozenset(f"executorch_prim::sym_{name}.Scalar" for name in ("int", "ite", "not"))
 
 
-class Runtime(Enum):
-    LIBTORCH = auto()
-    LITE_INTERPRETER = auto()  # In PyTorch's mobile build, which has fewer built-ins.
-    EXECUTORCH = auto()
-    STABLE_ABI = auto()  # It can call the dispatcher's operators, but no built-in.
-
-
 class RuntimeOperators(NamedTuple):
     """The operators that a runtime registers itself."""
 
-    overloads: frozenset[str]  # Qualified names.
-    bare_names: frozenset[str]  # The names whose overloads are all built in.
+    overloads: frozenset[str] = frozenset()  # Qualified names.
+    bare_names: frozenset[str] = frozenset()  # The names whose overloads are all built in.
     absent: Mapping[
         str, str
     ] = {}  # For an operator of another build or release, why it is missing.
@@ -115,22 +105,12 @@ def executorch_release(paths: Iterable[str]) -> Release | None:
 
 
 @cache
-def runtime_operators(runtime: Runtime, release: Release | None = None) -> RuntimeOperators:
-    """Returns the built-in operators of a runtime in a release, by default the newest."""
-    match runtime:
-        case Runtime.EXECUTORCH:
-            late = LATE_PRIM_OPS if release and release < LATE_PRIM_OPS_RELEASE else frozenset()
-            why = "it came with ExecuTorch 1.4, and the kernel files are those of an older release"
-            present = _operators(row for row in data_rows("executorch") if row[0] not in late)
-            return present._replace(absent=dict.fromkeys(late, why))
-        case Runtime.STABLE_ABI:
-            return _operators([])
-        case Runtime.LIBTORCH | Runtime.LITE_INTERPRETER:
-            return _pytorch_operators(
-                release or _NEWEST, is_mobile=runtime is Runtime.LITE_INTERPRETER
-            )
-        case _:
-            assert_never(runtime)
+def executorch_operators(release: Release | None = None) -> RuntimeOperators:
+    """Returns ExecuTorch's prim ops in a release, by default the newest."""
+    late = LATE_PRIM_OPS if release and release < LATE_PRIM_OPS_RELEASE else frozenset()
+    why = "it came with ExecuTorch 1.4, and the kernel files are those of an older release"
+    present = _operators(row for row in data_rows("executorch") if row[0] not in late)
+    return present._replace(absent=dict.fromkeys(late, why))
 
 
 def _operators(rows: Iterable[list[str]]) -> RuntimeOperators:
@@ -140,7 +120,10 @@ def _operators(rows: Iterable[list[str]]) -> RuntimeOperators:
     return RuntimeOperators(frozenset(row[0] for row in rows), bare_names)
 
 
-def _pytorch_operators(release: Release, is_mobile: bool) -> RuntimeOperators:
+@cache
+def pytorch_operators(release: Release | None = None, is_mobile: bool = False) -> RuntimeOperators:
+    """Returns the built-ins of libtorch or of a mobile build, by default in the newest release."""
+    release = release or _NEWEST
     rows = {row[0]: row for row in data_rows("lite_interpreter")}
     text = "\n".join(["", *rows, ""])
     absent: dict[str, str] = {}

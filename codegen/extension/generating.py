@@ -145,5 +145,5 @@ def _check_python_names(functions: list[NativeFunction], report: Report) -> None
     for function in functions:
         _, name, overload = function.name
         if name in _TAKEN_NAMES or overload in _TAKEN_OVERLOADS or hasattr(ModuleType, name):
-            message = f"torch.ops has an attribute of its own in place of {quoted(function.name)}"
+            message = f"torch.ops reserves the name {quoted(function.name)} for an attribute"
             report.error(message, function.position, "rename the operator")

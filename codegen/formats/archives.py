@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
+from codegen import limits
 from codegen.diagnostics import Position, fault
 from codegen.formats.contents import (
     DamagedModel,
@@ -22,7 +23,6 @@ from codegen.formats.flatbuffer import Buffer, mapped
 from codegen.formats.inert_pickle import read_plain_data
 from codegen.formats.pte import program_contents
 from codegen.model.origin import Origin
-from codegen.readers import limits
 
 _OLDEST_BYTECODE = 4
 _GRAPH = re.compile(r"models/[^/]+\.json|serialized_exported_program\.json")

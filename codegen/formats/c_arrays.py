@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from codegen import limits
 from codegen.formats.contents import DamagedModel
-from codegen.readers import limits
 
 _COMMENT = r"/\*[^*]{0,999}\*/|//.*$"
 _HEAD_CHARACTERS = 10_000

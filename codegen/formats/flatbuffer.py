@@ -10,8 +10,8 @@ from io import BytesIO
 from struct import calcsize, unpack_from
 from typing import BinaryIO
 
+from codegen import limits
 from codegen.formats.contents import DamagedModel
-from codegen.readers import limits
 
 _TABLE_COST = 10  # How many items a table counts as, towards limits.FLATBUFFER_ITEMS.
 

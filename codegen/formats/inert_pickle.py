@@ -11,8 +11,8 @@ import warnings
 from collections.abc import Iterator
 from io import BytesIO
 
+from codegen import limits
 from codegen.formats.contents import DamagedModel
-from codegen.readers import limits
 
 _DATA_TYPES = {"int", "int_or_bool", "str", "bytes_or_str"}
 _OPCODES = {opcode.code.encode("latin-1"): opcode for opcode in pickletools.opcodes}

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from codegen.diagnostics import Report
 from codegen.kernel_sources.definitions import DefinitionFinder
-from codegen.kernel_sources.settings import SourceSettings
 from codegen.kernel_sources.tree import SourceTree
+from codegen.model.kernel_sources import SourceSettings
 
 
 class SourceIndex:

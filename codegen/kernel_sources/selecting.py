@@ -13,9 +13,13 @@ from codegen.kernel_sources.index import SourceIndex
 from codegen.kernel_sources.lexing import fingerprint
 from codegen.kernel_sources.needed import DependencySearch, WantedKernel
 from codegen.kernel_sources.registrations import registrations_in
-from codegen.kernel_sources.settings import SourceSettings
 from codegen.kernel_sources.tree import CppFile
-from codegen.model.kernel_sources import CompiledFile, KernelSources, OperatorSources
+from codegen.model.kernel_sources import (
+    CompiledFile,
+    KernelSources,
+    OperatorSources,
+    SourceSettings,
+)
 from codegen.model.schema import OperatorName
 
 _ALONE = "aten-codegen: compile alone"  # A comment that keeps a source out of groups.

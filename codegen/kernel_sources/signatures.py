@@ -16,8 +16,8 @@ from codegen.kernel_sources.private_kernels import (
     check_named_file,
     files_ending_in,
 )
-from codegen.kernel_sources.settings import SourceSettings
 from codegen.model.function import Dispatch, NativeFunction, Operator, ParsedSignature
+from codegen.model.kernel_sources import SourceSettings
 from codegen.model.schema import OperatorName
 from codegen.model.types import BaseType
 

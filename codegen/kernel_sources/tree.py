@@ -10,8 +10,6 @@ from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from pathlib import Path, PurePath
 
-from typing_extensions import override
-
 from codegen.diagnostics import Position, Report, fault, quoted
 from codegen.kernel_sources.entities import Entity, EntityKind
 from codegen.kernel_sources.lexing import CppMacro, LexedFile, Lexer
@@ -217,7 +215,6 @@ class ListedSources(SourceTree):
         self._include_paths = include_paths
         self.sources = list(dict.fromkeys(map(self.file, paths)))
 
-    @override
     def resolve(self, name: str, includer: CppFile) -> list[CppFile]:
         bases = (os.path.dirname(includer.path), *self._include_paths)
         paths = (os.path.normpath(os.path.join(base, name)) for base in bases)

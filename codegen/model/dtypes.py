@@ -53,7 +53,6 @@ class KeptDtype(NamedTuple):
 class DtypeRequest(NamedTuple):
     """One item of `--keep-dtypes`."""
 
-    text: str
     operator: OperatorName | None  # None for `*`. A name without an overload covers all overloads.
     dtypes: tuple[ScalarType | None, ...]  # None for `all`.
 

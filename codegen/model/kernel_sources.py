@@ -1,12 +1,24 @@
-"""The results of scanning the user's C++ for a build's kernels."""
+"""The settings and the results of scanning the user's C++ for a build's kernels."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from codegen.diagnostics import Position
+from codegen.diagnostics import Position, Severity
 from codegen.model.schema import OperatorName
+
+
+class SourceSettings(NamedTuple):
+    """Where the user's C++ is, and how the output compiles it."""
+
+    listed: Sequence[str] = ()  # --sources
+    includes_listed: bool = False  # Whether generated files #include `listed`, as under `load`.
+    folders: Sequence[str] = ()  # --kernel-sources
+    excluded: Sequence[str] = ()  # --exclude-sources
+    group_size: int | None = None  # --group-sources
+    unit_count: int | None = None  # --shards
+    severity: Severity = "error"  # For a needed function that has no definition, or several.
 
 
 class Registrations(NamedTuple):

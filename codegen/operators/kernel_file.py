@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing_extensions import override
-
+from codegen import limits
 from codegen.diagnostics import Note, Position, Report, fault, quoted
 from codegen.model.function import NativeFunction, Operator
 from codegen.model.kernels import KernelKey, LibraryKernel, key_text
 from codegen.model.schema import OperatorName
 from codegen.operators.aten_schemas import AtenSchemas
 from codegen.operators.source import Definition, ListedSource
-from codegen.readers import limits
 from codegen.readers.backend_lists import refuse_backend_list
 from codegen.readers.document import Document, Node
 from codegen.readers.entries import KERNEL_KEYS, EntryReader
@@ -38,7 +36,6 @@ class KernelFile(ListedSource):
             with report.collecting():
                 self._items.setdefault(self._name_of(node), []).append(index)
 
-    @override
     def definition(self, name: OperatorName) -> Definition:
         if name not in self._definitions:
             operator, report = None, Report()
@@ -47,7 +44,6 @@ class KernelFile(ListedSource):
             self._definitions[name] = Definition(operator, tuple(report))
         return self._definitions[name]
 
-    @override
     def position_of(self, name: OperatorName) -> Position:
         return self._document.at(self._nodes[self._items[name][0]])
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 
-from typing_extensions import override
-
 from codegen.diagnostics import Diagnostic, Position, Report
 from codegen.model.schema import OperatorName
 from codegen.operators.index import OperatorIndex, is_yaml_file
@@ -42,7 +40,6 @@ class KernelIndex(OperatorIndex):
             with self._report.collecting():
                 self.sources.append(KernelFile(read_yaml(path), self.aten, self._report))
 
-    @override
     def definitions(
         self, near: list[OperatorName] | None, wanted: Callable[[OperatorName], bool]
     ) -> dict[OperatorName, Definition]:
@@ -53,20 +50,16 @@ class KernelIndex(OperatorIndex):
                     found[name] = source.definition(name)
         return found
 
-    @override
     def needed_by_models(self, selection: Selection) -> set[OperatorName]:
         return selection.needed_by_models(reads_kernel_keys=True)
 
-    @override
     def must_define(self, request: Request) -> bool:
         # A kernel never calls another operator through the registry, so only roots matter.
         return request.entry.is_root_operator
 
-    @override
     def library_entries(self, name: OperatorName) -> tuple[Position, ...]:
         return tuple(source.position_of(name) for source in self._sources_of(name))
 
-    @override
     def overruled_faults(self) -> list[Diagnostic]:
         later = (s.definition(name) for s in self.sources[1:] for name in s.names(None))
         return [diagnostic for definition in later for diagnostic in definition.diagnostics]

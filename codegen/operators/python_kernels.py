@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from typing_extensions import override
-
 from codegen.cpp.identifiers import cpp_namespace, struct_name
 from codegen.diagnostics import Note, Position, Report, quoted
 from codegen.lang.kernels import PythonKernel
@@ -37,11 +35,9 @@ class PythonKernels(ListedSource):
             )
             self._operators.setdefault(function.name, operator)
 
-    @override
     def definition(self, name: OperatorName) -> Definition:
         return Definition(self._operators[name])
 
-    @override
     def position_of(self, name: OperatorName) -> Position:
         return self._operators[name].position
 

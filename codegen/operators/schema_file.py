@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from typing_extensions import override
-
 from codegen.diagnostics import Diagnostic, Position, Report
 from codegen.model.function import Operator
 from codegen.model.schema import OperatorName
@@ -39,17 +37,14 @@ class SchemaFile(OperatorSource):
             if name:
                 self._written.setdefault((name.namespace, name.plain), []).append((index, name))
 
-    @override
     def namespaces(self) -> set[str]:
         return {namespace for namespace, _ in self._written}
 
-    @override
     def bare_names(self) -> set[str]:
         written = {name.bare for family in self._written.values() for _, name in family}
         may_derive_a_name = [family for family in self._written if "::".join(family) not in written]
         return written | {name.bare for name in self._parse(may_derive_a_name)}
 
-    @override
     def names(self, near: Iterable[OperatorName] | None) -> list[OperatorName]:
         if near is None:
             found = self._parse(list(self._written))
@@ -59,15 +54,12 @@ class SchemaFile(OperatorSource):
             found = overloads_among(self._parse([f for f in families if f in self._written]), near)
         return sorted(found, key=self._order.__getitem__)
 
-    @override
     def definition(self, name: OperatorName) -> Definition:
         return self._definitions[name]
 
-    @override
     def position_of(self, name: OperatorName) -> Position:
         return self._reader.document.at(self._entries[self._entry_index[name]].node)
 
-    @override
     def nameless_faults(self) -> list[Diagnostic]:
         nameless = [index for index, name in enumerate(self._entries.names) if name is None]
         return [d for index in nameless for d in self._reader.read(self._entries[index].node)[1]]

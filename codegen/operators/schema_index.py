@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from typing_extensions import override
-
 from codegen.diagnostics import Diagnostic, Position, Report
 from codegen.model.function import Operator
 from codegen.model.schema import OperatorName
@@ -49,7 +47,6 @@ class SchemaIndex(OperatorIndex):
     def _generated(self) -> list[OperatorSource]:
         return [source for source in self.sources if source is not self._registered]
 
-    @override
     def definitions(
         self, near: list[OperatorName] | None, wanted: Callable[[OperatorName], bool]
     ) -> dict[OperatorName, Definition]:
@@ -63,23 +60,18 @@ class SchemaIndex(OperatorIndex):
                 found[name] = united(self._registered.definition(name), found[name])
         return found
 
-    @override
     def needed_by_models(self, selection: Selection) -> set[OperatorName]:
         return selection.needed_by_models(reads_kernel_keys=False)
 
-    @override
     def is_registered_already(self, name: OperatorName) -> bool:
         return self._registered is not None and name in self._registered.names([name])
 
-    @override
     def release(self) -> Release | None:
         return release_of(self.aten.file.has_entry) if self.aten.file else None
 
-    @override
     def custom_names(self) -> dict[OperatorName, Position]:
         return {name: s.position_of(name) for s in self.sources[1:] for name in s.names(None)}
 
-    @override
     def nameless_faults(self) -> list[Diagnostic]:
         return [diagnostic for source in self._generated for diagnostic in source.nameless_faults()]
 

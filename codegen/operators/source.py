@@ -6,8 +6,6 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
-from typing_extensions import override
-
 from codegen.diagnostics import Diagnostic, Note, Position, diagnostic, quoted
 from codegen.model.function import NativeFunction, Operator
 from codegen.model.schema import OperatorName
@@ -51,15 +49,12 @@ class ListedSource(OperatorSource):
 
     _names: Collection[OperatorName]
 
-    @override
     def namespaces(self) -> set[str]:
         return {name.namespace for name in self._names}
 
-    @override
     def bare_names(self) -> set[str]:
         return {name.bare for name in self._names}
 
-    @override
     def names(self, near: Iterable[OperatorName] | None) -> list[OperatorName]:
         if near is None:
             return list(self._names)

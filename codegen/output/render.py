@@ -9,7 +9,6 @@ from typing import Any, Protocol
 from zlib import crc32
 
 import jinja2
-from typing_extensions import override
 
 from codegen.resources import data_folder
 
@@ -43,7 +42,6 @@ class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
         settings = crc32(f"{jinja2.__version__} {_SYNTAX}".encode())
         super().__init__(pattern=f"aten-codegen-{settings:x}-%s")
 
-    @override
     def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
         with suppress(OSError):
             super().dump_bytecode(bucket)

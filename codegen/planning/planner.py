@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from codegen.diagnostics import Report, quoted
@@ -73,7 +74,7 @@ def plan_selection(
     unresolved.report_to(report, options)
     if options.check_every_entry:  # The operators that are not selected were bound only as a check.
         outcomes = {name: each for name, each in outcomes.items() if selection.wants(name)}
-        build = build._replace(bindings=[b for b in build.bindings if b.function.name in outcomes])
+        build = replace(build, bindings=[b for b in build.bindings if b.function.name in outcomes])
     decisions = decider.decisions(outcomes, asked_names)
     provided.check_schemas(n for n, each in decisions.items() if each.reason is Reason.PROVIDED)
     check_calls(decisions, target)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 import re
 
+from codegen import limits
 from codegen.diagnostics import InputError, did_you_mean, quoted
 from codegen.model.types import ENUM_ENDS, NAMED_CONSTANTS, Atom, BaseType, Default, Type
-from codegen.readers import limits
 from codegen.readers.tokens import Tokens
 
 _INTEGER_TYPES = {BaseType.INT, BaseType.SYM_INT, BaseType.SCALAR, BaseType.DEVICE_INDEX}

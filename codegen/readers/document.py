@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from codegen import limits
 from codegen.diagnostics import (
     Diagnostic,
     InputError,
@@ -15,7 +16,6 @@ from codegen.diagnostics import (
     fault,
     quoted,
 )
-from codegen.readers import limits
 from codegen.readers.text import position_in
 
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}

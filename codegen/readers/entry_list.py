@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from codegen import limits
 from codegen.diagnostics import Position, fault
 from codegen.model.schema import OperatorName
-from codegen.readers import limits
 from codegen.readers.backend_lists import refuse_backend_list
 from codegen.readers.document import Document, Node, RepeatedKey
 from codegen.readers.schema_parser import leading_name

@@ -6,7 +6,7 @@ import os
 import re
 from enum import Enum, auto
 
-from codegen.readers import limits
+from codegen import limits
 from codegen.readers.text import decode, opened
 
 _HEAD_BYTES = 1 << 16

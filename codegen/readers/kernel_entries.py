@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from itertools import product
 from math import prod
 
+from codegen import limits
 from codegen.diagnostics import Report, did_you_mean, fault, quoted
 from codegen.model.dtypes import ScalarType
 from codegen.model.function import CPU_DISPATCH_KEYS, Dispatch, NativeFunction
 from codegen.model.kernels import KernelKey, LibraryKernel, TensorMeta
 from codegen.model.schema import FunctionSchema
-from codegen.readers import limits
 from codegen.readers.document import Document, Node
 from codegen.readers.entries import read_kernel_name
 

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import re
 
+from codegen import limits
 from codegen.diagnostics import Position, did_you_mean, quoted
 from codegen.model.schema import Argument, FunctionSchema, OperatorName
 from codegen.model.types import (
@@ -23,7 +24,6 @@ from codegen.model.types import (
     Type,
     annotated,
 )
-from codegen.readers import limits
 from codegen.readers.defaults import read_default
 from codegen.readers.tokens import Locator, Tokens
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
+from codegen import limits
 from codegen.diagnostics import Position, fault, quoted
-from codegen.readers import limits
 
 
 @contextmanager

@@ -10,8 +10,8 @@ from typing import Any
 import yaml
 from yaml.reader import Reader, ReaderError
 
+from codegen import limits
 from codegen.diagnostics import InputError, Position, fault, quoted
-from codegen.readers import limits
 from codegen.readers.document import Document, Node, RepeatedKey
 from codegen.readers.text import position_in, read_valid_text
 

@@ -41,7 +41,7 @@ def _request(item: str) -> DtypeRequest:
         if name not in _DTYPES:
             hint = did_you_mean(name, [*_DTYPES, *ScalarType.__members__])
             raise fault(f"unknown dtype {quoted(word)}", FLAG, hint)
-    return DtypeRequest(item, parsed[0] if parsed else None, tuple(_DTYPES[n] for n in names))
+    return DtypeRequest(parsed[0] if parsed else None, tuple(_DTYPES[n] for n in names))
 
 
 def read_operator_patterns(items: Iterable[str], report: Report) -> list[OperatorPattern]:

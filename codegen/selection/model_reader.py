@@ -57,7 +57,7 @@ def read_model(
     with _damage_reported(path):
         reader = _reader_for(head)
         if reader is None:
-            if len(head) < 8 and has_a_models_name(path):
+            if len(head) < 8 and has_model_suffix(path):
                 raise DamagedModel("it ends within its header")
             return None
         if isinstance(reader, NotAModel):
@@ -82,13 +82,13 @@ def read_models_in_text(text: str, path: str, detail: Detail) -> list[SelectionI
                     inputs += read_model(head[:HEAD_BYTES], stream, path, detail) or ()
         if inputs:
             return inputs
-    if has_a_models_name(path):
+    if has_model_suffix(path):
         words = "" if "\0" in text[:1000] else f"; it starts with {first_words(text)}"
         raise fault(f"this is not a model{words}", Position(path), _DAMAGE_HINT)
     return None
 
 
-def has_a_models_name(path: str) -> bool:
+def has_model_suffix(path: str) -> bool:
     return path.lower().endswith((*MODEL_SUFFIXES, ".pt"))
 
 

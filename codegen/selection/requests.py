@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from codegen.diagnostics import Position
 from codegen.model.kernels import Call, LiteCall
 from codegen.model.origin import Origin
-from codegen.model.program import Program
 from codegen.model.schema import OperatorName
 from codegen.selection.operator_selector import ONE_OVERLOAD, OperatorSelector, SelectedOperator
+
+if TYPE_CHECKING:  # A run without models does not need the classes of programs.
+    from codegen.model.program import Program
 
 TRACE_NOTE = "traced in "  # The prefix of each `debug_info` that `codegen.trace` writes.
 EXACT_NOTE = "aten-codegen: exact"  # Marks a name in a saved list as the default overload only.

@@ -15,7 +15,7 @@ from codegen.selection.lists.list_formats import ListReader, is_blank
 from codegen.selection.model_reader import (
     HEAD_BYTES,
     MODEL_SUFFIXES,
-    has_a_models_name,
+    has_model_suffix,
     read_model,
     read_models_in_text,
 )
@@ -132,7 +132,7 @@ class SelectionReader:
         found, folders = find_files(item)
         self.searched += folders
         wants_lists = not os.path.isdir(item) and re.search(r"\.\w+$", item) is not None
-        wants_lists = wants_lists and not has_a_models_name(item)
+        wants_lists = wants_lists and not has_model_suffix(item)
         files = [path for path in found if wants_lists or self._is_a_model(path)]
         if not files:
             what = "folder holds no model" if os.path.isdir(item) else "pattern matches no model"

@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from typing_extensions import override
-
 from codegen.diagnostics import Report
 from codegen.model.function import NativeFunction, Operator
 from codegen.model.kernels import Call
 from codegen.operators.schema_index import SchemaIndex
 from codegen.options import Options
-from codegen.runtimes import Runtime, RuntimeOperators, runtime_operators
+from codegen.runtimes import RuntimeOperators, executorch_operators, pytorch_operators
 from codegen.selection.requests import Request
 from codegen.targets.declarations import KernelDeclaration
 from codegen.targets.executorch.base import program_mismatches
@@ -38,24 +36,20 @@ class AnyRuntime(Target[_KnownOperator]):
     def __init__(self, options: Options, report: Report) -> None:
         super().__init__(options, report, SchemaIndex(options, report))
 
-    @override
     def built_ins(self) -> RuntimeOperators:
-        libtorch = runtime_operators(Runtime.LIBTORCH, self.index.release())
-        executorch = runtime_operators(Runtime.EXECUTORCH)
+        libtorch = pytorch_operators(self.index.release())
+        executorch = executorch_operators()
         return libtorch._replace(
             overloads=libtorch.overloads | executorch.overloads,
             bare_names=libtorch.bare_names | executorch.bare_names,
         )
 
-    @override
     def bind(self, operator: Operator, calls: Sequence[Call] | None) -> _KnownOperator:
         return _KnownOperator(operator.function)
 
-    @override
     def mismatches(self, function: NativeFunction, request: Request) -> Iterator[Mismatch]:
         yield from lite_mismatches(function, request)
         yield from program_mismatches(function, request)
 
-    @override
     def files(self, build: Build[_KnownOperator]) -> list[SourceFile]:
         return []

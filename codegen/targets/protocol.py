@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, Protocol, TypeVar, runtime_checkable
-
-from typing_extensions import NamedTuple
+from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from codegen.diagnostics import Diagnostic, Report
 from codegen.formats.contents import Detail
@@ -82,14 +81,15 @@ class PrunedBinding(Protocol):
 BindingT = TypeVar("BindingT", bound=Binding)
 
 
-class Build(NamedTuple, Generic[BindingT]):
+@dataclass(frozen=True)
+class Build(Generic[BindingT]):
     """Everything from which a target makes its files."""
 
     bindings: Sequence[BindingT]  # In the order of the operator sources.
     selection: Selection
     python_kernels: Sequence[PythonKernel]  # Also the kernels that are not selected.
     provided: ProvidedOperators
-    kernel_sources: KernelSources = KernelSources()
+    kernel_sources: KernelSources = KernelSources()  # noqa: RUF009 (immutable)
 
 
 class CMakeSettings(NamedTuple):
@@ -118,9 +118,9 @@ class Target(ABC, Generic[BindingT]):
     def __init__(self, options: Options, report: Report, index: OperatorIndex) -> None:
         self.options, self.report, self.index = options, report, index
 
-    @abstractmethod
     def built_ins(self) -> RuntimeOperators:
         """Returns the operators that the runtime registers itself, and that need no code."""
+        return RuntimeOperators()
 
     def lower(self, selection: Selection) -> Selection:
         """Returns the operators to bind. A target may rewrite the selected models here."""

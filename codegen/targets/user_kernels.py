@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from codegen.diagnostics import closest, quoted
-from codegen.kernel_sources.settings import SourceSettings
 from codegen.model.dispatch_keys import DISPATCH_KEYS
 from codegen.model.function import CPU_DISPATCH_KEYS, NativeFunction, Operator
+from codegen.model.kernel_sources import SourceSettings
 from codegen.model.schema import OperatorName
 from codegen.model.types import BaseType
 

@@ -8,7 +8,7 @@ import torch
 from executorch.exir import schema
 from executorch.exir.scalar_type import ScalarType
 
-from codegen.runtimes import Runtime, runtime_operators
+from codegen.runtimes import executorch_operators
 from codegen.targets.executorch.direct.prim_ops import COPY_INDEX, VIEW
 from tests.support import direct, programs
 from tests.support.assembled import Assembler
@@ -57,7 +57,7 @@ def prim_ops(folder):
     model = p.save(folder / "prim_ops.pte", [], [*results, moved])
     called = {f"{op.name}.{op.overload}".rstrip(".") for op in p.operators}
     exported = {"aten::sym_size.int", VIEW, COPY_INDEX}  # The other programs have these.
-    assert called | exported == runtime_operators(Runtime.EXECUTORCH).overloads
+    assert called | exported == executorch_operators().overloads
     return model, programs.forward(None, [])
 
 

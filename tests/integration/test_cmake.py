@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from codegen.runtimes import Runtime, runtime_operators
+from codegen.runtimes import pytorch_operators
 from codegen.targets.pytorch.lightweight.shards import shard_of
 from tests.support import lite
 from tests.support.cmake import Project
@@ -45,7 +45,7 @@ def test_life_of_a_build(project):
         assert failed.returncode != 0
         assert "my ops.txt:2:1: error: unknown operator" in failed.stdout + failed.stderr
 
-    built_in = runtime_operators(Runtime.LITE_INTERPRETER).overloads
+    built_in = pytorch_operators(is_mobile=True).overloads
     many = "\n".join(sorted(name for name in built_in if name.startswith("prim::")))
     project.edit("my ops.txt", many)
     assert len(project.build()) >= 13 and len(list(project.output.glob("*.cpp"))) == 15

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from codegen import limits
 from codegen.diagnostics import Position, counted, quoted
-from codegen.readers import limits
 from codegen.selection.lists.fields import is_generic_title, is_operator_title
 from codegen.selection.lists.name_reader import WORD, LimitExceeded, NameReader
 from codegen.selection.requests import Request

@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from codegen import limits
 from codegen.diagnostics import Position, Report, Severity, fault
-from codegen.readers import limits
 from codegen.readers.backend_lists import is_backend_list, refuse_sections
 from codegen.readers.document import Document
 from codegen.readers.text import position_in

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
+from codegen import limits
 from codegen.diagnostics import InputError, Position, Report, Severity, fault, listed, quoted
-from codegen.readers import limits
 from codegen.readers.text import first_words
 from codegen.runtimes import runtime_namespaces
 from codegen.selection.operator_selector import ALL_OVERLOADS, SelectedOperator

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from codegen.readers import limits
+from codegen import limits
 
 _PARENTHESES = r"\([^()\n]*(?:\([^()\n]*\)[^()\n]*){0,200}\)"
 _RETURNS = rf"(?:{_PARENTHESES}|[\w.]+(?:\([^()\n]*\))?(?:\[[0-9]*\]|\?)*(?: (?!#)\w+)?)"

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
+from codegen import limits
 from codegen.diagnostics import did_you_mean, quoted
 from codegen.model.dtypes import ScalarType
 from codegen.model.kernels import Call, parse_key
 from codegen.model.origin import Origin
-from codegen.readers import limits
 from codegen.readers.document import Document, Node
 from codegen.selection.lists.name_reader import LimitExceeded, NameReader
 from codegen.selection.lists.yaml_lists import read_collection

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-
-from typing_extensions import override
 
 from codegen.cpp import executorch
 from codegen.cpp.identifiers import KEYWORDS
 from codegen.cpp.signatures import unsupported
 from codegen.diagnostics import Note, Report, quoted
-from codegen.kernel_sources.settings import SourceSettings
 from codegen.model.dtypes import ScalarType
 from codegen.model.function import NativeFunction, Operator
-from codegen.model.kernel_sources import KernelSources
+from codegen.model.kernel_sources import KernelSources, SourceSettings
 from codegen.model.kernels import Call, LibraryKernel, key_text
 from codegen.model.origin import Origin
 from codegen.model.schema import FunctionSchema
 from codegen.operators.kernel_index import KernelIndex
 from codegen.options import Options
-from codegen.runtimes import Runtime, RuntimeOperators, executorch_release, runtime_operators
+from codegen.runtimes import (
+    RuntimeOperators,
+    executorch_operators,
+    executorch_release,
+)
 from codegen.selection.requests import Request
 from codegen.targets.declarations import check_declarations
 from codegen.targets.executorch import family_flags as flags
@@ -70,18 +72,16 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
         if (backends := options.get(flags.BACKENDS)) is not None:
             self.linked_backends = re.findall(r"[^\s,;]+", " ".join(backends))
 
-    @override
     def built_ins(self) -> RuntimeOperators:
         release = executorch_release([*self._kernel_files, *self._settings.folders])
-        return runtime_operators(Runtime.EXECUTORCH, release)
+        return executorch_operators(release)
 
-    @override
     def bind(
         self, operator: Operator, calls: Sequence[Call] | None
     ) -> RegisteredOperator | Refusal:
         operator = self._user_kernels.checked(operator)
         function = _function_as_declared(operator)
-        if function.name.qualified in runtime_operators(Runtime.EXECUTORCH).overloads:
+        if function.name.qualified in executorch_operators().overloads:
             return Refusal(Reason.REFUSED, "it is a prim op, which the runtime registers itself")
         if not operator.kernels and function.dispatch:
             return Refusal(Reason.NO_KERNEL, "its 'dispatch' has no CPU or composite kernel")
@@ -97,11 +97,10 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
         dtypes = self.dtypes.for_calls(function, kernels, calls)
         return RegisteredOperator(function, tuple(kernels), dtypes)
 
-    @override
     def complete(self, build: Build[RegisteredOperator]) -> Build[RegisteredOperator]:
         sources = self._find_sources(build)
         bindings = [self.dtypes.checked_against(binding, sources) for binding in build.bindings]
-        return build._replace(bindings=bindings, kernel_sources=sources)
+        return replace(build, bindings=bindings, kernel_sources=sources)
 
     def _find_sources(self, build: Build[RegisteredOperator]) -> KernelSources:
         in_python = frozenset(kernel.position for kernel in build.python_kernels)
@@ -135,11 +134,9 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
             )
         return kernels
 
-    @override
     def mismatches(self, function: NativeFunction, request: Request) -> Iterator[Mismatch]:
         return program_mismatches(function, request)
 
-    @override
     def check(self, build: Build[RegisteredOperator]) -> None:
         options, settings = self.options, self._settings
         has_kernels = self._kernel_files or options.custom_ops
@@ -158,11 +155,9 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
             if (operator := build.provided.operator(name)) and operator.kernels:
                 self._kernels_for(operator, build.selection.calls_of(name))
 
-    @override
     def files_read(self) -> list[str]:
         return [*super().files_read(), *self._user_kernels.files_read]
 
-    @override
     def cmake_settings(
         self, files: Sequence[SourceFile], selected_later: Sequence[str] | None
     ) -> CMakeSettings:

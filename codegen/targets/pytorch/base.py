@@ -6,11 +6,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from typing_extensions import override
-
 from codegen.diagnostics import Report
-from codegen.kernel_sources.settings import SourceSettings
 from codegen.model.function import Operator
+from codegen.model.kernel_sources import SourceSettings
 from codegen.operators.schema_index import SchemaIndex
 from codegen.options import Options
 from codegen.targets.protocol import BindingT, CMakeSettings, Target
@@ -45,11 +43,9 @@ class PyTorchTarget(Target[BindingT]):
         """Every usable custom operator, whether it is selected or not."""
         return list(map(self.user_kernels.with_signatures, self.index.custom_operators()))
 
-    @override
     def files_read(self) -> list[str]:
         return [*super().files_read(), *self.user_kernels.files_read]
 
-    @override
     def cmake_settings(
         self, files: Sequence[SourceFile], selected_later: Sequence[str] | None
     ) -> CMakeSettings:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from codegen.model.function import NativeFunction
 from codegen.operators.schema_index import SchemaIndex
-from codegen.runtimes import RuntimeOperators
 from codegen.selection.requests import Selection, SelectionInput
 from codegen.targets.protocol import CMakeSettings, Reason, Refusal, Target
 from codegen.targets.source_file import SourceFile
@@ -33,9 +32,6 @@ class Counted(NamedTuple):
 class ToyTarget(Target):
     def __init__(self, options, report):
         super().__init__(options, report, SchemaIndex(options, report))
-
-    def built_ins(self):
-        return RuntimeOperators(frozenset(), frozenset())
 
     def lower(self, selection):
         path = self.options.get(SKIP_LIST)

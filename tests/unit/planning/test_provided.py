@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from codegen.runtimes import Runtime, runtime_operators
+from codegen.runtimes import pytorch_operators
 from tests.support.commands import command, registrations, schema_folder, wrapped, write
 from tests.support.environment import SAMPLE
 
@@ -104,7 +104,7 @@ def strict(schemas, *names):
 def test_a_mobile_runtime_lacks_what_only_libtorch_has(name):
     status, _, err = strict(SAMPLE, name)
     assert status == 1 and f"the runtime lacks '{name}'" in err and "a mobile build" in err
-    assert name in runtime_operators(Runtime.LIBTORCH).bare_names
+    assert name in pytorch_operators().bare_names
 
 
 def test_built_ins_are_those_of_the_schemas_release(tmp_path):
@@ -119,7 +119,7 @@ def test_built_ins_are_those_of_the_schemas_release(tmp_path):
 
 
 def test_every_pattern_of_the_mobile_rules_matches_a_name():
-    names = runtime_operators(Runtime.LIBTORCH).overloads
+    names = pytorch_operators().overloads
     lines = (SAMPLE / "runtime/mobile.txt").read_text().splitlines()
     for rule, _, *patterns in (line.split() for line in lines if line and line[0] != "#"):
         for pattern in patterns:

@@ -3,7 +3,7 @@
 
 import pytest
 
-from codegen.readers import limits
+from codegen import limits
 from tests.support.commands import command, contents, generate, schema_folder, wrapped, write
 
 F = "- func: f(Tensor self) -> Tensor\n"

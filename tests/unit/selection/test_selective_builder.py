@@ -3,7 +3,8 @@ import pickle
 
 import pytest
 
-from codegen import SelectiveBuilder
+from codegen import SelectiveBuilder, parse_native_yaml
+from tests.support.environment import SAMPLE
 
 
 def test_default_selectors_share_nothing():
@@ -35,3 +36,11 @@ def test_a_dict_reads_as_its_yaml_does():
     data["debug_info"] = data
     with pytest.raises(ValueError, match="nested deeper"):
         SelectiveBuilder.from_yaml_dict(data)
+
+
+def test_torchgens_other_constructors():
+    functions = parse_native_yaml(SAMPLE / "native" / "native_functions.yaml").native_functions
+    assert all(map(SelectiveBuilder.get_nop_selector().is_native_function_selected, functions))
+    selector = SelectiveBuilder.from_legacy_op_registration_allow_list({"aten::t"}, False, False)
+    assert [str(f.name) for f in functions if selector.is_native_function_selected(f)] == ["t"]
+    assert not selector.is_root_operator("aten::t")

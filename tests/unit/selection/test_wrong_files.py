@@ -3,7 +3,8 @@
 import pytest
 import yaml
 
-from codegen.readers import limits, yaml_reader
+from codegen import limits
+from codegen.readers import yaml_reader
 from tests.support.commands import command, registrations, write
 from tests.support.environment import SAMPLE
 

@@ -128,7 +128,7 @@ def test_validate_recognises_the_kind_of_a_file(tmp_path):
 
 @pytest.mark.parametrize("name", ["a::name", "a::f.overloads"])
 def test_a_name_that_torch_ops_hides(name, tmp_path):
-    with pytest.raises(ValueError, match=r"k:1:9: error: torch\.ops has an attribute of its own"):
+    with pytest.raises(ValueError, match=r"k:1:9: error: torch\.ops reserves the name"):
         generate_extension("a", write(tmp_path / "k", f"- func: {name}(Tensor x) -> ()"), [])
 
 

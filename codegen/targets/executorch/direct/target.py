@@ -6,8 +6,6 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
 
-from typing_extensions import override
-
 from codegen.diagnostics import Diagnostic, Note, Position, Report, fault, listed, quoted
 from codegen.formats.contents import Detail
 from codegen.model.program import Program
@@ -39,7 +37,6 @@ class DirectTarget(KernelLibraryTarget):
         self._blockers = Report()
         self._compiled: list[CompiledProgram] = []
 
-    @override
     def check(self, build: Build[RegisteredOperator]) -> None:
         super().check(build)
         options, report = self.options, self.report
@@ -61,7 +58,6 @@ class DirectTarget(KernelLibraryTarget):
             self._report_state(model)
             self._report_class_names(model)
 
-    @override
     def blockers(self) -> Iterable[Diagnostic]:
         return self._blockers
 
@@ -91,11 +87,11 @@ class DirectTarget(KernelLibraryTarget):
             real, usable = os.path.realpath(path), model_name(f"{name}.pte")
             if usable != name:
                 message = f"a model cannot be called {quoted(name)} in C++"
-                self.report.error(message, _NAMES_FLAG, f"{quoted(usable)} would do")
+                self.report.error(message, _NAMES_FLAG, f"{quoted(usable)} would work")
             elif names.setdefault(real, name) != name:
                 self.report.error(f"{quoted(path)} is given two names", _NAMES_FLAG)
             elif selected and real not in selected:
-                self.report.error(f"{quoted(path)} is no selected model", _NAMES_FLAG)
+                self.report.error(f"{quoted(path)} is not a selected model", _NAMES_FLAG)
         return names
 
     def _report_temp_memory(self, model: CompiledProgram) -> None:
@@ -130,7 +126,6 @@ class DirectTarget(KernelLibraryTarget):
                 message = f"in C++ the method {quoted(method.name)} is {quoted(each.class_name)}"
                 self.report.add("note", message, Position(model.path))
 
-    @override
     def files(self, build: Build[RegisteredOperator]) -> list[SourceFile]:
         files = kernel_files(build, self.dtypes.opaque_operators(build))
         files += support_files("direct", *_SUPPORT)
@@ -139,7 +134,6 @@ class DirectTarget(KernelLibraryTarget):
             files += model_files(model, self.options.get(WEIGHTS_SECTION), is_strict)
         return files
 
-    @override
     def cmake_settings(
         self, files: Sequence[SourceFile], selected_later: Sequence[str] | None
     ) -> CMakeSettings:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from codegen.diagnostics import Note, Position
 from codegen.model.schema import OperatorName
 from codegen.operators.provided import ProvidedOperators
-from codegen.runtimes import Runtime, runtime_operators
+from codegen.runtimes import executorch_operators
 from codegen.selection.requests import Selection
 from codegen.targets.executorch.binding import RegisteredOperator
 from codegen.targets.protocol import Build
@@ -40,7 +40,7 @@ def why_not_sized(build: Build[RegisteredOperator]) -> Note | None:
 
 def runtime_headers(build: Build[RegisteredOperator]) -> list[SourceFile]:
     """Returns the headers for the runtime's sources."""
-    built_in = list(map(OperatorName.split, runtime_operators(Runtime.EXECUTORCH).overloads))
+    built_in = list(map(OperatorName.split, executorch_operators().overloads))
     prim_ops, size = _needed_prim_ops(build.selection, built_in), None
     if not (build.selection.selector.include_all_operators or why_not_sized(build)):
         kernels = sum(len(each.kernels) for each in build.bindings)

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from typing_extensions import override
-
 from codegen.diagnostics import Note, Position, quoted
 from codegen.model.schema import OperatorName
 from codegen.targets.executorch.base import KernelLibraryTarget
@@ -21,7 +19,6 @@ from codegen.targets.source_file import SourceFile
 class ExecuTorchTarget(KernelLibraryTarget):
     cmake_script = Path(__file__).with_name("library.cmake")
 
-    @override
     def check(self, build: Build[RegisteredOperator]) -> None:
         super().check(build)
         options, report = self.options, self.report
@@ -49,7 +46,6 @@ class ExecuTorchTarget(KernelLibraryTarget):
             message = f"the registry keeps its default size: {reason.message}"
             report.add("note", message, reason.position)
 
-    @override
     def files(self, build: Build[RegisteredOperator]) -> list[SourceFile]:
         registered = _registered_by_sources(build)
         calls_after: dict[str, list[str]] = {}

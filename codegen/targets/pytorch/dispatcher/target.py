@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from typing_extensions import override
-
 from codegen.cpp.literals import comment, string_literal
 from codegen.diagnostics import Report
 from codegen.model.function import NativeFunction, Operator
 from codegen.model.kernels import Call
 from codegen.model.schema import OperatorName
 from codegen.options import Options
-from codegen.runtimes import Runtime, RuntimeOperators, runtime_operators
+from codegen.runtimes import RuntimeOperators, pytorch_operators
 from codegen.targets.declarations import KernelDeclaration
 from codegen.targets.protocol import Build, Reason, Refusal
 from codegen.targets.pytorch.aten_kernels import aten_table, call_chain
@@ -65,11 +63,9 @@ class DispatcherTarget(PyTorchTarget[DispatcherBinding]):
     def __init__(self, options: Options, report: Report) -> None:
         super().__init__(options, report, only_custom=True, registers_every_key=True)
 
-    @override
     def built_ins(self) -> RuntimeOperators:
-        return runtime_operators(Runtime.LIBTORCH, self.index.release())
+        return pytorch_operators(self.index.release())
 
-    @override
     def bind(self, operator: Operator, calls: Sequence[Call] | None) -> DispatcherBinding | Refusal:
         operator = self.user_kernels.checked(operator)
         kernels, schema = aten_table(operator), operator.function.func
@@ -80,13 +76,11 @@ class DispatcherTarget(PyTorchTarget[DispatcherBinding]):
         checks_devices = needs_device_check(operator.function, operator.autogen_source)
         return DispatcherBinding(operator.function, kernels, checks_devices)
 
-    @override
     def check(self, build: Build[DispatcherBinding]) -> None:
         if not self.options.custom_ops:
             self.report.error("--target dispatcher needs --custom-ops")
         check_custom_kernels(self.custom_operators, self.report)
 
-    @override
     def files(self, build: Build[DispatcherBinding]) -> list[SourceFile]:
         definitions: dict[str, list[_DefinitionRow]] = {}
         # By the user's source that registers them (None for our file), then by namespace and key.

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from typing_extensions import override
-
 from codegen.cpp.aten import parameter_type, result_type
 from codegen.cpp.identifiers import KEYWORDS, struct_name
 from codegen.cpp.literals import comment
@@ -15,7 +13,7 @@ from codegen.model.function import CPU_DISPATCH_KEYS, NativeFunction, Operator
 from codegen.model.kernels import Call
 from codegen.model.origin import Origin
 from codegen.model.schema import FunctionSchema
-from codegen.runtimes import Runtime, RuntimeOperators, runtime_operators
+from codegen.runtimes import RuntimeOperators, pytorch_operators
 from codegen.selection.requests import Request
 from codegen.targets.protocol import Build, CMakeSettings, Mismatch, Reason, Refusal
 from codegen.targets.pytorch.aten_kernels import aten_table, call_chain
@@ -33,11 +31,9 @@ _RESERVED = KEYWORDS | {"Stack"}
 class LightweightTarget(PyTorchTarget[UnboxingWrapper]):
     wrong_runtime_hints = {Origin.PROGRAM: FOR_EXECUTORCH}
 
-    @override
     def built_ins(self) -> RuntimeOperators:
-        return runtime_operators(Runtime.LITE_INTERPRETER, self.index.release())
+        return pytorch_operators(self.index.release(), is_mobile=True)
 
-    @override
     def bind(self, operator: Operator, calls: Sequence[Call] | None) -> UnboxingWrapper | Refusal:
         operator = self.user_kernels.checked(operator) if operator.is_custom else operator
         function, kernel = operator.function, None
@@ -59,11 +55,9 @@ class LightweightTarget(PyTorchTarget[UnboxingWrapper]):
         callee = kernel.address if kernel else f"&at::_ops::{cpp_name}::call"
         return UnboxingWrapper(name, function, cpp_name, schema, callee, kernel)
 
-    @override
     def mismatches(self, function: NativeFunction, request: Request) -> Iterator[Mismatch]:
         return lite_mismatches(function, request)
 
-    @override
     def check(self, build: Build[UnboxingWrapper]) -> None:
         check_custom_kernels(self.custom_operators, self.report)
         self._check_names(build.bindings)
@@ -101,7 +95,6 @@ class LightweightTarget(PyTorchTarget[UnboxingWrapper]):
                 )
                 self.report.error(message, wrapper.function.position)
 
-    @override
     def files(self, build: Build[UnboxingWrapper]) -> list[SourceFile]:
         counts = ShardCounts.choose(self.options.get(SHARDS), build.selection.selector)
         files = sharded_files(build.bindings, counts, self.entry_point)
@@ -109,7 +102,6 @@ class LightweightTarget(PyTorchTarget[UnboxingWrapper]):
             files += custom_headers(self.custom_operators, build.python_kernels)
         return files
 
-    @override
     def cmake_settings(
         self, files: Sequence[SourceFile], selected_later: Sequence[str] | None
     ) -> CMakeSettings:

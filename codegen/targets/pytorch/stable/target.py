@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from typing_extensions import override
-
 from codegen.diagnostics import Report, Severity, counted, listed, quoted
 from codegen.model.function import IMPLICIT_COMPOSITE, Operator
 from codegen.model.kernels import Call
@@ -13,11 +11,8 @@ from codegen.model.origin import Origin
 from codegen.model.schema import OperatorName
 from codegen.options import Options, PythonModule
 from codegen.runtimes import (
-    Runtime,
-    RuntimeOperators,
     aten_change,
     release_text,
-    runtime_operators,
 )
 from codegen.selection.requests import Selection
 from codegen.targets.declarations import check_declarations
@@ -58,11 +53,6 @@ class StableTarget(PyTorchTarget[StableOperator]):
         self._oldest = options.get(OLDEST_TORCH)
         self._refused: dict[OperatorName, tuple[Operator, str]] = {}
 
-    @override
-    def built_ins(self) -> RuntimeOperators:
-        return runtime_operators(Runtime.STABLE_ABI)
-
-    @override
     def lower(self, selection: Selection) -> Selection:
         """Adds every custom operator. Here the selection only names the ATen operators to call."""
         if not self.options.custom_ops:
@@ -70,7 +60,6 @@ class StableTarget(PyTorchTarget[StableOperator]):
         self.report.extend(self.index.nameless_faults())
         return selection.with_names("--custom-ops", self.index.custom_names())
 
-    @override
     def bind(self, operator: Operator, calls: Sequence[Call] | None) -> StableOperator | Refusal:
         schema = operator.function.func
         if not operator.is_custom:
@@ -84,7 +73,6 @@ class StableTarget(PyTorchTarget[StableOperator]):
             return Refusal(Reason.REFUSED, problem)
         return stable_operator(operator)
 
-    @override
     def check(self, build: Build[StableOperator]) -> None:
         check_declarations((k for each in build.bindings for k in each.callees()), self.report)
         if not build.selection.selector.include_all_operators:
@@ -138,7 +126,6 @@ class StableTarget(PyTorchTarget[StableOperator]):
                 text = f"this {key} kernel reads sizes, so torch.compile treats them as constants"
                 self.report.warning(text, kernel.declaration.position, hint)
 
-    @override
     def files(self, build: Build[StableOperator]) -> list[SourceFile]:
         called = [each.function for each in build.bindings if not each.is_custom]
         operators = [each for each in build.bindings if each.is_custom]
