@@ -1,7 +1,5 @@
 """`aten-codegen COMMAND`, or `python -m codegen COMMAND`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from codegen.cli.process import as_process

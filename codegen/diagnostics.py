@@ -1,7 +1,5 @@
 """Compiler-style messages, and the exception for invalid input."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Literal, NamedTuple

@@ -1,7 +1,5 @@
 """`python -m codegen.gen_unboxing`: the generator, under the name that PyTorch's CMake runs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from codegen.cli.process import as_process

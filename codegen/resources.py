@@ -1,7 +1,5 @@
 """Finds the data folders that ship with the package, and other packages and modules."""
 
-from __future__ import annotations
-
 from importlib import import_module
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Facts about each runtime and release: its built-in operators, and its operator upgraders."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache

@@ -3,8 +3,6 @@
 The private interfaces that only tracing needs are in `tracing/torch_internals.py`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module

@@ -1,7 +1,5 @@
 """The `explain` command."""
 
-from __future__ import annotations
-
 import sys
 from argparse import ArgumentParser, Namespace
 

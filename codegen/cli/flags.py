@@ -1,7 +1,5 @@
 """The flags that say what to generate."""
 
-from __future__ import annotations
-
 import sys
 from argparse import (
     SUPPRESS,

@@ -1,7 +1,5 @@
 """The `generate` command."""
 
-from __future__ import annotations
-
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 

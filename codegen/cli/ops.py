@@ -1,7 +1,5 @@
 """The `ops` command."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from functools import cache
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Runs a command as the whole process. It imports little, so that it catches an early Ctrl-C."""
 
-from __future__ import annotations
-
 import gc
 import os
 import sys

@@ -1,7 +1,5 @@
 """Runs a command, prints its messages, and keeps its outputs from overwriting its inputs."""
 
-from __future__ import annotations
-
 import os
 import sys
 from argparse import ArgumentParser, Namespace

@@ -1,7 +1,5 @@
 """The `validate` command."""
 
-from __future__ import annotations
-
 import os
 from argparse import ArgumentParser, Namespace
 

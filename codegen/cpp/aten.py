@@ -1,7 +1,5 @@
 """Maps schema types to the C++ types of PyTorch's dispatcher."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple

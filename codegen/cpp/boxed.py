@@ -1,7 +1,5 @@
 """Extends `aten.py` by the types that only a boxed kernel can pass, nested as torchgen would."""
 
-from __future__ import annotations
-
 from codegen.cpp import aten
 from codegen.model.schema import Argument
 from codegen.model.types import BaseType, Type

@@ -1,7 +1,5 @@
 """Maps schema types to ExecuTorch's C++ types. They must match exactly, or kernels do not link."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple

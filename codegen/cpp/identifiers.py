@@ -1,7 +1,5 @@
 """Makes and checks C++ identifiers."""
 
-from __future__ import annotations
-
 from codegen.model.schema import OperatorName
 
 KEYWORDS = frozenset(

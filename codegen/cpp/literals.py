@@ -1,7 +1,5 @@
 """Prints C++ literals and comments, escaped so that text from an input never becomes code."""
 
-from __future__ import annotations
-
 import math
 import re
 

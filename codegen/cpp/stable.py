@@ -1,7 +1,5 @@
 """Maps schema types to the C++ types of LibTorch's stable ABI."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from codegen.cpp.literals import double_literal, integer_literal, string_literal, utf8

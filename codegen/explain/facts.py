@@ -1,7 +1,5 @@
 """Collects the facts that `explain` shows as plain data, which `--json` prints unchanged."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 from typing import TypedDict

@@ -1,7 +1,5 @@
 """Arranges the facts as labelled lines and tables, for both the terminal and Markdown."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

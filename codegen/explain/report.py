@@ -1,7 +1,5 @@
 """Formats the output of `explain` as one Markdown page."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

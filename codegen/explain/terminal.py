@@ -1,7 +1,5 @@
 """Prints the output of `explain` as text, in colour on a terminal."""
 
-from __future__ import annotations
-
 import os
 from typing import TextIO
 

@@ -1,7 +1,5 @@
 """Records the inputs of a build, so that a library whose inputs are unchanged is not rebuilt."""
 
-from __future__ import annotations
-
 import json
 import subprocess
 from hashlib import sha256

@@ -1,7 +1,5 @@
 """Compiles and loads an extension through torch.utils.cpp_extension."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex

@@ -1,7 +1,5 @@
 """The default compiler flags of an extension. The user's flags come after them."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys

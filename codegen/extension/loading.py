@@ -1,7 +1,5 @@
 """`codegen.load`: from schemas and kernels to a Python module."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterable

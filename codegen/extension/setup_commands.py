@@ -1,7 +1,5 @@
 """The classes through which setuptools builds an extension. Importing this imports torch."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 from typing import Any, NamedTuple

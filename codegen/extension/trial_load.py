@@ -4,8 +4,6 @@ A library registers its operators in static initialisers, where any torch error 
 process. Reading the sources cannot rule that out, and no `except` can catch it.
 """
 
-from __future__ import annotations
-
 import ctypes
 import faulthandler
 import json

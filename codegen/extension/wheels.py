@@ -1,7 +1,5 @@
 """`codegen.setup_arguments`: builds the same library and module as `load`, into a wheel."""
 
-from __future__ import annotations
-
 import ast
 import os
 import re

@@ -1,7 +1,5 @@
 """Reads the zip formats: lite-interpreter models and torch.export's .pt2."""
 
-from __future__ import annotations
-
 import re
 import struct
 import zlib

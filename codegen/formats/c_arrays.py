@@ -1,7 +1,5 @@
 """Extracts byte arrays from C source, such as the models that `xxd -i` embeds."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

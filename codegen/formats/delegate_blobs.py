@@ -1,7 +1,5 @@
 """Reads what a delegate needs from the blob that its backend made at export."""
 
-from __future__ import annotations
-
 from codegen.formats.flatbuffer import Buffer
 
 _GRAPH_START, _GRAPH_SIZE = 10, 14  # Byte offsets in the header of an XNNPACK blob.

@@ -4,8 +4,6 @@
 function pushes None here.
 """
 
-from __future__ import annotations
-
 import pickletools
 import warnings
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Reads lite-interpreter models that were saved as a flatbuffer."""
 
-from __future__ import annotations
-
 from codegen.formats.contents import ModelContents, ModelFile, lite_contents, operator_name
 from codegen.formats.flatbuffer import mapped
 

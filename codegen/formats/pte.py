@@ -4,8 +4,6 @@ It decodes only what the requested `Detail` needs. So operators can be selected 
 other parts this reader does not understand.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from typing import TypeVar

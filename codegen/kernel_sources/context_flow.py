@@ -4,8 +4,6 @@ Code that has the context can allocate temporary memory or call any other kernel
 context is "safe" if it only calls the members below, or passes it on to code where it is safe.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from codegen.kernel_sources.definitions import CppDefinition, DefinitionFinder

@@ -1,7 +1,5 @@
 """Finds C++ definitions by name. Where several may be meant, it returns all of them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """Describes the things that a C++ file declares or defines at namespace scope."""
 
-from __future__ import annotations
-
 from enum import Enum, auto
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Holds the user's C++ for one run, so that each folder is walked and each file is read once."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 from codegen.diagnostics import Report

@@ -1,7 +1,5 @@
 """Splits C++ into tokens, and collects its preprocessor directives."""
 
-from __future__ import annotations
-
 import re
 from hashlib import sha256
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Finds references to other files' definitions that have no declaration at namespace scope."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Follows the selected kernels to every source file that they need."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache

@@ -5,8 +5,6 @@ same name. The row must then name the file, as in `CPU: cpu/pick.cpp::shop::pick
 is never guessed from the dispatch key and a folder's name.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import PurePath
 

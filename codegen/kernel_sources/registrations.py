@@ -1,7 +1,5 @@
 """Finds the kernels that a source file registers with ExecuTorch itself."""
 
-from __future__ import annotations
-
 import re
 
 from codegen.diagnostics import Position

@@ -1,7 +1,5 @@
 """Finds what a C++ file declares and defines at namespace scope. It does not parse bodies."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from codegen.kernel_sources.entities import Entity, EntityKind

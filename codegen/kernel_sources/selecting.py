@@ -1,7 +1,5 @@
 """Selects the source files that a build compiles, and groups them into translation units."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache

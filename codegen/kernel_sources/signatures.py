@@ -1,7 +1,5 @@
 """Reads a kernel's signature and source file from the user's C++, where YAML cannot give them."""
 
-from __future__ import annotations
-
 import re
 from functools import cached_property
 

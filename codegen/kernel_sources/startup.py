@@ -1,7 +1,5 @@
 """Finds code that runs before `main`. A kernel may rely on such code without calling it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator
 from itertools import pairwise

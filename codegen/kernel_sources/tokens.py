@@ -1,7 +1,5 @@
 """Matches brackets, splits at commas and expands macros in lists of C++ tokens."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """Finds the code that a source compiles: its own, and the parts of headers that it refers to."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Runs a Python file, and collects the kernels that it defines or imports."""
 
-from __future__ import annotations
-
 import os
 import sys
 import sysconfig

@@ -1,7 +1,5 @@
 """Limits on the size of a kernel."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Describes the operators of a Python kernel as NativeFunctions."""
 
-from __future__ import annotations
-
 from codegen.cpp.identifiers import cpp_namespace, struct_name
 from codegen.lang.kernels import PythonKernel
 from codegen.model.function import Dispatch, NativeFunction

@@ -1,7 +1,5 @@
 """Runs a kernel as plain Python."""
 
-from __future__ import annotations
-
 import ast
 import inspect
 from collections.abc import Iterator, Mapping, Sequence

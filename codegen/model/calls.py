@@ -1,7 +1,5 @@
 """Describes a method's kernel calls by what kernel choice, dtype pruning and checks need."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 

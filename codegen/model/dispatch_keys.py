@@ -1,7 +1,5 @@
 """The names of PyTorch's dispatch keys."""
 
-from __future__ import annotations
-
 BACKENDS = (
     *("CPU", "CUDA", "HIP", "XLA", "MPS", "IPU", "XPU", "HPU", "VE", "Lazy", "MTIA", "MAIA"),
     *("PrivateUse1", "PrivateUse2", "PrivateUse3", "Meta"),

@@ -1,7 +1,5 @@
 """The dtypes of tensors, and the values that say which dtypes a kernel keeps."""
 
-from __future__ import annotations
-
 from enum import IntEnum
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The values that describe an operator: its YAML entry, its dispatch table and its kernels."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from codegen.diagnostics import Position

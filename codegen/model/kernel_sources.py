@@ -1,7 +1,5 @@
 """The settings and the results of scanning the user's C++ for a build's kernels."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 

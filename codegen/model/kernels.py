@@ -1,7 +1,5 @@
 """The kernels of ExecuTorch kernel libraries, their keys, and the calls that models make."""
 
-from __future__ import annotations
-
 import re
 from enum import Enum
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """An ExecuTorch program, as a .pte stores it. Instructions and lists refer to values by index."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """An enum whose members are strings."""
 
-from __future__ import annotations
-
 from enum import Enum
 
 

@@ -1,7 +1,5 @@
 """Finds and opens the native_functions.yaml and tags.yaml that a run reads."""
 
-from __future__ import annotations
-
 import os
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """A file in ExecuTorch's kernel dialect, as an operator source."""
 
-from __future__ import annotations
-
 from codegen import limits
 from codegen.diagnostics import Note, Position, Report, fault, quoted
 from codegen.model.function import NativeFunction, Operator

@@ -1,7 +1,5 @@
 """The index of ExecuTorch's targets: kernel files, and kernels written in Python."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 

@@ -1,7 +1,5 @@
 """`codegen.parse_native_yaml`: a whole schema file, in torchgen's terms."""
 
-from __future__ import annotations
-
 import os
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The operators that `--provided` says other code registers."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable

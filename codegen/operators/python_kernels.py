@@ -1,7 +1,5 @@
 """Kernels written in Python, as an operator source."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from codegen.cpp.identifiers import cpp_namespace, struct_name

@@ -1,7 +1,5 @@
 """A file in the dialect of native_functions.yaml, as an operator source."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from codegen.diagnostics import Diagnostic, Position, Report

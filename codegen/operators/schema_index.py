@@ -1,7 +1,5 @@
 """The index of PyTorch's targets: native_functions.yaml, followed by the custom operators."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from codegen.diagnostics import Diagnostic, Position, Report

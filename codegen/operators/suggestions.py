@@ -1,7 +1,5 @@
 """Suggests known operator names that resemble an unknown one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from codegen.diagnostics import closest, listed, quoted

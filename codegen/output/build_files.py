@@ -1,7 +1,5 @@
 """Formats the files that describe a run to a build system: CMake variables, and the depfile."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Sequence

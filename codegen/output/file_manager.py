@@ -1,7 +1,5 @@
 """Writes generated files to a folder, and leaves all other files there alone."""
 
-from __future__ import annotations
-
 import errno
 import os
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """Formats generated C++ with the clang-format package from PyPI."""
 
-from __future__ import annotations
-
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path

@@ -1,7 +1,5 @@
 """An exclusive lock on a folder, which the system releases if the process dies."""
 
-from __future__ import annotations
-
 import errno
 import os
 import sys

@@ -1,7 +1,5 @@
 """Reads and writes the manifest, which lists the files that we generated in an output folder."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from pathlib import Path

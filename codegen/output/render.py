@@ -1,7 +1,5 @@
 """Renders the templates."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path

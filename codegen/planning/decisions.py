@@ -1,7 +1,5 @@
 """Records why each operator is in the build or is not, once the target has bound them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 

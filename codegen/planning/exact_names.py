@@ -1,7 +1,5 @@
 """Turns a selection into the exact names that PyTorch's whole build needs."""
 
-from __future__ import annotations
-
 from codegen.diagnostics import Position, Report, quoted
 from codegen.model.origin import Origin
 from codegen.model.schema import OperatorName

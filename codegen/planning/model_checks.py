@@ -1,7 +1,5 @@
 """Reports models that would fail on the build even though it has all their operators."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

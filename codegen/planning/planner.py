@@ -1,7 +1,5 @@
 """Makes the plan, in the same way for every target."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any

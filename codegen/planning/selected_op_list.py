@@ -4,8 +4,6 @@ Those scripts decide which TorchScript built-ins are compiled. They match exact 
 one file layout. With another layout the build usually succeeds, and the model then fails to load.
 """
 
-from __future__ import annotations
-
 import os
 import shlex
 from collections.abc import Iterator

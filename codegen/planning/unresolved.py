@@ -1,7 +1,5 @@
 """Sorts the requested operators that get no code into built-in, provided and missing ones."""
 
-from __future__ import annotations
-
 from codegen.diagnostics import (
     MOST_LISTED,
     Note,

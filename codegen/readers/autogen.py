@@ -5,8 +5,6 @@ NativeFunctionsGroup. A missing out variant is derived if `autogen` names it. A 
 an out variant also gets a functional variant, if that is missing.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable
 from itertools import count
 

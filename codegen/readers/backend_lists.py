@@ -1,7 +1,5 @@
 """Recognizes the YAML files in which out-of-tree backends list the operators they implement."""
 
-from __future__ import annotations
-
 from codegen.diagnostics import fault, listed
 from codegen.readers.document import Document, Node
 

@@ -1,7 +1,5 @@
 """Reads an argument's default, and checks that it fits the argument's type."""
 
-from __future__ import annotations
-
 import math
 import re
 

@@ -1,7 +1,5 @@
 """Turns one entry of a schema file into a NativeFunction."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Collection, Iterable
 from functools import cache

@@ -1,7 +1,5 @@
 """The entries of a schema file, indexed by name before any is parsed."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from typing import NamedTuple

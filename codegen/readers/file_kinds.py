@@ -1,7 +1,5 @@
 """Recognizes kernel files and schema files by their keys."""
 
-from __future__ import annotations
-
 import os
 import re
 from enum import Enum, auto

@@ -1,7 +1,5 @@
 """Walks a folder of inputs, skipping hidden files and build folders."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Reads the kernels of an entry in ExecuTorch's dialect, and computes their kernel keys."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import product
 from math import prod

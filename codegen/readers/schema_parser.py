@@ -8,8 +8,6 @@ base       = name | [name] "(" [type {"," type}] ")"
 annotation = "!" | "(" sets ["!"] ["->" sets] ")"
 """
 
-from __future__ import annotations
-
 import re
 
 from codegen import limits

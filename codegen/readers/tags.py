@@ -1,7 +1,5 @@
 """Reads tags.yaml."""
 
-from __future__ import annotations
-
 import os
 
 from codegen.diagnostics import Position, Report, fault

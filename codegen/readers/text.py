@@ -1,7 +1,5 @@
 """Reads text files in UTF-8, UTF-16 or UTF-32, with any line ends."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager

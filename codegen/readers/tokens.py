@@ -1,7 +1,5 @@
 """Splits a schema into tokens, on demand."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """Parses YAML into a Document, straight from libyaml's events: that is fast and keeps positions."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable

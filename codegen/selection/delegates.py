@@ -1,7 +1,5 @@
 """Reports the delegates that a model needs, and models that select no operators."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 from codegen.diagnostics import Position, Report, Severity, listed, quoted

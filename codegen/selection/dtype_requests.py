@@ -1,7 +1,5 @@
 """Reads the items of `--keep-dtypes` and `--narrow-dtypes`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """The command-line flags that select operators."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

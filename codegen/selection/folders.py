@@ -1,7 +1,5 @@
 """Finds the files in a folder, or the files that match a glob pattern."""
 
-from __future__ import annotations
-
 import glob
 import os
 from pathlib import PurePath

@@ -1,7 +1,5 @@
 """Recognises a model's format by its content, and turns the model into a SelectionInput."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager

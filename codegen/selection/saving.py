@@ -1,7 +1,5 @@
 """Writes a selection in the formats that PyTorch's and ExecuTorch's scripts accept."""
 
-from __future__ import annotations
-
 from yaml import safe_dump
 
 from codegen.model.kernels import key_text

@@ -1,7 +1,5 @@
 """Reads the names, lists and models that the selection flags give, into one Selection."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Parses an operator's name in C++ style, in Python style, or as the name of an FX graph node."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple

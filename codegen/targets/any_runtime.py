@@ -1,7 +1,5 @@
 """A target without files, with which `ops` checks names and calls before a runtime is chosen."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Describes the C++ functions that generated code calls, and checks their names."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The flags that targets of both families take."""
 
-from __future__ import annotations
-
 from argparse import ArgumentTypeError
 
 from codegen.cpp.identifiers import is_function_name

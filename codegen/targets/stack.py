@@ -1,7 +1,5 @@
 """Describes, for `explain`, the value that each slot of a wrapper's stack must hold."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The graphs that torch.compile makes of a function, and why each of them exists."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Sequence

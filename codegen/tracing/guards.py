@@ -1,8 +1,6 @@
 """Rewrites torch.compile's guards as readable text. An unrecognised guard stays as it is."""
 # ruff: noqa: E501
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable
 

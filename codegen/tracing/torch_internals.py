@@ -1,7 +1,5 @@
 """Every use that tracing makes of torch's private interfaces: the profiler's and Dynamo's."""
 
-from __future__ import annotations
-
 import copy
 import inspect
 import re

@@ -1,7 +1,5 @@
 """Prints the report of a trace, and prints its graphs as Python files."""
 
-from __future__ import annotations
-
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence

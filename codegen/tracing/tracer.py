@@ -1,7 +1,5 @@
 """`codegen.trace`: runs a function on examples, and records the operators that it calls."""
 
-from __future__ import annotations
-
 import inspect
 import os
 import textwrap

@@ -1,7 +1,5 @@
 """Flattens structured arguments into values that an operator can take. Works without torch."""
 
-from __future__ import annotations
-
 import dataclasses
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping

@@ -1,7 +1,5 @@
 """Finds a loop's accumulators: variables used only as in `total += v` or `top = max(top, v)`."""
 
-from __future__ import annotations
-
 from codegen.lang import ir
 
 _KINDS = {"+": "+", "-": "+", "*": "*", "min": "min", "max": "max"}

@@ -1,7 +1,5 @@
 """Models the IR's integer operations as polynomials, and records facts about their results."""
 
-from __future__ import annotations
-
 from itertools import count
 
 from codegen.lang import ir

@@ -1,7 +1,5 @@
 """Estimates the work of a loop's iteration, which decides whether threads are worth starting."""
 
-from __future__ import annotations
-
 from functools import reduce
 
 from codegen.lang import ir

@@ -5,8 +5,6 @@ replaced by one of that atom's bounds, repeatedly, until constant limits settle 
 In `for i in range(n)`, the goal `n - 1 - i` becomes `n - 1 - (n - 1)`, which is 0.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Proves that the iterations of a loop may run at the same time, or says why they may not."""
 
-from __future__ import annotations
-
 from collections import Counter
 from itertools import product
 from typing import NamedTuple

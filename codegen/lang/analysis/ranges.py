@@ -4,8 +4,6 @@ It learns from the enclosing loops and conditions, and from earlier checks and a
 Integers wrap at 64 bits, so a polynomial is used as a value only if it is proved not to overflow.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace

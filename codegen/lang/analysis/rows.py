@@ -3,8 +3,6 @@
 A row can be loaded, converted and stored in blocks. See KernelRows.h.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple

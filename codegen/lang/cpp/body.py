@@ -1,7 +1,5 @@
 """Prints the IR as the lines of a C++ function. The `py::` names are in templates/kernels."""
 
-from __future__ import annotations
-
 from codegen.cpp.literals import string_literal
 from codegen.lang import ir
 from codegen.lang.analysis.accumulators import accumulators

@@ -1,7 +1,5 @@
 """Prints expressions of the IR as C++. The `py::` names are in templates/kernels."""
 
-from __future__ import annotations
-
 import math
 
 from codegen.cpp.literals import integer_literal

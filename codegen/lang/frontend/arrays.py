@@ -1,7 +1,5 @@
 """Lowers fixed-size local arrays, which are written as lists and comprehensions."""
 
-from __future__ import annotations
-
 import ast
 from itertools import product
 from typing import NamedTuple

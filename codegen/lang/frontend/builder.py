@@ -1,7 +1,5 @@
 """Builds IR with Python's semantics: promotes kinds, folds constants, and adds the checks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from math import prod

@@ -1,7 +1,5 @@
 """The built-in and `math` functions that a kernel may call."""
 
-from __future__ import annotations
-
 import math
 from functools import reduce
 from typing import Any

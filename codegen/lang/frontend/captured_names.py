@@ -1,7 +1,5 @@
 """Finds the globals and closure variables that a Python function uses, from its bytecode."""
 
-from __future__ import annotations
-
 import dis
 from collections.abc import Iterator
 from itertools import takewhile

@@ -1,7 +1,5 @@
 """Detects changes in an object that a derivative captures, and that a Snapshot cannot copy."""
 
-from __future__ import annotations
-
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping

@@ -1,7 +1,5 @@
 """Checks a kernel's parameters against each other, and finds which input gives each named size."""
 
-from __future__ import annotations
-
 from math import prod
 from numbers import Integral
 from typing import NamedTuple

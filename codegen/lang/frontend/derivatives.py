@@ -1,7 +1,5 @@
 """Matches the parameters and results of `backward=` with those of its kernel."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple

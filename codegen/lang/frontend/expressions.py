@@ -1,7 +1,5 @@
 """Lowers the expressions of one function: a kernel, or one use of a macro."""
 
-from __future__ import annotations
-
 import ast
 import operator
 import re

@@ -1,7 +1,5 @@
 """Hints for error messages, which suggest a replacement for an unsupported call."""
 
-from __future__ import annotations
-
 import math
 
 _LOOP = "write a loop, as in 'total = 0.0', then 'total += x[j]' under 'for j in range(len(x)):'"

@@ -1,7 +1,5 @@
 """Joins the `return` statements of an inlined macro into one value."""
 
-from __future__ import annotations
-
 import ast
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Distinguishes installed libraries from the user's code, and finds import paths of objects."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterator, Mapping

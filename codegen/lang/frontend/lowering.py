@@ -1,7 +1,5 @@
 """Lowers a whole kernel from Python syntax to the IR."""
 
-from __future__ import annotations
-
 from codegen.lang import ir
 from codegen.lang.frontend.builder import Builder
 from codegen.lang.frontend.declaration import Declaration

@@ -4,8 +4,6 @@ The kernel's body reads its constants at that same moment. `load` runs the copy,
 the copy's source, so both compute the gradient of the kernel as it was compiled.
 """
 
-from __future__ import annotations
-
 import builtins
 import sys
 from collections.abc import Callable, Iterator, Sequence

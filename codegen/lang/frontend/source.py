@@ -1,7 +1,5 @@
 """A Python function's syntax tree, the names that it can see, and errors with its positions."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 import inspect

@@ -1,7 +1,5 @@
 """Lowers the statements of one function, and inlines the macros that it calls."""
 
-from __future__ import annotations
-
 import ast
 import inspect
 from functools import partial

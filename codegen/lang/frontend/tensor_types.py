@@ -1,7 +1,5 @@
 """Parses a tensor's annotation, such as "float32|float64[..., 2*d]"."""
 
-from __future__ import annotations
-
 import re
 from typing import TYPE_CHECKING, Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Builds IR operations, with constant folding."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from typing import Any

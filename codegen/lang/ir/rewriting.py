@@ -1,7 +1,5 @@
 """Helpers for passes: functions that return rewritten copies of IR, and tests on loops."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Set
 from dataclasses import replace
 

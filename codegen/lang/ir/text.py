@@ -1,7 +1,5 @@
 """Prints the IR. A `!` after an operator, as in `+!`, shows that `Op.is_native` is set."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from codegen.lang import ir

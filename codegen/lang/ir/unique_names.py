@@ -1,7 +1,5 @@
 """Allocates unique C++ identifiers within one kernel."""
 
-from __future__ import annotations
-
 import re
 
 from codegen.cpp.signatures import safe_names

@@ -5,8 +5,6 @@ runs without checks. Otherwise the original loop runs, and fails where Python wo
 guesses the test: a check is removed only if the range analysis then proves it from the test.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import reduce
 

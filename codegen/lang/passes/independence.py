@@ -3,8 +3,6 @@
 A C++ compiler cannot prove that, and would test for aliasing before each such loop.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from codegen.lang import ir

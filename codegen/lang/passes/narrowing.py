@@ -1,7 +1,5 @@
 """Marks the integer operations that can use C's own operators, or 32 bits."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from codegen.lang import ir

@@ -1,7 +1,5 @@
 """Runs the optimisation passes over a kernel's IR, in order."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace

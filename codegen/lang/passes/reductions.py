@@ -1,7 +1,5 @@
 """Rewrites the sums, minima and maxima of innermost loops into forms that vectorise."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Removes the checks and branches that the range analysis decides, and tidies what is left."""
 
-from __future__ import annotations
-
 from codegen.lang import ir
 from codegen.lang.analysis.ranges import Ranges
 from codegen.lang.ir.folding import operation

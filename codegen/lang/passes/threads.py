@@ -1,7 +1,5 @@
 """Decides which loops over `prange` get threads, and turns them into Parallel statements."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from codegen.diagnostics import Position

@@ -4,8 +4,6 @@ The loop gets a copy for each outcome. Non-contiguous input, which would not vec
 still runs the original loop. So does a build with -Os.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace

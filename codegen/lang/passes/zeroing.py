@@ -1,7 +1,5 @@
 """Zeroes each output first, unless the kernel provably writes every element before reading it."""
 
-from __future__ import annotations
-
 from functools import reduce
 
 from codegen.lang import ir

@@ -1,7 +1,5 @@
 """Interprets the column titles of a table, and the keys of a JSON record."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 

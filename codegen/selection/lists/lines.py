@@ -1,7 +1,5 @@
 """Splits text into the lines that may hold names, and reads a plain list of names."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice

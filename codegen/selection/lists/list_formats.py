@@ -3,8 +3,6 @@
 To keep start-up quick, a reader is imported only once a cheap test shows that it may be needed.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Reads the operators that a runtime's log says are missing."""
 
-from __future__ import annotations
-
 import re
 from array import array
 from bisect import bisect

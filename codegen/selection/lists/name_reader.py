@@ -1,7 +1,5 @@
 """Turns the words of one input into requests, and reports words that are not operator names."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from itertools import islice

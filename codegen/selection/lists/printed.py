@@ -3,8 +3,6 @@
 Replacements are padded with spaces, so that messages point at the right line and column.
 """
 
-from __future__ import annotations
-
 import re
 
 from codegen import limits

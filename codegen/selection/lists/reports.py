@@ -1,7 +1,5 @@
 """Reads what PyTorch prints about a run: a profiler's table, or the nodes of a graph."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

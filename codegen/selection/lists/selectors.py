@@ -1,7 +1,5 @@
 """Reads PyTorch's selectors, and the output of its tracer."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from itertools import chain

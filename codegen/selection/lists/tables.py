@@ -1,7 +1,5 @@
 """Reads the column of names from a table: CSV, TSV, Markdown, or the output of `uniq -c`."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Callable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Reads names from YAML and JSON: lists, records, entries, and mappings to counts or dtypes."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """The base class of the targets that call ExecuTorch's kernels."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Binds an operator to the kernels that its calls need, chosen as ExecuTorch's registry would."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Checks a program's calls against a schema, as the generated wrapper will on the device."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from codegen.cpp.executorch import supported_type, value_type

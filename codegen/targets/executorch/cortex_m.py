@@ -5,8 +5,6 @@ does not record which. The arguments reveal it: a linear layer has either a bias
 sums, and each scratch tensor has the size that the code for that core needs.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import Enum
 from math import prod

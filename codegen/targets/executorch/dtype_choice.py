@@ -1,7 +1,5 @@
 """Decides the dtypes of each operator from its calls, the user's flags and its kernels' sources."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from codegen.diagnostics import Report, did_you_mean, listed, quoted

@@ -4,8 +4,6 @@ A kernel passes a label, such as "add.out", to each of its ET_SWITCH_ macros. On
 counts, which is the part before the dot, because kernels often use another overload's name.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 

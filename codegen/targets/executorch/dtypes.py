@@ -1,7 +1,5 @@
 """Finds the dtypes that a kernel must keep. An extra dtype costs bytes; a missing one aborts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from codegen.model.dtypes import DtypeRequest, KeptDtype, ScalarType

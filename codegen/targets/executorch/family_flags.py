@@ -1,7 +1,5 @@
 """The flags that both ExecuTorch targets take."""
 
-from __future__ import annotations
-
 from codegen.options import Flag, ValueKind, number_between
 from codegen.targets.shared_flags import MOST_FILES, SHARDS
 

@@ -1,7 +1,5 @@
 """Generates the headers that declare the kernels, and the files that compile their sources."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 

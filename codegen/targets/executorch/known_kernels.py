@@ -5,8 +5,6 @@ switched on. tests/unit/targets/dtype_records.txt has the results, which the rul
 The rules say nothing of any other kernel.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple

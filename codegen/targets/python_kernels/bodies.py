@@ -1,7 +1,5 @@
 """Generates PythonKernelBodies.h: each kernel's argument checks and bodies, for any runtime."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -3,8 +3,6 @@
 `call` is a template over a runtime R, which a header such as KernelSupportATen.h defines.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from itertools import product
 

@@ -1,7 +1,5 @@
 """Generates PythonKernels.h: the kernel functions that one runtime registers and calls."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Gives custom kernels ATen's C++ types, for the lightweight and dispatcher targets."""
 
-from __future__ import annotations
-
 from codegen.cpp import boxed
 from codegen.cpp.signatures import Signature
 from codegen.model.function import Dispatch, NativeFunction, Operator, ParsedSignature

@@ -1,7 +1,5 @@
 """The base class of the targets that run inside PyTorch."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Decides which calls of a custom operator get a device check or a device guard."""
 
-from __future__ import annotations
-
 from codegen.model.dispatch_keys import BACKEND_OF
 from codegen.model.function import NativeFunction
 from codegen.model.schema import Argument, FunctionSchema

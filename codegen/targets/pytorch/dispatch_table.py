@@ -4,8 +4,6 @@ It says which of the user's functions each dispatch key calls, and which source 
 function. A target supplies only the C++ types: see `aten_kernels.py` and `stable/kernels.py`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Checks and prints schemas for libtorch's parser, which accepts less than ours."""
 
-from __future__ import annotations
-
 import re
 
 from codegen.cpp.literals import utf8

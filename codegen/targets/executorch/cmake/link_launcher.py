@@ -6,8 +6,6 @@ Only the command shows everything that a program links. FOLDER has the headers t
 registry, and lists of the objects and libraries whose kernels that size includes.
 """
 
-from __future__ import annotations
-
 import mmap
 import re
 import shlex

@@ -1,7 +1,5 @@
 """Finds which values each instruction of a method reads, overwrites and aliases."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """Prints a program's values as C++ expressions."""
 
-from __future__ import annotations
-
 from codegen.cpp.literals import comment, double_literal, escaped, integer_literal
 from codegen.model.dtypes import ScalarType
 from codegen.model.program import Value

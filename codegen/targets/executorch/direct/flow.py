@@ -1,7 +1,5 @@
 """Checks every path through a method: values are set before use, and weights are not written."""
 
-from __future__ import annotations
-
 from codegen.diagnostics import quoted
 from codegen.model.program import JumpIfFalse
 from codegen.targets.executorch.direct.analysis import Analysis

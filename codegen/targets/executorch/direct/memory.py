@@ -1,7 +1,5 @@
 """Lays out the arenas and the weights, and checks that each tensor lies inside them."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from enum import Enum

@@ -1,7 +1,5 @@
 """Lists the files that are generated for one compiled model."""
 
-from __future__ import annotations
-
 from zlib import crc32
 
 from codegen.targets.executorch.cortex_m import core_checks

@@ -1,7 +1,5 @@
 """Chooses the C++ names of models and methods."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from functools import cache

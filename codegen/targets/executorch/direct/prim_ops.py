@@ -1,7 +1,5 @@
 """C++ expressions for the prim ops that compute a number. DirectPrimOps.h has their helpers."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from enum import Enum
 from typing import NamedTuple

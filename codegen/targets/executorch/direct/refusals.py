@@ -1,7 +1,5 @@
 """The error that the direct target raises for a program that it cannot compile."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 

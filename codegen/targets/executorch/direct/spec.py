@@ -1,7 +1,5 @@
 """The name and flags of the direct target."""
 
-from __future__ import annotations
-
 import re
 from argparse import ArgumentTypeError
 

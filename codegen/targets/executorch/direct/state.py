@@ -4,8 +4,6 @@ An export with `share_mutable_buffers` puts the state in memory id 2, and gives 
 size in every method. A plan for two memory banks can look the same, so the layout is no proof.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Prints each instruction as a step: a small C++ function that the frame calls."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

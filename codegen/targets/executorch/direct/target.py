@@ -1,7 +1,5 @@
 """The direct target: compiles each selected program, or says why it cannot."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePath

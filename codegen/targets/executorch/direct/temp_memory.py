@@ -1,7 +1,5 @@
 """Finds how much temporary memory a method's calls allocate, which a .pte does not record."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from codegen.model.kernel_sources import KernelSources

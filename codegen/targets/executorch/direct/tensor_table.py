@@ -4,8 +4,6 @@ A tensor is *held* if the frame keeps a TensorImpl for it between steps: an inpu
 tensor whose shape or data pointer can change. The others get a temporary TensorImpl for each step.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

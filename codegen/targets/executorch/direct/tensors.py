@@ -1,7 +1,5 @@
 """Checks a program's tensors, and computes their strides and sizes in bytes."""
 
-from __future__ import annotations
-
 from math import prod
 
 from codegen.diagnostics import quoted

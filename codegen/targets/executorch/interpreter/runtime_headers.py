@@ -1,7 +1,5 @@
 """The headers that make ExecuTorch compile only the needed prim ops and registry slots."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

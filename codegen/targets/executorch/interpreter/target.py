@@ -1,7 +1,5 @@
 """The ExecuTorch target: registers kernels with the interpreter."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from codegen.diagnostics import Note, Position, quoted

@@ -1,7 +1,5 @@
 """Describes the file that holds the unboxing wrappers and registers them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple

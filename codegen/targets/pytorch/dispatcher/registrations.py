@@ -1,7 +1,5 @@
 """Chooses each dispatch key's kernel, so that a custom operator behaves like PyTorch's own."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

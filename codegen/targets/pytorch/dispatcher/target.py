@@ -1,7 +1,5 @@
 """The dispatcher target: registers custom operators with PyTorch."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Checks a lite model's argument counts against a schema, as the lite interpreter does."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import takewhile
 

@@ -3,8 +3,6 @@
 Rows refer to each other and to text by index: a pointer would cost a relocation at load time.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple

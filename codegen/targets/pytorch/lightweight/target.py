@@ -1,7 +1,5 @@
 """The lightweight target: binds operators to wrappers for the lite interpreter."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from codegen.cpp.aten import parameter_type, result_type

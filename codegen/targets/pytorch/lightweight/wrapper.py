@@ -1,7 +1,5 @@
 """The lightweight target's record of how it generates one operator."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from codegen.cpp.aten import signature_of

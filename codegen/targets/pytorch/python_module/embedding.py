@@ -11,8 +11,6 @@ Each function is defined inside a `define`, whose parameters are the names that 
         return backward_0
 """
 
-from __future__ import annotations
-
 import ast
 import math
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """The Python expressions and identifiers for operators and arguments in a generated module."""
 
-from __future__ import annotations
-
 import keyword
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """Prepares the schema checks and dispatch kernels in the Python module of a stable-ABI library."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Decides whether the stable ABI supports an operator, in every torch from `--oldest-torch` on."""
 
-from __future__ import annotations
-
 from codegen.cpp import stable
 from codegen.cpp.signatures import unsupported
 from codegen.model.schema import FunctionSchema, OperatorName

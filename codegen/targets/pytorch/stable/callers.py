@@ -1,7 +1,5 @@
 """Generates StableOps.h, which has a typed C++ function for each selected ATen operator."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Gives custom kernels the C++ types of the stable ABI."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from codegen.cpp import stable

@@ -1,7 +1,5 @@
 """Reports the dispatch keys and tags that the stable ABI cannot register."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Collection
 

@@ -1,7 +1,5 @@
 """Generates the files that declare and register custom operators through the stable ABI."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The name and flags of the stable target."""
 
-from __future__ import annotations
-
 from argparse import ArgumentTypeError
 
 from codegen.options import Flag

@@ -1,7 +1,5 @@
 """The stable target: calls ATen, and registers custom operators, through the stable ABI."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from codegen.diagnostics import Report, Severity, counted, listed, quoted
