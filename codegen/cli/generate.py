@@ -3,7 +3,7 @@
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 
-from codegen.cli import cmake_package, running
+from codegen.cli import cmake_package, process, running
 from codegen.cli.flags import add_input_flags, options_from, output_path
 from codegen.diagnostics import Position, Report
 from codegen.targets.registry import open_target, targets
@@ -75,6 +75,7 @@ def execute(arguments: Namespace, report: Report) -> None:
     options = options_from(arguments)
     target = open_target(options, report)
     plan = read_and_plan(target)
+    process.never_free(target, plan)
     if _is_called_by_pytorch(arguments):
         from codegen.planning.selected_op_list import check_selected_op_list
 

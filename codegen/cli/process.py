@@ -12,11 +12,22 @@ def as_process(main: Callable[[], int]) -> NoReturn:
     gc.disable()
     try:
         _replace_closed_streams()
-        sys.exit(main())
+        status = main()
+        # Tearing down the interpreter takes a twentieth of a run, and only a user's Python file
+        # can have left something to clean up. `run` has flushed both streams.
+        if status == 0 and "codegen.lang" not in sys.modules:
+            os._exit(0)
+        sys.exit(status)
     except KeyboardInterrupt:
         sys.exit(130)
     finally:
         gc.freeze()
+
+
+def never_free(*objects: object) -> None:
+    """Puts objects into a reference cycle, so that `as_process` spends no time freeing them."""
+    cycle = [*objects]
+    cycle.append(cycle)
 
 
 def _replace_closed_streams() -> None:

@@ -40,6 +40,8 @@ def double_literal(value: float) -> str:
 
 def comment(text: str) -> str:
     """Returns the text as one line of ASCII that is safe after `//`."""
+    if text.isascii() and text.isprintable() and not text.endswith(("\\", "/", " ")):
+        return text
     line = printable(text).encode("ascii", "backslashreplace").decode()
     # A trailing backslash would join the next line to the comment.
     return line + "." if line.rstrip().endswith(("\\", "??/")) else line

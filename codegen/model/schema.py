@@ -36,7 +36,8 @@ class OperatorName(NamedTuple):
 
     @property
     def qualified(self) -> str:
-        return f"{self.namespace}::{self.unqualified}"
+        namespace, name, overload = self
+        return f"{namespace}::{name}.{overload}" if overload else f"{namespace}::{name}"
 
     @property
     def bare(self) -> str:
@@ -124,7 +125,7 @@ class FunctionSchema(NamedTuple):
     @property
     def qualified(self) -> str:
         """The schema with its namespace, even if that is `aten`."""
-        return self.name.qualified + self.signature
+        return self.name.qualified + _signature(self.arguments, self.returns)
 
     @property
     def signature(self) -> str:

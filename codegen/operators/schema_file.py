@@ -68,11 +68,10 @@ class SchemaFile(OperatorSource):
         return any(written == name for _, written in family)
 
     def _parse(self, families: list[_Family]) -> list[OperatorName]:
-        """Returns the members of the families, after parsing the new families together."""
-        new = [family for family in families if family not in self._members]
-        if new:
-            self._entries.prepare(index for family in new for index, _ in self._written[family])
-        for family in new:
+        """Returns the members of the families, and parses those that are new."""
+        for family in families:
+            if family in self._members:
+                continue
             members = self._members[family] = []
             for index, name in self._written[family]:
                 self._add(members, name, self._read(index), index, index)
@@ -109,23 +108,23 @@ class SchemaFile(OperatorSource):
         return Definition(operator, tuple(diagnostics))
 
     def _add_derived(self, members: list[OperatorName]) -> None:
-        written = {name: self._definitions[name].operator for name in members}
-        usable = {name: operator.function for name, operator in written.items() if operator}
-        last = len(self._entries.names)
-        if len(usable) > 1 or any(function.autogen for function in usable.values()):
-            report = Report()
-            for first, function in derive(list(usable.values()), self.known_tags, report):
-                source = usable[function.derived_from] if function.derived_from else None
-                operator = Operator(function, function.position, self._is_custom, (), source)
-                index = self._entry_index[first.name]
-                self._add(members, function.name, Definition(operator), index, last + index)
-            for name in members if any(report) else ():
+        operators = [self._definitions[name].operator for name in members]
+        usable = {each.function.name: each.function for each in operators if each}
+        broken_names = [name for name in members if name not in usable]
+        report = Report()
+        for first, function in derive(list(usable.values()), self.known_tags, report):
+            source = usable[function.derived_from] if function.derived_from else None
+            operator = Operator(function, function.position, self._is_custom, (), source)
+            index = self._entry_index[first.name]
+            order = len(self._entries.names) + index
+            self._add(members, function.name, Definition(operator), index, order)
+        for warning in report:
+            for name in members:
                 definition = self._definitions[name]
-                place = definition.operator and definition.operator.position
-                own = [warning for warning in report if warning.position == place]
-                self._definitions[name] = definition.with_diagnostics(own)
+                if definition.operator and definition.operator.position == warning.position:
+                    self._definitions[name] = definition.with_diagnostics([warning])
         # Selecting a variant that a broken entry would have derived reports that entry's errors.
-        for broken in [name for name in written if name not in usable]:
+        for broken in broken_names:
             index = self._entry_index[broken]
             for text in text_under(self._entries[index].node, "autogen").replace(",", " ").split():
                 name = OperatorName.split(text)._replace(namespace=broken.namespace)

@@ -9,6 +9,8 @@ from codegen.planning.plan import Decision
 from codegen.selection.requests import Selection
 from codegen.targets.protocol import Reason, Target
 
+_CALLABLE = (Reason.SELECTED, Reason.PROVIDED)
+
 
 def warn_of_other_runtimes(selection: Selection, target: Target[Any]) -> None:
     """Warns of each input that was exported for another runtime than the target's."""
@@ -22,7 +24,7 @@ def check_calls(decisions: Mapping[OperatorName, Decision], target: Target[Any])
     """Reports each distinct call of a model that does not fit the operator's schema."""
     for name, decision in decisions.items():
         function = decision.function
-        if function is None or decision.reason not in (Reason.SELECTED, Reason.PROVIDED):
+        if not (function and decision.requests and decision.reason in _CALLABLE):
             continue
         winner = decision.library_entries[:1] if decision.reason is Reason.SELECTED else ()
         entries = [position for position in winner if position.file != function.position.file]

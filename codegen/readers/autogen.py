@@ -27,6 +27,8 @@ def derive(
 
     `siblings` are the entries that share a plain name, such as all overloads of `add` and `add_`.
     """
+    if len(siblings) == 1 and not siblings[0].autogen:
+        return []
     kinds = [function.func.kind for function in siblings]
     may_lack_functional = "out" in kinds and ("inplace" in kinds or "mutable" in kinds)
     if not (may_lack_functional or any(function.autogen for function in siblings)):

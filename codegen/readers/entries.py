@@ -151,9 +151,9 @@ class EntryReader:
     def _dispatch(self, node: Node, what: str) -> tuple[Dispatch, ...]:
         rows: dict[str, Dispatch] = {}
         for keys, kernel in self.document.mapping(node, what).items():
-            text = self.document.string(kernel, "a kernel's name")
-            match = re.fullmatch(_FILE_AND_KERNEL, text.strip()) if "." in text else None
-            file, name = match.groups() if match else ("", read_kernel_name(self.document, kernel))
+            file, name = "", kernel.value
+            if not (isinstance(name, str) and name.isidentifier() and name.isascii()):
+                file, name = self._file_and_kernel(kernel)
             position = self.document.at_key(kernel)
             for key in _split_words(keys):
                 if not (key.isidentifier() and key.isascii()):
@@ -164,6 +164,11 @@ class EntryReader:
                     raise fault(f"the dispatch key {quoted(key)} has two kernels", position, first)
                 rows[key] = Dispatch(key, name, position, file)
         return tuple(rows.values())
+
+    def _file_and_kernel(self, node: Node) -> tuple[str, str]:
+        text = self.document.string(node, "a kernel's name").strip()
+        match = re.fullmatch(_FILE_AND_KERNEL, text) if "." in text else None
+        return (match[1], match[2]) if match else ("", read_kernel_name(self.document, node))
 
     def _inner_loops(self, node: Node, what: str) -> tuple[tuple[str, str], ...]:
         loops = self.document.mapping(node, what).items()

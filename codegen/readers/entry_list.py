@@ -1,7 +1,8 @@
 """The entries of a schema file, indexed by name before any is parsed."""
 
 import re
-from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from codegen import limits
@@ -9,6 +10,7 @@ from codegen.diagnostics import Position, fault
 from codegen.model.schema import OperatorName
 from codegen.readers.backend_lists import refuse_backend_list
 from codegen.readers.document import Document, Node, RepeatedKey
+from codegen.readers.plain_entries import read_plain_entry
 from codegen.readers.schema_parser import leading_name
 from codegen.readers.text import read_valid_text
 from codegen.readers.yaml_reader import parse_yaml
@@ -35,11 +37,10 @@ class EntryList:
         self.source = read_valid_text(path)
         self.names: list[OperatorName | None] = []
         self._starts: list[tuple[int, int]] = []  # The offset and line of each entry, and the end.
-        self._parsed: dict[int, Entry] = {}
+        self._all_entries: list[Entry] = []  # Filled if the whole file had to be parsed.
         if not self._index_by_layout():
-            entries = self._parse(self.source)
-            self._parsed = dict(enumerate(entries))
-            self.names = [leading_name(text_under(entry.node, "func")) for entry in entries]
+            self._all_entries = self._parse(self.source)
+            self.names = [leading_name(text_under(e.node, "func")) for e in self._all_entries]
         check_entry_count(len(self.names), path)
 
     @property
@@ -48,33 +49,26 @@ class EntryList:
         return Document(self.path, self.source, Node(None, 1, 1), [])
 
     def __getitem__(self, index: int) -> Entry:
-        if index not in self._parsed:
-            self.prepare([index])
-        return self._parsed[index]
-
-    def prepare(self, indices: Iterable[int]) -> None:
-        """Parses these entries together. Blank lines replace the others, to keep line numbers."""
-        wanted = sorted({index for index in indices if index not in self._parsed})
-        if not wanted:
-            return
-        pieces, line = [], 1
-        for index in wanted:
-            (start, first_line), (end, next_line) = self._starts[index : index + 2]
-            pieces += ["\n" * (first_line - line), self.source[start:end]]
-            line = next_line
-        try:
-            self._parsed.update(zip(wanted, self._parse("".join(pieces)), strict=True))
-        except ValueError:  # Either invalid YAML, or an alias of an anchor in another entry.
+        if not self._all_entries:
+            (start, line), (end, _) = self._starts[index : index + 2]
+            text = self.source[start:end]
+            if node := read_plain_entry(text, line):
+                return Entry(node, [])
+            # It fails on invalid YAML, and on an alias of an anchor in another entry.
+            with suppress(ValueError):
+                (entry,) = self._parse(text, line)
+                return entry
             entries = self._parse(self.source)
             if len(entries) != len(self.names):
                 message = "a value holds a line that starts with '- func:'; indent it"
-                raise fault(message, Position(self.path)) from None
-            self._parsed = dict(enumerate(entries))
+                raise fault(message, Position(self.path))
+            self._all_entries = entries
+        return self._all_entries[index]
 
     def _index_by_layout(self) -> bool:
         """Finds each entry's name and start. Returns False if the layout is not PyTorch's."""
         line, previous = 1, 0
-        for match in _UNINDENTED.finditer("\n" + self.source):
+        for match in islice(_UNINDENTED.finditer("\n" + self.source), limits.ENTRIES + 1):
             name, overload = match.groups("")
             if not name:
                 return False
@@ -83,12 +77,11 @@ class EntryList:
             previous = start
             self.names.append(OperatorName("aten", name, overload))
             self._starts.append((start, line))
-            check_entry_count(len(self.names), self.path)
         self._starts.append((len(self.source), 0))
         return bool(self.names and _PREAMBLE.fullmatch(self.source, 0, self._starts[0][0]))
 
-    def _parse(self, text: str) -> list[Entry]:
-        document = parse_yaml(text, self.path)
+    def _parse(self, text: str, first_line: int = 1) -> list[Entry]:
+        document = parse_yaml(text, self.path, first_line)
         refuse_backend_list(document)
         if document.root.value is None:
             raise fault("this file has no entries", document.at(document.root))

@@ -23,8 +23,11 @@ def read_yaml(path: str) -> Document:
     return parse_yaml(read_valid_text(path), path)
 
 
-def parse_yaml(source: str, path: str) -> Document:
-    return _TreeBuilder(source, path, allows_several_documents=False).parse()[0]
+def parse_yaml(source: str, path: str, first_line: int = 1) -> Document:
+    """Parses one document. The nodes' lines count from `first_line`, and those of errors from 1."""
+    return _TreeBuilder(
+        source, path, allows_several_documents=False, first_line=first_line
+    ).parse()[0]
 
 
 def parse_joined_yaml(source: str, path: str) -> tuple[Document, list[Node]]:
@@ -64,10 +67,12 @@ def _join_surrogates(escape: re.Match[str]) -> str:
 class _TreeBuilder:
     """Builds the nodes of one file. A `depth` is the number of collections around a node."""
 
-    def __init__(self, source: str, path: str, allows_several_documents: bool) -> None:
+    def __init__(
+        self, source: str, path: str, allows_several_documents: bool, first_line: int = 1
+    ) -> None:
         if "\\u" in source and re.match(_JSON_START, source[:10_000]):
             source = re.sub(_ESCAPE, _join_surrogates, source)
-        self._source, self._path = source, path
+        self._source, self._path, self._first_line = source, path, first_line
         self._allows_several_documents = allows_several_documents
         self._repeated_keys: list[RepeatedKey] = []
         self._item = 0  # The index of the current item of a top-level list.
@@ -125,7 +130,7 @@ class _TreeBuilder:
             value = self._mapping(depth + 1)
         else:
             value = self._sequence(depth + 1)
-        return Node(value, mark.line + 1, mark.column + 1)
+        return Node(value, mark.line + self._first_line, mark.column + 1)
 
     def _alias_or_anchored_node(self, event: Any, depth: int) -> Node:
         name = event.anchor
@@ -175,7 +180,7 @@ class _TreeBuilder:
                     raise self._fault(f"a key must be text, but is {key_node.description}", mark)
                 key = key_node.value
             node = self._node(self._next_event(), depth)
-            node.key_line, node.key_column = mark.line + 1, mark.column + 1
+            node.key_line, node.key_column = mark.line + self._first_line, mark.column + 1
             if key in mapping:
                 node.repeat = RepeatedKey(self._path, key, self._item, mapping[key], node)
                 self._repeated_keys.append(node.repeat)

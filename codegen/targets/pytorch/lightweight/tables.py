@@ -10,7 +10,7 @@ from typing import NamedTuple
 from codegen.cpp.aten import supported_type
 from codegen.cpp.literals import comment, escaped, integer_literal, utf8
 from codegen.model.schema import Argument, OperatorName
-from codegen.model.types import Annotation, Atom, Default
+from codegen.model.types import Annotation, Atom, Default, Type
 from codegen.targets.pytorch.lightweight.wrapper import UnboxingWrapper
 
 _SHAPES = {
@@ -20,12 +20,6 @@ _SHAPES = {
     "[]?": "OptionalList",
     "?[]": "ListOfOptional",
 }
-
-
-class _Row(NamedTuple):
-    number: int
-    fields: str
-    comment: str = ""
 
 
 class _OperatorRow(NamedTuple):
@@ -40,55 +34,51 @@ class Tables:
     """The rows of one registration shard. Equal text and equal arguments are stored once."""
 
     def __init__(self, wrappers: Iterable[UnboxingWrapper]) -> None:
-        self.text: list[_Row] = []
-        self.values: list[_Row] = []
-        self.aliases: list[_Row] = []
-        self.arguments: list[_Row] = []
+        # Each row has its number, its fields in C++, and for some a comment.
+        self.text: list[tuple[int, str]] = []
+        self.values: list[tuple[int, str]] = []
+        self.aliases: list[tuple[int, str, str]] = []
+        self.arguments: list[tuple[int, str, str]] = []
         self._text_size = 0
-        self._offsets: dict[str, int] = {}
-        self._alias_numbers: dict[Annotation, int] = {}
-        self._value_numbers: dict[str, int] = {}
-        self._argument_numbers: dict[Argument, str] = {}
         self._value_count = 0
+        self._value_numbers: dict[str, int] = {}
+        # These add a row at the first call, and return the same place at later calls.
+        self._offset = cache(self._add_text)
+        self._slot = cache(self._add_argument)
+        self._alias = cache(self._add_alias)
         self._offset("")
         self.operators = [self._operator(wrapper) for wrapper in wrappers]
 
     def _operator(self, wrapper: UnboxingWrapper) -> _OperatorRow:
         name, arguments, returns = wrapper.function.func
         bare, overload = self._offset(name.bare), self._offset(name.overload)
-        known = self._argument_numbers
-        slots = " ".join([known.get(a) or self._argument(a) for a in arguments + returns])
+        slots = " ".join(map(self._slot, arguments + returns))
         fields = f"{bare}, {overload}, {len(arguments)}, {len(returns)}"
         return _OperatorRow(name, wrapper.schema, wrapper.name, fields, slots)
 
-    def _offset(self, text: str) -> int:
-        offset = self._offsets.get(text)
-        if offset is None:
-            literal, length = _literal(text)
-            offset = self._offsets[text] = self._text_size
-            self.text.append(_Row(offset, literal))
-            self._text_size += length + 1
+    def _add_text(self, text: str) -> int:
+        offset = self._text_size
+        literal, length = _literal(text)
+        self.text.append((offset, literal))
+        self._text_size += length + 1
         return offset
 
-    def _argument(self, argument: Argument) -> str:
-        kind, size, printed = _shared_fields(argument)
-        annotation, default = argument.annotation, argument.default
-        offset, alias = self._offset(argument.name), self._alias(annotation) if annotation else 0
+    def _add_argument(self, argument: Argument) -> str:
+        name, type_, annotation, default, keyword_only = argument
+        kind, size = _type_fields(type_, keyword_only)
+        offset, alias = self._offset(name), self._alias(annotation) if annotation else 0
         value = self._default(default) if default else "Default::Required, 0, 0"
-        fields = f"{offset}, {kind}, {value}, {size}, {alias}"
-        number = len(self.arguments)
-        self.arguments.append(_Row(number, fields, printed))
-        slot = self._argument_numbers[argument] = f"{number},"
-        return slot
+        fields, number = f"{offset}, {kind}, {value}, {size}, {alias}", len(self.arguments)
+        self.arguments.append((number, fields, _comment(argument)))
+        return f"{number},"
 
-    def _alias(self, annotation: Annotation) -> int:
-        if annotation not in self._alias_numbers:
-            before, after = annotation.before, annotation.after or annotation.before
-            sets = [self._offset("|".join(names)) for names in (before, after)]
-            number = self._alias_numbers[annotation] = len(self.aliases) + 1
-            fields = f"{sets[0]}, {sets[1]}, {str(annotation.is_write).lower()}"
-            self.aliases.append(_Row(number, fields, f"({annotation})"))
-        return self._alias_numbers[annotation]
+    def _add_alias(self, annotation: Annotation) -> int:
+        before, after = annotation.before, annotation.after or annotation.before
+        sets = [self._offset("|".join(names)) for names in (before, after)]
+        number = len(self.aliases) + 1
+        fields = f"{sets[0]}, {sets[1]}, {str(annotation.is_write).lower()}"
+        self.aliases.append((number, fields, f"({annotation})"))
+        return number
 
     def _default(self, default: Default) -> str:
         """Returns the default's kind, and the start and length of its elements in `values`."""
@@ -98,7 +88,7 @@ class Tables:
         if run not in self._value_numbers:
             self._value_numbers[run] = self._value_count
             if run:
-                self.values.append(_Row(self._value_count, run))
+                self.values.append((self._value_count, run))
             self._value_count += len(items)
         kind = "Default::List" if isinstance(value, tuple) else "Default::One"
         return f"{kind}, {self._value_numbers[run]}, {len(items)}"
@@ -125,9 +115,13 @@ def _literal(text: str) -> tuple[str, int]:
 
 
 @cache
-def _shared_fields(argument: Argument) -> tuple[str, int, str]:
-    """Returns an argument's enumerators, list size and comment, which are equal in all shards."""
-    type_ = argument.type
-    passed = "ByKeyword" if argument.keyword_only else "ByPosition"
+def _type_fields(type_: Type, keyword_only: bool) -> tuple[str, int]:
+    """Returns an argument's enumerators and its list size."""
+    passed = "ByKeyword" if keyword_only else "ByPosition"
     kind = f"Type::{supported_type(type_.base).enumerator}, Shape::{_SHAPES[type_.shape]}"
-    return f"{kind}, Passed::{passed}", type_.size or 0, comment(str(argument))
+    return f"{kind}, Passed::{passed}", type_.size or 0
+
+
+@cache
+def _comment(argument: Argument) -> str:
+    return comment(str(argument))

@@ -1,6 +1,7 @@
 """The lightweight target: binds operators to wrappers for the lite interpreter."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from codegen.cpp.aten import parameter_type, result_type
 from codegen.cpp.identifiers import KEYWORDS, struct_name
@@ -66,11 +67,9 @@ class LightweightTarget(PyTorchTarget[UnboxingWrapper]):
                 hint = "move it to a file for --custom-ops"
                 self.report.error(f"{quoted(function.name)} {problem}", function.position, hint)
         # Schemas repeat their arguments, so check each distinct argument only once.
-        arguments = {argument for function in native for argument in function.func.arguments}
-        returns = {result for function in native for result in function.func.returns}
-        unpassable = {argument for argument in arguments if not parameter_type(argument)}
-        unpassable |= {result for result in returns if not result_type(result)}
-        if not unpassable:
+        arguments = set(chain.from_iterable(function.func.arguments for function in native))
+        returns = set(chain.from_iterable(function.func.returns for function in native))
+        if all(map(parameter_type, arguments)) and all(map(result_type, returns)):
             return
         for function in native:
             for problem in unsupported(function.func, parameter_type, result_type):
