@@ -11,36 +11,21 @@ from typing import TYPE_CHECKING, Any
 from codegen.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from codegen.extension.loading import load
-    from codegen.extension.wheels import setup_arguments
-    from codegen.lang.frontend.tensor_types import MutableTensor, Tensor
-    from codegen.lang.frontend.values import macro, prange
-    from codegen.lang.kernels import kernel
-    from codegen.model.function import NativeFunction
-    from codegen.model.schema import FunctionSchema
-    from codegen.operators.native_yaml import parse_native_yaml
-    from codegen.output.file_manager import FileManager
-    from codegen.selection.selector import SelectiveBuilder
-    from codegen.tracing.tracer import trace
-    from codegen.tracing.trees import flat_apply, flatten
-
-__all__ = [
-    "FileManager",
-    "FunctionSchema",
-    "MutableTensor",
-    "NativeFunction",
-    "SelectiveBuilder",
-    "Tensor",
-    "flat_apply",
-    "flatten",
-    "kernel",
-    "load",
-    "macro",
-    "parse_native_yaml",
-    "prange",
-    "setup_arguments",
-    "trace",
-]
+    from codegen.extension.loading import load as load
+    from codegen.extension.wheels import setup_arguments as setup_arguments
+    from codegen.lang.frontend.tensor_types import MutableTensor as MutableTensor
+    from codegen.lang.frontend.tensor_types import Tensor as Tensor
+    from codegen.lang.frontend.values import macro as macro
+    from codegen.lang.frontend.values import prange as prange
+    from codegen.lang.kernels import kernel as kernel
+    from codegen.model.function import NativeFunction as NativeFunction
+    from codegen.model.schema import FunctionSchema as FunctionSchema
+    from codegen.operators.native_yaml import parse_native_yaml as parse_native_yaml
+    from codegen.output.file_manager import FileManager as FileManager
+    from codegen.selection.selector import SelectiveBuilder as SelectiveBuilder
+    from codegen.tracing.tracer import trace as trace
+    from codegen.tracing.trees import flat_apply as flat_apply
+    from codegen.tracing.trees import flatten as flatten
 
 _HOMES = {
     "FileManager": "output.file_manager",
@@ -59,6 +44,7 @@ _HOMES = {
     "setup_arguments": "extension.wheels",
     "trace": "tracing.tracer",
 }
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -12,12 +12,7 @@ def as_process(main: Callable[[], int]) -> NoReturn:
     gc.disable()
     try:
         _replace_closed_streams()
-        status = main()
-        # Tearing down the interpreter takes a twentieth of a run, and only a user's Python file
-        # can have left something to clean up. `run` has flushed both streams.
-        if status == 0 and "codegen.lang" not in sys.modules:
-            os._exit(0)
-        sys.exit(status)
+        sys.exit(main())
     except KeyboardInterrupt:
         sys.exit(130)
     finally:
