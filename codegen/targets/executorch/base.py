@@ -17,11 +17,7 @@ from codegen.model.origin import Origin
 from codegen.model.schema import FunctionSchema
 from codegen.operators.kernel_index import KernelIndex
 from codegen.options import Options
-from codegen.runtimes import (
-    RuntimeOperators,
-    executorch_operators,
-    executorch_release,
-)
+from codegen.runtimes import RuntimeOperators, executorch_operators, executorch_release
 from codegen.selection.requests import Request
 from codegen.targets.declarations import check_declarations
 from codegen.targets.executorch import family_flags as flags

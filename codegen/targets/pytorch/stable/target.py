@@ -8,10 +8,7 @@ from codegen.model.kernels import Call
 from codegen.model.origin import Origin
 from codegen.model.schema import OperatorName
 from codegen.options import Options, PythonModule
-from codegen.runtimes import (
-    aten_change,
-    release_text,
-)
+from codegen.runtimes import aten_change, release_text
 from codegen.selection.requests import Selection
 from codegen.targets.declarations import check_declarations
 from codegen.targets.protocol import Build, Reason, Refusal
