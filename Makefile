@@ -5,7 +5,7 @@ REFERENCE ?= $(wildcard ../shared/reference/gen_unboxing.py)
 SELECTIONS ?= $(or $(wildcard ../shared/workloads/production.yaml),yaml/example_selection.yaml)
 TESTS ?= tests
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile
+PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: run check test lint coverage golden bench pytorch-check compiler clean
 

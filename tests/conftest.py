@@ -1,11 +1,20 @@
-import os
-
+import pytest
 from hypothesis import settings
 
-from tests.support.environment import put_venv_on_path
+from tests.support.environment import put_venv_on_path, speed_up_subprocesses
 
 put_venv_on_path()
-# setuptools would take Python's own -g, which is slow with torch's headers.
-os.environ.setdefault("CFLAGS", "-g0")
+speed_up_subprocesses()
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """Runs the short files of tests/unit last, so that the workers finish together."""
+    items.sort(key=lambda item: item.nodeid.startswith("tests/unit/"))
+
+
+@pytest.fixture
+def real_compiler(monkeypatch):
+    """Makes `load`, setuptools and CMake run g++ itself, in place of the quick compiler."""
+    monkeypatch.setenv("CXX", "g++")

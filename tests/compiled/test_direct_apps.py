@@ -16,6 +16,7 @@ from tests.support.environment import need_program
 from tests.support.toolchain import (
     EXECUTORCH_FLAGS,
     EXECUTORCH_LIBRARIES,
+    in_one_file,
     link,
     objects,
     sources_in,
@@ -94,7 +95,7 @@ def test_two_shared_libraries_with_models_of_one_name(visibility, count, tmp_pat
         model = returning(tmp_path / name / "model.pte", value, count)
         folder = direct.compiled(tmp_path / name / "out", "--select", model)
         text = f'[[gnu::visibility("default")]] float {name}() {{ return *model::Forward().output(0).const_data_ptr<float>(); }}'
-        source = write(folder / "lib.cc", direct.in_one_file(folder).read_text() + text)
+        source = write(folder / "lib.cc", in_one_file(folder).read_text() + text)
         flags = [*EXECUTORCH_FLAGS, "-fPIC", f"-fvisibility={visibility}"]
         libraries.append(
             link(objects([source], flags, [folder]), "-shared", *EXECUTORCH_LIBRARIES, suffix=".so")

@@ -14,7 +14,14 @@ from tests.support import direct, programs
 from tests.support.assembled import Assembler
 from tests.support.commands import run, write
 from tests.support.environment import need_program, public_files
-from tests.support.toolchain import EXECUTORCH_FLAGS, EXECUTORCH_LIBRARIES, STRICT, link, objects
+from tests.support.toolchain import (
+    EXECUTORCH_FLAGS,
+    EXECUTORCH_LIBRARIES,
+    STRICT,
+    in_one_file,
+    link,
+    objects,
+)
 from tests.support.wheels import QUANTIZED_KERNELS
 
 KERNELS = (
@@ -73,7 +80,7 @@ def folder(scratch):
 
 @pytest.mark.parametrize("keeps_all", [0, 1])
 def test_instances(folder, scratch, keeps_all):
-    sources = [direct.in_one_file(folder), direct.HERE / "instances.cpp"]
+    sources = [in_one_file(folder), direct.HERE / "instances.cpp"]
     flags = [*direct.FLAGS, f"-DATEN_CODEGEN_KEEP_ALL_TENSORS={keeps_all}"]
     built = [*objects(sources, flags, [folder]), *direct.own_kernels(scratch)]
     assert run(link(built, *direct.LIBRARIES)).stdout == "0 failures\n"
@@ -82,7 +89,7 @@ def test_instances(folder, scratch, keeps_all):
 @pytest.mark.parametrize("how", ["clang", "ExecuTorch 1.0"])
 def test_other_toolchains(folder, how):
     app = "template class aten_codegen::direct::Instance<dynamic::detail::ForwardNeeds>;\n"
-    text = direct.in_one_file(folder).read_text()
+    text = in_one_file(folder).read_text()
     if how == "clang":
         app += "auto use(own_backend::Forward& model) { return model.execute(); }\n"
         flags, compiler = EMBEDDED, need_program("clang++")
@@ -104,7 +111,7 @@ def test_a_cortex_m_needs_only_kernels_and_tensors(logs, tmp_path):
           return int(m.set_input(0, m.input(0))) + int(m.execute()) + m.output(0).numel();
         }}
         int app() {{ return {runs}; }}"""
-    source = write(folder / "app.cc", direct.in_one_file(folder).read_text() + app)
+    source = write(folder / "app.cc", in_one_file(folder).read_text() + app)
     flags = [*EMBEDDED, "-mcpu=cortex-m4", "-mthumb", f"-DET_LOG_ENABLED={logs}", "-Wno-psabi"]
     flags.append("-Wno-unused-parameter")  # For ExecuTorch's log.h, when logging is off.
     (built,) = objects([source], flags, [folder], need_program("arm-none-eabi-g++"))
@@ -140,7 +147,7 @@ def test_keyword_spotting(tmp_path):
               model.execute() != executorch::runtime::Error::Ok ||
               !std::fwrite(output.const_data_ptr(), output.nbytes(), 1, to);
         }"""
-    source = write(folder / "app.cc", direct.in_one_file(folder).read_text() + app)
+    source = write(folder / "app.cc", in_one_file(folder).read_text() + app)
     program = link(
         objects([source], direct.FLAGS), "-lexecutorch_kernels_quantized", *direct.LIBRARIES
     )
@@ -168,7 +175,7 @@ def test_weights_are_constant_data_in_the_named_section(count, compiler, tmp_pat
           const float* data = m::Forward().output(0).const_data_ptr<float>();
           return reinterpret_cast<uintptr_t>(data) % 16 != 0 || data[{count - 1}] != {count - 1};
         }}"""
-    source = write(folder / "app.cc", direct.in_one_file(folder).read_text() + app)
+    source = write(folder / "app.cc", in_one_file(folder).read_text() + app)
     built = objects([source], [*EXECUTORCH_FLAGS, *STRICT], [folder], need_program(compiler))
     run(program := link(built, *EXECUTORCH_LIBRARIES))
     size, flags = re.search(
@@ -206,5 +213,5 @@ def test_awkward_names_compile(tmp_path):
     app = (
         "sin_model::Forward a; features_model::Forward_2 b; model_3_v2::Call2d c; detail::Model d;"
     )
-    source = write(folder / "app.cc", direct.in_one_file(folder).read_text() + app)
+    source = write(folder / "app.cc", in_one_file(folder).read_text() + app)
     assert objects([source], [*EXECUTORCH_FLAGS, *STRICT], [folder])

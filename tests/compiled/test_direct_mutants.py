@@ -9,7 +9,13 @@ import pytest
 
 from tests.support import direct, programs
 from tests.support.commands import command, run, write
-from tests.support.toolchain import EXECUTORCH_FLAGS, EXECUTORCH_LIBRARIES, link, objects
+from tests.support.toolchain import (
+    EXECUTORCH_FLAGS,
+    EXECUTORCH_LIBRARIES,
+    in_one_file,
+    link,
+    objects,
+)
 
 KINDS = [programs.state, programs.dynamic_unplanned, programs.cond_on_size, programs.loops]
 KINDS += [programs.item, programs.views, programs.unplanned]
@@ -53,7 +59,7 @@ def accepted(tmp_path_factory):
 
 
 def outcomes(folder, models):
-    lines = ['#include "touching_kernels.h"', direct.in_one_file(folder).read_text()]
+    lines = ['#include "touching_kernels.h"', in_one_file(folder).read_text()]
     declared = r"^(.*) (\w+)\((::executorch::runtime::KernelRuntimeContext& context, (.*))\);"
     header = (folder / "NativeFunctions.h").read_text()
     for result, name, parameters, own in re.findall(declared, header, re.MULTILINE):

@@ -9,7 +9,7 @@ import torch
 
 from tests.support import exported
 from tests.support.commands import command, generate, run, write
-from tests.support.environment import ROOT, need_program
+from tests.support.environment import QUICK_COMPILER, ROOT, need_program
 from tests.support.toolchain import (
     CPP,
     EXECUTORCH_FLAGS,
@@ -55,7 +55,7 @@ def program(built):
 
 
 @pytest.mark.parametrize("level", ["-Os", "-O2"])
-@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.parametrize("compiler", [QUICK_COMPILER, "clang++"], ids=["g++", "clang++"])
 def test_each_kernel_keeps_just_its_dtypes(model, compiler, level, tmp_path):
     folder = library(tmp_path, model)
     built = objects(sources_in(folder), [*FLAGS, level], [folder, KERNELS], need_program(compiler))
@@ -175,7 +175,7 @@ def test_a_kernel_that_nobody_vouches_for_keeps_a_dtype_that_no_call_shows(model
     ]
     status, _, err = command("generate", *flags, "-d", folder := tmp_path / "out")
     assert status == 0 and "all dtypes stay in aten::mul.out, aten::tanh.out" in err
-    built = objects(sources_in(folder), [*FLAGS, "-Os"], [folder, kernels])
+    built = objects(sources_in(folder), [*FLAGS, "-Os"], [folder, kernels], "g++")
     assert {name for name in instantiations(built) if "relu" in name} == {"relu<int>"}
     exported.assert_runs_as_eager(program(built), model, Mixed(), INPUTS)
 
@@ -186,6 +186,6 @@ def test_the_manuals_steps_for_a_build_that_takes_a_list_of_files(model, tmp_pat
     listed = command("explain", "--list-sources", *flags).out.splitlines()
     ours = [path for path in sources_in(folder) if not path.name.startswith("SelectedKernels")]
     pruning = [*FLAGS, "-Os", "-include", folder / "DtypePruning.h"]
-    built = objects(ours, FLAGS, [folder]) + objects(listed, pruning, [folder, KERNELS])
+    built = objects(ours, FLAGS, [folder]) + objects(listed, pruning, [folder, KERNELS], "g++")
     assert instantiations(built) == KEPT
     exported.assert_runs_as_eager(program(built), model, Mixed(), INPUTS)

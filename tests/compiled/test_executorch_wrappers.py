@@ -119,4 +119,4 @@ def test_selective_headers_of_a_model(tmp_path):
         #error
         #endif
         {" ".join(checks)}"""
-    assert objects([write(folder / "check.cc", source)], EMBEDDED, [folder])
+    assert objects([write(folder / "check.cc", source)], EMBEDDED, [folder], "g++")

@@ -34,6 +34,7 @@ SOURCES = ["--custom-ops", feature_kernels.__file__, EXAMPLE]
 def ops():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ATEN_CODEGEN_CACHE", str(CACHE / "load"))
+        patch.setenv("CXX", "g++")  # For its optimiser and its OpenMP.
         return codegen.load("features", ops=feature_kernels.ALL)
 
 

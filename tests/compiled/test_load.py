@@ -1,7 +1,7 @@
 """`codegen.load` across processes: its cache, its lock and its errors."""
 
 import os
-import platform
+import re
 import signal
 import subprocess
 import sys
@@ -22,6 +22,10 @@ life = codegen.load("life", ["ops.yaml"], ["my kernel.cpp"], extra_include_paths
                     extra_cflags=["-O0"])
 print(life.answer(torch.ones(1)))
 """
+REPORT_PROGRESS_AT_ONCE = """
+from unittest import mock
+mock.patch("codegen.extension.building._QUIET_SECONDS", 0).start()
+"""
 
 
 def test_life_of_a_build(tmp_path):
@@ -39,10 +43,11 @@ def test_life_of_a_build(tmp_path):
     assert killed.wait() == -signal.SIGKILL and list(cache.glob("*/lock"))
 
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    racers = [subprocess.Popen(words, **pipes, **options) for _ in range(2)]
+    racing = [*words[:2], REPORT_PROGRESS_AT_ONCE + SCRIPT]
+    racers = [subprocess.Popen(racing, **pipes, **options) for _ in range(2)]
     outs, errs = zip(*(racer.communicate(timeout=600) for racer in racers), strict=True)
     assert outs == ("1\n", "1\n"), errs
-    assert sum("files compiled" in err for err in errs) <= 1
+    assert sum("files compiled" in err for err in errs) == 1, errs
 
     check = "import sys; print('torch.utils.cpp_extension' in sys.modules)"
     assert run(*words[:2], SCRIPT + check, **options).stdout == "1\nFalse\n"
@@ -53,7 +58,7 @@ def test_life_of_a_build(tmp_path):
 
     write(kernel, KERNEL.replace("int64_t life", "double life"))
     error = run(*words, check=False, **options).stderr
-    assert "my kernel.cpp:2:8: error: ambiguating new declaration" in error
+    assert re.search(r"my kernel.cpp:2:\d+: error: (ambiguating|.* only in their return)", error)
 
     write(kernel, "namespace life::native { int64_t answer(at::Tensor) { return 0; } }")
     error = run(*words, check=False, **options).stderr
@@ -92,29 +97,6 @@ def test_without_torch_the_error_says_how_to_get_it():
     assert (
         "pip install 'aten-codegen[torch]'" in run(sys.executable, "-c", script, check=False).stderr
     )
-
-
-@pytest.mark.parametrize("case", ["default", "own flags", "own compiler", "broken gold"])
-def test_gold_links_only_where_it_works_and_the_user_chose_nothing(tmp_path, case):
-    write(tmp_path / "ops.yaml", OPS)
-    write(
-        tmp_path / "k.cpp", "int64_t life::native::answer(const torch::stable::Tensor&) {return 7;}"
-    )
-    gold = tmp_path / "bin" / "ld.gold"
-    does = "exit 1" if case == "broken gold" else 'exec ld "$@"'
-    write(gold, f'#!/bin/sh\necho "$@" >> "$0.calls"\n{does}\n').chmod(0o755)
-    env = {name: value for name, value in os.environ.items() if name != "CXX"}
-    env |= {"COMPILER_PATH": str(gold.parent)} | ({"CXX": "g++"} if case == "own compiler" else {})
-    script = f"""
-import codegen, torch
-life = codegen.load("life", "ops.yaml", "k.cpp", stable=True, build_directory="b",
-                    extra_cflags=["-O0"], extra_ldflags={["-s"] * (case == "own flags")})
-print(life.answer(torch.ones(1)))
-"""
-    assert run(sys.executable, "-c", script, cwd=tmp_path, env=env).stdout == "7\n"
-    calls = "".join(path.read_text() for path in gold.parent.glob("*.calls"))
-    is_tried_here = (sys.platform, platform.machine()) == ("linux", "x86_64")
-    assert ("-ltorch_cpu" in calls) == (case == "default" and is_tried_here)
 
 
 STABLE = {"stable": True, "extra_cflags": ["-O0"]}

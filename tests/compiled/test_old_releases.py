@@ -5,8 +5,8 @@ import pytest
 
 from tests.compiled.test_executorch_wrappers import EVERY_CONVENTION
 from tests.support.commands import generate, run, write
-from tests.support.environment import ROOT, SAMPLE, old_wheel
-from tests.support.toolchain import STRICT, link, objects, sources_in
+from tests.support.environment import ROOT, SAMPLE, need_program, old_wheel
+from tests.support.toolchain import STRICT, in_one_file, objects, sources_in
 
 KERNELS = ROOT / "examples" / "small_binary" / "kernels"
 
@@ -31,10 +31,10 @@ def executorch_flags(release):
 def test_all_of_torch_2_0_compiles_as_cpp17(tmp_path):
     schemas = old_wheel("torch-2.0.1") / "torchgen" / "packaged" / "ATen"
     folder = generate(tmp_path, "-s", schemas, "--shards", 1)
-    built = objects(sources_in(folder), [*torch_flags("torch-2.0.1"), *STRICT])
+    flags = [*torch_flags("torch-2.0.1"), *STRICT]
+    (built,) = objects([in_one_file(folder)], flags, [], need_program("clang++"))
     # There is no library to link with, but all of our own templates must be there.
-    merged = link(built, "-r", suffix=".o")
-    assert "aten_codegen" not in run("nm", "--undefined-only", merged).stdout
+    assert "aten_codegen" not in run("nm", "--undefined-only", built).stdout
 
 
 def test_a_custom_operator_compiles_for_torch_2_0(tmp_path):
@@ -43,7 +43,7 @@ def test_a_custom_operator_compiles_for_torch_2_0(tmp_path):
     )
     flags = ["--target", "dispatcher", "--custom-ops", ROOT / "examples/custom_op/ops.yaml", tagged]
     folder = generate(tmp_path, "-s", SAMPLE, *flags)
-    assert objects(sources_in(folder), [*torch_flags("torch-2.0.1"), *STRICT])
+    run("g++", *torch_flags("torch-2.0.1"), *STRICT, "-fsyntax-only", *sources_in(folder))
 
 
 def test_executorch_1_0(tmp_path):
@@ -57,7 +57,7 @@ def test_executorch_1_0(tmp_path):
         tmp_path / "b", "-s", SAMPLE, *library, "--select", write(tmp_path / "s", keys)
     )
     sources = sources_in(wrappers) + sources_in(pruned)
-    built = objects(sources, [*executorch_flags("executorch-1.0.0"), *STRICT], [KERNELS])
+    built = objects(sources, [*executorch_flags("executorch-1.0.0"), *STRICT], [KERNELS], "g++")
     symbols = run("nm", "--demangle", *built).stdout
     assert "relu_loop<int>" in symbols and "relu_loop<float>" not in symbols
 

@@ -26,7 +26,9 @@ X = torch.arange(3.0)
 @pytest.fixture(scope="module")
 def lib():
     files = [HERE / "library.yaml", HERE / "behaviour_kernels.py"], HERE / "library.cpp"
-    return codegen.load("lib", *files, build_directory=CACHE, extra_cflags=["-O0", *STRICT])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CXX", "g++")  # For its OpenMP and its warnings.
+        return codegen.load("lib", *files, build_directory=CACHE, extra_cflags=["-O0", *STRICT])
 
 
 @pytest.fixture(scope="module")

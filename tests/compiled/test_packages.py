@@ -104,7 +104,7 @@ def test_the_example_editable_and_as_a_wheel(tmp_path, monkeypatch):
     assert 'Argument "k" to "scale" has incompatible type "str"' in checked.stdout
 
 
-def test_a_wheel_from_the_source_distribution_of_a_larger_project(tmp_path):
+def test_a_wheel_from_the_source_distribution_of_a_larger_project(tmp_path, real_compiler):
     project = tmp_path / "project"
     shutil.copytree(
         EXAMPLE / "acme", project / "src" / "acme", ignore=shutil.ignore_patterns("_C*")

@@ -23,7 +23,7 @@ from tests.support.stable import (
     assert_imports_only_shims,
     stable_library,
 )
-from tests.support.toolchain import STRICT, cached, objects
+from tests.support.toolchain import STRICT, cached
 from tests.support.wheels import TORCH_SCHEMAS
 
 
@@ -42,7 +42,7 @@ def test_every_caller_compiles(everything, tmp_path):
     names = (struct_name(OperatorName.split(name)) for name in callers_in(everything))
     uses = "".join(f"(const void*)&aten_codegen::stable::{name},\n" for name in names)
     source = write(tmp_path / "all.cpp", f'#include "StableOps.h"\nconst void* all[] = {{{uses}}};')
-    assert objects([source], FLAGS, [everything])
+    run("g++", *FLAGS, "-fsyntax-only", f"-I{everything}", source)
     run(need_program("clang++"), *FLAGS, "-fsyntax-only", f"-I{newest}", source)
 
 

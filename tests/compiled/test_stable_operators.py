@@ -36,7 +36,7 @@ def built(tmp_path_factory):
         std::string existing(Tensor x, IntHeaderOnlyArrayRef sizes, std::string_view word) {
         return existing(x, sizes.vec(), std::string(word)); }"""
     whole = write(folder / "whole.cc", source.read_text() + adapter)
-    shutil.copy(stable_library([whole], folder), folder / "library.so")
+    shutil.copy(stable_library([whole], folder, "g++"), folder / "library.so")
     shutil.copy(HERE / "checks.py", folder)
     shutil.copy(CUSTOM / "behaviour_checks.py", folder)
     return folder
@@ -86,7 +86,7 @@ def test_load_with_existing_functions_and_generators(tmp_path):
     assert "needs torch 2.13 or later, not 2.10" in old.stderr
 
 
-def test_the_mistakes_of_a_migration_are_named(tmp_path):
+def test_the_mistakes_of_a_migration_are_named(tmp_path, real_compiler):
     entry = '- func: moved::f(float eps, int n) -> int\n  dispatch: {CPU: "::f"}'
     text = """int64_t f(int64_t n, double eps) { return n + eps; }
         void g(torch::stable::Tensor x) { aten_codegen::stable::relu(x); }
@@ -102,7 +102,7 @@ def test_the_mistakes_of_a_migration_are_named(tmp_path):
         codegen.load("moved", *files, stable=True, calls=["aten::add.Tensor"])
 
 
-def test_one_wheel_of_the_example(tmp_path, monkeypatch):
+def test_one_wheel_of_the_example(tmp_path, monkeypatch, real_compiler):
     programs = borrowing_environment(tmp_path / "venv")
     monkeypatch.setenv("PATH", f"{programs}{os.pathsep}{os.environ['PATH']}")
     assert "1 passed" in follow_readme("stable_op", tmp_path)
@@ -173,7 +173,7 @@ def test_arguments_that_a_later_torch_appends_get_their_defaults(tmp_path):
     assert torch.ops.later.best(torch.tensor([[1, 2], [9, 3]])).equal(torch.tensor(2))
 
 
-def test_cmake(tmp_path):
+def test_cmake(tmp_path, real_compiler):
     for name in ("ops.yaml", "scale.cpp"):
         shutil.copy(EXAMPLE / name, tmp_path)
     write(tmp_path / "empty.cpp", "")

@@ -5,4 +5,4 @@ source=${*: -1}
 case $source in *UnboxingFunctions_* | *RegisterCodegen*) ;; *) exec "$@" ;; esac
 object=${*: -3:1}
 basename "$source" >>"$COMPILE_LOG"
-"$@" -E && "$1" -x c++ -c /dev/null -o "$object"
+"$@" -E -fdirectives-only && "$1" -x c++ -c /dev/null -o "$object"

@@ -148,7 +148,7 @@ def test_two_libraries_in_one_program_both_run_or_do_not_link(tmp_path):
     assert "multiple definition of `my::native::neg" in project.attempt().stdout
 
 
-def test_narrowed_kernels_share_a_precompiled_header(tmp_path):
+def test_narrowed_kernels_share_a_precompiled_header(tmp_path, real_compiler):
     project = Project(tmp_path, "Ninja", launcher="")
     shutil.copytree(ROOT / "examples" / "small_binary" / "kernels", project.source / "k")
     first_line = "#ifdef ET_LOG\n#error A header came first\n#endif\n"

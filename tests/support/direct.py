@@ -13,6 +13,7 @@ from tests.support.toolchain import (
     EXECUTORCH_FLAGS,
     EXECUTORCH_LIBRARIES,
     STRICT,
+    in_one_file,
     link,
     objects,
     sources_in,
@@ -51,11 +52,6 @@ DTYPES = {
 def compiled(folder, *flags):
     """Of the kernels that have no source here, none asks for more temporary memory than this."""
     return generate(folder, "--target", "direct", *KERNEL_FLAGS, "--temp-bytes", 800, *flags)
-
-
-def in_one_file(folder):
-    """A source that includes the others, so that ExecuTorch's headers are parsed once."""
-    return write(folder / "all.cc", "".join(f'#include "{p.name}"\n' for p in sources_in(folder)))
 
 
 def own_kernels(scratch):

@@ -1,15 +1,18 @@
 """What the tests find on the machine."""
 
+import gc
 import os
 import shutil
 import sys
 import sysconfig
 from pathlib import Path
 
+import cmake
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLE = ROOT / "yaml"
+QUICK_COMPILER = str(ROOT / "tests" / "support" / "quick-c++")
 
 
 def unavailable(reason):
@@ -25,9 +28,29 @@ def need_program(name):
     return name
 
 
+def _prepend(variable, folder):
+    os.environ[variable] = os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))
+
+
 def put_venv_on_path():
     """cmake and ninja come from PyPI, and the venv need not be active."""
-    os.environ["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+    _prepend("PATH", sysconfig.get_path("scripts"))
+    _prepend("PATH", cmake.CMAKE_BIN_DIR)  # The venv's own `cmake` starts Python first.
+
+
+def speed_up_subprocesses():
+    """Turns off slow work that no test is about, in this process and in all that it starts."""
+    os.environ.setdefault("CXX", QUICK_COMPILER)
+    os.environ.update(
+        CFLAGS="-g0",  # setuptools would take Python's own -g.
+        TORCH_NO_COMPILER_WRAPPER="1",  # torch would put ccache in front of the compiler.
+        TORCHINDUCTOR_VEC_ISA_OK="0",  # Inductor would build and run a probe for each vector ISA.
+        TORCHINDUCTOR_COMPILE_THREADS="1",
+    )
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Each process would compile our modules anew.
+    sys.dont_write_bytecode = False
+    _prepend("PYTHONPATH", ROOT / "tests" / "support" / "startup")
+    gc.set_threshold(100_000)  # As startup/sitecustomize.py does.
 
 
 def public_files():

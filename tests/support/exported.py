@@ -1,10 +1,12 @@
 """Exports ExecuTorch programs, and reads them back with ExecuTorch's own code."""
 
+from functools import cache
 from pathlib import Path
 
 import torch
 from executorch.exir import EdgeCompileConfig, to_edge_transform_and_lower
 from executorch.exir._serialize._program import deserialize_pte_binary
+from torch._export import utils as export_utils
 
 from tests.support.commands import run
 from tests.support.environment import ROOT
@@ -20,6 +22,10 @@ from tests.support.toolchain import (
 from tests.support.wheels import PORTABLE_KERNELS
 
 WHEEL_KERNELS = [ROOT / "examples" / "executorch" / "wheel_kernels.yaml", PORTABLE_KERNELS]
+
+# An export calls this a hundred times, to look up every composite operator. Once is enough here,
+# because a model has already looked up the operators that it calls.
+export_utils._materialize_cpp_cia_ops = cache(export_utils._materialize_cpp_cia_ops)
 
 
 def pte(module, inputs, path, delegate=False, **options):

@@ -18,6 +18,7 @@ from executorch.exir.passes.init_mutable_pass import InitializedMutableBufferPas
 from torch import nn
 from torch.export import Dim
 
+from tests.support import exported  # noqa: F401 (It speeds up exports.)
 from tests.support.environment import ROOT
 from tests.support.toolchain import cached
 

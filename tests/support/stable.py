@@ -3,7 +3,7 @@
 import re
 
 from tests.support.commands import run
-from tests.support.environment import ROOT
+from tests.support.environment import QUICK_COMPILER, ROOT
 from tests.support.toolchain import STRICT, link, objects, sources_in
 from tests.support.wheels import TORCH, TORCH_SCHEMAS
 
@@ -13,9 +13,9 @@ FLAGS = ["-std=c++17", "-fPIC", *STRICT, "-isystem", TORCH / "include"]
 RELEASES = ["installed", "2.10"]
 
 
-def stable_library(sources, folder):
-    """It has no path to libtorch, and so takes the one that is loaded."""
-    built = objects([*sources_in(folder), *sources], FLAGS, [folder])
+def stable_library(sources, folder, compiler=QUICK_COMPILER):
+    """Returns a library with no rpath, which therefore uses the libtorch that is already loaded."""
+    built = objects([*sources_in(folder), *sources], FLAGS, [folder], compiler)
     return link(
         built, "-shared", "-Wl,--no-undefined", f"-L{TORCH}/lib", "-ltorch_cpu", suffix=".so"
     )

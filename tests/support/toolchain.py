@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.commands import run
-from tests.support.environment import ROOT
+from tests.support.commands import run, write
+from tests.support.environment import QUICK_COMPILER, ROOT
+from tests.support.quick_compiler import CACHE, texts_with_headers
 from tests.support.wheels import EXECUTORCH, TORCH
 
-CACHE = ROOT / "build" / "test-cache"
 CPP = ROOT / "tests" / "compiled" / "cpp"
 STRICT = ["-Wall", "-Wextra", "-Werror"]
 TORCH_FLAGS = ["-std=c++20", "-fPIC", "-isystem", TORCH / "include"]
@@ -46,27 +46,15 @@ def cached(key_parts, suffix, make):
     return result
 
 
-def _with_local_headers(source, folders, seen):
-    """The text of a source and of what it includes from `folders`, at any depth."""
-    if source in seen:
-        return []
-    seen.add(source)
-    text = source.read_text()
-    texts = [text]
-    for line in text.splitlines():
-        if line.startswith("#include"):
-            name = line.split(maxsplit=1)[1].split(" //")[0][1:-1]
-            for header in (folder / name for folder in (source.parent, *folders)):
-                if header.is_file():
-                    texts += _with_local_headers(header.resolve(), folders, seen)
-    return texts
+def objects(sources, flags, include=(), compiler=QUICK_COMPILER):
+    """Returns an object file for each source.
 
-
-def objects(sources, flags, include=(), compiler="g++"):
-    """`include` names folders whose content counts, but whose paths do not."""
+    The cache key has the content of the headers in the `include` folders, but not their paths.
+    """
 
     def one(source):
-        key = (_identity(compiler), flags, _with_local_headers(Path(source), include, set()))
+        texts = texts_with_headers(Path(source), include, set())
+        key = (compiler, _identity(compiler), flags, texts)
         words = [compiler, *flags, *(f"-I{folder}" for folder in include), "-c", source]
         return cached(key, ".o", lambda path: run(*words, "-o", path))
 
@@ -75,17 +63,23 @@ def objects(sources, flags, include=(), compiler="g++"):
 
 
 def link(inputs, *flags, suffix=""):
-    return cached((inputs, flags), suffix, lambda path: run("g++", *inputs, *flags, "-o", path))
+    words = [QUICK_COMPILER, *inputs, *flags]
+    return cached((inputs, flags), suffix, lambda path: run(*words, "-o", path))
 
 
 def sources_in(folder):
     return sorted(Path(folder).glob("*.cpp"))
 
 
-def torch_library(folder, *extra_sources, optimise="-O0"):
+def in_one_file(folder):
+    """Returns a source that includes those of a folder, so that the headers are parsed once."""
+    return write(folder / "all.cc", "".join(f'#include "{p.name}"\n' for p in sources_in(folder)))
+
+
+def torch_library(folder, *extra_sources, optimise="-O0", compiler=QUICK_COMPILER):
     """A shared library of the generated files, in which no symbol is left undefined."""
     flags = [*TORCH_FLAGS, *STRICT, optimise]
-    built = objects([*sources_in(folder), *extra_sources], flags, [folder])
+    built = objects([*sources_in(folder), *extra_sources], flags, [folder], compiler)
     return link(built, "-shared", "-Wl,--no-undefined", *TORCH_LIBRARIES, suffix=".so")
 
 
