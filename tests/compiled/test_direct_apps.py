@@ -1,4 +1,4 @@
-"""Compiled models in the places where apps put them: odd RAM, shared libraries, static objects."""
+"""Compiled models where apps put them: uncleared RAM, shared libraries and static objects."""
 # ruff: noqa: E501
 
 import re
@@ -22,7 +22,7 @@ from tests.support.toolchain import (
     sources_in,
 )
 
-LARGE = 300_000  # Elements that the assembler reads.
+LARGE = 300_000  # So many elements that the weights go into a binary file for the assembler.
 
 
 def returning(path, value, count=LARGE, **options):
@@ -60,7 +60,7 @@ static struct Late : BackendInterface {
   void destroy(DelegateHandle*) const override { std::printf("destroy "); }
 } backend;
 """
-IN_ODD_RAM = """
+IN_UNCLEARED_RAM = """
 template <class Method> Method& in_noise(int byte) {
   alignas(Method) static unsigned char ram[2][sizeof(Method)];
   return *static_cast<Method*>(std::memset(ram[byte & 1], byte, sizeof(Method)));
@@ -84,7 +84,7 @@ def test_instances_in_uncleared_ram_and_before_their_backend(tmp_path):
     models = counter(tmp_path / "count.pte"), delegating(tmp_path / "late.pte")
     folder = direct.compiled(tmp_path / "out", "--select", *models)
     backend = objects([write(tmp_path / "backend.cpp", LATE_BACKEND)], direct.FLAGS, [folder])
-    printed = direct.printed_by(IN_ODD_RAM, folder, *backend)
+    printed = direct.printed_by(IN_UNCLEARED_RAM, folder, *backend)
     assert printed == "-1 1 2 5 5 1 init 7 init 8 destroy destroy gone"
 
 

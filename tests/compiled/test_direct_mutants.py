@@ -1,4 +1,4 @@
-"""Whatever damaged program the direct target accepts stays inside its arena and weights."""
+"""A corrupt program that the direct target accepts still stays inside its arena and weights."""
 
 import os
 import random
@@ -42,7 +42,7 @@ def calls_in(folder, stem):
 
 @pytest.fixture(scope="module")
 def accepted(tmp_path_factory):
-    """Damaged programs that compile, each to other code than all before it."""
+    """The folder and paths of the corrupt programs that are accepted, without duplicates."""
     scratch = tmp_path_factory.mktemp("mutants")
     originals = [programs.saved(kind, scratch)[0].read_bytes() for kind in KINDS]
     rng, models = random.Random(SEED), [scratch / f"mutant{n}.pte" for n in range(TRIED)]

@@ -21,7 +21,7 @@ CASES = {
 
 
 def prim_ops(folder):
-    """Each prim op on all pairs of operands for which the interpreter's result is defined."""
+    """Returns a program that calls each prim op on operands whose result is defined."""
     p, results = Assembler(), []
     ints, floats, bools = [7, -7, 2, -2, 0], [2.5, -2.5, 3.5, -0.4, 0.0], [True, False]
     numbers, divisors = [*ints, *floats], ints[:-1]

@@ -1,4 +1,4 @@
-"""Each method starts from its own state, and none runs on a state that nobody chose."""
+"""Methods have separate state. If the export may share it, the app must choose before a run."""
 # ruff: noqa: E501
 
 import pytest
@@ -28,7 +28,7 @@ def counters(is_shared, has_names):
 
 
 def edited(model, name, edit):
-    """A copy in which `edit` has changed the second method's state, as another plan would."""
+    """Returns a copy of the model, in which `edit` has changed the second method's state."""
     file = deserialize_pte_binary(model.read_bytes())
     values = (value.val for value in file.program.execution_plan[1].values)
     tensors = [v for v in values if isinstance(v, schema.Tensor) and v.allocation_info]
@@ -103,7 +103,7 @@ def test_state_is_shared_or_not_by_proof_or_by_choice(models, tmp_path):
         ("other_value", None),
     ],
 )
-def test_what_the_generator_says(models, name, message):
+def test_messages_about_shared_state(models, name, message):
     flags = ["--dry-run", "--target", "direct", *direct.KERNEL_FLAGS, "--select", models[name]]
     status, _, err = command("generate", *flags)
     assert status == 0 and (message in err if message else "state" not in err)

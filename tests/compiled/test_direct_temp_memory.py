@@ -16,7 +16,7 @@ from tests.support.wheels import QUANTIZED_KERNELS
 
 @pytest.fixture
 def temp_bytes(tmp_path):
-    """Returns what an instance holds, or None if the generator asks."""
+    """A function that returns a model's kTempBytes, or None if --temp-bytes is required."""
 
     def temp_bytes(model, *flags):
         flags = ["--target", "direct", *direct.KERNEL_FLAGS, *flags, "--select", model]
@@ -71,7 +71,7 @@ void declared_only(Context&);
     ],
 )
 @pytest.mark.parametrize("flag", ["--kernel-sources", "--sources"])
-def test_a_source_proves_that_a_kernel_asks_for_none(
+def test_a_source_proves_that_a_kernel_needs_no_temporary_memory(
     temp_bytes, reversing, body, size, flag, tmp_path
 ):
     head = "Tensor& reverse_through_temp(Context& c, const Tensor& x, Tensor& out)"
@@ -82,7 +82,7 @@ def test_a_source_proves_that_a_kernel_asks_for_none(
 
 
 @pytest.mark.parametrize(("argument", "size"), [("scratch", 0), ("weight", None)])
-def test_cortex_m_kernels_since_they_take_their_scratch_as_a_tensor(
+def test_a_cortex_m_kernel_with_a_scratch_tensor_needs_no_temporary_memory(
     temp_bytes, argument, size, tmp_path
 ):
     name = "cortex_m::quantized_conv2d"
@@ -125,7 +125,7 @@ def test_a_real_vela_blob(temp_bytes):
     assert temp_bytes(model, "--kernels", QUANTIZED_KERNELS) == 144
 
 
-def test_less_than_is_known_leaves_only_the_apps_own_allocator(temp_bytes, tmp_path):
+def test_too_few_temp_bytes_require_the_apps_own_allocator(temp_bytes, tmp_path):
     temp_bytes(delegated(tmp_path / "m.pte", "EthosUBackend", SCRATCH), "--temp-bytes", 0)
     text = '#include "m.h"\nauto f(m::Forward& m, executorch::runtime::MemoryAllocator& a) { m.execute(a); m.execute(); }'
     source = write(tmp_path / "out/app.cc", text)

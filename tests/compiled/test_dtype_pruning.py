@@ -1,4 +1,4 @@
-"""Which instantiations are in the objects, and that the models run on them."""
+"""Dtype pruning keeps only the needed instantiations of kernels, and the models still run."""
 # ruff: noqa: E501
 
 import re
@@ -59,7 +59,9 @@ def program(built):
 def test_each_kernel_keeps_just_its_dtypes(model, compiler, level, tmp_path):
     folder = library(tmp_path, model)
     built = objects(sources_in(folder), [*FLAGS, level], [folder, KERNELS], need_program(compiler))
-    assert instantiations(built) == KEPT  # The helper's label is unknown: it has all that are kept.
+    assert (
+        instantiations(built) == KEPT
+    )  # `unary` has an unknown label, so it gets every kept dtype.
     exported.assert_runs_as_eager(program(built), model, Mixed(), INPUTS)
 
 
@@ -84,7 +86,7 @@ def test_an_operator_that_is_selected_by_name_keeps_all(model, tmp_path):
     assert len(found - KEPT) == 7
 
 
-# As ExecuTorch's selective_build.h hooks the function in.
+# The way in which ExecuTorch's selective_build.h calls should_include_kernel_dtype.
 THEIR_HOOK = """
 #include <cstdlib>
 #include "selected_op_variants.h"
@@ -161,7 +163,7 @@ Tensor& mul_out(Context& context, const Tensor& a, const Tensor& b, Tensor& out)
 """
 
 
-def test_a_kernel_that_nobody_vouches_for_keeps_a_dtype_that_no_call_shows(model, tmp_path):
+def test_a_kernel_outside_narrow_dtypes_keeps_a_dtype_that_no_call_uses(model, tmp_path):
     kernels = shutil.copytree(KERNELS, tmp_path / "k")
     write(kernels / "op_mul.cpp", SURPRISING)
     flags = [

@@ -1,4 +1,4 @@
-"""The files that --kernel-sources picks give the values of compiling every file apart."""
+"""The files that --kernel-sources picks behave as if every file were compiled separately."""
 # ruff: noqa: E501
 
 import os
@@ -16,7 +16,7 @@ FLAGS = ["-std=c++17", "-O1", "-w"]
 
 
 def ours_and_apart(tree, tmp_path):
-    """What each build prints, or None if it is refused."""
+    """Returns the output of our build and of a file-by-file build, or None where one fails."""
     folder = tmp_path / "my kernels"
     for name, text in tree.files.items():
         write(folder / name, text)
@@ -55,7 +55,7 @@ def test_random_trees(seed, tmp_path):
     assert ours == apart and (apart is None) == tree.has_twins
 
 
-# A header, what the kernel returns, and the other files. Each must come to 12.
+# Each case has a header, an expression that the kernel returns, and other files. The result is 12.
 LAYOUTS = {
     "weak default": ("int h();", "h()", {"a.cpp": "__attribute__((weak)) int h() { return 0; }", "b.cpp": "int h() { return 12; }"}),
     "variants": ("int h();", "h()", {"a.cpp": "#ifdef NEON\nint h() { return 0; }\n#endif", "b.cpp": "#ifndef NEON\nint h() { return 12; }\n#endif"}),

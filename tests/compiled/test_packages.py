@@ -1,4 +1,4 @@
-"""`setup_arguments` in a package of the user's, through each way of installing it."""
+"""`setup_arguments` in a user's package, with each way to build and install the package."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""The sample covers every type, so it stands in for all operators with other toolchains."""
+"""Other compilers and builds of PyTorch, tested on the sample schemas, which use every type."""
 
 import os
 import re
@@ -48,7 +48,7 @@ def test_no_memory_errors_under_the_sanitisers(sample):
 
 
 def headers_without_per_operator_files(folder):
-    """The include folder of a PyTorch build that is configured without them."""
+    """Creates the include folder of a PyTorch build with USE_PER_OPERATOR_HEADERS=OFF."""
     run("cp", "-rs", TORCH / "include", folder)
     for header in (folder / "ATen" / "ops").glob("*.h"):
         if header.name not in ("from_blob.h", "tensor.h"):
@@ -77,7 +77,7 @@ def test_pytorchs_build_ignores_stale_per_operator_headers(sample, tmp_path):
 
 
 def test_windows_gets_no_dllimport_on_a_definition(tmp_path):
-    """There are no Windows headers here, so the shard's own includes are stood in for."""
+    """There are no Windows headers here, so stubs replace the shard's includes."""
     flags = ["--select", "aten::t", "--manual-registration", "register_ops"]
     folder = generate(tmp_path, "-s", SAMPLE, *flags)
     stand_ins = """

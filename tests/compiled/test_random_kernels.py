@@ -36,7 +36,7 @@ def _float(rng):
 
 
 def _summand(rng):
-    """No order of their sums rounds."""
+    """Returns a number of a kind whose sums are exact in any order."""
     is_rare = rng.random() < 0.01
     return rng.choice([math.nan, math.nan, math.inf]) if is_rare else rng.randrange(-4, 5) / 2
 
@@ -62,7 +62,7 @@ def _divisor(value):
 
 
 class MachineNumbers(ast.NodeTransformer):
-    """Leaves the meaning to Python, but wraps ints at 64 bits and watches for `Differs`."""
+    """Rewrites a kernel so that Python wraps its ints at 64 bits, and raises `Differs`."""
 
     def visit(self, node):
         def through(function, value):
@@ -92,13 +92,13 @@ def python_functions(text):
 
 
 def outcome(program, length, outputs):
-    """As text, so that NaNs are equal. A sum in another order may have the other zero."""
+    """Returns the results as text, so that NaNs compare equal. Reductions ignore zero's sign."""
     values = [[value + 0 if program.sums else value for value in each] for each in outputs]
     return "ok", repr((length, values))
 
 
 def expected(program, function, arguments):
-    """The kind of outcome, with the outputs' whole storage."""
+    """Runs a kernel in Python, and returns the kind of outcome and the outputs' storage."""
     outputs = [arguments[name] for name in OUTPUTS.values()]
     for tensor in outputs[program.is_mutable :]:
         tensor.zero()
@@ -161,7 +161,7 @@ def driver_for(folder, programs, text):
     main = write(folder.parent / "main.cpp", f"{includes}int main() {{ serve<{structs}>(); }}\n")
     flags = ["-std=c++17", "-ffp-contract=off", *SANITIZE, *STRICT]
     if torch.backends.cpu.get_cpu_capability().startswith("AVX"):
-        flags.append("-DATEN_CODEGEN_VECTORS=kAvx2")  # Which has its own loop for rows of bytes.
+        flags.append("-DATEN_CODEGEN_VECTORS=kAvx2")  # AVX2 has its own loop for byte rows.
     return link(objects([main], flags, [folder, CPP]), *SANITIZE)
 
 

@@ -1,4 +1,4 @@
-"""For mutated schemas, --strict passes just when the real runtime runs the generated wrappers."""
+"""For mutated schemas, --strict passes exactly if the real runtime can run the generated wrappers."""
 # ruff: noqa: E501
 
 import os

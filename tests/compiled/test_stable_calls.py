@@ -1,4 +1,4 @@
-"""The callers of StableOps.h compile, and give what eager PyTorch gives."""
+"""The functions in StableOps.h compile, and return what eager PyTorch returns."""
 
 import json
 import re
@@ -46,7 +46,7 @@ def test_every_caller_compiles(everything, tmp_path):
     run(need_program("clang++"), *FLAGS, "-fsyntax-only", f"-I{newest}", source)
 
 
-def test_and_with_the_headers_of_the_oldest_release(everything, tmp_path):
+def test_callers_compile_with_the_headers_of_the_oldest_release(everything, tmp_path):
     newest = generate(tmp_path / "newest", *TARGET, "--oldest-torch", "2.13", "--select")
     source = write(tmp_path / "all.cpp", '#include "StableOps.h"\n#include "StableLibrary.h"')
     old_headers = python_with_torch("2.10").parents[1] / "include"
@@ -64,7 +64,7 @@ def test_each_release_has_every_schema(everything, release):
 
 
 def probes_of(schema):
-    """Operators that only call the caller: with all arguments, and without those with defaults."""
+    """Yields operators that forward to StableOps.h, with and without the default arguments."""
 
     def kept(argument):
         return argument.type.base is not BaseType.GENERATOR
@@ -98,8 +98,8 @@ def probed(everything, tmp_path_factory):
     key = script.read_text(), version("torch")
     samples = cached(key, ".pt", lambda path: run(sys.executable, script, path))
     functions = parse_native_yaml(TORCH_SCHEMAS / "native/native_functions.yaml").native_functions
-    crossing = set(callers_in(everything))
-    schemas = {f.name.qualified: f.func for f in functions if f.name.qualified in crossing}
+    supported = set(callers_in(everything))
+    schemas = {f.name.qualified: f.func for f in functions if f.name.qualified in supported}
     names = [name for name in torch.load(samples, weights_only=False) if name in schemas]
     entries, kernels = zip(*(p for name in names for p in probes_of(schemas[name])), strict=True)
     text = "\n".join(
@@ -121,8 +121,8 @@ def test_calls_agree_with_eager_on_pytorchs_samples(probed, release):
     print(len(compared), len(with_defaults), printed.count("\n"))
     assert len(compared) >= 400 and len(with_defaults) >= 100
     for part in ("arguments", "returns"):
-        seen, crossing = (
+        seen, supported = (
             {type_of(item) for schema in group for item in getattr(schema, part)}
             for group in (compared, schemas.values())
         )
-        assert seen == crossing
+        assert seen == supported

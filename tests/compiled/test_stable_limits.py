@@ -1,4 +1,4 @@
-"""What the stable target refuses, checked against torch, and the ways round that it names."""
+"""Checks the stable target's limits against torch, and the workarounds that it suggests."""
 
 import ctypes
 import json

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# A compiler launcher. For generated files it logs the name and writes the true dependencies,
-# but an empty object: these tests are about what gets rebuilt.
+# A compiler launcher. For a generated file, it logs the name and writes the real depfile and an
+# empty object file, because these tests check only what gets rebuilt.
 source=${*: -1}
 case $source in *UnboxingFunctions_* | *RegisterCodegen*) ;; *) exec "$@" ;; esac
 object=${*: -3:1}

@@ -15,7 +15,7 @@ from tests.support.commands import run
 from tests.support.environment import ROOT
 from tests.support.wheels import TORCH_SCHEMAS
 
-LARGE = 300_000  # Elements that no longer go through the C++ parser.
+LARGE = 300_000  # So many elements that the weights go into a binary file for the assembler.
 MAIN = """
 #include <cstdio>
 #include "my_model.h"

@@ -10,7 +10,7 @@ from tests.support.commands import run
 from tests.support.environment import ROOT
 from tests.support.wheels import EXECUTORCH, TORCH_SCHEMAS
 
-# These read the headers as ExecuTorch's files of the same names do.
+# These stubs use our headers as ExecuTorch's operator_registry.cpp and register_prim_ops.cpp do.
 REGISTRY = """
 #if __has_include(<executorch/runtime/kernel/selected_max_kernel_num.h>) && !defined(OLD_RELEASE)
 #include <executorch/runtime/kernel/selected_max_kernel_num.h>

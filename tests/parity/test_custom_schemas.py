@@ -1,4 +1,4 @@
-"""Custom schemas beside the installed torch's parser, on seeded random ones."""
+"""Compares our schema parser with the installed torch's, on seeded random schemas."""
 
 import random
 import re

@@ -1,4 +1,4 @@
-"""Our model beside torchgen's, and beside the recorded schemas of other releases."""
+"""Compares our parsed schemas with torchgen's, and with those recorded for other releases."""
 
 import pytest
 from torchgen import gen as torchgen

@@ -1,4 +1,4 @@
-"""Our selections beside torchgen's selector, on seeded random inputs."""
+"""Compares our selections with those of torchgen's selector, on seeded random inputs."""
 
 import functools
 import random

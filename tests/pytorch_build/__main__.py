@@ -97,7 +97,7 @@ def check_models(library):
 
 
 def check_their_tests(library):
-    # Of the source folder, they need only a header of their own.
+    # The source folder is on the include path only for the tests' own header.
     folders = [library.installed / "include/torch/csrc/api/include", SOURCE]
     inputs = [*THEIR_TESTS.glob("*.cpp"), *(f"-I{folder}" for folder in folders), "-lgtest"]
     output = run(library.link(WORK / "their_tests", *inputs), cwd=MODELS)

@@ -1,5 +1,5 @@
 #!/bin/sh
-# A compiler launcher. Our files keep PyTorch's real flags, and its own get the cheapest ones.
+# A compiler launcher. Our files keep PyTorch's real flags, and PyTorch's files get -O0.
 case "$*" in
   */UnboxingFunctions_*.cpp | */RegisterCodegenUnboxedKernels_*.cpp) exec "$@" ;;
   */torch_cpu.dir/*)

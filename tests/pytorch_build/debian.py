@@ -79,7 +79,7 @@ def _fill_third_party(source, include):
 
 
 def _accept_flatbuffers(source, include):
-    """A generated header asserts the very version of flatbuffers that made it."""
+    """A generated header asserts the exact version of flatbuffers that made it."""
     base = (include / "flatbuffers" / "base.h").read_text()
     version = dict(re.findall(r"#define (FLATBUFFERS_VERSION_\w+) (\d+)", base))
     header = source / "torch/csrc/jit/serialization/mobile_bytecode_generated.h"

@@ -1,4 +1,4 @@
-"""Runs the check's commands, and says how far it has come."""
+"""Runs the check's commands, and reports progress."""
 
 import shlex
 import subprocess
@@ -19,7 +19,7 @@ def require(holds, claim):
 
 
 def run(*words, status=0, **options):
-    """Returns what a command prints. Another exit status ends the check."""
+    """Returns what a command prints. An exit status other than `status` ends the check."""
     words = list(map(str, words))
     done = subprocess.run(
         words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options

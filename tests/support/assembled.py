@@ -1,4 +1,4 @@
-"""Writes ExecuTorch programs instruction by instruction, for what no export would make."""
+"""Writes ExecuTorch programs instruction by instruction, for cases that no export produces."""
 
 from math import prod
 
@@ -12,7 +12,7 @@ from executorch.exir.scalar_type import ScalarType
 
 
 class Slot(int):
-    """The index of a value."""
+    """An index into the program's table of values."""
 
 
 class Assembler:
@@ -21,7 +21,7 @@ class Assembler:
         self.constants, self.blobs, self.planned = [schema.Buffer(b"")], [], 0
 
     def slot(self, value):
-        """A new value for a Python constant, or a list of ints or tensors."""
+        """Adds a Python constant or a list of ints or tensors to the table of values."""
         if isinstance(value, Slot):
             return value
         if isinstance(value, list):
@@ -35,7 +35,7 @@ class Assembler:
         return Slot(len(self.values) - 1)
 
     def tensor(self, *sizes, data=None, offset=None, is_planned=True, **fields):
-        """Floats, planned after the others unless `data` makes them a constant."""
+        """Adds a float tensor: a constant if `data` is given, else the next in planned memory."""
         allocation = None
         if data is not None:
             self.constants.append(schema.Buffer(data))
@@ -57,7 +57,7 @@ class Assembler:
         return self.slot(schema.Tensor(**fields))
 
     def call(self, name, *stack):
-        """Returns the last slot. That of an out variant is repeated as the return slot."""
+        """Adds a kernel call and returns its last slot, which an out variant also returns."""
         bare, _, overload = name.partition(".")
         operator = schema.Operator(bare, overload)
         if operator not in self.operators:

@@ -42,7 +42,7 @@ class Project:
         return run("cmake", "--build", self.binary, "-j2", env=self.environment, check=False)
 
     def build(self):
-        """The generated files that were compiled."""
+        """Builds the project, and returns the names of the generated files that were compiled."""
         result = self.attempt()
         assert result.returncode == 0, result.stdout + result.stderr
         return sorted(self.log.read_text().split())

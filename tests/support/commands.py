@@ -18,7 +18,7 @@ class Outcome(NamedTuple):
 
 
 def command(*words):
-    """`aten-codegen WORDS`, in this process."""
+    """Runs `aten-codegen WORDS` in this process."""
     out, err = io.StringIO(), io.StringIO()
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
         try:
@@ -44,7 +44,7 @@ def run(*words, check=True, **options):
 
 
 def wrapped(folder):
-    """The names of the operators that have a wrapper."""
+    """Returns the names of the operators that have a wrapper in the generated folder."""
     header = (Path(folder) / "UnboxingFunctions.h").read_text()
     return re.findall(r"^// (\w+::[\w.]+)\(", header, re.MULTILINE)
 
@@ -64,14 +64,14 @@ def write(path, text):
 
 
 def schema_folder(folder, entries):
-    """A folder for `-s`."""
+    """Writes a folder with native_functions.yaml and tags.yaml, as `-s` expects."""
     write(folder / "native" / "native_functions.yaml", entries)
     write(folder / "native" / "tags.yaml", "- tag: core\n- tag: pointwise\n- tag: generated\n")
     return folder
 
 
 def registrations(folder):
-    """The rows of an ExecuTorch library, each as (name, key, kernel)."""
+    """Returns (operator, kernel key, C++ function) for each ExecuTorch registration."""
     text = (folder / "RegisterCodegenUnboxedKernelsEverything.cpp").read_text()
     kernels = dict(re.findall(r"void (\w+)\(Context.*\n.*\n.*stack, ::([\w:]+)", text))
     rows = re.findall(r'Kernel\("(.*?)", (?:"(.*)", )?wrappers::(\w+)', text)

@@ -50,7 +50,7 @@ DTYPES = {
 
 
 def compiled(folder, *flags):
-    """Of the kernels that have no source here, none asks for more temporary memory than this."""
+    """Generates the direct target. 800 temporary bytes suffice for the wheel's kernels here."""
     return generate(folder, "--target", "direct", *KERNEL_FLAGS, "--temp-bytes", 800, *flags)
 
 
@@ -64,7 +64,7 @@ def own_operators():
 
 
 def comparers(scratch, models):
-    """Programs with both ways to run the models, by ATEN_CODEGEN_KEEP_ALL_TENSORS."""
+    """Builds compare.cpp for the models, with ATEN_CODEGEN_KEEP_ALL_TENSORS as 0 and as 1."""
     folder = compiled(scratch / "direct", "--select", *models)
     wrappers = generate(scratch / "wrappers", *KERNEL_FLAGS, "--select", *models)
     lines = []
@@ -97,7 +97,7 @@ def _words(value):
 
 
 def outputs(program, way, model, runs):
-    """A line for each run. `way` is "direct" or "interpreter"."""
+    """Returns a line of outputs for each run. `way` is "direct" or "interpreter"."""
     lines = [
         [model.stem, name, *(w for each in inputs for w in _words(each))] for name, inputs in runs
     ]

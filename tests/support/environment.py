@@ -1,4 +1,4 @@
-"""What the tests find on the machine."""
+"""Finds the tools and files that the tests need, and sets up their environment."""
 
 import gc
 import os
@@ -68,7 +68,7 @@ def old_wheel(release):
 
 
 def python_with_torch(release):
-    """The interpreter of an environment with torch 2.10, or this one for "installed"."""
+    """Returns a Python that has torch 2.10, or the running Python for "installed"."""
     if release == "installed":
         return Path(sys.executable)
     folder = os.environ.get("ATEN_CODEGEN_OLD_TORCH")

@@ -8,7 +8,7 @@ from tests.support.environment import ROOT
 
 
 def follow_readme(name, tmp_path):
-    """What the commands print."""
+    """Runs the README's shell blocks in a copy of the example, and returns their output."""
     ignored = shutil.ignore_patterns("out", "build", "dist", "_C*")
     shutil.copytree(ROOT / "examples", tmp_path, ignore=ignored, dirs_exist_ok=True)
     folder = tmp_path / name

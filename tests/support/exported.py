@@ -47,7 +47,7 @@ def operators_of(path):
 
 
 def runner(folder, *kernel_sources):
-    """A program in which only the wrappers generated into `folder` are registered."""
+    """Builds a program that runs a .pte with only the wrappers in `folder` registered."""
     example = ROOT / "examples" / "executorch"
     sources = [CPP / "run_pte.cpp", example / "only_our_wrappers.cpp", *kernel_sources]
     flags = [*EXECUTORCH_FLAGS, *STRICT, "-Wno-deprecated-declarations"]  # For its module.h.

@@ -13,7 +13,7 @@ def export(module, path, **options):
 
 
 def run_model(library, model, inputs, check=True):
-    """The model's result, or with `check=False` the finished process."""
+    """Returns the model's result, or the finished process if `check` is false."""
     given, result = model.with_suffix(".in"), model.with_suffix(".out")
     torch.save(tuple(inputs), given)
     process = run(torch_program("run_lite_model.cpp"), library, model, given, result, check=check)

@@ -1,4 +1,4 @@
-"""Damages inputs. FUZZ_ROUNDS=20000 makes the tests that use this a long fuzz."""
+"""Corrupts inputs at random. Set FUZZ_ROUNDS=20000 for a long fuzzing run."""
 
 import os
 import random

@@ -1,4 +1,4 @@
-"""Virtual environments that borrow this one's packages, for installing what an example builds."""
+"""Creates virtual environments that can import the packages of the running environment."""
 
 import site
 import sys
@@ -8,7 +8,7 @@ from tests.support.environment import ROOT
 
 
 def borrowing_environment(folder, with_codegen=True):
-    """Returns its `bin`. Nothing that is installed there reaches this environment."""
+    """Returns the new environment's `bin` folder. What a test installs there stays there."""
     run(sys.executable, "-m", "venv", "--without-pip", folder)
     paths = [*site.getsitepackages(), *([str(ROOT)] if with_codegen else [])]
     write(next(folder.glob("lib/*/site-packages")) / "borrowed.pth", "\n".join(paths))

@@ -1,4 +1,4 @@
-"""Random programs in the subset of `@codegen.kernel`. Every one is well typed, and ends."""
+"""Random programs in the subset of `@codegen.kernel`. Each is well typed and terminates."""
 
 import math
 import random
@@ -49,9 +49,9 @@ class Program(NamedTuple):
     dtypes: dict[str, str]
     text: str
     mapped: list[str]  # The tensors that start with `...`.
-    is_mutable: bool  # `out` is.
-    is_bounded: bool  # `res` is.
-    sums: bool  # It has long loops that accumulate, and needs inputs whose sums are exact.
+    is_mutable: bool  # Whether `out` is an input that is written in place.
+    is_bounded: bool  # Whether the kernel returns the length of `res`.
+    sums: bool  # Whether it has long reductions, which need inputs whose sums are exact.
 
 
 class _Macro(NamedTuple):
@@ -77,7 +77,7 @@ def _program(rng, name):
     for index in range(rng.randrange(3)):
         parameters = rng.choices(KINDS, k=rng.randrange(3))
         macro = _Macro(f"{name}_macro{index}", parameters, rng.choice([*KINDS, None]))
-        # The caller's locals have the same names, which tests hygiene.
+        # The caller's locals have the same names, so inlining must rename them.
         names = {f"v{position}": kind for position, kind in enumerate(parameters)}
         body = _Function(rng, macros, macro.result, calls=1).body({"f": "float", **names}, 2)
         body = ["n, m = x.shape", *body]
@@ -103,7 +103,7 @@ def _program(rng, name):
         body = function.sums()
     else:
         body = function.fills(scalars) if style < 0.35 else function.body(scalars, 4)
-    body = ["n, m = x.shape"] * rng.randrange(2) + body  # Without it, they are the named sizes.
+    body = ["n, m = x.shape"] * rng.randrange(2) + body  # Else the annotations define n, m.
     decorator = f'@codegen.kernel("fuzz::{name}", fastmath={sums and rng.random() < 0.8})'
     lines += [decorator, f"def {name}({', '.join(parameters)}):", *_indented(body), ""]
     return Program(name, dtypes, "\n".join(lines), mapped, is_mutable, is_bounded, sums)
@@ -116,11 +116,11 @@ def _indented(lines):
 class _Function:
     def __init__(self, rng, macros, result, calls):
         self.rng, self.macros, self.result = rng, macros, result
-        self.calls = calls  # Inlining multiplies the code, and so the time to compile it.
+        self.calls = calls  # A limit on calls, because inlining multiplies the compile time.
         self.names = {}  # The kinds of the locals that have a value here.
-        self.counters = {}  # Those of the open loops, with the size that each stays near.
+        self.counters = {}  # The variables of the enclosing loops, each with its loop's size.
         self.readable = [INPUTS, INPUTS, OUTPUTS]
-        self.arrays = {}  # By kind, with their sizes.
+        self.arrays = {}  # The local arrays by kind, with their sizes.
         self.loops = 0
         self.serial = 2
 
@@ -131,7 +131,7 @@ class _Function:
             lines += self.statement(2)
         if self.result:
             return [*lines, self.leave()]
-        for name, kind in list(self.names.items())[-3:]:  # So that a wrong local shows.
+        for name, kind in list(self.names.items())[-3:]:  # Locals must reach an output.
             sign = "^=" if kind == "bool" else "+="
             if self.chance(0.6):
                 target = self.element(OUTPUTS[kind], 0)
@@ -139,12 +139,12 @@ class _Function:
         return lines
 
     def fills(self, parameters):
-        """Reads no output, so that the kernel may leave out the zeros."""
+        """Returns a body that reads no output, so that zeroing the outputs may be skipped."""
         self.names, self.readable, self.calls = dict(parameters), [INPUTS], 0
         return [line for _ in range(3) for line in self.fill(0)]
 
     def sums(self):
-        """Accumulates along rows. No order of these sums rounds, so fastmath changes nothing."""
+        """Returns a body that reduces rows. Its sums are exact, so fastmath changes nothing."""
         terms = """x[i, j]; x[i, m - 1 - j]; x[i, j] * x[0, j]; x[i, j] ** 2; k[i] * x[i, j];
             x[i, j - 1]; mask[j] * x[i, j]; (mask[j] - k[i]) * x[i, j]; (mask[j] & 15) * 0.5;
             (n - mask[j]) * 0.5;
@@ -155,9 +155,8 @@ class _Function:
             t -= mask[j]; t += k[j % n] & 15; t += j; if bias is not None: s += bias[2 * j + 1]"""
         lines = ["s, t = 1.5, 3"]
         for _ in range(3):
-            is_of_bytes = self.chance(
-                0.3
-            )  # The first forms are plain, and the last terms of bytes.
+            # The first five forms are plain reductions, and the last terms read bytes.
+            is_of_bytes = self.chance(0.3)
             choices = forms.split(";")[: 5 if is_of_bytes else None]
             operands = terms.split(";")[6 * is_of_bytes :]
             body = [
@@ -234,7 +233,7 @@ class _Function:
     def index(self, size, depth):
         counters = [name for name, own in self.counters.items() if own == size]
         if counters and self.chance(0.85):
-            # Some are off by one, which the proofs must not accept.
+            # Some indices are off by one, and must keep their bounds check.
             forms = ["{0}"] * 16 + ["{1} - 1 - {0}", "{0} - 1", "-1 - {0}", "{0} + 1", "{1} - {0}"]
             return self.rng.choice(forms).format(self.rng.choice(counters), size)
         if depth >= 0 and self.chance(0.25):
@@ -340,7 +339,7 @@ class _Function:
         return [*lines, f"    {fuel} -= 1", *self.loop_body(depth)]
 
     def fill(self, depth):
-        """Writes all of an output, or nearly: only the first may go without the zeros."""
+        """Writes all of an output, or nearly all. Only a full write may skip the zeroing."""
         kind = self.rng.choice(KINDS)
         counters = {self.fresh("i"): size for size in SHAPES[OUTPUTS[kind]]}
         outer, self.counters = self.counters, {**self.counters, **counters}

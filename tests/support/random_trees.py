@@ -1,4 +1,4 @@
-"""Random C++ kernel libraries, made of the ways in which one file can affect another."""
+"""Random C++ kernel libraries. Each feature is a way in which one file can affect another."""
 # ruff: noqa: E501
 
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Kernel:
-    top: list = field(default_factory=list)  # Before the namespace.
+    top: list = field(default_factory=list)  # Lines before the namespace.
     inside: list = field(default_factory=list)
     body: list = field(default_factory=list)
     terms: list = field(default_factory=list)
@@ -27,7 +27,7 @@ class Tree:
     has_twins: bool = False
 
     def header(self, name, text):
-        """Returns the line that includes it."""
+        """Adds a header, and returns its #include line."""
         self.files[f"{name}.h"] = f"#pragma once\n{text}\n"
         return f'#include "{name}.h"'
 

@@ -1,4 +1,4 @@
-"""A strided tensor in plain Python, which narrows what is stored as C++ does."""
+"""A strided tensor in plain Python, which converts stored values to its dtype as C++ does."""
 
 import ctypes
 import math
@@ -30,7 +30,7 @@ def _read(dtype, item):
 
 
 class Strided:
-    """It starts full of `noise()`, also between the elements."""
+    """A tensor with random strides. `noise()` fills its storage, gaps included."""
 
     def __init__(self, rng, dtype, shape, is_dense, noise):
         self.dtype, self.shape, self.start = dtype, shape, 0
@@ -68,7 +68,7 @@ class Strided:
             self[index] = 0
 
     def values(self, data=None):
-        """Of the whole storage, or of `data` in its place."""
+        """Returns every number in the storage, or in `data` read as such a storage."""
         storage = self.storage if data is None else type(self.storage).from_buffer_copy(data)
         return [_read(self.dtype, item) for item in storage]
 

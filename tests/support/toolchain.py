@@ -34,7 +34,7 @@ def _identity(compiler):
 
 
 def cached(key_parts, suffix, make):
-    """The path of a file or folder that `make(path)` creates, once for each key."""
+    """Returns the path of a file or folder, which `make(path)` creates once for each key."""
     digest = hashlib.sha256(repr(key_parts).encode()).hexdigest()[:24]
     result = CACHE / f"{digest}{suffix}"
     if not result.exists():
@@ -52,14 +52,14 @@ def objects(sources, flags, include=(), compiler=QUICK_COMPILER):
     The cache key has the content of the headers in the `include` folders, but not their paths.
     """
 
-    def one(source):
+    def compiled(source):
         texts = texts_with_headers(Path(source), include, set())
         key = (compiler, _identity(compiler), flags, texts)
         words = [compiler, *flags, *(f"-I{folder}" for folder in include), "-c", source]
         return cached(key, ".o", lambda path: run(*words, "-o", path))
 
     with ThreadPoolExecutor(2) as pool:
-        return list(pool.map(one, sources))
+        return list(pool.map(compiled, sources))
 
 
 def link(inputs, *flags, suffix=""):
@@ -77,7 +77,7 @@ def in_one_file(folder):
 
 
 def torch_library(folder, *extra_sources, optimise="-O0", compiler=QUICK_COMPILER):
-    """A shared library of the generated files, in which no symbol is left undefined."""
+    """Builds the generated files into a shared library that has no undefined symbols."""
     flags = [*TORCH_FLAGS, *STRICT, optimise]
     built = objects([*sources_in(folder), *extra_sources], flags, [folder], compiler)
     return link(built, "-shared", "-Wl,--no-undefined", *TORCH_LIBRARIES, suffix=".so")

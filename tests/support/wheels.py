@@ -1,4 +1,4 @@
-"""What the installed torch and executorch hold."""
+"""Paths inside the installed torch and executorch packages."""
 
 from codegen.resources import installed_package
 

@@ -35,9 +35,9 @@ struct Values {
         const IValue kinds[] = {n, n + 0.5, true, c10::complex<double>(n, 1)};
         return kinds[n % 4];
       }
-      case TypeKind::IntType: // A DeviceIndex is one too, so it stays small.
+      case TypeKind::IntType: // A DeviceIndex is an int too, so the value stays small.
         return n % 100;
-      case TypeKind::SymIntType: // The very negative ones live on the heap.
+      case TypeKind::SymIntType: // A very negative SymInt is stored on the heap.
         return n % 7 ? n : std::numeric_limits<int64_t>::min() + n;
       case TypeKind::FloatType:
         return n + 0.25;
@@ -196,7 +196,7 @@ void check_bad_stacks(const Operator& op) {
 void check_schema(const Operator& op) {
   const auto& ours = op.schema();
   const auto& theirs = c10::Dispatcher::singleton().findSchema(ours.operator_name())->schema();
-  // Printing shows the real types, and an integer default apart from a float one.
+  // Printing shows the real types, and distinguishes the defaults 1 and 1.0.
   TORCH_CHECK(ours == theirs && c10::str(ours) == c10::str(theirs), ours, " is not ", theirs);
   for (size_t i = 0; i < ours.arguments().size(); ++i) {
     const auto &a = ours.arguments()[i], &b = theirs.arguments()[i];

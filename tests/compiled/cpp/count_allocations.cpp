@@ -4,7 +4,7 @@
 
 #include <iostream>
 
-// operator new and c10::SmallVector end in these two.
+// operator new and c10::SmallVector allocate through these two functions.
 static size_t allocations;
 extern "C" void* __libc_malloc(size_t);
 extern "C" void* malloc(size_t size) noexcept {

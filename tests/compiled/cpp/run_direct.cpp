@@ -1,4 +1,4 @@
-// As run_pte, for the direct target's `model.h`.
+// Does what run_pte.cpp does, for the direct target's `model.h`.
 #include <fstream>
 #include <string>
 

@@ -1,5 +1,5 @@
-// run_renamed MODEL NAMESPACE...: runs a model on the kernels of those namespaces, the first that
-// has an operator serving it. `a7::aten__add.out` stands for `aten::add.out`. Prints the error.
+// run_renamed MODEL NAMESPACE...: runs a model with each kernel from the first namespace that
+// has the operator. `a7::aten__add.out` stands for `aten::add.out`. Prints the error.
 #include <executorch/extension/module/module.h>
 #include <executorch/extension/tensor/tensor.h>
 #include <executorch/runtime/kernel/operator_registry.h>

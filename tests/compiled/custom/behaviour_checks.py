@@ -1,6 +1,6 @@
 """Tests of derivatives, devices and written views, for the dispatcher and the stable target.
 
-The module that imports them gives the fixture `ops`, the namespace of its library.
+A module that imports these tests defines the fixture `ops`: its library's torch.ops namespace.
 """
 
 import warnings
@@ -73,7 +73,7 @@ WITHOUT_FORWARD_MODE = {**WITHOUT_DERIVATIVE, **WITH_BACKWARD_ONLY}
 
 @pytest.fixture(scope="module")
 def completed(ops):
-    """Returns `ops`, with what the manual has users register in Python."""
+    """Returns `ops`, after the registrations in Python that the manual tells users to make."""
 
     def save(ctx, inputs, output):
         ctx.save_for_backward(inputs[0])
@@ -106,7 +106,7 @@ def test_forward_mode_raises(completed, case):
     def call(x):
         return WITHOUT_FORWARD_MODE[case](completed, x)
 
-    if case != "only an optional list":  # torch.func does not look into one.
+    if case != "only an optional list":  # torch.func does not look into an optional list.
         with pytest.raises(NotImplementedError, match=NO_FORWARD_MODE):
             jvp(call, (VALUES,), (VALUES,))
     for mode in (nullcontext(), torch.no_grad()):
@@ -203,7 +203,7 @@ def test_backward_raises_on_other_devices_and_under_transforms(completed):
 
 @pytest.mark.parametrize("name", ["multiply", "multiply_with_backward"])
 @pytest.mark.parametrize("kind", ["list with None", "nested list"])
-def test_an_input_that_torch_overlooks_beside_one_that_it_sees(completed, name, kind):
+def test_an_input_that_autograd_overlooks_beside_a_plain_input(completed, name, kind):
     hidden = leaf()
     result = WITHOUT_FORWARD_MODE[f"{name}, {kind}"](completed, hidden, leaf())
     with pytest.raises(RuntimeError, match=NO_DERIVATIVE):
@@ -321,7 +321,7 @@ def test_a_conjugated_view_is_written(completed):
 def test_a_derivative_that_captures_a_tensor_runs_but_does_not_compile(completed):
     IN_PYTHON.weigh(x := leaf()).sum().backward()
     assert_close(x.grad, torch.tensor([3.0, 5.0, 7.0]))
-    # A graph would hold values that its cache key does not.
+    # A compiled graph would contain the captured tensor, which its cache key does not cover.
     torch.compiler.reset()
     compiled = torch.compile(IN_PYTHON.weigh, fullgraph=True, backend="aot_eager")
     with pytest.raises(RuntimeError, match="FakeTensor"):

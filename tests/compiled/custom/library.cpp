@@ -7,7 +7,7 @@
 using at::Tensor;
 using std::optional;
 
-// Existing functions, with the signatures that their authors liked.
+// Existing functions, whose signatures differ from those that we would declare.
 namespace shop_floor {
 namespace {
 void fill_kernel(Tensor& out, Tensor x, optional<Tensor> twice, int64_t add) {
@@ -100,7 +100,7 @@ std::string make_meta(int64_t, optional<at::Device>) {
   return "meta";
 }
 
-// A device that only remembers which of its kind is the current one.
+// A device that does nothing but remember the current device index.
 using Fake = c10::impl::FakeGuardImpl<c10::DeviceType::PrivateUse1>;
 
 int64_t current_device(const optional<Tensor>&, at::TensorList) {

@@ -30,7 +30,7 @@ def assert_equal(found, expected):
     assert_close(found, expected, rtol=0, atol=0, equal_nan=True)
 
 
-def test_iterations_that_meet_run_in_order(ops):
+def test_iterations_that_share_an_element_run_in_order(ops):
     places = torch.randint(4, (LARGE,))
     assert_equal(ops.histogram(places), places.bincount())
     assert_equal(ops.running_sum(places), places.cumsum(0))
@@ -84,7 +84,7 @@ def test_overlap_is_found_exactly(ops):
             error = str(raised)
         if len(set(written)) < len(written):
             assert "elements of 'y'" in error
-        elif "elements of 'y'" not in error:  # That test may refuse dimensions that interleave.
+        elif "elements of 'y'" not in error:  # That check may refuse interleaved dimensions.
             outcomes.append(bool(set(written) & set(read)))
             assert ("'y' shares memory" in error) == outcomes[-1], (written, read)
     assert min(outcomes.count(True), outcomes.count(False)) > 400

@@ -1,5 +1,5 @@
 # ruff: noqa: F821
-"""Kernels whose result would be wrong if threads, arguments or blocks of a row met in memory."""
+"""Kernels whose result would be wrong if threads, arguments or blocks of a row overlapped."""
 
 import math
 import warnings

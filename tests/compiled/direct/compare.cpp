@@ -39,7 +39,7 @@ static EValue read_tensor(std::istream& line) {
   const auto dim_order = numbers<uint8_t>(line, head[1]);
   std::string hex;
   line >> hex;
-  auto& data = buffers.emplace_back(hex.size() / 2); // Of just that size, for the sanitiser.
+  auto& data = buffers.emplace_back(hex.size() / 2); // The exact size, for the sanitiser.
   for (size_t i = 0; i < data.size(); ++i) {
     data[i] = std::stoi(hex.substr(2 * i, 2), nullptr, 16);
   }
@@ -88,7 +88,7 @@ static void print(const EValue& value) {
 
 template <class Method>
 static Method& instance() {
-  static const auto method = std::make_unique<Method>(); // On the heap, between red zones.
+  static const auto method = std::make_unique<Method>(); // ASan guards the heap.
   return *method;
 }
 

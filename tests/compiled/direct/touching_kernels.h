@@ -1,4 +1,4 @@
-// Stand-ins for kernels, which use all the memory that their arguments let them, and check it.
+// Stand-ins for kernels, which check and write all the memory that their arguments cover.
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -39,7 +39,7 @@ inline void touch(const Tensor& tensor) {
   check(tensor, false);
 }
 
-// An out argument is grown as far as it goes, and then gets its sizes back.
+// Resizes an out argument to its capacity, and then restores its sizes.
 inline void touch(Tensor& out) {
   const std::vector<int32_t> sizes(out.sizes().begin(), out.sizes().end());
   const auto resize = [&](const std::vector<int32_t>& to) {
