@@ -28,7 +28,7 @@ mock.patch("codegen.extension.building._QUIET_SECONDS", 0).start()
 """
 
 
-def test_life_of_a_build(tmp_path):
+def test_life_of_a_build(tmp_path, monkeypatch):
     write(tmp_path / "ops.yaml", OPS)
     kernel = write(tmp_path / "my kernel.cpp", KERNEL)
     header = write(tmp_path / "my include" / "value.h", "#define VALUE 1")
@@ -56,17 +56,24 @@ def test_life_of_a_build(tmp_path):
     os.utime(header, (1, 1))  # As after a checkout of an old version.
     assert run(*words, **options).stdout == "2\n"
 
+    def failure():
+        with pytest.raises(RuntimeError) as caught:
+            exec(SCRIPT, {})
+        return str(caught.value)
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ATEN_CODEGEN_CACHE", str(cache))
     write(kernel, KERNEL.replace("int64_t life", "double life"))
-    error = run(*words, check=False, **options).stderr
+    error = failure()
     assert re.search(r"my kernel.cpp:2:\d+: error: (ambiguating|.* only in their return)", error)
 
     write(kernel, "namespace life::native { int64_t answer(at::Tensor) { return 0; } }")
-    error = run(*words, check=False, **options).stderr
+    error = failure()
     assert "ops.yaml:2:14: error: no source defines this kernel of life::answer(Tensor x)" in error
     assert "in namespace life::native: int64_t answer(const at::Tensor& x)" in error
 
     write(tmp_path / "ops.yaml", OPS.replace("CPU: life::answer", 'CPU: "::life::anser"'))
-    assert "in namespace life: int64_t anser(" in run(*words, check=False, **options).stderr
+    assert "in namespace life: int64_t anser(" in failure()
 
 
 def test_flags_schemas_and_the_torch_version_each_get_their_own_build(tmp_path, monkeypatch):

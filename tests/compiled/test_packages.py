@@ -10,7 +10,7 @@ import zipfile
 import pytest
 
 import codegen
-from tests.support.commands import run, write
+from tests.support.commands import run, run_script, write
 from tests.support.environment import ROOT, python_with_torch
 from tests.support.examples import follow_readme
 from tests.support.packages import borrowing_environment, pip
@@ -71,15 +71,11 @@ def gain(x: V, *, out: V):
 """
 
 
-def passes_its_test(wheel, folder):
+def installed(wheel, folder):
+    """Returns the Python of a new environment that has the wheel."""
     programs = borrowing_environment(folder, with_codegen=False)
     pip(programs, "install", wheel)
-    shutil.copy(EXAMPLE / "test_scale.py", folder)
-    write(folder / "conftest.py", "import sys; sys.modules['codegen'] = None")
-    assert (
-        "1 passed" in run(programs / "python", "-m", "pytest", "test_scale.py", cwd=folder).stdout
-    )
-    return programs
+    return programs / "python"
 
 
 def test_the_example_editable_and_as_a_wheel(tmp_path, monkeypatch):
@@ -94,13 +90,14 @@ def test_the_example_editable_and_as_a_wheel(tmp_path, monkeypatch):
 
     (wheel,) = tmp_path.glob("custom_op/dist/*.whl")
     assert zipfile.ZipFile(wheel).read(own) == (EXAMPLE / own).read_bytes()
-    python = passes_its_test(wheel, tmp_path / "user") / "python"
+    python = installed(wheel, user := tmp_path / "user")
+    shutil.copy(EXAMPLE / "test_scale.py", user)
+    write(user / "conftest.py", "import sys; sys.modules['codegen'] = None")
+    assert "1 passed" in run(python, "-m", "pytest", "test_scale.py", cwd=user).stdout
     flags = ["--python-executable", python, "--follow-imports=silent", "--cache-dir=/dev/null"]
-    write(tmp_path / "user" / "mypy.ini", "[mypy]\n[mypy-torch.*]\nfollow_imports = skip")
+    write(user / "mypy.ini", "[mypy]\n[mypy-torch.*]\nfollow_imports = skip")
     script = "import acme, torch; acme.scale(torch.ones(1), k='three')"
-    checked = run(
-        sys.executable, "-m", "mypy", *flags, "-c", script, cwd=python.parents[1], check=False
-    )
+    checked = run(sys.executable, "-m", "mypy", *flags, "-c", script, cwd=user, check=False)
     assert 'Argument "k" to "scale" has incompatible type "str"' in checked.stdout
 
 
@@ -136,8 +133,11 @@ def test_a_wheel_from_the_source_distribution_of_a_larger_project(tmp_path, real
     (wheel,) = tmp_path.glob("*.whl")
     metadata = zipfile.ZipFile(wheel).read("acme-2.0.dist-info/METADATA").decode()
     assert "Requires-Dist: numpy\nRequires-Dist: torch==2.13.*" in metadata
-    python = passes_its_test(wheel, tmp_path / "user") / "python"
-    script = """import acme.own, torch
+    python = installed(wheel, tmp_path / "user")
+    script = """import sys; sys.modules['codegen'] = None
+import acme.own, torch
+assert torch.autograd.gradcheck(acme.scale, (torch.ones(3).double().requires_grad_(), 3.0))
+assert acme.scale(torch.ones(1), k=3.0) == 3
 x = torch.zeros(40, requires_grad=True)
 (y := acme._C.gain(x)).sum().backward()
 print({*y.tolist()}, {*x.grad.tolist()})"""
@@ -167,9 +167,9 @@ def plain_project(folder, name):
 def test_a_file_of_the_users_is_never_replaced_or_in_the_way(name, file, command, tmp_path):
     plain_project(tmp_path, name)
     own = write(tmp_path / "acme" / file, "mine = 1")
-    failed = run(sys.executable, "setup.py", *command, cwd=tmp_path, check=False)
-    assert failed.returncode and f"acme/{file}: error: " in failed.stderr
-    assert own.read_text() == "mine = 1" and "Traceback" not in failed.stderr
+    with pytest.raises(SystemExit, match=f"acme/{file}: error: "):
+        run_script(tmp_path, "setup.py", *command)
+    assert own.read_text() == "mine = 1"
 
 
 def test_a_plain_name_is_a_whole_package(tmp_path):
@@ -273,7 +273,7 @@ def test_a_wheel_may_name_a_class_of_another_package(tmp_path):
     write(tmp_path / "setup.py", STABLE_SETUP.replace(', "kernels.py"', ""))
     write(tmp_path / "ops.yaml", "- func: acme::f() -> ()\n  dispatch: {}")
     write(tmp_path / "own.cpp", OWN_LIBRARY.replace("d()", "d(__torch__.torch.classes.far.Box b)"))
-    run(sys.executable, "setup.py", "build_ext", "--inplace", cwd=tmp_path)
+    run_script(tmp_path, "setup.py", "build_ext", "--inplace")
     failed = run(sys.executable, "-c", "import acme", cwd=tmp_path, check=False)
     assert (
         failed.returncode == 1 and "ImportError: acme needs torch.classes.far.Box" in failed.stderr

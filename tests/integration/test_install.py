@@ -25,7 +25,8 @@ def repository(tmp_path_factory):
 
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
-def test_install(route, repository, tmp_path):
+def test_install(route, repository, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH")  # It may name the checkout.
     requirement = f"git+{repository.as_uri()}"
     if route == "wheel":
         run(
@@ -41,8 +42,8 @@ def test_install(route, repository, tmp_path):
         )
         (requirement,) = tmp_path.glob("*.whl")
     programs = tmp_path / "venv" / "bin"
-    run(sys.executable, "-m", "venv", programs.parent)
-    run(programs / "pip", "install", requirement)
+    run(sys.executable, "-m", "venv", "--without-pip", programs.parent)
+    run(sys.executable, "-m", "pip", "--python", programs / "python", "install", requirement)
 
     flags = ["-d", "out", "--format", "--strict", "--select", "aten::t", "prim::Constant"]
     result = run(programs / "python", "-m", "codegen.gen_unboxing", *flags, cwd=tmp_path)

@@ -2,11 +2,14 @@
 
 import contextlib
 import io
+import os
 import re
+import runpy
 import subprocess
 from pathlib import Path
 from textwrap import dedent
 from typing import NamedTuple
+from unittest import mock
 
 from codegen.__main__ import main
 
@@ -41,6 +44,18 @@ def run(*words, check=True, **options):
         output = result.stdout + result.stderr
         assert result.returncode == 0, f"{output[:3000]}\n...\n{output[3000:][-3000:]}"
     return result
+
+
+def run_script(folder, *words):
+    """Does what `python WORDS` would in `folder`, but without the seconds of importing torch."""
+    out, before = io.StringIO(), os.getcwd()
+    os.chdir(folder)
+    try:
+        with contextlib.redirect_stdout(out), mock.patch("sys.argv", list(words)):
+            runpy.run_path(words[0], run_name="__main__")
+    finally:
+        os.chdir(before)
+    return out.getvalue()
 
 
 def wrapped(folder):

@@ -12,7 +12,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLE = ROOT / "yaml"
-QUICK_COMPILER = str(ROOT / "tests" / "support" / "quick-c++")
+QUICK_COMPILER = str(ROOT / "tests" / "support" / "quick_compiler.sh")
 
 
 def unavailable(reason):
@@ -43,6 +43,7 @@ def speed_up_subprocesses():
     os.environ.setdefault("CXX", QUICK_COMPILER)
     os.environ.update(
         CFLAGS="-g0",  # setuptools would take Python's own -g.
+        OMP_WAIT_POLICY="PASSIVE",  # Idle threads would spin, and slow down the other worker.
         TORCH_NO_COMPILER_WRAPPER="1",  # torch would put ccache in front of the compiler.
         TORCHINDUCTOR_VEC_ISA_OK="0",  # Inductor would build and run a probe for each vector ISA.
         TORCHINDUCTOR_COMPILE_THREADS="1",

@@ -3,7 +3,7 @@
 import re
 import shutil
 
-from tests.support.commands import run
+from tests.support.commands import run, run_script
 from tests.support.environment import ROOT
 
 
@@ -13,4 +13,8 @@ def follow_readme(name, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path, ignore=ignored, dirs_exist_ok=True)
     folder = tmp_path / name
     blocks = re.findall(r"```sh\n(.*?)```", (folder / "README.md").read_text(), re.DOTALL)
-    return run("bash", "-ec", "".join(blocks), cwd=folder).stdout
+    commands, printed = "".join(blocks), ""
+    if commands.startswith("python export.py "):
+        first, commands = commands.split("\n", 1)
+        printed = run_script(folder, *first.split()[1:])
+    return printed + run("bash", "-ec", commands, cwd=folder).stdout

@@ -1,4 +1,4 @@
-"""Takes g++'s arguments, and builds the same code in less time. `quick-c++` runs this script.
+"""Takes g++'s arguments, and builds the same code in less time. quick_compiler.sh runs this file.
 
 - A source that includes torch's or ExecuTorch's usual headers gets them precompiled.
 - A source for torch is compiled without optimisation or OpenMP, and by clang++ if that is
@@ -43,9 +43,9 @@ STABLE_HEADERS = f"""
 # They come last and so win, which lets all builds for torch share one precompiled header.
 TORCH_OVERRIDES = ["-O0", "-g0", "-fPIC", "-fno-openmp", "-fno-math-errno", "-fno-trapping-math"]
 # The flags that a header must be precompiled with.
-HEADER_FLAG = re.compile(r"-(std=|O|m|fPIC|fsanitize|fno-|DC10_|DET_|DNDEBUG)")
+HEADER_FLAG = re.compile(r"-(std=|O|m|fPIC|fsanitize|fno-|DC10_|DET_)")
 # A command with one of these flags runs as it is.
-UNSUPPORTED_FLAG = re.compile(r"-(E$|x$|g$|flto|fvisibility|Winvalid-pch)")
+UNSUPPORTED_FLAG = re.compile(r"-(E$|x$|g$|flto|fvisibility|DNDEBUG|Winvalid-pch)")
 
 
 def texts_with_headers(source, folders, seen):
