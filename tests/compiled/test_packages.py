@@ -101,7 +101,7 @@ def test_the_example_editable_and_as_a_wheel(tmp_path, monkeypatch):
     assert 'Argument "k" to "scale" has incompatible type "str"' in checked.stdout
 
 
-def test_a_wheel_from_the_source_distribution_of_a_larger_project(tmp_path, real_compiler):
+def test_a_wheel_from_the_source_distribution_of_a_larger_project(tmp_path):
     project = tmp_path / "project"
     shutil.copytree(
         EXAMPLE / "acme", project / "src" / "acme", ignore=shutil.ignore_patterns("_C*")
@@ -217,7 +217,8 @@ def unpacked(tmp_path_factory):
         "own.cpp": OWN_LIBRARY,
     }.items():
         write(project / name, text)
-    built = run(sys.executable, "setup.py", "bdist_wheel", cwd=project)
+    environment = {**os.environ, "CXX": "g++"}  # A wheel's kernels use its `target` attributes.
+    built = run(sys.executable, "setup.py", "bdist_wheel", cwd=project, env=environment)
     assert "install_requires" not in built.stderr
     zipfile.ZipFile(next(project.glob("dist/*.whl"))).extractall(project / "site")
     return project / "site"

@@ -12,7 +12,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLE = ROOT / "yaml"
-QUICK_COMPILER = str(ROOT / "tests" / "support" / "quick_compiler.sh")
+QUICK_COMPILER = str(ROOT / "tests" / "support" / "quick" / "g++")
 
 
 def unavailable(reason):

@@ -1,4 +1,4 @@
-"""Takes g++'s arguments, and builds the same code in less time. quick_compiler.sh runs this file.
+"""Takes g++'s arguments, and builds the same code in less time. quick/g++ runs this file.
 
 - A source that includes torch's or ExecuTorch's usual headers gets them precompiled.
 - A source for torch is compiled without optimisation or OpenMP, and by clang++ if that is
