@@ -6,7 +6,7 @@ import pytest
 from tests.compiled.test_executorch_wrappers import EVERY_CONVENTION
 from tests.support.commands import generate, run, write
 from tests.support.environment import ROOT, SAMPLE, need_program, old_wheel
-from tests.support.toolchain import STRICT, in_one_file, objects, sources_in
+from tests.support.toolchain import STRICT, link, objects, sources_in
 
 KERNELS = ROOT / "examples" / "small_binary" / "kernels"
 
@@ -32,9 +32,10 @@ def test_all_of_torch_2_0_compiles_as_cpp17(tmp_path):
     schemas = old_wheel("torch-2.0.1") / "torchgen" / "packaged" / "ATen"
     folder = generate(tmp_path, "-s", schemas, "--shards", 1)
     flags = [*torch_flags("torch-2.0.1"), *STRICT]
-    (built,) = objects([in_one_file(folder)], flags, [], need_program("clang++"))
+    built = objects(sources_in(folder), flags, [], need_program("clang++"))
     # There is no library to link with, but all of our own templates must be there.
-    assert "aten_codegen" not in run("nm", "--undefined-only", built).stdout
+    merged = link(built, "-r", suffix=".o")
+    assert "aten_codegen" not in run("nm", "--undefined-only", merged).stdout
 
 
 def test_a_custom_operator_compiles_for_torch_2_0(tmp_path):

@@ -14,9 +14,9 @@ from tests.support.toolchain import (
     TORCH_FLAGS,
     TORCH_LIBRARIES,
     cached,
-    in_one_file,
     link,
     objects,
+    sources_in,
     torch_program,
 )
 from tests.support.wheels import TORCH, TORCH_SCHEMAS
@@ -24,13 +24,12 @@ from tests.support.wheels import TORCH, TORCH_SCHEMAS
 
 @pytest.fixture
 def sample(tmp_path):
-    """One source with the wrappers and the registrations."""
-    return in_one_file(generate(tmp_path / "ATen", "-s", SAMPLE, "--shards", 1))
+    return sources_in(generate(tmp_path / "ATen", "-s", SAMPLE, "--shards", 1))
 
 
 def test_clang_builds_wrappers_that_work(sample):
     flags = [*TORCH_FLAGS, *STRICT, "-DC10_NODEPRECATED", "-fvisibility=hidden"]
-    built = objects([sample], flags, compiler=need_program("clang++"))
+    built = objects(sample, flags, compiler=need_program("clang++"))
     library = link(built, "-shared", "-Wl,--no-undefined", *TORCH_LIBRARIES, suffix=".so")
     for check in ("schemas", "calls"):
         assert run(torch_program("check_wrappers.cpp"), check, library).stdout == "81 operators\n"
@@ -38,7 +37,7 @@ def test_clang_builds_wrappers_that_work(sample):
 
 def test_no_memory_errors_under_the_sanitisers(sample):
     sanitisers = ["-fsanitize=address,undefined", "-fno-sanitize=vptr", "-fno-sanitize-recover"]
-    built = objects([sample], [*TORCH_FLAGS, *sanitisers], compiler="g++")
+    built = objects(sample, [*TORCH_FLAGS, *sanitisers], compiler="g++")
     library = link(built, "-shared", *sanitisers, *TORCH_LIBRARIES, suffix=".so")
     checker = torch_program("check_wrappers.cpp", *sanitisers)
     # libtorch keeps its registries until the end, and the checks count references themselves.
@@ -63,14 +62,14 @@ def headers_without_per_operator_files(folder):
 def test_compiles_without_per_operator_headers(sample):
     include = cached(("aggregated headers", TORCH), "", headers_without_per_operator_files)
     assert not (include / "ATen" / "ops" / "add_ops.h").exists()
-    run("g++", "-std=c++20", "-isystem", include, *STRICT, "-fsyntax-only", sample)
+    run("g++", "-std=c++20", "-isystem", include, *STRICT, "-fsyntax-only", *sample)
 
 
 def test_pytorchs_build_ignores_stale_per_operator_headers(sample, tmp_path):
     include = cached(("aggregated headers", TORCH), "", headers_without_per_operator_files)
     write(tmp_path / "ATen" / "ops" / "add_ops.h", "#error left from another build")
     flags = ["-std=c++20", "-isystem", include, "-I", tmp_path, "-E", "-o", os.devnull]
-    shard = sample.with_name("UnboxingFunctions_0.cpp")
+    shard = sample[0].with_name("UnboxingFunctions_0.cpp")
     assert "ATen/ops/" in run("g++", *flags, shard, check=False).stderr
     for definition in ("CAFFE2_BUILD_MAIN_LIB", "ATEN_CODEGEN_PER_OPERATOR_HEADERS=0"):
         run("g++", *flags, f"-D{definition}", shard)
