@@ -134,6 +134,7 @@ def test_nothing_leaks(call, capfd):
         gc.collect()
         return library.mallinfo2().used - before
 
+    gc.freeze()  # Or each collection would visit all of torch's objects.
     references = X._use_count()
     assert min(growth() for _ in range(3)) < 300 * 8  # The smallest block has 32 bytes.
     assert X._use_count() == references
