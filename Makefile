@@ -7,6 +7,9 @@ TESTS ?= tests
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
+# Most packages are installed without byte code, so Python must be free to write what it needs.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run check test lint coverage golden bench pytorch-check compiler clean
 
 run: $(VENV)/.installed
@@ -59,5 +62,5 @@ $(VENV)/.installed-for-checks: pyproject.toml codegen/version.py | $(BIN)/python
 # torch goes first and alone, so that no other package picks a different build of it.
 $(VENV)/.installed-for-tests: $(VENV)/.installed-for-checks
 	$(PIP) torch==2.13.0
-	$(PIP) -e '.[check,test]'
+	$(PIP) --no-compile -e '.[check,test]'
 	touch $@

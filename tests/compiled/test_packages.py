@@ -265,9 +265,9 @@ def test_no_wheel_is_built_that_would_abort(tmp_path):
     write(tmp_path / "setup.py", STABLE_SETUP.replace(', "kernels.py"', ""))
     write(tmp_path / "ops.yaml", "- func: extra::unrelated() -> ()\n  dispatch: {}")
     write(tmp_path / "own.cpp", OWN_LIBRARY)
-    failed = run(sys.executable, "setup.py", "build_ext", "--inplace", cwd=tmp_path, check=False)
-    assert failed.returncode == 1 and "error: loading 'acme' would abort Python" in failed.stderr
-    assert "Traceback" not in failed.stderr and not list(tmp_path.rglob("*.so"))
+    with pytest.raises(SystemExit, match="error: loading 'acme' would abort Python"):
+        run_script(tmp_path, "setup.py", "build_ext", "--inplace")
+    assert not list(tmp_path.rglob("*.so"))
 
 
 def test_a_wheel_may_name_a_class_of_another_package(tmp_path):

@@ -14,6 +14,7 @@ from tests.support.toolchain import (
     TORCH_FLAGS,
     TORCH_LIBRARIES,
     cached,
+    in_one_file,
     link,
     objects,
     sources_in,
@@ -37,7 +38,8 @@ def test_clang_builds_wrappers_that_work(sample):
 
 def test_no_memory_errors_under_the_sanitisers(sample):
     sanitisers = ["-fsanitize=address,undefined", "-fno-sanitize=vptr", "-fno-sanitize-recover"]
-    built = objects(sample, [*TORCH_FLAGS, *sanitisers], compiler="g++")
+    whole = in_one_file(sample[0].parent)  # g++ only warns that the visibilities then differ.
+    built = objects([whole], [*TORCH_FLAGS, *sanitisers], compiler="g++")
     library = link(built, "-shared", *sanitisers, *TORCH_LIBRARIES, suffix=".so")
     checker = torch_program("check_wrappers.cpp", *sanitisers)
     # libtorch keeps its registries until the end, and the checks count references themselves.
