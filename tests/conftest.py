@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import settings
 
@@ -12,6 +14,12 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """Runs the short files of tests/unit last, so that the workers finish together."""
     items.sort(key=lambda item: item.nodeid.startswith("tests/unit/"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_plugins_in_nested_runs():
+    """Some tests start pytest again, which would import the plugins of every installed package."""
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
 
 
 @pytest.fixture

@@ -188,8 +188,8 @@ def test_models_of_one_stem_can_be_named(tmp_path):
     flags = ["--dry-run", "--target", "direct", "--select", a, b]
     assert "--model-names NAME=MODEL" in command("generate", *flags).err
     for item, problem in (
-        (f"sin={a}", "'sin_model' would do"),
-        ("x=c.pte", "no selected model"),
+        (f"sin={a}", "'sin_model' would work"),
+        ("x=c.pte", "not a selected model"),
         ("x", "NAME=MODEL"),
     ):
         status, _, err = command("generate", *flags, "--model-names", item)

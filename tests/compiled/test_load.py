@@ -24,7 +24,7 @@ print(life.answer(torch.ones(1)))
 """
 REPORT_PROGRESS_AT_ONCE = """
 from unittest import mock
-mock.patch("codegen.extension.building._QUIET_SECONDS", 0).start()
+mock.patch("codegen.extension.building._SECONDS_BEFORE_PROGRESS", 0).start()
 """
 
 

@@ -261,6 +261,7 @@ for space, kind, schema in [
     assert printed.split() == ["acme::f", "extra::unrelated", "TORCH_LIBRARY(extra)", "imported"]
 
 
+@pytest.mark.filterwarnings("ignore:.*this defines")
 def test_no_wheel_is_built_that_would_abort(tmp_path):
     write(tmp_path / "setup.py", STABLE_SETUP.replace(', "kernels.py"', ""))
     write(tmp_path / "ops.yaml", "- func: extra::unrelated() -> ()\n  dispatch: {}")

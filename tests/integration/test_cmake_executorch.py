@@ -181,7 +181,8 @@ def test_a_registry_that_is_not_named_keeps_its_size(project):
 
 def test_a_runtime_target_must_be_compiled_here(project):
     library = f"aten_codegen_library(ops SELECT relu.out {COMMON} RUNTIME_TARGETS theirs)"
-    assert "which is no target" in project.configure(library, check=False).stderr
+    errors = project.configure(library, check=False).stderr
+    assert "which is not a target" in " ".join(errors.split())
     imported = "add_library(theirs INTERFACE IMPORTED)\n"
     assert "not compile" in " ".join(
         project.configure(imported + library, check=False).stderr.split()
