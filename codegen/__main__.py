@@ -7,7 +7,7 @@ from codegen.cli.process import as_process
 
 def main(argv: Sequence[str] | None = None) -> int:
     from codegen.cli import cmake_package, explain, generate, ops, validate
-    from codegen.cli.flags import Parser, add_version_flag
+    from codegen.cli.flags import Parser
     from codegen.cli.running import run
 
     modules = {
@@ -18,7 +18,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         "cmake-dir": cmake_package,
     }
     parser = Parser(prog="aten-codegen", description="An ATen operator code generator.")
-    add_version_flag(parser)
     commands = parser.add_subparsers(required=True, dest="command", metavar="COMMAND")
     for name, module in modules.items():
         text = module.DESCRIPTION

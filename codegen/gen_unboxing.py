@@ -11,11 +11,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     It raises, so that a caller who ignores the result still stops on a failure.
     """
     from codegen.cli import generate
-    from codegen.cli.flags import Parser, add_version_flag
+    from codegen.cli.flags import Parser
     from codegen.cli.running import run
 
     parser = Parser(prog="python -m codegen.gen_unboxing", description=generate.DESCRIPTION)
-    add_version_flag(parser)
     generate.add_flags(parser)
     if status := run(parser, generate.execute, argv):
         raise SystemExit(status)

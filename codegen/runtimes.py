@@ -10,10 +10,6 @@ from codegen.model.schema import FunctionSchema, OperatorName
 from codegen.readers.text import read_text
 from codegen.resources import data_folder
 
-_LISTS = (
-    *("lite_interpreter", "mobile", "releases", "executorch", "upgraders", "aten_changes"),
-    *("swept_kernels", "swept_sources", "c_names"),
-)
 Release = tuple[int, ...]
 _NEWEST: Release = (1000,)
 FIRST_STABLE_RELEASE: Release = (2, 10)  # Before it, the stable ABI has no lists.
@@ -26,9 +22,7 @@ class RuntimeOperators(NamedTuple):
 
     overloads: frozenset[str] = frozenset()  # Qualified names.
     bare_names: frozenset[str] = frozenset()  # The names whose overloads are all built in.
-    absent: Mapping[
-        str, str
-    ] = {}  # For an operator of another build or release, why it is missing.
+    absent: Mapping[str, str] = {}  # Why an operator of another build or release is missing.
     needs: Mapping[str, str] = {}  # For an operator, the optional library that registers it.
 
     def overloads_of(self, name: OperatorName) -> list[OperatorName]:
@@ -36,18 +30,15 @@ class RuntimeOperators(NamedTuple):
         return sorted(map(OperatorName.split, same))
 
 
-def _data_file(stem: str) -> Path:
-    return data_folder("yaml") / "runtime" / f"{stem}.txt"
-
-
 def data_files() -> list[str]:
-    return [str(_data_file(stem)) for stem in _LISTS]
+    folder = data_folder("yaml") / "runtime"
+    return sorted(str(path) for path in folder.iterdir() if path.suffix == ".txt")
 
 
 @cache
 def data_rows(stem: str) -> list[list[str]]:
     """Returns the words of each line of a file in yaml/runtime."""
-    lines = read_text(str(_data_file(stem))).splitlines()
+    lines = read_text(str(data_folder("yaml") / "runtime" / f"{stem}.txt")).splitlines()
     return [line.split() for line in lines if line and not line.startswith("#")]
 
 

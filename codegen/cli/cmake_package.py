@@ -47,13 +47,6 @@ def dry_run_answer(settings: CMakeSettings, install_dir: Path) -> bytes:
         "scripts": settings.scripts,
         "later_outputs": [install_dir / name for name in settings.later_outputs],
     }
-    words = {
-        "fixing_flags": settings.fixing_flags,
-        "has_fixed_outputs": [str(settings.has_fixed_outputs)],
-    }
-    return b"".join(
-        [
-            *(cmake_list(f"target_{name}", items) for name, items in paths.items()),
-            *(cmake_words(f"target_{name}", items) for name, items in words.items()),
-        ]
-    )
+    code = b"".join(cmake_list(f"target_{name}", items) for name, items in paths.items())
+    code += cmake_words("target_fixing_flags", settings.fixing_flags)
+    return code + cmake_words("target_has_fixed_outputs", [str(settings.has_fixed_outputs)])

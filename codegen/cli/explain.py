@@ -34,7 +34,6 @@ def execute(arguments: Namespace, report: Report) -> None:
     from codegen.explain.facts import Explainer
     from codegen.explain.terminal import Terminal
     from codegen.planning.planner import read_and_plan
-    from codegen.targets.protocol import Reason
     from codegen.targets.registry import open_target
 
     if arguments.list_sources and "--kernel-sources" not in arguments:
@@ -49,10 +48,8 @@ def execute(arguments: Namespace, report: Report) -> None:
         report.extend(error._replace(severity="warning") for error in blockers)
     explainer, names = Explainer(plan), plan.asked_about
     if not names and (arguments.json or arguments.report):
-        provided = (name for name, each in plan.decisions.items() if each.reason is Reason.PROVIDED)
-        names = sorted(
-            {*(binding.function.name for binding in plan.bindings), *plan.missing, *provided}
-        )
+        generated = (binding.function.name for binding in plan.bindings)
+        names = sorted({*generated, *plan.missing, *plan.provided})
     operators = [explainer.operator(name) for name in names]
     summary = explainer.summary() if arguments.report or not arguments.operators else None
     if arguments.report and summary:

@@ -1,28 +1,19 @@
 """The flags that say what to generate."""
 
 import sys
-from argparse import (
-    SUPPRESS,
-    ArgumentParser,
-    ArgumentTypeError,
-    BooleanOptionalAction,
-    Namespace,
-    _ActionsContainer,
-)
-from collections.abc import Sequence
-from functools import cache
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from codegen.options import Options, SchemaFlags
 from codegen.selection.flags import SelectionFlags
 from codegen.targets.registry import target_flags, targets, targets_in_words
-from codegen.version import __version__
 
 # The target that is used without --target, by the kind of input.
 DEFAULT_TARGET = "lightweight"
 KERNEL_FILE_TARGET = "executorch"
-CUSTOM_SCHEMA_TARGET = "dispatcher"
 
 
 class Parser(ArgumentParser):
@@ -38,38 +29,46 @@ def _with_dashes(word: str) -> str:
     return flag.replace("_", "-") + equals + value if flag.startswith("--") else word
 
 
-def add_version_flag(parser: ArgumentParser) -> None:
-    parser.add_argument("--version", action="version", version=f"aten-codegen {__version__}")
-
-
-def add_source_flag(group: _ActionsContainer) -> None:
-    group.add_argument(
+def add_common_flags(add: Callable[..., object]) -> None:
+    """Adds the flags that `ops` shares with the other commands. `add` is an `add_argument`."""
+    add(
         "-s",
         "--source-path",
         metavar="DIR",
         help="the folder with native/native_functions.yaml and native/tags.yaml (default: "
         "aten/src/ATen, else the installed torch's copy, else a small built-in sample)",
     )
-    group.add_argument("--aten-yaml-path", metavar="FILE", help="the path of native_functions.yaml")
-    group.add_argument("--tags-path", metavar="FILE", help="the path of tags.yaml")
-
-
-def add_strict_flag(group: _ActionsContainer) -> None:
-    group.add_argument(
+    add("--aten-yaml-path", metavar="FILE", help="the path of native_functions.yaml")
+    add("--tags-path", metavar="FILE", help="the path of tags.yaml")
+    add(
         "--strict",
         action=BooleanOptionalAction,
         help="fail on a missing operator even if only a list names it; with --no-strict, only warn "
         "even if a model needs it",
     )
+    add_list = partial(add, nargs="+", action="extend", default=[], metavar="FILE")
+    add_list("--custom-ops", help="your own operators: YAML files, or Python files, which are run")
+    add_list(
+        "--provided",
+        metavar="ITEM",
+        help="what other code registers: names, lists, kernel files, ns::*",
+    )
 
 
-def schema_flags_from(arguments: Namespace) -> SchemaFlags:
-    return SchemaFlags(arguments.source_path, arguments.aten_yaml_path, arguments.tags_path)
+def common_options(arguments: Namespace, target: str, selection: SelectionFlags) -> Options:
+    """Returns the options that the flags of `add_common_flags` give."""
+    return Options(
+        target,
+        SchemaFlags(arguments.source_path, arguments.aten_yaml_path, arguments.tags_path),
+        selection,
+        custom_ops=tuple(arguments.custom_ops),
+        provided=tuple(arguments.provided),
+        strict=arguments.strict,
+    )
 
 
 def add_input_flags(parser: ArgumentParser) -> None:
     inputs = parser.add_argument_group("what to generate")
-    add_source_flag(inputs)
     inputs.add_argument(
         "--select",
         nargs="*",
@@ -78,50 +77,37 @@ def add_input_flags(parser: ArgumentParser) -> None:
         help="operator names, list files, selector YAML and model files, whose union is built "
         "(default: every operator)",
     )
-    add_strict_flag(inputs)
     inputs.add_argument(
         "--target",
         choices=list(targets()),
         help=f"the runtime (default: {KERNEL_FILE_TARGET} if a kernel file is given, "
         f"else {DEFAULT_TARGET})",
     )
-    for flag, metavar, text in (
-        ("--custom-ops", "FILE", "your own operators: YAML files, or Python files, which are run"),
-        ("--provided", "ITEM", "what other code registers: names, lists, kernel files, ns::*"),
-        ("--sources", "FILE", "C++ files that you compile; they are read, and never included"),
-    ):
-        inputs.add_argument(
-            flag, nargs="+", action="extend", default=[], metavar=metavar, help=text
-        )
-    inputs.add_argument(
-        "--custom-ops-yaml-path",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="ExecuTorch's name for --custom-ops",
+    add_common_flags(inputs.add_argument)
+    add = partial(inputs.add_argument, action="append", default=[], metavar="FILE")
+    add("--custom-ops-yaml-path", help="ExecuTorch's name for --custom-ops")
+    add(
+        "--sources",
+        nargs="+",
+        action="extend",
+        help="C++ files that you compile; they are read, and never included",
     )
     _add_target_flags(parser)
     legacy = parser.add_argument_group("selection flags of PyTorch's generator")
-    legacy.add_argument(
+    add = partial(legacy.add_argument, action="append", default=[], metavar="FILE")
+    add(
         "--op-registration-allowlist",
         nargs="*",
-        action="append",
-        default=[],
         metavar="NAME",
         help="operator names; none means every operator",
     )
-    legacy.add_argument(
+    add(
         "--TEST-ONLY-op-registration-allowlist-yaml-path",
         "--test-only-op-registration-allowlist-yaml-path",
         dest="allowlist_files",
-        action="append",
-        default=[],
-        metavar="FILE",
         help="a YAML list of operator names; an empty file means every operator",
     )
-    legacy.add_argument(
-        "--op-selection-yaml-path", action="append", default=[], metavar="FILE", help="a selector"
-    )
+    add("--op-selection-yaml-path", help="a selector")
 
 
 def _add_target_flags(parser: ArgumentParser) -> None:
@@ -140,19 +126,16 @@ def options_from(arguments: Namespace) -> Options:
     has_kernel_file = (
         "--kernels" in given or "--functions-yaml-path" in given or arguments.custom_ops_yaml_path
     )
-    return Options(
-        target=arguments.target or (KERNEL_FILE_TARGET if has_kernel_file else DEFAULT_TARGET),
-        schemas=schema_flags_from(arguments),
-        selection=SelectionFlags(
-            arguments.select,
-            arguments.op_registration_allowlist,
-            arguments.allowlist_files,
-            arguments.op_selection_yaml_path,
-        ),
+    target = arguments.target or (KERNEL_FILE_TARGET if has_kernel_file else DEFAULT_TARGET)
+    selection = SelectionFlags(
+        arguments.select,
+        arguments.op_registration_allowlist,
+        arguments.allowlist_files,
+        arguments.op_selection_yaml_path,
+    )
+    return common_options(arguments, target, selection)._replace(
         custom_ops=(*arguments.custom_ops, *filter(None, arguments.custom_ops_yaml_path)),
         sources=tuple(arguments.sources),
-        provided=tuple(arguments.provided),
-        strict=arguments.strict,
         target_flags={
             flag: tuple(given[flag.name]) if flag.is_list else given[flag.name]
             for flag in target_flags()

@@ -1,6 +1,7 @@
 """The `generate` command."""
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 
 from codegen.cli import cmake_package, process, running
@@ -19,33 +20,21 @@ def add_flags(parser: ArgumentParser) -> None:
         help="in PyTorch's own build: TRACING_BASED is on, so the allowlist must be a selector",
     )
     output = parser.add_argument_group("where to put it")
-    output.add_argument(
+    add_path = partial(output.add_argument, type=output_path, metavar="FILE")
+    add_path(
         "-d",
         "--install-dir",
-        type=output_path,
         metavar="DIR",
         help="the output folder (default: build/aten/src/ATen for lightweight, "
         "else build/generated)",
     )
-    output.add_argument(
+    add_path(
         "-o",
         "--output-dependencies",
-        type=output_path,
-        metavar="FILE",
         help="also write CMake code that sets a variable, named after FILE, to the outputs",
     )
-    output.add_argument(
-        "--depfile",
-        type=output_path,
-        metavar="FILE",
-        help="also write a Make rule that names every input",
-    )
-    output.add_argument(
-        "--stamp",
-        type=output_path,
-        metavar="FILE",
-        help="touch this file after each run, and make it the depfile's target",
-    )
+    add_path("--depfile", help="also write a Make rule that names every input")
+    add_path("--stamp", help="touch this file after each run, and make it the depfile's target")
     output.add_argument("--format", action="store_true", help="run clang-format over the C++")
     # For the dry run of aten_codegen_library: where to write its settings, and its default folder.
     output.add_argument("--cmake-settings", nargs=2, type=output_path, help=SUPPRESS)
@@ -125,9 +114,8 @@ def execute(arguments: Namespace, report: Report) -> None:
     if arguments.depfile:
         rule_targets = [arguments.stamp] if arguments.stamp else manager.paths
         inputs = [*map(Path, plan.inputs), *templates]
-        side_files.append(
-            (arguments.depfile, depfile(rule_targets, inputs, list(map(Path, searched))))
-        )
+        rule = depfile(rule_targets, inputs, list(map(Path, searched)))
+        side_files.append((arguments.depfile, rule))
     outputs = [*manager.paths, manager.manifest_path, *(path for path, _ in side_files)]
     running.refuse_to_overwrite(outputs, [*plan.inputs, *searched])
     manager.commit(dict(side_files))

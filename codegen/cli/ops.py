@@ -4,13 +4,7 @@ from argparse import ArgumentParser, Namespace
 from functools import cache
 from typing import NamedTuple
 
-from codegen.cli.flags import (
-    DEFAULT_TARGET,
-    add_source_flag,
-    add_strict_flag,
-    output_path,
-    schema_flags_from,
-)
+from codegen.cli.flags import DEFAULT_TARGET, add_common_flags, common_options, output_path
 from codegen.cli.running import refuse_to_overwrite
 from codegen.diagnostics import Report
 from codegen.options import Options
@@ -41,26 +35,14 @@ def add_flags(parser: ArgumentParser) -> None:
         help="the form of that file: a selector for the generators (the default), or PyTorch's "
         "SELECTED_OP_LIST with TRACING_BASED off (list) or on (traced)",
     )
-    add_source_flag(parser)
-    add_strict_flag(parser)
-    for flag, metavar in (("--provided", "ITEM"), ("--custom-ops", "FILE")):
-        parser.add_argument(
-            flag, nargs="+", action="extend", default=[], metavar=metavar, help="as for generate"
-        )
+    add_common_flags(parser.add_argument)
 
 
 def execute(arguments: Namespace, report: Report) -> None:
     from codegen.operators.aten_schemas import has_real_schemas
     from codegen.output.file_manager import replace_files
 
-    options = Options(
-        DEFAULT_TARGET,
-        schema_flags_from(arguments),
-        SelectionFlags(arguments.items),
-        custom_ops=tuple(arguments.custom_ops),
-        provided=tuple(arguments.provided),
-        strict=arguments.strict,
-    )
+    options = common_options(arguments, DEFAULT_TARGET, SelectionFlags(arguments.items))
     has_schemas = has_real_schemas(options.schemas)
     if options.strict and not has_schemas:
         report.error("--strict has no schemas to check against", None, "install torch, or pass -s")

@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 from codegen.diagnostics import Position, Report, fault
+from codegen.version import __version__
 
 Command = Callable[[Namespace, Report], None]
 
 
 def run(parser: ArgumentParser, command: Command, argv: Sequence[str] | None) -> int:
     """Runs a command and prints its messages. Returns 0, or 1 for bad input."""
+    parser.add_argument("--version", action="version", version=f"aten-codegen {__version__}")
     arguments = parser.parse_args(argv)
     report = Report()
     try:

@@ -3,18 +3,13 @@
 import os
 from argparse import ArgumentParser, Namespace
 
-from codegen.cli.flags import (
-    CUSTOM_SCHEMA_TARGET,
-    DEFAULT_TARGET,
-    KERNEL_FILE_TARGET,
-    add_input_flags,
-    options_from,
-)
+from codegen.cli.flags import DEFAULT_TARGET, KERNEL_FILE_TARGET, add_input_flags, options_from
 from codegen.diagnostics import Report, counted
 from codegen.options import Options
 from codegen.readers.file_kinds import EntryFile, entry_file_kind
 
 DESCRIPTION = "Check every entry of the schema files, and the selection. Writes nothing."
+_CUSTOM_SCHEMA_TARGET = "dispatcher"  # The default target for a file of custom operators.
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -45,6 +40,6 @@ def _with_source(options: Options, path: str, given_target: str | None) -> Optio
     if kind not in (EntryFile.KERNELS, EntryFile.CUSTOM_SCHEMAS):
         return options._replace(schemas=options.schemas._replace(aten_yaml_path=path))
     if not given_target and options.target == DEFAULT_TARGET:
-        target = KERNEL_FILE_TARGET if kind is EntryFile.KERNELS else CUSTOM_SCHEMA_TARGET
+        target = KERNEL_FILE_TARGET if kind is EntryFile.KERNELS else _CUSTOM_SCHEMA_TARGET
         options = options._replace(target=target)
     return options._replace(custom_ops=(path, *options.custom_ops))

@@ -50,9 +50,7 @@ set_property(GLOBAL PROPERTY _ATEN_CODEGEN_TARGET_KEYWORDS "${_aten_codegen_keyw
 
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.24)
-include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenArguments.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenCompilers.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenRuntime.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenLinking.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenLibrary.cmake")
+foreach(_aten_codegen_module Arguments Compilers Runtime Linking Library)
+  include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegen${_aten_codegen_module}.cmake")
+endforeach()
 cmake_policy(POP)

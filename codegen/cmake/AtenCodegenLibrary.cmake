@@ -43,7 +43,9 @@ function(aten_codegen_library name)
       SELECT:many:path_or_name OP_REGISTRATION_ALLOWLIST:many:path_or_name
       OP_SELECTION_YAML_PATH:one:path TEST_ONLY_OP_REGISTRATION_ALLOWLIST_YAML_PATH:one:path)
   foreach(count none one many)
-    _aten_codegen_keywords_with(${count} with_${count} ${keywords} ${selection_keywords})
+    set(with_${count} ${keywords} ${selection_keywords})
+    list(FILTER with_${count} INCLUDE REGEX ":${count}:")
+    list(TRANSFORM with_${count} REPLACE ":.*" "")
   endforeach()
   cmake_parse_arguments(
     PARSE_ARGV 1 arg "${with_none};STRICT;NO_STRICT;CHECK"

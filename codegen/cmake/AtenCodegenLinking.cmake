@@ -60,7 +60,6 @@ endfunction()
 
 # Sets `result` to the targets that link items and options ask for as whole archives.
 function(_aten_codegen_whole_archives items options result)
-  set(whole "")
   set(is_open FALSE)
   string(REGEX MATCHALL "LINK_LIBRARY:WHOLE_ARCHIVE,[^>]*" features "${items}")
   _aten_codegen_targets_in("${features}" whole)

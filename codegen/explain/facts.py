@@ -121,7 +121,6 @@ class Explainer:
         inputs_by_operator = Counter(name for group in wanted for name in group)
         sources = [file for file in plan.files if file.name.endswith(".cpp") and file.macros]
         texts = self._renderer.render(sources)
-        provided = [name for name, each in plan.decisions.items() if each.reason is Reason.PROVIDED]
         return Summary(
             target=plan.target,
             operators=len(names),
@@ -137,7 +136,7 @@ class Explainer:
                 for each, group in zip(inputs, wanted, strict=True)
             ],
             provided_by_runtime=_sorted(plan.built_in),
-            provided_by_other_code=_sorted(provided),
+            provided_by_other_code=_sorted(plan.provided),
             backends=plan.selection.backends,
             missing=_sorted(plan.missing),
             files={
@@ -156,7 +155,7 @@ def _dtypes(binding: object) -> list[dict[str, str]]:
         return []
     return [
         {"dtype": "all" if kept.dtype is None else kept.dtype.name, "reason": kept.reason}
-        for kept in binding.kept_dtypes()
+        for kept in binding.dtypes
     ]
 
 

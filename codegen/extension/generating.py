@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Union
 
 from codegen.diagnostics import Position, Report, fault, quoted
 from codegen.model.function import NativeFunction
+from codegen.operators.aten_schemas import installed_schemas
 from codegen.options import Options, PythonModule, SchemaFlags
+from codegen.output.file_manager import FileManager
 from codegen.output.render import Renderer
 from codegen.planning.planner import make_plan
-from codegen.resources import installed_package
 from codegen.runtimes import FIRST_STABLE_RELEASE, Release, oldest_release, release_text
 from codegen.selection.flags import SelectionFlags
 from codegen.targets.declarations import KernelDeclaration
 from codegen.targets.pytorch.dispatcher import spec as dispatcher_spec
-from codegen.targets.pytorch.python_module.kernel_registrations import python_derivatives
 from codegen.targets.pytorch.stable import spec as stable_spec
 from codegen.torch_access import release_of
 
@@ -49,6 +49,12 @@ class Generated(NamedTuple):
     @property
     def has_cuda(self) -> bool:
         return any(source.endswith(".cu") for source in self.sources)
+
+    def write(self, folder: PathLike) -> None:
+        manager = FileManager(folder)
+        for name, text in self.texts.items():
+            manager.write(name, text)
+        manager.commit()
 
 
 def as_list(items: PathLike | Iterable[PathLike]) -> list[str]:
@@ -106,11 +112,9 @@ def generate_extension(
     for path in paths:
         _check_source(path, report)
     report.raise_if_failed()
-    torchgen = installed_package("torchgen")
-    schemas = str(torchgen / "packaged" / "ATen") if torchgen else None
     options = Options(
         stable_spec.SPEC.name if stable else dispatcher_spec.SPEC.name,
-        SchemaFlags(schemas),
+        SchemaFlags(installed_schemas()),
         SelectionFlags(stable.calls if stable else None, select_label="calls"),
         custom_ops=entries,
         sources=paths,
@@ -129,7 +133,8 @@ def generate_extension(
             warnings.warn(str(message), stacklevel=3)
     kernels = [kernel for binding in plan.bindings for kernel in binding.callees()]
     in_python = [file for kernel in plan.python_kernels for file in kernel.files]
-    inputs, derivatives = [*plan.inputs, *in_python], python_derivatives(plan.python_kernels)
+    inputs = [*plan.inputs, *in_python]
+    derivatives = [k.backward_copy.runnable() for k in plan.python_kernels if k.backward_copy]
     texts = Renderer().render(plan.files)
     return Generated(texts, functions, kernels, inputs, derivatives, plan.python_kernels)
 

@@ -21,7 +21,6 @@ from codegen.extension.generating import (
     generate_extension,
     stable_abi,
 )
-from codegen.output.file_manager import FileManager
 from codegen.output.locking import locked
 from codegen.targets.pytorch.python_module.kernel_registrations import (
     DERIVATIVES,
@@ -91,10 +90,7 @@ def _build_if_stale_and_load(
     name: str, generated: Generated, folder: Path, flags: BuildFlags, verbose: bool
 ) -> BuildRecord | None:
     _refuse_redefinition(generated)
-    manager = FileManager(folder)
-    for file, text in generated.texts.items():
-        manager.write(file, text)
-    manager.commit()
+    generated.write(folder)
     with locked(folder):
         if library := build_record.up_to_date_library(folder):
             load_library(name, generated, library, is_new=False)

@@ -15,7 +15,6 @@ from codegen.diagnostics import InputError, fault
 from codegen.extension.compiler_flags import default_cflags, stable_flags
 from codegen.extension.generating import Ops, PathLike, as_list, generate_extension, stable_abi
 from codegen.kernel_sources.tree import ListedSources
-from codegen.output.file_manager import FileManager
 from codegen.runtimes import release_text
 from codegen.torch_access import import_torch, release_of
 
@@ -55,10 +54,7 @@ def setup_arguments(
             raise fault(f"{name!r} cannot be the name of a Python module")
         abi = stable_abi(torch, stable, calls, oldest_torch)
         generated = generate_extension(module, ops, sources, abi, library)
-        manager = FileManager(folder)
-        for file, text in generated.texts.items():
-            manager.write(file, text)
-        manager.commit()
+        generated.write(folder)
         includes = as_list(extra_include_paths)
         tree = ListedSources(sources, _within_the_project(includes))
         cpp_files = [file.path for source in tree.sources for file in source.with_headers]

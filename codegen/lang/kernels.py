@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from itertools import product
 from typing import Any
 
-from codegen.cpp.identifiers import KEYWORDS
+from codegen.cpp.identifiers import KEYWORDS, cpp_namespace, struct_name
 from codegen.diagnostics import Position
 from codegen.lang.frontend.builder import Builder, Tables
 from codegen.lang.frontend.declaration import Declaration
@@ -25,6 +25,7 @@ from codegen.lang.limits import deep_recursion
 from codegen.lang.passes.simplifying import simplified
 from codegen.lang.passes.threads import without_unproved_pranges
 from codegen.lang.python_call import call_in_python
+from codegen.model.function import Dispatch, NativeFunction
 from codegen.model.schema import Argument, FunctionSchema, OperatorName
 from codegen.model.types import TENSOR, Annotation, BaseType, Default, Type
 
@@ -78,6 +79,19 @@ class PythonKernel:
         """Returns this kernel, its backward kernel, the backward kernel of that, and so on."""
         backward = self.backward
         return [self, *(backward.with_derivatives() if isinstance(backward, PythonKernel) else ())]
+
+    def functions(self, known_tags: frozenset[str] = frozenset()) -> list[NativeFunction]:
+        """Returns the functional operator and the out variant, each with a CPU and a Meta kernel.
+
+        A bounded output rules out the Meta kernel: C++ cannot create a data-dependent size.
+        """
+        keys, functions = ["CPU"] if self.declaration.bounded else ["CPU", "Meta"], []
+        for schema in self.schemas:
+            stem = f"{cpp_namespace(schema.name.namespace)}::{struct_name(schema.name)}"
+            rows = tuple(Dispatch(key, f"{stem}_{key.lower()}", self.position) for key in keys)
+            tags = known_tags & (set() if schema.outs else {"pt2_compliant_tag"})
+            functions.append(NativeFunction(schema, self.position, tags=tags, dispatch=rows))
+        return functions
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return call_in_python(self.declaration, args, kwargs)

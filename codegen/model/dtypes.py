@@ -48,22 +48,13 @@ class KeptDtype(NamedTuple):
     reason: str
 
 
-class DtypeRequest(NamedTuple):
-    """One item of `--keep-dtypes`."""
-
-    operator: OperatorName | None  # None for `*`. A name without an overload covers all overloads.
-    dtypes: tuple[ScalarType | None, ...]  # None for `all`.
-
-    def covers(self, name: OperatorName) -> bool:
-        return self.operator in (None, name, name._replace(overload=""))
-
-
 class OperatorPattern(NamedTuple):
-    """One item of `--narrow-dtypes`. None stands for `*`."""
+    """An item of `--keep-dtypes` or `--narrow-dtypes`. None stands for `*`."""
 
     text: str
     namespace: str | None
     operator: OperatorName | None  # A name without an overload covers all overloads.
+    dtypes: tuple[ScalarType | None, ...] = ()  # Only for `--keep-dtypes`. None stands for `all`.
 
     def covers(self, name: OperatorName) -> bool:
         is_named = self.operator in (None, name, name._replace(overload=""))

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from enum import Enum
 from typing import NamedTuple
 
-from codegen.model.text_enum import TextEnum
+
+class TextEnum(str, Enum):
+    """Compares, hashes and prints as its value, like the StrEnum that Python 3.10 lacks."""
+
+    __str__ = str.__str__
 
 
 class BaseType(TextEnum):

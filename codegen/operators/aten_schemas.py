@@ -7,11 +7,11 @@ from codegen.diagnostics import Position, Report, fault, quoted
 from codegen.model.function import NativeFunction
 from codegen.model.schema import OperatorName
 from codegen.operators.schema_file import SchemaFile
-from codegen.operators.suggestions import suggestion
 from codegen.options import Options, SchemaFlags
 from codegen.readers.entry_list import EntryList
 from codegen.readers.tags import read_tags
 from codegen.resources import data_folder, installed_package
+from codegen.selection.spellings import suggestion
 
 _IN_PYTORCH_CHECKOUT = os.path.join("aten", "src", "ATen")
 
@@ -65,10 +65,11 @@ class AtenSchemas:
 def has_real_schemas(flags: SchemaFlags) -> bool:
     """Whether a run would read other schemas than the built-in sample."""
     is_named = flags.source_path is not None or bool(flags.aten_yaml_path)
-    return is_named or os.path.isdir(_IN_PYTORCH_CHECKOUT) or bool(_installed_folder())
+    return is_named or os.path.isdir(_IN_PYTORCH_CHECKOUT) or bool(installed_schemas())
 
 
-def _installed_folder() -> str | None:
+def installed_schemas() -> str | None:
+    """Returns the folder of the installed torch's schemas, if there is one."""
     torchgen = installed_package("torchgen")
     folder = torchgen and torchgen / "packaged" / "ATen"
     return str(folder) if folder and folder.is_dir() else None
@@ -103,7 +104,7 @@ def _folder(source_path: str | None, report: Report) -> str:
 def _default_folder(report: Report) -> str:
     if os.path.isdir(_IN_PYTORCH_CHECKOUT):
         return _IN_PYTORCH_CHECKOUT
-    if packaged := _installed_folder():
+    if packaged := installed_schemas():
         report.add("note", f"reading the installed torch's schemas, from {packaged}")
         return packaged
     hint = "for all of PyTorch's, install torch or pass -s"

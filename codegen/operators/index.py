@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -11,19 +10,20 @@ from codegen.diagnostics import Diagnostic, Position, Report
 from codegen.model.function import NativeFunction
 from codegen.model.schema import OperatorName
 from codegen.operators.aten_schemas import AtenSchemas
-from codegen.operators.source import Definition, OperatorSource
+from codegen.operators.source import Definition, OperatorSource, united
 from codegen.options import Options
 from codegen.runtimes import Release
-from codegen.selection.requests import Request, Selection
 from codegen.selection.spellings import KnownOperators
 
 if TYPE_CHECKING:
     from codegen.lang.kernels import PythonKernel
 
 
-class OperatorIndex(ABC):
+class OperatorIndex:
     """The operator sources of a run, in order of precedence."""
 
+    # Whether the sources are in ExecuTorch's format. Then the first that names an operator wins.
+    has_kernel_libraries = False
     # For the message about an operator that no source has.
     missing_message: str
     other_file: str
@@ -32,27 +32,34 @@ class OperatorIndex(ABC):
         self.aten = AtenSchemas(options, report)
         self.python_kernels: list[PythonKernel] = []
         self.sources: list[OperatorSource] = []
+        self._registered: OperatorSource | None = None  # A source that the runtime registers.
         self._files: list[str] = []
         self._overloads: dict[str, tuple[OperatorName, ...]] = {}
         self._report = report
 
-    @abstractmethod
+    @property
+    def _generated(self) -> list[OperatorSource]:
+        return [source for source in self.sources if source is not self._registered]
+
     def definitions(
         self, near: list[OperatorName] | None, wanted: Callable[[OperatorName], bool]
     ) -> dict[OperatorName, Definition]:
         """Returns the `wanted` overloads of the names in `near`, or of all names if it is None."""
-
-    @abstractmethod
-    def needed_by_models(self, selection: Selection) -> set[OperatorName]:
-        """Returns the selected operators without which a model fails."""
-
-    def must_define(self, request: Request) -> bool:
-        """Whether a requested operator has to exist, even if it gets no wrapper."""
-        return True
+        found: dict[OperatorName, Definition] = {}
+        for source in self._generated:
+            for name in filter(wanted, source.names(near)):
+                if name not in found:
+                    found[name] = source.definition(name)
+                elif not self.has_kernel_libraries:
+                    found[name] = united(found[name], source.definition(name))
+        if self._registered:
+            for name in found.keys() & self._registered.names(found):
+                found[name] = united(self._registered.definition(name), found[name])
+        return found
 
     def is_registered_already(self, name: OperatorName) -> bool:
         """Whether a source only describes the operator, because the runtime registers it."""
-        return False
+        return self._registered is not None and name in self._registered.names([name])
 
     def release(self) -> Release | None:
         """Returns PyTorch's release, if its schema file is a source and shows the release."""
@@ -72,7 +79,7 @@ class OperatorIndex(ABC):
 
     def nameless_faults(self) -> list[Diagnostic]:
         """Returns the errors of entries whose name cannot be read."""
-        return [diagnostic for source in self.sources for diagnostic in source.nameless_faults()]
+        return [diagnostic for source in self._generated for diagnostic in source.nameless_faults()]
 
     @property
     def files_read(self) -> list[str]:

@@ -1,16 +1,14 @@
 """The index of ExecuTorch's targets: kernel files, and kernels written in Python."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from codegen.diagnostics import Diagnostic, Position, Report
 from codegen.model.schema import OperatorName
 from codegen.operators.index import OperatorIndex, is_yaml_file
 from codegen.operators.kernel_file import KernelFile
-from codegen.operators.source import Definition
 from codegen.options import Options
 from codegen.readers.yaml_reader import read_yaml
-from codegen.selection.requests import Request, Selection
 
 
 class KernelIndex(OperatorIndex):
@@ -19,6 +17,7 @@ class KernelIndex(OperatorIndex):
     The custom operators come before `kernel_files`. PyTorch's schema file only lends its schemas.
     """
 
+    has_kernel_libraries = True
     missing_message, other_file = "no kernel for", "another file for --kernels"
 
     def __init__(self, options: Options, kernel_files: Sequence[str], report: Report) -> None:
@@ -37,23 +36,6 @@ class KernelIndex(OperatorIndex):
             self._files.append(path)
             with self._report.collecting():
                 self.sources.append(KernelFile(read_yaml(path), self.aten, self._report))
-
-    def definitions(
-        self, near: list[OperatorName] | None, wanted: Callable[[OperatorName], bool]
-    ) -> dict[OperatorName, Definition]:
-        found: dict[OperatorName, Definition] = {}
-        for source in self.sources:
-            for name in filter(wanted, source.names(near)):
-                if name not in found:
-                    found[name] = source.definition(name)
-        return found
-
-    def needed_by_models(self, selection: Selection) -> set[OperatorName]:
-        return selection.needed_by_models(reads_kernel_keys=True)
-
-    def must_define(self, request: Request) -> bool:
-        # A kernel never calls another operator through the registry, so only roots matter.
-        return request.entry.is_root_operator
 
     def library_entries(self, name: OperatorName) -> tuple[Position, ...]:
         return tuple(source.position_of(name) for source in self._sources_of(name))

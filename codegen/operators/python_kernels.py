@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from codegen.cpp.identifiers import cpp_namespace, struct_name
 from codegen.diagnostics import Note, Position, Report, quoted
 from codegen.lang.kernels import PythonKernel
-from codegen.lang.operators import functions_of
 from codegen.model.function import NativeFunction, Operator
 from codegen.model.kernels import LibraryKernel
 from codegen.model.schema import OperatorName
@@ -26,7 +25,7 @@ class PythonKernels(ListedSource):
         self._operators: dict[OperatorName, Operator] = {}
         self._names = self._operators.keys()
         own = slice(-1 if is_kernel_library else 0, None)
-        for function in (f for kernel in kernels for f in functions_of(kernel, known_tags)[own]):
+        for function in (f for kernel in kernels for f in kernel.functions(known_tags)[own]):
             fallback = LibraryKernel(function.dispatch[0].kernel, None, function.position)
             operator = Operator(
                 function, function.position, is_custom=True, kernels=(fallback,), is_in_python=True
@@ -44,7 +43,7 @@ def check_names(kernels: Sequence[PythonKernel], report: Report) -> None:
     """Reports kernels with the same C++ name, selected or not, since one header holds them all."""
     owners: dict[tuple[str, str], NativeFunction] = {}
     for kernel in kernels:
-        for function in functions_of(kernel):
+        for function in kernel.functions():
             key = cpp_namespace(function.namespace), struct_name(function.name)
             other = owners.setdefault(key, function)
             if other is function:

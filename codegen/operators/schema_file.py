@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from codegen.diagnostics import Diagnostic, Position, Report
 from codegen.model.function import Operator
 from codegen.model.schema import OperatorName
-from codegen.operators.source import Definition, OperatorSource, overloads_among, united
+from codegen.operators.source import Definition, OperatorSource, united
 from codegen.readers.autogen import derive
 from codegen.readers.entries import KERNEL_KEYS, EntryReader
 from codegen.readers.entry_list import EntryList, text_under
@@ -49,7 +49,9 @@ class SchemaFile(OperatorSource):
         else:
             near = list(near)
             families = dict.fromkeys((name.namespace, name.plain) for name in near)
-            found = overloads_among(self._parse([f for f in families if f in self._written]), near)
+            members = self._parse([family for family in families if family in self._written])
+            wanted = {(name.namespace, name.name) for name in near}
+            found = [name for name in members if (name.namespace, name.name) in wanted]
         return sorted(found, key=self._order.__getitem__)
 
     def definition(self, name: OperatorName) -> Definition:
@@ -120,9 +122,9 @@ class SchemaFile(OperatorSource):
             self._add(members, function.name, Definition(operator), index, order)
         for warning in report:
             for name in members:
-                definition = self._definitions[name]
-                if definition.operator and definition.operator.position == warning.position:
-                    self._definitions[name] = definition.with_diagnostics([warning])
+                member, diagnostics = self._definitions[name]
+                if member and member.position == warning.position:
+                    self._definitions[name] = Definition(member, (*diagnostics, warning))
         # Selecting a variant that a broken entry would have derived reports that entry's errors.
         for broken in broken_names:
             index = self._entry_index[broken]

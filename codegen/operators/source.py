@@ -1,7 +1,5 @@
 """The interface of an operator source: a file, or a set of Python kernels."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import NamedTuple, Protocol
@@ -16,9 +14,6 @@ class Definition(NamedTuple):
 
     operator: Operator | None  # None if its entry is unusable.
     diagnostics: tuple[Diagnostic, ...] = ()
-
-    def with_diagnostics(self, more: Iterable[Diagnostic]) -> Definition:
-        return Definition(self.operator, (*self.diagnostics, *more))
 
 
 class OperatorSource(Protocol):
@@ -67,14 +62,6 @@ class ListedSource(OperatorSource):
         for place, name in enumerate(self._names):
             groups.setdefault(name.bare, []).append((place, name))
         return groups
-
-
-def overloads_among(
-    names: Iterable[OperatorName], near: Iterable[OperatorName]
-) -> list[OperatorName]:
-    """Returns the names that share their bare name with a name in `near`."""
-    wanted = {(name.namespace, name.name) for name in near}
-    return [name for name in names if (name.namespace, name.name) in wanted]
 
 
 def defined_twice(first: NativeFunction, second: NativeFunction) -> Diagnostic:

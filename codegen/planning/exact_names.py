@@ -32,19 +32,17 @@ def exact_selector(selection: Selection, plan: Plan | None, report: Report) -> O
             return []
         return [*overloads.get(name.bare, ()), *plan.runtime.overloads_of(name)] or [name]
 
+    selector = selection.selector
     operators: dict[str, SelectedOperator] = {}
     for request in selection.requests:
         for name in covered(request):
             operators[name.qualified] = SelectedOperator(
                 is_root_operator=selection.wants(name),
-                is_used_for_training=selection.selector.is_operator_selected_for_training(
-                    name.qualified
-                ),
+                is_used_for_training=selector.is_operator_selected_for_training(name.qualified),
                 include_all_overloads=False,
                 debug_info=() if name.overload else (EXACT_NOTE,),
             )
     report.raise_if_failed()
-    selector = selection.selector
     # PyTorch drops every dtype that is not listed. It also parses `debug_info` as JSON.
     keeps_all = (
         not all(each.selector.kernel_metadata for each in selection.inputs)

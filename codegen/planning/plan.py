@@ -37,6 +37,7 @@ class Plan(NamedTuple):
     decisions: Mapping[OperatorName, Decision]  # Of operators selected, named or asked about.
     asked_about: Sequence[OperatorName]
     built_in: Sequence[OperatorName]  # Requested names that the runtime has.
+    provided: Sequence[OperatorName]  # The operators that other code registers.
     missing: Sequence[OperatorName]  # Requested operators that are unknown or were refused.
     files: Sequence[SourceFile]
     inputs: Sequence[str]  # Every file that was read.

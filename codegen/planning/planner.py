@@ -4,18 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from codegen.diagnostics import Report, quoted
+from codegen.diagnostics import Note, Position, Report, quoted
+from codegen.model.schema import OperatorName
 from codegen.operators.provided import ProvidedOperators
 from codegen.options import Options
 from codegen.planning.decisions import Decider, Outcomes
-from codegen.planning.model_checks import check_calls, warn_of_other_runtimes
-from codegen.planning.plan import Plan
+from codegen.planning.plan import Decision, Plan
 from codegen.planning.unresolved import UnresolvedRequests
 from codegen.runtimes import data_files
 from codegen.selection.requests import Selection
 from codegen.selection.selection_reader import SelectionReader
 from codegen.targets.protocol import Build, Reason, Refusal, Target
 from codegen.targets.registry import open_target
+
+_CALLABLE = (Reason.SELECTED, Reason.PROVIDED)
 
 
 def make_plan(options: Options, report: Report) -> Plan:
@@ -56,7 +58,7 @@ def plan_selection(
     provided = ProvidedOperators(options, index, report)
     if not index.namespaces():  # A source could not be read, so every name would seem unknown.
         report.raise_if_failed()
-    warn_of_other_runtimes(selection, target)
+    _warn_of_other_runtimes(selection, target)
     selection = target.lower(selection)
     outcomes = _bind(target, selection, provided)
     bindings = [outcome for outcome in outcomes.values() if not isinstance(outcome, Refusal)]
@@ -74,8 +76,9 @@ def plan_selection(
         outcomes = {name: each for name, each in outcomes.items() if selection.wants(name)}
         build = replace(build, bindings=[b for b in build.bindings if b.function.name in outcomes])
     decisions = decider.decisions(outcomes, asked_names)
-    provided.check_schemas(n for n, each in decisions.items() if each.reason is Reason.PROVIDED)
-    check_calls(decisions, target)
+    provided_names = [name for name, each in decisions.items() if each.reason is Reason.PROVIDED]
+    provided.check_schemas(provided_names)
+    _check_calls(decisions, target)
     report.raise_if_failed()
 
     refused = [name for name, outcome in outcomes.items() if isinstance(outcome, Refusal)]
@@ -85,6 +88,7 @@ def plan_selection(
         decisions=decisions,
         asked_about=asked_names,
         built_in=list(unresolved.built_in),
+        provided=provided_names,
         missing=[*unresolved.missing, *refused],
         files=target.files(build),
         inputs=[*target.files_read(), *provided.files_read, *data_files()],
@@ -106,7 +110,7 @@ def _bind(target: Target[Any], selection: Selection, provided: ProvidedOperators
     if options.check_every_entry:
         report.extend(index.overruled_faults())
     outcomes: Outcomes = {}
-    needed = index.needed_by_models(selection)
+    needed = selection.needed_by_models(index.has_kernel_libraries)
     for name, (operator, diagnostics) in definitions.items():
         if options.provided and provided.position_of(name):
             continue
@@ -132,3 +136,31 @@ def _report_empty_build(selection: Selection, report: Report) -> None:
         report.warning(message, requests[0].position)
     elif not (requests or selection.selector.include_all_operators or selection.backends):
         report.add("note", "the selection is empty, so the library holds no operators")
+
+
+def _warn_of_other_runtimes(selection: Selection, target: Target[Any]) -> None:
+    """Warns of each input that was exported for another runtime than the target's."""
+    for each in selection.inputs:
+        if each.origin and (hint := target.wrong_runtime_hints.get(each.origin)):
+            message = f"this is {each.origin.value}, and the target is {target.options.target}"
+            target.report.warning(message, Position(each.label), hint)
+
+
+def _check_calls(decisions: dict[OperatorName, Decision], target: Target[Any]) -> None:
+    """Reports each distinct call of a model that does not fit the operator's schema."""
+    for name, decision in decisions.items():
+        function = decision.function
+        if not (function and decision.requests and decision.reason in _CALLABLE):
+            continue
+        winner = decision.library_entries[:1] if decision.reason is Reason.SELECTED else ()
+        entries = [position for position in winner if position.file != function.position.file]
+        for request in decision.requests:
+            for method, text in target.mismatches(function, request):
+                target.report.add(
+                    target.options.model_severity,
+                    f"{quoted(method)} calls {quoted(name.qualified)} against its schema: {text}",
+                    request.position,
+                    Note(f"the schema is {function}", function.position),
+                    *(Note("this entry borrows it", position) for position in entries),
+                    "the model and the schema may be from different versions",
+                )

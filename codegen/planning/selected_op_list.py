@@ -63,18 +63,14 @@ def _misreadings(
     for request in read.requests:
         name, position = request.name, request.position
         if name.qualified not in names:
-            yield (
-                f"it needs {quoted(name.qualified)} as an item of its own, spelt just so",
-                position,
-            )
+            text = f"it needs {quoted(name.qualified)} as an item of its own, spelt just so"
+            yield text, position
         elif is_traced and not _excludes_other_overloads(names[name.qualified]):
             yield f"{quoted(name.qualified)} needs 'include_all_overloads: false'", position
         elif request.covers_all_overloads and name.bare not in with_an_overload:
             # `aten::tanh` is also one overload's exact name, and then probably means only that.
             is_exact_too = name in plan.decisions and plan.decisions[name].function is not None
-            dropped = [
-                other.qualified for other in plan.runtime.overloads_of(name) if other.overload
-            ]
+            dropped = [each.qualified for each in plan.runtime.overloads_of(name) if each.overload]
             if dropped and not is_exact_too:
                 yield f"{quoted(name.bare)} does not keep {listed(dropped)}", position
 

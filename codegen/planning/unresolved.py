@@ -13,10 +13,10 @@ from codegen.diagnostics import (
 from codegen.model.schema import OperatorName
 from codegen.operators.index import OperatorIndex
 from codegen.operators.provided import ProvidedOperators
-from codegen.operators.suggestions import suggestion
 from codegen.options import Options
 from codegen.runtimes import RuntimeOperators
 from codegen.selection.requests import EXACT_NOTE, Request, Selection
+from codegen.selection.spellings import suggestion
 
 # If many operators are missing, a few get a message each, and one message lists the rest.
 _MOST_IN_DETAIL, _MOST_NAMED = 3, 40
@@ -43,7 +43,8 @@ class UnresolvedRequests:
         self._suggestions: dict[OperatorName, str] = {}
         for request in selection.requests:
             name, is_bare = request.name, request.covers_all_overloads
-            if not index.must_define(request):
+            # A kernel never calls another operator through the registry, so only roots matter.
+            if index.has_kernel_libraries and not request.entry.is_root_operator:
                 continue
             covered = list(filter(request.covers, index.overloads(name)))
             if not all(map(index.is_registered_already, covered)):
@@ -71,7 +72,7 @@ class UnresolvedRequests:
         return any(request.position.file in self._models for request in self.missing.get(name, ()))
 
     def _report_all_missing(self, report: Report, options: Options) -> None:
-        needed = self._index.needed_by_models(self._selection)
+        needed = self._selection.needed_by_models(self._index.has_kernel_libraries)
         by_file: dict[tuple[str, Severity], list[OperatorName]] = {}
         for name, requests in self.missing.items():
             key = requests[0].position.file, options.severity_for(name in needed)
@@ -81,10 +82,8 @@ class UnresolvedRequests:
             for name in in_detail:
                 self._report_missing(name, self.missing[name], report, severity)
             if others := [name.qualified for name in names[len(in_detail) :]]:
-                message = (
-                    f"{len(others):,} more operators are missing: {listed(others, _MOST_NAMED)}"
-                )
-                report.add(severity, message, Position(file), "explain --json names them all")
+                text = f"{len(others):,} more operators are missing: {listed(others, _MOST_NAMED)}"
+                report.add(severity, text, Position(file), "explain --json names them all")
 
     def report_to(self, report: Report, options: Options) -> None:
         self._report_all_missing(report, options)
@@ -126,8 +125,7 @@ class UnresolvedRequests:
             if library := self._runtime.needs.get(name):
                 by_library.setdefault(library, []).append(name)
         return [
-            f"it needs a build with {library} for {names[0]}"
-            + (f" and {len(names) - 1} more" if names[1:] else "")
+            f"it needs a build with {library} for {listed(names, 1)}"
             for library, names in sorted(by_library.items())
         ]
 

@@ -1,13 +1,15 @@
-"""Walks a folder of inputs, skipping hidden files and build folders."""
+"""Finds the inputs in a folder or a glob pattern, skipping hidden files and build folders."""
 
+import glob
 import os
 from collections.abc import Iterator
+from pathlib import PurePath
 
 from codegen.diagnostics import Position, fault
 
 # Files that mark their folder as a build folder or a virtual environment.
-BUILD_MARKS = frozenset({"CMakeCache.txt", "pyvenv.cfg"})
-_BUILD_AND_OUTPUT_MARKS = BUILD_MARKS | {".aten-codegen-manifest.json"}
+_BUILD_MARKS = frozenset({"CMakeCache.txt", "pyvenv.cfg"})
+_BUILD_AND_OUTPUT_MARKS = _BUILD_MARKS | {".aten-codegen-manifest.json"}
 
 
 def walk(
@@ -30,3 +32,22 @@ def walk(
         walked.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         yield parent, sorted(name for name in names if not name.startswith("."))
+
+
+def find_files(item: str) -> tuple[list[str], list[str]]:
+    """Returns the files, and the searched folders, where a new file may change the result.
+
+    A folder that matches a pattern is not entered; `**` does that.
+    """
+    if os.path.isdir(item):
+        tree = dict(walk(item, set(), _BUILD_MARKS))
+        return [os.path.join(parent, name) for parent in tree for name in tree[parent]], list(tree)
+    files = sorted(filter(os.path.isfile, glob.glob(item, recursive=True)))
+    folders: set[str] = set()
+    for parent in PurePath(item).parents:
+        folders.update(filter(os.path.isdir, glob.glob(str(parent), recursive=True)))
+        if not glob.has_magic(str(parent)) and folders:
+            break
+    if PurePath(item).name == "**":
+        folders.update(filter(os.path.isdir, glob.glob(item, recursive=True)))
+    return files, sorted(map(os.path.normpath, folders))

@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Sequence
 
-from codegen.diagnostics import InputError, Position, Report, Severity, fault
+from codegen.diagnostics import InputError, Position, Report, Severity, fault, listed, quoted
 from codegen.formats.contents import Detail, NotAModel
+from codegen.model.origin import Origin
 from codegen.readers.text import decode, decode_valid, opened, read_bytes, read_text
-from codegen.selection.delegates import report_delegates
 from codegen.selection.flags import SelectionFlags
 from codegen.selection.lists.list_formats import ListReader, is_blank
 from codegen.selection.model_reader import (
@@ -125,7 +125,7 @@ class SelectionReader:
 
     def _read_matches(self, item: str) -> None:
         """Reads the models of a folder or glob pattern. A pattern such as `*.txt` reads lists."""
-        from codegen.selection.folders import find_files
+        from codegen.readers.folders import find_files
 
         found, folders = find_files(item)
         self.searched += folders
@@ -190,6 +190,25 @@ class SelectionReader:
             except NotAModel as other:
                 raise fault(other.what_it_is, Position(path), other.hint) from None
             for model in models:
-                report_delegates(model, *self._backends, self.report)
+                self._report_delegates(model)
             self._inputs += models
         return None
+
+    def _report_delegates(self, model: SelectionInput) -> None:
+        """Reports the delegates that a model needs, and a model that selects no operators."""
+        linked, severity = self._backends
+        position, report = Position(model.label), self.report
+        if linked is not None and model.origin is Origin.PROGRAM and model.delegates:
+            hint = f"--backends names {listed(linked) or 'none'}; link it, and name it there"
+            for name in (name for name in model.delegates if name not in linked):
+                text = f"this model needs the delegate {quoted(name)}, which the app does not link"
+                report.add(severity, text, position, hint)
+        elif model.delegates:
+            backends = " and ".join(model.delegates)
+            if model.requests:
+                message = f"its delegated parts select no operators: {backends} runs them"
+            else:
+                message = f"this model selects no operators: {backends} runs all of it"
+            report.add("note", f"{message}, as a delegate", position)
+        elif not model.requests:
+            report.add("note", "this model calls no operators", position)

@@ -1,10 +1,10 @@
-"""Parses an operator's name in C++ style, in Python style, or as the name of an FX graph node."""
+"""Parses an operator's name in C++, Python or FX style, and suggests names for a misspelt one."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from codegen.diagnostics import quoted
+from codegen.diagnostics import closest, listed, quoted
 from codegen.model.schema import OperatorName
 from codegen.runtimes import runtime_namespaces
 
@@ -92,3 +92,23 @@ def parse_node_name(text: str, known: KnownOperators) -> OperatorName | None:
     if prefix and not found:
         raise ValueError(f"no known schema shows where the overload starts in {quoted(flat)}")
     return next(iter(found), None)
+
+
+def suggestion(
+    name: OperatorName, overloads: Sequence[OperatorName], bare_names: Iterable[str]
+) -> str:
+    """Returns a note with the name's real `overloads`, or else the closest of `bare_names`."""
+    if overloads:
+        qualified = [other.qualified for other in overloads]
+        nearest = closest(name.qualified, qualified, 0.85)[:1] if name.overload else []
+        return f"the overloads of {name.bare} are {listed(dict.fromkeys([*nearest, *qualified]))}"
+    # Namespaces stay out of the comparison: a shared prefix makes any two names look alike.
+    by_name: dict[str, list[str]] = {}
+    for bare in sorted(bare_names):
+        by_name.setdefault(bare.partition("::")[2], []).append(bare)
+    found = closest(name.name, by_name)
+    if found and found[0].lower() == name.name.lower():
+        del found[1:]
+    matches = [closest(name.bare, by_name[match], 0)[0] for match in found]
+    matches = [m for m in matches if m.startswith(f"{name.namespace}::")] or matches[:1]
+    return f"did you mean {' or '.join(map(quoted, matches))}?" if matches else ""

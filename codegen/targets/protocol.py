@@ -13,7 +13,7 @@ from codegen.formats.contents import Detail
 from codegen.model.function import NativeFunction, Operator
 from codegen.model.kernel_sources import KernelSources
 from codegen.model.origin import Origin
-from codegen.model.text_enum import TextEnum
+from codegen.model.types import TextEnum
 from codegen.operators.index import OperatorIndex
 from codegen.operators.provided import ProvidedOperators
 from codegen.options import Options
@@ -75,7 +75,8 @@ class Binding(Protocol):
 class PrunedBinding(Protocol):
     """A binding whose kernels are compiled for only some dtypes."""
 
-    def kept_dtypes(self) -> Sequence[KeptDtype]: ...
+    @property
+    def dtypes(self) -> Sequence[KeptDtype]: ...
 
 
 BindingT = TypeVar("BindingT", bound=Binding)

@@ -1,17 +1,25 @@
 """The flags that targets of both families take."""
 
 from argparse import ArgumentTypeError
+from typing import NamedTuple
 
-from codegen.cpp.identifiers import is_function_name
+from codegen.cpp.identifiers import is_function_name, split_namespace
 from codegen.options import Flag, number_between
 
 MOST_FILES = 10_000
 
 
-def _function_name(text: str) -> str:
+class EntryPoint(NamedTuple):
+    """The C++ function that `--manual-registration` names."""
+
+    namespace: str
+    name: str
+
+
+def _entry_point(text: str) -> EntryPoint:
     if not is_function_name(text) or text in ("main", "std", "at", "c10", "torch", "executorch"):
         raise ArgumentTypeError(f"{text!r} cannot be the name of a C++ function")
-    return text
+    return EntryPoint(*split_namespace(text))
 
 
 SHARDS = Flag[int | None](
@@ -22,13 +30,13 @@ SHARDS = Flag[int | None](
     type=number_between(1, MOST_FILES),
     metavar="N",
 )
-MANUAL_REGISTRATION = Flag[str | None](
+MANUAL_REGISTRATION = Flag[EntryPoint | None](
     "--manual-registration",
     None,
     "register when this C++ function is called, and not in a static initialiser",
     if_ignored="warning",
     nargs="?",
     const="torch::executor::register_all_kernels",
-    type=_function_name,
+    type=_entry_point,
     metavar="NAME",
 )

@@ -1,7 +1,5 @@
 """How a target describes a file to write, and helpers that several targets use for that."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
@@ -27,25 +25,12 @@ class SourceFile(NamedTuple):
     # Maps each macro that prints operators to its rows. `explain` calls these macros too.
     macros: Mapping[str, Sequence[OperatorRow]] = {}
     data: bytes | None = None  # The content of a file that has no template.
-    starts_with_kernel_headers: bool = (
-        False  # Whether it includes KernelHeaders.h first, to precompile.
-    )
+    starts_with_kernel_headers: bool = False  # Whether it can use the precompiled KernelHeaders.h.
 
 
 class Namespace(NamedTuple):
     name: str
     rows: list[OperatorRow]
-
-
-class EntryPoint(NamedTuple):
-    """The C++ function that `--manual-registration` names."""
-
-    namespace: str
-    name: str
-
-    @staticmethod
-    def parse(qualified: str | None) -> EntryPoint | None:
-        return EntryPoint(*split_namespace(qualified)) if qualified else None
 
 
 def support_files(folder: str, *names: str) -> list[SourceFile]:

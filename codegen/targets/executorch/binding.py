@@ -34,9 +34,6 @@ class RegisteredOperator(NamedTuple):
             for k in self.kernels
         ]
 
-    def kept_dtypes(self) -> tuple[KeptDtype, ...]:
-        return self.dtypes
-
     def stack(self) -> list[StackSlot]:
         """Describes the stack that the operator's wrapper expects, for `explain`."""
         schema = self.function.func

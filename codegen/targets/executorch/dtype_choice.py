@@ -2,19 +2,14 @@
 
 from collections.abc import Sequence
 
-from codegen.diagnostics import Report, did_you_mean, listed, quoted
+from codegen.diagnostics import Position, Report, did_you_mean, listed, quoted
 from codegen.model.dtypes import KeptDtype
 from codegen.model.function import NativeFunction
 from codegen.model.kernel_sources import KernelSources
 from codegen.model.kernels import Call, LibraryKernel
 from codegen.model.schema import OperatorName
 from codegen.options import Options
-from codegen.selection.dtype_requests import (
-    FLAG,
-    NARROW_FLAG,
-    read_dtype_requests,
-    read_operator_patterns,
-)
+from codegen.selection.dtype_requests import read_dtype_requests, read_operator_patterns
 from codegen.targets.executorch.binding import RegisteredOperator
 from codegen.targets.executorch.dtypes import kept_dtypes
 from codegen.targets.executorch.family_flags import KEEP_DTYPES, NARROW_DTYPES
@@ -71,17 +66,14 @@ class DtypeChoice:
         """Reports an operator that the flags name and the build does not have."""
         names = [binding.function.name for binding in build.bindings]
         choices = {name.qualified for name in names}
-        for request in self._kept:
-            if request.operator and not any(map(request.covers, names)):
-                message = f"{quoted(request.operator.qualified)} is not in this build"
-                hint = did_you_mean(request.operator.qualified, choices)
-                self._report.add(self._severity, message, FLAG, hint)
-        names += build.provided.requested_in(build.selection)
-        for pattern in self._narrowed:
-            if pattern.operator and not any(map(pattern.covers, names)):
-                message = f"{quoted(pattern.text)} is not in this build"
-                hint = did_you_mean(pattern.text, choices)
-                self._report.add(self._severity, message, NARROW_FLAG, hint)
+        with_provided = names + build.provided.requested_in(build.selection)
+        checks = (KEEP_DTYPES, self._kept, names), (NARROW_DTYPES, self._narrowed, with_provided)
+        for flag, patterns, known in checks:
+            for pattern in patterns:
+                if pattern.operator and not any(map(pattern.covers, known)):
+                    message = f"{quoted(pattern.text)} is not in this build"
+                    hint = did_you_mean(pattern.text, choices)
+                    self._report.add(self._severity, message, Position(flag.name), hint)
 
     def explain_unpruned(self, build: Build[RegisteredOperator]) -> None:
         """Adds a note on the kernels that keep all dtypes, and so make the binary larger."""

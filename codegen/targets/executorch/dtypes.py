@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from codegen.model.dtypes import DtypeRequest, KeptDtype, ScalarType
+from codegen.model.dtypes import KeptDtype, OperatorPattern, ScalarType
 from codegen.model.kernels import Call, StackValue, ValueTag
 from codegen.model.schema import FunctionSchema
 from codegen.model.types import BaseType
@@ -38,7 +38,7 @@ def kept_dtypes(
     schema: FunctionSchema,
     calls: Sequence[Call] | None,
     rules: DtypeRules,
-    requests: Sequence[DtypeRequest] = (),
+    requests: Sequence[OperatorPattern] = (),
 ) -> tuple[KeptDtype, ...]:
     """Returns the dtypes to keep, each with one reason. `calls` is None if they are unknown."""
     if calls is None:

@@ -8,7 +8,6 @@ from codegen.cpp.identifiers import cpp_namespace, split_namespace
 from codegen.cpp.literals import comment
 from codegen.cpp.signatures import Signature, kernel_path
 from codegen.lang.kernels import PythonKernel
-from codegen.lang.operators import functions_of
 from codegen.model.function import Dispatch
 from codegen.model.schema import FunctionSchema, OperatorName
 from codegen.targets.python_kernels.bodies import bodies_header
@@ -33,7 +32,7 @@ class _EntryRow(NamedTuple):
 def aten_headers(kernels: Sequence[PythonKernel]) -> list[SourceFile]:
     rows = []
     for kernel in kernels:
-        for function in functions_of(kernel):
+        for function in kernel.functions():
             signature = aten.signature_of(function.func, const_ref_for_mutable=False)
             for row in function.dispatch:
                 computes = str(row.dispatch_key == "CPU").lower()
@@ -45,7 +44,7 @@ def aten_headers(kernels: Sequence[PythonKernel]) -> list[SourceFile]:
 def executorch_headers(kernels: Sequence[PythonKernel]) -> list[SourceFile]:
     rows = []
     for kernel in kernels:
-        function = functions_of(kernel)[-1]
+        function = kernel.functions()[-1]
         schema, on_cpu = function.func, function.dispatch[0]
         runtime = f'ExecuTorch{{context, "{kernel.name.qualified}"}}'
         signature = executorch.signature_of(schema)
@@ -59,7 +58,7 @@ def stable_headers(
     rows = []
     for kernel in kernels:
         runtime = f'Stable{{"{kernel.name.qualified}"}}'
-        for function in functions_of(kernel):
+        for function in kernel.functions():
             schema, on_cpu = function.func, function.dispatch[0]
             signature = signature_of(schema)
             rows.append(_entry(kernel, schema, on_cpu, signature, runtime, tensor=stable.TENSOR))

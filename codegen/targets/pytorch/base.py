@@ -11,7 +11,7 @@ from codegen.operators.schema_index import SchemaIndex
 from codegen.options import Options
 from codegen.targets.protocol import BindingT, CMakeSettings, Target
 from codegen.targets.shared_flags import MANUAL_REGISTRATION
-from codegen.targets.source_file import EntryPoint, SourceFile
+from codegen.targets.source_file import SourceFile
 from codegen.targets.user_kernels import UserKernels
 
 FOR_EXECUTORCH = "for ExecuTorch, pass --target executorch and --kernels"
@@ -32,7 +32,7 @@ class PyTorchTarget(Target[BindingT]):
         super().__init__(options, report, SchemaIndex(options, report, only_custom))
         # `load` and wheels compile each source through a generated file that includes it.
         self.includes_sources = options.python_module is not None
-        self.entry_point = EntryPoint.parse(options.get(MANUAL_REGISTRATION))
+        self.entry_point = options.get(MANUAL_REGISTRATION)
         settings = SourceSettings(options.sources, self.includes_sources)
         self.user_kernels = UserKernels(self, settings, **kernel_options)
 

@@ -17,7 +17,7 @@ from codegen.targets.executorch.binding import RegisteredOperator
 from codegen.targets.executorch.interpreter.spec import ADD_EXCEPTION_BOUNDARY
 from codegen.targets.protocol import Build
 from codegen.targets.shared_flags import MANUAL_REGISTRATION
-from codegen.targets.source_file import EntryPoint, SourceFile, support_files
+from codegen.targets.source_file import SourceFile, support_files
 
 _WRAPPER_FILE = "RegisterCodegenUnboxedKernelsEverything.cpp"
 
@@ -61,7 +61,7 @@ def wrapper_files(
     and only if they are still missing.
     """
     operators = sorted(build.bindings, key=lambda operator: operator.function.name)
-    entry_point = EntryPoint.parse(options.get(MANUAL_REGISTRATION))
+    entry_point = options.get(MANUAL_REGISTRATION)
     wrappers, table = _wrappers(operators)
     arguments = [operator.function.func.arguments for operator in operators]
     types = {value_type(argument.type.required) for row in arguments for argument in row}

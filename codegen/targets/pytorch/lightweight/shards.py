@@ -1,33 +1,25 @@
 """Spreads the lightweight target's wrappers and registrations over its files."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 from hashlib import sha1
-from typing import NamedTuple
 
 from codegen.selection.operator_selector import OperatorSelector
 from codegen.targets.pytorch.lightweight.tables import Tables
 from codegen.targets.pytorch.lightweight.wrapper import UnboxingWrapper
-from codegen.targets.source_file import EntryPoint, SourceFile, support_files
+from codegen.targets.shared_flags import EntryPoint
+from codegen.targets.source_file import SourceFile, support_files
 
 _SHARDING_THRESHOLD = 100
 _SUPPORT = [f"Unboxing{part}.h" for part in ("Config", "Adapters", "Runtime", "Tables", "Registry")]
 
 
-class ShardCounts(NamedTuple):
-    wrappers: int
-    registrations: int
-
-    @staticmethod
-    def choose(requested: int | None, selector: OperatorSelector) -> ShardCounts:
-        """Returns the requested counts, or else the counts that PyTorch's generator would use."""
-        if requested:
-            return ShardCounts(requested, requested)
-        if selector.include_all_operators or len(selector.operators) >= _SHARDING_THRESHOLD:
-            return ShardCounts(5, 10)
-        return ShardCounts(1, 1)
+def shard_counts(requested: int | None, selector: OperatorSelector) -> tuple[int, int]:
+    """Returns the numbers of wrapper files and of registration files. The default is PyTorch's."""
+    if requested:
+        return requested, requested
+    is_large = selector.include_all_operators or len(selector.operators) >= _SHARDING_THRESHOLD
+    return (5, 10) if is_large else (1, 1)
 
 
 def shard_of(root: str, count: int) -> int:
@@ -41,13 +33,14 @@ def _digest(root: str) -> int:
 
 
 def sharded_files(
-    wrappers: Sequence[UnboxingWrapper], counts: ShardCounts, entry_point: EntryPoint | None
+    wrappers: Sequence[UnboxingWrapper], counts: tuple[int, int], entry_point: EntryPoint | None
 ) -> list[SourceFile]:
+    wrapper_count, registration_count = counts
     context: dict[str, object] = {"wrappers": wrappers, "entry_point": entry_point}
     template = "lightweight/UnboxingFunctions.h.j2"
     files = [SourceFile("UnboxingFunctions.h", template, context, {"declarations": wrappers})]
     roots = [wrapper.operator.root for wrapper in wrappers]
-    for index, shard in enumerate(_split(wrappers, roots, counts.wrappers)):
+    for index, shard in enumerate(_split(wrappers, roots, wrapper_count)):
         context = {
             "wrappers": shard,
             "roots": sorted({wrapper.operator.root for wrapper in shard if not wrapper.kernel}),
@@ -56,12 +49,12 @@ def sharded_files(
         }
         name, template = f"UnboxingFunctions_{index}.cpp", "lightweight/UnboxingFunctions.cpp.j2"
         files.append(SourceFile(name, template, context, {"definitions": shard}))
-    for index, shard in enumerate(_split(wrappers, roots, counts.registrations)):
+    for index, shard in enumerate(_split(wrappers, roots, registration_count)):
         tables = Tables(shard)
         context = {
             "tables": tables,
             "shard": index,
-            "shard_count": counts.registrations,
+            "shard_count": registration_count,
             "entry_point": entry_point,
         }
         stem = "RegisterCodegenUnboxedKernels"

@@ -19,7 +19,7 @@ from codegen.targets.pytorch.aten_kernels import aten_table, call_chain
 from codegen.targets.pytorch.base import FOR_EXECUTORCH, PyTorchTarget
 from codegen.targets.pytorch.kernel_header import check_custom_kernels, custom_headers
 from codegen.targets.pytorch.lightweight.call_checks import lite_mismatches
-from codegen.targets.pytorch.lightweight.shards import ShardCounts, sharded_files
+from codegen.targets.pytorch.lightweight.shards import shard_counts, sharded_files
 from codegen.targets.pytorch.lightweight.wrapper import UnboxingWrapper
 from codegen.targets.shared_flags import SHARDS
 from codegen.targets.source_file import SourceFile
@@ -87,13 +87,11 @@ class LightweightTarget(PyTorchTarget[UnboxingWrapper]):
                 other = Note(f"{quoted(owner.operator)} is defined here", owner.function.position)
                 self.report.error(message, wrapper.function.position, other)
             elif wrapper.name in _RESERVED:
-                message = (
-                    f"the C++ name of {quoted(wrapper.operator)} is reserved; add an overload name"
-                )
-                self.report.error(message, wrapper.function.position)
+                message = f"the C++ name of {quoted(wrapper.operator)} is reserved"
+                self.report.error(f"{message}; add an overload name", wrapper.function.position)
 
     def files(self, build: Build[UnboxingWrapper]) -> list[SourceFile]:
-        counts = ShardCounts.choose(self.options.get(SHARDS), build.selection.selector)
+        counts = shard_counts(self.options.get(SHARDS), build.selection.selector)
         files = sharded_files(build.bindings, counts, self.entry_point)
         if self.options.custom_ops:
             files += custom_headers(self.custom_operators, build.python_kernels)

@@ -5,8 +5,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from codegen.diagnostics import InputError
 from codegen.targets.pytorch.python_module.python_names import operator_expression
@@ -20,10 +20,6 @@ DERIVATIVES = "_derivatives"  # The module attribute in which `load` puts the Py
 class KernelRegistration(NamedTuple):
     definition: str  # The source of a derivative that is copied into the module, or "".
     arguments: list[str]  # The arguments of `_complete`.
-
-
-def python_derivatives(kernels: Sequence[PythonKernel]) -> list[Callable[..., Any]]:
-    return [kernel.backward_copy.runnable() for kernel in kernels if kernel.backward_copy]
 
 
 def derivative_versions(kernels: Sequence[PythonKernel]) -> list[str]:

@@ -15,14 +15,8 @@ from codegen.targets.pytorch.dispatch_table import CustomKernel, DispatchTable
 from codegen.targets.pytorch.kernel_header import HEADER, declaration_row
 from codegen.targets.pytorch.libtorch_schemas import for_libtorch
 from codegen.targets.pytorch.stable.kernels import StableOperator
-from codegen.targets.source_file import (
-    EntryPoint,
-    OperatorRow,
-    SourceFile,
-    by_namespace,
-    rows_in,
-    source_stub,
-)
+from codegen.targets.shared_flags import EntryPoint
+from codegen.targets.source_file import OperatorRow, SourceFile, by_namespace, rows_in, source_stub
 
 _REGISTRATION_FILE = "RegisterCustomOps.cpp"
 
