@@ -34,7 +34,7 @@ _ZIP_FAULTS = (BadZipFile, EOFError, RuntimeError, OverflowError, struct.error, 
 def read_archive(file: ModelFile) -> ModelContents:
     try:
         with ZipFile(file.stream) as archive:
-            # In a truncated file, ZipFile may find the directory of a nested archive instead.
+            # In a truncated file, ZipFile may find a nested archive, which starts past offset 0.
             if min((info.header_offset for info in archive.infolist()), default=0) != 0:
                 raise BadZipFile
             return _Archive(archive, file).contents()
@@ -46,7 +46,7 @@ class _Archive:
     def __init__(self, archive: ZipFile, file: ModelFile) -> None:
         self._archive, self._file = archive, file
         self._position = Position(file.path)
-        # PyTorch puts all records in one top folder of any name. A repacked archive may have none.
+        # Name each record (zip member) without PyTorch's top folder, which repacking may remove.
         has_top = "archive_format" not in archive.NameToInfo and "version" not in archive.NameToInfo
         self._records = {
             (has_top and info.filename.partition("/")[2]) or info.filename: info
@@ -106,7 +106,7 @@ class _Archive:
             if info.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
                 raise DamagedModel(f"{info.filename} uses a compression that PyTorch cannot read")
             with self._archive.open(info) as record:
-                contents.append(record.read(info.file_size))  # Bounded, even if the size is wrong.
+                contents.append(record.read(info.file_size))  # The size caps what is unpacked.
         return contents
 
     def _lite_model(self) -> ModelContents:
@@ -139,7 +139,7 @@ class _Archive:
     def _exported_program(self, graphs: list[str]) -> ModelContents:
         targets: set[bytes] = set()
         # Parsing the JSON would take many times its size in memory, so it is searched instead.
-        # The pattern cannot match inside a string, where each quote is escaped.
+        # _TARGET_FIELD cannot match inside a JSON string, where each quote is escaped.
         for graph in self._read(graphs, limits.GRAPH_BYTES):
             if not (graph[:100].lstrip().startswith(b"{") and graph[-100:].rstrip().endswith(b"}")):
                 raise DamagedModel("its graph is not valid JSON")
@@ -152,7 +152,7 @@ class _Archive:
         operators = [
             operator_name(f"{namespace}::{name}", "" if overload == "default" else overload)
             for namespace, name, overload in found
-            if namespace != "higher_order"  # Control flow. Its subgraphs are in the same JSON.
+            if namespace != "higher_order"  # Skip control flow; its subgraphs are searched too.
         ]
         is_delegated = any(name == "executorch_call_delegate" for _, name, _ in found)
         return ModelContents(

@@ -13,8 +13,8 @@ _ITEMS = re.compile(rf"(?:\s|{_COMMENT}){{0,999}}(?:{_BYTE}\s*,\s*){{8}}", re.MU
 
 
 def arrays_in(text: str) -> Iterator[Iterator[bytes]]:
-    """Yields each byte array in pieces. The first piece is enough to recognise a model."""
-    start = 0  # A file may hold only the items, to be included between braces.
+    """Yields each byte array as lazily parsed chunks. The first is enough to detect a model."""
+    start = 0  # Try the start too: a file that is #included between braces has none of its own.
     for _ in range(limits.C_ARRAYS):
         if _ITEMS.match(text, start, start + _HEAD_CHARACTERS):
             end = _find_or_end(text, "}", start)
@@ -41,7 +41,7 @@ def _pieces(items: str) -> Iterator[bytes]:
         try:
             values = {word: _byte(word) for word in set(words)}
         except ValueError:
-            raise DamagedModel("its array has an item that is no byte") from None
+            raise DamagedModel("its array has an item that is not a byte") from None
         yield bytes(map(values.__getitem__, words))
         start, size = end + 1, limits.MEBIBYTE
 

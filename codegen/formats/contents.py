@@ -48,7 +48,7 @@ class ModelContents(NamedTuple):
     origin: Origin | None  # None for an archive that only holds other models.
     operators: Sequence[str]  # Qualified names.
     delegates: Sequence[str] = ()  # The backends that run parts of the model on their own.
-    operator_version: int | None = None  # Set for lite models, where it decides the upgraders.
+    operator_version: int | None = None  # For a lite model: decides which operators need upgraders.
     calls: Mapping[str, tuple[Call, ...]] = {}  # The distinct calls of each operator.
     lite_calls: Mapping[str, tuple[LiteCall, ...]] = {}
     program: Program | None = None

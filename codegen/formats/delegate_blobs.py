@@ -8,7 +8,7 @@ _NAME_BYTES, _HEADER_BYTES, _ALIGNMENT = 16, 32, 16  # The layout of a block in 
 
 
 def delegate_needs(backend: str, blob: Buffer) -> tuple[list[str], int | None]:
-    """Returns the keys of a delegate's named data, and a call's temporary bytes if known."""
+    """Returns the named-data keys that a delegate reads, and its temporary bytes (or None)."""
     if backend == "XnnpackBackend":
         return _xnnpack_keys(blob), 0
     if backend == "EthosUBackend" and bytes(blob.data[:15]) == b"vela_bin_stream":
@@ -25,7 +25,7 @@ def _xnnpack_keys(blob: Buffer) -> list[str]:
 
 
 def _ethos_u_needs(blob: Buffer) -> tuple[list[str], int | None]:
-    """Reads the list of named blocks that the Vela compiler writes."""
+    """Reads an Ethos-U blob, which Arm's Vela compiler writes as a sequence of named blocks."""
     keys, scratch_bytes, start = [], None, 0
     while start + _HEADER_BYTES <= blob.size:
         name = bytes(blob.data[start : start + _NAME_BYTES]).partition(b"\0")[0]

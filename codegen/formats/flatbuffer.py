@@ -44,7 +44,7 @@ class Buffer:
         return value
 
     def spend(self, items: int) -> None:
-        """Limits the total work. Tables can share children, so a small file may expand hugely."""
+        """Counts items against a limit: tables can share children, so a small file may expand."""
         self._budget -= items
         if self._budget < 0:
             raise DamagedModel(f"it is past the limit of {limits.FLATBUFFER_ITEMS:,} entries")

@@ -1,7 +1,7 @@
 """Reads the tuples, strings and numbers of a pickle, without unpickling it.
 
 `pickletools` only decodes the instructions. An instruction that would import a name or call a
-function pushes None here.
+function is not run: None stands in for its result.
 """
 
 import pickletools

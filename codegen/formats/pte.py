@@ -34,7 +34,7 @@ from codegen.model.schema import OperatorName
 
 _T = TypeVar("_T")
 
-# Field numbers in ExecuTorch's program.fbs, as TABLE_FIELD. A union has two: its tag and its value.
+# Field numbers in ExecuTorch's program.fbs, named _<table>_<field>. A union takes two: tag, value.
 _PROGRAM_PLANS, _PROGRAM_CONSTANTS, _PROGRAM_DELEGATE_DATA, _PROGRAM_SEGMENTS = 1, 2, 3, 4
 _PROGRAM_CONSTANT_SEGMENT, _PROGRAM_MUTABLE_SEGMENTS, _PROGRAM_NAMED_DATA = 5, 6, 7
 _PLAN_NAME, _PLAN_VALUES, _PLAN_INPUTS, _PLAN_OUTPUTS, _PLAN_CHAINS = 0, 2, 3, 4, 5
@@ -65,7 +65,7 @@ def program_contents(buffer: Buffer, detail: Detail) -> ModelContents:
     data, plans = _DataLayout(buffer), buffer.root.tables(_PROGRAM_PLANS)
     operators = [name for plan in plans for name in _operator_names(plan)]
     backends = {each.string(0) for plan in plans for each in plan.tables(_PLAN_DELEGATES)}
-    # Only the sizes of its tensors show which Cortex-M core a program was exported for.
+    # The check of which Cortex-M cores a program runs on needs tensor sizes, so decode everything.
     if detail is Detail.CALLS and any(name.startswith("cortex_m::") for name in operators):
         detail = Detail.PROGRAM
     calls: dict[str, dict[Call, None]] = {name: {} for name in operators}  # Ordered sets.

@@ -1,4 +1,4 @@
-"""Describes a method's kernel calls by what kernel choice, dtype pruning and checks need."""
+"""Summarises each kernel call of a .pte method: its kernel key, and its arguments' types."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
@@ -8,9 +8,9 @@ from codegen.model.program import Instruction, KernelCall, Move, Value
 from codegen.model.schema import OperatorName
 
 _TENSOR_LISTS = (ValueTag.TENSOR_LIST, ValueTag.OPTIONAL_TENSOR_LIST)
-# These always return an int, so the int that the file stores for the result has the right tag.
+# These operators always return an int, so their result's type is known before run time.
 _RETURN_INTS = ("aten::sym_size.int", "aten::sym_numel")
-_ABOVE_EVERY_ENUM = 64
+_ABOVE_EVERY_ENUM = 64  # Ints are clamped to this, so that more calls compare equal and merge.
 
 
 def kernel_key(stack: Iterable[Value]) -> KernelKey:
@@ -21,7 +21,7 @@ def kernel_key(stack: Iterable[Value]) -> KernelKey:
 def describe_calls(
     method: str, instructions: Sequence[Instruction], value_at: Callable[[int], Value]
 ) -> Iterator[tuple[OperatorName, Call]]:
-    """Yields each kernel call with its operator. `value_at` returns the value with an index."""
+    """Yields each kernel call with its operator. `value_at` looks up a value by its index."""
     calls = [each for each in instructions if isinstance(each, KernelCall)]
     results = {c.stack[-1] for c in calls if c.stack and c.operator.qualified not in _RETURN_INTS}
     moved_from: dict[int, list[int]] = {}
@@ -40,7 +40,7 @@ def describe_calls(
             value.tag,
             frozenset(tensor.dtype for tensor in tensors if tensor),
             is_computed=is_written and (value.tag in NUMBER_TAGS or value.tag is ValueTag.NONE),
-            number=max(-1, min(number, _ABOVE_EVERY_ENUM)),  # So that more calls compare equal.
+            number=max(-1, min(number, _ABOVE_EVERY_ENUM)),
         )
 
     for call in calls:

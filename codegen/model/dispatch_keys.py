@@ -19,7 +19,7 @@ KEY_ALIASES = {
     "CatchAll": "CompositeImplicitAutograd",
     "DefaultBackend": "CompositeExplicitAutograd",
 }
-# The backend of each per-backend key: `SparseCUDA` has `CUDA`.
+# Maps each per-backend key to its backend, such as `SparseCUDA` to `CUDA`.
 BACKEND_OF = {layout + backend: backend for layout in _LAYOUTS for backend in BACKENDS}
 DISPATCH_KEYS = frozenset(
     [

@@ -1,4 +1,4 @@
-"""The dtypes of tensors, and the values that say which dtypes a kernel keeps."""
+"""The dtypes of tensors, and the records of which dtypes a kernel is compiled for."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -49,9 +49,9 @@ class KeptDtype(NamedTuple):
 
 
 class OperatorPattern(NamedTuple):
-    """An item of `--keep-dtypes` or `--narrow-dtypes`. None stands for `*`."""
+    """An item of `--keep-dtypes` or `--narrow-dtypes`. A field of None matches any name."""
 
-    text: str
+    text: str  # The pattern as messages show it.
     namespace: str | None
     operator: OperatorName | None  # A name without an overload covers all overloads.
     dtypes: tuple[ScalarType | None, ...] = ()  # Only for `--keep-dtypes`. None stands for `all`.

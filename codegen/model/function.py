@@ -22,7 +22,7 @@ class Dispatch(NamedTuple):
     dispatch_key: str
     kernel: str
     position: Position
-    file: str = ""  # `cpu/f.cpp` in a kernel that is written as `cpu/f.cpp::a::f`.
+    file: str = ""  # The file, if the YAML names the kernel with one, as in `cpu/f.cpp::a::f`.
 
 
 class NativeFunction(NamedTuple):
@@ -30,7 +30,7 @@ class NativeFunction(NamedTuple):
 
     func: FunctionSchema
     position: Position
-    derived_from: OperatorName | None = None  # The entry whose `autogen` made this one.
+    derived_from: OperatorName | None = None  # The entry whose `autogen` derived this function.
     variants: tuple[str, ...] = ("function",)
     tags: frozenset[str] = frozenset()
     dispatch: tuple[Dispatch, ...] = ()
@@ -77,12 +77,12 @@ class NativeFunction(NamedTuple):
 
 
 class ParsedSignature(NamedTuple):
-    """A kernel's signature as the user's C++ has it, in tokens."""
+    """A kernel's signature, as tokens read from the user's C++."""
 
     name: str  # The kernel's name in the YAML entry.
     result: tuple[str, ...]
     parameters: tuple[tuple[str, ...], ...]
-    source: str | None  # The source that defines the kernel, if that is unambiguous.
+    source: str | None  # The path of the file that defines the kernel, or None if it is unclear.
     words: frozenset[str] = frozenset()  # All tokens of the function, including its body.
     file: str = ""  # `Dispatch.file` of the row that names the kernel.
 
@@ -91,7 +91,9 @@ class Operator(NamedTuple):
     """A NativeFunction, together with what is known about its kernels."""
 
     function: NativeFunction
-    position: Position  # The entry with the kernels. For `op:`, the schema is in another file.
+    # The position of the entry that names the kernels. For a kernel file's `op:` entry, this
+    # differs from `function.position`, which is in the schema file.
+    position: Position
     is_custom: bool = False  # Whether it comes from `--custom-ops`.
     kernels: tuple[LibraryKernel, ...] = ()  # Only for an entry of an ExecuTorch kernel file.
     autogen_source: NativeFunction | None = None  # The entry that `function.derived_from` names.

@@ -11,25 +11,25 @@ class SourceSettings(NamedTuple):
     """Where the user's C++ is, and how the output compiles it."""
 
     listed: Sequence[str] = ()  # --sources
-    includes_listed: bool = False  # Whether generated files #include `listed`, as under `load`.
+    includes_listed: bool = False  # Whether the output #includes `listed`, as in `codegen.load`.
     folders: Sequence[str] = ()  # --kernel-sources
     excluded: Sequence[str] = ()  # --exclude-sources
     group_size: int | None = None  # --group-sources
     unit_count: int | None = None  # --shards
-    severity: Severity = "error"  # For a needed function that has no definition, or several.
+    severity: Severity = "error"  # Of the message for a function defined nowhere, or twice.
 
 
 class Registrations(NamedTuple):
-    """The kernels that a source file registers with ExecuTorch by itself."""
+    """The kernels that a source file registers with ExecuTorch, without generated code."""
 
     operators: frozenset[OperatorName]  # The operators that it may register.
     # The number of its EXECUTORCH_LIBRARY calls.
     count: int  # type: ignore[assignment]
-    uncounted: Position | None  # Other code that may register kernels, if there is any.
+    uncounted: Position | None  # Where the file may register kernels in ways that `count` misses.
 
 
 class CompiledFile(NamedTuple):
-    """A source of the user's that a generated file includes."""
+    """One of the user's source files, which is compiled by being included in a generated file."""
 
     path: str
     include_name: str  # The path to write in `#include`.
@@ -43,21 +43,22 @@ class OperatorSources(NamedTuple):
     files: Sequence[str] = ()  # The sources that define the kernels.
     helpers: Sequence[str] = ()  # The other sources that the kernels need.
     literals: frozenset[str] = frozenset()  # The string literals in all that code.
-    fingerprints: Mapping[str, str] = {}  # By path, a digest of each file that picks dtypes.
+    # By path, a digest of the kernels' files, and of each helper or header that picks dtypes.
+    fingerprints: Mapping[str, str] = {}
     asks_for_temp: bool = False  # Whether the code mentions `allocate_temp`.
-    calls_unknown_code: bool = False  # Whether the context reaches code that was not scanned.
+    calls_unknown_code: bool = False  # Whether a kernel's runtime context reaches unscanned code.
 
 
 class KernelSources(NamedTuple):
     """The sources of all kernels in a build.
 
-    Paths start with a folder as the user gave it, so they must not appear in generated files.
+    The paths depend on how the user spelled each folder, so they must stay out of generated files.
     """
 
-    # Only the operators whose kernels were all found.
+    # An operator is left out unless the definitions of all its kernels were found.
     of_operator: Mapping[OperatorName, OperatorSources] = {}
     units: Sequence[Sequence[CompiledFile]] = ()  # The sources of each translation unit.
-    registrations: Mapping[str, Registrations] = {}  # By path, including `--sources`.
+    registrations: Mapping[str, Registrations] = {}  # By source path; covers `--sources` too.
     in_python: frozenset[Position] = frozenset()  # The positions of kernels written in Python.
     searched: Sequence[str] = ()  # The folders and files that were read, for the depfile.
 

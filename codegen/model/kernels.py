@@ -40,7 +40,7 @@ def parse_key(text: str) -> KernelKey | None:
 class LibraryKernel(NamedTuple):
     """One kernel of an entry in a kernel file."""
 
-    name: str  # As the file writes it, without the `native` namespace that C++ adds.
+    name: str  # As spelled in the YAML, without the `native` namespace that generated C++ adds.
     key: KernelKey | None  # None for the fallback, which takes every dtype and dim order.
     position: Position
 
@@ -69,8 +69,8 @@ class StackValue(NamedTuple):
 
     tag: ValueTag
     dtypes: frozenset[int] = frozenset()  # The dtypes of the tensors that the slot can hold.
-    is_computed: bool = False  # Whether an instruction sets it, so the tag is only a placeholder.
-    number: int = 0  # An int's value, which matters only where the int stands for an enum.
+    is_computed: bool = False  # Whether this number or None is overwritten, so `tag` may change.
+    number: int = 0  # An int's value. It may be clamped, as it only serves to check enums.
 
 
 class LiteCall(NamedTuple):
@@ -86,4 +86,4 @@ class Call(NamedTuple):
     key: KernelKey
     stack: tuple[StackValue, ...] | None = None
     method: str = ""
-    has_only_dtypes: bool = False  # Whether `key` only lists dtypes, and cannot pick a kernel.
+    has_only_dtypes: bool = False  # Whether `key` is just a dtype from a list, not a real key.

@@ -36,7 +36,7 @@ class ProgramTensor(NamedTuple):
     sizes: tuple[int, ...] = ()  # The upper bounds, if the shape is dynamic.
     dynamism: Dynamism = Dynamism.STATIC
     allocation: Allocation | None = None
-    data: Extent | None = None  # The stored elements. The extent may go on to its segment's end.
+    data: Extent | None = None  # The stored elements. The extent may be longer than they are.
     storage_offset: int = 0
     name: str = ""
     is_external: bool = False  # Whether the data is in a .ptd file.
@@ -49,7 +49,7 @@ class Value(NamedTuple):
     tag: ValueTag
     number: int | float | bool = 0
     text: bytes = b""
-    items: tuple[int, ...] = ()  # A list of ints or tensors, as indices of values. -1 is None.
+    items: tuple[int, ...] = ()  # For a list of ints or tensors: indices of values; -1 for None.
     numbers: tuple[float, ...] = ()  # A list of floats or bools.
     tensor: ProgramTensor | None = None
 
@@ -87,7 +87,7 @@ class Delegate(NamedTuple):
     backend: str
     processed: Extent  # The blob that the backend made at export.
     compile_specs: Sequence[tuple[str, Extent]]
-    named_data_keys: Sequence[str]  # The named data that it reads, if we know its blob's format.
+    named_data_keys: Sequence[str]  # The keys of the named data that it reads; empty if unknown.
     temp_bytes: int | None  # The temporary memory that one call needs, or None if unknown.
 
 
@@ -96,7 +96,7 @@ class Method(NamedTuple):
     values: Sequence[Value]
     inputs: Sequence[int]
     outputs: Sequence[int]
-    instructions: Sequence[Instruction]  # All the method's chains, one after the other.
+    instructions: Sequence[Instruction]  # The method's instruction lists ("chains"), concatenated.
     delegates: Sequence[Delegate]
     buffer_sizes: Sequence[int]  # The size of each planned buffer, by memory id. Id 0 is unused.
 

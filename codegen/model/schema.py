@@ -50,12 +50,12 @@ class OperatorName(NamedTuple):
 
     @property
     def plain(self) -> str:
-        """The name that the in-place, out and functional variants share."""
+        """The name that an operator's variants share: `add` for `add_` and `add_functional`."""
         return _name_parts(self.name)[1]
 
     @property
     def root(self) -> str:
-        """The stem of the operator's header, which also picks its shard."""
+        """torchgen's root name: `and` for `__iand__`. It picks the operator's header and shard."""
         return _name_parts(self.name)[2]
 
 
@@ -99,7 +99,7 @@ class Argument(NamedTuple):
         return self.keyword_only and self.is_write
 
 
-@cache  # PyTorch's 17,000 arguments and returns are some 1,500 distinct values.
+@cache  # Only about 1,500 of the 17,000 arguments and returns in PyTorch's schemas are distinct.
 def _printed(argument: Argument) -> str:
     text = annotated(argument.type, argument.annotation)
     if argument.name:
@@ -140,8 +140,8 @@ class FunctionSchema(NamedTuple):
         """Returns whether a result is a mutable tensor that aliases no mutable argument."""
         given = (a.annotation for a in self.arguments if a.is_write and not a.type.suffixes)
         sets = {name for annotation in given if annotation for name in annotation.before}
-        is_written = result.is_write and not result.type.suffixes
-        return is_written and sets.isdisjoint(result.annotation.before if result.annotation else ())
+        is_mutable = result.is_write and not result.type.suffixes
+        return is_mutable and sets.isdisjoint(result.annotation.before if result.annotation else ())
 
     @property
     def kind(self) -> SchemaKind:

@@ -53,7 +53,7 @@ class BoxedType(CustomClass):
 
 CUSTOM_CLASS_PREFIX = "__torch__.torch.classes."
 
-# The constants that a default may name. Model files store these numbers, so they never change.
+# The names that a default may use, with their numbers, which are fixed because models store them.
 NAMED_CONSTANTS: dict[BaseType | CustomClass, dict[str, int]] = {
     BaseType.INT: {"Mean": 1},
     BaseType.SCALAR_TYPE: {
@@ -136,17 +136,17 @@ TENSOR = Type(BaseType.TENSOR)
 
 
 class Annotation(NamedTuple):
-    """An alias annotation such as `(a!)` or `(a -> *)`: the sets before and after the call."""
+    """An alias annotation such as `(a!)` or `(a -> *)`: the alias sets before and after a call."""
 
-    before: tuple[str, ...]  # `Tensor! x` names no set, and gets the set `$x`.
+    before: tuple[str, ...]  # `Tensor! x` names no alias set, so it gets its own, called `$x`.
     is_write: bool = False
     after: tuple[str, ...] = ()
     depth: int = 0  # The number of type suffixes before the annotation: 1 in `Tensor[](a!)`.
     outer: Annotation | None = None  # The annotation of an enclosing list.
 
     @property
-    def written(self) -> str:
-        """The annotation as a schema has it: `(a!)`, or a lone `!`."""
+    def schema_text(self) -> str:
+        """The annotation as it is spelled in a schema: `(a!)`, or a lone `!`."""
         return "!" if self.before[0].startswith("$") else f"({self})"
 
     def __str__(self) -> str:
@@ -167,6 +167,6 @@ def annotated(type_: Type, annotation: Annotation | None) -> str:
         return str(type_)
     parts = [str(type_.base), *type_.suffixes]
     while annotation:
-        parts[annotation.depth] += annotation.written
+        parts[annotation.depth] += annotation.schema_text
         annotation = annotation.outer
     return "".join(parts)

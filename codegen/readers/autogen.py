@@ -13,7 +13,7 @@ from codegen.model.function import NativeFunction
 from codegen.model.schema import Argument, FunctionSchema, OperatorName, SchemaKind
 from codegen.model.types import TENSOR, Annotation, BaseType, Default
 
-# Variants are derived from the first of these that a family has.
+# A missing variant is derived from the family's member whose kind comes first here.
 _SOURCE_RANK: tuple[SchemaKind, ...] = ("mutable", "inplace", "out", "functional")
 _TENSOR_OPTIONS = ("ScalarType dtype", "Layout layout", "Device device", "bool pin_memory")
 _INHERITED_TAGS = frozenset({"nondeterministic_seeded", "view_copy", "pt2_compliant_tag"})
@@ -23,7 +23,7 @@ _NOT_VIEWS = frozenset({"set_", "resize_", "resize_as_"})
 def derive(
     siblings: list[NativeFunction], known_tags: frozenset[str], report: Report
 ) -> list[tuple[NativeFunction, NativeFunction]]:
-    """Returns each derived function, preceded by the first member of its family.
+    """Returns a pair for each derived function: the first entry of its family, and the function.
 
     `siblings` are the entries that share a plain name, such as all overloads of `add` and `add_`.
     """
@@ -71,8 +71,8 @@ def _missing_variants(
 
 def _derives_nothing(family: dict[SchemaKind, NativeFunction], known_tags: frozenset[str]) -> bool:
     members = family.values()
-    # Newer releases also derive variants of composite operators that are tagged `core`. A schema
-    # file does not state its release, but this tag was added in the same release.
+    # Newer torchgen also derives variants of composite operators that are tagged `core`. A schema
+    # file does not state its release, so look for a tag that PyTorch added along with that change.
     derives_core_composites = "maybe_aliasing_or_mutating" in known_tags
     return (
         list(family) == ["out"]
@@ -98,7 +98,7 @@ def _family_key(schema: FunctionSchema) -> Hashable:
     """Returns a value that is equal for all variants of one operator."""
     arguments = schema.arguments
     if schema.name == ("aten", "bernoulli", "p"):
-        # Its in-place variant, bernoulli_.float, differs by having a default for `p`.
+        # Give `p` the default that it has in bernoulli_.float, so that the two form one family.
         half = Default("0.5", 0.5)
         arguments = tuple(a._replace(default=half) if a.name == "p" else a for a in arguments)
     inputs = [
@@ -165,7 +165,7 @@ def _with_outs(schema: FunctionSchema) -> FunctionSchema:
 
 
 def _free_aliases(schema: FunctionSchema) -> Iterable[str]:
-    """Yields names for new alias sets: a to z, then aa to zz, without those in use."""
+    """Yields names for new alias sets: a to z, then aa, bb and so on, skipping names in use."""
     used = {name for a in schema.arguments if a.annotation for name in a.annotation.before}
     for length in count(1):
         for letter in "abcdefghijklmnopqrstuvwxyz":

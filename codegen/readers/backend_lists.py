@@ -5,7 +5,7 @@ from codegen.readers.document import Document, Node
 
 ATEN_SECTIONS = ("supported", "autograd", "full_codegen", "official")
 CUSTOM_SECTIONS = ("custom", "custom_autograd")
-SUBSET_SECTIONS = ("symint", "ir_gen")  # These repeat operators of the other sections.
+SUBSET_SECTIONS = ("symint", "ir_gen")  # Ignored: they only repeat the other sections' operators.
 
 
 def is_backend_list(root: Node) -> bool:

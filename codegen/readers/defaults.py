@@ -41,7 +41,7 @@ def read_default(tokens: Tokens, type_: Type) -> Default:
 
 
 def _atom(tokens: Tokens, type_: Type, declared: Type) -> tuple[str, Atom]:
-    """Reads one value of `type_`, and returns its text too. Messages name the `declared` type."""
+    """Reads one value of `type_`, as (text, value). Errors name `declared`, the argument's type."""
     text, kind = tokens.text, tokens.kind
     is_atom = isinstance(type_.base, BaseType) and not type_.required.suffixes
     base = BaseType(type_.base) if is_atom else None

@@ -77,7 +77,7 @@ class RepeatedKey(NamedTuple):
 
 
 class Document(NamedTuple):
-    """A YAML file. An accessor raises InputError for a wrong type, and calls the value `what`."""
+    """A YAML file. Its accessors raise InputError for a wrong type; `what` names the value."""
 
     path: str
     source: str

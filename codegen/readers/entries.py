@@ -12,7 +12,7 @@ from codegen.model.schema import FunctionSchema
 from codegen.readers.document import Document, Node
 from codegen.readers.schema_parser import parse_schema
 
-KERNEL_KEYS = ("kernels", "type_alias", "dim_order_alias")  # Only in ExecuTorch's dialect.
+KERNEL_KEYS = ("kernels", "type_alias", "dim_order_alias")  # Only in ExecuTorch's kernel files.
 _VARIANTS = ("function", "method")
 _KERNEL_NAME = re.compile(r"(::)?[A-Za-z_]\w*(::[A-Za-z_]\w*)*", re.ASCII)
 _FILE_AND_KERNEL = r"(?a)(.+\.\w+)((?:::[A-Za-z_]\w*)+)"  # Such as `cpu/f.cpp::a::f`.
@@ -31,7 +31,7 @@ def _split_words(text: str) -> list[str]:
 
 @cache
 def _implied_tags(kind: str, namespace: str, known: frozenset[str] | None) -> frozenset[str]:
-    """Returns the tags that torchgen adds to an entry, if tags.yaml has them."""
+    """Returns the tags that torchgen adds to an entry, but only those that tags.yaml defines."""
     implied = {kind} & {"out", "inplace"}
     if namespace == "aten":
         implied.add("pt2_compliant_tag")
@@ -41,8 +41,8 @@ def _implied_tags(kind: str, namespace: str, known: frozenset[str] | None) -> fr
 class EntryReader:
     """Reads the entries of one file.
 
-    `known_tags` comes from tags.yaml; None allows any tag. The keys in `also` are allowed too, but
-    are left to another reader.
+    `known_tags` comes from tags.yaml; None allows any tag. `also` has extra keys that an entry may
+    have; this class skips them, because the caller reads them.
     """
 
     def __init__(
@@ -112,7 +112,7 @@ class EntryReader:
         return fields, messages
 
     def _unknown_key(self, key: str, node: Node) -> Iterable[Diagnostic]:
-        # A near miss is a typo. Anything else may be a key from a later PyTorch.
+        # A near miss is a typo, so an error. Any other key may be from a later PyTorch: only warn.
         known = [*self._readers, *self._also]
         if closest(key, known):
             return self.document.unknown_key(key, node, known, "an entry").diagnostics

@@ -36,7 +36,7 @@ class EntryList:
         self.path = path
         self.source = read_valid_text(path)
         self.names: list[OperatorName | None] = []
-        self._starts: list[tuple[int, int]] = []  # The offset and line of each entry, and the end.
+        self._starts: list[tuple[int, int]] = []  # (offset, line) of each entry, and of the end.
         self._all_entries: list[Entry] = []  # Filled if the whole file had to be parsed.
         if not self._index_by_layout():
             self._all_entries = self._parse(self.source)
@@ -45,7 +45,7 @@ class EntryList:
 
     @property
     def document(self) -> Document:
-        """A document without a tree, which serves to compute positions."""
+        """A Document with the file's text but no nodes, for readers of separately parsed nodes."""
         return Document(self.path, self.source, Node(None, 1, 1), [])
 
     def __getitem__(self, index: int) -> Entry:
@@ -54,7 +54,8 @@ class EntryList:
             text = self.source[start:end]
             if node := read_plain_entry(text, line):
                 return Entry(node, [])
-            # It fails on invalid YAML, and on an alias of an anchor in another entry.
+            # Parsing one entry alone fails if its YAML is invalid, or uses an anchor from another
+            # entry. Then parse the whole file, which also gives an error its true line number.
             with suppress(ValueError):
                 (entry,) = self._parse(text, line)
                 return entry

@@ -17,7 +17,7 @@ _ENTRY_KEY = r"""(?m)(?:^|[{,])[ \t\-\["']*(func|op|kernels)["']? *:(?!:)(?=[\s"
 class EntryFile(Enum):
     """The kinds of YAML file that have an entry for each operator."""
 
-    KERNELS = auto()  # ExecuTorch's dialect: some entry has an `op` or `kernels` key.
+    KERNELS = auto()  # An ExecuTorch kernel file: some entry has an `op` or `kernels` key.
     CUSTOM_SCHEMAS = auto()  # Only `func` entries, all in namespaces other than aten.
     ATEN_SCHEMAS = auto()  # Only `func` entries, some of which are in aten.
 

@@ -35,9 +35,9 @@ def walk(
 
 
 def find_files(item: str) -> tuple[list[str], list[str]]:
-    """Returns the files, and the searched folders, where a new file may change the result.
+    """Returns the files in a folder or matching a glob, and the folders that were searched.
 
-    A folder that matches a pattern is not entered; `**` does that.
+    A folder that matches the glob is not searched recursively, unless the glob uses `**`.
     """
     if os.path.isdir(item):
         tree = dict(walk(item, set(), _BUILD_MARKS))

@@ -1,4 +1,4 @@
-"""Reads the kernels of an entry in ExecuTorch's dialect, and computes their kernel keys."""
+"""Reads the kernels of an entry in an ExecuTorch kernel file, and computes their kernel keys."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -19,7 +19,7 @@ _KEYS_OF_A_KERNEL = ("arg_meta", "kernel_name")
 def read_kernels(
     document: Document, node: Node, function: NativeFunction, report: Report
 ) -> Iterator[LibraryKernel]:
-    """Yields a kernel for each key under `kernels:`, or else the CPU kernel of `dispatch:`."""
+    """Yields each kernel under `kernels:` once per kernel key, or else `dispatch:`'s CPU kernel."""
     keys = document.mapping(node, "an entry")
     if "kernels" not in keys:
         rows = {row.dispatch_key: row for row in function.dispatch}
@@ -45,7 +45,7 @@ def with_fallback_as_cpu(
 ) -> NativeFunction:
     """Adapts an entry to PyTorch: the kernel without `arg_meta` becomes its CPU kernel.
 
-    If `kernels:` or `dispatch:` gives no such kernel, the entry declares only a schema.
+    If `kernels:` or `dispatch:` is present but gives no such kernel, no kernel is registered.
     """
     keys = document.mapping(node, "an entry")
     if function.dispatch or not {"kernels", "dispatch"} & keys.keys():
@@ -56,7 +56,7 @@ def with_fallback_as_cpu(
 
 
 class _KeyReader:
-    """Reads the `arg_meta` of each kernel of one entry, with that entry's aliases."""
+    """Reads the `arg_meta` of each kernel of one entry, using its type and dim order aliases."""
 
     def __init__(self, document: Document, entry: dict[str, Node], schema: FunctionSchema):
         self._document = document
@@ -79,16 +79,16 @@ class _KeyReader:
 
     def _read_order(self, node: Node) -> tuple[int, ...]:
         items = self._document.sequence(node, "a dim order")
-        if len(items) == 1 and isinstance(items[0].value, list):  # ExecuTorch's manual nests it.
+        if len(items) == 1 and isinstance(items[0].value, list):  # ExecuTorch's docs use [[0, 1]].
             items = items[0].value
         words = [self._document.string(item, "a dimension") for item in items]
         if sorted(words) != sorted(map(str, range(len(words)))):
-            message = "a dim order holds each number from 0 up once, as in [0, 2, 3, 1]"
+            message = "a dim order must be a permutation of 0 to N-1, as in [0, 2, 3, 1]"
             raise fault(message, self._document.at(node))
         return tuple(map(int, words))
 
     def keys(self, arg_meta: Node, report: Report) -> list[KernelKey]:
-        """Returns a key for each combination of the type aliases that are used."""
+        """Returns a kernel key for each combination of dtypes that the type aliases allow."""
         given = self._document.mapping(arg_meta, "'arg_meta'")
         slots = [self._alias_pair(given[name]) for name in self._slots(arg_meta, report)]
         used = list(dict.fromkeys(alias for alias, _ in slots))
@@ -120,7 +120,7 @@ class _KeyReader:
         tensors = [name for name, argument in arguments.items() if argument.type.is_single_tensor]
         result = self._returned_argument()
         if unknown := [name for name in given if name not in arguments]:
-            # ExecuTorch never checks these names, so some files rely on their order alone.
+            # ExecuTorch reads `arg_meta` by position, so accept wrong names if the order fits.
             is_misplaced = any(
                 a != b and a in arguments for a, b in zip(given, tensors, strict=False)
             )
@@ -134,7 +134,7 @@ class _KeyReader:
                 slots.append(slots[tensors.index(result)])
         else:
             for name in given.keys() - tensors:
-                message = f"{quoted(name)} is ignored: a key covers only plain tensors"
+                message = f"{quoted(name)} is ignored: only single tensors are part of a kernel key"
                 report.warning(message, self._document.at_key(given[name]))
             for name in tensors:
                 if name not in given and not arguments[name].type.is_optional:
@@ -142,9 +142,9 @@ class _KeyReader:
             slots = [name for name in [*tensors, result] if name in given]
         if result == "" and len(slots) <= len(tensors):
             hint = "add an out argument, or a last item for the result"
-            raise fault("the runtime's key covers the result, which is not given", position, hint)
+            raise fault("'arg_meta' lacks the result, which the kernel key needs", position, hint)
         if not slots:
-            raise fault("a kernel for no tensors cannot have a key; write 'null'", position)
+            raise fault("'arg_meta' names no tensor argument; write 'arg_meta: null'", position)
         return slots
 
     def _returned_argument(self) -> str | None:

@@ -1,6 +1,6 @@
 """Reads the schema entries that use only the plainest YAML, much faster than libyaml does.
 
-Nearly all of PyTorch's entries look like this. Any other entry is left to libyaml.
+Any other entry is left to libyaml. Nearly all of PyTorch's entries are plain, like this one:
 
     - func: add.Tensor(Tensor self, Tensor other) -> Tensor
       dispatch:
@@ -16,7 +16,7 @@ _TEXT = r"[A-Za-z_][ -\"$-9;-~]*(?:::\w[ -\"$-9;-~]*)*"  # ASCII without `#` or 
 _VALUE = rf" ({_TEXT}|\[\w+(?:, \w+)*\])|(?=\n    \w)"  # Text, a list of words, or a mapping below.
 _COMMENT = r"(?<![^ \n])#[ -~]*"
 _LINE = re.compile(rf"(?am)^(?:(- |  |    )(\w+(?:, \w+)*):(?:{_VALUE}))? *(?:{_COMMENT}|)\n")
-_LONGEST_KEY = 1024  # YAML's limit.
+_LONGEST_KEY = 1024  # YAML's limit on a key's length. No shorter entry can exceed it.
 
 
 def read_plain_entry(text: str, first_line: int) -> Node | None:
@@ -27,7 +27,7 @@ def read_plain_entry(text: str, first_line: int) -> Node | None:
     if len(lines) < text.count("\n"):
         return None
     keys: dict[str, Node] = {}
-    nested: dict[str, Node] | None = None  # The mapping below the last key, if that has no value.
+    nested: dict[str, Node] | None = None  # The open nested mapping, as under `dispatch:`.
     for number, (indent, key, value) in enumerate(lines, first_line):
         if not key:  # A blank line or a comment.
             continue

@@ -30,7 +30,7 @@ _NAME = re.compile(
 )
 _BASE_TYPES = {base.value: base for base in BaseType} | {"number": BaseType.SCALAR}
 _BOXED_TYPES = ("Any", "AnyClassType", "AnyEnumType", "Capsule", "NoneType", "None")
-# The number of element types that each container takes, or () for any. "" is the tuple.
+# How many element types each container takes, or () for any number. A tuple has the name "".
 _CONTAINERS = {"Dict": (2,), "Future": (1,), "Await": (1,), "RRef": (1,), "Union": (), "": ()}
 _KEY_TYPES = ("str", "int", "SymInt", "float", "complex", "bool", "Tensor", "Device", "Any")
 _OTHER_SPELLINGS = {
@@ -90,7 +90,7 @@ class _Parser(Tokens):
         known = _known_arguments[False]
         closing = source.rfind(") ->")
         while True:
-            # Guess where the argument ends. A wrong guess only misses the cache.
+            # Guess the argument's end, to look its text up in the cache. A wrong guess just misses.
             end = source.find(",", offset, closing)
             end = closing if end < 0 else end
             argument = known.get(source[offset:end]) if closing >= 0 else None
@@ -128,7 +128,7 @@ class _Parser(Tokens):
     def _argument(self, keyword_only: bool) -> Argument:
         type_, annotation = self._type()
         name = self.name("the argument's name")
-        if annotation and annotation.written == "!":  # `Tensor!` gets an alias set of its own.
+        if annotation and annotation.schema_text == "!":  # `Tensor!` gets an alias set of its own.
             annotation = annotation._replace(before=(f"${name}",))
         default = read_default(self, type_) if self.accept("=") else None
         return Argument(name, type_, annotation, default, keyword_only)

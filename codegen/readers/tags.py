@@ -8,7 +8,7 @@ from codegen.readers.yaml_reader import read_yaml
 
 def read_tags(path: str, report: Report) -> frozenset[str]:
     if not os.path.exists(path):
-        hint = "it lists the tags that entries may use; --tags-path names another"
+        hint = "it lists the tags that entries may use; give its path with --tags-path"
         raise fault("cannot read this file: it does not exist", Position(path), hint)
     document = read_yaml(path)
     report.extend(repeat.as_diagnostic("error") for repeat in document.repeated_keys)

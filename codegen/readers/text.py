@@ -32,7 +32,7 @@ def read_valid_text(path: str) -> str:
 
 
 def read_bytes(stream: BinaryIO, path: str, head: bytes = b"") -> bytes:
-    """Returns `head` and the rest of the stream. Raises InputError past the limit for text."""
+    """Returns `head` and the rest of the stream. Raises InputError if the file is too large."""
     data = head + stream.read(limits.TEXT_FILE_BYTES + 1)
     if len(data) > limits.TEXT_FILE_BYTES:
         size = f"{limits.TEXT_FILE_BYTES // limits.MEBIBYTE} MiB"

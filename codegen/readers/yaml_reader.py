@@ -24,14 +24,14 @@ def read_yaml(path: str) -> Document:
 
 
 def parse_yaml(source: str, path: str, first_line: int = 1) -> Document:
-    """Parses one document. The nodes' lines count from `first_line`, and those of errors from 1."""
+    """Parses one document. Nodes' line numbers start at `first_line`, but errors' start at 1."""
     return _TreeBuilder(
         source, path, allows_several_documents=False, first_line=first_line
     ).parse()[0]
 
 
 def parse_joined_yaml(source: str, path: str) -> tuple[Document, list[Node]]:
-    """Parses concatenated YAML documents or JSON texts. Also returns the root of each."""
+    """Parses concatenated YAML or JSON documents. Returns the first, and the root node of each."""
     try:
         return _TreeBuilder(source, path, allows_several_documents=True).parse()
     except InputError:
@@ -76,9 +76,9 @@ class _TreeBuilder:
         self._allows_several_documents = allows_several_documents
         self._repeated_keys: list[RepeatedKey] = []
         self._item = 0  # The index of the current item of a top-level list.
-        self._anchors: dict[str, tuple[Node, int, int]] = {}  # The node, its size and its levels.
+        self._anchors: dict[str, tuple[Node, int, int]] = {}  # (node, node count, nesting levels)
         self._size = 0  # The number of nodes so far, with aliases expanded.
-        self._deepest = 0  # The level reached within the innermost node that has an anchor.
+        self._deepest = 0  # The greatest depth seen so far inside the current anchored node.
 
     def parse(self) -> tuple[Document, list[Node]]:
         """Returns the first document, and the root of each document."""
@@ -206,7 +206,7 @@ class _TreeBuilder:
         elif "\xa0" in "".join(lines[max(line - 1, 0) : line + 1]):
             hint = "this line or the previous line has a no-break space (U+00A0); use a plain space"
         elif self._allows_several_documents and may_start_another_file:
-            hint = "if files of different shapes were joined here, select each on its own"
+            hint = "if files of different formats were joined here, select each on its own"
         message = " ".join(filter(None, ["invalid YAML:", error.problem, error.context]))
         return fault(message, Position(self._path, line + 1, column + 1), hint)
 

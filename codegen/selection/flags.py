@@ -11,4 +11,4 @@ class SelectionFlags(NamedTuple):
     allowlists: Sequence[Sequence[str]] = ()  # --op_registration_allowlist
     allowlist_files: Sequence[str] = ()  # --TEST_ONLY_op_registration_allowlist_yaml_path
     selector_files: Sequence[str] = ()  # --op_selection_yaml_path
-    select_label: str = "--select"  # The name of the flag for `select`, in messages.
+    select_label: str = "--select"  # What messages call the flag that gave `select`.

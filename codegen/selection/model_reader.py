@@ -22,10 +22,10 @@ _DAMAGE_HINT = "download, copy or export it again"
 
 
 def _reader_for(head: bytes) -> str | NotAModel | None:
-    """Returns the reader's name for a model, an error for another known format, or else None."""
+    """Returns a model's reader as `module:function`, NotAModel for known non-models, or None."""
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return "codegen.formats.archives:read_archive"
-    # A flatbuffer starts with an offset, which unlike text has a zero byte, and then an identifier.
+    # A flatbuffer starts with a 4-byte offset and a 4-byte identifier. A zero byte rules out text.
     identifier = head[4:8] if b"\0" in head[:4] else b""
     if identifier == b"PTMF":
         return "codegen.formats.lite_flatbuffer:read_lite_flatbuffer"

@@ -59,7 +59,7 @@ class OperatorSelector(_Fields):
         return cls._make({} if value is _EMPTY else value for value in fields)
 
     def _entries_for(self, name: str) -> list[SelectedOperator]:
-        """Returns the overload's own entry, then the operator's entry for all overloads, if any."""
+        """Returns the entries that select an overload: its own, then an entry for all overloads."""
         exact, bare = self.operators.get(name), self.operators.get(name.partition(".")[0])
         entries = [exact] if exact else []
         return [*entries, bare] if bare and bare.include_all_overloads else entries

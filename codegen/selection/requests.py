@@ -15,7 +15,7 @@ if TYPE_CHECKING:  # A run without models does not need the classes of programs.
     from codegen.model.program import Program
 
 TRACE_NOTE = "traced in "  # The prefix of each `debug_info` that `codegen.trace` writes.
-EXACT_NOTE = "aten-codegen: exact"  # Marks a name in a saved list as the default overload only.
+EXACT_NOTE = "aten-codegen: exact"  # In a saved list: this name means only the default overload.
 InputKind = Literal["list", "selector", "model"]
 
 
@@ -46,7 +46,7 @@ class SelectionInput(NamedTuple):
     origin: Origin | None = None
     delegates: tuple[str, ...] = ()  # The backends that run parts of a model on their own.
     program: Program | None = None  # A whole .pte program, if the target needs more than its calls.
-    has_inline_weights: bool = False  # A .pte with weights in the layout from before 0.7.
+    has_inline_weights: bool = False  # Whether a .pte uses the old `constant_buffer` layout.
 
     @property
     def is_from_a_model(self) -> bool:
@@ -82,8 +82,8 @@ class Selection(NamedTuple):
     @staticmethod
     def unite(inputs: Sequence[SelectionInput]) -> Selection:
         merged = OperatorSelector().merged(*(each.selector for each in inputs))
-        # A selector's non-root `aten::add.out` overrules an entry `aten::add`. But if a plain list
-        # names `aten::add`, every overload must stay a root.
+        # In a selector, a non-root entry `aten::add.out` takes precedence over a root `aten::add`.
+        # But a plain list that names `aten::add` asks for every overload, so make them all roots.
         listed = {
             request.name.bare
             for each in inputs
@@ -110,7 +110,7 @@ class Selection(NamedTuple):
 
     @property
     def backends(self) -> list[str]:
-        """The delegates that the ExecuTorch programs need."""
+        """The names of the backends that the selected ExecuTorch programs delegate to."""
         programs = (each for each in self.inputs if each.origin is Origin.PROGRAM)
         return sorted({name for program in programs for name in program.delegates})
 

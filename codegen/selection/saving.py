@@ -10,7 +10,7 @@ from codegen.selection.requests import EXACT_NOTE, Selection
 
 def selector_yaml(selection: Selection) -> str:
     """Returns a selector that torchgen and ExecuTorch's generator both accept."""
-    # ExecuTorch's generator drops an operator that has no kernel keys.
+    # ExecuTorch's generator drops an operator without kernel keys, so each root gets at least one.
     keys = {}
     for name, entry in selection.selector.operators.items():
         if entry.is_root_operator:

@@ -32,9 +32,9 @@ _C_SUFFIXES = (".h", ".hpp", ".c", ".cc", ".cpp", ".inc")
 class SelectionReader:
     """Reads every input that the selection flags name.
 
-    An invalid name is reported with `severity`. `known` resolves ambiguous names.
-    `detail` says how much of a model is read.
-    `backends` has the delegates that the app links, and the severity of a missing delegate.
+    An invalid name is reported with `severity`. `known` resolves ambiguous names. `detail` says how
+    much of a model is read. `backends` has the delegates that the app links (None if unknown), and
+    the severity of the message for a model that needs another delegate.
     """
 
     def __init__(
@@ -73,7 +73,7 @@ class SelectionReader:
         return EVERYTHING
 
     def read_items(self, items: Sequence[str], flag: str) -> Selection:
-        """Reads the items of another flag that takes what `--select` takes."""
+        """Reads names, lists and models as `--select` does, but for the flag named `flag`."""
         self._read_items(items, flag)
         return Selection.unite(self._inputs)
 
@@ -87,7 +87,8 @@ class SelectionReader:
             source = sources.get(name.bare)
             if source and source != request.position.file and not selection.wants(name):
                 message = f"'{name.qualified}' is not a root here, which overrules {source}"
-                self.report.warning(message, request.position, "name it to keep it")
+                hint = "to generate its wrapper, select this overload by its full name"
+                self.report.warning(message, request.position, hint)
 
     def _read_allowlist(self, flags: SelectionFlags) -> str | None:
         """Reads the allowlists. If an allowlist is empty, returns its flag or path."""
@@ -124,7 +125,7 @@ class SelectionReader:
         return False
 
     def _read_matches(self, item: str) -> None:
-        """Reads the models of a folder or glob pattern. A pattern such as `*.txt` reads lists."""
+        """Reads the models in a folder or glob. A glob such as `*.txt` reads lists instead."""
         from codegen.readers.folders import find_files
 
         found, folders = find_files(item)
@@ -199,7 +200,7 @@ class SelectionReader:
         linked, severity = self._backends
         position, report = Position(model.label), self.report
         if linked is not None and model.origin is Origin.PROGRAM and model.delegates:
-            hint = f"--backends names {listed(linked) or 'none'}; link it, and name it there"
+            hint = f"--backends names {listed(linked) or 'none'}; link the delegate, and add it"
             for name in (name for name in model.delegates if name not in linked):
                 text = f"this model needs the delegate {quoted(name)}, which the app does not link"
                 report.add(severity, text, position, hint)

@@ -14,7 +14,7 @@ _PYTHON_PREFIX = (
     r"|executorch\.exir\.dialects\.(?:edge|backend)\._?ops\."
 )
 _NODE_PREFIX = r"executorch_exir_dialects_(?:edge|backend)__ops_|torch_ops_"
-_MAX_UNDERSCORES = 24  # In the name of a graph node.
+_MAX_UNDERSCORES = 24  # A word with more is not tried as a graph node's name, to bound the work.
 
 
 class KnownOperators(NamedTuple):
@@ -50,7 +50,8 @@ def parse_name(text: str, namespaces: Collection[str] = ()) -> tuple[OperatorNam
         return None
     namespace, name, overload = match.groups("")
     is_exact = bool(overload)
-    if overload == "default" and namespace != "executorch_prim":  # Its overloads have that name.
+    # `default` is Python's name for the empty overload, but a real overload of some prim ops.
+    if overload == "default" and namespace != "executorch_prim":  # As in `et_view.default`.
         overload = ""
     return OperatorName(namespace or "aten", name, overload), is_exact
 
@@ -68,7 +69,7 @@ def is_qualified(text: str, namespaces: Collection[str] = ()) -> bool:
 def parse_node_name(text: str, known: KnownOperators) -> OperatorName | None:
     """Returns the operator of a graph node's name, such as `aten_add_Tensor` or `aten_t_default_2`.
 
-    Only the known schemas show where the overload starts. Raises ValueError if that is ambiguous.
+    The known schemas decide which `_` starts the overload. Raises ValueError if that is unclear.
     """
     if "_" not in text or not text.isidentifier():
         return None
@@ -97,7 +98,7 @@ def parse_node_name(text: str, known: KnownOperators) -> OperatorName | None:
 def suggestion(
     name: OperatorName, overloads: Sequence[OperatorName], bare_names: Iterable[str]
 ) -> str:
-    """Returns a note with the name's real `overloads`, or else the closest of `bare_names`."""
+    """Returns a hint for an unknown name: its existing `overloads`, or the closest `bare_names`."""
     if overloads:
         qualified = [other.qualified for other in overloads]
         nearest = closest(name.qualified, qualified, 0.85)[:1] if name.overload else []

@@ -21,7 +21,7 @@ def is_generic_title(text: str) -> bool:
 
 
 def full_name(name: str, fields: Mapping[str, str]) -> str:
-    """Returns the name with the namespace and overload that other fields of its row give."""
+    """Completes a name from the `namespace` and `overload` fields of its table row or record."""
     for title, value in fields.items():
         if value.isidentifier() and re.fullmatch(r"[\w:.]+", name):
             if title.lower() in ("ns", "namespace", "name space") and "::" not in name:

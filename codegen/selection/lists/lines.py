@@ -45,14 +45,14 @@ def lines_of(text: str, path: str, names: NameReader) -> list[Line]:
 
 
 def _on_one_line(cell: re.Match[str]) -> str:
-    """Joins the lines of a spreadsheet's cell. The rows below keep their numbers."""
+    """Joins a multi-line CSV cell with commas, and adds blank lines to keep later line numbers."""
     is_last = cell.string[cell.end() : cell.end() + 1] != '"'
     joined = cell[0].replace("\n", ",")
     return joined + "\n" * cell[0].count("\n") if is_last else joined
 
 
 def _without_comment(line: str) -> str:
-    """Removes a comment. A `#` that belongs to a table's cell becomes a harmless `0`."""
+    """Removes a comment. A `#` that belongs to a table's cell is kept, but changed to `0`."""
     if "#" in line and _MARKDOWN_ROW.fullmatch(line):
         return line.replace("#", "0")
     before, colons, after = line.partition("::")
@@ -95,7 +95,7 @@ def is_prose(line: Line, names: NameReader) -> bool:
     return text[:1].isupper() and " " in text and not has_qualified_name(line, names)
 
 
-def note_skipped(skipped: Sequence[Line], names: NameReader) -> None:
+def report_skipped(skipped: Sequence[Line], names: NameReader) -> None:
     if skipped:
         first, others = skipped[0], len(skipped) - 1
         more = f", along with {counted(others, 'more line')}" if others else ""
@@ -104,7 +104,7 @@ def note_skipped(skipped: Sequence[Line], names: NameReader) -> None:
 
 
 def read_plain_list(lines: Sequence[Line], names: NameReader) -> Iterator[Request]:
-    # If no name has a namespace, a sentence looks just like a line of names, so none is skipped.
+    # Skip sentences only if some name has a namespace: otherwise they look like lines of names.
     has_qualified = any(has_qualified_name(line, names) for line in lines)
     skipped = []
     for line in lines:
@@ -115,4 +115,4 @@ def read_plain_list(lines: Sequence[Line], names: NameReader) -> Iterator[Reques
             skipped.append(line)
         else:
             yield from names.words(line.text, line.position)
-    note_skipped(skipped, names)
+    report_skipped(skipped, names)

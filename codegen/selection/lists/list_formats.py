@@ -22,7 +22,7 @@ from codegen.selection.spellings import KnownOperators
 Inputs = list[SelectionInput]
 
 _COLOUR = r"\x1b\[[0-9;]*m"
-# A Markdown fence, a comment in JSON, or the separator hint of a spreadsheet.
+# A Markdown fence, a comment in JSON, or the `sep=;` line that Excel reads in a CSV file.
 _IGNORED_LINE = r"(?m)^(```\w*| *//.*|sep=.)$"
 _SLASH_COMMENT = r"[ \t]//[ \t].*"
 _CONTENT_LINE = r"(?m)^[^\S\n]*([^\s#].*)"  # Neither blank nor a comment.
@@ -90,7 +90,7 @@ def _is_selector(text: str) -> bool:
 
 
 def _cleaned(text: str) -> str:
-    """Removes terminal colours, Markdown fences, `//` comments and Python's syntax."""
+    """Removes terminal colours, Markdown fences, `//` comments and Python's repr syntax."""
     if "\x1b" in text:
         text = re.sub(_COLOUR, "", text)
     if _has_any(text, "```", "//", "sep="):
@@ -183,9 +183,9 @@ def _read_root(document: Document, names: NameReader) -> Inputs:
 
 
 def _with_exact_names(listing: SelectionInput, text: str) -> SelectionInput:
-    """Narrows each name with an EXACT_NOTE comment to its default overload.
+    """Makes each name whose line has an EXACT_NOTE comment select only its default overload.
 
-    A saved list has this comment in place of `.default`, which PyTorch's scripts do not accept.
+    `list_yaml` writes that comment in place of `.default`, which PyTorch's scripts do not accept.
     """
     if EXACT_NOTE not in text:
         return listing

@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from codegen.diagnostics import Position, fault
 from codegen.readers.text import position_in
-from codegen.selection.lists.lines import lines_of, note_skipped
+from codegen.selection.lists.lines import lines_of, report_skipped
 from codegen.selection.lists.name_reader import WORD, NameReader
 from codegen.selection.operator_selector import ONE_OVERLOAD
 from codegen.selection.requests import Request
@@ -34,7 +34,7 @@ def read_log(text: str, path: str, names: NameReader) -> Iterator[Request]:
     """Yields the missing operators. In a log, a name without an overload means the default one."""
     text = _COMMENT.sub("", text)
     lengths = (len(line) + 1 for line in text.split("\n"))
-    line_starts = array("L", accumulate(lengths, initial=0))  # A list of millions would be large.
+    line_starts = array("L", accumulate(lengths, initial=0))  # Smaller than a list, for huge logs.
     for match in _ANY_MESSAGE.finditer(text):
         if match.lastindex is None:
             message = "the list of operators in this message is missing or cut off"
@@ -50,7 +50,7 @@ def read_log(text: str, path: str, names: NameReader) -> Iterator[Request]:
 def _list_around_a_log(text: str, path: str, names: NameReader) -> Iterator[Request]:
     """Reads the lines that hold only operators, in case the log was appended to a list."""
     raw = text.split("\n")
-    # A log can be long, so its other lines are blanked before the limit on words applies.
+    # Blank the lines that cannot name operators, so that a long log stays within the word limit.
     kept = (line if _may_name_operators(line, names) else "" for line in raw)
     bare = []
     for line in lines_of("\n".join(kept), path, names):
@@ -62,7 +62,7 @@ def _list_around_a_log(text: str, path: str, names: NameReader) -> Iterator[Requ
             bare.append(line)
         else:
             names.unread.append(line)
-    note_skipped(bare, names)
+    report_skipped(bare, names)
 
 
 def _may_name_operators(line: str, names: NameReader) -> bool:

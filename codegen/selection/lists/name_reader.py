@@ -19,7 +19,7 @@ _HINT = "a name looks like 'aten::add.Tensor'"
 
 
 class LimitExceeded(Exception):
-    """Aborts the whole list. An InputError would be caught, and skip only the current item."""
+    """Stops reading a list. It is not an InputError, after which readers go on to the next item."""
 
     def __init__(self, limit: int, noun: str, position: Position) -> None:
         self.error = fault(f"this list is past the limit of {limit:,} {noun}", position)
@@ -36,10 +36,10 @@ class NameReader:
     def __init__(self, report: Report, severity: Severity, known: KnownOperators) -> None:
         self.report, self.known, self.severity = report, known, severity
         self._distinct: set[str] = set()
-        self.unread: list[tuple[Position, str]] = []  # Skipped text, such as other columns.
+        self.unread: list[tuple[Position, str]] = []  # Skipped text, which `finish` checks.
         self.word_count = 0
         self._invalid: list[tuple[str, Position]] = []
-        # Counts the valid names. A name without a namespace counts less: it may be any word.
+        # Counts valid names, but only 0.25 for a name without a namespace, which may be any word.
         self._name_score = 0.0
 
     def is_qualified(self, word: str) -> bool:
@@ -66,7 +66,7 @@ class NameReader:
         return (word for word in re.finditer(_COMPOUND_WORD, text) if self.is_qualified(word[0]))
 
     def words(self, text: str, start: Position) -> Iterator[Request]:
-        """Yields a request for each word. If `start` is only a line, adds the word's column."""
+        """Yields a request for each word. A `start` without a column gets each word's column."""
         for word in WORD.finditer(text):
             has_column = start.column or not start.line
             position = start if has_column else start._replace(column=word.start() + 1)
@@ -98,8 +98,8 @@ class NameReader:
             entry = entry._replace(include_all_overloads=False)
         return [Request(name, position, entry)]
 
-    def note_ignored_flags(self, fields: Mapping[str, str], position: Position) -> None:
-        """Notes that `supported: no` does not deselect a row: it may mean "needs a kernel"."""
+    def report_ignored_flags(self, fields: Mapping[str, str], position: Position) -> None:
+        """Reports that fields like `supported: no` are ignored: "no" may mean "needs a kernel"."""
         for title, value in fields.items():
             if value.lower() in ("no", "false", "off"):
                 why = "operators marked no or false are selected too"
@@ -121,5 +121,5 @@ class NameReader:
                 if word[0] not in self._distinct and self.is_in_a_known_namespace(word[0]):
                     left_out.setdefault(word[0], position)
         if left_out:
-            message = f"these names are outside the list, and are not selected: {listed(left_out)}"
+            message = f"these names are in skipped text, and are not selected: {listed(left_out)}"
             self.report.add("note", message, next(iter(left_out.values())))

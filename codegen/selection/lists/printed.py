@@ -1,6 +1,6 @@
 """Turns what Python prints for operators and collections into plain names and YAML.
 
-Replacements are padded with spaces, so that messages point at the right line and column.
+Replacements are padded with spaces, so that messages still point at the right line and column.
 """
 
 import re

@@ -23,7 +23,7 @@ def is_profile(text: str) -> bool:
 
 
 def read_profile(text: str, path: str, names: NameReader) -> Iterator[Request]:
-    """Yields the operators of a profiler table, and notes other rows, such as autograd nodes."""
+    """Yields a profiler table's operators. Other rows, like autograd nodes, are only reported."""
     labels: dict[str, Position] = {}
     for number, line in enumerate(text.split("\n"), 1):
         row = _PROFILE_ROW.match(line)
@@ -38,7 +38,7 @@ def read_profile(text: str, path: str, names: NameReader) -> Iterator[Request]:
             yield from names.request(row[1], position)
         else:
             labels.setdefault(row[1], position)
-    _note_others(labels, "rows", names)
+    _report_others(labels, "rows", names)
 
 
 def is_graph(text: str) -> bool:
@@ -59,10 +59,10 @@ def read_graph(text: str, path: str, names: NameReader) -> Iterator[Request]:
             yield from names.request(target.strip(), position)
         elif "getitem" not in target:
             others.setdefault(target, position)
-    _note_others(others, "calls", names)
+    _report_others(others, "calls", names)
 
 
-def _note_others(others: dict[str, Position], what: str, names: NameReader) -> None:
+def _report_others(others: dict[str, Position], what: str, names: NameReader) -> None:
     if others:
-        message = f"these {what} name no operator: {listed(map(quoted, others), 4)}"
+        message = f"these {what} are skipped as non-operators: {listed(map(quoted, others), 4)}"
         names.report.add("note", message, next(iter(others.values())))

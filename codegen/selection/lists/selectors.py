@@ -22,12 +22,12 @@ from codegen.selection.operator_selector import (
 from codegen.selection.requests import TRACE_NOTE, Request, SelectionInput
 
 _OPERATOR_KEYS = (*SelectedOperator._fields, "name")
-# PyTorch has some narrow dtypes beyond ExecuTorch's ScalarType.
+# Also accepts PyTorch's dtypes of 8 bits or fewer that ExecuTorch's ScalarType lacks.
 _DTYPE = "|".join([*ScalarType.__members__, "U?Int[1-7]", r"Float[48]_e\w+"])
 
 
 def read_selectors(document: Document, root: Node, names: NameReader) -> list[SelectionInput]:
-    """Reads a selector, or several concatenated with `cat`: a repeated key starts the next."""
+    """Reads a selector, or several joined by `cat`: a repeated key starts the next selector."""
     parts: list[dict[str, Node]] = [{}]
     for key, node in document.all_items(root):
         if key in parts[-1]:
@@ -73,7 +73,7 @@ def _selector(document: Document, top: dict[str, Node], names: NameReader) -> Se
 
 
 def _check_other_items(document: Document, key: str, node: Node, names: NameReader) -> None:
-    """Reports stray operators and misspelt dtypes in the lists that we only pass on."""
+    """Reports stray operators and misspelt dtypes under keys that do not select operators."""
     if key not in ("build_features", "custom_classes", "kernel_metadata"):
         return
     lists = [each for _, each in document.all_items(node)] or [node]

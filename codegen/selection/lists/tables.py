@@ -12,7 +12,7 @@ from codegen.selection.lists.lines import (
     has_qualified_name,
     is_heading,
     is_prose,
-    note_skipped,
+    report_skipped,
 )
 from codegen.selection.lists.name_reader import NameReader
 from codegen.selection.requests import Request
@@ -36,7 +36,7 @@ class Row(NamedTuple):
 
 
 def rows_of(lines: Sequence[Line], names: NameReader) -> list[Row] | None:
-    """Splits a table into cells. Returns None without a header or a name beside a number."""
+    """Splits lines into cells. Returns None unless a header, or a name and number, show a table."""
     sample = lines[:_SAMPLED_LINES]
 
     def score(delimiter: str) -> int:
@@ -45,7 +45,7 @@ def rows_of(lines: Sequence[Line], names: NameReader) -> list[Row] | None:
         return sum(any(map(names.has_only_names, row.cells)) for row in rows if len(row.cells) > 1)
 
     delimiter = max(_DELIMITERS, key=score)
-    # A comma may only separate thousands, in a table whose columns are separated by spaces.
+    # Split at spaces instead if that fits more rows: the commas may be in numbers such as 1,024.
     by_spaces = [_row(line, "") for line in sample]
     counted = sum(row.has_number and any(map(names.is_name, row.cells)) for row in by_spaces)
     delimiter = delimiter if score(delimiter) >= max(counted, 1) else ""
@@ -53,7 +53,7 @@ def rows_of(lines: Sequence[Line], names: NameReader) -> list[Row] | None:
     named = [row for row in rows if any(map(names.has_only_names, row.cells))]
     qualified = [row for row in named if has_qualified_name(row.line, names)]
     headers = [row for row in rows if len(row.cells) > 1 and _is_header(row, names)]
-    # In uneven lines without namespaces, a word such as `name` is an operator, not a title.
+    # If rows differ in length and lack namespaces, a word like `name` alone proves no header.
     is_ragged = not qualified and len({len(row.cells) for row in named}) > 1
     has_header = delimiter and any(
         not is_ragged or any(map(is_operator_title, row.cells)) or named[-1].has_number
@@ -113,16 +113,16 @@ def read_table(rows: Sequence[Row], names: NameReader) -> Iterator[Request]:
         elif cell:
             fields = dict(zip(header.cells if header else (), row.cells, strict=False))
             yield from names.words(full_name(cell, fields), row.position_of(column))
-            names.note_ignored_flags(fields, (header or row).line.position)
+            names.report_ignored_flags(fields, (header or row).line.position)
         if len(row.cells) > 1:
             names.unread.append(row.line)
-    note_skipped(sorted(skipped), names)
+    report_skipped(sorted(skipped), names)
 
 
 def _plain_list_test(
     data: Sequence[Row], header: Row | None, names: NameReader
 ) -> Callable[[Row], bool]:
-    """Returns a test for the lines of plain names that somebody has added to a table."""
+    """Returns a predicate for lines that are not table rows, but plain names added to the file."""
     counted = [row for row in data if row.has_number]
     typical_row = header or next(iter(counted), None)
     width = len(typical_row.cells) if typical_row else 0
@@ -175,9 +175,9 @@ def _column_of_names(data: Sequence[Row], header: Row | None, names: NameReader)
         ]
         first, second = (quoted(row.cell(c)) for row, c in zip(rows, found, strict=False))
         raise fault(
-            f"two columns of this table may be the operators: that of {first}, and of {second}",
+            f"two columns of this table may hold the operators: those with {first} and {second}",
             rows[0].position_of(found[0]),
-            Note("this is the other", rows[1].position_of(found[1])),
-            "remove one, or give the right one alone the title 'operator'",
+            Note("the other column is here", rows[1].position_of(found[1])),
+            "remove one column, or give only the right column the title 'operator'",
         )
     return found[0] if found else 0

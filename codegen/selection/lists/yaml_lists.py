@@ -31,7 +31,7 @@ def is_name_mapping(mapping: dict[str, Node], names: NameReader) -> bool:
         return True
     if any(isinstance(node.value, dict) for node in mapping.values()):
         return False
-    # A bare word whose value is not a count is more likely a misspelt key of a selector.
+    # Keys that are plain words need counts as values, or they may be a selector's misspelt keys.
     are_counted = all(node.value is None or _is_count(node) for node in mapping.values())
     return are_counted or any("." in key or names.is_qualified(key) for key in mapping)
 
@@ -63,7 +63,7 @@ def _name_field(record: dict[str, Node], names: NameReader) -> Node | None:
         return None
     is_counted = sum(map(_is_count, record.values())) == len(record) - 1 > 0
     for is_title, is_certain in ((is_operator_title, True), (is_generic_title, False)):
-        # Unrelated files have a `name` too, so that key needs a namespace or counts beside it.
+        # Unrelated files have `name` keys too, so require a namespace, or counts in all other keys.
         is_a_name = names.is_name if is_certain or is_counted else names.is_qualified
         titled = [node for key, node in record.items() if is_title(key)]
         found = [
@@ -86,7 +86,7 @@ def _read_record(
         yield from names.words(full_name(field.value, texts), document.at(field))
     else:
         yield from read_collection(document, field, names)
-    names.note_ignored_flags(texts, Position(document.path))
+    names.report_ignored_flags(texts, Position(document.path))
     for other in record.values():
         if other is not field:
             names.unread += _strings_in(document, other)
@@ -131,7 +131,7 @@ def _read_mapping_item(
 
 
 def _call(document: Document, node: Node) -> Call | None:
-    """Reads an item of ExecuTorch's `ops_dict`. Returns None for `default`: any call."""
+    """Reads an item of ExecuTorch's `ops_dict`. Returns None for `default` (any dtype)."""
     text = document.string(node, "a dtype or kernel key").strip()
     if text in ScalarType.__members__:
         return Call((TensorMeta(ScalarType[text], ()),), has_only_dtypes=True)

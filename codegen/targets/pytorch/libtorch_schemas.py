@@ -20,7 +20,7 @@ _LISTS_WITH_DEFAULTS = (
 def why_libtorch_refuses(schema: FunctionSchema) -> str:
     """Returns why libtorch cannot parse the schema, or "" if it can."""
     items = (*schema.arguments, *schema.returns)
-    annotations = " ".join(item.annotation.written for item in items if item.annotation)
+    annotations = " ".join(item.annotation.schema_text for item in items if item.annotation)
     names = {*schema.name, *(item.name for item in items), *re.findall(r"\w+", annotations)}
     if clashes := sorted(names & _TORCHSCRIPT_KEYWORDS):
         return f"the dispatcher cannot parse the name '{clashes[0]}'"
