@@ -73,7 +73,7 @@ def _isolated_imports(module: ModuleType, path: str) -> Iterator[list[str]]:
         del sys.modules[_MODULE_NAME]
         new = {name: _users_file(sys.modules[name]) for name in sorted(sys.modules.keys() - known)}
         files += filter(None, new.values())
-        # Unload the user's pure-Python packages, so that the next file's imports are seen too.
+        # Unload the user's pure-Python packages, so that a later file's imports list them too.
         own = [(name.partition(".")[0], file) for name, file in new.items() if file]
         compiled = {package for package, file in own if not file.endswith(".py")}
         pure = {package for package, _ in own} - compiled
@@ -85,7 +85,7 @@ def _isolated_imports(module: ModuleType, path: str) -> Iterator[list[str]]:
 
 
 def _is_shadowed(name: str, folder: str) -> bool:
-    """Returns whether a loaded module of the user's hides the module `name` in `folder`."""
+    """Returns whether the user's loaded module `name` hides another of that name in `folder`."""
     loaded, spec = _users_file(sys.modules.get(name)), PathFinder.find_spec(name, [folder])
     if name == "__main__" or not (loaded and spec and spec.origin):
         return False

@@ -1,4 +1,4 @@
-"""The decorator `codegen.kernel`, and the PythonKernel that it makes of a function."""
+"""The decorator `codegen.kernel`, which turns a function into a PythonKernel."""
 
 from __future__ import annotations
 
@@ -83,7 +83,7 @@ class PythonKernel:
     def functions(self, known_tags: frozenset[str] = frozenset()) -> list[NativeFunction]:
         """Returns the functional operator and the out variant, each with a CPU and a Meta kernel.
 
-        A bounded output rules out the Meta kernel: C++ cannot create a data-dependent size.
+        With an output like `[<=n]` there is no Meta kernel: C++ cannot make a data-dependent size.
         """
         keys, functions = ["CPU"] if self.declaration.bounded else ["CPU", "Meta"], []
         for schema in self.schemas:
@@ -100,7 +100,7 @@ class PythonKernel:
         return f"<kernel {self.schema}>"
 
     def _simplify(self) -> None:
-        """Removes the checks that cannot fail, and warns of each prange that gets no threads."""
+        """Removes the checks that cannot fail, and warns of each prange that must run serially."""
         reasons: dict[Position, str] = {}
         for function in self.bodies.values():
             function.body = simplified(function)
@@ -146,9 +146,9 @@ def kernel(
 ) -> Callable[[Callable[..., Any]], PythonKernel]:
     """Makes a function the kernel of the operator `name`, such as `"acme::scale_rows"`.
 
-    `fastmath` allows float32, reordered sums and approximate functions.
+    `fastmath` allows computing in float32, reordering sums, and approximating `math` functions.
     `backward` is a kernel or a Python function that gives the gradients of the inputs.
-    Raises ValueError, with file, line and source, for code that the kernel language lacks.
+    Raises ValueError, with file, line and source, for code that a kernel may not contain.
     """
     if not (isinstance(name, str) and _NAME.fullmatch(name)):
         raise ValueError(

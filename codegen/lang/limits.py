@@ -9,9 +9,9 @@ INLINED_MACROS = 10_000
 LOCAL_ELEMENTS = 8192  # The total for all local arrays, which live on the stack.
 TABLE_ELEMENTS = 65_536
 LARGEST_SIZE = 2**40 - 1  # The range analysis assumes it; KernelSupport.h checks it on each call.
-# A deeper expression is split with a variable, because C++ compilers limit nested brackets.
+# A deeper expression is assigned to a temporary, because C++ compilers limit nested brackets.
 EXPRESSION_DEPTH = 32
-_FRAMES_PER_LEVEL = 8
+_FRAMES_PER_LEVEL = 8  # The Python stack frames to allow for each level of NESTING.
 
 
 @contextmanager

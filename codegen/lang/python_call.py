@@ -65,7 +65,7 @@ def call_in_python(declaration: Declaration, args: Sequence[Any], kwargs: Mappin
 
 
 def _with_sizes_as_globals(declaration: Declaration, values: Mapping[str, Any]) -> FunctionType:
-    """Returns a copy of the function that sees the sizes as globals, except names that it calls."""
+    """Copies the function, adding each named size as a global unless the body calls that name."""
     sizes = {name: values[name] for name in declaration.size_parameters}
     for name, (places, formula) in declaration.size_sources.items():
         given = (

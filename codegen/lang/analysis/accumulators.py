@@ -7,7 +7,7 @@ _KINDS_OF_BOOLS = {"and": "min", "&": "min", "min": "min", "or": "max", "|": "ma
 
 
 def accumulation(target: ir.Expr, value: ir.Expr) -> str | None:
-    """Returns `+`, `*`, `min` or `max` if `target = value` is such an accumulation, else None."""
+    """Returns `+`, `*`, `min` or `max` if `target = value` accumulates that way, else None."""
     if sum(part == target for part in ir.subexpressions(value)) != 1:
         return None
     kinds = set()
@@ -26,7 +26,7 @@ def accumulation(target: ir.Expr, value: ir.Expr) -> str | None:
 
 
 def accumulators(loop: ir.For) -> dict[ir.Var, str]:
-    """Maps each variable that the loop uses only for one kind of accumulation to that kind."""
+    """Maps each variable that the loop only accumulates into to the one operation that it uses."""
     kinds: dict[ir.Var, list[str | None]] = {}
     for each in ir.assignments_in(loop.body):
         kinds.setdefault(each.target, []).append(accumulation(each.target, each.value))

@@ -21,7 +21,7 @@ class Arithmetic(Facts):
         self._serial = count(1)
 
     def timestamp(self) -> int:
-        """Returns a number above `rank[0]` of all atoms so far, and of operations on them."""
+        """Returns a time that an atom's `rank[0]` exceeds only if it uses a later `unknown()`."""
         return next(self._serial)
 
     def unknown(self, limits: Limits = INT64) -> Polynomial:
@@ -35,7 +35,7 @@ class Arithmetic(Facts):
         limits: Limits = INT64,
         source: ir.Expr | None = None,
     ) -> Polynomial:
-        """Returns an atom for an opaque operation. The same name and operands give the same one."""
+        """Returns an atom for an opaque operation. Equal names and operands share an atom."""
         if (name, operands) not in self._atoms:
             depth = max((atom.rank[0] for each in operands for atom in each.atoms), default=0)
             operation = name if isinstance(name, str) else ""
@@ -78,7 +78,7 @@ class Arithmetic(Facts):
             with self.scope():
                 self.assume(case)
                 ends += self.limits(value)
-        # Proofs split on each "select", which is costly. So a deep one becomes an opaque "choice".
+        # A proof tries both cases of each "select", so a deeply nested select is made opaque.
         is_deep = max(_select_depth(first), _select_depth(second)) >= _MAX_SELECT_DEPTH
         result = self.function("choice" if is_deep else "select", condition, first, second)
         return self._restricted(result, min(ends), max(ends))

@@ -1,7 +1,7 @@
 """Stores inequalities between polynomials, and proves new inequalities from them.
 
 A fact or a goal is a polynomial `p`, and means `p >= 0`. To prove a goal, its newest atom is
-replaced by one of that atom's bounds, repeatedly, until constant limits settle the question.
+replaced by one of that atom's bounds, repeatedly, until interval arithmetic decides the goal.
 In `for i in range(n)`, the goal `n - 1 - i` becomes `n - 1 - (n - 1)`, which is 0.
 """
 
@@ -152,8 +152,8 @@ class Facts:
             linear = goal.as_linear(atom := goal.newest)
             if not linear or self._steps < 0:
                 return None
-            # Subtracting a fact with the same slope removes the atom, whatever the slope's sign.
-            # That handles `i * stride`.
+            # The atom's coefficient, or slope, may have an unknown sign, as in `i * stride`.
+            # Subtracting a fact with the same slope still removes the atom.
             if linear[0].constant is None:
                 for fact in self._known(atom).facts:
                     if atom not in (rest := goal - fact).atoms and self.proves(rest):

@@ -24,7 +24,7 @@ def why_not_parallel(
 ) -> str | None:
     """Returns why a loop's iterations cannot run in parallel, or None if they can.
 
-    `ranges` must be at the start of the loop. `uses` must cover the whole kernel.
+    `ranges` must hold the facts at the loop's start, and `uses` the counts for the whole kernel.
     """
     if not (isinstance(loop.step, ir.Const) and loop.step.value > 0):
         return "its step is not a positive constant"
@@ -36,7 +36,7 @@ def why_not_parallel(
             continue
         if isinstance(each, ir.Var):
             forms = ", ".join(f.format(each.name) for f in ("{} += v", "{} *= v", "min({}, v)"))
-            return f"its iterations share '{each.name}', and not only as in {forms} or max"
+            return f"its iterations share '{each.name}', which is not a reduction ({forms} or max)"
         if each.storage == "local":
             return f"its iterations share the array '{each.name}'"
     tensors = {t for t in written if isinstance(t, ir.TensorVar) and t.storage == "argument"}
@@ -105,6 +105,6 @@ def _are_disjoint(a: _Access, b: _Access, distance: Polynomial, ranges: Ranges) 
         ranges.include(b.known)
         if any(map(ranges.proves, differences)):
             return True
-        # In `out[i // 8, i % 8]` no single index differs. Assume all equal, and refute that.
+        # In `out[i // 8, i % 8]` either index may repeat, so prove that they cannot all repeat.
         ranges.add(*gaps, *(-gap for gap in gaps))
         return any(map(ranges.proves, [*differences, -distance]))

@@ -91,7 +91,7 @@ class Polynomial:
 
     @property
     def is_small(self) -> bool:
-        """Whether the polynomial is small enough to use in proofs."""
+        """Whether the polynomial has few and short enough terms to keep proofs fast."""
         terms = self.terms.items()
         return len(terms) <= 12 and all(len(m) <= 4 and abs(n) <= 2**63 for m, n in terms)
 

@@ -48,7 +48,7 @@ class Ranges(Arithmetic):
         return self.proves(own, self.value(size) - 1 - own)
 
     def can_evaluate(self, expression: ir.Expr) -> bool:
-        """Returns whether an expression is safe to evaluate here, ahead of its own checks."""
+        """Returns whether an expression is safe to evaluate here, before its checks have run."""
         for part in ir.subexpressions(expression):
             match part:
                 case ir.Load(tensor, indices):
@@ -66,7 +66,7 @@ class Ranges(Arithmetic):
         """Records that an IR condition has the given outcome."""
         for part in ir.subexpressions(condition):
             if isinstance(part, ir.Var) and part in self.state:
-                # Store the wrapped value, so that a test of `k` also says something about `k + 1`.
+                # Store the value after 64-bit wrapping, so a fact about `k` carries to `k + 1`.
                 self.set(part, self.value(part))
         value = self.value(condition)
         self.assume(value if outcome else 1 - value)
@@ -137,7 +137,7 @@ class Ranges(Arithmetic):
         return loop.step in (ir.Const(1), ir.Const(-1)) or self.value(loop.counter) != number
 
     def _is_strided(self, start: Polynomial, stop: Polynomial, step: Polynomial) -> bool:
-        """Returns whether to model a counter as `start + step * t`, which keeps its remainder."""
+        """Returns whether to model a counter as `start + step * t`, so `i % step` is known."""
         ends = (*self.limits(start), *self.limits(stop), *self.limits(step))
         return abs(step.constant or 0) > 1 and max(map(abs, ends)) < 2**60
 
@@ -198,7 +198,7 @@ class Ranges(Arithmetic):
         return ir.If(statement.condition, *blocks)
 
     def _merge_branches(self, condition: Polynomial, ends: list[State], branches: ir.Block) -> None:
-        """Sets each variable that either branch assigns to a `select` of its two final values."""
+        """After an `if`, models each assigned variable as a `select` of its two possible values."""
         targets = dict.fromkeys(each.target for each in ir.assignments_in(branches))
         variables = [each for each in targets if each.kind != "float"]
         if not variables:

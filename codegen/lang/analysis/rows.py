@@ -17,10 +17,10 @@ class Access(NamedTuple):
 
 
 def rows_of(loop: ir.For) -> dict[Access, Access]:
-    """Maps each access that walks along a row to its normal form, indexed by the counter alone.
+    """Maps each row access to its form in the counter: given `k = d + j`, `x[k]` to `x[d + j]`.
 
     The loop keeps its meaning if a block of iterations first reads all these rows, then computes,
-    and then writes the rows in the order of the result.
+    and then writes the rows in the order of the returned dict.
     """
     if not is_simple_loop(loop):
         return {}
@@ -68,7 +68,7 @@ def _can_delay_stores(loop: ir.For, accesses: list[Access]) -> bool:
 
 
 def _offsets(loop: ir.For) -> dict[ir.Expr, ir.Expr]:
-    """Returns the variables that are the counter plus something invariant, such as `k = d + j`."""
+    """Maps each variable that is the counter plus an invariant, like `k = d + j`, to that sum."""
     changing, found, read = ir.written_in([loop]), dict[ir.Expr, ir.Expr](), set[object]()
     counts = Counter(each.target for each in ir.assignments_in(loop.body))
     for each in loop.body:

@@ -135,7 +135,7 @@ class _Printer(ExpressionPrinter):
         return f"for (int64_t {name} = {self.expression(loop.start)}; {condition}; {advance})"
 
     def _parallel_loop(self, loop: ir.Parallel) -> list[str]:
-        """Prints a threaded loop as a lambda, in which an accumulator is one piece's result."""
+        """Prints a threaded loop as a lambda, which takes a piece and that piece's accumulators."""
         cost = ExpressionPrinter(False).expression(loop.cost)
         span = ", ".join(map(self.expression, (loop.start, loop.stop, loop.step)))
         totals = (f"[[maybe_unused]] {self.types[v.kind]}& {v.name}" for v in loop.reductions)
@@ -149,9 +149,9 @@ class _Printer(ExpressionPrinter):
         ]
 
     def _reduction_loop(self, loop: ir.For, rows: dict[Access, Access]) -> list[str]:
-        """Prints a loop whose accumulators are each split into lanes of partial results."""
+        """Prints a loop that keeps several partial results, or lanes, for each accumulator."""
         before, inside, after = [], [], []
-        # 32 floats fill two AVX-512 registers, and 64 bytes one. Fewer would narrow the vectors.
+        # Enough lanes for full AVX-512 vectors: 32 floats fill two, and 64 8-bit elements fill one.
         tensors = (each for each in ir.use_counts(loop.body) if isinstance(each, ir.TensorVar))
         count = f"Dense ? {64 if any(map(_has_byte_elements, tensors)) else 32} : 1"
         for variable, sign in loop.reductions.items():
@@ -179,7 +179,8 @@ class _Printer(ExpressionPrinter):
     ) -> list[str]:
         """Prints the arguments of `over_rows`: the loop body as a lambda, then each row."""
         counter = f"int64_t {loop.counter.name}"
-        self._read -= ir.written_in([loop]) - {*loop.reductions}  # An index may now be unused.
+        # A variable that only indexed a row is no longer read, so it needs [[maybe_unused]].
+        self._read -= ir.written_in([loop]) - {*loop.reductions}
         names = {
             row: self._function.names.new(f"{row.element.tensor.name}_{loop.counter.name}")
             for row in dict.fromkeys(rows.values())
@@ -213,7 +214,7 @@ def _rows_to_pass(loop: ir.For) -> dict[Access, Access]:
     if is_short(loop):
         return {}
     rows, changing = rows_of(loop), ir.written_in([loop])
-    # Widening bytes in blocks does not pay if the loop also reads other integers or a table.
+    # Converting 8-bit rows in blocks is no faster if the loop also reads other ints or a table.
     widens_bytes = bool(loop.reductions) and all(
         (each.element.kind == "float" and each.element.tensor.storage == "argument")
         or (each in rows and not each.is_store and _has_byte_elements(each.element.tensor))
@@ -234,7 +235,7 @@ def _rows_to_pass(loop: ir.For) -> dict[Access, Access]:
 def _row_wrapper(row: Access) -> str:
     """Returns the function of KernelRows.h that wraps a row.
 
-    Rows of a matrix are streamed, which prefetches the next. A vector is probably in the cache.
+    A matrix's row gets `streaming`, which prefetches. A vector is probably in the cache already.
     """
     if row.is_store:
         return "writing"

@@ -22,7 +22,7 @@ _FAST_FUNCTIONS = ("exp", "expm1", "log", "log2", "log10", "log1p", "tanh", "erf
 
 
 class ExpressionPrinter:
-    """Prints floats as `double`, or with `fastmath` as the template parameter `Real`."""
+    """Prints expressions. A float is a `double`, or with `fastmath` the template type `Real`."""
 
     def __init__(self, fastmath: bool) -> None:
         self.fastmath = fastmath

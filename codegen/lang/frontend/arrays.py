@@ -52,7 +52,7 @@ class ArrayExpressions(Expressions):
             ):
                 if any(map(is_array_syntax, items.elts)):
                     hint = "write '[[0.0] * 4 for _ in range(4)]'"
-                    raise self.fault("in Python these rows would be one list", node, hint)
+                    raise self.fault("in Python, '*' makes these rows the same list", node, hint)
                 rows = list(map(self._row, items.elts)) * self._length(count)
             case ast.ListComp(
                 item, [ast.comprehension(ast.Name(name), ast.Call(args=[count]) as span, [])]

@@ -15,9 +15,9 @@ COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 BITWISE = ("&", "|", "^", "<<", ">>")
 ZERO = ir.Const(0)
 
-# The captured tables that a kernel's bodies share, with their elements. The key is a table's repr.
+# The constant lookup tables that a kernel's bodies share, with their elements, keyed by contents.
 Tables = dict[str, tuple[ir.TensorVar, list[bool | int | float]]]
-Branch = tuple[ir.Block, ir.Expr]  # A value, after the statements that it needs.
+Branch = tuple[ir.Block, ir.Expr]  # The statements that must run first, and then the value.
 
 
 class Builder:
@@ -25,10 +25,10 @@ class Builder:
 
     def __init__(self, tables: Tables) -> None:
         self.tables = tables
-        self.known_sizes: dict[ir.Expr, ir.Var] = {}  # The variable for a size such as `n * m`.
+        self.known_sizes: dict[ir.Expr, ir.Var] = {}  # Maps a size like `n * m` to its variable.
         self.local_elements = 0
         self.block: ir.Block = []
-        self.nesting = self.inlined = 0  # The current depth, and the macro calls so far.
+        self.nesting = self.inlined = 0  # The expression depth, and the number of macro calls.
         self.files: dict[str, None] = {}  # The source files of the inlined macros.
         self.names = Names()
         self.function = ir.KernelBody([], {}, self.block, self.names)
@@ -87,7 +87,7 @@ class Builder:
             self.emit(ir.Check(condition, message))
 
     def binary(self, name: str, left: ir.Expr, right: ir.Expr, place: str) -> ir.Expr:
-        """Returns a binary operation, and emits its checks. `place` starts their messages."""
+        """Returns a binary operation, and emits its checks. `place` is its "file:line"."""
         kind = widest(left.kind, right.kind)
         if name not in ("&", "|", "^", "min", "max"):
             kind = widest(kind, "int")

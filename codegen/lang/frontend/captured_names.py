@@ -22,7 +22,7 @@ class NameUse(NamedTuple):
 
 
 def name_uses(code: CodeType, cells: frozenset[str] | None = None) -> Iterator[NameUse]:
-    """Yields each use of a global or closure variable and each import, in nested code too."""
+    """Yields each use of a global or closure variable and each import, in nested functions too."""
     cells = frozenset(code.co_freevars) if cells is None else cells & set(code.co_freevars)
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     starts, line = dict(dis.findlinestarts(code)), code.co_firstlineno

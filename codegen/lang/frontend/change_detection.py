@@ -1,4 +1,4 @@
-"""Detects changes in an object that a derivative captures, and that a Snapshot cannot copy."""
+"""Detects changes in an object that a `backward=` function uses but a Snapshot cannot copy."""
 
 import sys
 from collections import deque
@@ -12,7 +12,7 @@ from codegen.lang.frontend.libraries import Libraries
 
 SCALARS = (type(None), type(...), bool, int, float, complex, str, bytes, range)
 MAX_ELEMENTS = 65_536  # The same limit as for a table that a kernel captures.
-# The attributes in which methods, properties, partials and wrappers keep what they call.
+# The attributes in which methods, properties, partials and wrappers keep a function or arguments.
 _CALLEE_ATTRIBUTES = ("__self__", "__func__", "__wrapped__", "fget", "func", "args", "keywords")
 
 _Reader = Callable[[], tuple[object, ...]]
@@ -21,7 +21,7 @@ _Reader = Callable[[], tuple[object, ...]]
 class Watch:
     """Records the state of a value and of everything that it refers to, to detect later changes.
 
-    The private state of objects from installed libraries is ignored.
+    In an installed library's objects, nn.Module aside, attributes that start with `_` are ignored.
     """
 
     def __init__(self, value: object, libraries: Libraries) -> None:
@@ -99,7 +99,7 @@ def _public_names(own: Mapping[str, object]) -> list[str]:
 
 
 def _captured_value(function: FunctionType, use: NameUse) -> tuple[object]:
-    """Returns the value that a function reads: for `config.GAIN`, that and not the module."""
+    """Returns the value that a function reads. For `module.GAIN`, that is the value of `GAIN`."""
     value = value_of(function, use.name)
     for attribute in use.attributes:
         if isinstance(value, ModuleType):

@@ -13,7 +13,7 @@ _MAX_DTYPE_COMBINATIONS = 64
 
 
 class SizeSource(NamedTuple):
-    """How a call finds a named size."""
+    """Where a call finds the value of a named size, such as `n` in `float32[n]`."""
 
     # Pairs of a tensor and an index into its `sizes`. The first tensor that is not None is used.
     places: tuple[tuple[str, int], ...]
@@ -36,12 +36,13 @@ class Declaration:
         self._fold_captured_sizes()
         named = {n for t in self.tensors.values() for size in t.sizes for n in names_in(size)}
         self.size_parameters = [name for name in self._integers if name in named]
-        self.size_sources = self._solve_sizes()  # A formula uses only earlier sizes.
+        self.size_sources = self._solve_sizes()  # Ordered so that formulas use only earlier keys.
         # Each distinct list of alternatives, such as `float32|float64`. A call picks one from each.
         choices = (t.dtypes for t in self.tensors.values() if len(t.dtypes) > 1)
         self.dtype_choices = list(dict.fromkeys(choices))
         mutable = [name for name in self.input_tensors if self.tensors[name].is_mutable]
         self.written = mutable + [leaf.name for leaf in self.outputs if leaf.name in self.tensors]
+        # The tensors whose first size has `<=`, and the tensors that start with `...`.
         self.bounded = [name for name, type_ in self.tensors.items() if type_.is_bounded]
         self.mapped = [name for name, type_ in self.tensors.items() if type_.is_mapped]
         # The input from which a call takes the dimensions of `...`.
@@ -49,22 +50,22 @@ class Declaration:
         self._check()
 
     def dtype_inputs(self, dtypes: tuple[str, ...]) -> list[str]:
-        """Returns the inputs that pick among `dtypes`. The first that is not None is used."""
+        """Returns the inputs to read a call's dtype from; the first that is not None is used."""
         names = [name for name in self.input_tensors if self.tensors[name].dtypes == dtypes]
         return [name for name in names if name in self._required][:1] or names
 
     def is_scalar_per_slice(self, name: str) -> bool:
         """Returns whether a tensor has the shape `[...]` while another has `[..., n]` or more.
 
-        Such a tensor's stride does not affect vectorising.
+        No vectorised loop runs along such a tensor, so the fast path accepts any stride for it.
         """
         has_rows = any(self.tensors[other].sizes for other in self.mapped)
         return has_rows and name in self.mapped and not self.tensors[name].sizes
 
     def _fold_captured_sizes(self) -> None:
-        """Replaces captured int constants in sizes with their values, as `GROUP` in `k // GROUP`.
+        """Replaces captured int constants in sizes with their values, like `GROUP` in `k//GROUP`.
 
-        A name that is a whole dimension of an input stays a size, even if a constant has that name.
+        A name that an input uses alone, like `k` in `[k]`, is never replaced: the input defines it.
         """
         not_constants = {size for name in self.input_tensors for size in self.tensors[name].sizes}
         all_sizes = [size for type_ in self.tensors.values() for size in type_.sizes]
@@ -84,7 +85,7 @@ class Declaration:
         return [(n, i, size) for n in names for i, size in enumerate(self.tensors[n].sizes)]
 
     def _solve_sizes(self) -> dict[str, SizeSource]:
-        """Returns the source of each named size. Required tensors are preferred."""
+        """Returns the source of each named size. An optional tensor is used only if needed."""
         sources: dict[str, SizeSource] = {}
         dimensions = self._dimensions(self._required)
         dimensions.sort(key=lambda dimension: isinstance(dimension[2], SizeOp))
@@ -139,5 +140,5 @@ class Declaration:
             hint = "an input that is not optional needs '...' too"
             raise fault(f"no input gives the leading dimensions of '{name}'", node, hint)
         if type_.is_bounded and (self.mapped or not parameter.is_output):
-            hint = "only an output can have a bound, and only in a kernel without '...'"
-            raise fault(f"the size of '{name}' cannot be a bound", node, hint)
+            hint = "only an output can have an upper bound, and only in a kernel without '...'"
+            raise fault(f"'{name}' cannot have '<=' in its sizes", node, hint)

@@ -9,15 +9,15 @@ from codegen.lang.frontend.tensor_types import ELEMENT_TYPES
 
 
 class Derivative(NamedTuple):
-    """How to call a derivative. A value is a forward argument or output, or `grad OUTPUT`."""
+    """How to call `backward=`. Each argument is a kernel input's or output's name, or `grad y`."""
 
-    positional: list[str]
-    keywords: dict[str, str]  # Maps a parameter of the derivative to its value.
+    positional: list[str]  # `grad y` stands for the gradient of the output `y`.
+    keywords: dict[str, str]  # Maps a parameter of the derivative to its argument.
     results: list[str]  # The inputs whose gradients the derivative returns.
 
 
 def derivative_of(forward: Declaration, backward: Declaration | Callable[..., Any]) -> Derivative:
-    """Matches the derivative's parameters by name. Others get the remaining gradients in order."""
+    """Matches parameters by name. Unmatched required ones get the remaining gradients in order."""
 
     def refuse(message: str, hint: str = "") -> ValueError:
         return forward.source.fault(message, forward.source.definition, hint)
@@ -43,7 +43,7 @@ def derivative_of(forward: Declaration, backward: Declaration | Callable[..., An
         if value is None and not has_default:
             if not unmatched:
                 message = f"the derivative's parameter '{name}' matches nothing in the kernel"
-                raise refuse(message, f"it may take {', '.join(by_name)}")
+                raise refuse(message, f"the names it may have are {', '.join(by_name)}")
             value = unmatched.pop(0)
         is_skipping |= value is None
         if value and (keyword_only or is_skipping):

@@ -104,7 +104,7 @@ class Expressions:
             return block, lower()
 
     def values(self, nodes: Sequence[ast.expr], before: Sequence[Lowered] = ()) -> list[Lowered]:
-        """Lowers expressions from left to right. If one stores, earlier values are copied first."""
+        """Lowers expressions in order. Before any that writes a tensor, copies earlier values."""
         values = list(before)
         for node in nodes:
             with self.builder.nested() as block:
@@ -175,7 +175,7 @@ class Expressions:
         return captured(self._surroundings[name])
 
     def callee(self, call: ast.Call) -> Lowered:
-        """Lowers the function of a call. A size of the same name is ignored: it is not callable."""
+        """Lowers the `f` of `f(...)`. A named size `f` is ignored, since it is not callable."""
         sizes, self.sizes = self.sizes, {} if isinstance(call.func, ast.Name) else self.sizes
         value = self.value(call.func)
         self.sizes = sizes
@@ -308,7 +308,7 @@ class Expressions:
         return self.builder.choice(result, rest, ([], ir.Const(False)))
 
     def _static_test(self, sign: ast.cmpop, left: Lowered, right: Lowered) -> ir.Expr | None:
-        """Lowers a test such as `mode == "relu"` on constants, or `x is None`. Else gives None."""
+        """Lowers `x is None`, or a test of constants like `mode == "a"`; otherwise returns None."""
         pair = [_constant_value(value) for value in (left, right) if _is_constant(value)]
         if len(pair) == 2 and type(sign) in _STATIC_TESTS:
             try:

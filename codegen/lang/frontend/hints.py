@@ -33,7 +33,7 @@ def instead_of(name: str, module: str = "") -> str:
     if name in _FORMULAS:
         return f"write {_FORMULAS[name]}"
     if module != "math" and hasattr(math, name):
-        return f"write math.{name} of an element"
+        return f"call math.{name} on each element"
     if module in ("", "torch", "numpy"):
         return "a kernel works on single elements, as in 'x[i, j]', in loops over range()"
     if module in ("builtins", "math"):

@@ -27,7 +27,7 @@ def join_exits(
         return exits[0].value if exits else Static(None)
     name = source.definition.name
     result = _joined(builder, source, exits, [each.value for each in exits])
-    # This must follow `_joined`, which may append an assignment after a final `if`.
+    # Find the tails only now, because `_joined` may append an assignment after a final `if`.
     tails = _tail_blocks(body)
     early = [each.block for each in exits if not any(each.block is tail for tail in tails)]
     label = builder.names.new(f"end_of_{name}")

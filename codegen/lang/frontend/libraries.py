@@ -28,9 +28,9 @@ def is_always_installed(namespace: Mapping[str, Any]) -> bool:
 
 
 class Libraries(NamedTuple):
-    """The installed libraries, except `own_packages`, which hold the kernel and its derivative."""
+    """Decides whether code belongs to an installed library, and not to the user."""
 
-    own_packages: frozenset[str]
+    own_packages: frozenset[str]  # The packages of the kernel and derivative, which are the user's.
 
     def has_globals(self, namespace: Mapping[str, Any]) -> bool:
         """Returns whether the module with these globals belongs to an installed library."""

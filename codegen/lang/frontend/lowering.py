@@ -90,7 +90,7 @@ class KernelLowering:
             return self._sizes[size] if isinstance(size, str) else ir.Const(size)
         left, right = self._expression(size.left), self._expression(size.right)
         result = operation(size.sign, "int", left, right)
-        # Below 2**56, a product is so small that no sum of sizes can overflow.
+        # Check that each product is below 2**56, so that no sum of sizes can overflow 64 bits.
         magnitude = operation("abs", "int", result)
         if size.sign == "*" and not self._builder.is_below(magnitude, ir.Const(2**56)):
             product = operation("*", "float", converted(left, "float"), converted(right, "float"))

@@ -20,7 +20,7 @@ _SCALARS: dict[object, NumberKind] = {bool: "bool", int: "int", float: "float"}
 
 
 class Leaf(NamedTuple):
-    """One argument of the schema."""
+    """A tensor or scalar within a Python parameter, which becomes one argument of the schema."""
 
     name: str
     access: str  # The path from the Python parameter to this leaf, such as `.low` or `[0]`.

@@ -1,4 +1,4 @@
-"""Copies a derivative with the values that it captures, as they are when its kernel is defined.
+"""Copies a derivative (`backward=`) and the values that it captures, when its kernel is defined.
 
 The kernel's body reads its constants at that same moment. `load` runs the copy, and a wheel holds
 the copy's source, so both compute the gradient of the kernel as it was compiled.
@@ -36,7 +36,7 @@ class Snapshot:
         assert isinstance(derivative, FunctionType) and isinstance(kernel, FunctionType)
         packages = frozenset(package_of(each.__globals__) for each in (derivative, kernel))
         self.libraries, self._name = Libraries(packages), derivative.__name__
-        # Modules that the derivative imports in its body, or reaches as in `scipy.special`.
+        # Modules that the derivative imports in its body, or uses as attributes: `scipy.special`.
         self.modules: dict[str, NameUse] = {}
         self.uses: dict[int, NameUse] = {}  # Maps a copy's id to the first use of its original.
         self.uncopied: list[tuple[object, NameUse, Watch]] = []
@@ -72,7 +72,7 @@ class Snapshot:
         """Returns the copied function. Calling it raises if an uncopied object has changed."""
 
         def check() -> None:
-            self.complete()  # Again on each call: a name may be bound only after `load` returns.
+            self.complete()  # Repeated on each call: a name may get its value after `load` returns.
             for _, use, watch in self.uncopied:
                 if watch.has_changed():
                     raise self._changed(use)
@@ -101,7 +101,7 @@ class Snapshot:
         kind, copy = type(value), partial(self._copy, use=use)
         result: Any = value
         if kind in (list, dict, SimpleNamespace):
-            result = self._record_copy(value, kind(), use)  # It may hold itself.
+            result = self._record_copy(value, kind(), use)  # Early, as it may contain itself.
             if kind is list:
                 result += map(copy, value)
             else:
@@ -119,7 +119,7 @@ class Snapshot:
             result = self._copy_function(value, use)
         elif any(value is each for each in _DYNAMIC_LOOKUPS):
             problem = f"uses '{value.__name__}', which looks names up at run time"
-            self._refusals.append(self.refusal(problem, use, "write the names out"))
+            self._refusals.append(self.refusal(problem, use, "use the names directly"))
         elif not (_is_constant(value) or self.libraries.import_path(value)):
             self.uncopied.append((value, use, Watch(value, self.libraries)))
         return self._record_copy(value, result, use)
@@ -133,7 +133,7 @@ class Snapshot:
         code = function.__code__
         cells = tuple(CellType() for _ in code.co_freevars)
         copy = FunctionType(code, {"__builtins__": builtins}, function.__name__, None, cells)
-        self._record_copy(function, copy, use)  # It may call itself.
+        self._record_copy(function, copy, use)  # Early, as the function may call itself.
         start = Position(code.co_filename, code.co_firstlineno)
 
         def copied(values: dict[str, Any]) -> dict[str, Any]:
@@ -149,7 +149,7 @@ class Snapshot:
             if each.kind == "read":
                 reads.setdefault(each.name, []).append(each)
             elif each.kind == "write":
-                problem = f"assigns to '{each.name}', which is not its own variable"
+                problem = f"assigns to '{each.name}', which is a global or closure variable"
                 self._refusals.append(self.refusal(problem, each, "keep no state between calls"))
             elif self.libraries.has_module(each.name):
                 self.modules.setdefault(each.name.partition(".")[0], each)
@@ -161,7 +161,7 @@ class Snapshot:
         return copy
 
     def _bind(self, name: _CapturedName) -> None:
-        """Gives the copied function a copy of a captured value, or notes that it is unbound."""
+        """Gives the copied function a copy of a captured value, or records the name as unbound."""
         function, copy, uses = name
         use, code = uses[0], function.__code__
         is_cell = use.name in code.co_freevars
@@ -183,7 +183,7 @@ class Snapshot:
             copy.__globals__[use.name] = value
 
     def _read(self, value: Any, paths: Sequence[tuple[str, ...]], use: NameUse) -> Any:
-        """Copies a value, or only the used attributes if every use looks like `config.GAIN`."""
+        """Copies a value. If only attributes are read, as in `config.GAIN`, copies just those."""
         libraries = self.libraries
         if isinstance(value, ModuleType) and libraries.import_path(value):
             reached = [each for path in paths for each in _through_modules(value, path)]
@@ -236,14 +236,14 @@ def _is_data(value: object) -> bool:
 
 
 def _is_constant(value: Any) -> bool:
-    """Returns whether a value is a numpy scalar, a torch.device or a torch.Size; no subclass."""
+    """Returns whether a value's exact type is a numpy number, torch.device or torch.Size."""
     if type(value).__module__ == "numpy":
         return is_instance(value, "numpy", "generic") and _holds_numbers(value)
     return type(value).__module__ == "torch" and type(value).__name__ in ("device", "Size")
 
 
 def _is_array(value: Any) -> bool:
-    """Returns whether a value is a numeric ndarray or a Tensor without grad; no subclass."""
+    """Returns whether a value is a plain numeric ndarray, or a plain Tensor that needs no grad."""
     kind = type(value).__module__, type(value).__name__
     if kind == ("torch", "Tensor"):
         return not value.requires_grad

@@ -23,7 +23,7 @@ class FunctionSource:
         self.function = function
         self.path = code.co_filename
         frame = defining_frame(code)
-        self.enclosing = dict(frame.f_locals if frame else {})  # String annotations may use these.
+        self.enclosing = dict(frame.f_locals if frame else {})  # The locals around the `def`.
         start = Position(self.path, code.co_firstlineno)
         try:
             self._lines = inspect.findsource(code)[0]
@@ -67,7 +67,7 @@ def defining_frame(code: CodeType) -> FrameType | None:
 
 @lru_cache(maxsize=4)
 def _definitions(text: str) -> dict[tuple[str, int], ast.FunctionDef]:
-    """Returns a file's functions, keyed by name and first line, counting decorators."""
+    """Returns a file's functions, keyed by name and by the line of the first decorator or `def`."""
     return {
         (node.name, min([node.lineno, *(part.lineno for part in node.decorator_list)])): node
         for node in ast.walk(ast.parse(text))

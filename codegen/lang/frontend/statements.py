@@ -67,7 +67,8 @@ class Statements(ArrayExpressions):
                 if ast.unparse(annotation) == "float":
                     number = converted(number, "float")
                 elif ast.unparse(annotation) != number.kind:
-                    raise self.fault(f"the value is {described(number)}", annotation)
+                    problem = f"the value is {described(number)}, which does not match this type"
+                    raise self.fault(problem, annotation)
                 self._assign(target, number)
             case ast.AugAssign(ast.Subscript() as target, sign, value):
                 element = self._output_element(target)
@@ -135,7 +136,7 @@ class Statements(ArrayExpressions):
     def _check_kind(self, name: str, kind: ir.NumberKind, node: Syntax) -> None:
         earlier = self._variables.get(name) or self.bound.get(name)
         if earlier and (not isinstance(earlier, ir.Expr) or earlier.kind != kind):
-            message = f"'{name}' changes type: it is {described(earlier)}, and here gets {kind}"
+            message = f"'{name}' changes type: it is {described(earlier)}, but is assigned {kind}"
             raise self.fault(message, node, "convert with float() or int(), or start it as 0.0")
 
     def _assign_name(self, name: str, value: ir.Expr, node: Syntax) -> None:
@@ -143,7 +144,7 @@ class Statements(ArrayExpressions):
         self.defined.add(name)
         is_fixed = isinstance(value, ir.Const) or (ir.is_fixed(value) and not self._breaks)
         if is_fixed and self.source.assignments[name] == 1 and name not in self._parameters:
-            # Substitute the value, so that `n = x.shape[0]` removes the same checks as the shape.
+            # Inline the value, so that after `n = len(x)`, `x[i]` in `range(n)` needs no check.
             self.bound[name] = value
             return
         if name not in self._variables:
@@ -184,7 +185,7 @@ class Statements(ArrayExpressions):
         return self._continue_from(ends)
 
     def _continue_from(self, ends: list[set[str]]) -> bool:
-        """Merges the defined names of the paths that reach this point. Returns whether any does."""
+        """Keeps the names that every path to here defines. Returns whether there is any path."""
         self.defined = set.intersection(*ends) if ends else set()
         return bool(ends)
 
@@ -223,7 +224,7 @@ class Statements(ArrayExpressions):
         return [start, stop, step]
 
     def _parallel_for(self, node: ast.For) -> None:
-        """Lowers a prange. Names that are unset so far get new variables, private to the loop."""
+        """Lowers a prange. A name that is unset before the loop gets a variable local to it."""
         outer = self._variables, self.arrays, dict(self.bound)
         self._variables = {n: v for n, v in self._variables.items() if n in self.defined}
         self.arrays = {n: array for n, array in self.arrays.items() if n in self.defined}

@@ -55,7 +55,7 @@ _EXAMPLE = 'Annotated[codegen.Tensor, "float32[rows, 4]"]'
 class TensorType(NamedTuple):
     dtypes: tuple[str, ...]  # Alternatives. Tensors with the same list share one dtype in a call.
     sizes: tuple[Size, ...]  # The sizes after any `...`.
-    is_mapped: bool = False  # Whether it starts with `...`.
+    is_mapped: bool = False  # Whether its sizes start with `...`, the batch dimensions.
     is_bounded: bool = False  # Whether its first size is an upper bound, as in `[<=n]`.
     is_mutable: bool = False
     is_optional: bool = False
@@ -106,5 +106,5 @@ def _size(word: str, path: str) -> Size:
     if word == "...":
         hint = "'...' must come first"
     elif "<" in word:
-        hint = "only the first size of an output without '...' can be a bound, as in 'int64[<=n]'"
+        hint = "only the first size of an output without '...' can have '<=', as in 'int64[<=n]'"
     raise BadAnnotation(f"{quoted(word)} cannot be a size of {path}", hint)

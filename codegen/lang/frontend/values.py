@@ -21,7 +21,7 @@ class Static:
 
 @dataclass(frozen=True)
 class Aggregate:
-    """A structured argument, a shape, or a tuple."""
+    """A value with fields: a dataclass or NamedTuple argument, a shape, or a tuple."""
 
     fields: dict[str | int, Lowered]
     is_sequence: bool = True
@@ -77,7 +77,7 @@ class Macro:
 
 
 def macro(function: Callable[..., Any]) -> Macro:
-    """Marks a function as one that kernels and other macros may call. It needs no annotations."""
+    """Lets kernels and other macros call a function. Its parameters need no type annotations."""
     return Macro(function)
 
 

@@ -2,15 +2,16 @@
 
 Expressions are pure and cannot fail. If an operation could fail, a Check statement precedes it.
 In a kernel whose tensors start with `...`, the body runs once for each index of those leading
-dimensions. Each such index is called a slice.
+dimensions. Each such index is called a slice. A value's kind is its Python type: bool, int or
+float. One kind covers several dtypes: float16 and float32 elements both have the kind float.
 
 An Op is one of Python's operators, a conversion (`bool`, `int`, `float`), `min`, `max`, `abs`,
-`select`, a function such as `math.exp`, or one of these:
+`select` (`a if c else b`), a function such as `math.exp`, or one of these:
 
     is_index(i, n)            -n <= i < n
     from_end(i, n)            i + n if i < 0 else i
     fits_int(v)               whether int(v) fits 64 bits
-    advance(i, stop, step)    the next value of a range, or stop
+    advance(i, stop, step)    i + step, but not beyond stop
     small_power(v, k)         v ** k by multiplication, for a constant k
     half_power(v)             v ** 0.5 by a square root
     narrow(i)                 i, which is known to fit 32 bits
@@ -32,8 +33,8 @@ from codegen.lang.ir.sizes import Size
 from codegen.lang.ir.unique_names import Names
 
 NumberKind = Literal["bool", "int", "float"]
-NUMBER_KINDS: tuple[NumberKind, ...] = ("bool", "int", "float")  # Each widens to those after it.
-_MAX_FIXED_NODES = 24  # A fixed expression is repeated at each use, so it must be small.
+NUMBER_KINDS: tuple[NumberKind, ...] = ("bool", "int", "float")  # In order of type promotion.
+_MAX_FIXED_NODES = 24  # An expression that `is_fixed` is repeated at each use, so must be small.
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,7 @@ class Var:
 
     name: str
     kind: NumberKind
-    is_fixed: bool = False  # Whether it is a size or a loop's counter, which nothing assigns to.
+    is_fixed: bool = False  # True for a size or a loop counter, which no statement assigns to.
     is_narrow: bool = False  # Whether it is an int that is known to fit 32 bits.
 
 
@@ -160,7 +161,7 @@ class For:
     step: Expr
     body: Block
     prange: Position | None = None  # The position of `codegen.prange`, if the loop uses that.
-    # The accumulators that may be computed in any order, each with `+`, `min` or `max`.
+    # Maps each accumulator whose updates may be reordered to its operation: `+`, `min` or `max`.
     reductions: dict[Var, str] = field(default_factory=dict)
     cannot_overflow: bool = False  # Whether adding the step to the counter always fits 64 bits.
     is_independent: bool = False  # Whether no iteration touches an element that another writes.
@@ -168,7 +169,7 @@ class For:
 
 @dataclass
 class Parallel:
-    """Cuts a range into pieces, and runs the body on threads for each piece `[first, end)`."""
+    """Splits a range into pieces, and runs the body once per piece `[first, end)`, on threads."""
 
     first: Var
     end: Var
@@ -177,7 +178,7 @@ class Parallel:
     step: Expr
     cost: Expr  # An estimate of how many statements one iteration runs.
     body: Block
-    reductions: dict[Var, str]  # Accumulators. Each piece has a copy; they are combined in order.
+    reductions: dict[Var, str]  # Accumulators. The pieces' results are combined in order.
 
 
 @dataclass
@@ -216,7 +217,7 @@ class KernelBody:
     """The IR of one kernel, for one combination of element kinds."""
 
     parameters: list[Var | TensorVar]
-    sizes: dict[Var, Size]  # Further parameters, which a call computes from the shapes.
+    sizes: dict[Var, Size]  # The size variables, which the C++ function takes as extra parameters.
     body: Block
     names: Names
     # The members of `sizes` that stand for a non-linear expression, such as `n * m`.
@@ -305,7 +306,7 @@ def jumps_out_of(block: Block) -> set[str]:
 
 
 def always_jumps(block: Block) -> bool:
-    """Returns whether control never reaches the end of a block."""
+    """Returns whether every path through a block ends in a jump."""
     match block[-1:]:
         case [If(_, body, otherwise)]:
             return always_jumps(body) and always_jumps(otherwise)

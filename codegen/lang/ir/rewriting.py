@@ -1,4 +1,4 @@
-"""Helpers for passes: functions that return rewritten copies of IR, and tests on loops."""
+"""Helpers for passes: functions that return rewritten copies of IR, and predicates on loops."""
 
 from collections.abc import Callable, Mapping, Set
 from dataclasses import replace
@@ -73,13 +73,13 @@ def is_invariant(value: ir.Expr, changing: Set[ir.Var | ir.TensorVar]) -> bool:
 
 
 class LoopCopier:
-    """Copies loops. A copy gets new local variables and labels, so that it can declare them."""
+    """Copies loops. A copy's local variables and labels are renamed, so the two do not clash."""
 
     def __init__(self, function: ir.KernelBody) -> None:
         self._names, self._uses = function.names, ir.use_counts(function.body)
 
     def copy_of(self, loop: ir.For, original: ir.For) -> ir.For:
-        """Returns a copy of `loop`, which is a rewritten form of the function's loop `original`."""
+        """Returns a renamed copy of `loop`. `original` is that loop as the kernel still has it."""
         new_name, inside = self._names.new, ir.use_counts(original.body)
         written = ir.written_in(original.body)
         statements = list(ir.statements_in(loop.body))

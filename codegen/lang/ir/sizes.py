@@ -72,7 +72,7 @@ def evaluated(size: Size, values: Mapping[str, int]) -> int:
 def size_text(
     size: Size, leaf: Callable[[int | str], str] = str, divide: str = "", is_inner: bool = False
 ) -> str:
-    """Prints a size. `leaf` prints names and numbers, and a call of `divide` may replace `//`."""
+    """Prints a size. `leaf` prints names and numbers. With `divide`, `a // b` prints as a call."""
     if not isinstance(size, SizeOp):
         return leaf(size)
     is_call = bool(divide) and size.sign == "//"

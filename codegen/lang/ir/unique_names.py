@@ -4,12 +4,13 @@ import re
 
 from codegen.cpp.signatures import safe_names
 
+# The names that the generated C++ uses for its own purposes.
 _RESERVED = ("Dense", "Path", "Real", "kFastmath", "part", "py", "stretch", "lane", "failure")
 
 
 class Names:
     def __init__(self) -> None:
-        self._numbers = dict.fromkeys(_RESERVED, 1)  # Each taken name, with its last suffix.
+        self._numbers = dict.fromkeys(_RESERVED, 1)  # Maps a taken name to its last suffix.
 
     def new(self, wanted: str) -> str:
         """Returns an unused identifier: `wanted` itself if possible, else `wanted_2` and so on."""

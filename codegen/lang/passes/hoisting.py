@@ -14,8 +14,8 @@ from codegen.lang.analysis.ranges import Ranges
 from codegen.lang.ir.rewriting import LoopCopier, is_invariant, rewritten
 from codegen.lang.passes.simplifying import without_decided_tests
 
-# Bounds on the loop's inputs, tried in turn. Below them, sums, products of two and products of
-# three respectively cannot overflow.
+# Limits on the ints that a loop's checks use, tried in turn. The first rules out overflow in a sum,
+# the second in a product of two ints, and the third in a product of three.
 _MAGNITUDES = (2**40, 2**30, 2**19)
 _MAX_TESTS = 48
 
@@ -51,7 +51,7 @@ def _assume_if_new(test: ir.Expr, ranges: Ranges) -> bool:
 
 
 class _Hoisting:
-    """Finds the test for one loop. It analyses the loop alone, so outer variables are atoms."""
+    """Finds the test for one loop. The loop is analysed alone, with outer variables as unknowns."""
 
     def __init__(self, loop: ir.For, outside: Ranges) -> None:
         self._outside, self._changing = outside, ir.written_in([loop])
@@ -108,7 +108,7 @@ class _Hoisting:
     def _proposed_bounds(self, ranges: Ranges) -> list[ir.Expr]:
         """Returns loop-invariant comparisons under which the loop's checks should pass."""
         start = ranges.timestamp()
-        offsets: dict[Polynomial, int] = {}  # For each `p`, the least `c` of a goal `p + c`.
+        offsets: dict[Polynomial, int] = {}  # Maps `p` to the least `c` in a goal `p + c >= 0`.
 
         def may_assume(goal: Polynomial) -> bool:
             value = ranges.expression(goal) if goal.newest.rank[0] < start else None
@@ -130,7 +130,7 @@ class _Hoisting:
 
 
 def _checks_index_or_divisor(condition: ir.Expr) -> bool:
-    """Returns whether a check is on an index or a divisor, whose sign is worth hoisting too."""
+    """Returns whether a check is on an index or divisor; `_goals` gives those a stricter test."""
     match condition:
         case ir.Op("is_index", (index, _)):
             return not isinstance(index, ir.Const)
@@ -140,7 +140,7 @@ def _checks_index_or_divisor(condition: ir.Expr) -> bool:
 
 
 def _goals(statement: ir.Statement, ranges: Ranges) -> list[Polynomial]:
-    """Returns goals that make a statement's check pass, with no negative index, divisor or step."""
+    """Returns values that, if >= 0, make a check pass with no negative index, divisor or step."""
     if isinstance(statement, ir.For):
         return [] if isinstance(statement.step, ir.Const) else [ranges.value(statement.step) - 1]
     conditions, goals = [statement.condition] if isinstance(statement, ir.Check) else [], []
@@ -156,7 +156,7 @@ def _goals(statement: ir.Statement, ranges: Ranges) -> list[Polynomial]:
 
 
 def _at_least_zero(value: Polynomial, ranges: Ranges) -> ir.Expr | None:
-    """Returns IR for `value >= 0`, or None if the value might overflow outside the loop."""
+    """Returns IR for `value >= 0`, or None if `Ranges.expression` cannot build it."""
     added = Polynomial({monomial: n for monomial, n in value.terms.items() if n > 0})
     left, right = ranges.expression(added - value), ranges.expression(added)
     return left and right and ir.Op("<=", (left, right), "bool")

@@ -16,11 +16,11 @@ from codegen.lang.ir.rewriting import (
     substituted,
 )
 
-_MIN_CHUNK_LENGTH = 1024
+_MIN_CHUNK_LENGTH = 1024  # A sum uses 32 bits only if this many iterations cannot overflow them.
 
 
 def with_reductions(function: ir.KernelBody, may_reorder: bool) -> ir.Block:
-    """Rewrites sums of small ints, which stay exact, and with `may_reorder` float reductions."""
+    """Rewrites sums of small ints, which stay exact. With `may_reorder`, float reductions too."""
     ranges = Ranges(function)
 
     def visit(loop: ir.Statement) -> ir.Statement | ir.Block:

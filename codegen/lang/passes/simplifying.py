@@ -1,4 +1,4 @@
-"""Removes the checks and branches that the range analysis decides, and tidies what is left."""
+"""Removes the checks and branches whose outcome the range analysis proves, and tidies the rest."""
 
 from codegen.lang import ir
 from codegen.lang.analysis.ranges import Ranges
@@ -8,7 +8,7 @@ from codegen.lang.limits import EXPRESSION_DEPTH
 
 
 def simplified(function: ir.KernelBody) -> ir.Block:
-    """Returns the body without decided tests, trivial branches and unused assignments."""
+    """Returns the body without proved conditions, trivial branches and unused assignments."""
     body = rewritten(without_decided_tests(function.body, Ranges(function)), _tidied)
     read = {p for s in ir.statements_in(body) for p in ir.read_by(s) if isinstance(p, ir.Var)}
     return rewritten(

@@ -12,7 +12,7 @@ from codegen.lang.ir.rewriting import with_blocks
 
 
 def without_unproved_pranges(function: ir.KernelBody, reasons: dict[Position, str]) -> ir.Block:
-    """Makes each prange a plain loop unless it is proved safe, and adds the reason to `reasons`."""
+    """Turns each prange that is not proved safe into a plain loop, and records why in `reasons`."""
     ranges, uses = Ranges(function), ir.use_counts(function.body)
 
     def visit(loop: ir.Statement) -> ir.Statement:

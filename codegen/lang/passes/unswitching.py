@@ -1,7 +1,7 @@
 """Moves a test that is the same in every iteration out of an innermost loop.
 
 The loop gets a copy for each outcome. Non-contiguous input, which would not vectorise anyway,
-still runs the original loop. So does a build with -Os.
+still runs the original loop. A build with -Os always runs the original loop.
 """
 
 from collections import Counter
@@ -40,7 +40,7 @@ def unswitched(function: ir.KernelBody) -> ir.Block:
     def visit(loop: ir.Statement) -> ir.Statement:
         if not (isinstance(loop, ir.For) and _is_innermost(loop)):
             return loop
-        if ranges.truth(ir.IS_CONTIGUOUS) is not None:  # This pass made the loop itself.
+        if ranges.truth(ir.IS_CONTIGUOUS) is not None:  # This pass has already handled it.
             return loop
         size = sum(1 for _ in ir.statements_in([loop]))
         max_copies = max(2, min(_MAX_COPIES, _MAX_STATEMENTS // size))

@@ -19,7 +19,7 @@ class _ReadBeforeWrite(Exception):
 def with_zeroed_outputs(function: ir.KernelBody) -> ir.Block:
     zeroing: ir.Block = []
     for tensor in function.parameters:
-        # An output without `...` is shared by the slices, and zeroed before they run.
+        # An output that lacks the kernel's `...` is shared by all slices, so the caller zeroes it.
         if isinstance(tensor, ir.TensorVar) and tensor.is_output and tensor.slice is function.slice:
             condition, fill = _needs_zeros(function, tensor), ir.Fill(tensor, ir.Const(0))
             if condition != ir.Const(False):
@@ -107,7 +107,7 @@ class _Coverage:
     def _union_over_iterations(
         self, box: Box, number: Polynomial, span: Interval, started: int
     ) -> Box | None:
-        """Returns the union of `box` over all iterations, if they tile one dimension, or None."""
+        """Returns the union of all iterations' boxes if they tile one dimension, else None."""
 
         def changes(*values: Polynomial) -> bool:
             return any(atom.rank[0] > started for value in values for atom in value.atoms)
