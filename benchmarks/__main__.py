@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser
-from compileall import compile_dir, compile_file
+from compileall import compile_dir
 from pathlib import Path
-
-import typing_extensions
 
 from benchmarks import direct, executorch, lightweight, python_kernels, stable
 from benchmarks.measuring import HERE, progress, wheel
@@ -33,10 +31,9 @@ def main() -> None:
     # Compile the bytecode, as a normal pip install does. The Makefile installs with --no-compile.
     for package in (HERE.parent / "codegen", *map(wheel, ("jinja2", "markupsafe", "yaml"))):
         compile_dir(str(package), quiet=1)
-    compile_file(typing_extensions.__file__, quiet=1)
     reference, parts = arguments.reference, arguments.only
     if reference and not reference.is_file():
-        parser.error(f"--reference must name PyTorch's gen_unboxing.py; {reference} is no file")
+        parser.error(f"--reference must name PyTorch's gen_unboxing.py; {reference} is not a file")
     if not reference and {"selections", "all-operators"} & set(parts):
         progress(
             "measuring the lightweight target alone. To compare it with PyTorch's generator, run "
@@ -48,7 +45,7 @@ def main() -> None:
     if "all-operators" in parts:
         lightweight.all_operators(reference, arguments.rounds, arguments.jobs)
     if "executorch" in parts:
-        executorch.compare(next(iter(arguments.selections), None), arguments.rounds)
+        executorch.compare(arguments.rounds)
     if "direct" in parts:
         direct.compare(arguments.rounds)
     if "kernels" in parts:

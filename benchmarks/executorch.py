@@ -56,7 +56,7 @@ def object_costs(work: Path) -> tuple[int, int]:
     return int(measure("size", built).output.splitlines()[1].split()[3]), len(allocators)
 
 
-def compare(selection: Path | None, rounds: int) -> None:
+def compare(rounds: int) -> None:
     progress("exporting a model for ExecuTorch")
     model = WORK / "model.pte"
     WORK.mkdir(parents=True, exist_ok=True)
@@ -64,20 +64,14 @@ def compare(selection: Path | None, rounds: int) -> None:
     runs: dict[str, Callable[[], float]] = {
         "theirs": partial(their_chain, f"--model_file_path={model}"),
         "ours": partial(our_command, "--select", model),
-        "first target": lambda: lightweight.generate(GENERATOR, "ours", selection).wall,
     }
-    theirs, ours, first_target = map(median, in_turn(runs, rounds).values())
+    theirs, ours = map(median, in_turn(runs, rounds).values())
     progress("compiling the wrappers of all portable operators")
     their_chain(f"--ops_schema_yaml_path={PORTABLE}")
     our_command()
     (their_bytes, their_heap), (our_bytes, our_heap) = object_costs(THEIRS), object_costs(OURS)
     rows: list[lightweight.Row] = [
         ("model to sources, s", theirs, ours),
-        (
-            f"the lightweight target on {selection.name if selection else 'all'}, s",
-            None,
-            first_target,
-        ),
         ("wrappers of all portable operators at -Os, bytes", their_bytes, our_bytes),
         ("heap functions that they refer to", their_heap if our_heap else None, our_heap),
     ]
