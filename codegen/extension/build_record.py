@@ -41,7 +41,7 @@ def stale_outputs(folder: Path, record: BuildRecord) -> list[Path]:
 def up_to_date_library(folder: Path) -> Path | None:
     """Returns the built library if its inputs are unchanged, and None otherwise.
 
-    It also deletes stale outputs. ninja compares timestamps, and misses a file that became older.
+    Deletes stale outputs, because ninja would miss an input that was replaced by an older file.
     """
     record = read_record(folder)
     if record is None:

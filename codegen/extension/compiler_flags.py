@@ -25,16 +25,16 @@ def default_cflags(torch: Any, *, is_for_this_machine: bool) -> list[str]:
 def stable_flags(torch: Any, *, has_cuda: bool) -> list[str]:
     """Returns the extra flags for an extension that uses the stable ABI."""
     if has_cuda:
-        return ["-DUSE_CUDA"]  # Declares the CUDA shims.
-    # The standard headers are quicker to parse as C++17.
+        return ["-DUSE_CUDA"]  # Makes torch's stable headers declare their CUDA functions.
+    # Ask for C++17 where torch allows it, because the standard headers then parse faster.
     return ["-std=c++17"] if release_of(torch) <= _LAST_WITH_STABLE_CPP17 else []
 
 
 def _shares_torchs_openmp(torch: Any) -> bool:
     """Returns whether code compiled with -fopenmp can use the OpenMP runtime that torch loads.
 
-    Without the flag, `at::parallel_for` runs on one thread. We do not pass it to the linker, so
-    the calls resolve to torch's runtime. Code from clang would need a different runtime.
+    Without the flag, `at::parallel_for` runs on one thread. The linker is not given the flag, so
+    OpenMP calls resolve to torch's runtime. Code compiled by clang would need a different runtime.
     """
     compiler = os.environ.get("CXX", "c++")
     found = (os.path.realpath(shutil.which(word) or word) for word in compiler.split())

@@ -27,7 +27,7 @@ from codegen.torch_access import release_of
 if TYPE_CHECKING:
     from codegen.lang.kernels import PythonKernel
 
-# Attributes that `torch.ops` has itself, on a namespace and on an operator.
+# Operator and overload names that would collide with attributes of the objects in `torch.ops`.
 _TAKEN_NAMES, _TAKEN_OVERLOADS = ("name", "_dir"), ("op", "overloads", "_op", "_dir", "_schemas")
 
 PathLike = str | os.PathLike[str]
@@ -35,11 +35,11 @@ Ops = Union[PathLike, "PythonKernel", Iterable[Union[PathLike, "PythonKernel"]]]
 
 
 class Generated(NamedTuple):
-    texts: dict[str, str]
+    texts: dict[str, str]  # The text of each generated file, by its name.
     functions: list[NativeFunction]
     kernels: list[KernelDeclaration]
     inputs: list[str]  # The files that were read.
-    derivatives: list[Callable[..., object]]  # Python functions that the module must be given.
+    derivatives: list[Callable[..., object]]  # The `backward` functions of Python kernels.
     python_kernels: Sequence[PythonKernel]
 
     @property
@@ -67,14 +67,14 @@ def as_list(items: PathLike | Iterable[PathLike]) -> list[str]:
 class StableAbi(NamedTuple):
     """How an extension uses LibTorch's stable ABI."""
 
-    calls: list[str]
-    oldest: Release
+    calls: list[str]  # The selection of ATen operators that the kernels call.
+    oldest: Release  # The oldest torch that the library must run on.
 
 
 def stable_abi(
     torch: Any, stable: bool, calls: PathLike | Iterable[PathLike], oldest_torch: str | None
 ) -> StableAbi | None:
-    """Checks the three arguments that `load` and `setup_arguments` share."""
+    """Validates the stable-ABI arguments of `load` and `setup_arguments`. None if not `stable`."""
     calls = as_list(calls)
     if not stable:
         if calls or oldest_torch is not None:
@@ -87,7 +87,8 @@ def stable_abi(
     except ValueError as error:
         raise fault(f"'oldest_torch': {error}") from None
     if release_of(torch) < oldest:
-        raise fault(f"this needs torch {release_text(oldest)} or later, not {torch.__version__}")
+        needed = release_text(oldest)
+        raise fault(f"this stable-ABI build needs torch {needed} or later, not {torch.__version__}")
     return StableAbi(calls, oldest)
 
 
@@ -98,7 +99,7 @@ def generate_extension(
     stable: StableAbi | None = None,
     library: str | None = None,
 ) -> Generated:
-    """Returns the files' texts, or raises InputError. The module loads `library`, if given."""
+    """Generates the files, or raises InputError. The Python module loads `library`, if given."""
     if not (name.isidentifier() and name.isascii()) or keyword.iskeyword(name):
         raise fault(f"{name!r} cannot be the name of a Python module")
     items = ops if isinstance(ops, Iterable) and not isinstance(ops, str) else [ops]

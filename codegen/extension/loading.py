@@ -1,4 +1,4 @@
-"""`codegen.load`: from schemas and kernels to a Python module."""
+"""`codegen.load`, which turns schemas and kernels into a Python module."""
 
 import os
 import sys

@@ -65,7 +65,7 @@ def build_command(extension: Any, files: PackageFiles) -> type:
             packages = self.distribution.packages or []
             if self.inplace:
                 module[1].parent.mkdir(parents=True, exist_ok=True)
-                if top not in packages:  # An editable install exposes only what is listed.
+                if top not in packages:  # An editable install exposes only the listed packages.
                     self.distribution.packages = [*packages, top]
             self.force = True  # Let ninja decide what to rebuild: it tracks included headers.
             super().run()
@@ -92,7 +92,7 @@ def build_command(extension: Any, files: PackageFiles) -> type:
 
 
 def _with_import_check(files: PackageFiles, library: Path) -> str:
-    """Returns the module's text, plus a check that raises ImportError where loading would abort.
+    """Returns the module's text, plus a check that raises ImportError if loading would abort.
 
     A trial load shows what the library registers. Raises WouldAbort for a broken library.
     """
@@ -164,7 +164,7 @@ def distribution(command: Any, extension: Any, requirements: list[str]) -> type:
                 super().finalize_options()
             finally:
                 self.distribution.ext_modules = others
-            for option in _SHARED_OPTIONS:  # Copied last, so that they are not parsed twice.
+            for option in _SHARED_OPTIONS:  # Copied last, because build_ext has parsed them.
                 setattr(self, option, getattr(build_ext, option))
 
     class WithOperators(distribution_requiring(requirements)):  # type: ignore[misc]
@@ -197,13 +197,13 @@ def wheel_commands(extension: Any, base: Any = bdist_wheel) -> dict[str, type]:
 
 
 def _also_building_operators(base: Any) -> type:
-    """Returns a subclass of the `build_ext` command `base` that then builds our library."""
+    """Returns a subclass of the `build_ext` command `base` that also builds our library."""
 
     class BuildExt(base):  # type: ignore[misc]
         command_name = "build_ext"
 
         def _operators(self) -> Any:
-            # An editable install finalises commands twice, with different options.
+            # Start afresh: an editable install finalises commands twice, with different options.
             command = self.distribution.reinitialize_command(_COMMAND)
             command.ensure_finalized()
             return command

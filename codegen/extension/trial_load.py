@@ -21,8 +21,8 @@ from typing import Any, NamedTuple, NoReturn
 
 from codegen.torch_access import class_names, has_class, has_torch_library, operator_names
 
-_SURVIVED = "aten-codegen: survived "
-_TIMEOUT_SECONDS = 30  # A fork can inherit a lock that nobody is left to release.
+_SURVIVED = "aten-codegen: survived "  # The child process prints this if it did not abort.
+_TIMEOUT_SECONDS = 30  # Ends a fork that waits for a lock held by a thread of its parent.
 _CAN_FORK = sys.platform == "linux"  # On macOS, system libraries may crash in a fork.
 _CUDA_IN_A_FORK = re.compile("initialization error|in forked subprocess")
 _UNKNOWN_CLASS = re.compile(r"Unknown custom class type (\w+\.\w+)")
@@ -53,14 +53,14 @@ class Registered(NamedTuple):
     """The names that a library registers. A process can register each of them only once."""
 
     operators: list[str]
-    namespaces: list[str]  # Namespaces of TORCH_LIBRARY, but not of TORCH_LIBRARY_FRAGMENT.
+    namespaces: list[str]  # Those of its TORCH_LIBRARY blocks, without TORCH_LIBRARY_FRAGMENT.
     classes: list[str]
 
 
 def check_safe_to_load(torch: Any, name: str, library: Path, *, is_new: bool) -> None:
     """Raises WouldAbort if loading the library would abort this process.
 
-    Where we cannot fork, only a newly built library is tried, because a new process starts slowly.
+    Without `fork`, only a newly built library is tried, because a new Python process starts slowly.
     """
     if _CAN_FORK:
         with suppress(OSError):  # A large process may be denied a fork.
@@ -87,7 +87,7 @@ def try_in_new_process(name: str, library: Path, namespaces: list[str]) -> Regis
 
 
 def _try_in_fork(torch: Any, name: str, library: Path) -> None:
-    """Raises WouldAbort if a fork dies on loading. A fork has this process's registrations."""
+    """Raises WouldAbort if loading kills a fork, which inherits this process's registrations."""
     with TemporaryFile() as log:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DeprecationWarning)  # About forking with threads.
@@ -95,7 +95,7 @@ def _try_in_fork(torch: Any, name: str, library: Path) -> None:
         if child == 0:
             _load_in_fork(torch, str(library), log.fileno())
         status = 0
-        with suppress(ChildProcessError):  # The program ignores SIGCHLD.
+        with suppress(ChildProcessError):  # Raised if the user's program ignores SIGCHLD.
             status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         log.seek(0)
         output = log.read().decode(errors="replace")
@@ -131,7 +131,7 @@ def load_and_list(library: str, namespaces: list[str]) -> None:
 
     operators, classes = operator_names(), class_names()
     earlier = owned_namespaces(operators | classes)
-    with suppress(OSError):  # The library is cross-compiled, or needs a driver.
+    with suppress(OSError):  # A library that is cross-compiled or needs a driver cannot load here.
         _load(torch, library)
     operators, classes = operator_names() - operators, class_names() - classes
     found = operators, owned_namespaces({*operators, *classes, *namespaces}) - earlier, classes
@@ -147,7 +147,7 @@ def _load(torch: Any, library: str) -> None:
     last_error = _last_shim_error()
     earlier = last_error()
 
-    # A handler from Python's `signal` module would run too late. This one also avoids a core dump.
+    # Installed through C, as Python's signal handlers run too late. Exiting avoids a core dump.
     def report(number: int) -> None:
         reason = last_error() if last_error() != earlier else b""
         os.write(2, b"\n%b\nit ended with %b\n" % (reason, signal.Signals(number).name.encode()))

@@ -72,7 +72,7 @@ def setup_arguments(
         extra_link_args=as_list(extra_ldflags),
         py_limited_api=bool(abi),  # So that it does not link libtorch_python.
     )
-    # libtorch's C++ interface changes between releases.
+    # Without the stable ABI, pin the release, because libtorch's C++ interface changes.
     requirement = f"torch=={release_text(release_of(torch))}.*"
     if abi:
         requirement = f"torch>={release_text(abi.oldest)}"
@@ -105,7 +105,7 @@ def _check_setuptools() -> None:
 
 
 def _imported_distributions(module_text: str) -> list[str]:
-    """Returns the distributions, except torch, that the module's copied derivatives import."""
+    """Returns the distributions, except torch, that the module's `backward` functions import."""
     names: set[str] = set()
     for node in ast.walk(ast.parse(module_text)):
         if isinstance(node, ast.Import):

@@ -1,7 +1,7 @@
 """Finds out whether a kernel passes its KernelRuntimeContext to code that was not scanned.
 
 Code that has the context can allocate temporary memory or call any other kernel. Here, a use of the
-context is "safe" if it only calls the members below, or passes it on to code where it is safe.
+context is "safe" if it only calls `_KNOWN_MEMBERS`, or passes it to code that uses it safely.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from codegen.kernel_sources.tree import CppFile
 
 _KNOWN_MEMBERS = ("allocate_temp", "fail", "failure_state", "internal_event_tracer")
 _HARMLESS_MACROS = ("ET_KERNEL_CHECK", "ET_SWITCH_", "ET_INTERNAL_SWITCH")  # They only call `fail`.
-_MAX_DEPTH = 100  # Of nested calls and macros.
+_MAX_DEPTH = 100  # Calls and macros that nest deeper than this count as unsafe.
 
 
 class ContextFlow:
@@ -48,7 +48,7 @@ class ContextFlow:
                 self._is_safe_in_function(each.entity, index, each.file, depth) for each in found
             )
         parameter = entity.parameters[index]
-        # An attribute may follow the name, so each word after the `&` counts.
+        # An attribute may follow the name, so any word after the `&` may be the name.
         start = max((i for i, word in enumerate(parameter) if word in ("&", "*")), default=-1) + 1
         body = entity.tokens[len(entity.head) :]
         names = filter(is_name, parameter[start:])
@@ -88,10 +88,10 @@ class ContextFlow:
         return self._is_safe_in_call(_callee(code, opening), index, source, depth)
 
     def _is_safe_in_call(
-        self, written: tuple[str, ...], index: int, source: CppFile, depth: int
+        self, called: tuple[str, ...], index: int, source: CppFile, depth: int
     ) -> bool:
-        """Whether the function or macro named `written` uses its argument `index` safely."""
-        callee = written[-1]
+        """Whether the function or macro named `called` uses its argument `index` safely."""
+        callee = called[-1]
         if callee.startswith(_HARMLESS_MACROS):
             return True
         if macro := source.macros.get(callee):
@@ -103,17 +103,17 @@ class ContextFlow:
             )
         found = [entity for entity, _ in source.visible(callee) if entity.name == callee]
         functions = [entity for entity in found if entity.kind is not EntityKind.ALIAS]
-        names = [written]
-        # `using a::f` must name one of the scanned functions, and not a library's.
+        names = [called]
+        # The call is unsafe if a `using a::f` brings in a function that was not scanned.
         for alias in (entity for entity in found if entity.kind is EntityKind.ALIAS):
             named = tuple(filter(is_name, alias.tokens[1:]))
             if not any(_ends_with(each, named) for each in functions):
                 return False
-            if _ends_with(alias, written):
+            if _ends_with(alias, called):
                 names.append(named)
         found = [each for each in functions if any(_ends_with(each, name) for name in names)]
         if found == [self._kernel.entity]:
-            return False  # Kernels do not recurse, so a library's overload is meant.
+            return False  # Kernels do not recurse, so this calls an overload that was not scanned.
         takes_it = any(len(entity.parameters or ()) > index for entity in found)
         return takes_it and all(
             self._is_safe_in_function(entity, index, source, depth) for entity in found
@@ -121,7 +121,7 @@ class ContextFlow:
 
 
 def _enclosing_bracket(code: Sequence[str], at: int) -> tuple[int, int]:
-    """Returns the index of the bracket around a token, or -1, and the token's argument number."""
+    """Returns the index of the bracket around `code[at]` (or -1), and which argument that is."""
     depth = commas = angles = 0
     for index in reversed(range(at)):
         token = code[index]
@@ -130,14 +130,14 @@ def _enclosing_bracket(code: Sequence[str], at: int) -> tuple[int, int]:
             return index, commas
         if depth == 0:
             angles = max(0, angles + (token == ">") - (token == "<"))
-            if token == "," and angles:  # Unclear: `>` may close a template, or be a comparison.
+            if token == "," and angles:  # Give up: `>` may close a template, or be a comparison.
                 break
             commas += token == ","
     return -1, 0
 
 
 def _callee(code: Sequence[str], opening: int) -> tuple[str, ...]:
-    """Returns the qualified name of the free function or macro that a parenthesis calls."""
+    """Returns the qualified name of the free function or macro before the `(` at `opening`."""
     at, angles = opening - 1, 0
     while at > 0 and (angles or code[at] == ">"):
         angles += (code[at] == ">") - (code[at] == "<")

@@ -1,4 +1,4 @@
-"""Finds C++ definitions by name. Where several may be meant, it returns all of them."""
+"""Finds C++ definitions by name. If a name is ambiguous, every candidate is returned."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,10 +11,10 @@ from codegen.kernel_sources.tree import CppFile
 
 # An unknown macro with such a word in its name is taken to define no function.
 _DEFINES_NOTHING = re.compile(r"DECL|REGISTER|TEST|ASSERT|EXPECT|BENCHMARK|LIBRARY")
-# No two of these are aliases of each other.
+# Types that are known not to be aliases of each other, and so distinguish overloads.
 _DISTINCT_TYPES = {"Tensor", "TensorList", "Scalar", "ScalarType", "double", "bool", "int64_t"}
 _QUALIFIERS = ("const", "volatile", "__restrict", "__restrict__")
-# Types are compared without these namespaces.
+# Namespaces that are ignored when types are compared.
 _USUAL_NAMESPACES = ("std", "executorch", "aten", "runtime", "torch", "executor", "exec_aten")
 
 # The sources that define a kernel, each with its definition, which may be in a header.
@@ -22,7 +22,7 @@ Definers = dict[CppFile, Entity]
 
 
 class CppDefinition(NamedTuple):
-    """An entity, and the file that has or includes it."""
+    """A definition or declaration, and the file that contains or includes it."""
 
     file: CppFile
     entity: Entity
@@ -50,8 +50,8 @@ class CppDefinition(NamedTuple):
 class KernelMatches(NamedTuple):
     """The functions that have a kernel's qualified name."""
 
-    overloads: list[CppDefinition]  # All of them, with prototypes and private functions.
-    argument_count: int  # Of the kernel's schema.
+    overloads: list[CppDefinition]  # Includes prototypes, and static or inline functions.
+    argument_count: int  # The number of arguments in the operator's schema.
 
     @property
     def fitting(self) -> list[CppDefinition]:
@@ -74,7 +74,7 @@ class KernelMatches(NamedTuple):
 
 
 class DefinitionFinder:
-    """An index by name of all that the sources and their headers declare or define."""
+    """An index of everything that the sources and their headers declare or define, by name."""
 
     def __init__(self, sources: Sequence[CppFile], c_files: Sequence[CppFile]) -> None:
         self._c_files = c_files
@@ -94,15 +94,15 @@ class DefinitionFinder:
                     self._by_scope.setdefault(scope, []).append(found)
 
     def _owned(self, found: Iterable[CppDefinition]) -> list[CppDefinition]:
-        """Keeps the definitions that belong to a single source, and gives each that source.
+        """Returns the definitions that a source owns, each with `file` set to that source.
 
-        A source owns what it defines itself, and the external definitions in its unshared headers.
+        A source owns its own definitions, and external ones in headers that only it includes.
         """
         owned = []
         for file, entity in found:
             source, *others = self._compiled_by[file]
-            is_unshared = not (others or file.is_source) and entity.kind is EntityKind.EXTERNAL
-            if is_unshared or (source is file and not entity.is_prototype):
+            via_header = not (others or file.is_source) and entity.kind is EntityKind.EXTERNAL
+            if via_header or (source is file and not entity.is_prototype):
                 owned.append(CppDefinition(source, entity))
         return owned
 
@@ -113,7 +113,7 @@ class DefinitionFinder:
         return self._named[name]
 
     def of_kernel(self, qualified_name: str, argument_count: int) -> KernelMatches:
-        """Returns the functions of this name, once for each source that has or includes them."""
+        """Returns the functions of this name, once for each source that compiles them."""
         path = tuple(qualified_name.split("::"))
         overloads = [
             CppDefinition(source, entity)
@@ -124,12 +124,12 @@ class DefinitionFinder:
         return KernelMatches(overloads, argument_count)
 
     def of_linked_call(self, path: tuple[str, ...], types: Sequence[str]) -> list[CppDefinition]:
-        """Returns the definitions that the linker may bind a call with these types to."""
+        """Returns the definitions that a call of `path` with arguments of `types` may link to."""
         found = [each for each in self.named(path[-1]) if _defines(each, path, len(types))]
         return [each for each in found if not _is_another_overload(each.entity, types)] or found
 
     def of_entity(self, entity: Entity, file: CppFile) -> list[CppDefinition]:
-        """Returns the definitions that code which uses the entity may need at link time."""
+        """Returns the definitions that the linker may need when code uses the entity."""
         if entity.kind is EntityKind.TYPE:
             return self._of_class(entity)
         if entity.kind in (EntityKind.DECLARATION, EntityKind.EXTERNAL):
@@ -144,8 +144,8 @@ class DefinitionFinder:
         path, count = declared.path, _parameter_count(declared)
         is_template = declared.tokens[0] == "template"
         found = [d for d in self.named(declared.name) if _defines(d, path, count, is_template)]
-        # A macro or an alias may hide a definition's namespace. So also accept any undeclared
-        # definition of this name in a source that includes the header.
+        # A macro or an alias may hide a definition's namespace. So also accept any definition of
+        # this name in a source that includes the header, unless another declaration matches it.
         found += [
             each
             for each in self.named(declared.name)
@@ -154,7 +154,8 @@ class DefinitionFinder:
             and header in each.file.with_headers[1:]
             and not _is_declared(each)
         ]
-        if found and len(path) == 1:  # The real function may be in a C file, and these be stubs.
+        # A global name may also be defined in a C file; the C++ definitions may be only stubs.
+        if found and len(path) == 1:
             in_c = (
                 CppDefinition(file, entity)
                 for file in self._c_files
@@ -169,8 +170,8 @@ class DefinitionFinder:
         instances = [d for d in self.named(declared.name) if d.entity.tokens[0] == "template"]
         found = [d for d in instances if d.entity.path == declared.path]
         for each in self._owned(self._by_scope.get(declared.name, ())):
-            written = each.entity.path[: each.entity.path.index(declared.name) + 1]
-            if _may_refer_to(each, written, declared.path):
+            class_name = each.entity.path[: each.entity.path.index(declared.name) + 1]
+            if _may_refer_to(each, class_name, declared.path):
                 found.append(each)
         return [each for each in found if each.entity.kind is EntityKind.EXTERNAL]
 
@@ -178,7 +179,7 @@ class DefinitionFinder:
 def duplicates_among(found: Iterable[CppDefinition]) -> list[list[CppDefinition]]:
     """Returns each group of definitions that define the same symbol in several files.
 
-    It misses a duplicate that writes a parameter's type in another way. Both files are then
+    A duplicate that spells a parameter's type differently is missed. Both files are then
     compiled, and the linker reports the duplicate.
     """
     exclusive = [definition for definition in found if definition.is_exclusive]
@@ -214,19 +215,17 @@ def _is_declared(definition: CppDefinition) -> bool:
     )
 
 
-def _may_refer_to(
-    definition: CppDefinition, written: tuple[str, ...], path: tuple[str, ...]
-) -> bool:
-    """Whether the name `written` may mean `path`. After `using`, a suffix of `path` is enough."""
-    visible = definition.file.visible(written[-1])
-    is_another_class = any(e.path == written and e.kind is EntityKind.TYPE for e, _ in visible)
-    return written == path or (path[-len(written) :] == written and not is_another_class)
+def _may_refer_to(definition: CppDefinition, name: tuple[str, ...], path: tuple[str, ...]) -> bool:
+    """Whether `name` may mean the class `path`. After `using namespace`, a suffix is enough."""
+    visible = definition.file.visible(name[-1])
+    is_another_class = any(e.path == name and e.kind is EntityKind.TYPE for e, _ in visible)
+    return name == path or (path[-len(name) :] == name and not is_another_class)
 
 
 def _defines(
     definition: CppDefinition, path: tuple[str, ...], count: int | None, is_template: bool = False
 ) -> bool:
-    """Whether it may define `path` with `count` parameters. A `count` of None means a variable."""
+    """Whether `definition` may define `path`, which has `count` parameters (None: a variable)."""
     entity = definition.entity
     if entity.path != path and not (len(entity.path) > 1 and _is_qualified_suffix(entity, path)):
         return False
@@ -241,8 +240,8 @@ def _defines(
 
 def _is_qualified_suffix(entity: Entity, path: tuple[str, ...]) -> bool:
     """Whether the entity is written as `b::f`, which may be `a::b::f` after `using namespace a`."""
-    written = "::".join(entity.path) + "("
-    return path[-len(entity.path) :] == entity.path and written in "".join(entity.head)
+    spelling = "::".join(entity.path) + "("
+    return path[-len(entity.path) :] == entity.path and spelling in "".join(entity.head)
 
 
 def _overload_key(definition: CppDefinition) -> object:
@@ -277,7 +276,7 @@ def _with_aliases_expanded(words: tuple[str, ...], file: CppFile) -> tuple[str, 
 
 
 def _type_of(parameter: tuple[str, ...]) -> tuple[str, ...]:
-    """Returns a parameter without its default, its name and any top-level `const`."""
+    """Returns a parameter's type, without top-level `const` and `_USUAL_NAMESPACES`."""
     words = list(parameter[: parameter.index("=")] if "=" in parameter else parameter)
     plain = [word for word in words if word not in _QUALIFIERS]
     is_named = len(plain) > 1 and plain[-1].isidentifier() and plain[-2] != "::"

@@ -19,11 +19,11 @@ class EntityKind(Enum):
     ALIAS = auto()
     USING_DIRECTIVE = auto()
     UNKNOWN_MACRO = auto()  # A call of a macro that no scanned file defines.
-    OTHER = auto()
+    OTHER = auto()  # Such as a static_assert, or the forward declaration of a class.
 
 
 class Entity(NamedTuple):
-    """One declaration or definition. An unknown macro's call is named by its first argument."""
+    """One declaration or definition. For an unknown macro, `name` is the call's first argument."""
 
     kind: EntityKind
     path: tuple[str, ...]  # Its namespaces, then any class, then its name.
@@ -63,7 +63,7 @@ class Entity(NamedTuple):
 
     @property
     def is_prototype(self) -> bool:
-        """Whether it is certainly only a declaration. `A a(b);` might define a variable."""
+        """Whether it certainly defines nothing. False for `A a(b);`, which may be a variable."""
         return self.kind is EntityKind.DECLARATION and not self.may_be_a_variable
 
     @property
@@ -81,12 +81,12 @@ class Entity(NamedTuple):
 
     @property
     def is_weak(self) -> bool:
-        """Whether it has the attribute `weak`, or a macro such as `ET_WEAK`."""
+        """Whether it is marked with the attribute `weak`, or with a macro such as `ET_WEAK`."""
         return any(token.strip("_").lower().split("_")[-1] == "weak" for token in self.head)
 
 
 def _is_a_parameter(words: tuple[str, ...]) -> bool:
-    """Whether the words can only declare a parameter, like `int` or `const A& a`."""
+    """Whether the tokens must be a parameter, like `int` or `const A& a`, and not a value."""
     return (
         not words
         or words[0] in BUILT_IN_TYPES

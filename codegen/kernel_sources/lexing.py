@@ -28,15 +28,15 @@ class CppMacro(NamedTuple):
 
 
 class LexedFile(NamedTuple):
-    """A file's tokens and directives. `#if` is not evaluated, so `tokens` has all its branches."""
+    """A file's tokens and directives. `#if` is not evaluated, so most branches are in `tokens`."""
 
     tokens: list[Token]
     includes: list[str]
     macros: dict[str, CppMacro]
-    macro_words: dict[str, list[Token]]  # The bodies of all definitions of each macro.
+    macro_words: dict[str, list[Token]]  # For each macro, the tokens of all its definitions.
     conditional_lines: set[int]  # The lines inside any `#if`.
     unparsed: list[Token]  # The tokens of the `#else` and `#elif` branches that `tokens` omits.
-    weak_names: set[str]  # From `#pragma weak`.
+    weak_names: set[str]  # The symbols that `#pragma weak` names.
 
 
 def token_at(text: str, line: int) -> Token:
@@ -55,7 +55,7 @@ class _Conditional:
         self.skips_the_rest = condition == ["1"]  # Whether all later branches are left out.
 
     def next_branch(self, tokens: list[Token]) -> None:
-        # If a branch leaves a bracket open, the next would open it again, so skip the others.
+        # If a branch leaves a bracket open, later branches would open it again, so skip them.
         branch: list[str] = [*tokens[self.start :]]
         is_balanced = all(branch.count(a) == branch.count(b) for a, b in (("{", "}"), ("(", ")")))
         self.skips_the_rest = self.is_skipped = self.skips_the_rest or not is_balanced
@@ -108,8 +108,8 @@ class Lexer:
         elif not (rest and self._is_live):
             return
         elif word == "include":
-            written = self._text[matches[1].start() : matches[-1].end()]
-            file.includes.append(written[1:-1])
+            quoted_path = self._text[matches[1].start() : matches[-1].end()]
+            file.includes.append(quoted_path[1:-1])
         elif word == "define":
             has_parameters = rest[1:2] == ["("] and matches[1].end() == matches[2].start()
             end = rest.index(Token(")")) + 1 if has_parameters and ")" in rest else 1
@@ -124,6 +124,6 @@ class Lexer:
 
 
 def fingerprint(text: str) -> str:
-    """Returns a digest of C++ code that comments and layout do not change."""
+    """Returns a digest of C++ code, ignoring comments and whitespace."""
     code = (m[0] for m in _TOKEN.finditer(text) if m.lastgroup not in ("newline", "skipped"))
     return sha256(" ".join(code).encode()).hexdigest()[:16]

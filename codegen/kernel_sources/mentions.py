@@ -1,4 +1,4 @@
-"""Finds references to other files' definitions that have no declaration at namespace scope."""
+"""Finds where a source uses another file's definition without a namespace-scope declaration."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -19,7 +19,7 @@ class Mentions(NamedTuple):
 
 
 def other_mentions(source: CppFile, uses: Uses, finder: DefinitionFinder) -> Mentions:
-    """Returns the other files' definitions that a source declares locally, or calls undeclared."""
+    """Returns other files' definitions that a source declares in a body, or calls undeclared."""
     own, mentions = set(source.with_headers), Mentions([], [])
     scopes = {part for entity, _ in uses.entities for part in entity.path[:-1]} | uses.tokens
     places: dict[str, list[tuple[Entity, int]]] = {}
@@ -77,7 +77,7 @@ def _declares(entity: Entity, index: int) -> bool:
 
 
 def _calls(places: list[tuple[Entity, int]]) -> Iterator[tuple[str, int]]:
-    """Yields the last qualifier (or "") and the argument count of each call of a free function."""
+    """Yields ("b", 2) for a call `a::b::f(x, y)`, and ("", 1) for `f(x)`. Skips method calls."""
     for entity, index in places:
         tokens = entity.tokens
         if tokens[index + 1 : index + 2] == ("(",) and tokens[index - 1] not in (".", "->"):

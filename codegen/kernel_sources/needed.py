@@ -1,4 +1,4 @@
-"""Follows the selected kernels to every source file that they need."""
+"""Finds every source file that the selected kernels need, directly or through other files."""
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -32,12 +32,12 @@ class DependencySearch:
 
     def __init__(self, index: SourceIndex, report: Report, severity: Severity) -> None:
         self.finder, self._tree = index.finder, index.tree
-        self._listed = set(index.listed)  # The user compiles these.
+        self._listed = set(index.listed)  # The files of --sources, which the user compiles.
         self._report, self._severity = report, severity
         self._searched = f"searched {', '.join(index.tree.folders)}"
         self.uses, self._helpers = cache(uses_of), cache(self._direct_helpers)
         self._definitions_of = cache(self.finder.of_entity)
-        self._kernels: dict[str, list[CppDefinition]] = {}  # By each name that can call them.
+        self._kernels: dict[str, list[CppDefinition]] = {}  # The kernels found, by C++ name.
         # Functions that may be called without a visible declaration, each with a calling file.
         self._undeclared: dict[CppDefinition, CppFile] = {}
 
@@ -66,7 +66,7 @@ class DependencySearch:
         return needed
 
     def startup_files(self, needed: Collection[CppFile]) -> list[CppFile]:
-        """Returns and reports the further sources whose static initialisers may affect a kernel."""
+        """Returns and reports the sources outside `needed` whose startup code kernels may need."""
         files = []
         for file in self._tree.sources:
             if file in needed or file in self._listed:
@@ -76,7 +76,7 @@ class DependencySearch:
             place = Position(code.file.path, code.entity.line)
             if code.is_needed:
                 files.append(file)
-                message = "this may affect a kernel without being called, so its source is compiled"
+                message = "this code may affect a kernel without being called, so it is compiled"
                 hint = f"if you compile it yourself, name it under --sources; or {_LEAVE_OUT}"
                 self._report.add("note", message, place, hint)
             else:
@@ -86,9 +86,9 @@ class DependencySearch:
         return files
 
     def report_undeclared(self, needed: Collection[CppFile]) -> None:
-        """Reports each uncompiled function that a kernel may call through an unseen header.
+        """Reports each uncompiled function that a kernel may call through an unscanned header.
 
-        It may be the real helper, or a stub for a library's function, so the user must decide.
+        The function may be the real callee, or only a stub of a library's, so the user must decide.
         """
         for definition, caller in self._undeclared.items():
             if definition.file not in needed and definition.file not in self._listed:
@@ -102,7 +102,7 @@ class DependencySearch:
                 )
 
     def _direct_helpers(self, source: CppFile) -> list[CppFile]:
-        """Returns the files that a source links to. Reports a likely stub among tests or `main`."""
+        """Returns the files that a source links to, and reports any that has tests or `main`."""
         used = {definition.file: definition for definition in self._used_by(source)}
         for file, definition in used.items():
             if file is not source and file not in self._listed and is_another_program(file):
@@ -158,5 +158,5 @@ def _near_miss(definition: CppDefinition, kernel: WantedKernel) -> Note | None:
         problem = "this one is static, inline or a template, so no other file can call it"
     else:
         taken = counted(len(entity.parameters), "parameter")
-        problem = f"this one has {taken}; the context and the schema make {wanted}"
+        problem = f"this one has {taken}; it needs {wanted}: the context and the schema's arguments"
     return Note(problem, definition.position)

@@ -1,4 +1,4 @@
-"""Finds the kernels that a source file registers with ExecuTorch itself."""
+"""Finds the kernels that a source file registers with ExecuTorch through its own code."""
 
 import re
 
@@ -16,14 +16,14 @@ _KNOWN_MACROS = (REGISTERING_MACRO, "ET_", "C10_")  # Of these, only the first r
 
 
 def registrations_in(source: CppFile, uses: Uses) -> Registrations:
-    """Counts the uses of EXECUTORCH_LIBRARY, and notes any other code that may register."""
+    """Counts the uses of EXECUTORCH_LIBRARY, and locates other code that may register kernels."""
     macros = [entity for entity, _ in uses.entities if entity.kind is EntityKind.UNKNOWN_MACRO]
     counted = [entity for entity in macros if entity.tokens[0] == REGISTERING_MACRO]
     unknown = [e for e in macros if not e.tokens[0].startswith(_KNOWN_MACROS)]
     calling = [e for e, _ in uses.entities if not REGISTERING_FUNCTIONS.isdisjoint(e.tokens)]
     in_a_body = [e for e, _ in uses.entities if REGISTERING_MACRO in e.tokens[1:]]
     names = {*map(_name_in, counted)}
-    for entity in counted:  # A macro or a constant may stand for the name.
+    for entity in counted:  # If the name is a macro or a constant, any literal may be its value.
         if len(entity.tokens) < 5 or not entity.tokens[4].startswith('"'):
             names.update(f"{entity.name}::{literal}" for literal in uses.literals)
     uncounted = None

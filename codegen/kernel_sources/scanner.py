@@ -11,7 +11,7 @@ _MAX_EXPANSION_LENGTH = 100_000  # In tokens.
 _CLASS_KEYS = {"struct", "class", "union", "enum"}
 _ALIASING = {"using", "typedef", "namespace"}
 _PRAGMAS = ("_Pragma", "__pragma")
-# These take parentheses, but are never the name of a function.
+# Keywords that are followed by parentheses, but are never the name of a function.
 _NOT_NAMES = {
     *("__attribute__", "__declspec", "alignas", "decltype", "noexcept", "throw", "requires"),
     *("static_assert", *_PRAGMAS, "asm", "__asm__"),
@@ -218,7 +218,7 @@ class Scanner:
         if words[:2] == ["using", "namespace"]:
             self._add(EntityKind.USING_DIRECTIVE, [""], tokens)
         elif not _ALIASING.isdisjoint(words):
-            # `typedef struct {...} name` has its name last.
+            # In `typedef struct {...} name`, the name follows the body.
             name = tokens[-1] if "typedef" in words and is_defined else words[-1]
             self._add(EntityKind.ALIAS, [name], tokens)
         elif len(words) < 2 or not is_name(names[-1]):

@@ -20,7 +20,7 @@ from codegen.model.kernel_sources import (
 )
 from codegen.model.schema import OperatorName
 
-_ALONE = "aten-codegen: compile alone"  # A comment that keeps a source out of groups.
+_ALONE = "aten-codegen: compile alone"  # This comment exempts a source from --group-sources.
 # Matches a switch on dtypes, or a function that returns a dtype.
 _CHOOSES_DTYPES = re.compile(r"ET_(INTERNAL_)?SWITCH|\bScalarType\s+\w+\(")
 
@@ -32,7 +32,7 @@ def select_sources(
     settings, tree, listed = index.settings, index.tree, index.listed
     report.extend(index.folder_diagnostics)
     report.raise_if_failed()
-    # Without folders the user links the kernels, so a kernel that is not found is no fault.
+    # Without --kernel-sources the user links the kernels, so a missing kernel is not reported.
     search = DependencySearch(index, report if settings.folders else Report(), settings.severity)
     definitions: dict[OperatorName, list[CppDefinition]] = {}
     incomplete = set()
@@ -112,5 +112,6 @@ def _units(
     count = settings.unit_count or max(len(units), 1)
     if len(units) > count:
         message = f"these kernels need {counted(len(units), 'file')}, and --shards allows {count}"
-        report.error(message, None, "each source is compiled apart; raise it, or run CMake again")
+        hint = "each source is compiled separately; raise --shards, or run CMake again"
+        report.error(message, None, hint)
     return units + [[]] * (count - len(units))

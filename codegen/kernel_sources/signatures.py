@@ -7,13 +7,13 @@ from codegen.cpp.signatures import kernel_path
 from codegen.diagnostics import Note, Position, Report, quoted
 from codegen.kernel_sources.definitions import KernelMatches
 from codegen.kernel_sources.entities import EntityKind
-from codegen.kernel_sources.index import SourceIndex
-from codegen.kernel_sources.private_kernels import (
+from codegen.kernel_sources.file_local_kernels import (
     are_interchangeable,
     check_is_unambiguous,
     check_named_file,
     files_ending_in,
 )
+from codegen.kernel_sources.index import SourceIndex
 from codegen.model.function import Dispatch, NativeFunction, Operator, ParsedSignature
 from codegen.model.kernel_sources import SourceSettings
 from codegen.model.schema import OperatorName
@@ -56,7 +56,7 @@ class KernelSignatures:
         return operator._replace(signatures=tuple(filter(None, signatures)))
 
     def check(self, function: NativeFunction, report: Report) -> None:
-        """Reports an ambiguous or misplaced `::name` kernel, and a schema that a source defines."""
+        """Reports an ambiguous or missing `::name` kernel, and a schema that C++ also registers."""
         is_included, sources = self._settings.includes_listed, self.index.sources
         for row in function.dispatch:
             if not row.kernel.startswith("::"):
@@ -66,8 +66,9 @@ class KernelSignatures:
                 definers = matches.definers
                 is_called_from_outside = not is_included
                 if not self._reads_every_kernel:
-                    # A generated out variant or type converter is compiled in another file. The
-                    # linker would bind a converter to a public function of the same name.
+                    # Two callers are compiled in another file: an `autogen` variant, and the
+                    # `NAME_converted` wrapper of a kernel that has torchgen's types. The linker
+                    # would bind that wrapper's call to an external function of the same name.
                     has_public = any(e.kind is EntityKind.EXTERNAL for e in definers.values())
                     has_converter = has_public and _allows_two_signatures(function)
                     is_called_from_outside |= bool(function.autogen) or has_converter
@@ -76,7 +77,7 @@ class KernelSignatures:
                 self._check_is_not_in_native(row, function, report)
             elif is_included:
                 check_is_unambiguous(row, matches.definers, sources, report)
-        # This is only a warning, because `#if` may hide the line.
+        # This is only a warning, because an `#if` may disable the `.def` call.
         if is_included and (position := self._registered_schemas.get(function.name)):
             message = f"this defines {quoted(function.name.qualified)} too, which torch refuses"
             report.warning(message, position, "remove its registration, which is generated now")
@@ -86,7 +87,7 @@ class KernelSignatures:
     ) -> None:
         """Reports `::a::f` if the sources have only `a::native::f`.
 
-        The linker might otherwise take an `a::f` from another library, without a message.
+        The user probably meant that function, but the linker might silently use a library's `a::f`.
         """
         relative = row.kernel.removeprefix("::")
         if found := self._matches(relative, function).fitting:

@@ -13,7 +13,7 @@ from codegen.kernel_sources.uses import Uses, reached_from, uses_of
 
 _TEST_MACRO = re.compile(r"(TYPED_)?TEST(_[FP]|_CASE)?|BENCHMARK(_MAIN)?")
 _MAY_START_SOMETHING = re.compile(r"REGISTER|INIT")
-# A static member that is defined in its class, with an initialiser.
+# Matches a static member that is defined in its class, with an initialiser.
 _INLINE_MEMBER = re.compile(r"(?<!constexpr )(static inline|inline static) (?!constexpr)[^;(]*[={]")
 # Keywords, and the parts of the standard library that change nothing outside their arguments.
 _HARMLESS = """auto static extern inline const constexpr volatile thread_local struct class alignas
@@ -36,7 +36,7 @@ class StartupCode(NamedTuple):
 def startup_code(source: CppFile, compiled: Collection[CppFile]) -> StartupCode | None:
     """Returns the source's startup code that may have effects outside the file, if it has any.
 
-    It ignores code that registers kernels, since those were not selected; files with `main` or
+    It ignores code that registers kernels, which the build did not select; files with `main` or
     tests; and headers in `compiled`, whose initialisers run anyway.
     """
     if is_another_program(source):
@@ -100,7 +100,7 @@ def _is_unused(entity: Entity, source: CppFile) -> bool:
 
 
 def _specifiers(entity: Entity) -> tuple[str, ...]:
-    """Returns the words before the name."""
+    """Returns the tokens before the entity's name, such as `static const int`."""
     head = entity.head
     return head[: head.index(entity.name)] if entity.name in head else head
 
@@ -114,7 +114,7 @@ def _is_shared_variable(entity: Entity, file: CppFile, source: CppFile) -> bool:
 
 
 def _reaches_other_files(initialiser: Entity, uses: Uses, source: CppFile) -> bool:
-    """Whether the initialiser uses other files' variables or code, apart from what it defines."""
+    """Whether the initialiser uses other files' code or variables, besides its own variable."""
     others = [(entity, file) for entity, file in uses.entities if entity.path != initialiser.path]
     for entity, file in others:
         is_code = entity.parameters is not None or (

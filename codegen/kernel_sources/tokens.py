@@ -40,7 +40,7 @@ def split_at_commas(tokens: Sequence[Token], *, has_templates: bool) -> list[lis
 def expanded(
     macro: CppMacro, arguments: list[list[Token]], line: int, macros: Mapping[str, CppMacro]
 ) -> list[Token]:
-    """Returns a macro's body with its arguments, `#` and `##` applied. Its tokens get `line`."""
+    """Returns a macro's body with the arguments, `#` and `##` applied, located at `line`."""
     names = macro.parameters or ()
     values: dict[str, Sequence[str]] = dict.fromkeys(names, ())
     values.update(zip(names, arguments, strict=False))

@@ -27,7 +27,7 @@ class CppFile:
 
     def __init__(self, tree: SourceTree, path: str, folder: str) -> None:
         self.path = path
-        self.folder = folder  # The --kernel-sources folder that holds it, or else its own.
+        self.folder = folder  # The --kernel-sources folder that holds it, or else its parent.
         self.is_source = path.lower().endswith(_SOURCE_SUFFIXES)
         self._tree = tree
 
@@ -44,7 +44,7 @@ class CppFile:
 
     @cached_property
     def included(self) -> list[CppFile]:
-        """The files that it includes directly, as far as they can be found."""
+        """The files that it includes directly, except those that cannot be found."""
         found = (file for name in self.lexed.includes for file in self._tree.resolve(name, self))
         return list(dict.fromkeys(found))
 
@@ -134,7 +134,7 @@ class SourceTree:
         self.c_files = [file for file in files if file.path.endswith(".c")]
 
     def file(self, path: str) -> CppFile:
-        """Returns any file by its path, also one outside the folders."""
+        """Returns the file at `path`, which may lie outside the folders."""
         file = CppFile(self, path, os.path.dirname(path))
         return self._by_real_path.setdefault(os.path.realpath(path), file)
 
@@ -176,13 +176,13 @@ class SourceTree:
         return [self.file(beside)] if os.path.isfile(beside) else self._on_include_path(name)
 
     def _search(self, name: str) -> list[CppFile]:
-        # A header just outside the folders may still declare what they define.
+        # The headers of a folder's sources may be in an `include` folder beside it.
         for bases in (self.folders, [f"{folder}/../include" for folder in self.folders]):
             paths = (os.path.normpath(os.path.join(base, name)) for base in bases)
             if found := [self.file(path) for path in paths if os.path.isfile(path)]:
                 return found
         # The include path may start above or inside a folder, so match the end of the path. Then
-        # try without the first part, which may be a checkout that the user has renamed.
+        # drop the first component, such as `executorch/`: the user may have renamed that folder.
         parts = PurePath(name).parts
         named = self._by_name.get(os.path.basename(name), [])
         candidates = [(file, Path(os.path.abspath(file.path)).parts) for file in named]
@@ -192,7 +192,7 @@ class SourceTree:
         return []
 
     def include_name(self, file: CppFile) -> str:
-        """Returns a path for `#include` that finds the file in any order of the folders."""
+        """Returns a path for `#include` that finds the file whichever folder is searched first."""
         real, root = os.path.realpath(file.path), Path(os.path.realpath(file.folder))
         name = PurePath(os.path.relpath(file.path, file.folder)).as_posix()
         # If another folder has a file of that name too, write `../folder/name` or longer.

@@ -8,7 +8,7 @@ from codegen.kernel_sources.tree import CppFile
 
 
 class Uses(NamedTuple):
-    """The code that can be reached from some starting tokens."""
+    """The code that some tokens refer to, directly or through other definitions and macros."""
 
     tokens: set[str]
     entities: list[tuple[Entity, CppFile]]  # The entities that are reached, each with its file.
@@ -16,7 +16,7 @@ class Uses(NamedTuple):
 
 
 def uses_of(source: CppFile) -> Uses:
-    """Returns all that a source's object file may refer to."""
+    """Returns the code that may be compiled into a source's object file, or referenced by it."""
     files = source.with_headers
     emitted = [(entity, file) for file in files for entity in file.emitted]
     words = [
@@ -29,7 +29,7 @@ def uses_of(source: CppFile) -> Uses:
 
 
 def reached_from(words: Iterable[str], source: CppFile) -> Uses:
-    """Returns all that `words` refer to. It ignores namespaces, so it may find too much."""
+    """Returns the code that `words` refer to. Namespaces are ignored, so it may find too much."""
     reached: set[str] = set()
     pending: list[str] = []
     entities: list[tuple[Entity, CppFile]] = []

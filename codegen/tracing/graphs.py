@@ -28,14 +28,14 @@ class Graph:
 
     @cached_property
     def backward(self) -> str | None:
-        """The code of the backward graph, or None if no input needs a gradient. Slow at first."""
+        """The backward graph's code, derived on first use. None if no input needs a gradient."""
         return self._derive_backward()
 
 
 def new_graph(
     compilation: Compilation, earlier: Sequence[Compilation], example: int, label: str
 ) -> Graph:
-    """Returns the Graph of a compilation. Its guards do not exist yet; see `add_guards`."""
+    """Returns the Graph of a compilation, without guards. `add_guards` adds them after tracing."""
     return Graph(
         compilation.module.code.strip(),
         reason=_reason(compilation, earlier, example, label),
@@ -74,7 +74,7 @@ def _why_frame_is_entered(compilation: Compilation) -> str:
         line = (code.co_filename, int(resumed[2]))
         cause = next((each for each in breaks if each.stack[0][:2] == line), None)
         at = _break_text(cause) if cause else f" at {os.path.basename(line[0])}:{line[1]}"
-        # The two sides of a branch differ only in where they start.
+        # Both sides of a branch resume after the same break, so say at which line this one starts.
         start = f" at line {compilation.first_line}" if compilation.first_line else ""
         return f"resumes {resumed[1]}{start}, after the graph break{at}"
     place = f"{code.co_name} ({os.path.basename(code.co_filename)}:{code.co_firstlineno})"

@@ -36,14 +36,14 @@ class Compilation(NamedTuple):
     earlier_breaks: list[GraphBreak]
     ends_at: GraphBreak | None
     derive_backward: Callable[[], str | None]
-    guards: list[str]  # Empty until the tracing ends.
+    guards: list[str]  # Filled in when `compiled_in_isolation` exits.
 
 
 Backend = Callable[[Compilation], Callable[..., object]]
 
 
 def is_operator(name: str) -> bool:
-    """Returns whether a profiler event is a registered operator. Some only look like one."""
+    """Returns whether a profiler event's name is the name of a registered operator."""
     bare, _, overload = name.partition(".")
     is_qualified = re.fullmatch(r"\w+::\w+", bare) and not bare.startswith("profiler::")
     return bool(is_qualified) and overload in defined_overloads(bare)
@@ -123,7 +123,7 @@ def compiled_in_isolation(
     def end(_: object) -> None:
         scope.close()
 
-    # Dynamo learns which sizes vary, and would carry that into the user's next compilation.
+    # Dynamo remembers which sizes vary. Save that state, to restore it for the user's compilations.
     learnt = {name: private(_PGO_MODULE, name) for name in ("_CODE_STATE", "_INIT_CODE_STATE")}
     private(_PGO_MODULE, "reset_code_state")()
     options = {"isolate_recompiles": True, "recompile_limit": 64 + example_count}
@@ -142,7 +142,7 @@ def compiled_in_isolation(
         callbacks.remove_start_callback(start)
         callbacks.remove_end_callback(end)
         vars(import_module(_PGO_MODULE)).update(learnt)
-        # Reset only code that the user has not compiled too. Elsewhere our entries stay unused.
+        # Clear a function's cache only if every entry is ours. Entries left behind are never used.
         for code in filter(None, (reference() for reference in seen_codes.seen)):
             if 0 < len(entries_of(code, region)) == count_of(code):
                 reset(code)

@@ -1,4 +1,4 @@
-"""Prints the report of a trace, and prints its graphs as Python files."""
+"""Formats the report of a trace, and formats its graphs as Python files."""
 
 import textwrap
 import warnings
@@ -62,7 +62,7 @@ def graph_files(graphs: Sequence[Graph]) -> Iterator[tuple[str, str]]:
         yield f"graph_{number}.py", _python_file(head, graph.module)
         try:
             backward = graph.backward
-        except RuntimeError as error:  # Such as an operator without a derivative.
+        except RuntimeError as error:  # For example, an operator has no derivative.
             backward = None
             warnings.warn(f"graph {number} has no backward graph: {error}", stacklevel=3)
         if backward:

@@ -35,7 +35,7 @@ class Trace:
         target = function if inspect.isroutine(function) else getattr(function, "forward", function)
         self._label = getattr(function, "__qualname__", type(function).__qualname__)
         self._source = _source_of(target)
-        # Each maps an operator to the places where it was called.
+        # Where each operator was called: by the traced code, and from inside other operators.
         self._direct: dict[str, set[str]] = {}
         self._inner: dict[str, set[str]] = {}
 
@@ -46,7 +46,7 @@ class Trace:
 
     @property
     def non_root_operators(self) -> list[str]:
-        """The operators that only other operators called."""
+        """The operators that were called only by other operators."""
         return sorted(self._inner.keys() - self._direct.keys())
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -54,7 +54,7 @@ class Trace:
         replace_files({Path(path): self._selector().encode()})
 
     def report(self) -> str:
-        """Returns a text: why each graph exists and when it runs, the operators, and the code."""
+        """Returns a report of the operators, the code, and each graph's cause and guards."""
         return report_of(self.graphs, self._source, self.operators, self.non_root_operators)
 
     def write_folder(self, folder: str | os.PathLike[str]) -> None:
@@ -82,7 +82,7 @@ class Trace:
     def _record_calls(self, calls: Iterable[Event], example: int) -> None:
         for name, enclosing in calls:
             if _COMPILING_SCOPE in enclosing or not is_operator(name):
-                continue  # The compiler runs operators too, on fake tensors.
+                continue  # Calls made during compilation are on fake tensors, and do not count.
             if outer := next(filter(is_operator, enclosing), None):
                 self._inner.setdefault(name, set()).add(f"inside {outer}")
                 continue

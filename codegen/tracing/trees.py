@@ -50,7 +50,8 @@ def _container_parts(value: Any) -> tuple[str, Any, dict[str, Any]] | None:
         return type_.__name__, None, {f"[{i}]": child for i, child in enumerate(value)}
     if type_ is dict:
         return "dict", tuple(value), {f"[{key!r}]": child for key, child in value.items()}
-    is_size = type_ is getattr(sys.modules.get("torch"), "Size", None)  # pytree loses its type.
+    # Keep torch.Size away from pytree, which would rebuild it as a plain tuple.
+    is_size = type_ is getattr(sys.modules.get("torch"), "Size", None)
     if not is_size and (node := _registered_with_torch(type_)):
         children, context = node.flatten_fn(value)
         paths = [f"[{index}]" for index in range(len(children))]
@@ -90,7 +91,7 @@ def flatten(
 ) -> tuple[list[Any], Spec]:
     """Returns the tensors and scalars in a call's arguments, and a spec for `flat_apply`.
 
-    Raises TypeError, with its path, for a leaf that no operator could take.
+    Raises TypeError for a value that no operator could take, and names it, as in `args[0].x`.
     """
     leaves: list[Any] = []
     halves = _flatten(tuple(args), "args", leaves), _flatten(dict(kwargs or {}), "kwargs", leaves)
@@ -115,7 +116,7 @@ def _rebuild(spec: Spec, leaves: Iterator[Any]) -> Any:
         return _registered_with_torch(context[0]).unflatten_fn(children, context[1])
     if kind != "dataclass":
         return context(*children) if kind == "namedtuple" else context(children)
-    value = object.__new__(context)  # Its __post_init__ has run once already.
+    value = object.__new__(context)  # Skips __init__, so that __post_init__ does not run twice.
     for field, child in zip(dataclasses.fields(context), children, strict=True):
         object.__setattr__(value, field.name, child)
     return value

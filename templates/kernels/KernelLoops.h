@@ -19,7 +19,8 @@
 
 namespace aten_codegen::py {
 
-// The partial results of a sum, a minimum or a maximum.
+// The partial results of a sum, a minimum or a maximum. Consecutive iterations accumulate into
+// different parts, called lanes, so that the loop vectorises.
 template <class Real, int Count>
 struct Lanes {
   ATEN_CODEGEN_INLINE explicit Lanes(Real first) {
@@ -40,6 +41,7 @@ struct Lanes {
     return folded([](Real a, Real b) { return py::max(a, b); });
   }
 
+  // Combines the upper half of the parts into the lower half, until one value is left.
   template <int Half = Count / 2, class Combine>
   ATEN_CODEGEN_INLINE Real folded(Combine combine) {
     if constexpr (Half == 0) {

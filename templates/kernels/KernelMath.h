@@ -10,6 +10,7 @@ namespace aten_codegen::py::fast {
 
 constexpr float kInfinite = std::numeric_limits<float>::infinity();
 
+// Evaluates a polynomial by Horner's rule. The coefficients start with the constant term.
 template <class... Rest>
 ATEN_CODEGEN_FAST polynomial([[maybe_unused]] float x, float constant, Rest... rest) {
   if constexpr (sizeof...(rest) == 0) {
@@ -19,10 +20,12 @@ ATEN_CODEGEN_FAST polynomial([[maybe_unused]] float x, float constant, Rest... r
   }
 }
 
-// exp(x) = 2 * half_scale * (1 + rest). The full scale would overflow for the largest results.
+// Splits exp(x) into 2^n * (1 + rest), where n is x / ln(2), rounded. It stores 2^(n - 1) as
+// `half_scale`, because 2^n would overflow for the largest results.
 struct Exponential {
   ATEN_CODEGEN_INLINE explicit Exponential(float x) {
     x = max(min(x, 89.0f), -86.6f);
+    // Adding 1.5 * 2^23, whose bits are 0x4b400000, rounds to an integer in the low bits.
     const uint32_t whole = bits_as<uint32_t>(x * 1.44269504f + 0x1.8p23f) - 0x4b400000;
     const float n = float(int32_t(whole));
     const float r = x - n * 0.693359375f + n * 2.12194440e-4f;
@@ -87,11 +90,12 @@ ATEN_CODEGEN_FAST log10(float x) {
   return logarithm(x, 0.301029996f, 0.434294482f);
 }
 ATEN_CODEGEN_FAST log1p(float x) {
-  const float sum = 1 + x, result = log(sum) * (x / (sum - 1)); // This undoes the sum's rounding.
+  const float sum = 1 + x, result = log(sum) * (x / (sum - 1)); // Corrects for rounding in 1 + x.
   return (int(sum == 1) | int(x == kInfinite)) ? x : result;
 }
 
-// sin(x + turn * pi). The reduction is in double, because positions times frequencies are large.
+// Returns sin(x + turn * pi). The range reduction uses double, because x may be large, as in a
+// rotary embedding. Adding 1.5 * 2^52 rounds to a multiple of pi, whose parity gives the sign.
 ATEN_CODEGEN_FAST turned_sine(float x, double turn) {
   const double shifted = x * 0.31830988618379067 + turn + 0x1.8p52;
   const float r = float(x - (shifted - 0x1.8p52 - turn) * 3.141592653589793);
@@ -112,7 +116,7 @@ ATEN_CODEGEN_FAST cos(float x) {
 
 #undef ATEN_CODEGEN_FAST
 
-// A kernel with a float64 tensor keeps the C library's precision.
+// The double versions call the C library, so a kernel with a float64 tensor keeps full precision.
 #define ATEN_CODEGEN_AS_IN_C(name) \
   inline double name(double x) {   \
     return std::name(x);           \
@@ -129,6 +133,7 @@ ATEN_CODEGEN_AS_IN_C(sin)
 ATEN_CODEGEN_AS_IN_C(cos)
 #undef ATEN_CODEGEN_AS_IN_C
 
+// x ** Exponent, by multiplication.
 template <int Exponent, class Real>
 constexpr Real power(Real x) {
   if constexpr (Exponent == 1) {

@@ -1,5 +1,6 @@
 // Support code of aten-codegen: the argument checks of Python kernels in PyTorch, above all the
-// test of whether strided tensors overlap. The test is exact: two columns of a matrix do not.
+// test of whether strided tensors overlap. It compares elements, not address ranges, so two columns
+// of one matrix do not count as overlapping.
 //
 // KernelSupportATen.h and KernelSupportStable.h include this file. Each first defines
 // ATEN_CODEGEN_CHECK(condition, message...) as the macro with which its API throws.
@@ -46,7 +47,7 @@ std::vector<Steps> steps_of(const Tensors&... tensors) {
 }
 
 // Returns whether a sum of one offset from each of the first `count` steps can lie in [low, high].
-// Once `tries` runs out, it gives the safe answer, true.
+// `tries` limits the search. Once it runs out, the result is true, which reports an overlap.
 inline bool can_add_up(
     const Steps* steps, std::size_t count, std::int64_t low, std::int64_t high, int& tries) {
   std::int64_t most = 0, divisor = 0;
@@ -79,7 +80,8 @@ bool may_overlap(const Tensor& a, const Tensor& b) {
   if (start_a >= start_b + span_b || start_b >= start_a + span_of(a)) {
     return false;
   }
-  std::vector<Steps> merged; // A small stride that fills the gaps of a larger one absorbs it.
+  // To shorten the search, merge two dimensions if their offsets add up to one evenly spaced range.
+  std::vector<Steps> merged;
   for (const Steps each : steps_of(a, b)) {
     const auto fills = [&](Steps fine) {
       return each.stride % fine.stride == 0 && each.stride / fine.stride <= fine.last + 1;
@@ -114,7 +116,7 @@ bool may_overlap_itself(const Tensor& tensor) {
   return false;
 }
 
-// The checks that a kernel's `call` makes. Each returns true or throws.
+// The checks that `call` in PythonKernelBodies.h makes. Each returns true or throws.
 // `Api` has the operations that differ between ATen and the stable ABI.
 template <class Api>
 struct TorchChecks : Api {
@@ -129,12 +131,14 @@ struct TorchChecks : Api {
   const char* op;
   bool computes; // False in a Meta kernel, which only checks and sets shapes.
 
+  // Returns a pointer to an optional argument's tensor, or null for None.
   template <class Optional>
   static const Tensor* given(const Optional& tensor) {
     return tensor && tensor->defined() ? &*tensor : nullptr;
   }
 
-  // Checks the rank and the dtype. A tensor with `...` is mapped, and may have more dimensions.
+  // Checks the rank and the dtype. `is_mapped` means that the tensor's annotation starts with
+  // `...`, so it may have batch dimensions besides `rank`. `allowed` lists `dtypes` as text.
   bool has_layout(
       const char* name,
       const Tensor& tensor,
@@ -158,6 +162,7 @@ struct TorchChecks : Api {
     return true;
   }
 
+  // Checks that two tensors have the same batch dimensions, the ones that `...` stands for.
   bool has_leading(const char* name, Shape actual, const char* other, Shape expected) const {
     ATEN_CODEGEN_CHECK(
         Api::are_equal(actual, expected), op, ": the leading dimensions of '", name,
@@ -166,6 +171,7 @@ struct TorchChecks : Api {
     return true;
   }
 
+  // Checks that a size is not negative. `label` names it in the message.
   bool is_size(const char* label, const Size& size) const {
     ATEN_CODEGEN_CHECK(Api::is_non_negative(size), op, ": ", label, " cannot have the size ", size);
     return true;
@@ -184,7 +190,7 @@ struct TorchChecks : Api {
     return true;
   }
 
-  // Checks that a written tensor overlaps neither itself nor any of `others`.
+  // Checks that a tensor that the kernel writes to overlaps neither itself nor any of `others`.
   bool is_apart(const char* name, const Tensor& written, Others others) const {
     if (!computes || written.numel() == 0) {
       return true;
@@ -223,9 +229,9 @@ struct TorchChecks : Api {
         out.scalar_type());
     is_readable(name, out);
     is_apart(name, out, others);
-    // A bounded output keeps the length that the previous call gave it, which is no mistake.
+    // An output annotated `<=n` still has the length from its last call, so resize it silently.
     Api::resize(out, sizes, /*warns=*/!is_bounded);
-    return is_apart(name, out, others); // An empty view may have grown into another argument.
+    return is_apart(name, out, others); // Resizing may have made `out` overlap another argument.
   }
 
   // Throws the error that a body returned, if there is one.

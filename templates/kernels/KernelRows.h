@@ -13,7 +13,7 @@
 
 namespace aten_codegen::py {
 
-// Converts `count` elements at a time. `count` is zero on a path without such instructions.
+// Converts `count` elements at a time. `count` is 0 if the `Path` has no conversion instructions.
 template <Path>
 struct Converter {
   static constexpr int count = 0;
@@ -79,8 +79,8 @@ struct Converter<Path::kAvx512> {
 #undef ATEN_CODEGEN_AS
 #endif
 
-// Consecutive elements, one for each iteration. `at(i)` is the address for iteration i.
-// A streamed row is read only once, so it is prefetched.
+// Consecutive elements of a tensor, one for each iteration. `at(i)` is the address for iteration i.
+// `IsStreamed` marks a row that is probably not in the cache, and so is prefetched.
 template <class Address, bool IsWritten, bool IsStreamed>
 struct Row {
   using Pointer = std::invoke_result_t<Address, int64_t>;
@@ -89,7 +89,7 @@ struct Row {
   static constexpr bool is_narrow = std::is_same_v<Element, Half> ||
       std::is_same_v<Element, std::int8_t> || std::is_same_v<Element, std::uint8_t>;
 
-  // A processor's own prefetcher stops at the end of each page.
+  // Prefetches 2 KiB ahead, because the processor's own prefetcher stops at the end of each page.
   template <int Count>
   ATEN_CODEGEN_INLINE void prefetch([[maybe_unused]] int64_t index) const {
 #ifdef ATEN_CODEGEN_VECTORS
@@ -115,8 +115,8 @@ Row<Address, true, false> writing(Address at) {
   return {at};
 }
 
-// Two vectors' worth of a row's elements; more would not stay in registers. Narrow elements are
-// converted into a buffer, and other elements are used in place.
+// Two vectors' worth of a row's elements; more would not stay in registers. Narrow elements
+// (float16, int8 and uint8) are converted into a buffer, and other elements are used in place.
 template <class Converter, class Row, bool = Row::is_narrow>
 struct Block {
   ATEN_CODEGEN_INLINE Block(const Row& row, int64_t index) : items(row.at(index)) {}
@@ -138,8 +138,9 @@ struct Block<Converter, Row, true> {
       asm("" : "+x"(hidden_zero));
     }
   }
-  // Adds a zero that the optimiser cannot see. Otherwise g++ turns a plain copy or fill into
-  // half-register stores, and the full-register load that follows stalls: ten times slower.
+  // Runs after iteration i, and adds a zero whose value the optimiser does not know. Otherwise g++
+  // turns a plain copy or fill into half-register stores. The full-register load that follows then
+  // stalls, which makes the loop ten times slower.
   ATEN_CODEGEN_INLINE void after([[maybe_unused]] int i) {
     if constexpr (Row::is_written) {
       items[i] += hidden_zero;
@@ -166,7 +167,8 @@ inline uint64_t iterations(int64_t start, int64_t stop) {
   return start < stop ? subtract(stop, start) : 0;
 }
 
-// Runs one block of iterations. Unrolling is off, because g++ would then not vectorise the loop.
+// Runs one block of `Size` iterations. `Count` is the number of partial results (see `Lanes`).
+// Unrolling is off, because g++ would not vectorise the unrolled loop.
 template <int Count, int Size, bool IsIndependent, class Iteration, class... Blocks>
 ATEN_CODEGEN_INLINE inline void in_block(
     int64_t start, int first_lane, Iteration iteration, Blocks&&... blocks) {
@@ -187,7 +189,7 @@ ATEN_CODEGEN_INLINE inline void in_block(
   (blocks.write(), ...);
 }
 
-// Runs `Step` iterations.
+// Prefetches the rows and runs `Step` iterations, block by block if any row is converted.
 template <Path P, int Count, int Step, bool IsIndependent, class Iteration, class... Rows>
 ATEN_CODEGEN_INLINE inline void in_step(int64_t start, Iteration iteration, Rows... rows) {
   if constexpr (Step > 1) {
@@ -253,8 +255,9 @@ struct Stretch {
 };
 
 // Splits a range into stretches, and calls `reduce` for each. Whole steps run separately from the
-// remainder, so that their partial results stay in registers. A loop that `OnlyReduces` is limited
-// by the latency of each addition, so on a long row it gets twice as many lanes.
+// remainder, so that their partial results stay in registers. `OnlyReduces` marks a loop with one
+// reduction and no stores. The latency of each addition limits its speed, so on a long row it gets
+// twice as many lanes.
 template <Path P, int Count, bool OnlyReduces, class Reduce>
 ATEN_CODEGEN_INLINE inline void in_stretches(int64_t start, int64_t stop, Reduce reduce) {
   uint64_t length = iterations(start, stop);

@@ -1,4 +1,5 @@
-// Support code of aten-codegen: runs the body of a Python kernel over the slices of `...`.
+// Support code of aten-codegen: runs the body of a Python kernel once for each slice. A slice is
+// one index into the batch dimensions, which a tensor's annotation writes as `...`.
 // Every function that runs a body returns an error message, or null on success.
 #pragma once
 
@@ -75,8 +76,8 @@ struct Bodies {
   }
 };
 
-// The dimensions of `...`, split in two. The trailing dimensions that all tensors can traverse with
-// one stride are merged into a run of `length` slices, which one call of a body loops over. The
+// The batch dimensions, split in two. The trailing dimensions that every tensor can traverse with
+// one stride are merged into a "run" of `length` slices, which one call of a body loops over. The
 // first `outer` dimensions index the runs.
 template <class Size>
 struct Runs {
@@ -86,11 +87,12 @@ struct Runs {
   int64_t length = 1;
 };
 
-// A view whose last stride may be anything: `is_dense` and `as_dense` treat it like a number.
+// The view of a tensor that has one element for each slice. Its stride does not affect vectorising,
+// so it need not be dense: `is_dense` and `as_dense` use their overloads for numbers on this type.
 template <class T, int Rank>
 struct Loose : View<T, Rank> {};
 
-// A tensor with `...`. Its view has one more dimension, for the slices of a run.
+// A tensor with batch dimensions. Its view has an extra first dimension, for the slices of a run.
 template <class SomeView, class Stride>
 struct Mapped {
   SomeView view;
@@ -134,7 +136,7 @@ SomeView in_run(const Mapped<SomeView, Stride>& tensor, const Runs<Size>& runs, 
   return view;
 }
 
-// Runs a body for every slice. All but the last `rank` dimensions of `leader` are those of `...`.
+// Runs a body for every slice. The batch dimensions are all but the last `rank` of `leader`.
 // `cost` estimates the work of one slice, and is zero if the slices must run in order.
 template <class Bodies, class Tensor, class... Arguments>
 const char* run_slices(

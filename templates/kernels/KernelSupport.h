@@ -103,6 +103,7 @@ constexpr int64_t advance(int64_t value, int64_t stop, int64_t step) {
   return left > uint64_t(absolute(step)) ? value + step : stop;
 }
 
+// The generator uses these two only where it has proved that the result fits 32 bits.
 constexpr int32_t narrow(int64_t value) {
   return int32_t(value);
 }
@@ -119,7 +120,8 @@ Size divide(const Size& a, const Size& b) {
   return a >= 0 ? a / b : (a - b + 1) / b;
 }
 
-// Returns an error message if a size is 2^40 or more. The generator's range analysis assumes less.
+// Returns an error message if a size is 2^40 or more. The generator removes index and
+// overflow checks on the assumption that all sizes are smaller.
 template <class... Sizes>
 constexpr const char* check_sizes(Sizes... sizes) {
   return ((sizes < int64_t(1) << 40) && ...) ? nullptr : "a size is too large";

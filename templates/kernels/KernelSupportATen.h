@@ -51,7 +51,8 @@ struct ATenApi {
     return result.expect_true(__FILE__, __LINE__);
   }
 
-  // The lite interpreter calls kernels directly, without the dispatcher that would ensure this.
+  // Whether a kernel can read the tensor's memory as it is. The dispatcher would ensure that, but
+  // the lite interpreter calls kernels directly.
   static bool is_plain_cpu_tensor(const Tensor& tensor) {
     return tensor.is_cpu() && tensor.layout() == at::kStrided && !tensor.is_neg();
   }
@@ -65,7 +66,7 @@ struct ATenApi {
     }
     at::native::resize_output_symint(out, sizes);
   }
-  // Sets the first size of a bounded output.
+  // Sets the first size of an output annotated `<=n` to the length that the kernel returned.
   static void shorten(Tensor& out, int64_t length) {
     at::DimVector sizes(out.sizes());
     sizes[0] = length;

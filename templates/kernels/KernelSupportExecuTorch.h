@@ -18,6 +18,7 @@
 
 namespace aten_codegen::py {
 
+// ExecuTorch's counterpart of `TorchChecks` in KernelOverlap.h, which describes the checks.
 struct ExecuTorch {
   using Tensor = executorch::aten::Tensor;
   using Dtype = executorch::aten::ScalarType;

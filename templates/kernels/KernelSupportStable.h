@@ -47,7 +47,7 @@ struct ATEN_CODEGEN_HIDDEN StableApi {
     return a.equals(b);
   }
 
-  // Every call comes through the dispatcher, which ensures this.
+  // Always true: every call comes through the dispatcher, which passes only plain CPU tensors.
   static bool is_plain_cpu_tensor(const Tensor&) {
     return true;
   }
@@ -66,7 +66,7 @@ struct ATEN_CODEGEN_HIDDEN StableApi {
   static void resize(Tensor& out, Shape sizes, bool warns) {
     boxing::resize_output(out, sizes, warns);
   }
-  // Sets the first size of a bounded output.
+  // Sets the first size of an output annotated `<=n` to the length that the kernel returned.
   static void shorten(Tensor& out, int64_t length) {
     std::vector<int64_t> sizes = out.sizes().vec();
     sizes[0] = length;

@@ -39,7 +39,7 @@ struct BFloat16 {
   std::uint16_t bits;
 };
 
-// A local array, or a captured table.
+// A kernel's local array, or a constant table that it reads from an enclosing Python scope.
 template <class T, int... Sizes>
 struct Array {
   template <class... Indices>
@@ -93,13 +93,13 @@ struct View {
   }
 
   T* __restrict data;
-  bool is_given;
+  bool is_given; // False for an optional tensor that is None.
   int64_t sizes[Rank ? Rank : 1];
   int64_t strides[Rank ? Rank : 1];
 };
 
-// Returns a view of the last `Rank` dimensions of a tensor, which is null for None. The view starts
-// with `Room` extra dimensions, which the caller fills in.
+// Returns a view of the last `Rank` dimensions of a tensor. `tensor` is null for None. The view
+// starts with `Room` extra dimensions, which the caller fills in.
 template <class T, int Rank, int Room = 0, class Tensor>
 View<T, Room + Rank> view_of(const Tensor* tensor) {
   View<T, Room + Rank> view{};

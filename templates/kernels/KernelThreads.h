@@ -26,14 +26,15 @@ struct Work {
   const char* (*call)(const void*, int64_t, int64_t);
 };
 
-// Runs `count` iterations in pieces of at least `grain`. Null if a runtime has no threads.
+// A runtime's parallel-for, which runs `count` iterations in pieces of at least `grain`.
+// The pointer is null if the work must stay on the calling thread.
 using Threads = const char* (*)(int64_t count, int64_t grain, Work work);
 
 // The part of a kernel's work that one call of its body does.
 struct Part {
   Threads threads;
-  int64_t* length; // Receives the length of the bounded outputs.
-  int64_t first = 0, last = 0; // The slices to run. `last` is exclusive.
+  int64_t* length; // Receives the actual length of the outputs annotated `<=n`.
+  int64_t first = 0, last = 0; // The batch slices to run. `last` is exclusive.
 };
 
 // Returns how many iterations of `cost` statements justify a thread. 32768 is ATen's GRAIN_SIZE.
@@ -41,7 +42,8 @@ inline int64_t grain_of(double cost) {
   return int64_t(32768 / max(1.0, cost)) + 1;
 }
 
-// A variable that a `prange` accumulates in. Each piece but the first starts from `neutral`.
+// A variable that a `prange` loop accumulates in. The loop is split into pieces, each with its own
+// total. The first piece starts from the variable's value, and the others from `neutral`.
 template <class T>
 struct Reduction {
   T* variable;
@@ -125,7 +127,7 @@ const char* reduced(
   return failure;
 }
 
-// Gives a piece copies of its totals, which can stay in registers.
+// Runs a piece on local copies of its totals, so that they can stay in registers.
 template <class Piece>
 struct WithLocalTotals {
   template <class... T>
@@ -144,7 +146,7 @@ struct WithLocalTotals {
   Piece piece;
 };
 
-// Runs a `prange` loop. `piece(from, to, totals...)` runs it between two values of the counter.
+// Runs a `prange` loop. `piece(from, to, totals...)` runs the counter values in [from, to).
 template <bool Fastmath, Path P, class Piece, class... Reductions>
 [[gnu::noinline]] const char* in_parallel(
     const Part& part,

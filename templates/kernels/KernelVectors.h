@@ -11,10 +11,12 @@
 
 namespace aten_codegen::py {
 
-// The variants in which a body is compiled. All but kStrided need each last stride to be one.
+// The variants in which a kernel's body is compiled. kStrided takes any strides. The others need
+// each tensor's last stride to be 1, and differ in their vector instructions.
 enum class Path { kStrided, kPortable, kAvx2, kAvx512 };
 
-// Never inlined: next to the argument checks, the body's loops would have fewer registers.
+// Calls `work`, compiled without extra instruction sets. It is never inlined: in one function with
+// the argument checks, the body's loops would have fewer registers.
 template <class Work, class... Arguments>
 [[gnu::noinline, gnu::flatten]] const char* portably(Work work, Arguments... arguments) {
   return work(arguments...);
@@ -29,7 +31,8 @@ enum class Vectors { kPortable, kAvx2, kAvx512, kChosenAtRunTime };
       Work work, Arguments... arguments) {                                 \
     return work(arguments...);                                             \
   }
-// Fused multiply-add rounds differently from Python, and AVX-512 implies it. Both need fastmath.
+// Fused multiply-add rounds differently from Python, and AVX-512 implies it. So a kernel without
+// `fastmath=True` uses neither, and runs through `with_exact_avx2`.
 ATEN_CODEGEN_WITH(with_exact_avx2, "avx2,f16c")
 ATEN_CODEGEN_WITH(with_avx2, "avx2,f16c,fma")
 ATEN_CODEGEN_WITH(with_avx512, "avx512f,avx512bw,avx512dq,avx512vl,f16c,fma")
@@ -52,7 +55,7 @@ inline Vectors available_vectors() {
 }
 #endif
 
-// Calls the first argument with the others, compiled with the instructions of a path.
+// Calls the first argument with the others, compiled with the vector instructions of `P`.
 template <bool Fastmath, Path P, class... Call>
 const char* on_path(const Call&... call) {
 #ifdef ATEN_CODEGEN_VECTORS

@@ -1,8 +1,8 @@
-"""Checks that a dispatch row means just one function, when sources define its name privately.
+"""Checks that a row of a `dispatch` table identifies one function, if its kernel is file-local.
 
-A private function is static, inline or in an unnamed namespace, so several sources may define the
-same name. The row must then name the file, as in `CPU: cpu/pick.cpp::shop::pick_kernel`. The file
-is never guessed from the dispatch key and a folder's name.
+A file-local function is static, inline or in an unnamed namespace, so several sources may define
+the same name. The row must then name the file, as in `CPU: cpu/pick.cpp::shop::pick_kernel`. The
+file is never guessed from the dispatch key and a folder's name.
 """
 
 from collections.abc import Sequence
@@ -21,20 +21,22 @@ def files_ending_in(end: str, sources: Sequence[CppFile]) -> list[CppFile]:
 
 
 def are_interchangeable(definers: Definers) -> bool:
-    """Whether the function is private, and all sources have the same text and headers."""
+    """Whether the function is file-local, and its sources all have the same text and headers."""
     contents = {(f.text, PurePath(f.path).suffix, tuple(f.with_headers[1:])) for f in definers}
-    return len(contents) == 1 and all(map(_is_private, definers.values()))
+    return len(contents) == 1 and all(map(_is_file_local, definers.values()))
 
 
 def check_is_unambiguous(
     row: Dispatch, definers: Definers, sources: Sequence[CppFile], report: Report
 ) -> None:
-    """Reports a row that names no file, though several sources define different such kernels."""
+    """Reports a row that names no file, though several functions have its kernel's name."""
     if len(definers) < 2 or are_interchangeable(definers):
         return
     first, *others = entities = definers.values()
     is_inline = "inline" in first.head and "static" not in first.head
-    if (is_inline and all(each is first for each in others)) or not any(map(_is_private, entities)):
+    if (is_inline and all(each is first for each in others)) or not any(
+        map(_is_file_local, entities)
+    ):
         return  # The linker sees one function.
     notes = (
         Note(
@@ -54,7 +56,7 @@ def check_named_file(
     is_called_from_outside: bool,
     report: Report,
 ) -> None:
-    """Reports a row whose file is unknown, lacks the kernel, or hides it from generated code."""
+    """Reports a row whose file is unknown, lacks the kernel, or needs to export it but does not."""
     found, kernel = files_ending_in(row.file, sources), quoted(row.kernel)
     if len(found) != 1:
         names = listed(_shortest_name(file, sources) for file in found or definers or sources)
@@ -64,16 +66,16 @@ def check_named_file(
         names = listed(_shortest_name(file, sources) for file in definers)
         message = f"{quoted(row.file)} does not define {kernel} with the schema's parameters"
         report.error(message, row.position, names and f"it is defined in {names}")
-    elif is_called_from_outside and _is_private(definers[found[0]]):
+    elif is_called_from_outside and _is_file_local(definers[found[0]]):
         message = f"{kernel} is private to {quoted(row.file)}, but is called from another file"
         why = (
             "only load and setup_arguments can call a private kernel, "
-            "and with 'autogen' only if stable=True"
+            "and if the operator has 'autogen', only with stable=True"
         )
         report.error(message, row.position, why, "give it external linkage and a name of its own")
 
 
-def _is_private(entity: Entity) -> bool:
+def _is_file_local(entity: Entity) -> bool:
     return entity.kind is EntityKind.INTERNAL
 
 
