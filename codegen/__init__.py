@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from codegen.tracing.trees import flat_apply as flat_apply
     from codegen.tracing.trees import flatten as flatten
 
-_HOMES = {
+_MODULE_OF = {
     "FileManager": "output.file_manager",
     "FunctionSchema": "model.schema",
     "NativeFunction": "model.function",
@@ -44,13 +44,13 @@ _HOMES = {
     "setup_arguments": "extension.wheels",
     "trace": "tracing.tracer",
 }
-__all__ = sorted(_HOMES)
+__all__ = sorted(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'codegen' has no attribute '{name}'")
-    return getattr(import_module(f"codegen.{_HOMES[name]}"), name)
+    return getattr(import_module(f"codegen.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:

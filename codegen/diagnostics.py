@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
 Severity = Literal["error", "warning", "note"]
-MOST_LISTED = 12  # Items that a message lists, before it only counts the rest.
+MOST_LISTED = 12  # A message lists at most this many items, and counts the rest.
 _LONGEST_QUOTE = 120
 _MAX_MESSAGES_PER_FILE = 20
 _SHOWN_IF_TOO_MANY = 5
@@ -100,7 +100,7 @@ class Report:
         return any(item.severity == "error" for item in self)
 
     def abridged(self) -> list[Diagnostic]:
-        """Returns the messages. Of a file with too many, returns the first few and a count."""
+        """Returns the messages to print. A file with too many gets the first few and a count."""
         groups: dict[tuple[str, Severity], list[Diagnostic]] = {}
         for each in self:
             file = each.position.file if each.position else ""

@@ -8,7 +8,7 @@ from codegen.cli.process import as_process
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs the command and returns 0. Raises SystemExit: 1 for bad input, 2 for bad usage.
 
-    It raises, so that a caller who ignores the result still stops on a failure.
+    A failure raises, so that a caller who ignores the return value still stops.
     """
     from codegen.cli import generate
     from codegen.cli.flags import Parser

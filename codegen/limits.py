@@ -3,11 +3,11 @@
 MEBIBYTE = 1024 * 1024
 
 TEXT_FILE_BYTES = 32 * MEBIBYTE
-LIST_CHARACTERS = 8 * MEBIBYTE  # In a list, log or selector.
+LIST_CHARACTERS = 8 * MEBIBYTE  # In an operator list, log or selector.
 LIST_WORDS = 100_000  # In a list. A repeated line counts once.
 LIST_NAMES = 20_000  # Distinct names in a list.
 JOINED_FILES = 10_000  # Selectors or documents that are concatenated in one file.
-C_ARRAYS = 1000  # In one source file.
+C_ARRAYS = 1000  # Byte arrays in one C file that embeds models.
 ENTRIES = 30_000  # In a schema or kernel file.
 NESTING_DEPTH = 64
 YAML_NODES = 1_000_000  # Values in a YAML file, with aliases expanded.
@@ -18,4 +18,4 @@ KERNELS_OF_A_FILE = 100_000  # Each combination of type aliases counts as a kern
 BYTECODE_BYTES = 16 * MEBIBYTE  # A lite model's bytecode.pkl, unpacked.
 GRAPH_BYTES = 128 * MEBIBYTE  # A .pt2's JSON graphs, unpacked.
 PICKLE_INSTRUCTIONS = 3_000_000
-FLATBUFFER_ITEMS = 5_000_000  # Numbers and name bytes that are read. A table counts as ten.
+FLATBUFFER_ITEMS = 5_000_000  # Numbers and string bytes read from a model; a table counts as ten.

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from codegen.lang.kernels import PythonKernel
 
 T = TypeVar("T")
-# What a flag's values are, so that CMake knows which to make absolute. A "named_path" is
+# The kind of a flag's values, so that CMake can make paths absolute. A "named_path" is
 # NAME=PATH, and a "pattern" is a glob or a path inside the folders of kernel sources.
 ValueKind = Literal["text", "path", "named_path", "pattern"]
 
@@ -22,7 +22,7 @@ class Flag(Generic[T]):
     """A flag that only some targets take. In CMake, its keyword is the name in capitals.
 
     `argparse` holds further arguments of `add_argument`. A flag with `nargs` may be repeated, and
-    its value is a tuple. `if_ignored` is the severity of passing it to another target.
+    its value is a tuple. `if_ignored` is the severity of the message if another target gets it.
     """
 
     def __init__(

@@ -21,6 +21,6 @@ def installed_package(name: str) -> Path | None:
 
 
 def resolve_name(reference: str) -> Any:
-    """Imports and returns `module:name`. pkgutil has this too, but is slow to import."""
+    """Imports `module:name` like `pkgutil.resolve_name`, whose module is slow to import."""
     module, _, name = reference.partition(":")
     return getattr(import_module(module), name)

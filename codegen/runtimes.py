@@ -12,8 +12,8 @@ from codegen.resources import data_folder
 
 Release = tuple[int, ...]
 _NEWEST: Release = (1000,)
-FIRST_STABLE_RELEASE: Release = (2, 10)  # Before it, the stable ABI has no lists.
-LATE_PRIM_OPS_RELEASE: Release = (1, 4)  # The ExecuTorch release that added these prim ops:
+FIRST_STABLE_RELEASE: Release = (2, 10)  # The first torch whose stable ABI can pass lists.
+LATE_PRIM_OPS_RELEASE: Release = (1, 4)  # The ExecuTorch release that added LATE_PRIM_OPS.
 LATE_PRIM_OPS = frozenset(f"executorch_prim::sym_{name}.Scalar" for name in ("int", "ite", "not"))
 
 
@@ -22,7 +22,7 @@ class RuntimeOperators(NamedTuple):
 
     overloads: frozenset[str] = frozenset()  # Qualified names.
     bare_names: frozenset[str] = frozenset()  # The names whose overloads are all built in.
-    absent: Mapping[str, str] = {}  # Why an operator of another build or release is missing.
+    absent: Mapping[str, str] = {}  # Operators that this build or release lacks, with the reason.
     needs: Mapping[str, str] = {}  # For an operator, the optional library that registers it.
 
     def overloads_of(self, name: OperatorName) -> list[OperatorName]:
@@ -51,7 +51,7 @@ def release_text(release: Release) -> str:
 
 
 def oldest_release(text: str) -> Release:
-    """Reads the oldest torch that a stable build is to support. Raises ValueError."""
+    """Parses a value of --oldest-torch. Raises ValueError if it is malformed or too old."""
     if not (found := re.fullmatch(r"(\d{1,2}\.\d{1,2})(\.0)?", text, re.ASCII)):
         raise ValueError(f"{text!r} is not a release such as '2.10'")
     if _release(found[1]) < FIRST_STABLE_RELEASE:
@@ -67,14 +67,14 @@ def _aten_changes(change: str) -> dict[str, Release]:
 
 
 def aten_change(change: Literal["added", "removed"], schema: FunctionSchema) -> Release | None:
-    """Returns the release after 2.10 that added a schema in this form, or that removed it."""
+    """Returns the torch release after 2.10, if any, that added or removed this exact schema."""
     name, changes = schema.name.qualified, _aten_changes(change)
     keys = (name, *(f"{name}+{argument.name}" for argument in schema.arguments))
     return max((changes[key] for key in keys if key in changes), default=None)
 
 
 def release_of(is_defined: Callable[[OperatorName], bool]) -> Release | None:
-    """Returns the release of a schema file, or None if it has only a part of PyTorch's schemas."""
+    """Infers the torch release from a schema file's operators. Returns None for a partial file."""
     rows = data_rows("releases")
     if not is_defined(OperatorName.split(rows[0][1])):
         return None
@@ -96,14 +96,14 @@ def executorch_release(paths: Iterable[str]) -> Release | None:
 @cache
 def executorch_operators(release: Release | None = None) -> RuntimeOperators:
     """Returns ExecuTorch's prim ops in a release, by default the newest."""
-    late = LATE_PRIM_OPS if release and release < LATE_PRIM_OPS_RELEASE else frozenset()
+    too_new = LATE_PRIM_OPS if release and release < LATE_PRIM_OPS_RELEASE else frozenset()
     why = "it came with ExecuTorch 1.4, and the kernel files are those of an older release"
-    present = _operators(row for row in data_rows("executorch") if row[0] not in late)
-    return present._replace(absent=dict.fromkeys(late, why))
+    present = _operators(row for row in data_rows("executorch") if row[0] not in too_new)
+    return present._replace(absent=dict.fromkeys(too_new, why))
 
 
 def _operators(rows: Iterable[list[str]]) -> RuntimeOperators:
-    """Each row has a name, followed by `partly` if its other overloads are in a schema file."""
+    """Converts rows of a name, and the word `partly` if a schema file has its other overloads."""
     rows = list(rows)
     bare_names = frozenset(row[0].partition(".")[0] for row in rows if len(row) == 1)
     return RuntimeOperators(frozenset(row[0] for row in rows), bare_names)
@@ -145,7 +145,7 @@ def runtime_namespaces() -> frozenset[str]:
 
 
 def upgrader_calls(operator_version: int) -> dict[OperatorName, list[OperatorName]]:
-    """Maps each operator that changed after a model's version to those that its upgrader calls."""
+    """Maps each operator that changed after this version to the operators its upgrader calls."""
     return {
         OperatorName.split(name): [OperatorName.split(call) for call in calls]
         for name, first, last, *calls in data_rows("upgraders")

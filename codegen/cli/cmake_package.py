@@ -30,7 +30,7 @@ def execute(arguments: Namespace, report: Report) -> None:
 
 
 def _keyword(flag: Flag[Any]) -> str:
-    """Describes a target's flag to `aten_codegen_library`, as KEYWORD:COUNT:KIND."""
+    """Describes a flag to CMake as KEYWORD:COUNT:KIND, such as `KERNELS:many:path`."""
     if flag.argparse.get("action") == "store_true":
         count = "none"
     else:
@@ -39,7 +39,7 @@ def _keyword(flag: Flag[Any]) -> str:
 
 
 def dry_run_answer(settings: CMakeSettings, install_dir: Path) -> bytes:
-    """Returns CMake code that sets a variable `target_NAME` for each of the settings."""
+    """Returns the `target_*` variables that `aten_codegen_library` reads after its dry run."""
     wheel_folder = installed_package(settings.wheel) if settings.wheel else None
     paths = {
         "install_dir": [install_dir],

@@ -22,7 +22,7 @@ def add_flags(parser: ArgumentParser) -> None:
     form.add_argument(
         "--list-sources",
         action="store_true",
-        help="print just the needed files of --kernel-sources, one on each line",
+        help="print only the files under --kernel-sources that must be compiled, one on each line",
     )
     parser.add_argument(
         "--report", type=output_path, metavar="FILE.md", help="write a Markdown page"
@@ -39,7 +39,8 @@ def execute(arguments: Namespace, report: Report) -> None:
     if arguments.list_sources and "--kernel-sources" not in arguments:
         raise fault("--list-sources needs --kernel-sources")
     options, blockers = options_from(arguments), Report()
-    # A build uses the list of sources, so it must be complete. Other faults are there to explain.
+    # By default a missing operator is only a warning here, so that it can be explained. It stays
+    # an error for --list-sources, because a build would compile an incomplete list.
     if not arguments.list_sources:
         options = options._replace(strict=bool(options.strict))
     try:
@@ -63,10 +64,8 @@ def execute(arguments: Namespace, report: Report) -> None:
 
         print(json.dumps({"format": 1, "summary": summary, "operators": operators}, indent=1))
     elif arguments.list_sources:
-        own = {
-            path for facts in operators for path in (*facts["sources"], *facts["helper_sources"])
-        }
-        for path in sorted(own) if arguments.operators else plan.kernel_sources.needed:
+        paths = {p for facts in operators for p in (*facts["sources"], *facts["helper_sources"])}
+        for path in sorted(paths) if arguments.operators else plan.kernel_sources.needed:
             print(printable(path))
     elif arguments.operators:
         for facts in operators:

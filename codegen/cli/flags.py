@@ -11,9 +11,8 @@ from codegen.options import Options, SchemaFlags
 from codegen.selection.flags import SelectionFlags
 from codegen.targets.registry import target_flags, targets, targets_in_words
 
-# The target that is used without --target, by the kind of input.
 DEFAULT_TARGET = "lightweight"
-KERNEL_FILE_TARGET = "executorch"
+KERNEL_FILE_TARGET = "executorch"  # The default instead, if a kernel file is given.
 
 
 class Parser(ArgumentParser):
@@ -51,7 +50,7 @@ def add_common_flags(add: Callable[..., object]) -> None:
     add_list(
         "--provided",
         metavar="ITEM",
-        help="what other code registers: names, lists, kernel files, ns::*",
+        help="operators that other code registers: names, list files, kernel files or NAMESPACE::*",
     )
 
 
@@ -90,7 +89,7 @@ def add_input_flags(parser: ArgumentParser) -> None:
         "--sources",
         nargs="+",
         action="extend",
-        help="C++ files that you compile; they are read, and never included",
+        help="C++ files that you compile yourself; they are searched for kernels, not #included",
     )
     _add_target_flags(parser)
     legacy = parser.add_argument_group("selection flags of PyTorch's generator")
@@ -99,7 +98,7 @@ def add_input_flags(parser: ArgumentParser) -> None:
         "--op-registration-allowlist",
         nargs="*",
         metavar="NAME",
-        help="operator names; none means every operator",
+        help="operator names; an empty list means every operator",
     )
     add(
         "--TEST-ONLY-op-registration-allowlist-yaml-path",
@@ -107,7 +106,7 @@ def add_input_flags(parser: ArgumentParser) -> None:
         dest="allowlist_files",
         help="a YAML list of operator names; an empty file means every operator",
     )
-    add("--op-selection-yaml-path", help="a selector")
+    add("--op-selection-yaml-path", help="a selector, such as selected_operators.yaml")
 
 
 def _add_target_flags(parser: ArgumentParser) -> None:
@@ -122,7 +121,7 @@ def _add_target_flags(parser: ArgumentParser) -> None:
 
 def options_from(arguments: Namespace) -> Options:
     given = vars(arguments)
-    # ExecuTorch's generator takes a kernel file under each of its flags.
+    # --custom-ops-yaml-path counts too, because ExecuTorch's generator takes a kernel file there.
     has_kernel_file = (
         "--kernels" in given or "--functions-yaml-path" in given or arguments.custom_ops_yaml_path
     )

@@ -36,7 +36,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add_path("--depfile", help="also write a Make rule that names every input")
     add_path("--stamp", help="touch this file after each run, and make it the depfile's target")
     output.add_argument("--format", action="store_true", help="run clang-format over the C++")
-    # For the dry run of aten_codegen_library: where to write its settings, and its default folder.
+    # Used by CMake's dry run: the file to write CMakeSettings to, and the default output folder.
     output.add_argument("--cmake-settings", nargs=2, type=output_path, help=SUPPRESS)
     output.add_argument("--cmake-later-selection", nargs="*", help=SUPPRESS)
     mode = output.add_mutually_exclusive_group()
@@ -49,7 +49,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def _is_called_by_pytorch(arguments: Namespace) -> bool:
-    """Whether the allowlist file is the SELECTED_OP_LIST of PyTorch's CMake build."""
+    """Whether PyTorch's CMake started this run, and so passed SELECTED_OP_LIST as the allowlist."""
     listing = arguments.output_dependencies
     has_pytorchs_name = listing is not None and listing.name == "generated_unboxing_sources.cmake"
     return bool(arguments.allowlist_files) and (has_pytorchs_name or arguments.tracing_based)

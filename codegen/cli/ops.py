@@ -53,7 +53,7 @@ def execute(arguments: Namespace, report: Report) -> None:
         refuse_to_overwrite([arguments.output], files_read)
         replace_files({arguments.output: text.encode()})
     if selector.include_all_operators:
-        report.add("note", "'include_all_operators' selects every operator, named or not")
+        report.add("note", "'include_all_operators' selects every operator, not only those printed")
     for name, entry in sorted(selector.operators.items()):
         if entry.is_root_operator:
             print(name)
@@ -62,7 +62,7 @@ def execute(arguments: Namespace, report: Report) -> None:
 def _as_selector(
     arguments: Namespace, options: Options, has_schemas: bool, report: Report
 ) -> _Result:
-    """Unites the inputs as they are, and checks them against all runtimes together."""
+    """Merges the inputs into one selector, and reports the names that no runtime has."""
     from codegen.formats.contents import Detail
     from codegen.planning.planner import plan_selection
     from codegen.selection.requests import Selection

@@ -1,4 +1,4 @@
-"""Runs a command as the whole process. It imports little, so that it catches an early Ctrl-C."""
+"""Runs a command and exits. Imports are few, so that an early Ctrl-C shows no traceback."""
 
 import gc
 import os
@@ -20,7 +20,7 @@ def as_process(main: Callable[[], int]) -> NoReturn:
 
 
 def never_free(*objects: object) -> None:
-    """Puts objects into a reference cycle, so that `as_process` spends no time freeing them."""
+    """Saves the time of freeing objects, by a reference cycle: `as_process` never collects one."""
     cycle = [*objects]
     cycle.append(cycle)
 
@@ -30,7 +30,7 @@ def _replace_closed_streams() -> None:
 
     Otherwise `print` would lose output silently, or send messages to stdout.
     """
-    if sys.stdout is None:  # Opened for reading, so that a write fails as on the closed one.
+    if sys.stdout is None:  # Opened read-only, so that printing fails and is reported.
         sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
     if sys.stderr is None:
         sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")

@@ -21,10 +21,10 @@ def run(parser: ArgumentParser, command: Command, argv: Sequence[str] | None) ->
         with report.collecting():
             command(arguments, report)
         sys.stdout.flush()
-    except OSError as error:  # File errors become InputError, so this one comes from stdout.
+    except OSError as error:  # Usually from stdout, since errors on files become InputError.
         if isinstance(error, FileNotFoundError) and _is_working_folder_gone():
             report.error("the working folder no longer exists", None, "change to another one")
-        elif not isinstance(error, BrokenPipeError):  # As under `| head`.
+        elif not isinstance(error, BrokenPipeError):  # A closed pipe, as with `| head`, is normal.
             report.error(f"cannot write {error.filename or 'the output'}: {error.strerror}")
         _silence(sys.stdout.fileno)
     except KeyboardInterrupt:

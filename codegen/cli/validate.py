@@ -33,7 +33,7 @@ def execute(arguments: Namespace, report: Report) -> None:
 
 
 def _with_source(options: Options, path: str, given_target: str | None) -> Options:
-    """Adds PATH to the options, as the flag that fits its content would."""
+    """Treats `path` as the value of -s, --aten-yaml-path or --custom-ops, by what it holds."""
     if os.path.isdir(path):
         return options._replace(schemas=options.schemas._replace(source_path=path))
     kind = EntryFile.CUSTOM_SCHEMAS if path.endswith(".py") else entry_file_kind(path)

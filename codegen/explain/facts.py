@@ -17,7 +17,7 @@ class RequestFacts(TypedDict):
     position: str
     name: str
     is_root: bool
-    provenance: list[str]
+    provenance: list[str]  # The request's `debug_info`, such as the model that it came from.
 
 
 class OperatorFacts(TypedDict):
@@ -43,9 +43,9 @@ class OperatorFacts(TypedDict):
 class InputFacts(TypedDict):
     input: str
     kind: str
-    names: int  # The names in the input.
-    operators: int  # The generated operators that the input selects.
-    alone: int  # The generated operators that no other input selects.
+    names: int  # How many names the input has.
+    operators: int  # How many generated operators the input selects.
+    alone: int  # How many generated operators only this input selects.
 
 
 class Summary(TypedDict):

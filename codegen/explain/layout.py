@@ -27,7 +27,7 @@ def verdict(facts: OperatorFacts) -> str:
 
 
 def fields(facts: OperatorFacts) -> Rows:
-    """Returns each line about an operator after its label. A label appears only once."""
+    """Returns [label, line] rows about an operator. The label is "" on continuation lines."""
     origin = facts["defined_at"]
     if facts["derived_from"]:
         origin = f"by autogen from {facts['derived_from']}, {origin}"

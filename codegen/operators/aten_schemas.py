@@ -26,7 +26,7 @@ class AtenSchemas:
 
     @cached_property
     def file(self) -> SchemaFile | None:
-        """The schema file, or None if it cannot be read, which is then reported."""
+        """The schema file. If it cannot be read, this reports an error and is None."""
         with self._report.collecting():
             functions, tags = _find_files(self._options.schemas, self._report)
             self.files_read += [functions, tags]
@@ -37,14 +37,14 @@ class AtenSchemas:
         return self.file.names([name]) if name.namespace == "aten" and self.file else []
 
     def function(self, name: OperatorName) -> NativeFunction | None:
-        """Returns the function of this name, if it has a usable entry."""
+        """Returns the function of this name, or None if its entry is missing or invalid."""
         operator = (
             name in self.overloads(name) and self.file and self.file.definition(name).operator
         )
         return operator.function if operator else None
 
     def borrow(self, name: OperatorName, place: Position, report: Report) -> NativeFunction | None:
-        """Returns the function that an `op:` at `place` names, or reports why there is none."""
+        """Returns the ATen function that a kernel file's `op:` names, or reports why it cannot."""
         if self.file is None:
             return None
         overloads = self.file.names([name])
@@ -76,7 +76,7 @@ def installed_schemas() -> str | None:
 
 
 def _find_files(flags: SchemaFlags, report: Report) -> tuple[str, str]:
-    """Returns the paths of the schema file and the tags file. A file's own flag overrides -s."""
+    """Returns the paths of the schema and tags files, from their own flags or else from -s."""
     functions = flags.aten_yaml_path or os.path.join(
         _folder(flags.source_path, report), "native", "native_functions.yaml"
     )
@@ -107,6 +107,6 @@ def _default_folder(report: Report) -> str:
     if packaged := installed_schemas():
         report.add("note", f"reading the installed torch's schemas, from {packaged}")
         return packaged
-    hint = "for all of PyTorch's, install torch or pass -s"
+    hint = "for all of PyTorch's schemas, install torch or pass -s"
     report.add("note", "reading aten-codegen's own small sample of schemas", None, hint)
     return str(data_folder("yaml"))

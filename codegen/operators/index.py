@@ -1,4 +1,4 @@
-"""Looks up operators in a run's sources. `SchemaIndex` and `KernelIndex` open those sources."""
+"""Looks up operators in a run's operator sources: schema files, kernel files, Python kernels."""
 
 from __future__ import annotations
 
@@ -20,19 +20,18 @@ if TYPE_CHECKING:
 
 
 class OperatorIndex:
-    """The operator sources of a run, in order of precedence."""
+    """The base of `SchemaIndex` and `KernelIndex`, which fill `sources` in order of precedence."""
 
-    # Whether the sources are in ExecuTorch's format. Then the first that names an operator wins.
+    # Whether the sources are ExecuTorch's kernel libraries, where the first definition wins.
     has_kernel_libraries = False
-    # For the message about an operator that no source has.
-    missing_message: str
-    other_file: str
+    missing_message: str  # Starts the message about an operator that no source has.
+    other_file: str  # Completes that message's hint, "it may be in ...".
 
     def __init__(self, options: Options, report: Report) -> None:
         self.aten = AtenSchemas(options, report)
         self.python_kernels: list[PythonKernel] = []
         self.sources: list[OperatorSource] = []
-        self._registered: OperatorSource | None = None  # A source that the runtime registers.
+        self._registered: OperatorSource | None = None  # PyTorch's schemas, if they get no code.
         self._files: list[str] = []
         self._overloads: dict[str, tuple[OperatorName, ...]] = {}
         self._report = report
@@ -44,7 +43,7 @@ class OperatorIndex:
     def definitions(
         self, near: list[OperatorName] | None, wanted: Callable[[OperatorName], bool]
     ) -> dict[OperatorName, Definition]:
-        """Returns the `wanted` overloads of the names in `near`, or of all names if it is None."""
+        """Returns the `wanted` operators that share a bare name with `near` (any, if None)."""
         found: dict[OperatorName, Definition] = {}
         for source in self._generated:
             for name in filter(wanted, source.names(near)):
@@ -58,15 +57,15 @@ class OperatorIndex:
         return found
 
     def is_registered_already(self, name: OperatorName) -> bool:
-        """Whether a source only describes the operator, because the runtime registers it."""
+        """Whether the operator has a schema but gets no code, because libtorch registers it."""
         return self._registered is not None and name in self._registered.names([name])
 
     def release(self) -> Release | None:
-        """Returns PyTorch's release, if its schema file is a source and shows the release."""
+        """Returns the torch release that native_functions.yaml is from, or None if not known."""
         return None
 
     def custom_names(self) -> dict[OperatorName, Position]:
-        """Returns the operators that the user adds to PyTorch's, even if an entry has errors."""
+        """Returns where each custom operator is defined, even if its entry has errors."""
         return {}
 
     def library_entries(self, name: OperatorName) -> tuple[Position, ...]:
@@ -74,7 +73,7 @@ class OperatorIndex:
         return ()
 
     def overruled_faults(self) -> list[Diagnostic]:
-        """Returns the diagnostics of entries that an earlier source overrides."""
+        """Returns the diagnostics of all kernel libraries but the first, even if overridden."""
         return []
 
     def nameless_faults(self) -> list[Diagnostic]:
@@ -87,7 +86,7 @@ class OperatorIndex:
 
     @property
     def searched(self) -> str:
-        """The sources' paths, for a note."""
+        """The sources' paths, for the note "searched ..." about a missing operator."""
         return ", ".join(source.path for source in self.sources) or "no kernel file"
 
     @cached_property
@@ -122,7 +121,7 @@ class OperatorIndex:
         return [source for source in self.sources if is_defined and name in source.names([name])]
 
     def _load_python(self, items: list[str | PythonKernel]) -> list[PythonKernel]:
-        """Runs the Python files among `items`, and returns the kernels that are new."""
+        """Adds the kernels in `items`, running any Python files. Returns the newly added ones."""
         from codegen.lang.kernel_loader import kernels_in
         from codegen.operators.python_kernels import check_names
 

@@ -1,4 +1,4 @@
-"""A file in ExecuTorch's kernel dialect, as an operator source."""
+"""Reads operators from an ExecuTorch kernel file, such as functions.yaml."""
 
 from codegen import limits
 from codegen.diagnostics import Note, Position, Report, fault, quoted
@@ -16,7 +16,7 @@ from codegen.readers.schema_parser import leading_name
 
 
 class KernelFile(ListedSource):
-    """An entry has a schema of its own under `func`, or borrows one of `aten` under `op`."""
+    """A kernel file. Each entry gives a schema under `func`, or an ATen operator under `op`."""
 
     def __init__(self, document: Document, aten: AtenSchemas, report: Report) -> None:
         refuse_backend_list(document)

@@ -14,7 +14,7 @@ from codegen.readers.yaml_reader import read_yaml
 class KernelIndex(OperatorIndex):
     """An index of kernel libraries, in which the first library that names an operator wins.
 
-    The custom operators come before `kernel_files`. PyTorch's schema file only lends its schemas.
+    --custom-ops comes before `kernel_files`. native_functions.yaml only gives `op:` its schema.
     """
 
     has_kernel_libraries = True

@@ -1,4 +1,4 @@
-"""`codegen.parse_native_yaml`: a whole schema file, in torchgen's terms."""
+"""`codegen.parse_native_yaml`, which is modelled on torchgen's function of that name."""
 
 import os
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from codegen.readers.tags import read_tags
 
 class ParsedYaml(NamedTuple):
     native_functions: list[NativeFunction]
-    backend_indices: dict[str, dict[OperatorName, str]]  # Dispatch key, then operator, to kernel.
+    backend_indices: dict[str, dict[OperatorName, str]]  # {dispatch key: {operator: kernel}}
 
 
 def parse_native_yaml(
@@ -22,10 +22,10 @@ def parse_native_yaml(
     *,
     tags_path: str | os.PathLike[str] | None = None,
 ) -> ParsedYaml:
-    """Returns every function of a schema file, derived ones last.
+    """Returns every function of a schema file, with the variants from `autogen` last.
 
-    The tags file has either name, and defaults to the one beside `path`.
-    Raises ValueError, listing every fault with its position, for a bad file.
+    `tags_yaml_path` and `tags_path` are synonyms. The default is the tags.yaml beside `path`.
+    Raises ValueError, listing every error with its position, for a bad file.
     """
     if tags_yaml_path and tags_path:
         raise TypeError("'tags_yaml_path' and 'tags_path' are one argument; give only one")

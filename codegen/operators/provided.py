@@ -1,4 +1,4 @@
-"""The operators that `--provided` says other code registers."""
+"""The operators that other code registers, which the user lists with `--provided`."""
 
 import os
 import re
@@ -52,7 +52,7 @@ class ProvidedOperators:
             self._in_files.setdefault(name, []).append(file)
 
     def position_of(self, name: OperatorName) -> Position | None:
-        """Returns where an operator is said to be provided, or None if it is not."""
+        """Returns where `--provided` lists an operator, or None if it does not."""
         if name in self._in_files:
             return self._in_files[name][0].position_of(name)
         if requests := self._named.requests_for(name):

@@ -24,8 +24,8 @@ class PythonKernels(ListedSource):
         self.path = ", ".join(dict.fromkeys(kernel.position.file for kernel in kernels))
         self._operators: dict[OperatorName, Operator] = {}
         self._names = self._operators.keys()
-        own = slice(-1 if is_kernel_library else 0, None)
-        for function in (f for kernel in kernels for f in kernel.functions(known_tags)[own]):
+        used = slice(-1 if is_kernel_library else 0, None)  # The out variant is the last.
+        for function in (f for kernel in kernels for f in kernel.functions(known_tags)[used]):
             fallback = LibraryKernel(function.dispatch[0].kernel, None, function.position)
             operator = Operator(
                 function, function.position, is_custom=True, kernels=(fallback,), is_in_python=True

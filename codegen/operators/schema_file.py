@@ -1,4 +1,4 @@
-"""A file in the dialect of native_functions.yaml, as an operator source."""
+"""Reads operators from native_functions.yaml, or from a custom file in the same format."""
 
 from collections.abc import Iterable
 
@@ -10,14 +10,14 @@ from codegen.readers.autogen import derive
 from codegen.readers.entries import KERNEL_KEYS, EntryReader
 from codegen.readers.entry_list import EntryList, text_under
 
-_Family = tuple[str, str]  # Namespace and name, shared by `add`, `add_` and their overloads.
+_Family = tuple[str, str]  # The namespace and `OperatorName.plain`, such as ("aten", "add").
 
 
 class SchemaFile(OperatorSource):
     """Lists the functions in the file's order, followed by those that `autogen` derives.
 
-    A family is parsed as a whole, when one of its names is first asked for.
-    A file of custom operators may also have the keys of ExecuTorch's dialect.
+    A family (`add`, `add_` and their overloads) is parsed together, when first asked for.
+    A file of custom operators may also use the keys of a kernel file, such as `kernels`.
     """
 
     def __init__(self, entries: EntryList, known_tags: frozenset[str], is_custom: bool) -> None:
@@ -26,30 +26,31 @@ class SchemaFile(OperatorSource):
         self._entries = entries
         self._is_custom = is_custom
         self._reader = EntryReader(entries.document, known_tags, KERNEL_KEYS if is_custom else ())
-        self._written: dict[_Family, list[tuple[int, OperatorName]]] = {}
-        self._members: dict[_Family, list[OperatorName]] = {}  # Of the parsed families.
+        self._families: dict[_Family, list[tuple[int, OperatorName]]] = {}
+        self._members: dict[_Family, list[OperatorName]] = {}  # Only for families parsed so far.
         self._definitions: dict[OperatorName, Definition] = {}
         self._entry_index: dict[OperatorName, int] = {}
         self._order: dict[OperatorName, int] = {}
         for index, name in enumerate(entries.names):
             if name:
-                self._written.setdefault((name.namespace, name.plain), []).append((index, name))
+                self._families.setdefault((name.namespace, name.plain), []).append((index, name))
 
     def namespaces(self) -> set[str]:
-        return {namespace for namespace, _ in self._written}
+        return {namespace for namespace, _ in self._families}
 
     def bare_names(self) -> set[str]:
-        written = {name.bare for family in self._written.values() for _, name in family}
-        may_derive_a_name = [family for family in self._written if "::".join(family) not in written]
-        return written | {name.bare for name in self._parse(may_derive_a_name)}
+        in_file = {name.bare for family in self._families.values() for _, name in family}
+        # `autogen` can add a bare name, such as `add`, to a family that has only `add_`.
+        to_parse = [family for family in self._families if "::".join(family) not in in_file]
+        return in_file | {name.bare for name in self._parse(to_parse)}
 
     def names(self, near: Iterable[OperatorName] | None) -> list[OperatorName]:
         if near is None:
-            found = self._parse(list(self._written))
+            found = self._parse(list(self._families))
         else:
             near = list(near)
             families = dict.fromkeys((name.namespace, name.plain) for name in near)
-            members = self._parse([family for family in families if family in self._written])
+            members = self._parse([family for family in families if family in self._families])
             wanted = {(name.namespace, name.name) for name in near}
             found = [name for name in members if (name.namespace, name.name) in wanted]
         return sorted(found, key=self._order.__getitem__)
@@ -65,17 +66,17 @@ class SchemaFile(OperatorSource):
         return [d for index in nameless for d in self._reader.read(self._entries[index].node)[1]]
 
     def has_entry(self, name: OperatorName) -> bool:
-        """Whether a name is written in the file. It parses nothing."""
-        family = self._written.get((name.namespace, name.plain), ())
-        return any(written == name for _, written in family)
+        """Whether a name has an entry of its own, and is not derived. This parses no entry."""
+        family = self._families.get((name.namespace, name.plain), ())
+        return any(other == name for _, other in family)
 
     def _parse(self, families: list[_Family]) -> list[OperatorName]:
-        """Returns the members of the families, and parses those that are new."""
+        """Returns the members of the families, parsing each family on first use."""
         for family in families:
             if family in self._members:
                 continue
             members = self._members[family] = []
-            for index, name in self._written[family]:
+            for index, name in self._families[family]:
                 self._add(members, name, self._read(index), index, index)
             self._add_derived(members)
         return [name for family in families for name in self._members[family]]

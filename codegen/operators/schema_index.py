@@ -13,7 +13,7 @@ from codegen.runtimes import Release, release_of
 class SchemaIndex(OperatorIndex):
     """An index of schema files and Python kernels. No two of them may define one operator.
 
-    With `only_custom`, the runtime registers PyTorch's own operators, so they get no code.
+    With `only_custom`, PyTorch's own operators get no code, because libtorch registers them.
     """
 
     missing_message, other_file = "unknown operator", "a file for --custom-ops"
@@ -44,7 +44,7 @@ class SchemaIndex(OperatorIndex):
         return {name: s.position_of(name) for s in self.sources[1:] for name in s.names(None)}
 
     def custom_operators(self) -> list[Operator]:
-        """Returns every usable operator of the custom schema files and the Python kernels."""
+        """Returns every valid operator of the custom schema files and the Python kernels."""
         if not (names := list(self.custom_names())):
             return []
         operators = (each.operator for each in self.definitions(names, lambda _: True).values())

@@ -10,14 +10,14 @@ from codegen.model.schema import OperatorName
 
 
 class Definition(NamedTuple):
-    """A source's definition of one name. Its diagnostics are reported only if it is selected."""
+    """A source's definition of one name. The diagnostics are shown only if it is selected."""
 
-    operator: Operator | None  # None if its entry is unusable.
+    operator: Operator | None  # None if the entry could not be parsed.
     diagnostics: tuple[Diagnostic, ...] = ()
 
 
 class OperatorSource(Protocol):
-    """Parses an entry when it is first asked for, and only once."""
+    """A set of operator definitions. Each entry is parsed once, when it is first asked for."""
 
     path: str
 
@@ -26,13 +26,13 @@ class OperatorSource(Protocol):
     def bare_names(self) -> set[str]: ...
 
     def names(self, near: Iterable[OperatorName] | None) -> list[OperatorName]:
-        """Returns the overloads of the names in `near`, or all names, in the source's order."""
+        """Returns, in order, the names that share a bare name with `near`, or all if it is None."""
 
     def definition(self, name: OperatorName) -> Definition:
-        """Returns the definition of one of `names`."""
+        """Returns the definition of a name that `names()` has returned."""
 
     def position_of(self, name: OperatorName) -> Position:
-        """Returns where the entry of one of `names` stands."""
+        """Returns the position of the entry for a name that `names()` has returned."""
 
     def nameless_faults(self) -> list[Diagnostic]:
         """Returns the errors of entries whose name cannot be read."""
@@ -71,7 +71,7 @@ def defined_twice(first: NativeFunction, second: NativeFunction) -> Diagnostic:
 
 
 def united(first: Definition, second: Definition) -> Definition:
-    """Merges two definitions of one name, and adds an error if both are usable."""
+    """Merges two definitions of one name, and adds a "defined twice" error if both are valid."""
     both = (*first.diagnostics, *second.diagnostics)
     if first.operator and second.operator:
         both = (*both, defined_twice(first.operator.function, second.operator.function))

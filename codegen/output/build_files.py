@@ -22,7 +22,7 @@ def cmake_list(variable: str, paths: Iterable[PurePath]) -> bytes:
 
 
 def cmake_words(variable: str, words: Iterable[str]) -> bytes:
-    """Returns CMake code that sets `variable` to the words, with `_` for any list syntax."""
+    """Returns CMake code that sets `variable` to the words, with characters like `;` as `_`."""
     items = [_cmake_quoted(re.sub(r"[;\[\]\\\0]", "_", word)) for word in words]
     return f"set({_cmake_quoted(variable)} {' '.join(items)})\n".encode()
 
@@ -47,7 +47,7 @@ def depfile(
 
 def _make_quoted(path: PurePath) -> str:
     text = path.as_posix()
-    # Make and Ninja have no escape in common for these.
+    # No way of escaping these characters works in both Make and Ninja, so they are refused.
     if re.search(r"[\n\r\t;|]|\\$", text):
         characters = "';', '|', a line break, a tab or a final backslash"
         raise fault(f"a depfile cannot name a path with {characters}", Position(text))

@@ -12,11 +12,11 @@ from codegen.output import manifest
 from codegen.output.locking import locked
 
 _STAGING_PREFIX = ".aten-codegen-staged-"
-_REPLACED = "this file is replaced, though the manifest does not list it as generated"
+_OVERWRITE_WARNING = "overwriting this file, which aten-codegen has no record of having generated"
 
 
 class Changes(NamedTuple):
-    """The names of the files that a commit writes and removes. It is false if there are none."""
+    """The files that `FileManager.commit` writes and removes. Falsy if both lists are empty."""
 
     written: tuple[str, ...]
     removed: tuple[str, ...]
@@ -66,7 +66,7 @@ class FileManager:
                 return self._changes(manifest.read(self.install_dir, self.report))
 
     def commit(self, side_files: Mapping[Path, bytes] | None = None) -> Changes:
-        """Writes the files that differ, and removes our files that are no longer generated.
+        """Writes the files that differ, and removes earlier outputs that are no longer generated.
 
         `side_files`, such as a depfile, may be anywhere. They are written even in a dry run, and
         are never removed.
@@ -84,9 +84,10 @@ class FileManager:
             changes = self._changes(before)
             for name in changes.written:
                 if name not in before and (folder / name).is_file():
-                    self.report.warning(_REPLACED, Position(str(folder / name)))
+                    self.report.warning(_OVERWRITE_WARNING, Position(str(folder / name)))
             after = {name: [manifest.fingerprint(data)] for name, data in self._contents.items()}
-            # List both old and new files first, so that the next run can clean up after a kill.
+            # First write a manifest of both the old and the new files. If this run is killed
+            # midway, the next run then still recognises all of them as generated.
             both = {**before, **{n: [*before.get(n, ()), *p] for n, p in after.items()}}
             steps = [(self.manifest_path, manifest.encode(both))] if changes else []
             steps += [(folder / name, self._contents[name]) for name in changes.written]
@@ -108,7 +109,7 @@ class FileManager:
             if content is not None and manifest.fingerprint(content) in listed[name]:
                 removed.append(name)
             elif content is not None:
-                message = "this file is no longer generated, but stays: somebody has changed it"
+                message = "this file is no longer generated, but is kept: somebody has changed it"
                 self.report.warning(message, Position(str(folder / name)))
         return Changes(tuple(sorted(written)), tuple(removed))
 

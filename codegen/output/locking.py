@@ -33,7 +33,7 @@ else:
             os.close(descriptor)
             if error.errno not in (errno.EBADF, errno.ENOLCK, errno.ENOTSUP):
                 raise
-            # NFS can lock only a file that is open for writing.
+            # NFS can lock only a file that is open for writing, so fall back on a lock file.
             descriptor = os.open(folder / ".aten-codegen.lock", os.O_CREAT | os.O_RDWR, 0o666)
             fcntl.flock(descriptor, fcntl.LOCK_EX)
         return descriptor

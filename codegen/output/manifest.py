@@ -20,7 +20,7 @@ def fingerprint(content: bytes) -> str:
 
 
 def is_plain_name(name: str) -> bool:
-    """Returns whether a relative path stays inside the folder, and has no hidden part."""
+    """Whether a relative path stays inside the folder, and no part of it starts with a dot."""
     has_plain_parts = all(part and not part.startswith(".") for part in name.split("/"))
     return has_plain_parts and not any(character in name for character in "\\:\0")
 
@@ -41,9 +41,9 @@ def read(folder: Path, report: Report) -> Manifest:
         return {}
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         hint = "files of an earlier run may be left in the folder; delete any that you do not need"
-        report.warning("this manifest is damaged, and is made anew", Position(str(path)), hint)
+        report.warning("this manifest is damaged, so it is ignored", Position(str(path)), hint)
         return {}
     if is_newer:
-        message = "a later aten-codegen wrote this folder"
+        message = "a newer aten-codegen wrote this folder"
         raise fault(message, Position(str(path)), "upgrade, or generate into an empty folder")
     return {name: fingerprints for name, fingerprints in files.items() if is_plain_name(name)}

@@ -29,12 +29,12 @@ class Renderable(Protocol):
 
 
 class _Environment(jinja2.Environment):
-    # Rows have named fields, so `row.name` need not fall back on `row["name"]`, which is slow.
+    # Replaces jinja's slow lookup of `x.name`, whose fallback to `x["name"]` no template needs.
     getattr = staticmethod(getattr)  # type: ignore[assignment]
 
 
 class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
-    """Keeps compiled templates in jinja's private temporary folder, with a hash of their source."""
+    """Caches compiled templates in a per-user temporary folder, until their source changes."""
 
     def __init__(self) -> None:
         settings = crc32(f"{jinja2.__version__} {_SYNTAX}".encode())
@@ -57,7 +57,7 @@ class Renderer:
             optimized=False,  # Each template runs only a few times, so optimising does not pay.
             **_SYNTAX,
         )
-        with suppress(OSError, RuntimeError):  # There is no usable temporary folder.
+        with suppress(OSError, RuntimeError):  # Run uncached if no temporary folder is usable.
             self._environment.bytecode_cache = _CompiledTemplates()
 
     def render(self, files: Iterable[Renderable]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Records why each operator is in the build or is not, once the target has bound them."""
+"""Records why each operator is in the build or is not, after `Target.bind` has run."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -14,11 +14,11 @@ from codegen.selection.requests import Selection
 from codegen.selection.spellings import parse_name
 from codegen.targets.protocol import Binding, Reason, Refusal
 
-Outcomes = dict[OperatorName, Binding | Refusal]
+Outcomes = dict[OperatorName, Binding | Refusal]  # What `Target.bind` gave for each operator.
 
 
 class Decider(NamedTuple):
-    """The facts from which decisions follow."""
+    """Makes each operator's Decision from the selection and from where operators are defined."""
 
     selection: Selection
     operators: OperatorIndex
@@ -29,7 +29,7 @@ class Decider(NamedTuple):
     def decisions(
         self, outcomes: Outcomes, asked_about: Sequence[OperatorName]
     ) -> dict[OperatorName, Decision]:
-        """Returns a decision for each operator that is selected, named or asked about."""
+        """Returns a decision for each operator that is selected, in an input or `asked_about`."""
         decisions = {name: self._selected(name, outcome) for name, outcome in outcomes.items()}
         unresolved, overloads = self.unresolved, self.operators.overloads
         covered = (n for r in self.selection.requests for n in overloads(r.name) if r.covers(n))
@@ -77,13 +77,13 @@ class Decider(NamedTuple):
         return Decision(reason, detail, requests, function, index.library_entries(name))
 
     def resolve_names(self, words: Iterable[str], report: Report) -> list[OperatorName]:
-        """Returns the operators that the user's words stand for, and reports typos."""
+        """Returns the operators that the arguments of `explain` name, and reports typos."""
         names: list[OperatorName] = []
         for word in words:
             parsed = parse_name(word, self.operators.namespaces())
             found = self._matching_overloads(*parsed) if parsed else []
             if not found:
-                hint = "a list or model needs --select"
+                hint = "to pass a list or a model, put it after --select"
                 hint = self.unresolved.suggestion(parsed[0]) if parsed else hint
                 report.error(f"unknown operator {quoted(word)}", None, hint)
             names += found

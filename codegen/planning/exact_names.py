@@ -1,4 +1,4 @@
-"""Turns a selection into the exact names that PyTorch's whole build needs."""
+"""Expands a selection into exact overload names, for the SELECTED_OP_LIST of PyTorch's build."""
 
 from codegen.diagnostics import Position, Report, quoted
 from codegen.model.origin import Origin
@@ -12,7 +12,7 @@ def exact_selector(selection: Selection, plan: Plan | None, report: Report) -> O
     """Returns a selector that names each overload. `plan` is None if there are no schemas."""
     if selection.selector.include_all_operators:
         hint = "for a build of every operator, leave SELECTED_OP_LIST unset"
-        report.error("'include_all_operators' has no list of names", None, hint)
+        report.error("'include_all_operators' cannot be saved as a list of names", None, hint)
     for each in selection.inputs:
         if each.origin is Origin.PROGRAM:
             hint = "ExecuTorch needs no list: give the .pte to 'generate --select'"
@@ -43,7 +43,7 @@ def exact_selector(selection: Selection, plan: Plan | None, report: Report) -> O
                 debug_info=() if name.overload else (EXACT_NOTE,),
             )
     report.raise_if_failed()
-    # PyTorch drops every dtype that is not listed. It also parses `debug_info` as JSON.
+    # PyTorch drops every dtype that is not listed, so keep all unless each input lists its dtypes.
     keeps_all = (
         not all(each.selector.kernel_metadata for each in selection.inputs)
         or selector.include_all_non_op_selectives
@@ -51,6 +51,6 @@ def exact_selector(selection: Selection, plan: Plan | None, report: Report) -> O
     return selector._replace(
         operators=operators,
         include_all_non_op_selectives=keeps_all,
-        debug_info=(),
+        debug_info=(),  # Emptied, because PyTorch would parse it as JSON.
         et_kernel_metadata={},
     )

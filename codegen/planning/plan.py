@@ -34,8 +34,8 @@ class Plan(NamedTuple):
 
     target: str
     selection: Selection
-    decisions: Mapping[OperatorName, Decision]  # Of operators selected, named or asked about.
-    asked_about: Sequence[OperatorName]
+    decisions: Mapping[OperatorName, Decision]  # Also for requested operators that get no code.
+    asked_about: Sequence[OperatorName]  # The operators named as arguments of `explain`.
     built_in: Sequence[OperatorName]  # Requested names that the runtime has.
     provided: Sequence[OperatorName]  # The operators that other code registers.
     missing: Sequence[OperatorName]  # Requested operators that are unknown or were refused.
@@ -45,7 +45,7 @@ class Plan(NamedTuple):
     custom_names: frozenset[OperatorName]
     kernel_sources: KernelSources
     runtime: RuntimeOperators
-    searched: Sequence[str] = ()  # The selected folders, and the models found in them.
+    searched: Sequence[str] = ()  # Folders given to --select, and the models found in them.
 
     @property
     def bindings(self) -> list[Binding]:

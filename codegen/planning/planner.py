@@ -17,11 +17,11 @@ from codegen.selection.selection_reader import SelectionReader
 from codegen.targets.protocol import Build, Reason, Refusal, Target
 from codegen.targets.registry import open_target
 
-_CALLABLE = (Reason.SELECTED, Reason.PROVIDED)
+_IN_THE_APP = (Reason.SELECTED, Reason.PROVIDED)
 
 
 def make_plan(options: Options, report: Report) -> Plan:
-    """Reads every input and reports every fault. Raises InputError if there is an error."""
+    """Reads every input and returns the plan. Raises InputError if there is an error."""
     return read_and_plan(open_target(options, report))
 
 
@@ -52,7 +52,7 @@ def plan_selection(
     """Binds the selected operators, and checks the build. Raises InputError for an error.
 
     The operators in `asked_about` get a decision even if no input names them. If `blockers` is
-    given, it receives the errors that only prevent generation, and those then raise nothing.
+    given, the errors from `Target.blockers` go there, and do not raise.
     """
     options, report, index = target.options, target.report, target.index
     provided = ProvidedOperators(options, index, report)
@@ -147,10 +147,10 @@ def _warn_of_other_runtimes(selection: Selection, target: Target[Any]) -> None:
 
 
 def _check_calls(decisions: dict[OperatorName, Decision], target: Target[Any]) -> None:
-    """Reports each distinct call of a model that does not fit the operator's schema."""
+    """Reports each distinct call in a model that does not fit the operator's schema."""
     for name, decision in decisions.items():
         function = decision.function
-        if not (function and decision.requests and decision.reason in _CALLABLE):
+        if not (function and decision.requests and decision.reason in _IN_THE_APP):
             continue
         winner = decision.library_entries[:1] if decision.reason is Reason.SELECTED else ()
         entries = [position for position in winner if position.file != function.position.file]
@@ -161,6 +161,6 @@ def _check_calls(decisions: dict[OperatorName, Decision], target: Target[Any]) -
                     f"{quoted(method)} calls {quoted(name.qualified)} against its schema: {text}",
                     request.position,
                     Note(f"the schema is {function}", function.position),
-                    *(Note("this entry borrows it", position) for position in entries),
+                    *(Note("this entry's 'op' uses that schema", position) for position in entries),
                     "the model and the schema may be from different versions",
                 )

@@ -32,7 +32,7 @@ def check_selected_op_list(plan: Plan, options: Options, is_traced: bool, report
             options.unsupported_severity,
             f"PyTorch's build will misread this SELECTED_OP_LIST: {text}",
             position,
-            f"give it the file that this writes: {_fixing_command(path, options, is_traced)}",
+            f"use the file that this command writes: {_fixing_command(path, options, is_traced)}",
             "if TRACING_BASED is on, pass --tracing-based" if may_be_traced else "",
         )
     report.raise_if_failed()
@@ -63,12 +63,12 @@ def _misreadings(
     for request in read.requests:
         name, position = request.name, request.position
         if name.qualified not in names:
-            text = f"it needs {quoted(name.qualified)} as an item of its own, spelt just so"
+            text = f"it needs {quoted(name.qualified)} as an item of its own, spelled exactly so"
             yield text, position
         elif is_traced and not _excludes_other_overloads(names[name.qualified]):
             yield f"{quoted(name.qualified)} needs 'include_all_overloads: false'", position
         elif request.covers_all_overloads and name.bare not in with_an_overload:
-            # `aten::tanh` is also one overload's exact name, and then probably means only that.
+            # No message if the bare name is also an overload's exact name, as `aten::tanh` is.
             is_exact_too = name in plan.decisions and plan.decisions[name].function is not None
             dropped = [each.qualified for each in plan.runtime.overloads_of(name) if each.overload]
             if dropped and not is_exact_too:
@@ -76,7 +76,7 @@ def _misreadings(
 
 
 def _names_as_pytorch_reads_them(path: str, is_traced: bool) -> dict[str, Node] | None:
-    """Returns each name with its entry, or None if PyTorch expects another layout."""
+    """Returns the file's names with their YAML nodes, or None if PyTorch expects another layout."""
     try:
         text = Path(path).read_text("utf-8-sig")
         top = None if "\0" in text else parse_yaml(text, path).root.value
@@ -93,6 +93,6 @@ def _names_as_pytorch_reads_them(path: str, is_traced: bool) -> dict[str, Node] 
 
 
 def _excludes_other_overloads(entry: Node) -> bool:
-    """Whether it sets `include_all_overloads: false`, which PyTorch needs on every entry."""
+    """Whether a selector's entry sets `include_all_overloads: false`, as PyTorch requires."""
     flag = entry.value.get("include_all_overloads") if isinstance(entry.value, dict) else None
     return flag is not None and str(flag.value).lower() in ("false", "no", "off")

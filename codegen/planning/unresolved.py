@@ -20,7 +20,7 @@ from codegen.selection.spellings import suggestion
 
 # If many operators are missing, a few get a message each, and one message lists the rest.
 _MOST_IN_DETAIL, _MOST_NAMED = 3, 40
-_MOST_SEARCHES = 50  # Searches for a similar name, which take milliseconds each.
+_MOST_SEARCHES = 50  # Limits the "did you mean" searches, which take milliseconds each.
 
 
 class UnresolvedRequests:
@@ -43,7 +43,7 @@ class UnresolvedRequests:
         self._suggestions: dict[OperatorName, str] = {}
         for request in selection.requests:
             name, is_bare = request.name, request.covers_all_overloads
-            # A kernel never calls another operator through the registry, so only roots matter.
+            # ExecuTorch's kernels call each other directly, so only root operators can be missing.
             if index.has_kernel_libraries and not request.entry.is_root_operator:
                 continue
             covered = list(filter(request.covers, index.overloads(name)))
@@ -93,7 +93,7 @@ class UnresolvedRequests:
             report.add(
                 "note", f"the runtime provides {count} itself", None, *self._needed_libraries()
             )
-        if self.missing:  # An entry with an unreadable name may be the missing operator's.
+        if self.missing:  # An entry whose name is unreadable may define the missing operator.
             faults = self._index.nameless_faults()
             report.extend(fault._replace(severity=options.unsupported_severity) for fault in faults)
 
@@ -130,19 +130,19 @@ class UnresolvedRequests:
         ]
 
     def _warn_of_missed_overloads(self, report: Report) -> None:
-        """Warns of a name such as `aten::add`, which alone is only the built-in for two numbers."""
+        """Warns if a name such as `aten::add` selects the scalar built-in, but not `add.Tensor`."""
         selection = self._selection
         for request in (request for group in self.built_in.values() for request in group):
-            is_meant = (
+            is_deliberate = (
                 request.position.file in self._models or EXACT_NOTE in request.entry.debug_info
             )
-            if request.name.overload or is_meant or not request.entry.is_root_operator:
+            if request.name.overload or is_deliberate or not request.entry.is_root_operator:
                 continue
             overloads = self._index.overloads(request.name)
             if overloads and not any(map(selection.wants, overloads)):
                 report.warning(
-                    f"{quoted(request.name.bare)} without its overloads is only a built-in",
+                    f"{quoted(request.name.bare)} without its overloads selects only a built-in",
                     request.position,
-                    f"those with a wrapper are {listed(name.qualified for name in overloads)}",
-                    "name one of them; in a selector, 'include_all_overloads: true' takes all",
+                    f"the overloads with a wrapper are {listed(n.qualified for n in overloads)}",
+                    "name one of them; in a selector, 'include_all_overloads: true' selects all",
                 )

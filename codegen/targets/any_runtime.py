@@ -1,4 +1,4 @@
-"""A target without files, with which `ops` checks names and calls before a runtime is chosen."""
+"""A target that generates nothing. `ops` uses it to check names and calls for any runtime."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

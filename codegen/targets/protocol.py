@@ -88,7 +88,7 @@ class Build(Generic[BindingT]):
 
     bindings: Sequence[BindingT]  # In the order of the operator sources.
     selection: Selection
-    python_kernels: Sequence[PythonKernel]  # Also the kernels that are not selected.
+    python_kernels: Sequence[PythonKernel]  # Includes the kernels that are not selected.
     provided: ProvidedOperators
     kernel_sources: KernelSources = KernelSources()  # noqa: RUF009 (immutable)
 
@@ -98,20 +98,21 @@ class CMakeSettings(NamedTuple):
 
     subfolder: str = ""  # Appended to the default output folder.
     wheel: str = ""  # The Python package that holds the runtime's headers and libraries.
-    scripts: Sequence[Path] = ()  # CMake code that completes the library `${name}`.
-    # Flags that keep the list of files the same when inputs change, and whether it is so already.
-    fixing_flags: Sequence[str] = ()
-    has_fixed_outputs: bool = False
-    later_outputs: Sequence[str] = ()  # Files that a selection made during the build will add.
+    scripts: Sequence[Path] = ()  # CMake files, included to finish setting up the library.
+    fixing_flags: Sequence[str] = ()  # Flags, such as --shards, that pin the list of output files.
+    has_fixed_outputs: bool = False  # Whether that list stays the same if an input is edited.
+    later_outputs: Sequence[
+        str
+    ] = ()  # Further outputs, from models that the build has yet to make.
 
 
 class Target(ABC, Generic[BindingT]):
     """Decides what is generated for one runtime. An instance serves one run.
 
-    The planner calls `lower`, `bind` for each operator, `complete`, the checks, and then `files`.
+    The planner calls `lower`, `bind` for each operator, `complete`, `check`, and last `files`.
     """
 
-    has_registry = True  # Whether generated code can call operators that other code registers.
+    has_registry = True  # Whether an operator that gets no code can come from a runtime registry.
     model_detail = Detail.CALLS  # How much of each model is read.
     linked_backends: Sequence[str] | None = None  # The app's delegates, if the user names them.
     wrong_runtime_hints: Mapping[Origin, str] = {}  # For inputs exported for another runtime.
@@ -136,7 +137,7 @@ class Target(ABC, Generic[BindingT]):
         return build
 
     def check(self, build: Build[BindingT]) -> None:
-        """Reports faults of the build as a whole, such as a clash of C++ names."""
+        """Reports errors in the build as a whole, such as a clash of C++ names."""
 
     def blockers(self) -> Iterable[Diagnostic]:
         """Returns errors that prevent generation, but that `explain` shows as warnings."""
@@ -159,7 +160,7 @@ class Target(ABC, Generic[BindingT]):
     ) -> CMakeSettings:
         """Returns how CMake builds `files`.
 
-        If the build itself makes an input, `files` come from a stand-in selection, and
-        `selected_later` holds the real items of `--select`. Otherwise it is None.
+        `selected_later` is None, unless an input will exist only at build time. Then it holds the
+        items of `--select`, and `files` come from selecting nothing, or all kernel sources.
         """
         return CMakeSettings()

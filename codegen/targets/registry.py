@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 
 class TargetSpec(NamedTuple):
-    """What the command line knows of a target. A `spec.py` defines one, named `SPEC`.
+    """A target's name and flags. Each target's `spec.py` defines them as `SPEC`.
 
-    Every run imports every spec, so a spec only names the class that does the work.
+    Every run imports every spec, so a spec names its `Target` class without importing it.
     """
 
     name: str
@@ -55,7 +55,7 @@ def targets_in_words(names: list[str]) -> str:
 
 
 def open_target(options: Options, report: Report) -> Target[Any]:
-    """Creates the options' target, and reports each given flag that it does not take."""
+    """Creates the target that `options` names, and reports the flags that it does not take."""
     if options.target not in targets():
         hint = did_you_mean(options.target, targets())
         raise fault(f"unknown target {quoted(options.target)}", None, hint)

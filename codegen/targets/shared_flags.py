@@ -1,4 +1,4 @@
-"""The flags that targets of both families take."""
+"""The flags that PyTorch's and ExecuTorch's targets share."""
 
 from argparse import ArgumentTypeError
 from typing import NamedTuple

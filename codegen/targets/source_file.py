@@ -22,7 +22,7 @@ class SourceFile(NamedTuple):
     name: str
     template: str  # Under templates/, or an absolute path.
     context: Mapping[str, object] | None = None
-    # Maps each macro that prints operators to its rows. `explain` calls these macros too.
+    # The template's jinja macros that print operators, with their rows. `explain` calls them too.
     macros: Mapping[str, Sequence[OperatorRow]] = {}
     data: bytes | None = None  # The content of a file that has no template.
     starts_with_kernel_headers: bool = False  # Whether it can use the precompiled KernelHeaders.h.
@@ -38,11 +38,11 @@ def support_files(folder: str, *names: str) -> list[SourceFile]:
 
 
 def source_stub(index: int, path: str, template: str, **context: object) -> SourceFile:
-    """Returns a file that includes the user's source, under a name that is safe in build files."""
+    """Returns a file that #includes the user's source, under a name that is safe in build files."""
     file = PurePath(path)
     stem = re.sub(r"\W", "_", file.stem, flags=re.ASCII)
-    # setuptools links in name order. The digits put the user's files first, so that they register
-    # their classes before a schema names one.
+    # setuptools links in name order. The digits put the user's files first, so that their custom
+    # classes are registered before the schemas that use them.
     name = f"{index:03}_{stem}{'.cu' if file.suffix == '.cu' else '.cpp'}"
     return SourceFile(name, template, {"path": file.as_posix(), **context})
 

@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 
 
 class UserKernels:
-    """The user's C++ kernels, for one target.
+    """Checks the user's C++ kernels for one target.
 
-    `registers_every_key` says that the target uses the whole dispatch table, and not only the CPU
-    kernel. `reads_every_kernel` says that it needs each kernel's signature as the C++ has it.
+    With `registers_every_key`, the target registers all dispatch keys, and not only CPU. With
+    `reads_every_kernel`, every kernel's signature is read from the C++ (see `KernelSignatures`).
     """
 
     def __init__(
@@ -44,7 +44,7 @@ class UserKernels:
 
     @property
     def files_read(self) -> list[str]:
-        """The files that were read. With folders, `KernelSources.searched` lists them instead."""
+        """The C++ files read. With --kernel-sources, `KernelSources.searched` has them instead."""
         index = self.source_index
         return index.tree.searched if index and not index.settings.folders else []
 
@@ -52,7 +52,7 @@ class UserKernels:
         return self._signatures.with_signatures(operator) if self._signatures else operator
 
     def checked(self, operator: Operator) -> Operator:
-        """Reports why the operator would not compile or be called, and adds its signatures."""
+        """Reports bad dispatch keys and kernels, and returns the operator with C++ signatures."""
         self._check_dispatch_keys(operator.function)
         self._check_named_tensors(operator.function)
         operator = self.with_signatures(operator)
@@ -66,7 +66,7 @@ class UserKernels:
         has_cpu_kernel = any(row.dispatch_key in CPU_DISPATCH_KEYS for row in function.dispatch)
         for row in (row for row in function.dispatch if row.dispatch_key not in DISPATCH_KEYS):
             message = f"unknown dispatch key {quoted(row.dispatch_key)}"
-            # A key that resembles no known key may come from a later PyTorch.
+            # Only a likely typo can be an error: any other key may come from a newer PyTorch.
             if similar := closest(row.dispatch_key, DISPATCH_KEYS, cutoff=0.75):
                 is_harmless = has_cpu_kernel and not self._registers_every_key
                 hint = f"did you mean {quoted(similar[0])}?"
@@ -85,7 +85,7 @@ class UserKernels:
         has_dimname = any(item.type.base is BaseType.DIMNAME for item in items)
         if has_dimname and self._lacks_named_tensors():
             message = "this release of PyTorch has no named tensors, and so no 'Dimname'"
-            self._report.error(message, function.position, "take a 'str'")
+            self._report.error(message, function.position, "use 'str' instead")
 
     def _lacks_named_tensors(self) -> bool:
         marker = OperatorName("aten", "refine_names")

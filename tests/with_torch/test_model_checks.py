@@ -71,7 +71,7 @@ def test_provided_files_must_agree_on_a_schema(program, tmp_path):
     other = write(tmp_path / "b.yaml", SOFTMAX.format("int dim"))
     for files in ((fitting, other), (other, fitting)):
         status, _, err = strict(*PORTABLE, "--select", program, "--provided", *files)
-        assert status == 1 and "provided with two schemas" in err and "borrows" not in err
+        assert status == 1 and "provided with two schemas" in err and "entry's 'op'" not in err
 
 
 def test_a_program_is_no_input_for_pytorchs_build(program):

@@ -137,7 +137,7 @@ def test_a_folder_has_graphs_that_run(tmp_path):
     x = torch.tensor([0.5, 2.0], requires_grad=True)
     traced = codegen.trace(lambda x: x.sin(), (x,), (x.detach(),), compile=True)
     (tmp_path / "report.txt").write_text("mine")
-    with pytest.warns(UserWarning, match="report.txt.* is replaced"):
+    with pytest.warns(UserWarning, match="report.txt.* overwriting"):
         traced.write_folder(tmp_path)
     names = ["graph_1.py", "graph_1_backward.py", "graph_2.py", "operators.yaml", "report.txt"]
     assert sorted(path.name for path in tmp_path.glob("[!.]*")) == names

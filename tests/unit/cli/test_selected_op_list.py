@@ -111,7 +111,7 @@ def test_a_misread_file_is_reported_with_a_command_that_mends_it(text, flags, co
     assert as_pytorch_calls_it(path, *flags, "--dry-run", "--strict").status == 1
     status, _, err = as_pytorch_calls_it(path, *flags)
     assert status == 0 and complaint in err
-    words = shlex.split(err.partition("this writes: aten-codegen ")[2].splitlines()[0])
+    words = shlex.split(err.partition("command writes: aten-codegen ")[2].splitlines()[0])
     assert command(*words).status == 0
     assert as_pytorch_calls_it(tmp_path / words[-1], *flags, "--strict").status == 0
 

@@ -66,7 +66,7 @@ def test_replacing_a_foreign_file_is_warned_of(tmp_path):
     (tmp_path / "a.h").write_text("theirs")
     manager = manager_of(tmp_path, NEW)
     manager.commit()
-    assert "the manifest does not list it" in str(*manager.report)
+    assert "no record of having generated" in str(*manager.report)
 
 
 def test_a_manifest_of_format_1_is_honoured_inside_the_folder_only(tmp_path):
@@ -102,7 +102,7 @@ def test_a_damaged_manifest_is_replaced_and_removes_nothing(damage, tmp_path):
 
 def test_a_newer_manifest_is_refused(tmp_path):
     (tmp_path / MANIFEST_NAME).write_text('{"format": 2}')
-    with pytest.raises(ValueError, match="a later aten-codegen"):
+    with pytest.raises(ValueError, match="a newer aten-codegen"):
         commit(tmp_path, OLD)
 
 
