@@ -8,7 +8,7 @@ from codegen.cpp.signatures import Signature
 from codegen.model.schema import Argument, FunctionSchema
 from codegen.model.types import BaseType, CustomClass
 
-_BOOL_ARRAY_LIMIT = 1024  # A type code in UnboxingAdapters.h has ten bits for the size.
+_BOOL_ARRAY_LIMIT = 1024  # UnboxingAdapters.h stores the N of `bool[N]` in ten bits.
 
 
 class AtenType(NamedTuple):
@@ -98,7 +98,7 @@ TYPES: Mapping[BaseType | CustomClass, AtenType | None] = {
 
 
 def supported_type(base: BaseType | CustomClass) -> AtenType:
-    """Returns the row of a type that `parameter_type` or `result_type` has accepted."""
+    """Returns the `TYPES` entry of a type that `parameter_type` or `result_type` has accepted."""
     row = TYPES.get(base)
     assert row, base
     return row

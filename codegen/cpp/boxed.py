@@ -1,4 +1,4 @@
-"""Extends `aten.py` by the types that only a boxed kernel can pass, nested as torchgen would."""
+"""Adds to `aten.py` the C++ types that only a boxed call can pass, such as that of `int[][]`."""
 
 from codegen.cpp import aten
 from codegen.model.schema import Argument

@@ -1,4 +1,4 @@
-"""Maps schema types to ExecuTorch's C++ types. They must match exactly, or kernels do not link."""
+"""Maps schema types to the exact C++ types of ExecuTorch's kernels. Other types would not link."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -19,7 +19,7 @@ class ExecuTorchType(NamedTuple):
     tags: tuple[ValueTag, ...]  # The tags that an EValue of this type may have.
     value: str
     lists: Mapping[str, str] = {}  # The list types, keyed by `Type.shape`.
-    is_result: bool = False  # Whether a wrapper can store it in the return slot.
+    is_result: bool = False  # Whether a kernel may return this type.
     is_by_reference: bool = False
 
     @property
@@ -75,7 +75,7 @@ TYPES: Mapping[BaseType | CustomClass, ExecuTorchType | None] = {
 
 
 def supported_type(base: BaseType | CustomClass) -> ExecuTorchType:
-    """Returns the row of a type that `parameter_type` or `result_type` has accepted."""
+    """Returns the `TYPES` entry of a type that `parameter_type` or `result_type` has accepted."""
     row = TYPES.get(base)
     assert row, base
     return row
@@ -103,7 +103,7 @@ def parameter_type(argument: Argument, namespace: str = NAMESPACE) -> str | None
 
 
 def result_type(result: Argument, namespace: str = NAMESPACE) -> str | None:
-    """Returns a result's C++ type, or None if the return slot cannot hold it."""
+    """Returns a result's C++ type, or None if a wrapper cannot store the result in an EValue."""
     row = TYPES.get(result.type.base)
     if row is None or not row.is_result or result.type.suffixes:
         return None
@@ -111,7 +111,7 @@ def result_type(result: Argument, namespace: str = NAMESPACE) -> str | None:
 
 
 def signature_of(schema: FunctionSchema, namespace: str = NAMESPACE) -> Signature:
-    """Returns a kernel's signature, without the context that comes first."""
+    """Returns a kernel's signature, without its first parameter, the KernelRuntimeContext."""
     return Signature.of(
         schema,
         partial(parameter_type, namespace=namespace),

@@ -5,7 +5,7 @@ import re
 
 from codegen.diagnostics import printable
 
-# A second question mark could start a trigraph.
+# Quotes, backslashes, unprintable bytes, and the second `?` of `??`, which could start a trigraph.
 _NEEDS_ESCAPE = re.compile(rb'["\\]|[^ -~]|(?<=\?)\?')
 
 
@@ -27,7 +27,7 @@ def string_literal(text: str) -> str:
 
 
 def integer_literal(value: int) -> str:
-    # The most negative value has no literal: the minus sign is an operator.
+    # C++ reads -2**63 as the negation of 2**63, which overflows, so print a subtraction.
     return "-9223372036854775807 - 1" if value == -(2**63) else str(value)
 
 
@@ -43,5 +43,5 @@ def comment(text: str) -> str:
     if text.isascii() and text.isprintable() and not text.endswith(("\\", "/", " ")):
         return text
     line = printable(text).encode("ascii", "backslashreplace").decode()
-    # A trailing backslash would join the next line to the comment.
+    # A trailing backslash, or its trigraph, would join the next line to the comment, so add a dot.
     return line + "." if line.rstrip().endswith(("\\", "??/")) else line

@@ -23,7 +23,7 @@ class Signature(NamedTuple):
 
     @staticmethod
     def of(schema: FunctionSchema, parameter_type: TypeOf, result_type: TypeOf) -> Signature:
-        """Returns the signature of a schema for which `unsupported` finds nothing."""
+        """Returns a schema's signature. Check first with `unsupported` that all its types exist."""
         results = [str(result_type(item)) for item in schema.returns] or ["void"]
         result = results[0] if len(results) == 1 else f"std::tuple<{', '.join(results)}>"
         types = tuple(str(parameter_type(argument)) for argument in schema.arguments)
@@ -55,9 +55,9 @@ def safe_names(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(result)
 
 
-def kernel_path(written: str) -> str:
+def kernel_path(yaml_name: str) -> str:
     """Returns a kernel's C++ name: `a::native::f` for `a::f` in YAML, and `a::f` for `::a::f`."""
-    if written.startswith("::"):
-        return written.removeprefix("::")
-    namespace, name = split_namespace(written)
+    if yaml_name.startswith("::"):
+        return yaml_name.removeprefix("::")
+    namespace, name = split_namespace(yaml_name)
     return f"{namespace or 'at'}::native::{name}"

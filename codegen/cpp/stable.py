@@ -58,7 +58,7 @@ def result_type(result: Argument) -> str | None:
 
 
 def parameter_type(argument: Argument) -> str | None:
-    """Returns a view for `int[]` and `str`, and a const reference for other lists and handles."""
+    """Returns an argument's C++ type: a view for `int[]` and `str`, a `const&` if it is large."""
     type_, owned = argument.type, owned_type(argument.type)
     borrowed = {"std::vector<int64_t>": INT_LIST, "std::string": "std::string_view"}
     if view := borrowed.get(str(owned_type(type_.required))):
@@ -94,4 +94,4 @@ def default_expression(argument: Argument) -> str:
     items = f"{{{', '.join(map(atom, value))}}}"
     if not argument.type.is_optional or (value and INT_LIST in str(parameter_type(argument))):
         return items
-    return f"{owned_type(argument.type.required)}{items}"  # Empty braces would mean None.
+    return f"{owned_type(argument.type.required)}{items}"  # Bare {} would be None, not [].

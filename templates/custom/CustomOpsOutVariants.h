@@ -8,6 +8,7 @@
 
 namespace aten_codegen {
 
+// Resizes `out` and copies a functional kernel's result into it. The dtypes must be equal.
 template <class Out>
 Out& copy_into(const at::Tensor& result, Out& out) {
   TORCH_CHECK(

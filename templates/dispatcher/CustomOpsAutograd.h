@@ -17,8 +17,8 @@ torch::CppFunction raising_in_backward() {
   return torch::autograd::autogradNotImplementedFallback();
 }
 
-// torch's not-implemented fallback can be called only through a dispatch key, so it is registered
-// for a key that no tensor has.
+// torch's not-implemented fallback can be called only through a dispatch key, so each operator
+// registers the fallback for this key, which no tensor has.
 constexpr DispatchKey kRaisingKey = DispatchKey::TESTING_ONLY_GenericWrapper;
 
 void return_first_argument(const OperatorHandle&, Stack* stack) {
@@ -47,7 +47,8 @@ void mark_as_without_derivative(
   }
   const OperatorHandle marker = *dispatcher.findSchema({"aten_codegen::" + name, ""});
   lock.unlock();
-  // Given a view, the fallback would lose its first input. So mark the base; the view follows it.
+  // For a view, the fallback would lose the autograd edge to its first input. So mark the view's
+  // base instead: autograd derives a view's history from that of its base.
   Stack stack{tensor.is_view() ? tensor._base() : tensor, at::TensorList(inputs)};
   marker.redispatchBoxed(
       DispatchKeySet({DispatchKey::AutogradCPU, DispatchKey::ADInplaceOrView}), &stack);
@@ -61,6 +62,7 @@ bool has_tangent(const at::Tensor& tensor) {
   return tensor._fw_grad(/*level=*/0).defined();
 }
 
+// Whether torch's not-implemented fallback sees the tensors in `value`.
 bool is_plain(const c10::IValue& value) {
   return value.isTensor() || value.isTensorList();
 }
@@ -101,8 +103,9 @@ void call_without_derivative(const OperatorHandle& op, const Wanted& wanted, Sta
   const Tensors written = written_tensors(op, *stack);
   Tensors unmarked = written;
   op.callBoxedForDispatchKey(kRaisingKey, *stack);
-  // The fallback has marked the results that are tensors or plain lists of tensors, but it gets
-  // written views wrong. Collect the outputs that still need marking.
+  // An output is "marked" once `backward` through it raises. The fallback has marked the results of
+  // type Tensor or Tensor[], but not correctly if one is a mutated view or if it overlooked an
+  // input. Collect the results and mutated arguments that still need marking.
   for (const c10::IValue& value : results_of(op, *stack)) {
     const bool is_marked = !wanted.fallback_misses_one && is_plain(value);
     for_each_tensor(value, [&](const at::Tensor& tensor) {
@@ -123,8 +126,8 @@ void call_without_derivative(const OperatorHandle& op, const Wanted& wanted, Sta
   bump_versions(written);
 }
 
-// Calls an operator whose inputs have tangents, and raises if no output has one. That happens, for
-// example, with the kernel of torch.library.register_autograd.
+// Calls an operator whose inputs have forward-mode tangents, and raises if no output has a tangent.
+// For example, the kernel of torch.library.register_autograd drops tangents.
 void call_with_tangents(
     const OperatorHandle& op, DispatchKeySet below, bool has_derivative, Stack* stack) {
   const auto require = [&](bool has_forward_mode) {

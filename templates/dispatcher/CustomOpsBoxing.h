@@ -1,5 +1,5 @@
 // Support code of aten-codegen: calls a kernel from the dispatcher's stack. Unlike torch's own
-// adapter, it takes lists and optionals of any type, at any depth.
+// adapter, this code handles lists and optionals of any type, at any depth.
 #pragma once
 
 #include <ATen/core/dispatch/Dispatcher.h>
@@ -92,6 +92,7 @@ struct Box<std::vector<T>> {
   }
 };
 
+// Returns a kernel's result, or its results, as a tuple that holds no references.
 template <class T>
 std::tuple<T> as_values(T value) {
   return std::tuple<T>(std::move(value));

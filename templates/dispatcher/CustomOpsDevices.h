@@ -1,4 +1,5 @@
-// Support code of aten-codegen: checks the devices of a call, and runs its kernel on that device.
+// Support code of aten-codegen: checks that a call's tensors are on one device, and makes that the
+// current device while the kernel runs.
 #pragma once
 
 #include <c10/core/DeviceGuard.h>
@@ -54,6 +55,7 @@ bool enter_device(c10::OptionalDeviceGuard& guard, [[maybe_unused]] const T& val
   }
 }
 
+// Wraps a kernel in a device guard for its first argument that is not on the CPU.
 template <auto Kernel>
 struct OnItsDevice;
 

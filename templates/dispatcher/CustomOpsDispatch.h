@@ -26,8 +26,8 @@ ATEN_CODEGEN_TAG_IF_KNOWN(out)
 
 // The kernel for BackendSelect. Devices are checked here because this key is also used in inference
 // mode, and comes before Meta. The dispatcher finds no backend for a call that has no tensors, or
-// has them only inside nested containers. Such a call goes to its `Device` argument, or else to the
-// device of those tensors, or else to `Default`.
+// has them only inside nested containers. Such a call is sent to the backend of its `Device`
+// argument, or else to that of the nested tensors, or else to `Default`.
 template <DispatchKey Default, unsigned Options>
 void select_backend(const OperatorHandle& op, DispatchKeySet keys, Stack* stack) {
   if constexpr ((Options & kChecksDevices) != 0) {

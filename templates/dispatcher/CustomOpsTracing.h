@@ -22,8 +22,8 @@ auto is_functionalizing(int) -> decltype(has_functional_mode(&Modes::get_mode)) 
   return false;
 }
 
-// Works around a bug in Inductor, which compiles the symbolic storage offset of a written view as 0
-// unless it is the result of arithmetic. Returns an equal view whose offset is such a result.
+// Works around a bug in Inductor, which compiles the symbolic storage offset of a mutated view as 0
+// unless the offset comes from arithmetic. Returns an equal view with the offset `offset + 1 - 1`.
 [[maybe_unused]] at::Tensor with_computed_offset(const at::Tensor& view) {
   const bool may_be_view = view.is_view() || view.is_inference();
   if (!may_be_view || view.layout() != at::kStrided || !view.sym_storage_offset().is_symbolic()) {
@@ -34,8 +34,8 @@ auto is_functionalizing(int) -> decltype(has_functional_mode(&Modes::get_mode)) 
 }
 
 // The kernel for PythonTLSSnapshot. Only calls with a tensor subclass or a dispatch mode have this
-// key, in inference mode too. At this point fake tensors still report the devices that they
-// imitate.
+// key, and they have it in inference mode too. Devices are checked here because fake tensors still
+// report the devices that they imitate; in a Meta kernel they all report `meta`.
 template <unsigned Options>
 void prepare_traced_call(const OperatorHandle& op, DispatchKeySet keys, Stack* stack) {
   if constexpr ((Options & kChecksDevices) != 0) {

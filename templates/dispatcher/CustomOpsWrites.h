@@ -12,7 +12,7 @@ void bump_versions(const Tensors& written) {
   }
 }
 
-// Bumps the version counters of written tensors, so that autograd notices if it had saved them.
+// Bumps the version counters of mutated tensors, so that autograd notices if it had saved them.
 void mark_writes(const OperatorHandle& op, DispatchKeySet keys, Stack* stack) {
   bump_versions(written_tensors(op, *stack));
   op.redispatchBoxed(keys & c10::after_ADInplaceOrView_keyset, stack);
@@ -22,9 +22,9 @@ void mark_writes(const OperatorHandle& op, DispatchKeySet keys, Stack* stack) {
   return torch::CppFunction::makeFromBoxedFunction<&mark_writes>();
 }
 
-// Runs a call on resolved copies of conjugated and negated views, and copies back what it wrote.
-// torch's own fallback assumes that the written tensor is the first result, and crashes if there is
-// no result.
+// The kernel for Conjugate and Negative. It runs the call on plain copies of lazily conjugated or
+// negated views, and copies the mutated ones back. It replaces torch's own fallback, which assumes
+// that the mutated tensor is the first result, and crashes if there is no result.
 void resolve_views(const OperatorHandle& op, DispatchKeySet keys, Stack* stack) {
   std::vector<std::pair<at::Tensor, at::Tensor>> written; // Each view, and its copy.
   auto value = stack->end() - op.schema().arguments().size();

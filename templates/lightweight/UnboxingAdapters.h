@@ -50,7 +50,8 @@ namespace aten_codegen {
 
 using Stack = std::vector<c10::IValue>;
 
-// Older releases use c10::optional and c10::string_view, so both types are deduced.
+// Older torch releases use c10::optional and c10::string_view instead of the std types, so
+// `Optional` and `StringView` are deduced from the signatures of torch functions that use them.
 template <class T, template <class> class Maybe, class Other>
 Maybe<T> optional_like(Maybe<Other>);
 template <class T>
@@ -74,7 +75,7 @@ struct TypeList {
 };
 
 struct Bools; // Stands for std::array<bool, N>, whose code also holds N.
-constexpr int kSizeShift = 6;
+constexpr int kSizeShift = 6; // A code's low 6 bits index ParameterTypes; the other 10 hold N.
 
 // These lists must have every type of codegen/cpp/aten.py.
 // clang-format off
@@ -103,6 +104,7 @@ using ResultTypes = TypeList<
     std::vector<double>>;
 // clang-format on
 
+// A tensor is passed by address whether it is const or not, so both references share one code.
 template <class T>
 using Writable = std::conditional_t<std::is_same_v<T, const at::Tensor&>, at::Tensor&, T>;
 
@@ -112,7 +114,7 @@ union Slot {
   alignas(8) unsigned char bytes[24];
 };
 
-// Room for one result.
+// Uninitialised storage for one result.
 struct alignas(16) Cell {
   unsigned char bytes[48];
 };
@@ -145,7 +147,7 @@ C10_ALWAYS_INLINE void* address_of(const void* value) {
   return const_cast<void*>(value);
 }
 
-using Erased = void (*)();
+using Erased = void (*)(); // An operator's function pointer, with its signature cast away.
 // Calls `op`, and constructs its result in `cells`. Returns the address of a single result. The
 // addresses of several results are stored in `slots` instead.
 using Invoke = void* (*)(Cell* cells, Slot* slots, Erased op);

@@ -8,12 +8,13 @@
 
 #include <c10/macros/Export.h>
 
-// An IValue can hold a SymBool from torch 2.1 on, which also brought this header.
+// Defined for torch 2.1 or later, where an IValue can hold a SymBool. The header tested for here
+// was added in the same release.
 #if __has_include(<c10/core/ConstantSymNodeImpl.h>)
 #define ATEN_CODEGEN_BOXES_SYM_BOOL
 #endif
 
-// Not TORCH_API: outside libtorch, that is dllimport on Windows, which a definition cannot have.
+// For definitions. TORCH_API would not do: outside libtorch it means dllimport on Windows.
 #ifndef ATEN_CODEGEN_EXPORT
 #define ATEN_CODEGEN_EXPORT C10_EXPORT
 #endif

@@ -14,7 +14,8 @@
 namespace aten_codegen::tables {
 namespace {
 
-// Returns the type as the schema writes it, which c10::Argument calls the real type.
+// Returns the type that the schema names, such as ScalarType rather than the int that stands for it
+// on the stack. c10::Argument calls this the real type.
 c10::TypePtr real_type_of(Type type) {
   switch (type) {
     case Type::Tensor:
@@ -64,7 +65,7 @@ Type boxed_as(Type type) {
   return is_integer ? Type::Int : type;
 }
 
-// Types are immutable, so all schemas share them.
+// Returns the c10 type for a base type and shape. Types are immutable, so each is built only once.
 C10_NOINLINE const c10::TypePtr& type_of(Type type, Shape shape) {
   constexpr auto types = static_cast<size_t>(Type::Dimname) + 1;
   constexpr auto shapes = static_cast<size_t>(Shape::ListOfOptional) + 1;
@@ -134,7 +135,7 @@ c10::AliasInfo alias_of(const Shard& shard, const Argument& row) {
   if (row.shape == Shape::Plain || row.shape == Shape::Optional) {
     return info;
   }
-  // On a list, the annotation is about the elements.
+  // On a list, the annotation applies to the elements, so c10 stores it as a contained type.
   c10::AliasInfo list;
   list.setIsWrite(alias.is_write);
   list.addContainedType(std::move(info));
@@ -142,7 +143,7 @@ c10::AliasInfo alias_of(const Shard& shard, const Argument& row) {
 }
 
 C10_NOINLINE c10::Argument argument_of(const Shard& shard, const Argument& row) {
-  // The types are deduced because older releases use c10::optional here.
+  // These types are deduced because older torch releases use c10::optional, not std::optional.
   std::decay_t<decltype(c10::Argument().N())> size;
   std::decay_t<decltype(c10::Argument().default_value())> default_value;
   if (row.list_size) {
@@ -159,8 +160,8 @@ C10_NOINLINE c10::Argument argument_of(const Shard& shard, const Argument& row) 
   return row.alias ? make(alias_of(shard, row)) : make();
 }
 
-// Returns the arguments of the next `count` slots. Copying them from `built` is cheaper than
-// building them again.
+// Reads `count` indices from `slots`, advancing it, and returns those elements of `built`. Copying
+// a c10::Argument is cheaper than building it again for each operator.
 C10_NOINLINE std::vector<c10::Argument> take(
     const std::vector<c10::Argument>& built, const Index*& slots, Index count) {
   std::vector<c10::Argument> arguments;
@@ -195,7 +196,7 @@ struct ProfiledWrapper {
 
 template <class>
 void register_operators(const Shard& shard) {
-  static std::mutex mutex; // Guards the shared types.
+  static std::mutex mutex; // Guards the cache in `type_of`.
   const std::lock_guard<std::mutex> lock(mutex);
   std::vector<c10::Argument> built;
   built.reserve(shard.argument_count);

@@ -113,7 +113,8 @@ struct DestroyedAsUsual {
   }
 };
 
-// Borrows the stack's reference: the tensor is kept in the frame and never destroyed.
+// Makes a Tensor that borrows the stack's reference. The reference count is not incremented, so the
+// Tensor's destructor must not run. Nothing leaks: the stack still owns the tensor.
 template <>
 struct Convert<at::Tensor> {
   C10_ALWAYS_INLINE static at::Tensor from(Frame& frame, const IValue& value) {
@@ -157,7 +158,7 @@ struct Convert<c10::SymInt> {
     return value.toSymInt();
   }
   static bool must_destroy(const c10::SymInt& integer) {
-#ifdef ATEN_CODEGEN_BOXES_SYM_BOOL
+#ifdef ATEN_CODEGEN_BOXES_SYM_BOOL // That is, torch 2.1 or later, which has is_heap_allocated.
     return integer.is_heap_allocated();
 #else
     return integer.is_symbolic();
@@ -212,6 +213,7 @@ ATEN_CODEGEN_CONVERT_ENUM(DeviceIndex, -1, std::numeric_limits<c10::DeviceIndex>
 ATEN_CODEGEN_CONVERT(at::Dimname, "String", value.isString(), value.toDimname());
 #endif
 
+// Constructs the converted value at `place`. If it needs destroying, the frame does that later.
 template <class T>
 C10_ALWAYS_INLINE T* keep_at(void* place, Frame& frame, const IValue& value) {
   T* kept = ::new (place) T(Convert<T>::from(frame, value));
@@ -273,7 +275,7 @@ struct Convert<c10::List<Optional<at::Tensor>>> : DestroyedAsUsual {
     if (C10_LIKELY(value.isOptionalTensorList())) {
       return value.toOptionalTensorList();
     }
-    auto copy = value.toList().copy(); // It has another element type, such as plain Tensor.
+    auto copy = value.toList().copy(); // The list has another element type, such as Tensor.
     copy.unsafeSetElementType(c10::getTypePtr<Optional<at::Tensor>>());
     return IValue(std::move(copy)).toOptionalTensorList();
   }
@@ -341,7 +343,8 @@ struct ByCode<TypeList<Types...>> {
   static constexpr IValue (*boxers[])(void*) = {&box<Types>...};
 };
 
-// Converts the commonest types without a call. Returns false for all others.
+// Converts the argument inline if its type is among `Common`, which saves an indirect call. Returns
+// false for any other type.
 template <class... Common>
 C10_ALWAYS_INLINE bool unbox_inline(unsigned code, Frame& frame, IValue& value, Slot& slot) {
   return ((code == Parameter<Common>::code && (unbox<Common>(frame, value, slot, 0), true)) || ...);
@@ -377,7 +380,7 @@ C10_NOINLINE void replace_by_results(
   }
   drop(stack, frame.count);
   for (size_t i = 0; i < count; ++i) {
-    stack.push_back(std::move(results[i])); // This leaves None, which needs no destructor.
+    stack.push_back(std::move(results[i])); // A moved-from IValue needs no destructor.
   }
 }
 
@@ -393,7 +396,7 @@ ATEN_CODEGEN_HOT void run(Stack& stack, const std::uint16_t* codes, Erased op, I
   constexpr size_t usual = 12;
   Slot usual_slots[usual];
   Cell usual_cell;
-  Frame frame(arguments, count); // Declared after the slots, since it destroys their contents.
+  Frame frame(arguments, count); // Destroys the slots' contents, so the slots must outlive it.
   const size_t slot_count = std::max(count, result_count);
   Slot* const slots =
       C10_LIKELY(slot_count <= usual) ? usual_slots : frame.allocate<Slot>(slot_count);

@@ -8,7 +8,8 @@
 #include <cstdint>
 #include <vector>
 
-// Exported, but bound at link time: that spares the loader a symbol lookup for each operator.
+// Declares a wrapper as exported but bound at link time, so that the dynamic loader need not look
+// up a symbol for each operator.
 #if defined(__ELF__)
 #define ATEN_CODEGEN_WRAPPER __attribute__((visibility("protected")))
 #else
@@ -60,7 +61,8 @@ struct Argument {
 };
 
 struct Alias {
-  Index before; // The names of the alias sets, separated by `|`.
+  // Text offsets of the alias sets on each side of `->` in `Tensor(a|b -> c)`, joined by `|`.
+  Index before;
   Index after;
   bool is_write;
 };
@@ -68,7 +70,7 @@ struct Alias {
 // A default value, or one element of a list that is a default.
 struct Value {
   enum class Kind : std::uint8_t { None, Boolean, Integer, Real, String } kind;
-  Index length;
+  Index length; // The length of a string.
   std::int64_t integer; // Also holds a boolean, or a string's offset into the text.
   double real;
 };

@@ -27,7 +27,7 @@ namespace boxing ATEN_CODEGEN_HIDDEN {
 using torch::headeronly::IntHeaderOnlyArrayRef;
 using torch::stable::Tensor;
 
-// Looks up a shim that --oldest-torch lacks. Returns null if the running torch lacks it too.
+// Looks up a shim that is newer than --oldest-torch. Returns null if the running torch lacks it.
 template <class Function>
 Function* newer_shim([[maybe_unused]] const char* name) {
 #ifdef RTLD_DEFAULT
@@ -68,8 +68,8 @@ struct OptionalInts : std::optional<IntHeaderOnlyArrayRef> {
   OptionalInts(const std::optional<List>& items) : OptionalInts(items ? *items : OptionalInts()) {}
 };
 
-// A conversion fails for an enum value that has no shim. The first such error is stored here, and
-// is rethrown only when every slot has an owner again, so that nothing leaks.
+// Converting an enum value throws if the stable ABI does not know that value. The first such error
+// is kept in a Failure, and rethrown only after all slots have been converted, so that none leaks.
 using Failure = std::exception_ptr;
 
 template <class Convert, class T>
@@ -100,8 +100,8 @@ struct Slot {
   }
 };
 
-// For types that are stored directly in the slot. It avoids torch's usual conversion, which would
-// ask libtorch for its version.
+// Converts the types that are stored directly in a slot. It avoids torch's usual conversion, which
+// would call into libtorch to ask for its version.
 template <class T>
 struct PlainSlot {
   static StableIValue put(T value, Failure&) {
@@ -132,7 +132,7 @@ struct Slot<Tensor> {
   }
 };
 
-// Before 2.14, torch's own conversion leaks a copy of each string.
+// Strings are converted here because torch's own conversion leaks a copy of each before 2.14.
 template <>
 struct Slot<std::string> {
   static StableIValue put(std::string_view text, Failure& failure) {
@@ -227,7 +227,8 @@ struct Slot<std::optional<T>> {
 template <>
 struct Slot<OptionalInts> : Slot<std::optional<IntHeaderOnlyArrayRef>> {};
 
-// The type as which a slot of T is released. It frees the same resources, and compiles faster.
+// To release a slot of T, `put_all` takes it as `Owner<T>::type`: T with enums and devices replaced
+// by int64_t. That frees the same resources, and compiles faster.
 template <class T>
 struct Owner {
   static constexpr bool kIsPlain = std::is_enum_v<T> || std::is_same_v<T, torch::stable::Device>;

@@ -116,7 +116,8 @@ class SameDevice {
   std::optional<TypeAndIndex> common_;
 };
 
-// Adds libtorch's error message, which torch's headers omit if TORCH_TARGET_VERSION is below 2.13.
+// Rethrows a failed shim's error with libtorch's own message added. torch's headers omit that
+// message if TORCH_TARGET_VERSION is below 2.13.
 [[noreturn, gnu::cold]] inline void rethrow_with_reason(const std::runtime_error& error) {
   const std::string what = error.what();
   if (what.find(" API call failed at ") == what.npos || what.find(last_error()) != what.npos) {

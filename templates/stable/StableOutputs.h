@@ -43,7 +43,8 @@ auto call_then_copy(
   return copy_into(kernel(std::get<Inputs>(all)...), std::get<sizeof...(Inputs) + Outs>(all)...);
 }
 
-// The out variant that `autogen` derives from a kernel with `Inputs` parameters.
+// Returns the `autogen` out variant of a functional kernel. It passes its first `Inputs` arguments
+// to the kernel, and copies the results into the remaining arguments.
 template <size_t Inputs, class Kernel>
 auto then_copy(Kernel kernel) {
   return [kernel](auto&... all) {

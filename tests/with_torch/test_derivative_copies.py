@@ -289,7 +289,7 @@ def test_a_file_that_was_edited_since_its_import(tmp_path):
     kernels, _ = kernels_in(path)
     write(tmp_path / "settings.py", CONFIG.replace("g * GAIN", "g * GAIN * 2"))
     assert loaded(kernels)[0](1) == 7
-    assert_refused_at_mark(lambda _: packaged(kernels), path, "differs from what .*settings.py has")
+    assert_refused_at_mark(lambda _: packaged(kernels), path, "current text of .*settings.py")
 
 
 def test_under_load_a_name_may_be_bound_after_loading(tmp_path):

@@ -1,1 +1,1 @@
-"""The C++ of kernels written in Python, which all targets share."""
+"""Generates the C++ headers for kernels written in Python. All targets use this package."""

@@ -1,4 +1,7 @@
-"""Generates PythonKernelBodies.h: each kernel's argument checks and bodies, for any runtime."""
+"""Generates PythonKernelBodies.h: each kernel's argument checks and bodies, for any runtime.
+
+A body is the compiled Python function for one mix of element kinds (bool, int or float).
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -32,10 +35,10 @@ class _StructRow(NamedTuple):
     name: str
     schemas: list[str]
     fastmath: bool
-    tables: list[str]
+    tables: list[str]  # The definitions of the constant arrays that the kernel reads.
     type_parameters: str
     bodies: list[_Function]
-    cost: _Function | None  # Estimates the work of one slice, for a kernel with `...`.
+    cost: _Function | None  # If shapes have `...`: estimates the work per index of `...`.
     parameters: list[str]  # The parameters of the struct's `call` function.
     lines: list[str]  # The body of `call`.
 
@@ -72,7 +75,7 @@ def _struct(kernel: PythonKernel) -> _StructRow:
 
 
 def _table(table: ir.TensorVar, values: list[bool | int | float]) -> str:
-    """Returns a table's definition. Floats have the body's float type, ints the smallest type."""
+    """Defines a constant array. Floats get the body's float type, and ints the narrowest type."""
     head, element, items = "", "bool", list(map(literal, values))
     if table.kind == "float":
         head, element, items = "template <class Real> ", "Real", [f"Real({i})" for i in items]

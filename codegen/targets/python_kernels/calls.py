@@ -1,6 +1,6 @@
 """Prints a kernel's C++ function `call`, which checks the arguments and then runs a body.
 
-`call` is a template over a runtime R, which a header such as KernelSupportATen.h defines.
+`call` is a template over a class R that adapts one runtime's tensors, as in KernelSupportATen.h.
 """
 
 from collections.abc import Iterator, Mapping
@@ -35,7 +35,7 @@ def body_name(kernel: PythonKernel, kinds: tuple[ir.NumberKind, ...]) -> str:
 
 
 class CallPrinter:
-    """Prints the parameters and lines of `call`. An optional tensor is a pointer, null for None."""
+    """Prints the parameters and lines of `call`, which takes an optional tensor as a pointer."""
 
     def __init__(self, kernel: PythonKernel) -> None:
         self._kernel, self._declaration = kernel, kernel.declaration
@@ -80,13 +80,13 @@ class CallPrinter:
         return f"{'' if self._tensors[name].is_optional else '&'}{self._names[name]}"
 
     def _check(self, method: str, name: str, *arguments: object, subject: str = "") -> str:
-        """Returns a line that runs one of R's checks on a tensor, and returns if that fails."""
+        """Prints a line that runs R's check `method` on a tensor, and leaves `call` if it fails."""
         guard = f"{self._names[name]} && " if self._tensors[name].is_optional else ""
         words = [f'"{name}"', subject or self._tensor(name), *map(str, arguments)]
         return f"if ({guard}!context.{method}({', '.join(words)})) return;"
 
     def _first_given(self, values: list[tuple[str, str]], otherwise: str) -> str:
-        """Returns C++ that picks the first (tensor, value) pair whose tensor is not None."""
+        """Given (tensor, value) pairs, prints the value of the first tensor that is not None."""
         for name, value in reversed(values):
             is_optional = self._tensors[name].is_optional
             otherwise = f"{self._names[name]} ? {value} : {otherwise}" if is_optional else value
@@ -107,6 +107,7 @@ class CallPrinter:
                     yield self._check("has_dtype", name, f'"{dtype_inputs[0]}"', variable)
 
     def _leading(self, name: str | None) -> str:
+        """Prints the sizes for which `...` stands in a tensor's shape, or `{}` without `...`."""
         if name is None or not self._tensors[name].is_mapped:
             return "{}"
         return f"R::leading({self._tensor(name)}, {len(self._tensors[name].sizes)})"
@@ -124,7 +125,7 @@ class CallPrinter:
                 expected_shape = f'"{shape_input}"', self._leading(shape_input)
                 yield self._check("has_leading", name, *expected_shape, subject=self._leading(name))
         values = {name: self._names[name] for name in declaration.size_parameters}
-        # A size that is read straight from a dimension needs no check, nor does that dimension.
+        # A size that is copied from a tensor's dimension is valid and equals it: skip both checks.
         needs_no_check = set()
         for name, (places, formula) in declaration.size_sources.items():
             dimensions = [
@@ -203,6 +204,7 @@ class CallPrinter:
         function = "mapped" if type_.is_mapped else "view_of"
         loose = ", /*IsLoose=*/true" if self._declaration.is_scalar_per_slice(name) else ""
         view = f"py::{function}<{element}, {len(type_.sizes)}{loose}>({self._pointer(name)})"
+        # The body runs once per index of `...`, so an output without `...` is zeroed here, once.
         is_shared = name in self._outputs and self._declaration.mapped and not type_.is_mapped
         return f"py::zeroed({view})" if is_shared else view
 

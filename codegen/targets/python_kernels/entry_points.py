@@ -68,7 +68,7 @@ def stable_headers(
 def _headers(
     kernels: Sequence[PythonKernel], rows: list[_EntryRow], support: str, *more: str
 ) -> list[SourceFile]:
-    """Returns all headers. Everything in them is inline, so an unselected kernel costs nothing."""
+    """Returns the headers. Their functions are inline, so an unselected kernel adds no code."""
     name, context = "PythonKernels.h", {"support": support, "entries": rows}
     return [
         bodies_header(kernels),

@@ -1,4 +1,4 @@
-"""Gives custom kernels ATen's C++ types, for the lightweight and dispatcher targets."""
+"""Builds custom kernels' signatures in ATen's types, for the lightweight and dispatcher targets."""
 
 from codegen.cpp import boxed
 from codegen.cpp.signatures import Signature
@@ -24,14 +24,14 @@ def aten_table(operator: Operator) -> DispatchTable | Refusal:
 
 
 def call_chain(kernel: CustomKernel) -> list[KernelDeclaration]:
-    """Returns the user's function, and then the generated ones that each call the one before.
+    """Returns the user's kernel, followed by generated functions that each call the previous one.
 
-    `NAME_converted` gives a kernel with torchgen's types our types, and `NAME_then_copy` is an out
-    variant from `autogen`. Wrappers and the dispatcher call the last function of the chain.
+    `NAME_converted` adapts a kernel written with torchgen's types to our usual signature.
+    `NAME_then_copy` is an `autogen` out variant. Wrappers and the dispatcher call the last item.
     """
     declared, parsed = kernel.declaration, kernel.parsed
     chain = [declared]
-    # A SymInt result needs no conversion: wrappers and the dispatcher take it as it is.
+    # If the kernel returns a SymInt, keep that type: wrappers and the dispatcher accept it.
     is_symbolic = parsed and "SymInt" in parsed.result
     only_result = ParsedSignature("", ("SymInt",), (), None) if is_symbolic else None
     ours = _signature(declared.function, kernel.row, only_result)
@@ -44,7 +44,7 @@ def call_chain(kernel: CustomKernel) -> list[KernelDeclaration]:
 
 
 def registering_source(kernel: CustomKernel) -> str | None:
-    """Returns the kernel's source, unless a generated function needs the kernel's declaration."""
+    """Returns the user's file in which to register the kernel. None if generated code wraps it."""
     is_wrapped = kernel.declaration.function.autogen or len(call_chain(kernel)) > 1
     return None if is_wrapped else kernel.source
 
@@ -52,7 +52,7 @@ def registering_source(kernel: CustomKernel) -> str | None:
 def _signature(
     function: NativeFunction, row: Dispatch, parsed: ParsedSignature | None = None
 ) -> Signature:
-    """Returns a kernel's signature, with torchgen's form of a type wherever `parsed` has that."""
+    """Returns a kernel's signature. Where torchgen's type and ours differ, `parsed` decides."""
     schema, const_ref = function.func, function.use_const_ref_for_mutable_tensors
     names = (argument.name for argument in schema.arguments)
     words_of = dict(zip(names, parsed.parameters if parsed else (), strict=False))

@@ -20,7 +20,7 @@ FOR_EXECUTORCH = "for ExecuTorch, pass --target executorch and --kernels"
 class PyTorchTarget(Target[BindingT]):
     """A target whose operators come from schema files.
 
-    `only_custom` is for `SchemaIndex`, and `kernel_options` are for `UserKernels`.
+    `only_custom` is passed on to `SchemaIndex`, and `kernel_options` to `UserKernels`.
     """
 
     index: SchemaIndex
@@ -30,7 +30,7 @@ class PyTorchTarget(Target[BindingT]):
         self, options: Options, report: Report, only_custom: bool = False, **kernel_options: bool
     ) -> None:
         super().__init__(options, report, SchemaIndex(options, report, only_custom))
-        # `load` and wheels compile each source through a generated file that includes it.
+        # True for `load` and wheels, which #include each of the user's sources in a generated file.
         self.includes_sources = options.python_module is not None
         self.entry_point = options.get(MANUAL_REGISTRATION)
         settings = SourceSettings(options.sources, self.includes_sources)

@@ -15,13 +15,13 @@ def needs_device_guard(function: NativeFunction, key: str) -> bool:
 def needs_device_check(function: NativeFunction, source: NativeFunction | None) -> bool:
     """Whether a call must check that its tensors are on one device.
 
-    An out variant that `autogen` has derived follows the entry of its `source`.
+    For an `autogen` out variant, the settings come from `source`, the entry it is derived from.
     """
     entry, tensors = source or function, tensor_arguments(function.func)
     if entry.device_check == "NoCheck":
         return False
     if is_only_composite([row.dispatch_key for row in dispatch_rows(entry)]):
-        return False  # The operators that its kernel calls make the check.
+        return False  # A composite kernel calls other operators, and they check the devices.
     return len(tensors) > 1 or not all(argument.type.is_single_tensor for argument in tensors)
 
 

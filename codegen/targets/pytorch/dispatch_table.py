@@ -1,6 +1,6 @@
 """The dispatch table of a custom operator, which all three PyTorch targets share.
 
-It says which of the user's functions each dispatch key calls, and which source can register that
+The table says which of the user's functions each dispatch key calls, and which file defines that
 function. A target supplies only the C++ types: see `aten_kernels.py` and `stable/kernels.py`.
 """
 
@@ -25,18 +25,18 @@ class CustomKernel(NamedTuple):
     """The user's function that one dispatch key of an operator calls."""
 
     function: NativeFunction  # The operator that the kernel is registered for.
-    row: Dispatch
+    row: Dispatch  # The line of the YAML `dispatch:` table that names the kernel.
     declaration: KernelDeclaration
     parsed: ParsedSignature | None  # Its signature in the user's C++, if that was read.
 
     @property
     def copies_into_outs(self) -> bool:
-        """Whether it is the functional kernel of an out variant that `autogen` has derived."""
+        """Whether `function` is an `autogen` out variant, which reuses the functional kernel."""
         return self.function.name != self.declaration.function.name
 
     @property
     def source(self) -> str | None:
-        """The source that defines a `::name` kernel. Code compiled with it needs no declaration."""
+        """The file that defines the kernel, if it is known and the YAML name starts with `::`."""
         return self.parsed.source if self.parsed and self.row.kernel.startswith("::") else None
 
 
@@ -45,7 +45,7 @@ SignatureOf = Callable[[NativeFunction, Dispatch, ParsedSignature | None], Signa
 
 
 def dispatch_table(operator: Operator, signature_of: SignatureOf) -> DispatchTable:
-    """Returns the kernels of an operator for which `why_no_kernels` finds no problem."""
+    """Returns an operator's kernels. Check the operator with `why_no_kernels` first."""
     function, functional = operator.function, operator.autogen_source
     if functional and function.manual_kernel_registration:
         return {}
@@ -59,7 +59,7 @@ def dispatch_table(operator: Operator, signature_of: SignatureOf) -> DispatchTab
 
 
 def dispatch_rows(function: NativeFunction) -> Sequence[Dispatch]:
-    """Returns an entry's rows. As in PyTorch, an entry without a table has a composite kernel."""
+    """Returns an entry's `dispatch:` rows. As in PyTorch, the default is one composite kernel."""
     if function.dispatch or function.manual_kernel_registration:
         return function.dispatch
     return [Dispatch(IMPLICIT_COMPOSITE, function.default_kernel, function.position)]
@@ -76,7 +76,7 @@ def why_no_kernels(operator: Operator) -> str:
     if problem := _schema_problem(function):
         return problem
     if functional and not _can_copy_from(functional, function):
-        return "'autogen' serves only the out variant of a functional operator that returns tensors"
+        return "'autogen' derives only the out variant of a functional operator with Tensor results"
     return ""
 
 

@@ -34,7 +34,7 @@ class HeaderRow(NamedTuple):
     schema: str
     declaration: str
     is_hidden: bool = False  # Whether it has hidden visibility, and so must be in this library.
-    copies: tuple[str, ...] = ()  # The const parameters that an inline function passes as mutable.
+    copies: tuple[str, ...] = ()  # Const parameters that are copied, to be passed as non-const.
     result: str = ""  # The expression that an inline function returns.
 
 
@@ -63,8 +63,8 @@ def custom_headers(
     groups = {"declarations": by_namespace(declared), "out_variants": by_namespace(generated)}
     declarations = "".join(row.declaration for _, row in declared)
     context = {
-        "written": groups["declarations"],
-        "derived": groups["out_variants"],
+        "user_kernels": groups["declarations"],
+        "inline_functions": groups["out_variants"],
         "has_python_kernels": bool(python_kernels),
         "uses_list": "c10::List" in declarations,
         "uses_ivalue": any(word in declarations for word in ("IValue", "at::Generator>")),

@@ -1,4 +1,4 @@
-# Completes the library of each PyTorch target. It runs inside aten_codegen_library().
+# Completes the library of each PyTorch target. This file runs inside aten_codegen_library().
 
 set(runtime torch)
 set(wheel_libraries torch_cpu c10)

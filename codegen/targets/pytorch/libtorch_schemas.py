@@ -6,7 +6,7 @@ from codegen.cpp.literals import utf8
 from codegen.model.schema import Argument, FunctionSchema
 from codegen.model.types import Atom, BaseType, Default, annotated
 
-# libtorch parses schemas with TorchScript's lexer, at load time, and aborts on these.
+# libtorch parses schemas with TorchScript's lexer, at load time, and aborts on these names.
 _TORCHSCRIPT_KEYWORDS = frozenset(
     """and as assert break class continue def del elif Ellipsis else False for global if import in
     is None NoneType not or pass raise return True while with""".split()  # noqa: SIM905
@@ -40,7 +40,7 @@ def why_libtorch_refuses(schema: FunctionSchema) -> str:
 
 
 def for_libtorch(schema: FunctionSchema) -> str:
-    """Prints a schema with literal defaults, as libtorch knows fewer constants and escapes."""
+    """Prints a schema with literal defaults: libtorch rejects some named constants and escapes."""
 
     def with_literal_default(argument: Argument) -> Argument:
         if argument.default is None:

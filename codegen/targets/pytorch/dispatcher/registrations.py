@@ -28,22 +28,23 @@ class Registration(NamedTuple):
 
     key: str
     function: str  # The kernel, as a C++ expression that may use CustomOpsDispatch.h.
-    source: str | None = None  # The user's source, if the call must be compiled together with it.
+    source: str | None = None  # The user's file, if the call must be in its translation unit.
 
 
 def registrations(
     function: NativeFunction, table: DispatchTable, checks_devices: bool, includes_sources: bool
 ) -> Iterator[Registration]:
-    """Yields the user's kernels, and then the support kernels that the operator needs."""
+    """Yields the user's kernels, and then those from CustomOps*.h that the operator needs."""
     schema = function.func
     for key, kernel in table.items():
         yield _of_kernel(key, kernel, includes_sources)
-    if is_only_composite(table):  # The operators that its kernel calls handle the rest.
+    if is_only_composite(table):  # It only calls other operators, so it needs no more kernels.
         return
     writes = any(argument.is_write for argument in schema.arguments)
     if writes and "ADInplaceOrView" not in table:
         yield Registration("ADInplaceOrView", "aten_codegen::marking_writes()")
-    # If an operator both writes and returns a view, torch refuses conjugated and negated inputs.
+    # Replace torch's fallback for these keys, which crashes if a mutating operator has no result.
+    # If an argument is aliased but not mutated, keep the fallback, which refuses the call.
     if writes and all(each.is_write for each in schema.arguments if each.annotation):
         for key in ("Conjugate", "Negative"):
             if key not in table:

@@ -35,7 +35,7 @@ class DispatcherBinding(NamedTuple):
     checks_devices: bool
 
     def callees(self) -> list[KernelDeclaration]:
-        """Returns the user's kernels, or for an `autogen` out variant the generated ones."""
+        """Returns the user's kernels or, for an `autogen` out variant, their generated callers."""
         kernels = self.kernels.values()
         return [call_chain(k)[-1] if k.copies_into_outs else k.declaration for k in kernels]
 
@@ -81,7 +81,7 @@ class DispatcherTarget(PyTorchTarget[DispatcherBinding]):
 
     def files(self, build: Build[DispatcherBinding]) -> list[SourceFile]:
         definitions: dict[str, list[_DefinitionRow]] = {}
-        # By the user's source that registers them (None for our file), then by namespace and key.
+        # Keyed by the user's file (None for RegisterCustomOps.cpp), then by namespace and key.
         kernels: dict[str | None, dict[tuple[str, str], list[_KernelRow]]] = {None: {}}
         functions = [binding.function for binding in build.bindings]
         functional = {f.name.bare for f in functions if f.func.kind == "functional"}
@@ -127,10 +127,10 @@ def _tags(function: NativeFunction, functional: set[str]) -> str:
     tags = f"{{{names}}}"
     returned = [result.annotation for result in schema.returns]
     written = [argument.annotation for argument in schema.arguments if argument.is_write]
-    # torch allows the tags `out` and `inplace` only if the written tensors are the results.
+    # torch allows the tags `out` and `inplace` only if the mutated tensors are the results.
     returns_its_writes = returned == written and all(not r.type.suffixes for r in schema.returns)
-    # Inductor would swap a functional variant for a tagged one, which fails on dynamic shapes in
-    # torch 2.13.
+    # Also omit both tags if a functional overload exists. Inductor would replace calls of that
+    # overload with the tagged one, which fails on dynamic shapes in torch 2.13.
     if returns_its_writes and function.name.bare not in functional:
         for tag in sorted(function.tags & {"out", "inplace"}):
             tags = f"aten_codegen::with_{tag}_tag({tags})"

@@ -11,7 +11,7 @@ from codegen.targets.protocol import Mismatch
 
 
 def lite_mismatches(function: NativeFunction, request: Request) -> Iterator[Mismatch]:
-    """Compares the calls of a lite-interpreter model with a schema."""
+    """Yields each call in a lite model whose argument count does not fit the schema."""
     for call in request.lite_calls:
         if text := _count_mismatch(function.func, call.argument_count):
             yield Mismatch(call.method, text)

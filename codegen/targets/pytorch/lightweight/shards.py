@@ -10,7 +10,7 @@ from codegen.targets.pytorch.lightweight.wrapper import UnboxingWrapper
 from codegen.targets.shared_flags import EntryPoint
 from codegen.targets.source_file import SourceFile, support_files
 
-_SHARDING_THRESHOLD = 100
+_SHARDING_THRESHOLD = 100  # PyTorch's generator shards its output from this many operators on.
 _SUPPORT = [f"Unboxing{part}.h" for part in ("Config", "Adapters", "Runtime", "Tables", "Registry")]
 
 
@@ -23,7 +23,7 @@ def shard_counts(requested: int | None, selector: OperatorSelector) -> tuple[int
 
 
 def shard_of(root: str, count: int) -> int:
-    """Returns an operator's shard by PyTorch's hash, which does not depend on the selection."""
+    """Returns the shard for an operator's root name. As in PyTorch, only that name is hashed."""
     return _digest(root) % count
 
 

@@ -7,6 +7,6 @@ SPEC = TargetSpec(
     "lightweight",
     f"{__package__}.target:LightweightTarget",
     (SHARDS, MANUAL_REGISTRATION),
-    # PyTorch's own folder. Other targets must avoid it, as they would overwrite its Functions.h.
+    # Where PyTorch's build expects the files. Other targets could overwrite its Functions.h there.
     default_folder="build/aten/src/ATen",
 )

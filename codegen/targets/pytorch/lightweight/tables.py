@@ -34,7 +34,7 @@ class Tables:
     """The rows of one registration shard. Equal text and equal arguments are stored once."""
 
     def __init__(self, wrappers: Iterable[UnboxingWrapper]) -> None:
-        # Each row has its number, its fields in C++, and for some a comment.
+        # A row is its index (for text, its offset), its C++ initialiser, and perhaps a comment.
         self.text: list[tuple[int, str]] = []
         self.values: list[tuple[int, str]] = []
         self.aliases: list[tuple[int, str, str]] = []
@@ -42,13 +42,13 @@ class Tables:
         self._text_size = 0
         self._value_count = 0
         self._value_numbers: dict[str, int] = {}
-        # These add a row at the first call, and return the same place at later calls.
+        # Cached, so that a repeated value gets the index of its existing row.
         self._offset = cache(self._add_text)
         self._slot = cache(self._add_argument)
         self._alias = cache(self._add_alias)
         self._offset("")
         self.operators = [self._operator(wrapper) for wrapper in wrappers]
-        del self._offset, self._slot, self._alias  # The plan holds only data.
+        del self._offset, self._slot, self._alias  # This object goes into the plan: keep only data.
 
     def _operator(self, wrapper: UnboxingWrapper) -> _OperatorRow:
         name, arguments, returns = wrapper.function.func
@@ -117,7 +117,7 @@ def _literal(text: str) -> tuple[str, int]:
 
 @cache
 def _type_fields(type_: Type, keyword_only: bool) -> tuple[str, int]:
-    """Returns an argument's enumerators and its list size."""
+    """Returns an argument's `Type`, `Shape` and `Passed` fields in C++, and its list size."""
     passed = "ByKeyword" if keyword_only else "ByPosition"
     kind = f"Type::{supported_type(type_.base).enumerator}, Shape::{_SHAPES[type_.shape]}"
     return f"{kind}, Passed::{passed}", type_.size or 0

@@ -103,7 +103,7 @@ class LightweightTarget(PyTorchTarget[UnboxingWrapper]):
         settings = super().cmake_settings(files, selected_later)
         if self.options.get(SHARDS):
             return settings._replace(has_fixed_outputs=True)
-        # The default number of shards depends on the selection, so it must be known by now.
+        # CMake needs the file names now. If the selection comes only at build time, use one shard.
         fixing_flags = [] if selected_later is None else [SHARDS.name, "1"]
         return settings._replace(fixing_flags=fixing_flags)
 

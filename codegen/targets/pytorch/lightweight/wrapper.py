@@ -25,6 +25,7 @@ class UnboxingWrapper(NamedTuple):
         function = self.function
         signature = signature_of(function.func, function.use_const_ref_for_mutable_tensors)
         if function.structured or function.structured_delegate:
+            # torchgen declares a structured operator's `Tensor[]` with another C++ type.
             lists = {"at::TensorList": "const at::ITensorListRef&"}
             signature = signature._replace(types=tuple(lists.get(t, t) for t in signature.types))
         path = f"at::_ops::{self.name}::call"

@@ -1,6 +1,6 @@
-"""Prints a derivative's Snapshot as Python source, for a module that runs without aten-codegen.
+"""Prints a derivative and its captured values as Python source that runs without aten-codegen.
 
-Each function is defined inside a `define`, whose parameters are the names that it captures:
+Each function is nested in a function `define`, whose parameters supply the captured values:
 
     def _derivative_0():
         def define(GAIN):
@@ -67,7 +67,7 @@ class _Printer:
         return name
 
     def expression(self, value: Any, use: NameUse) -> str:
-        """Returns an expression for a value, and adds the statements that it needs."""
+        """Returns an expression for a value. Any setup that it needs is added to `statements`."""
         if type(value) in SCALARS:
             return self._scalar(value, use)
         use = self._snapshot.uses.get(id(value), use)
@@ -79,7 +79,7 @@ class _Printer:
                 raise self.refusal(use, "holds itself", _USE_CONSTANTS)
             return f"lambda *args, **kwargs: {self._variables[id(value)]}(*args, **kwargs)"
         if id(value) not in self._variables:
-            if id(value) not in self._snapshot.uses:  # A temporary of ours, which nothing shares.
+            if id(value) not in self._snapshot.uses:  # Built by this printer, so print it inline.
                 return self._data(value, use)
             stem = use.name.rpartition(".")[2]
             variable = f"{stem if stem.isidentifier() else 'function'}_{len(self._variables)}"

@@ -24,7 +24,7 @@ def syntax_of(
         return "has no source file"
     tree = _compiled_from(code, text)
     if tree is None:
-        return f"differs from what {code.co_filename} has now"
+        return f"does not match the current text of {code.co_filename}"
     nodes = [
         node
         for node in ast.walk(tree)
@@ -47,7 +47,7 @@ def syntax_of(
     if any(isinstance(part, ast.Global) for part in parts) or declared & {*code.co_freevars}:
         return "declares a 'global' or a 'nonlocal'"
     if not {part.id for part in parts if isinstance(part, ast.Name)} >= {*captured} - {"__name__"}:
-        return "uses a private name of its class"
+        return "uses a name such as '__x', which Python mangles inside a class"
     return node
 
 
@@ -56,9 +56,9 @@ def _compiled_from(code: CodeType, text: str) -> ast.Module | None:
     flags = code.co_flags & __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Python showed them when it imported the file.
+            warnings.simplefilter("ignore")  # Python already warned when it imported the file.
             tree = ast.parse(text)
-            # A notebook compiles each statement alone, which can give different bytecode.
+            # Also try each statement alone, as a notebook compiles it: the bytecode can differ.
             for body in (tree.body, *([statement] for statement in tree.body)):
                 whole = compile(ast.Module(body, []), code.co_filename, "exec", flags, True)
                 if code in _with_inner_code(whole):

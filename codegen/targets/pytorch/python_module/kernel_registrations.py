@@ -1,6 +1,6 @@
 """Prints the arguments of `_complete`, which the generated module calls for each Python kernel.
 
-`_complete` registers an autocast rule, a derivative, and a shape function if C++ has none.
+`_complete` registers an autocast rule, a derivative and, where needed, a fake implementation.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ class KernelRegistration(NamedTuple):
 
 
 def derivative_versions(kernels: Sequence[PythonKernel]) -> list[str]:
-    """Returns a text for each Python derivative that changes whenever its behaviour may."""
+    """Returns a cache key for each Python derivative: its source, with its captured values."""
     from uuid import uuid4
 
     from codegen.targets.pytorch.python_module.embedding import factory_source
@@ -32,7 +32,7 @@ def derivative_versions(kernels: Sequence[PythonKernel]) -> list[str]:
     for snapshot in filter(None, (kernel.backward_copy for kernel in kernels)):
         try:
             versions.append(factory_source(snapshot, "derivative"))
-        except InputError:  # Without its source we cannot compare it, so assume a change.
+        except InputError:  # It cannot be printed, so use a key that never matches.
             versions.append(uuid4().hex)
     return versions
 

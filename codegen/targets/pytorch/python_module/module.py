@@ -78,7 +78,7 @@ class LengthCheck(NamedTuple):
 class ModuleFunction(NamedTuple):
     name: str
     docstring: list[str]
-    forms: list[Form]  # Several forms become `typing.overload`s, and torch picks among them.
+    forms: list[Form]  # If several, they become `typing.overload`s, and `packet` is called.
     packet: str  # The expression `torch.ops.namespace.name`.
     out_call: OutCall | None = None
     lengths: Sequence[LengthCheck] = ()
@@ -104,7 +104,7 @@ def python_module(
     wrappers = [_function(n, s) for n, s in zip(identifiers(wanted), groups.values(), strict=True)]
     for kernel in kernels:
         index = list(groups).index(kernel.name.bare)
-        # If the name has other overloads too, torch must pick one, which needs flat arguments.
+        # With other overloads, keep the schema's flat parameters, from which torch picks one.
         if len(groups[kernel.name.bare]) == len(kernel.schemas):
             wrappers[index] = _kernel_function(wrappers[index], kernel)
     rows = kernel_registrations(
@@ -130,7 +130,7 @@ def _function(name: str, schemas: list[FunctionSchema]) -> ModuleFunction:
     out = others[0] if len(others) == 1 and others[0].outs and not plain.outs else None
     if not out or out.arguments != plain.arguments + out.outs:
         return ModuleFunction(name, docstring, [_form(schema) for schema in schemas], packet)
-    # An operator and its out variant make one function, as in torch.
+    # As in torch, an operator and its out variant become one function with optional out arguments.
     outs = [
         argument._replace(
             type=Type(BaseType.TENSOR, (*argument.type.required.suffixes, "?")), default=_NONE
@@ -145,7 +145,7 @@ def _function(name: str, schemas: list[FunctionSchema]) -> ModuleFunction:
 
 
 def _kernel_function(flat: ModuleFunction, kernel: PythonKernel) -> ModuleFunction:
-    """Returns a function with a Python kernel's own parameters, which it flattens for the call."""
+    """Returns a function with the kernel's Python parameters. It unpacks any structured ones."""
     parameters, conditions = [], []
     passed: list[str] = []
     outs: list[str] = []
@@ -155,7 +155,7 @@ def _kernel_function(flat: ModuleFunction, kernel: PythonKernel) -> ModuleFuncti
     for name, parameter in zip(names, kernel.declaration.parameters, strict=True):
         if parameter.keyword_only and "*" not in parameters:
             parameters.append("*")
-        label = getattr(parameter.tree, "label", None)  # Only a structure has one.
+        label = getattr(parameter.tree, "label", None)  # The type name, if it is structured.
         if label:
             hint = f"typing.Annotated[typing.Any, {label!r}]"
         else:
@@ -225,7 +225,7 @@ def _default(argument: Argument) -> str:
     value = argument.default.value if argument.default else None
     base = argument.type.base
     if base in (BaseType.SCALAR_TYPE, BaseType.LAYOUT, BaseType.MEMORY_FORMAT):
-        # Several names may share a number. The last of them is also an attribute of `torch`.
+        # Several names may share a number. Keep the last, which is an attribute of `torch`.
         names: dict[Atom, str] = {number: name for name, number in NAMED_CONSTANTS[base].items()}
         if not isinstance(value, tuple) and value in names:
             return f"torch.{names[value]}"

@@ -24,7 +24,7 @@ _CALLED_BY_SUPPORT_CODE = (
 
 
 class StableChecks(NamedTuple):
-    """What the module checks on import: the release of torch, and the schemas that are called."""
+    """What the module checks on import: torch's release, and the called operators' schemas."""
 
     oldest: Release
     calls: Sequence[FunctionSchema]
@@ -41,7 +41,7 @@ class StableChecks(NamedTuple):
 
 
 def dispatch_calls(functions: Sequence[NativeFunction]) -> list[str]:
-    """Returns, for each operator that needs it, the arguments of the module's `_add_kernels`."""
+    """Returns the arguments of each `_add_kernels` call. See stable_dispatch.py.j2."""
     by_name, calls = {function.name: function for function in functions}, []
     for function in functions:
         source = by_name[function.derived_from] if function.derived_from else function

@@ -32,7 +32,7 @@ def why_not_callable(schema: FunctionSchema, oldest: Release) -> str:
     if results != results[::-1]:
         return "libtorch converts results in reverse order, which fails for these result types"
     if (added := aten_change("added", schema)) and added > oldest:
-        return f"torch added this schema in {release_text(added)}; raise --oldest-torch to that"
+        return f"torch added this schema in {release_text(added)}; raise --oldest-torch to match"
     return ""
 
 
@@ -49,7 +49,7 @@ def why_not_implementable(schema: FunctionSchema, oldest: Release) -> str:
 def workaround(name: OperatorName, *, has_overloads: bool) -> str:
     """Returns what to write in place of an ATen operator that cannot be called."""
     if call := WORKAROUNDS.get(name.name):
-        limit = "for floating-point tensors" if "subtract" in call else "'value' is a double"
+        limit = "only for floating-point tensors" if "subtract" in call else "'value' is a double"
         return f"include <torch/csrc/stable/ops.h>, and write {call}; {limit}"
     hint = "call it in Python and pass the result to your operator, or build without the stable ABI"
     return "" if has_overloads else f"no overload is callable: {hint}"

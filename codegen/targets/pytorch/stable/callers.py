@@ -41,7 +41,7 @@ def _row(function: NativeFunction, oldest: Release) -> _CallerRow:
     schema, name = function.func, struct_name(function.name)
     signature = Signature.of(schema, parameter_type, stable.result_type)
     parameters = [f"{t} {n}" for t, n in zip(signature.types, signature.names, strict=True)]
-    # C++ has defaults only at the end, so there are none before an out argument.
+    # C++ allows defaults only on trailing parameters, so an out variant gets no defaults.
     for index, argument in reversed(list(enumerate(schema.arguments))):
         if not argument.default:
             break

@@ -1,4 +1,4 @@
-"""Gives custom kernels the C++ types of the stable ABI."""
+"""Builds the signatures of custom kernels in the C++ types of the stable ABI."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from codegen.targets.stack import StackSlot, argument_slots
 
 
 class StableOperator(NamedTuple):
-    """The stable target's binding of a custom operator, or of an ATen operator to call."""
+    """The stable target's record of a custom operator to register, or an ATen operator to call."""
 
     function: NativeFunction
     is_custom: bool
@@ -30,7 +30,7 @@ def stable_operator(operator: Operator) -> StableOperator:
         return StableOperator(operator.function, operator.is_custom, {})
     table = dispatch_table(operator, lambda entry, _, parsed: kernel_signature(entry.func, parsed))
     if operator.is_in_python:
-        # Its shape function is registered from Python instead, where sizes can stay symbolic.
+        # The stable ABI has no symbolic sizes, so Python registers a fake implementation instead.
         table.pop("Meta", None)
     return StableOperator(operator.function, True, table)
 
@@ -56,7 +56,7 @@ def kernel_signature(schema: FunctionSchema, parsed: ParsedSignature | None = No
 
 
 def _passed_like(type_: str, words: tuple[str, ...]) -> str:
-    """Returns `type_` as a value, reference or const reference, whichever `words` declare."""
+    """Returns `type_` as a value, reference or const reference, as in the C++ tokens `words`."""
     if "&" not in words:
         return type_
     return f"const {type_}&" if "const" in words else f"{type_}&"

@@ -1,4 +1,4 @@
-# Completes the library of the stable target. It runs inside aten_codegen_library().
+# Completes the library of the stable target. This file runs inside aten_codegen_library().
 
 set_property(TARGET ${name} PROPERTY _ATEN_CODEGEN_NEEDS_NO_HEADERS TRUE)
 target_link_libraries(${name} PUBLIC ${CMAKE_DL_LIBS})

@@ -7,7 +7,7 @@ from codegen.diagnostics import Report, listed, quoted
 from codegen.model.dispatch_keys import DISPATCH_KEYS
 from codegen.model.function import IMPLICIT_COMPOSITE, NativeFunction
 
-# The ABI takes a key by name, and libtorch 2.10 or 2.13 aborts on these.
+# The ABI takes keys by name. libtorch 2.10 or 2.13 aborts on these names, such as "AutogradHIP".
 _UNPARSED_BACKENDS = {
     "Autograd": "HIP MAIA MTIA VE",
     "NestedTensor": "HIP IPU Lazy MAIA MPS MTIA PrivateUse2 PrivateUse3 VE XLA",
@@ -43,8 +43,8 @@ def warn_of_lost_tags(
 ) -> None:
     """Warns of the operator's tags that the stable ABI drops.
 
-    `functional` has the names, without overloads, that have a functional variant. torch.compile
-    calls that variant, so it needs no `inplace` or `out` tag for them.
+    `functional` holds the bare names that have a functional overload. torch.compile calls that
+    overload, so losing the `inplace` or `out` tag of another overload does no harm.
     """
     schema, name = function.func, quoted(function.name.qualified)
     keys = {row.dispatch_key for row in function.dispatch}

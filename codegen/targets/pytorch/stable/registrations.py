@@ -44,9 +44,9 @@ def registration_files(
     sources: Sequence[str],
     entry_point: EntryPoint | None,
 ) -> list[SourceFile]:
-    """Returns the files that register the operators. They include each of `sources`."""
+    """Returns the files that register the operators, and a stub that #includes each source."""
     definitions = []
-    # By the user's source that registers them, or None for our own file.
+    # Keyed by the user's file that registers the kernels, or None for RegisterCustomOps.cpp.
     kernels: dict[str | None, list[_KernelRow]] = {None: []}
     declared: list[tuple[str, OperatorRow]] = []
     for function, _, table in operators:
@@ -66,8 +66,8 @@ def registration_files(
         "entry_point": entry_point,
     }
     macros: dict[str, Sequence[OperatorRow]] = {"define": definitions, "implement": kernels[None]}
-    # To save a translation unit, the first C++ source includes the registrations. With Python
-    # kernels, which compile slowly, they stay apart so that both can compile in parallel.
+    # To save a translation unit, the first C++ source's stub includes the registrations. But if
+    # they hold Python kernels, which compile slowly, they get their own unit to build in parallel.
     host = next((path for path in sources if not path.endswith(".cu") and not in_python), None)
     name = _REGISTRATION_FILE.replace(".cpp", ".h") if host else _REGISTRATION_FILE
     stubs = (
@@ -90,7 +90,7 @@ def registration_files(
 def _with_default_backend(
     function: NativeFunction, table: DispatchTable
 ) -> Iterator[tuple[str, CustomKernel]]:
-    """Yields the table, and a composite row for an operator that takes no tensors.
+    """Yields each key and kernel, and a composite key too if the operator takes no tensors.
 
     A call without tensors has no backend key, so the dispatcher finds only a composite kernel.
     """

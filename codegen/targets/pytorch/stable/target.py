@@ -49,7 +49,7 @@ class StableTarget(PyTorchTarget[StableOperator]):
         self._refused: dict[OperatorName, tuple[Operator, str]] = {}
 
     def lower(self, selection: Selection) -> Selection:
-        """Adds every custom operator. Here the selection only names the ATen operators to call."""
+        """Selects every custom operator: for this target, the user selects only ATen operators."""
         if not self.options.custom_ops:
             return selection
         self.report.extend(self.index.nameless_faults())
@@ -77,7 +77,7 @@ class StableTarget(PyTorchTarget[StableOperator]):
         elif self._refused:
             count = counted(len(self._refused), "operator")
             message = f"{count} cannot be called through the stable ABI"
-            self.report.add("note", message, None, "explain says why for each")
+            self.report.add("note", message, None, "'aten-codegen explain' says why for each")
         operators = [each for each in build.bindings if each.is_custom]
         functional = {f.name.bare for f, _, _ in operators if f.func.kind == "functional"}
         in_python = {schema.name for kernel in build.python_kernels for schema in kernel.schemas}
@@ -88,8 +88,7 @@ class StableTarget(PyTorchTarget[StableOperator]):
                 self._warn_of_fixed_shapes(each)
 
     def _report_refusal(self, build: Build[StableOperator], operator: Operator, why: str) -> None:
-        """Reports an uncallable overload. It is a warning if all overloads were requested at once,
-        and another of them is callable."""
+        """Reports an ATen overload that the stable ABI cannot call."""
         name = operator.function.name
         requests = build.selection.requests_for(name)
         others = [
@@ -97,6 +96,7 @@ class StableTarget(PyTorchTarget[StableOperator]):
             for function in filter(None, map(self.index.function, self.index.overloads(name)))
             if not why_not_callable(function.func, self._oldest)
         ]
+        # Only warn if the user asked for all overloads at once, and some of them are callable.
         is_enough = others and all(request.covers_all_overloads for request in requests)
         severity: Severity = "warning" if is_enough else self.options.unsupported_severity
         self.report.add(
@@ -112,7 +112,8 @@ class StableTarget(PyTorchTarget[StableOperator]):
         for function in (b.function for b in build.bindings if not b.is_custom):
             if release := aten_change("removed", function.func):
                 message = f"torch {release_text(release)} has no {quoted(function.name.qualified)}"
-                self.report.warning(message, function.position, "the import will fail there")
+                hint = "importing the generated module will fail on that release"
+                self.report.warning(message, function.position, hint)
 
     def _warn_of_fixed_shapes(self, operator: StableOperator) -> None:
         for key, hint in _TRACED_KEYS.items():

@@ -27,8 +27,8 @@
 // How many arguments a later torch may append to a schema. The generated Python module checks it.
 #define ATEN_CODEGEN_SPARE_SLOTS 8
 
-// Hidden, like torch's own stable code, so that libraries built for different releases share no
-// symbols in one process.
+// Our symbols are hidden, like those of torch's stable headers, so that libraries built for
+// different releases share no symbols in one process.
 #if defined(__GNUC__) && !defined(_WIN32)
 #define ATEN_CODEGEN_HIDDEN __attribute__((visibility("hidden")))
 #else

@@ -23,6 +23,7 @@ def _check_torch(oldest: tuple[int, int], schemas: Sequence[str]) -> None:
             for item in items
         ]
 
+    # The library passes zeroed stack slots for arguments that a later torch has appended, so zero must be their default.
     def reads_zero_as_default(argument: typing.Any) -> bool:
         if not argument.has_default_value():
             return False
@@ -77,7 +78,8 @@ _cache_tag = ""
 def _add_to_cache_key(version: bytes) -> None:
     """Keeps torch.compile from reusing what it compiled for other versions of these operators.
 
-    Its disk caches identify an operator by name alone, but depend on its shapes, dtypes and derivative.
+    torch.compile's disk caches identify an operator by name alone, although the cached code also depends on the
+    operator's output shapes, dtypes and derivative.
     """
     from builtins import getattr, hasattr
     from hashlib import sha256
@@ -88,7 +90,7 @@ def _add_to_cache_key(version: bytes) -> None:
     if hasattr(config, "cache_key_tag") and tag not in config.cache_key_tag:
         config.cache_key_tag = config.cache_key_tag.replace(_cache_tag, "") + tag
         _cache_tag = tag
-        # The setting is per thread, and other threads start from this default.
+        # The setting is per thread, so also change the default that other threads start from.
         config._config["cache_key_tag"].env_value_default = config.cache_key_tag
 
 
@@ -129,7 +131,7 @@ def _written(places: dict[str, int], args: typing.Any, kwargs: typing.Any) -> li
 
 
 def _with_computed_offsets(value: typing.Any) -> typing.Any:
-    """Replaces a written view with an equal view whose storage offset is the result of arithmetic.
+    """Replaces a mutated view with an equal view whose storage offset is the result of arithmetic.
 
     Inductor miscompiles a symbolic offset as 0 if it is read straight from a view.
     """
@@ -149,7 +151,7 @@ def _autograd_kernel(op: typing.Any, below: typing.Any) -> typing.Any:
 
     Key, forward_ad, has_kernel = torch._C.DispatchKey, torch.autograd.forward_ad, op.has_kernel_for_dispatch_key
     has_cpp_derivative = has_kernel(Key.Autograd)
-    # A plain operator can skip autograd for as long as no input needs a gradient.
+    # With a backend kernel and no C++ autograd kernel, a call can skip autograd if no input needs a gradient.
     is_plain = not has_cpp_derivative and any(has_kernel(k) for k in (Key.CPU, Key.CUDA, Key.CompositeExplicitAutograd))
     returns_aliases, places = any(result.alias_info for result in op._schema.returns), _written_places(op)
 
@@ -160,7 +162,7 @@ def _autograd_kernel(op: typing.Any, below: typing.Any) -> typing.Any:
         return any(forward_ad.unpack_dual(tensor).tangent is not None for tensor in differentiable(values))
 
     class WithoutDerivative(torch.autograd.Function):
-        """Makes `backward` through an output raise. A new output comes in a list; a mutated tensor comes bare."""
+        """Makes `backward` through `output` raise. Pass a new result as `[tensor]`, and a mutated argument as `tensor`."""
 
         @staticmethod
         def forward(ctx: typing.Any, output: typing.Any, *inputs: torch.Tensor) -> typing.Any:
@@ -183,10 +185,10 @@ def _autograd_kernel(op: typing.Any, below: typing.Any) -> typing.Any:
                 return value
             return WithoutDerivative.apply([value], *inputs)
 
-        # If autograd treated a new result as a view, it would forbid changing the result in place.
+        # Unless results alias inputs, skip view tracking too: autograd would forbid changing a view result in place.
         with torch._C._AutoDispatchBelowAutograd() if returns_aliases else torch._C._AutoDispatchBelowADInplaceOrView():
             result = op.redispatch(keys & below, *args, **kwargs)
-        # torch.func.grad would reject WithoutDerivative with an error that does not name the operator.
+        # Raise now under torch.func, which would reject WithoutDerivative with an error that does not name the operator.
         if torch._C._are_functorch_transforms_active() and differentiable([dirty, result]):
             raise RuntimeError(f"derivative for {op.name()} is not implemented")
         for tensor in dirty:
@@ -243,9 +245,9 @@ def _autograd_kernel(op: typing.Any, below: typing.Any) -> typing.Any:
 def _add_kernels(
     op: typing.Any, checks_devices: bool = False, has_meta_kernel: bool = False, may_hide_tensors: bool = False
 ) -> None:
-    """Registers the kernels that the stable ABI cannot express, because it cannot redispatch.
+    """Registers the kernels that must redispatch, which C++ cannot do through the stable ABI.
 
-    They make a missing derivative an error, and tell autograd and torch.compile what is written.
+    They make a missing derivative an error, and tell autograd and torch.compile which arguments are mutated.
     They also check devices for kernels registered from Python, such as one from `register_fake`.
     """
     from builtins import all, enumerate, getattr, tuple
@@ -253,13 +255,14 @@ def _add_kernels(
     Key, places = torch._C.DispatchKey, _written_places(op)
     below_select = torch._C._dispatch_keyset_full_after(Key.BackendSelect)
     below_autograd = torch._C._after_autograd_keyset
-    if not op.has_kernel_for_dispatch_key(Key.BackendSelect):  # One pass through Python is enough.
+    # After our autograd kernel, skip our BackendSelect kernel, which would be a second call into Python.
+    if not op.has_kernel_for_dispatch_key(Key.BackendSelect):
         below_autograd = below_autograd.remove(Key.BackendSelect)
     under_autograd = _autograd_kernel(op, below_autograd)
     take_snapshot = torch.library.get_kernel(op, "PythonTLSSnapshot")
 
     def prepare_traced_call(keys: typing.Any, /, *args: typing.Any, **kwargs: typing.Any) -> typing.Any:
-        """Runs for tensor subclasses and dispatch modes, while fake tensors still have their devices."""
+        """Runs for tensor subclasses and dispatch modes, while fake tensors still report the devices that they imitate."""
         if checks_devices:
             _check_devices(op, args, kwargs)
         if torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FUNCTIONAL):
@@ -274,9 +277,9 @@ def _add_kernels(
             return op.redispatch(keys & torch._C._after_ADInplaceOrView_keyset, *args, **kwargs)
 
     def resolve_views(keys: typing.Any, /, *args: typing.Any, **kwargs: typing.Any) -> typing.Any:
-        """Runs a call on plain copies of conjugated and negated views, and copies back what it wrote.
+        """Runs a call on plain copies of conjugated and negated views, and copies the mutated ones back.
 
-        torch's own fallback assumes that the first result is the written tensor, and fails if there is no result.
+        It replaces torch's fallback, which assumes that the first result is the mutated tensor, and fails without a result.
         """
         from builtins import id, zip
 
@@ -290,7 +293,7 @@ def _add_kernels(
         return each(torch.Tensor, lambda t: views.get(id(t), t), result)
 
     def off_the_cpu(keys: typing.Any, /, *args: typing.Any, **kwargs: typing.Any) -> typing.Any:
-        """Checks devices, then runs autograd. A mixed-device call never dispatches to the CPU key, which ranks lowest."""
+        """Checks devices, then runs autograd. AutogradCPU needs no check: any non-CPU tensor selects another key."""
         _check_devices(op, args, kwargs)
         return under_autograd(keys, *args, **kwargs)
 
@@ -299,13 +302,13 @@ def _add_kernels(
         if checks_devices:
             _check_devices(op, args, kwargs)
         keys = keys & below_select
-        # The dispatcher does not look into nested or optional lists.
+        # The dispatcher overlooks tensors in nested or optional lists and so skips autograd. Run autograd from here.
         is_unseen = may_hide_tensors and keys.highestPriorityTypeId() == Key.Undefined
         if is_unseen and not torch._C._dispatch_tls_is_dispatch_key_excluded(Key.AutogradFunctionality):
             return under_autograd(keys, *args, **kwargs)
         return op.redispatch(keys, *args, **kwargs)
 
-    # The key `Autograd` stays free for a derivative.
+    # Register for each backend's autograd key, so that the alias key `Autograd` stays free for the user's derivative.
     kernels = {"AutogradCPU": under_autograd}
     for backend in ("CUDA", "XPU", "MPS", "HPU", "XLA", "Lazy", "IPU", "PrivateUse1", "Meta", "Other", "NestedTensor"):
         kernels[f"Autograd{backend}"] = off_the_cpu if checks_devices else under_autograd
