@@ -2,8 +2,8 @@
 
 # Each of the next three functions changes the caller's `item`, which is one value of a keyword.
 
-# Makes a path absolute. With `may_be_name`, the item may also be an operator's name. Appends a file
-# to the caller's `inputs` or, if the build makes it, to its `built_inputs`.
+# Makes `item` an absolute path, unless `may_be_name` is set and it is an operator's name. If it is
+# a file, appends it to the caller's `inputs`, or to `built_inputs` if the build generates it.
 function(_aten_codegen_resolve_path may_be_name)
   cmake_path(ABSOLUTE_PATH item NORMALIZE OUTPUT_VARIABLE in_source)
   cmake_path(ABSOLUTE_PATH item BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}" NORMALIZE
@@ -51,8 +51,8 @@ function(_aten_codegen_resolve_pattern folders)
   endforeach()
 endfunction()
 
-# Appends a flag to the list `flags` for each keyword that the caller was given, and makes the paths
-# in its `arg_KEYWORD` absolute. Each further argument describes a keyword as KEYWORD:COUNT:KIND.
+# Appends a flag to the list `flags` for each keyword that the user passed, and makes the paths in
+# `arg_KEYWORD` absolute. Each further argument describes a keyword, as in TAGS_PATH:one:path.
 macro(_aten_codegen_append_flags flags)
   foreach(description ${ARGN})
     string(REPLACE ":" ";" description "${description}")

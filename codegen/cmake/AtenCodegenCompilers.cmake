@@ -1,6 +1,6 @@
 # Options that compilers spell differently. clang-cl has the ID Clang, and the options of MSVC.
 
-# Sets `result` to options that only a C++ compiler with the command line of g++ gets.
+# Sets `result` to the further arguments, as options that apply only to g++-style C++ compilers.
 function(_aten_codegen_gnu_options result)
   set(${result} "" PARENT_SCOPE)
   if(NOT MSVC)
@@ -8,7 +8,7 @@ function(_aten_codegen_gnu_options result)
   endif()
 endfunction()
 
-# Sets `result` to the options with which a C++ file reads `header` first.
+# Sets `result` to the options that include `header` before a C++ file's first line.
 function(_aten_codegen_include_first header result)
   _aten_codegen_gnu_options(options -include "${header}")
   if(MSVC)

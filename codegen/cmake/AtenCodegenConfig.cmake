@@ -16,7 +16,7 @@ else()
     find_program(_aten_codegen_own NAMES python3 python NO_CACHE NO_DEFAULT_PATH
                  NO_CMAKE_FIND_ROOT_PATH PATHS "${CMAKE_MATCH_1}" PATH_SUFFIXES bin Scripts)
   endif()
-  # The generator runs on the host, whatever root a cross toolchain searches.
+  # The generator runs on the host, so ignore a cross toolchain's search root.
   find_program(_aten_codegen_on_path NAMES python3 python NAMES_PER_DIR NO_CACHE
                NO_CMAKE_FIND_ROOT_PATH)
   get_property(_aten_codegen_given CACHE PYTHON_EXECUTABLE PROPERTY VALUE)
@@ -28,7 +28,7 @@ endif()
 set(_aten_codegen_status "not run")
 foreach(_aten_codegen_candidate IN LISTS _aten_codegen_pythons)
   set(_aten_codegen_python "${_aten_codegen_candidate}")
-  # It must not run in the project's folder: ExecuTorch's checkout has a `codegen` package too.
+  # Run Python outside the project's folder: ExecuTorch's checkout has a `codegen` package too.
   execute_process(
     COMMAND "${_aten_codegen_python}" -m codegen cmake-dir --keywords
     WORKING_DIRECTORY "${CMAKE_CURRENT_LIST_DIR}"

@@ -1,4 +1,4 @@
-# Every release keeps what the earlier ones offer, so any that is new enough will do.
+# Releases are backward compatible, so accept any version that is at least the one requested.
 file(STRINGS "${CMAKE_CURRENT_LIST_DIR}/../version.py" PACKAGE_VERSION REGEX "^__version__")
 string(REGEX MATCH "[0-9]+([.][0-9]+)*" PACKAGE_VERSION "${PACKAGE_VERSION}")
 

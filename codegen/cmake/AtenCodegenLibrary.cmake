@@ -19,7 +19,8 @@ macro(_aten_codegen_dry_run)
   list(APPEND outputs ${target_later_outputs})
 endmacro()
 
-# Reads the file that `-o` wrote. The user chooses its variables' names, so it has its own scope.
+# Reads the file that `-o` wrote. Its variables are named after the file, whose name the user may
+# choose, so a function's scope keeps them from overwriting ours.
 function(_aten_codegen_read_outputs file)
   cmake_path(GET file STEM LAST_ONLY variable)
   set("${variable}_backends" "")
@@ -34,7 +35,7 @@ function(_aten_codegen_read_outputs file)
 endfunction()
 
 function(aten_codegen_library name)
-  # The generator has listed the targets' own keywords. These are the keywords of every target.
+  # Start with the keywords that belong to one --target, and add those that all targets take.
   get_property(keywords GLOBAL PROPERTY _ATEN_CODEGEN_TARGET_KEYWORDS)
   list(APPEND keywords
        TARGET:one:text FORMAT:none:text ATEN_YAML_PATH:one:path TAGS_PATH:one:path
@@ -73,7 +74,7 @@ function(aten_codegen_library name)
     list(APPEND command --strict)
   endif()
   if(DEFINED arg_INSTALL_DIR)
-    if(arg_CHECK) # Committed output is among the sources.
+    if(arg_CHECK) # CHECK verifies committed files, so the path is relative to the source folder.
       cmake_path(ABSOLUTE_PATH arg_INSTALL_DIR)
     endif()
     cmake_path(ABSOLUTE_PATH arg_INSTALL_DIR BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
@@ -100,8 +101,8 @@ function(aten_codegen_library name)
     endif()
   endforeach()
 
-  # CMake must know the outputs now, and they may depend on the selection. If the build itself makes
-  # an input, the dry run selects nothing, or all kernel sources, which need the most files.
+  # CMake must know the output files now, and they may depend on the selection. If an input does not
+  # exist yet, the dry run selects nothing or, with KERNEL_SOURCES, everything, to get enough files.
   set(probe ${command} ${selection})
   if(built_inputs)
     set(probe ${command} --no-strict --cmake-later-selection ${arg_SELECT})
@@ -136,7 +137,7 @@ function(aten_codegen_library name)
       DEPENDS ${inputs} ${built_inputs} DEPFILE "${arg_DEPFILE}"
       WORKING_DIRECTORY "${work}" COMMENT "Generating the sources of ${name}" VERBATIM)
     add_custom_target(${name}_generate DEPENDS "${work}/stamp")
-    if(CMAKE_GENERATOR MATCHES "Makefiles") # Make has no rule for a byproduct that is gone.
+    if(CMAKE_GENERATOR MATCHES "Makefiles") # Make does not rebuild a deleted byproduct by itself.
       add_custom_target(
         ${name}_find_outputs
         COMMAND "${CMAKE_COMMAND}" "-DLIST=${arg_OUTPUT_DEPENDENCIES}" "-DSTAMP=${work}/stamp"
@@ -147,7 +148,7 @@ function(aten_codegen_library name)
 
   add_library(${name} STATIC ${outputs} ${arg_SOURCES})
   set_property(TARGET ${name} PROPERTY ATEN_CODEGEN_BACKENDS "${backends}")
-  # Generated files reuse private names, which would clash in a unity build.
+  # Generated files use the same names in anonymous namespaces, which would clash in a unity build.
   set_source_files_properties(${outputs} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   add_dependencies(${name} ${name}_generate)
   cmake_path(GET arg_INSTALL_DIR PARENT_PATH parent)
@@ -162,7 +163,7 @@ function(aten_codegen_library name)
   if(DEFINED arg_LINK_LIBRARIES OR "LINK_LIBRARIES" IN_LIST arg_KEYWORDS_MISSING_VALUES)
     set(has_link_libraries TRUE)
   endif()
-  # The target's scripts do the rest. They may set these variables; see AtenCodegenRuntime.cmake.
+  # Run the --target's library.cmake files. They may set these variables; see AtenCodegenRuntime.cmake.
   foreach(variable runtime preferred_runtime wheel_libraries wheel_includes wheel_definitions)
     set(${variable} "")
   endforeach()

@@ -4,18 +4,18 @@
 # So the library's objects go directly onto each program's link line, unless the program has them
 # already, from a shared library or a whole archive.
 #
-# Kernel sources are linked the same way, as one may just fill a table or replace a weak definition.
+# Kernel sources are linked the same way, as one may only fill a table or override a weak symbol.
 
 function(_aten_codegen_keep_registrations name outputs)
-  string(MAKE_C_IDENTIFIER "_ATEN_CODEGEN_HAS_${name}" has_them)
+  string(MAKE_C_IDENTIFIER "_ATEN_CODEGEN_HAS_${name}" already_linked_property)
   set(objects "$<FILTER:$<TARGET_OBJECTS:${name}>,EXCLUDE,[.][gp]ch$>") # No precompiled header.
   set_property(
     TARGET ${name} PROPERTY INTERFACE_LINK_LIBRARIES_DIRECT
-    "$<BUILD_INTERFACE:$<$<NOT:$<BOOL:$<TARGET_PROPERTY:${has_them}>>>:${objects}>>")
+    "$<BUILD_INTERFACE:$<$<NOT:$<BOOL:$<TARGET_PROPERTY:${already_linked_property}>>>:${objects}>>")
   cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==]
-    CALL _aten_codegen_mark_programs ${name} ${has_them})")
+    CALL _aten_codegen_mark_programs ${name} ${already_linked_property})")
 
-  # An installed copy has no objects, so there the linker is asked for a symbol in each member.
+  # An installed library is only an archive, so make the linker require a symbol from each member.
   list(FILTER outputs INCLUDE REGEX "/(Register|SelectedKernels_)[^/]*[.]cpp$")
   foreach(source IN LISTS outputs)
     cmake_path(GET source STEM stem)
@@ -30,7 +30,7 @@ function(_aten_codegen_keep_registrations name outputs)
     elseif(NOT CMAKE_CXX_COMPILER_ID MATCHES "^(GNU|Clang)$")
       continue()
     endif()
-    if(stem MATCHES "^SelectedKernels") # Nothing may come before a kernel's own first line.
+    if(stem MATCHES "^SelectedKernels") # These include the header last, so the kernel comes first.
       set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_DEFINITIONS
                    "ATEN_CODEGEN_ANCHOR_HEADER=\"${header}\"")
     else()
@@ -41,7 +41,7 @@ function(_aten_codegen_keep_registrations name outputs)
   endforeach()
 endfunction()
 
-# Sets `result` to the targets that a list of link items names, behind aliases and expressions.
+# Sets `result` to the targets in a list of link items, looking into aliases and `$<...>`.
 function(_aten_codegen_targets_in items result)
   set(targets "")
   string(REGEX REPLACE "[$]<[A-Z_]+:|[$<>,]" ";" words "${items}")
@@ -58,7 +58,7 @@ function(_aten_codegen_targets_in items result)
   set(${result} "${targets}" PARENT_SCOPE)
 endfunction()
 
-# Sets `result` to the targets that link items and options ask for as whole archives.
+# Sets `result` to the targets that the link `items` and `options` link as whole archives.
 function(_aten_codegen_whole_archives items options result)
   set(is_open FALSE)
   string(REGEX MATCHALL "LINK_LIBRARY:WHOLE_ARCHIVE,[^>]*" features "${items}")
@@ -88,7 +88,7 @@ function(_aten_codegen_has_already program name result)
   if(own_override STREQUAL "WHOLE_ARCHIVE" OR (override MATCHES "^WHOLE_ARCHIVE" AND name IN_LIST overridden))
     return()
   endif()
-  # Each item is a target, after "own:" or, if it was reached through a shared library, "shared:".
+  # Each item is "shared:TARGET" if it was reached through a shared library, or else "own:TARGET".
   set(pending "own:${program}")
   set(seen "")
   while(pending)
@@ -144,11 +144,11 @@ function(_aten_codegen_programs_in folder result)
   set(${result} "${programs}" PARENT_SCOPE)
 endfunction()
 
-# Runs at the end of the project, when every target has all its links.
-function(_aten_codegen_mark_programs name has_them)
+# Records on each program whether it has the library already. Deferred until all links are known.
+function(_aten_codegen_mark_programs name already_linked_property)
   _aten_codegen_programs_in("${CMAKE_SOURCE_DIR}" programs)
   foreach(program IN LISTS programs)
     _aten_codegen_has_already(${program} ${name} has_already)
-    set_property(TARGET ${program} PROPERTY ${has_them} ${has_already})
+    set_property(TARGET ${program} PROPERTY ${already_linked_property} ${has_already})
   endforeach()
 endfunction()

@@ -1,7 +1,7 @@
 # Links a generated library to its runtime.
 
-# Links `name` at the end of the directory, when the project has defined its targets. It reads the
-# caller's variables:
+# Links `name` to its runtime once CMake has read the current directory, and so knows its targets.
+# Reads these variables of the caller:
 #   runtime            "torch", say: the name of the runtime's CMake target and of its wheel
 #   preferred_runtime  CMake targets to try before that
 #   wheel_*            the wheel's libraries, its include folders and the definitions they need
@@ -16,7 +16,7 @@ function(_aten_codegen_link_runtime_later name)
     "cmake_language(DEFER CALL _aten_codegen_link_runtime ${name} ${runtime} ${preferred_runtime})")
 endfunction()
 
-# Defines the target AtenCodegen::PACKAGE for the wheel of the library `owner`, if it is installed.
+# Defines the target AtenCodegen::PACKAGE for the wheel that the library `owner` needs, if installed.
 function(_aten_codegen_import_wheel owner package)
   foreach(variable root names includes definitions)
     get_property(${variable} TARGET ${owner} PROPERTY _ATEN_CODEGEN_WHEEL_${variable})
@@ -66,7 +66,7 @@ function(_aten_codegen_link_runtime name package)
       return()
     endif()
   endforeach()
-  # The project may have linked a runtime of its own by hand.
+  # Do nothing if the project has already linked a runtime to the library.
   get_target_property(linked ${name} LINK_LIBRARIES)
   if("${linked}" MATCHES "(^|;|/lib|-l)${package}(_cpu|_core)?(\\.[a-z]+)?(;|$)")
     return()
@@ -80,11 +80,11 @@ function(_aten_codegen_link_runtime name package)
   endif()
   if(TARGET AtenCodegen::${package})
     target_link_libraries(${name} PUBLIC "$<BUILD_INTERFACE:AtenCodegen::${package}>")
-    # A project that imports the installed library lacks that target, so it gets its properties.
+    # A project that imports the installed library lacks that target, so copy its properties over.
     foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS LINK_LIBRARIES)
       get_property(items TARGET AtenCodegen::${package} PROPERTY INTERFACE_${property})
       foreach(item IN LISTS items)
-        # `$<1:>` gets a venv inside the project past CMake's check for paths of the source tree.
+        # CMake refuses to export a path in the source tree, such as a venv's. `$<1:>` hides the path.
         set_property(TARGET ${name} APPEND PROPERTY INTERFACE_${property}
                      "$<INSTALL_INTERFACE:$<1:${item}>>")
       endforeach()

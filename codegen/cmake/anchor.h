@@ -1,4 +1,4 @@
-// The linker is asked for this symbol, so that it takes the registrations out of an archive.
+// CMake passes this symbol to the linker's -u, so that it keeps this object file from an archive.
 #pragma once
 
 extern "C" {

@@ -8,7 +8,7 @@
 
 #if defined(__GNUC__)
 #pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wunused-parameter" // ExecuTorch's header has some.
+#pragma GCC diagnostic ignored "-Wunused-parameter" // The next header has unused parameters.
 #endif
 #include <executorch/runtime/backend/interface.h>
 #if defined(__GNUC__)
@@ -21,6 +21,7 @@ using ::executorch::runtime::CompileSpec;
 using ::executorch::runtime::FreeableBuffer;
 using ::executorch::runtime::Result;
 
+// A named range of bytes in the weights.
 struct Blob {
   const char* name;
   uint32_t offset; // From the start of the weights.
@@ -28,7 +29,7 @@ struct Blob {
 };
 
 struct DelegateRow {
-  Blob processed; // The delegate's blob. Its name is the backend's.
+  Blob processed; // The data that the backend produced at export, under the backend's name.
   uint32_t first_spec;
   uint32_t spec_count;
 };
@@ -45,7 +46,7 @@ struct DelegatePlan {
 class NamedBlobs final : public ::executorch::runtime::NamedDataMap {
  public:
   NamedBlobs(ArrayRef<Blob> blobs, const uint8_t* weights) : blobs_(blobs), weights_(weights) {}
-  static void operator delete(void*) {}
+  static void operator delete(void*) {} // So that the virtual destructor does not link the heap.
 
   Result<const ::executorch::runtime::TensorLayout> get_tensor_layout(
       std::string_view) const override {
@@ -113,7 +114,8 @@ void call_delegate(
   context.fail(delegate.backend->execute(own, delegate.handle, {pointers, count}));
 }
 
-// A backend returns its results by changing its arguments, which must keep their types.
+// A backend returns its results by changing its arguments. These two functions copy an argument
+// back, and fail the call if its type has changed.
 inline void take_tensor(Context& context, Tensor& tensor, const EValue& value) {
   if (value.isTensor()) {
     tensor = value.toTensor();
@@ -130,9 +132,9 @@ inline void take_number(Context& context, Frame& frame, uint32_t index, const EV
   }
 }
 
-// Unloads the instances of one class at exit. A static instance may be constructed before its
-// backend, and so be destroyed after it. The exit handler is registered by the first load, so it
-// runs while the instance and the backend both still exist.
+// Unloads the instances of one class at exit. Their destructors may run too late: a static instance
+// that is constructed before its backend is destroyed after it. The first load registers an exit
+// handler, which therefore runs while the instance and the backend both still exist.
 template <class Loaded>
 class LoadedInstances {
  public:
@@ -155,7 +157,7 @@ class LoadedInstances {
 
  private:
   struct Lock {
-#if ATOMIC_BOOL_LOCK_FREE == 2 // A core without atomic instructions runs one thread at a time.
+#if ATOMIC_BOOL_LOCK_FREE == 2 // Otherwise the core has no atomic instructions; assume one thread.
     Lock() {
       while (is_locked_.exchange(true, std::memory_order_acquire)) {
       }
@@ -194,7 +196,8 @@ class DelegatingInstance : public Instance<Needs> {
         : load(*::new (allocator_.bytes) FixedAllocator(sizeof backend_memory_, backend_memory_));
   }
 
-  // For backends that need more than `kBackendBytes`. The allocator must outlive the instance.
+  // Like `load()`, for backends that need more memory than `kBackendBytes`. The allocator must
+  // outlive the instance.
   Error load(MemoryAllocator& allocator) {
     unload();
     this->frame(); // Initialises logging, which a backend may use.

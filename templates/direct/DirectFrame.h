@@ -1,4 +1,5 @@
-// Support code of aten-codegen: the constant plan of a compiled method, and the frame that runs it.
+// Support code of aten-codegen: runs a compiled method. A `Plan` has the method's constant tables,
+// and a `Frame` has what changes while it runs. Each instruction is a function, called a step.
 //
 // The frame keeps a TensorImpl for each *held* tensor: an input, an output, or a tensor whose shape
 // or data pointer can change. Any other tensor is only a row in the plan, and gets a temporary
@@ -38,7 +39,7 @@ using ::executorch::runtime::MemoryAllocator;
 using Dynamism = ::executorch::runtime::TensorShapeDynamism;
 using Context = ::executorch::runtime::KernelRuntimeContext;
 
-// Constant lists. The linker merges equal lists.
+// Constant arrays, written as in `ints<1, 2>`. The linker keeps one copy of equal arrays.
 template <int64_t... Items>
 inline constexpr int64_t int_array[] = {Items...};
 template <int64_t... Items>
@@ -61,6 +62,8 @@ struct Shape {
   const uint8_t* dim_order;
 };
 
+// Where a tensor's data is: not assigned yet, in the instance's planned memory, in the constant
+// weights, or in the state that several methods share.
 enum Place { kNowhere, kArena, kWeights, kShared };
 
 struct TensorRow {
@@ -99,7 +102,8 @@ struct Plan {
   const uint8_t* weights;
 };
 
-// Storage for an object that has no constant initialiser, so that an instance starts as all zeros.
+// Raw storage for a T that is constructed later. A T member would need a constructor to run before
+// `main`; with this, a static instance starts as all zeros.
 template <class T>
 struct Room {
   alignas(T) unsigned char bytes[sizeof(T)];
@@ -114,7 +118,7 @@ struct Cell {
   Room<Tensor> tensor; // After a move instruction, it points at another cell's TensorImpl.
   Room<TensorImpl> impl;
   void* data; // The data pointer that `impl` was constructed with.
-  Cell* earlier; // Links the current step's tensors that are not held.
+  Cell* earlier; // The next cell in the list of tensors that this step uses and that are not held.
 };
 
 class Frame {
@@ -160,12 +164,13 @@ class Frame {
   }
 
   ET_NOINLINE Error run(MemoryAllocator* temp) {
-    plan_->set_numbers(*this); // A failed run may have left a loop's counter in mid-count.
+    plan_->set_numbers(*this); // Reset the numbers: a failed run may have stopped inside a loop.
     Context context(nullptr, temp);
     for (next_step_ = 0; const Step step = plan_->steps[next_step_];) {
       const uint32_t index = next_step_++;
       free_cell_ = cells_ + lasting_cells_;
       step(context, *this);
+      // A tensor that is not held cannot keep a new data pointer, so fail if a kernel set one.
       for (; last_used_; last_used_ = last_used_->earlier) {
         if (TensorImpl& impl = last_used_->impl.get(); impl.data() != last_used_->data) {
           ET_LOG(Error, "A kernel gave a tensor other memory, which only the interpreter follows");
@@ -184,7 +189,8 @@ class Frame {
     return Error::Ok;
   }
 
-  // A step calls this once for each tensor. A tensor that is not held is valid until the step ends.
+  // Returns the tensor in row `index`. A step must call this only once for each tensor. A tensor
+  // that is not held is valid until the step ends.
   ET_NOINLINE Tensor& tensor(uint32_t index) {
     Cell* cell = cells_ + index;
     if (index >= lasting_cells_) {
@@ -198,8 +204,8 @@ class Frame {
     return cell->tensor.get();
   }
 
-  // Points a held tensor at `data`, with the shape `sizes`. That shape becomes the tensor's bound,
-  // so no kernel can resize it beyond `data`. Returns whether the sizes fit the exported shape.
+  // Points a held tensor at `data`, with the shape `sizes`. That shape becomes its upper bound, so
+  // no kernel can grow it past the end of `data`. Returns whether the sizes fit the exported shape.
   bool bind(uint32_t index, ArrayRef<int32_t> sizes, void* data) {
     const Shape& shape = shape_of(index);
     if (sizes.size() != shape.rank) {

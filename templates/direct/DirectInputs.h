@@ -14,7 +14,7 @@ namespace aten_codegen::direct {
 using ::executorch::runtime::EValue;
 
 // Returns a tensor's dim order, or null. `dim_order()` aborts if there is none, so this reads the
-// private member, which C++ allows an explicit template instantiation to name.
+// private member `dim_order_`. C++ skips access checks in an explicit template instantiation.
 inline const uint8_t* dim_order_of(const TensorImpl& tensor);
 
 template <auto Member, class OfThisFile>
@@ -71,7 +71,8 @@ inline Error set_tensor(Frame& frame, const Port& port, const Tensor& value) {
   return Error::Ok;
 }
 
-// Compares a non-tensor input with its exported value. Floats get the interpreter's tolerance.
+// Returns whether a non-tensor input equals the value that the model was exported with. Floats are
+// compared with the same tolerance as in ExecuTorch's interpreter.
 inline bool is_same_constant(const EValue& given, const EValue& exported) {
   if (given.tag != exported.tag) {
     return false;

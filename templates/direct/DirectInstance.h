@@ -13,7 +13,8 @@
 #include <string_view>
 #include <type_traits>
 
-// Trades RAM for time: a TensorImpl takes about 100 instructions to construct, or 70 bytes to keep.
+// Whether every tensor keeps its TensorImpl (about 70 bytes), instead of constructing it for each
+// call (about 100 instructions). It is on by default on 64-bit machines.
 #ifndef ATEN_CODEGEN_KEEP_ALL_TENSORS
 #define ATEN_CODEGEN_KEEP_ALL_TENSORS (UINTPTR_MAX > 0xFFFFFFFF)
 #endif
@@ -22,9 +23,9 @@ namespace aten_codegen::direct {
 
 using ::executorch::runtime::EValue;
 
-// A MemoryAllocator that does not link the heap. A virtual destructor refers to `operator delete`,
-// so this class defines its own. `valid` lets the optimiser remove the checks in the base class's
-// constructor, after which the base class's vtable is unused.
+// A MemoryAllocator that does not pull malloc and free into the program. A virtual destructor
+// refers to `operator delete`, so this class defines an empty one. `valid` lets the optimiser remove
+// the checks in the base class's constructor, and with them the base class's vtable and destructor.
 struct FixedAllocator final : MemoryAllocator {
 #if defined(__GNUC__)
   [[gnu::flatten]] FixedAllocator(uint32_t size, uint8_t* memory)
@@ -42,7 +43,8 @@ struct FixedAllocator final : MemoryAllocator {
   static void operator delete(void*) {}
 };
 
-// ExecuTorch 1.0 takes a string by pointer and size.
+// Returns a string as an EValue. ExecuTorch 1.0 takes a pointer and a size, later releases an
+// ArrayRef.
 template <class Value = EValue>
 Value string_value(const ArrayRef<char>& text) {
   if constexpr (std::is_constructible_v<Value, const char*, size_t>) {
@@ -52,8 +54,8 @@ Value string_value(const ArrayRef<char>& text) {
   }
 }
 
-// Calls runtime_init once, which kernel registration would otherwise do. It uses a flag, because a
-// guarded static would link the code that throws exceptions.
+// Calls runtime_init once; with the interpreter, registering kernels does that. It uses a flag,
+// because a local static with a dynamic initialiser would link the code that throws exceptions.
 inline void init_platform_for_logging() {
 #if ET_LOG_ENABLED
   static std::atomic<bool> is_done;
@@ -65,10 +67,12 @@ inline void init_platform_for_logging() {
 }
 
 // Records which instances of one class have been used since start-up. An instance may be in RAM
-// that start-up does not clear, and so look initialised after a restart. This record is cleared.
+// that start-up does not clear, and so look initialised after a restart. This record is in ordinary
+// static memory, which start-up does clear, so it shows that the instance must be initialised again.
 class StartedInstances {
  public:
-  // Returns true once all slots are taken. The instance's own memory must then decide.
+  // Returns whether `instance` is recorded. If all slots are taken it may have been left out, so
+  // this returns true, and the caller relies on the instance's `self_` pointer alone.
   bool may_have(const void* instance) const {
     for (const auto& slot : slots_) {
       if (const void* other = slot.load(std::memory_order_relaxed); !other || other == instance) {
@@ -106,7 +110,7 @@ struct Borrowing : Needs {
 
 // One method with all its memory. `Needs` is the generated struct with the method's constants.
 // An instance starts as zeros, so a static instance needs no flash and no code before `main`.
-// It initialises itself on first use, and does not rely on those zeros.
+// It initialises itself on first use, so it also works in RAM that start-up does not clear.
 template <class Needs>
 class Instance : public Needs {
  public:
@@ -119,7 +123,8 @@ class Instance : public Needs {
     return tensor_at(input_port(index));
   }
 
-  // Valid until an input is written or `execute` is called. Aborts if the output is not a tensor.
+  // Returns an output, whose data is valid until an input is written or `execute` is called.
+  // Aborts if the output is not a tensor.
   Tensor output(size_t index) {
     return tensor_at(output_port(index));
   }
@@ -132,7 +137,8 @@ class Instance : public Needs {
     return value_at(output_port(index));
   }
 
-  // Copies a tensor in. For an input without planned memory, keeps the data pointer instead.
+  // Copies `value` into an input. If the model's memory plan has no room for that input, keeps the
+  // data pointer instead.
   Error set_input(size_t index, const Tensor& value) {
     ET_CHECK_OR_RETURN_ERROR(
         is_below(index, Needs::kInputs) && is_tensor(input_port(index)), InvalidArgument,
@@ -140,7 +146,8 @@ class Instance : public Needs {
     return set_tensor(frame(), input_port(index), value);
   }
 
-  // The export fixed each input that is not a tensor, so such a value is only compared.
+  // Also accepts a value that is not a tensor. The export made such an input a constant, so this only
+  // checks that the value equals that constant.
   Error set_input(size_t index, const EValue& value) {
     if (value.isTensor()) {
       return set_input(index, value.toTensor());
@@ -182,7 +189,7 @@ class Instance : public Needs {
     }
   }
 
-  // Takes the kernels' temporary memory from `temp`, which is reset after each call.
+  // Like `execute()`, but kernels allocate from `temp`, which is reset after each kernel call.
   Error execute(MemoryAllocator& temp) {
     return run(&temp);
   }
@@ -197,7 +204,8 @@ class Instance : public Needs {
     return has_failed() ? Needs::operator_of(frame_.failed_step()) : "";
   }
 
-  // Resets the state to its initial value, or to zeros if it has none. Clears planned inputs too.
+  // Resets each mutable buffer to its initial value, or to zeros if it has none. Also zeroes the
+  // inputs that are in the instance's own memory.
   void reset() {
     uint8_t* shared = frame().shared();
     std::memset(memory_, 0, Needs::kArenaBytes);
@@ -276,7 +284,7 @@ class Instance : public Needs {
     return count ? count : 1;
   }
 
-  // A plain comparison with a count of 0 would trigger -Wtype-limits.
+  // A function, because `index < Needs::kInputs` would trigger -Wtype-limits if the count is 0.
   static bool is_below(size_t index, size_t count) {
     return index < count;
   }
@@ -351,7 +359,7 @@ class Instance : public Needs {
   int32_t dimensions_[at_least_one(Needs::kDimensions)] = {};
   const Instance* self_ = nullptr;
   bool has_failed_ = false;
-  bool is_lending_ = false;
+  bool is_lending_ = false; // Whether another instance uses this instance's state.
   bool is_state_chosen_ = false;
 };
 

@@ -1,7 +1,8 @@
 // Support code of aten-codegen: ExecuTorch's prim ops, on plain C++ values.
 //
 // Division and modulo round as in PyTorch, whereas the interpreter rounds as in C. Other results
-// match the interpreter's. Where the interpreter would crash or overflow, these fail or wrap.
+// match the interpreter's. Where the interpreter would crash, these functions fail the call, and
+// where its ints would overflow, they wrap around.
 #pragma once
 
 #include "DirectFrame.h"

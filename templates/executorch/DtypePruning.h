@@ -12,11 +12,11 @@
 #endif
 
 #ifndef EXECUTORCH_SELECTIVE_BUILD_DTYPE
-#define EXECUTORCH_SELECTIVE_BUILD_DTYPE // ExecuTorch's selective_build.h then uses our function.
+#define EXECUTORCH_SELECTIVE_BUILD_DTYPE // Makes ExecuTorch use our should_include_kernel_dtype.
 #endif
 
 // newlib defines PRIi64 only if its own <stdint.h> was included before <inttypes.h>. Debian's cross
-// compiler finds a different <stdint.h> first, but <stdio.h> includes newlib's definitions.
+// compiler finds a different <stdint.h>, so include <stdio.h>, which has newlib's definitions too.
 #include <stdio.h>
 
 #include <executorch/runtime/core/exec_aten/util/scalar_type_util.h>
@@ -28,11 +28,12 @@
 #ifdef ATEN_CODEGEN_PRUNES_DTYPES
 
 #if defined(__GNUC__)
-// A label that is known only at run time gets the dtypes of all operators.
+// The bit mask of the dtypes that are kept for a switch's label, such as "add.out". A label that is
+// known only at run time gets the dtypes of all operators.
 #define ATEN_CODEGEN_DTYPES_OF(label)                                                       \
   (__builtin_constant_p(::aten_codegen::kept_dtypes(label)) ? ::aten_codegen::kept_dtypes(label) \
                                                             : ::aten_codegen::kKeptDtypes)
-// Dropping cases leaves some code unused, and a switch no longer names every dtype.
+// Dropping cases leaves some code unused and switches incomplete, so turn those warnings off.
 #pragma GCC diagnostic ignored "-Wswitch-enum"
 #pragma GCC diagnostic ignored "-Wunused-function"
 #pragma GCC diagnostic ignored "-Wunused-local-typedefs"

@@ -87,7 +87,7 @@ template <> constexpr int kCodeOf<ArrayRef<Scalar>> = kScalars;
 template <class T> constexpr int kCodeOf<std::optional<T>> = kCodeOf<T> | kOptional;
 // clang-format on
 
-// A slot always holds an optional, whether or not the parameter is one, so that each type needs
+// A slot always holds a std::optional, even for a required parameter, so that `T` and `T?` share
 // one conversion.
 template <class T>
 using Stored = std::optional<std::conditional_t<std::is_enum_v<T>, std::int8_t, T>>;
@@ -135,7 +135,8 @@ ET_INLINE bool store(Slot& slot, const T& value) {
   return true;
 }
 
-// ExecuTorch 1.3 and later can report a list element of the wrong type. Older releases abort.
+// Stores a list. The first overload uses `tryTo` (ExecuTorch 1.3 and later), and returns false for
+// an element of the wrong type. Older releases get the second overload, which aborts instead.
 template <class T, class Value>
 ET_INLINE auto store_list(Slot& slot, Value& value, int)
     -> decltype(value.template tryTo<ArrayRef<T>>().ok()) {
@@ -172,7 +173,8 @@ ET_INLINE Scalar scalar_of(const EValue& value) {
                        : Scalar(number.as_double);
 }
 
-// The sizes of PyTorch's enums, whose values models store. ExecuTorch's enums have fewer members.
+// The number of members in PyTorch's enums. ExecuTorch's enums have fewer, but models store
+// PyTorch's values, so arguments are checked against these limits.
 constexpr int kMemoryFormats = 4;
 constexpr int kLayouts = 8;
 
@@ -223,7 +225,7 @@ ET_INLINE bool unbox(Context& context, int code, EValue& value, Slot& slot) {
   return false;
 }
 
-using Erased = void (*)();
+using Erased = void (*)(); // A kernel's address, cast to a common type.
 
 struct Adapter {
   void (*invoke)(Context& context, Slot* slots, Erased kernel, EValue& result);

@@ -29,7 +29,7 @@ from codegen.targets.shared_flags import SHARDS
 from codegen.targets.source_file import SourceFile
 from codegen.targets.user_kernels import UserKernels
 
-_LONGEST_NAME = 99
+_LONGEST_NAME = 99  # ExecuTorch builds an operator's name in a buffer of 100 bytes.
 _MOST_KEYS_SHOWN = 8
 _SPARE_FILES = 8
 _SELECT_THE_PROGRAM = (
@@ -40,7 +40,7 @@ _SELECT_THE_PROGRAM = (
 class KernelLibraryTarget(Target[RegisteredOperator]):
     """A target that calls ExecuTorch's kernels. A subclass adds the files that make the calls."""
 
-    cmake_script: Path  # The CMake code of this target alone.
+    cmake_script: Path  # The subclass's own CMake code, which runs after cmake/library.cmake.
     wrong_runtime_hints = {
         Origin.LITE_MODEL: "it needs --target lightweight",
         Origin.EXPORTED_GRAPH: _SELECT_THE_PROGRAM,
@@ -122,7 +122,7 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
                 self.options.model_severity,
                 f"no kernel of {quoted(name)} serves a call with the key {key_text(key)}",
                 operator.position,
-                f"the call's tensors are {dtypes}; in a key, each has its dim order after it",
+                f"the call's tensors are {dtypes}; a key gives each one's dtype and dim order",
                 *(Note(f"this serves {key_text(k.key)}", k.position) for k in shown if k.key),
                 "a kernel with 'arg_meta: null' serves every call",
             )
@@ -157,7 +157,7 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
     ) -> CMakeSettings:
         fixing_flags = []
         if self._settings.folders and not self._settings.unit_count:
-            # Spare files cost nothing, and let an edited kernel need more without a new CMake run.
+            # Add empty files, so that an edited kernel can need more sources without a CMake run.
             count = sum(file.name.startswith("SelectedKernels_") for file in files)
             fixing_flags = [SHARDS.name, str(count + _SPARE_FILES)]
         scripts = [Path(__file__).parent / "cmake" / "library.cmake", self.cmake_script]
@@ -165,7 +165,7 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
 
 
 def program_mismatches(function: NativeFunction, request: Request) -> Iterator[Mismatch]:
-    """Compares the calls of an ExecuTorch program with a schema."""
+    """Yields each way in which an ExecuTorch program's calls do not fit the function's schema."""
     for call in request.calls or ():
         if call.stack is not None:
             for text in stack_mismatches(function.func, call.stack):
@@ -186,14 +186,14 @@ def _why_not_callable(schema: FunctionSchema) -> str:
 
 
 def _function_as_declared(operator: Operator) -> NativeFunction:
-    """Makes a `Tensor(a!)?` required if the kernel takes `Tensor&`, as ExecuTorch's own do."""
+    """Drops the `?` of each `Tensor(a!)?` that the C++ kernel declares as a plain `Tensor&`."""
     function = operator.function
-    for written in operator.signatures:
+    for signature in operator.signatures:
         arguments = tuple(
             argument._replace(type=argument.type.required, default=None)
             if argument.is_optional_write and "optional" not in words and "Tensor" in words
             else argument
-            for argument, words in zip(function.func.arguments, written.parameters, strict=True)
+            for argument, words in zip(function.func.arguments, signature.parameters, strict=True)
         )
         function = function._replace(func=function.func._replace(arguments=arguments))
     return function

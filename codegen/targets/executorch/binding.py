@@ -18,7 +18,7 @@ class RegisteredOperator(NamedTuple):
 
     function: NativeFunction
     kernels: tuple[LibraryKernel, ...]
-    dtypes: tuple[KeptDtype, ...]
+    dtypes: tuple[KeptDtype, ...]  # The dtypes that its kernels are compiled for.
     # Whether its kernels run code that we cannot inspect, which may call any other kernel.
     is_opaque: bool = False
 
@@ -48,7 +48,7 @@ class RegisteredOperator(NamedTuple):
 
 
 def kernel_for(kernels: Sequence[LibraryKernel], key: KernelKey) -> LibraryKernel | None:
-    """Returns the kernel with this key, or else the fallback kernel, or else None."""
+    """Returns the kernel with this key, or else the kernel without a key, or else None."""
     by_key = {kernel.key: kernel for kernel in kernels}
     return by_key.get(key) or by_key.get(None)
 
@@ -63,7 +63,8 @@ def choose_kernels(
     )
     if calls is None or any(call.has_only_dtypes for call in calls):
         return list(kernels), []
-    # ExecuTorch's scripts put a list's first tensor into a selector's key. Its runtime does not.
+    # A key from a selector file includes a list's first tensor, and the key at run time does not.
+    # Such a key cannot choose a kernel, so keep them all.
     if has_list and any(call.stack is None for call in calls):
         return list(kernels), []
     keys = dict.fromkeys(key for call in calls for key in _possible_keys(call, kernels))
@@ -73,7 +74,7 @@ def choose_kernels(
 
 
 def _possible_keys(call: Call, kernels: Sequence[LibraryKernel]) -> list[KernelKey]:
-    """Returns the keys that a call may have at run time. Older selectors omit the return slot."""
+    """Returns a call's possible keys at run time. An old selector's key omits the return value."""
     if call.stack is not None:
         return [call.key]
     return [k.key for k in kernels if k.key and call.key in (k.key, k.key[:-1])] or [call.key]

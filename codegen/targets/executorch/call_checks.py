@@ -41,7 +41,7 @@ def stack_mismatches(schema: FunctionSchema, stack: tuple[StackValue, ...]) -> I
 
 def _accepted_tags(type_: Type) -> set[ValueTag]:
     required = type_.required
-    if value_type(required) is None:  # Only an operator in --provided can have such a type.
+    if value_type(required) is None:  # No wrapper takes this type (see --provided), so allow all.
         return set(ValueTag)
     tags = set(supported_type(required.base).tags)
     if required.is_list:
@@ -54,7 +54,7 @@ def _accepted_tags(type_: Type) -> set[ValueTag]:
 def fits_type(type_: Type, value: StackValue) -> bool:
     """Returns whether a value can be passed for an argument of this type."""
     tags = _accepted_tags(type_)
-    if value.is_computed:  # It may become any number, or a tensor that is moved into its slot.
+    if value.is_computed:  # An instruction sets it at run time, to any number or to a tensor.
         return bool(tags & NUMBER_TAGS) or (bool(value.dtypes) and ValueTag.TENSOR in tags)
     end = ENUM_ENDS.get(type_.base) if value.tag is ValueTag.INT else None
     return value.tag in tags and (end is None or 0 <= value.number < end)

@@ -1,7 +1,7 @@
 """Finds the Cortex-M cores on which a program gives wrong values or overruns a buffer.
 
 CMSIS-NN has different code for each kind of core. ExecuTorch exports a program for one kind, and
-does not record which. The arguments reveal it: a linear layer has either a bias or precomputed
+does not record which. A call's arguments show it: a linear layer has a bias or precomputed
 sums, and each scratch tensor has the size that the code for that core needs.
 """
 
@@ -15,8 +15,7 @@ from codegen.cpp.literals import string_literal
 from codegen.model.program import KernelCall, Method, Program
 
 _HAS_MVE = "(defined(__ARM_FEATURE_MVE) && (__ARM_FEATURE_MVE & 1))"
-_MVE_CHANNEL_BLOCK = 124
-_REVERSED_ABOVE_CHANNELS = 16
+_MVE_CHANNEL_BLOCK = 124  # CMSIS-NN's CH_IN_BLOCK_MVE: the channels that it processes at a time.
 
 
 class Core(Enum):
@@ -35,7 +34,7 @@ class CoreCheck(NamedTuple):
 
 
 class _Call(NamedTuple):
-    """A kernel call, whose arguments are read by their stack slot."""
+    """A kernel call. A `slot` is an argument's position: 0 for the input, 1 for any weights."""
 
     method: Method
     stack: Sequence[int]
@@ -44,7 +43,7 @@ class _Call(NamedTuple):
         tensor = self.method.values[self.stack[slot]].tensor
         return tensor.sizes if tensor else None
 
-    def shape(self, slot: int) -> tuple[int, ...]:
+    def sizes_4d(self, slot: int) -> tuple[int, ...]:
         """Returns a 4-D tensor's sizes. Any other value gives zeros, which need no scratch."""
         sizes = self.sizes(slot) or ()
         return sizes if len(sizes) == 4 else (0, 0, 0, 0)
@@ -73,18 +72,18 @@ def _column_buffers(column: int) -> dict[Core, int]:
 
 
 def _convolution(call: _Call) -> set[Core]:
-    _, height, width, channels = call.shape(1)
+    _, height, width, channels = call.sizes_4d(1)
     if height == width == 1:
         return set()
     needs = _column_buffers(height * width * channels)
-    if height == call.shape(0)[2] == 1:  # MVE has a 1xN kernel, which needs at least this much.
+    if height == call.sizes_4d(0)[2] == 1:  # MVE's 1xN kernel needs at least one filter row.
         needs[Core.MVE] = width * channels
     return call.too_small_for(12, needs)
 
 
 def _depthwise_convolution(call: _Call) -> set[Core]:
-    batch, channels, _, _ = call.shape(0)
-    _, height, width, outputs = call.shape(1)
+    batch, channels, _, _ = call.sizes_4d(0)
+    _, height, width, outputs = call.sizes_4d(1)
     needs = {}
     if channels == 1 < outputs:
         needs[Core.MVE] = height * width * outputs
@@ -96,9 +95,10 @@ def _depthwise_convolution(call: _Call) -> set[Core]:
 
 
 def _transposed_convolution(call: _Call) -> set[Core]:
-    _, height, width, channels = call.shape(1)
-    is_reversed = channels > _REVERSED_ABOVE_CHANNELS and call.largest(3) <= 2
-    return call.too_small_for(13, _column_buffers(height * width * channels) if is_reversed else {})
+    _, height, width, channels = call.sizes_4d(1)
+    # With over 16 channels and strides of at most 2, CMSIS-NN runs it as an ordinary convolution.
+    uses_im2col = channels > 16 and call.largest(3) <= 2
+    return call.too_small_for(13, _column_buffers(height * width * channels) if uses_im2col else {})
 
 
 # A rule returns the cores on which a call fails. The key is the operator's name and its number of
@@ -108,7 +108,7 @@ _RULES: Mapping[tuple[str, int], Callable[[_Call], set[Core]]] = {
     ("quantized_conv2d", 15): _convolution,
     ("quantized_depthwise_conv2d", 16): _depthwise_convolution,
     ("quantized_transpose_conv2d", 17): _transposed_convolution,
-    ("quantized_avg_pool2d", 11): lambda c: c.too_small_for(8, {Core.DSP: 4 * c.shape(0)[1]}),
+    ("quantized_avg_pool2d", 11): lambda c: c.too_small_for(8, {Core.DSP: 4 * c.sizes_4d(0)[1]}),
     ("quantized_batch_matmul", 10): lambda c: c.too_small_for(7, {Core.MVE: 1}),
 }
 

@@ -38,7 +38,7 @@ class DtypeChoice:
     def checked_against(
         self, binding: RegisteredOperator, sources: KernelSources
     ) -> RegisteredOperator:
-        """Restores all dtypes, unless the kernels are known or the user has narrowed them."""
+        """Keeps all dtypes, unless known_kernels.py or `--narrow-dtypes` covers the operator."""
         name = binding.function.name
         kernels = [k for k in binding.kernels if k.position not in sources.in_python]
         code = sources.of_operator.get(name)
@@ -55,7 +55,7 @@ class DtypeChoice:
         return any(pattern.covers(name) for pattern in self._narrowed)
 
     def opaque_operators(self, build: Build[RegisteredOperator]) -> list[OperatorName]:
-        """Returns the operators whose code is unknown, and may call any kernel with any dtype."""
+        """Returns the operators that run unscanned code, which may call kernels with any dtype."""
         provided = build.provided.requested_in(build.selection)
         return [
             *(binding.function.name for binding in build.bindings if binding.is_opaque),
@@ -76,7 +76,7 @@ class DtypeChoice:
                     self._report.add(self._severity, message, Position(flag.name), hint)
 
     def explain_unpruned(self, build: Build[RegisteredOperator]) -> None:
-        """Adds a note on the kernels that keep all dtypes, and so make the binary larger."""
+        """Tells the user which kernels keep all dtypes, and why, since they enlarge the binary."""
         opaque = [name.qualified for name in self.opaque_operators(build)]
         could_prune = self._why_unpruned or not all(b.keeps_all_dtypes for b in build.bindings)
         if opaque and could_prune:

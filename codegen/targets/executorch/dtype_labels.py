@@ -15,11 +15,11 @@ Dtypes = frozenset[ScalarType] | None  # None for all dtypes, including those of
 
 
 class LabelUser(NamedTuple):
-    """An operator whose kernels switch on dtypes, with the labels that they may use."""
+    """An operator, the dtypes that it needs, and the labels that its kernels may use."""
 
     name: OperatorName
     dtypes: tuple[KeptDtype, ...]
-    extra_stems: Collection[str] = ()  # Stems that its kernels are known to use, beside its name.
+    extra_stems: Collection[str] = ()  # Stems that its kernels use, other than its own name.
     literals: Collection[str] = ()  # The string literals in its kernels' sources.
 
 
@@ -27,7 +27,7 @@ class LabelTable(NamedTuple):
     """The dtypes that are kept for each label."""
 
     by_stem: dict[str, Dtypes]  # Only the stems that keep fewer dtypes than `default`.
-    default: Dtypes  # Any other label may belong to any kernel, so it keeps every kernel's dtypes.
+    default: Dtypes  # For any other label: the dtypes of all operators, as any of them may use it.
 
     @property
     def prunes(self) -> bool:

@@ -1,4 +1,4 @@
-"""Finds the dtypes that a kernel must keep. An extra dtype costs bytes; a missing one aborts."""
+"""Finds the dtypes that a kernel must be compiled for. A call with any other dtype aborts."""
 
 from collections.abc import Iterator, Sequence
 
@@ -30,7 +30,7 @@ _IMPLIED = [
     ((_T.Byte, _T.Char), _T.Short),
     ((_T.Half,), _T.Float),
     ((_T.BFloat16,), _T.Float),
-    ((_T.Double,), _T.Float),  # Comparisons use Float for operands of different dtypes.
+    ((_T.Double,), _T.Float),  # Comparison kernels compute in Float if their dtypes differ.
 ]
 
 

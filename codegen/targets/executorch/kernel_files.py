@@ -44,7 +44,7 @@ def kernel_files(
 ) -> list[SourceFile]:
     """Returns the files that both ExecuTorch targets generate for their kernels.
 
-    `opaque` has the operators that may call any kernel with any dtype, which rules out pruning.
+    `opaque` has the operators that may call any kernel; if there are any, no dtype is left out.
     `calls_after` maps a source's path to functions to call after that source's static initialisers.
     """
     operators = sorted(build.bindings, key=lambda operator: operator.function.name)
@@ -77,8 +77,8 @@ def _source_files(
 ) -> Iterator[SourceFile]:
     """Yields the SelectedKernels_N.cpp files, which include the kernels' sources.
 
-    A file that prunes dtypes includes our headers before its sources. Such files are numbered
-    last, after any empty files, which is where CMake expects the users of its precompiled header.
+    A file that leaves dtypes out starts with KernelHeaders.h, which CMake precompiles. These files
+    get the highest numbers, so that CMake's list of them stays valid when an empty file is filled.
     """
     keep_all = {each.function.name for each in build.bindings if each.keeps_all_dtypes}
 
@@ -134,7 +134,7 @@ def _label_users(build: Build[RegisteredOperator]) -> Iterator[LabelUser]:
         literals = sources.literals if sources else frozenset()
         stems = dtype_rules_of(name, operator.kernels).extra_stems
         yield LabelUser(name, operator.dtypes, stems, literals)
-    # The prim op behind `Tensor.item()` also has a dtype switch, which a runtime build may prune.
+    # The runtime's prim op for `Tensor.item()` may also use our table, so list its dtypes too.
     if build.selection.wants(_ITEM_OP.name):
         calls = build.selection.calls_of(_ITEM_OP.name)
         yield LabelUser(_ITEM_OP.name, kept_dtypes(_ITEM_OP, calls, DtypeRules()))

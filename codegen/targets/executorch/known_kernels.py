@@ -1,8 +1,8 @@
-"""How ExecuTorch's own kernels use dtypes, as recorded by the sweep.
+"""Rules for the dtypes that ExecuTorch's own kernels need, based on a test called the sweep.
 
-The sweep called each of these kernels with many dtypes, and logged the dtypes that the kernel
-switched on. tests/unit/targets/dtype_records.txt has the results, which the rules here must cover.
-The rules say nothing of any other kernel.
+The sweep calls each of these kernels with many dtypes, and logs the dtypes that the kernel switches
+on. tests/unit/targets/dtype_records.txt has the results, which the rules here must cover. A kernel
+that the sweep has run is *swept*; the rules apply to no other kernel.
 """
 
 from collections.abc import Iterable, Sequence
@@ -20,15 +20,15 @@ class DtypeRules(NamedTuple):
     """What a kernel's dtype switches need, beyond the dtypes of the call's tensors."""
 
     may_switch_on_scalars: bool = False  # Whether it may switch on the dtype of a Scalar argument.
-    non_float_compute_dtype: ScalarType | None = None  # Its dtype for non-floating-point inputs.
-    extra_stems: tuple[str, ...] = ()  # The stems of its labels that are not its operator's name.
+    non_float_compute_dtype: ScalarType | None = None  # What it converts non-float inputs to.
+    extra_stems: tuple[str, ...] = ()  # Other names in its ET_SWITCH_ labels; see dtype_labels.py.
 
 
 _COMPUTES_IN_FLOAT = DtypeRules(non_float_compute_dtype=ScalarType.Float)
 _COMPUTES_IN_DOUBLE = DtypeRules(non_float_compute_dtype=ScalarType.Double)
 _XBIT = DtypeRules(extra_stems=("quantized_decomposed::embedding_xbit",))
 
-# Keyed by the name that an operator shares with its in-place variant.
+# Keyed by the operator's name without namespace or overload. "div" also covers `div_`.
 _RULES = {
     "_native_batch_norm_legit": DtypeRules(extra_stems=("native_batch_norm_legit_no_training",)),
     "atan2": _COMPUTES_IN_FLOAT,
@@ -75,7 +75,7 @@ def why_not_swept(
 
 
 def dtype_rules_of(name: OperatorName, kernels: Sequence[LibraryKernel]) -> DtypeRules:
-    """Returns the rules for an operator's kernels. An unswept kernel may switch on any scalar."""
+    """Returns an operator's rules. A kernel that is not swept is assumed to switch on Scalars."""
     rules = _RULES.get(name.plain, DtypeRules())
     if why_not_swept(name, kernels) or any(k.name in _SWITCH_ON_SCALARS for k in kernels):
         return rules._replace(may_switch_on_scalars=True)

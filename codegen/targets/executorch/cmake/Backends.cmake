@@ -1,4 +1,4 @@
-# Checks a library's delegates against an ExecuTorch that is part of the project.
+# Checks that the delegates that a library's models need are built and linked in this project.
 
 # Sets `option` and `target` to ExecuTorch's CMake option and target for a delegate, if it is known.
 function(_aten_codegen_backend_facts backend)
@@ -35,7 +35,7 @@ ${backend}, and ${option} is off")
   endforeach()
 endfunction()
 
-# A shared library may leave the delegate to the executable that loads it.
+# Checks only executables, because a shared library may get the delegate from its executable.
 function(_aten_codegen_check_backends_are_linked program libraries linked)
   get_property(type TARGET ${program} PROPERTY TYPE)
   foreach(library IN LISTS libraries)

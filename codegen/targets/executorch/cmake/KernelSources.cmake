@@ -14,7 +14,7 @@ function(_aten_codegen_compile_kernels name folders)
       target_compile_options(${name} PRIVATE "${option}")
     endif()
   endforeach()
-  # A kernel's file also holds its other overloads, and helpers that nothing calls.
+  # Let the linker drop the overloads and helpers in a kernel's file that nothing calls.
   _aten_codegen_split_sections(${name})
   if(APPLE)
     target_link_options(${name} INTERFACE "LINKER:-dead_strip")
@@ -23,11 +23,11 @@ function(_aten_codegen_compile_kernels name folders)
   endif()
 endfunction()
 
-# Precompiles `header` for the files that start with it. Runs when the library has all its sources.
+# Precompiles `header` for `files`, which include it first. Deferred until all sources are added.
 function(_aten_codegen_precompile name header files)
   get_property(own TARGET ${name} PROPERTY PRECOMPILE_HEADERS)
   list(LENGTH files count)
-  if(count LESS 3 OR own) # Precompiling does not pay for fewer files.
+  if(count LESS 3 OR own) # Too few files to gain time, or the user has a precompiled header.
     return()
   endif()
   get_property(others TARGET ${name} PROPERTY SOURCES)

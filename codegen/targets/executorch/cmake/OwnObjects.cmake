@@ -24,13 +24,13 @@ function(_aten_codegen_make_whole_archive_optional target)
   endif()
 endfunction()
 
-# Sets `result` to TRUE if the program's own objects can replace those of the library `owner`.
+# Sets `result` to TRUE if `program` can link its own build of a source of the library `owner`.
 function(_aten_codegen_can_replace program owner result)
   set(${result} TRUE PARENT_SCOPE)
   if(owner STREQUAL program)
     return()
   endif()
-  if(NOT CMAKE_CXX_COMPILER_LOADED) # The object libraries are added in the top folder.
+  if(NOT CMAKE_CXX_COMPILER_LOADED) # We compile the source in the top-level directory.
     message(STATUS "aten-codegen: ${program} keeps the whole of ${owner}; to shrink it, add CXX to "
                    "the top-level project()")
     set(${result} FALSE PARENT_SCOPE)
@@ -53,10 +53,10 @@ function(_aten_codegen_can_replace program owner result)
   endif()
 endfunction()
 
-# Adds an object library that compiles `source` as its owner does.
+# Adds the object library `name`, which compiles `source` with the settings of the target `owner`.
 function(_aten_codegen_compile_like name owner source)
   add_library(${name} OBJECT EXCLUDE_FROM_ALL "${source}")
-  add_dependencies(${name} ${owner}) # For the headers that it generates.
+  add_dependencies(${name} ${owner}) # The source may include headers that `owner` generates.
   foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS COMPILE_FEATURES)
     set_property(TARGET ${name} PROPERTY ${property} "$<TARGET_PROPERTY:${owner},${property}>")
   endforeach()

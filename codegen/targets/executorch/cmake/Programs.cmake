@@ -1,6 +1,6 @@
-# Checks each executable and shared library of the project, once all links are known.
+# Checks each program (an executable or a shared library) of the project, once all links are known.
 
-# Records a library of ExecuTorch kernels for those checks.
+# Adds a generated library to the list that is checked. The first call schedules the checks.
 function(_aten_codegen_record_library name)
   get_property(earlier GLOBAL PROPERTY _ATEN_CODEGEN_LIBRARIES)
   if(NOT earlier)

@@ -1,6 +1,6 @@
-# A script: writes the headers that size the runtime of PROGRAM into OUTPUT.
+# A script: writes into OUTPUT the headers that set PROGRAM's prim ops and its registry's size.
 #
-# FOLDERS are the output folders of the libraries that it links. PRIM_OPS is the path of
+# FOLDERS are the output folders of the libraries that PROGRAM links. PRIM_OPS is the path of
 # register_prim_ops.cpp, if the program compiles that file against our header.
 cmake_minimum_required(VERSION 3.24)
 
@@ -30,7 +30,7 @@ if(PRIM_OPS)
   endif()
 endif()
 list(JOIN prim_ops "\n" prim_ops)
-if(NOT prim_ops) # Some compilers refuse an empty table, so copy a library's placeholder.
+if(NOT prim_ops) # Some compilers refuse an empty array, so copy a library's placeholder prim op.
   list(GET FOLDERS 0 folder)
   file(STRINGS "${folder}/selected_prim_ops.h" prim_ops REGEX "^# *(ifndef|define|endif)")
   list(JOIN prim_ops "\n" prim_ops)
@@ -40,7 +40,7 @@ set(size "// The registry keeps its default size.")
 if(why_not)
   message(STATUS "aten-codegen: the registry of ${PROGRAM} keeps its default size, as ${why_not}")
 else()
-  if(prim_op_slots EQUAL 0) # The placeholder needs a slot.
+  if(prim_op_slots EQUAL 0) # The placeholder prim op needs a slot.
     set(prim_op_slots 1)
   endif()
   math(EXPR slots "${kernels} + ${prim_op_slots}")
@@ -48,7 +48,7 @@ else()
 #ifndef MAX_KERNEL_NUM
 #define MAX_KERNEL_NUM ${slots}
 #endif
-#define ATEN_CODEGEN_PROVIDED_FILES ${provided_files} // Each accounts for one other library.")
+#define ATEN_CODEGEN_PROVIDED_FILES ${provided_files} // How many other libraries may register kernels.")
 endif()
 
 # file(CONFIGURE) leaves an unchanged file alone, so the runtime is not compiled again.

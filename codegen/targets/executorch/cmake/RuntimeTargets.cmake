@@ -1,9 +1,9 @@
-# RUNTIME_TARGETS: gives each program a registry and prim ops that fit the libraries it links.
+# RUNTIME_TARGETS: shrinks each program's kernel registry and prim ops to what its libraries need.
 #
-# The runtime's targets stay as they are, for other programs and for an install. A program gets its
-# own objects of their two source files, and the linker then takes neither from an archive.
+# Other programs and an install still get the full runtime. Each program compiles its own copy of
+# operator_registry.cpp and register_prim_ops.cpp, so the linker skips those in the runtime's archives.
 
-# Resolves aliases in a library's RUNTIME_TARGETS, and refuses what is not compiled here.
+# Resolves aliases in a library's RUNTIME_TARGETS, and refuses a target that the project does not compile.
 function(_aten_codegen_check_runtime_targets library)
   get_property(names TARGET ${library} PROPERTY _ATEN_CODEGEN_RUNTIME_TARGETS)
   foreach(target IN LISTS names)
@@ -52,9 +52,10 @@ function(_aten_codegen_replace_source program owner source output)
     endif()
     target_sources(${program} PRIVATE "$<TARGET_OBJECTS:${name}>")
     get_property(is_whole TARGET ${owner} PROPERTY _ATEN_CODEGEN_WHOLE_ARCHIVE)
-    get_property(is_declined TARGET ${program} PROPERTY _ATEN_CODEGEN_REPLACES_${owner})
+    get_property(is_already_replaced TARGET ${program} PROPERTY _ATEN_CODEGEN_REPLACES_${owner})
     set_property(TARGET ${program} APPEND PROPERTY _ATEN_CODEGEN_REPLACES_${owner} ${stem})
-    if(is_whole AND NOT is_declined) # Its other members may register something too.
+    # `owner` is no longer a whole archive, so link its other objects, which may register kernels.
+    if(is_whole AND NOT is_already_replaced)
       set(stems "$<JOIN:$<TARGET_PROPERTY:${program},_ATEN_CODEGEN_REPLACES_${owner}>,|>")
       target_sources(${program} PRIVATE "$<FILTER:$<TARGET_OBJECTS:${owner}>,EXCLUDE,/(${stems})[.]>")
     endif()
@@ -66,7 +67,7 @@ function(_aten_codegen_replace_source program owner source output)
       ${name} PRIVATE ET_PRIM_OPS_SELECTIVE_BUILD EXECUTORCH_ENABLE_PRIM_OPS_SELECTIVE_BUILD)
     _aten_codegen_gnu_options(options -Wno-unused-function) # Helpers of prim ops that are left out.
   else()
-    # Before release 1.3, the registry looks for no header, and reads only MAX_KERNEL_NUM.
+    # Force the include: before ExecuTorch 1.3, the registry reads only the macro MAX_KERNEL_NUM.
     _aten_codegen_include_first("${output}/executorch/runtime/kernel/selected_max_kernel_num.h" options)
   endif()
   target_compile_options(${name} PRIVATE "${options}")
@@ -147,7 +148,7 @@ function(_aten_codegen_fit_runtime program libraries linked)
     message(STATUS "aten-codegen: ${program} keeps the whole registry; only Ninja and Make can check its link")
     set(operator_registry "")
   endif()
-  # A target that links this shared library or plugin host may register more kernels in its registry.
+  # Keep the full registry if another target links this program, as that target may add kernels.
   get_property(type TARGET ${program} PROPERTY TYPE)
   get_property(has_plugins TARGET ${program} PROPERTY ENABLE_EXPORTS)
   if(operator_registry AND (has_plugins OR NOT type STREQUAL "EXECUTABLE"))

@@ -2,8 +2,8 @@
 
 usage: link_launcher.py FOLDER nm=PATH SEVERITY COMMAND...
 
-Only the command shows everything that a program links. FOLDER has the headers that size the
-registry, and lists of the objects and libraries whose kernels that size includes.
+This runs at link time because only COMMAND lists everything that is linked. FOLDER has the header
+with the registry's size, and lists of the objects and libraries whose kernels were counted for it.
 """
 
 import mmap
@@ -18,7 +18,7 @@ _BINARY = re.compile(r"\.(o|obj|a|lib|dylib|so(\.\d+)*)$")
 
 
 def _words(command: Sequence[str]) -> list[str]:
-    """Returns the command with its response files read."""
+    """Returns the command's words, with each `@file` replaced by the words in that file."""
     words: list[str] = []
     for word in command:
         if word.startswith("@") and Path(word[1:]).is_file():
@@ -41,26 +41,26 @@ def _inputs(words: Sequence[str]) -> Iterator[Path]:
         yield from (Path(name).resolve() for name in names if Path(name).is_file())
 
 
-def _contains(path: Path, text: bytes) -> bool:
+def _may_contain(path: Path, text: bytes) -> bool:
     if path.stat().st_size == 0:
         return False
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        return data.find(text) >= 0 or data[:7] == b"!<thin>"
+        return data.find(text) >= 0 or data[:7] == b"!<thin>"  # A thin archive has no code.
 
 
 def _registers_kernels(path: Path, nm: str) -> bool:
-    if not _contains(path, b"register_kernel"):
+    if not _may_contain(path, b"register_kernel"):
         return False
     if not Path(nm).is_file():
         return True
-    # The text alone proves nothing, as debug information also names unused declarations.
+    # The name may come from debug information alone, so ask `nm` for the undefined symbols.
     flags = ["-D"] if ".so" in path.suffixes else []
     result = subprocess.run([nm, "-u", *flags, path], capture_output=True, check=False)
     return bool(result.returncode or result.stderr) or b"register_kernel" in result.stdout
 
 
 def _listed(folder: Path, name: str) -> set[Path]:
-    """Returns the paths of a list, for all build configurations."""
+    """Returns the paths that CMake wrote to `name`.txt, for all build configurations."""
     texts = (file.read_text(encoding="utf-8") for file in folder.glob(f"link*/{name}.txt"))
     return {Path(line).resolve() for text in texts for line in text.splitlines() if line}
 
@@ -70,7 +70,7 @@ def _repeated_registrations(folder: Path, others: Sequence[Path]) -> Iterator[st
         text = wrappers.read_text(encoding="utf-8")
         names = re.findall(r'Kernel\("([^"]+)", wrappers::', text)
         for name in names if "RegisterKernels.h" not in text else ():
-            for other in (path for path in others if _contains(path, name.encode() + b"\0")):
+            for other in (path for path in others if _may_contain(path, name.encode() + b"\0")):
                 yield f"{other} registers '{name}' too, which would abort; name it under PROVIDED"
 
 
@@ -87,13 +87,13 @@ def main(folder: Path, nm: str, severity: str, command: list[str]) -> int:
     provided = re.search(r"PROVIDED_FILES (\d+)", header.read_text(encoding="utf-8"))
     if provided and len(others) > int(provided[1]):
         why = f"other code registers kernels: {', '.join(map(str, others))}"
-        fitted = _listed(folder, "registry")
-        if not fitted:
+        shrunk_registry = _listed(folder, "registry")
+        if not shrunk_registry:
             hint = "give its kernel file to PROVIDED, or leave out RUNTIME_TARGETS"
             print(f"aten-codegen: error: {why}; {hint}", file=sys.stderr)
             return 1
         print(f"aten-codegen: the registry keeps its default size, as {why}")
-        command = [word for word in words if Path(word).resolve() not in fitted]
+        command = [word for word in words if Path(word).resolve() not in shrunk_registry]
     return subprocess.run(command, check=False).returncode
 
 

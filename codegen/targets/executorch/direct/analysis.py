@@ -31,13 +31,13 @@ _RESULTS = {**NUMBER_OF_TYPE, BaseType.SCALAR: Number.SCALAR}
 
 @dataclass
 class Step:
-    """An instruction and its effects. The lists hold indices of values."""
+    """An instruction and its effects. Each int is an index into the method's table of values."""
 
     instruction: Instruction
     name: str  # The operator, the backend, or the kind of instruction.
     reads: list[int] = field(default_factory=list)  # Includes the items of lists.
     overwrites: list[int] = field(default_factory=list)  # Tensors whose elements it changes.
-    sets: int | None = None  # The number that it computes, or the tensor that it makes an alias.
+    sets: int | None = None  # Its result, if that is a number or a tensor that aliases another.
     aliased: list[int] = field(default_factory=list)  # The tensors that `sets` may be an alias of.
     schema: FunctionSchema | None = None
     kernel: LibraryKernel | None = None
@@ -61,7 +61,7 @@ class Analysis:
         # The tensors that get their data from a view, a move or a kernel's return value.
         self.aliases = {s.sets for s in self.steps if s.sets is not None and self.is_tensor(s.sets)}
         numbers = [*self.variables, *filter(self.number, (*method.inputs, *method.outputs))]
-        # For each number that the frame stores, its slot there, by the index of the value.
+        # Maps the index of each number that is stored at run time to its slot in the C++ `Frame`.
         self.slots = {index: slot for slot, index in enumerate(dict.fromkeys(numbers))}
 
     def is_tensor(self, index: int) -> bool:
@@ -81,7 +81,7 @@ class Analysis:
         return self.values[index].tag is ValueTag.NONE and index not in self.variables
 
     def fits(self, type_: Type, index: int) -> bool:
-        """Returns whether a value fits a type, whatever the value holds at run time."""
+        """Returns whether a value can be passed as `type_`, whatever it holds at run time."""
         value, number = self.values[index], self.variables.get(index)
         if number is None:
             integer = int(value.number) if value.tag is ValueTag.INT else 0
@@ -136,7 +136,7 @@ class Analysis:
         match step.instruction:
             case KernelCall(operator, stack) as call:
                 if not stack:
-                    raise damaged("it has no stack")
+                    raise damaged("it has no arguments and no return slot")
                 step.reads = self._with_items(stack[:-1])
                 if operator.qualified in prim_ops.PRIM_OPS:
                     self._prim_op(step, call)
@@ -144,7 +144,7 @@ class Analysis:
                     self._kernel(step, call)
             case DelegateCall(_, stack):
                 step.reads = self._with_items(stack)
-                step.overwrites = list(filter(self.is_tensor, stack[-1:]))  # Outputs come last.
+                step.overwrites = list(filter(self.is_tensor, stack[-1:]))  # The last is an output.
                 self._delegate(stack)
             case Move(source, target):
                 step.reads = self._with_items([source])
@@ -161,7 +161,7 @@ class Analysis:
         elif name == prim_ops.VIEW:
             self._alias(step, stack[2], [stack[0]])
             if len(self.values[stack[1]].items) != len(self.tensor(stack[2]).sizes):
-                raise damaged("the number of its sizes is not its result's rank")
+                raise damaged("the length of its size list is not its result's rank")
         else:
             step.reads, step.overwrites = self._with_items(stack), [stack[0]]
             if self.tensor(stack[0]).dtype != self.tensor(stack[1]).dtype:
@@ -195,7 +195,7 @@ class Analysis:
         step.aliased = candidates
 
     def _delegate(self, stack: Iterable[int]) -> None:
-        """A .pte does not mark a delegate's outputs, so the delegate may change any argument."""
+        """Treats every argument as one that may change: a .pte does not mark delegates' outputs."""
         for index in stack:
             if self.is_tensor(index):
                 self.long_lived.add(index)
@@ -211,7 +211,7 @@ class Analysis:
             self.long_lived.add(source)
             self._alias(step, target, [source])
         elif not (self.is_none(source) and self.is_none(target)):
-            raise CannotCompile("it moves a list, a string, or a value of another kind")
+            raise CannotCompile("it moves a list, a string, or a value into a slot of another type")
 
     def _alias(self, step: Step, target: int, sources: list[int]) -> None:
         self._with_items([target])

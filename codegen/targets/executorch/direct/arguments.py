@@ -45,7 +45,7 @@ class Arguments:
             return self.number(index)
         if type_.base is BaseType.STR:
             return f'std::string_view("{escaped(value.text)}", {len(value.text)})'
-        if index in analysis.variables:  # Only enums are left, and those are printed as constants.
+        if index in analysis.variables:  # The remaining types are enums, which must be constants.
             raise WrongType
         if type_.base is BaseType.SCALAR_TYPE:
             return f"ScalarType::{ScalarType(int(value.number)).name}"
@@ -64,7 +64,7 @@ class Arguments:
         return f"t{row}"
 
     def number(self, index: int) -> str:
-        """Returns a literal for a constant, and a load from the frame for a variable."""
+        """Returns a literal for a constant, and `frame.number(...)` for a computed number."""
         number = self._analysis.variables.get(index)
         if number is None:
             return literal(self._analysis.values[index].number)

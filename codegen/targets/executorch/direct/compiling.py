@@ -29,7 +29,7 @@ from codegen.targets.executorch.direct.temp_memory import temp_need
 from codegen.targets.executorch.direct.tensor_table import TensorTable, used_tensors
 from codegen.targets.executorch.direct.tensors import byte_count, check_tensor
 
-_BACKEND_BYTES = 1024  # The memory for loading one delegate. XNNPACK uses about a quarter.
+_BACKEND_BYTES = 1024  # The memory reserved for loading one delegate. XNNPACK uses about 250.
 _ZEROS = {Number.INT: "0", Number.DOUBLE: "0.0", Number.BOOL: "false", Number.SCALAR: "0"}
 
 
@@ -55,7 +55,7 @@ class DelegateRow(NamedTuple):
 
 
 class CompiledProgram:
-    """A model with all its methods compiled. The constructor raises CannotCompile."""
+    """A model with all its methods compiled. The constructor may raise CannotCompile."""
 
     def __init__(
         self,
@@ -128,7 +128,7 @@ class CompiledMethod:
         names = list(dict.fromkeys(utf8(step.name) for step in analysis.steps))
         starts = dict(zip(names, accumulate([0, *(len(name) + 1 for name in names)]), strict=False))
         self.operator_names = list(map(escaped, names))
-        # Where each step's name starts, in the concatenated names.
+        # For each step, the offset of its operator's name in the C++ array `kOperatorNames`.
         self.name_offsets = [starts[utf8(step.name)] for step in analysis.steps]
 
         self.delegates: list[DelegateRow] = []
@@ -144,7 +144,7 @@ class CompiledMethod:
         self.temp_need, given = temp_need(analysis, model.sources), model.given_temp_bytes
         self.temp_bytes = self.temp_need.size if given is None else given
         memory.check_size(arena.size + self.temp_bytes, "its memory is")
-        # Whether the app must choose between shared and separate state.
+        # Whether the app must call `share_state_with` or `keep_own_state` before running it.
         self.may_share = method.name in model.sharing.methods
 
     def _port(self, index: int) -> PortRow:

@@ -29,7 +29,7 @@ def _successors(analysis: Analysis, index: int) -> list[int]:
 
 
 def _check_set_before_use(analysis: Analysis) -> None:
-    """Checks the values that start unset: aliases, and numbers stored with a placeholder type."""
+    """Refuses a read before a write of an alias, or of a number with no usable initial value."""
     steps, values = analysis.steps, analysis.values
     retyped = [i for i, n in analysis.variables.items() if NUMBER_OF_TAG.get(values[i].tag) != n]
     bits = {index: 1 << place for place, index in enumerate([*analysis.aliases, *retyped])}
@@ -71,7 +71,7 @@ def _check_weights_are_not_written(analysis: Analysis) -> None:
             constant.add(index)
             pending += aliases.get(index, ())
     if not constant.isdisjoint(analysis.method.inputs):
-        raise damaged("an input is among the weights")
+        raise damaged("an input is stored as a constant")
     for index, step in enumerate(analysis.steps):
         if not constant.isdisjoint(step.overwrites):
             raise CannotCompile(f"call {index}, {quoted(step.name)}, may write to the weights")

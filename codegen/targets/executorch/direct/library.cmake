@@ -1,14 +1,14 @@
 # Completes the library of the direct target. It runs inside aten_codegen_library().
 
-# ExecuTorch's CMake target `executorch` would also link the registry and the prim ops.
+# Prefer `executorch_core`, because the target `executorch` also links the registry and the prim ops.
 set(preferred_runtime executorch_core)
 
-# Without kernel sources nothing registers itself, so an ordinary static library is enough.
+# Only kernel sources can have static initialisers that the linker must be made to keep.
 if(arg_KERNEL_SOURCES)
   _aten_codegen_keep_registrations(${name} "${outputs}")
 endif()
 
-# Link-time optimisation would hide the symbol of `.incbin`, and assemble it without the include path.
+# No LTO for the weights: it misses a symbol defined in assembly, and `.incbin` loses the include path.
 set(weights "${outputs}")
 list(FILTER weights INCLUDE REGEX "[.]weights[.]cpp$")
 if(weights)

@@ -31,7 +31,7 @@ class Location(NamedTuple):
 
 
 def alignment_of(offsets: Iterable[int]) -> int:
-    """Returns the largest alignment that all the offsets have, which the export may rely on."""
+    """Returns the offsets' common alignment, from 16 to 128. The exported model may rely on it."""
     bits = reduce(or_, offsets, MAX_ALIGNMENT)
     return max(MIN_ALIGNMENT, bits & -bits)
 
@@ -46,7 +46,7 @@ def _aligned(offset: int, alignment: int) -> int:
 
 
 class Arena:
-    """The planned buffers of one method, one after the other."""
+    """One block of memory that holds all the buffers in a method's memory plan, end to end."""
 
     def __init__(self, method: Method, alignment: int, has_shared: bool) -> None:
         self._sizes = method.buffer_sizes
@@ -63,7 +63,7 @@ class Arena:
         assert tensor.allocation
         buffer, offset = tensor.allocation
         if not 0 < buffer < len(self._sizes) or offset + byte_count(tensor) > self._sizes[buffer]:
-            hint = "the model is damaged; if a new export is too, change its memory planning"
+            hint = "the model is damaged; export it again, or else change its memory planning"
             raise CannotCompile(f"{label(tensor, index)} lies outside the planned memory", hint)
         if offset % element_size(tensor):
             hint = "plan the memory with an alignment of at least its element's size"
@@ -82,7 +82,7 @@ def data_extent(tensor: ProgramTensor, index: int) -> Extent:
 
 
 class Weights:
-    """The weights array: the used extents of the file, aligned. Overlapping extents are merged."""
+    """The weights array: an aligned copy of each used byte range of the .pte, without overlaps."""
 
     def __init__(self, content: memoryview, alignments: Mapping[Extent, int], padding: int) -> None:
         self.alignment = max([MIN_ALIGNMENT, *alignments.values()])

@@ -14,7 +14,7 @@ _BYTES_IN_A_LINE = 32
 def model_files(model: CompiledProgram, section: str | None, is_strict: bool) -> list[SourceFile]:
     """Returns a model's header, code and weights. `section` is the weights' linker section."""
     name, data = model.name, model.weights.data
-    # `.incbin` searches the working folder first. The checksum stops it finding other weights.
+    # `.incbin` searches the working folder first, so a checksum makes the file's name unique.
     is_large, data_file = len(data) > _MAX_ARRAY_BYTES, f"{name}.weights.{crc32(data):08x}.bin"
     weights = {
         "source": model.source,

@@ -33,7 +33,7 @@ NUMBER_OF_TAG = {
     ValueTag.DOUBLE: Number.DOUBLE,
     ValueTag.BOOL: Number.BOOL,
 }
-Operand = Number | ScalarType | None  # A number's type, a tensor's dtype, or None for the rest.
+Operand = Number | ScalarType | None  # A number's type, a tensor's dtype, or None if neither.
 
 
 class Formula(NamedTuple):

@@ -24,7 +24,7 @@ def _name_and_path(text: str) -> tuple[str, str]:
 TEMP_BYTES = Flag[int | None](
     "--temp-bytes",
     None,
-    "the temporary memory that an instance holds for its kernels, if the generator cannot tell",
+    "the bytes of temporary memory to reserve for kernels, if the generator cannot infer them",
     type=number_between(0, 1 << 30),
     metavar="N",
 )

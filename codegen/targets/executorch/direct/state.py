@@ -1,7 +1,7 @@
 """Infers whether methods share their state (mutable buffers), which a .pte does not record.
 
-An export with `share_mutable_buffers` puts the state in memory id 2, and gives that memory the same
-size in every method. A plan for two memory banks can look the same, so the layout is no proof.
+An export with `share_mutable_buffers` puts the state in the planned buffer with memory id 2, which
+has one size in all methods. Other memory plans can look the same, so the tensors are compared too.
 """
 
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ def find_sharing(program: Program, analyses: Sequence[Analysis]) -> Sharing:
     return Sharing(True, methods, any(a.name and b.name for (_, a), (_, b) in pairs))
 
 
-def unshared_buffer_names(program: Program, sharing: Sharing) -> list[str]:
+def duplicated_buffer_names(program: Program, sharing: Sharing) -> list[str]:
     """Returns the names of the buffers that several methods use, each with a separate copy."""
     if sharing.is_possible:
         return []
@@ -56,10 +56,11 @@ def _has_shared_layout(methods: Sequence[Method]) -> bool:
 
 def _state(analysis: Analysis) -> list[ProgramTensor]:
     """Returns the tensors in the shared memory whose values may come from an earlier run."""
-    written = set(analysis.method.inputs)  # The values that this run has produced so far.
+    written = set(analysis.method.inputs)  # The values that are set so far in this run.
     read_first: set[int] = set()
     for step in analysis.steps:
         has_outs = step.schema is None or bool(step.schema.outs)
+        # `reads` lists every argument, so an output that is listed twice is also an input.
         written.update(i for i in step.overwrites if has_outs and step.reads.count(i) == 1)
         read_first.update(set(step.reads) - written)
         if step.sets is not None:
@@ -71,7 +72,7 @@ def _state(analysis: Analysis) -> list[ProgramTensor]:
         if value.tensor and (value.tensor.name or value.tensor.data or index in read_first)
     ]
     tensors = [t for t in tensors if t.allocation and t.allocation.memory_id == SHARED_MEMORY_ID]
-    # A view has neither the name nor the initial value of its buffer.
+    # Leave out views of a buffer: they overlap it, and have neither a name nor an initial value.
     buffers = [tensor for tensor in tensors if tensor.name or tensor.data]
     return [t for t in tensors if t in buffers or not any(_overlap(t, b) for b in buffers)]
 

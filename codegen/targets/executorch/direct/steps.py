@@ -1,4 +1,4 @@
-"""Prints each instruction as a step: a small C++ function that the frame calls."""
+"""Prints each instruction as a step: a small C++ function that `Frame::run` calls."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -103,7 +103,7 @@ class StepWriter:
         if (kernel, schema.name) not in rows:
             path, signature = kernel_path(kernel), signature_of(schema, namespace="")
             name = split_namespace(path)[1]
-            # A name with capitals could hide a type.
+            # Use only lower case, because a name such as `Tensor` would shadow a type.
             while not name.islower() or any(row.name == name for row in rows.values()):
                 name = f"{name.lower()}_{len(rows)}"
             with_context = signature._replace(types=("Context&", *signature.types))

@@ -16,7 +16,7 @@ from codegen.targets.executorch.direct.model_files import model_files
 from codegen.targets.executorch.direct.model_names import in_camel_case, model_name, source_names
 from codegen.targets.executorch.direct.refusals import CannotCompile
 from codegen.targets.executorch.direct.spec import MODEL_NAMES, TEMP_BYTES, WEIGHTS_SECTION
-from codegen.targets.executorch.direct.state import unshared_buffer_names
+from codegen.targets.executorch.direct.state import duplicated_buffer_names
 from codegen.targets.executorch.kernel_files import kernel_files
 from codegen.targets.protocol import Build, CMakeSettings
 from codegen.targets.source_file import SourceFile, support_files
@@ -113,7 +113,7 @@ class DirectTarget(KernelLibraryTarget):
             verb = "share state" if model.sharing.is_certain else "may share state"
             hint = "an instance runs only after share_state_with or keep_own_state"
             self.report.add("note", f"{listed(classes)} {verb}", position, hint)
-        if names := unshared_buffer_names(model.program, model.sharing):
+        if names := duplicated_buffer_names(model.program, model.sharing):
             message = f"each method has its own copy of the buffer {listed(map(quoted, names))}"
             hint = "to share it, export with share_mutable_buffers=True"
             self.report.warning(message, position, hint)
@@ -141,7 +141,7 @@ class DirectTarget(KernelLibraryTarget):
         names = {path: model_name(path) for path in selected_later if path.endswith(".pte")}
         names |= {path: name for name, path in self.options.get(MODEL_NAMES)}
         if not names:
-            raise fault("if the build makes an input, the selected models' names must end in .pte")
+            raise fault("if the build generates an input, each selected model must be named *.pte")
         return settings._replace(
             later_outputs=[file for name in names.values() for file in source_names(name)]
         )

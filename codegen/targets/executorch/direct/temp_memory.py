@@ -9,9 +9,9 @@ from codegen.model.schema import FunctionSchema
 from codegen.targets.executorch.direct.analysis import Analysis, Step
 from codegen.targets.executorch.known_kernels import why_not_swept
 
-_TOPK_ITEM_BYTES = 16  # topk is the only swept kernel that allocates temporary memory.
-# ExecuTorch's Cortex-M kernels allocate none. The kernels in the second list did until ExecuTorch
-# 1.4 gave them a `scratch` argument.
+_TOPK_ITEM_BYTES = 16  # Of the kernels that known_kernels.py covers, only topk allocates.
+# These Cortex-M kernels of ExecuTorch allocate no temporary memory. Those in the second list did
+# until ExecuTorch 1.4 gave them a `scratch` argument.
 _CORTEX_M = """quantize_per_tensor dequantize_per_tensor quantized_add quantized_mul quantized_div
 quantized_activation minimum maximum quantized_linear softmax transpose pad quantized_avg_pool2d
 quantized_max_pool2d""".split()  # noqa: SIM905

@@ -1,6 +1,6 @@
 """Builds a method's table of tensors. A row has a tensor's shape and the location of its data.
 
-A tensor is *held* if the frame keeps a TensorImpl for it between steps: an input, an output, or a
+A tensor is *held* if the C++ `Frame` keeps its TensorImpl between steps: an input, an output, or a
 tensor whose shape or data pointer can change. The others get a temporary TensorImpl for each step.
 """
 

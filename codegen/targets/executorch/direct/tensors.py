@@ -35,14 +35,16 @@ def check_tensor(tensor: ProgramTensor, index: int) -> None:
     if tensor.dynamism is Dynamism.UNBOUNDED:
         hint = "give each dynamic dimension a maximum, as in Dim('n', max=64)"
         raise CannotCompile(f"{name} has a shape without a bound", hint)
-    if (
-        tensor.storage_offset
-        or len(sizes) > _MAX_DIMENSIONS
-        or sorted(tensor.dim_order) != list(range(len(sizes)))
-        or min(sizes, default=0) < 0
-        or prod(size or 1 for size in sizes) > _MAX_ELEMENTS
-    ):
-        raise damaged(f"{name} has an impossible shape")
+    if tensor.storage_offset:
+        raise damaged(f"{name} has a storage offset")
+    if len(sizes) > _MAX_DIMENSIONS:
+        raise damaged(f"{name} has more than {_MAX_DIMENSIONS} dimensions")
+    if sorted(tensor.dim_order) != list(range(len(sizes))):
+        raise damaged(f"{name} has a dim order that is not a permutation of its dimensions")
+    if min(sizes, default=0) < 0:
+        raise damaged(f"{name} has a negative size")
+    if prod(size or 1 for size in sizes) > _MAX_ELEMENTS:
+        raise damaged(f"{name} has sizes too large for 32-bit strides")
 
 
 def element_size(tensor: ProgramTensor) -> int:

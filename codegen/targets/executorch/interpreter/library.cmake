@@ -6,7 +6,7 @@ set_property(TARGET ${name} PROPERTY _ATEN_CODEGEN_RUNTIME_TARGETS ${arg_RUNTIME
 target_compile_definitions(${name} INTERFACE ATEN_CODEGEN_PROJECT_SIZES_REGISTRY)
 
 if(arg_RUNTIME_TARGETS AND NOT has_link_libraries)
-  set(runtime "") # The user's targets are the runtime.
+  set(runtime "") # Link RUNTIME_TARGETS instead of the default runtime.
   cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==]
     CALL _aten_codegen_link_runtime_targets ${name} ${arg_RUNTIME_TARGETS})")
 endif()

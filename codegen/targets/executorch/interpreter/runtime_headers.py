@@ -13,7 +13,7 @@ from codegen.targets.protocol import Build
 from codegen.targets.source_file import SourceFile
 
 _REGISTRY_HEADER = "selected_max_kernel_num.h"
-# The runtime keeps its prim ops in an array, which some compilers do not allow to be empty.
+# Kept if no prim op is needed, because some compilers refuse the runtime's array if it is empty.
 _SMALLEST_PRIM_OP = OperatorName("aten", "sym_numel")
 
 
@@ -21,11 +21,11 @@ class _RegistrySize(NamedTuple):
     kernels: int
     selected_prim_ops: int
     all_prim_ops: int
-    provided_files: int
+    provided_files: int  # The number of kernel files in --provided.
 
 
 def why_not_sized(build: Build[RegisteredOperator]) -> Note | None:
-    """Returns why the registry cannot be sized for this selective build, or None if it can."""
+    """Returns why a selective build cannot shrink the kernel registry's array, or else None."""
     if build.selection.selector.include_all_operators:
         return None
     if _kernel_count(build.provided) is None:
@@ -37,7 +37,7 @@ def why_not_sized(build: Build[RegisteredOperator]) -> Note | None:
 
 
 def runtime_headers(build: Build[RegisteredOperator]) -> list[SourceFile]:
-    """Returns the headers for the runtime's sources."""
+    """Returns the headers that ExecuTorch's register_prim_ops.cpp and registry include."""
     built_in = list(map(OperatorName.split, executorch_operators().overloads))
     prim_ops, size = _needed_prim_ops(build.selection, built_in), None
     if not (build.selection.selector.include_all_operators or why_not_sized(build)):
@@ -51,7 +51,7 @@ def runtime_headers(build: Build[RegisteredOperator]) -> list[SourceFile]:
     return [
         SourceFile("selected_prim_ops.h", "executorch/selected_prim_ops.h.j2", macros),
         SourceFile(_REGISTRY_HEADER, f"executorch/{_REGISTRY_HEADER}.j2", {"size": size}),
-        # operator_registry.cpp looks under this path alone.
+        # operator_registry.cpp includes the header only by this path, so forward to it from there.
         SourceFile(
             f"executorch/runtime/kernel/{_REGISTRY_HEADER}", "executorch/nested_max_kernel_num.h"
         ),
@@ -61,7 +61,8 @@ def runtime_headers(build: Build[RegisteredOperator]) -> list[SourceFile]:
 def _kernel_count(provided: ProvidedOperators) -> int | None:
     """Returns how many kernels other code registers, or None if that is not known.
 
-    A name does not say what else its library registers, so only kernel files give a count.
+    Only a kernel file in `--provided` gives a count. The library behind an operator's name there
+    may register any number of other kernels.
     """
     files = provided.kernel_files
     operators = [file.definition(name).operator for file in files for name in file.names(None)]
@@ -71,7 +72,7 @@ def _kernel_count(provided: ProvidedOperators) -> int | None:
 
 
 def _needed_prim_ops(selection: Selection, built_in: list[OperatorName]) -> list[OperatorName]:
-    """Returns the prim ops to keep. A list that names none may have omitted them, so all stay."""
+    """Returns the selected prim ops, or all if there are operator lists and none names any."""
     lists = [each for each in selection.inputs if not each.is_from_a_model and each.requests]
     requests = (request for each in lists for request in each.requests)
     is_known = not lists or any(r.covers(name) for r in requests for name in built_in)

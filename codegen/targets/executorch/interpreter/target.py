@@ -7,7 +7,7 @@ from codegen.model.schema import OperatorName
 from codegen.targets.executorch.base import KernelLibraryTarget
 from codegen.targets.executorch.binding import RegisteredOperator
 from codegen.targets.executorch.interpreter.runtime_headers import runtime_headers, why_not_sized
-from codegen.targets.executorch.interpreter.wrappers import late_registration, wrapper_files
+from codegen.targets.executorch.interpreter.wrappers import deferred_registrar, wrapper_files
 from codegen.targets.executorch.kernel_files import kernel_files
 from codegen.targets.protocol import Build
 from codegen.targets.shared_flags import MANUAL_REGISTRATION
@@ -31,7 +31,8 @@ class ExecuTorchTarget(KernelLibraryTarget):
                 )
         included = set(build.kernel_sources.needed)
         for name, paths in _registered_by_sources(build).items():
-            # Our registration can wait for one file that we include, but not for several.
+            # We can check at start-up whether the operator is registered already, but only if a
+            # single file may register it and our output includes that file.
             if not options.get(MANUAL_REGISTRATION) and (paths[1:] or paths[0] not in included):
                 report.add(
                     options.model_severity,
@@ -51,7 +52,7 @@ class ExecuTorchTarget(KernelLibraryTarget):
             included = set(build.kernel_sources.needed)
             registered = {name: paths for name, paths in registered.items() if paths[0] in included}
             for name, paths in registered.items():
-                calls_after.setdefault(paths[0], []).append(late_registration(name))
+                calls_after.setdefault(paths[0], []).append(deferred_registrar(name))
         return [
             *wrapper_files(build, self.options, registered.keys()),
             *kernel_files(build, self.dtypes.opaque_operators(build), calls_after),
@@ -60,7 +61,7 @@ class ExecuTorchTarget(KernelLibraryTarget):
 
 
 def _registered_by_sources(build: Build[RegisteredOperator]) -> dict[OperatorName, list[str]]:
-    """Returns the operators that a source file may also register, each with such files."""
+    """Maps each of our operators that the user's C++ may also register to those source files."""
     ours = {b.function.name for b in build.bindings if any(k.key is None for k in b.kernels)}
     found: dict[OperatorName, list[str]] = {}
     for path, registrations in build.kernel_sources.registrations.items():

@@ -42,30 +42,30 @@ class _RegistrationRow(NamedTuple):
 
 
 def _symbol(name: OperatorName, key: str | None) -> str:
-    """Returns an identifier for a registration, which is the same in every library."""
+    """Returns a symbol for a registration. Two libraries that both define it fail to link."""
     checksum = crc32(f"{name.qualified} {key}".encode())
     return re.sub(r"_+", "_", f"{name.namespace}_{struct_name(name)}_{checksum:08x}")
 
 
-def late_registration(name: OperatorName) -> str:
+def deferred_registrar(name: OperatorName) -> str:
     """Returns the name of the C++ function that registers an operator if it is still missing."""
     return f"register_{_symbol(name, None)}"
 
 
 def wrapper_files(
-    build: Build[RegisteredOperator], options: Options, late: Collection[OperatorName]
+    build: Build[RegisteredOperator], options: Options, deferred: Collection[OperatorName]
 ) -> list[SourceFile]:
     """Returns the wrapper file and its headers.
 
-    The kernels' own sources may register the operators in `late`, so those are registered last,
-    and only if they are still missing.
+    The kernels' own sources may register the operators in `deferred`, so the generated code
+    registers these after the sources' initialisers, and only if they are still missing.
     """
     operators = sorted(build.bindings, key=lambda operator: operator.function.name)
     entry_point = options.get(MANUAL_REGISTRATION)
     wrappers, table = _wrappers(operators)
     arguments = [operator.function.func.arguments for operator in operators]
     types = {value_type(argument.type.required) for row in arguments for argument in row}
-    late_rows = [row for row in table if row.operator in late and row.key is None]
+    deferred_rows = [row for row in table if row.operator in deferred and row.key is None]
     checks = []
     if programs := [(each.label, each.program) for each in build.selection.inputs if each.program]:
         from codegen.targets.executorch.cortex_m import core_checks  # Few runs need it.
@@ -74,10 +74,10 @@ def wrapper_files(
     needed = {name.qualified for name in build.selection.needed_by_models(reads_kernel_keys=True)}
     context = {
         "wrappers": wrappers,
-        "table": [row for row in table if row not in late_rows],
-        "late": {late_registration(row.operator): row for row in late_rows},
+        "table": [row for row in table if row not in deferred_rows],
+        "deferred": {deferred_registrar(row.operator): row for row in deferred_rows},
         "core_checks": checks,
-        "late_prim_ops": sorted(needed & LATE_PRIM_OPS),
+        "prim_ops_added_in_1_4": sorted(needed & LATE_PRIM_OPS),
         "is_strict": options.model_severity == "error",
         "most_arguments": max([1, *map(len, arguments)]),
         "argument_types": sorted({"Tensor", *filter(None, types)}),

@@ -7,7 +7,8 @@
 
 #define ATEN_CODEGEN_PRUNES_DTYPES
 
-// Where a label is a constant, the optimiser folds these comparisons and removes the dead cases.
+// A kernel passes a label, such as "add.out", to each dtype switch; its stem is the part before the
+// dot. For a constant label, the optimiser folds these comparisons and removes the dead cases.
 #if defined(__GNUC__)
 #define ATEN_CODEGEN_FOLDED __attribute__((always_inline)) inline constexpr
 #define ATEN_CODEGEN_HAS_STEM(label, stem) \

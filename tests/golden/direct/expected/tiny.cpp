@@ -10,7 +10,7 @@ namespace aten_codegen::direct {
 namespace {
 namespace of_tiny {
 
-// Pointers to the kernels. Their types select among overloads, so calls can pass plain literals.
+// Pointers to the kernels. A pointer's type picks one overload, so a call needs no casts to pick it.
 namespace kernels {
 template <class Function>
 using Is = Function* const;

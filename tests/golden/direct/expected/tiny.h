@@ -6,7 +6,7 @@
 #include "DirectInstance.h"
 
 namespace tiny {
-// The file's checksum, so that the linker never mixes up two models of one name.
+// Named after the .pte's checksum, so that the linker never mixes up two models of the same name.
 inline namespace v_d05ef4b8 {
 
 inline constexpr size_t kWeightBytes = 4;

@@ -27,7 +27,8 @@ Error register_all() {
 
 } // namespace
 
-// Registering a kernel twice would abort before `main`. These symbols make the link fail instead.
+// If two libraries registered the same kernel, the program would abort before `main`. Both would
+// define the same symbol here, so the link fails instead.
 namespace registered_by_one_library_only {
 extern const char acme_scale_rows_out_4661ea04 = 0;
 } // namespace registered_by_one_library_only
