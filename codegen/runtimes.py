@@ -13,8 +13,8 @@ from codegen.resources import data_folder
 Release = tuple[int, ...]
 _NEWEST: Release = (1000,)
 FIRST_STABLE_RELEASE: Release = (2, 10)  # The first torch whose stable ABI can pass lists.
-LATE_PRIM_OPS_RELEASE: Release = (1, 4)  # The ExecuTorch release that added LATE_PRIM_OPS.
-LATE_PRIM_OPS = frozenset(f"executorch_prim::sym_{name}.Scalar" for name in ("int", "ite", "not"))
+# The prim ops that ExecuTorch 1.4 added.
+PRIM_OPS_SINCE_1_4 = frozenset(f"executorch_prim::sym_{op}.Scalar" for op in ("int", "ite", "not"))
 
 
 class RuntimeOperators(NamedTuple):
@@ -96,7 +96,7 @@ def executorch_release(paths: Iterable[str]) -> Release | None:
 @cache
 def executorch_operators(release: Release | None = None) -> RuntimeOperators:
     """Returns ExecuTorch's prim ops in a release, by default the newest."""
-    too_new = LATE_PRIM_OPS if release and release < LATE_PRIM_OPS_RELEASE else frozenset()
+    too_new = PRIM_OPS_SINCE_1_4 if release and release < (1, 4) else frozenset()
     why = "it came with ExecuTorch 1.4, and the kernel files are those of an older release"
     present = _operators(row for row in data_rows("executorch") if row[0] not in too_new)
     return present._replace(absent=dict.fromkeys(too_new, why))

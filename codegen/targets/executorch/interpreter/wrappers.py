@@ -12,7 +12,7 @@ from codegen.cpp.signatures import kernel_path
 from codegen.model.kernels import key_text
 from codegen.model.schema import OperatorName
 from codegen.options import Options
-from codegen.runtimes import LATE_PRIM_OPS
+from codegen.runtimes import PRIM_OPS_SINCE_1_4
 from codegen.targets.executorch.binding import RegisteredOperator
 from codegen.targets.executorch.interpreter.spec import ADD_EXCEPTION_BOUNDARY
 from codegen.targets.protocol import Build
@@ -77,7 +77,7 @@ def wrapper_files(
         "table": [row for row in table if row not in deferred_rows],
         "deferred": {deferred_registrar(row.operator): row for row in deferred_rows},
         "core_checks": checks,
-        "prim_ops_added_in_1_4": sorted(needed & LATE_PRIM_OPS),
+        "prim_ops_added_in_1_4": sorted(needed & PRIM_OPS_SINCE_1_4),
         "is_strict": options.model_severity == "error",
         "most_arguments": max([1, *map(len, arguments)]),
         "argument_types": sorted({"Tensor", *filter(None, types)}),
