@@ -22,7 +22,7 @@ class Flag(Generic[T]):
     """A flag that only some targets take. In CMake, its keyword is the name in capitals.
 
     `argparse` holds further arguments of `add_argument`. A flag with `nargs` may be repeated, and
-    its value is a tuple. `if_ignored` is the severity of the message if another target gets it.
+    its value is a tuple. `if_ignored` is the severity of using it with a target that lacks it.
     """
 
     def __init__(
@@ -89,7 +89,7 @@ class Options(NamedTuple):
 
     @property
     def unsupported_severity(self) -> Severity:
-        """The severity of a missing operator that only a list names.
+        """The severity of a missing operator that an operator list names, but no model needs.
 
         It is a warning by default, because lists often cover several releases.
         """

@@ -1,4 +1,4 @@
-"""Facts about each runtime and release: its built-in operators, and its operator upgraders."""
+"""Facts about each runtime and release: its built-in operators, and TorchScript's upgraders."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -74,7 +74,7 @@ def aten_change(change: Literal["added", "removed"], schema: FunctionSchema) -> 
 
 
 def release_of(is_defined: Callable[[OperatorName], bool]) -> Release | None:
-    """Infers the torch release from a schema file's operators. Returns None for a partial file."""
+    """Infers the torch release from a schema file's operators. None if it is not all of ATen."""
     rows = data_rows("releases")
     if not is_defined(OperatorName.split(rows[0][1])):
         return None
@@ -103,7 +103,7 @@ def executorch_operators(release: Release | None = None) -> RuntimeOperators:
 
 
 def _operators(rows: Iterable[list[str]]) -> RuntimeOperators:
-    """Converts rows of a name, and the word `partly` if a schema file has its other overloads."""
+    """Converts rows `NAME`, or `NAME partly` if the name's other overloads are not built in."""
     rows = list(rows)
     bare_names = frozenset(row[0].partition(".")[0] for row in rows if len(row) == 1)
     return RuntimeOperators(frozenset(row[0] for row in rows), bare_names)
@@ -145,7 +145,10 @@ def runtime_namespaces() -> frozenset[str]:
 
 
 def upgrader_calls(operator_version: int) -> dict[OperatorName, list[OperatorName]]:
-    """Maps each operator that changed after this version to the operators its upgrader calls."""
+    """Maps each operator that changed after this version to the operators its upgrader calls.
+
+    An upgrader is TorchScript code that gives an old model the operator's old behaviour.
+    """
     return {
         OperatorName.split(name): [OperatorName.split(call) for call in calls]
         for name, first, last, *calls in data_rows("upgraders")

@@ -1,6 +1,6 @@
 """Imports torch on demand, and wraps the private interfaces that loading an extension needs.
 
-The private interfaces that only tracing needs are in `tracing/torch_internals.py`.
+The private interfaces that only tracing needs are used in `tracing/`.
 """
 
 from collections.abc import Iterator

@@ -30,7 +30,7 @@ class OperatorFacts(TypedDict):
     derived_from: str | None
     requested_by: list[RequestFacts]
     kernel_library: str | None
-    losing_libraries: list[str]  # Entries in other kernel libraries, which are overridden.
+    losing_libraries: list[str]  # Where the entries are that `kernel_library` overrides.
     files: list[str]
     calls: list[str]
     stack: list[dict[str, str]]  # Each slot of the stack that the wrapper is called with.
@@ -43,7 +43,7 @@ class OperatorFacts(TypedDict):
 class InputFacts(TypedDict):
     input: str
     kind: str
-    names: int  # How many names the input has.
+    names: int  # How many operator names the input lists.
     operators: int  # How many generated operators the input selects.
     alone: int  # How many generated operators only this input selects.
 

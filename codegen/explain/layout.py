@@ -1,4 +1,4 @@
-"""Arranges the facts as labelled lines and tables, for both the terminal and Markdown."""
+"""Arranges what `explain` shows as labelled lines and tables, for the terminal and Markdown."""
 
 import re
 from collections.abc import Sequence

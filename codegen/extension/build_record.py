@@ -67,7 +67,7 @@ def record_build(folder: Path, library: Path, linked: list[str], started_ns: int
     for inputs in objects.values():
         for name in inputs:
             path = folder / name
-            # A file that was edited during the build keeps no digest, and so counts as changed.
+            # A file that was edited during the build gets no digest, so the next run rebuilds.
             is_unedited = path.is_file() and path.stat().st_mtime_ns <= started_ns
             inputs[name] = _digest(path) if is_unedited else "edited"
     record = {"library": library.name, "outputs": objects}

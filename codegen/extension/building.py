@@ -106,7 +106,7 @@ def _build_error(name: str, output: str, generated: Generated, folder: Path) -> 
             where = f"namespace {namespace}" if namespace else "the global namespace"
             expected = f"expected, in {where}: {declaration}"
             message = f"no source defines this kernel of {kernel.function}"
-            rule = "a kernel that is overloaded, under #if or has 'autogen' needs these exact types"
+            rule = "use these exact types if it is overloaded or under #if, or with 'autogen'"
             missing.append(str(diagnostic("error", message, kernel.position, expected, rule)))
     if re.search("member.*aten_codegen::stable", output):
         missing.append("note: StableOps.h has only the operators that 'calls' names")

@@ -9,7 +9,7 @@ from codegen.torch_access import release_of
 
 # The two -fno flags change no result, and let loops with branches or square roots vectorise.
 _OPTIMISATION = ["-O3", "-fno-trapping-math", "-fno-math-errno"]
-# Maps torch's name for a CPU capability to a `Vectors` value of KernelVectors.h.
+# Maps torch's name for a CPU capability to a value of the enum `Vectors` in KernelVectors.h.
 _VECTORS = {"AVX2": "kAvx2", "AVX512": "kAvx512"}
 _LAST_WITH_STABLE_CPP17 = (2, 14)  # The last torch whose stable headers are known to allow C++17.
 

@@ -1,4 +1,4 @@
-"""Generates the files of an extension, for `load` and for wheels alike."""
+"""Generates an extension's C++ and Python, for `codegen.load` and `codegen.setup_arguments`."""
 
 from __future__ import annotations
 
@@ -65,8 +65,6 @@ def as_list(items: PathLike | Iterable[PathLike]) -> list[str]:
 
 
 class StableAbi(NamedTuple):
-    """How an extension uses LibTorch's stable ABI."""
-
     calls: list[str]  # The selection of ATen operators that the kernels call.
     oldest: Release  # The oldest torch that the library must run on.
 
@@ -99,7 +97,10 @@ def generate_extension(
     stable: StableAbi | None = None,
     library: str | None = None,
 ) -> Generated:
-    """Generates the files, or raises InputError. The Python module loads `library`, if given."""
+    """Returns the text of the extension's files without writing them, or raises InputError.
+
+    `library` is the file name of a wheel's shared library, which the generated module then loads.
+    """
     if not (name.isidentifier() and name.isascii()) or keyword.iskeyword(name):
         raise fault(f"{name!r} cannot be the name of a Python module")
     items = ops if isinstance(ops, Iterable) and not isinstance(ops, str) else [ops]

@@ -76,7 +76,7 @@ def load(
     with _load_lock:
         module, record = _loaded.get(folder, (None, None))
         if module and record and not build_record.stale_outputs(folder, record):
-            # The library is unchanged, but the Python derivatives may have been redefined.
+            # The library is unchanged, but Python kernels may have new `backward` functions.
             getattr(module, DERIVATIVES)[:] = generated.derivatives
         else:
             record = _build_if_stale_and_load(name, generated, folder, flags, verbose)

@@ -94,7 +94,7 @@ def build_command(extension: Any, files: PackageFiles) -> type:
 def _with_import_check(files: PackageFiles, library: Path) -> str:
     """Returns the module's text, plus a check that raises ImportError if loading would abort.
 
-    A trial load shows what the library registers. Raises WouldAbort for a broken library.
+    Loads the library in a child process to list what it registers; raises WouldAbort on a crash.
     """
     namespaces = sorted({each.namespace for each in files.operators})
     needed: list[str] = []
@@ -164,7 +164,7 @@ def distribution(command: Any, extension: Any, requirements: list[str]) -> type:
                 super().finalize_options()
             finally:
                 self.distribution.ext_modules = others
-            for option in _SHARED_OPTIONS:  # Copied last, because build_ext has parsed them.
+            for option in _SHARED_OPTIONS:  # Copied last, so that they are not parsed twice.
                 setattr(self, option, getattr(build_ext, option))
 
     class WithOperators(distribution_requiring(requirements)):  # type: ignore[misc]

@@ -22,7 +22,7 @@ from typing import Any, NamedTuple, NoReturn
 from codegen.torch_access import class_names, has_class, has_torch_library, operator_names
 
 _SURVIVED = "aten-codegen: survived "  # The child process prints this if it did not abort.
-_TIMEOUT_SECONDS = 30  # Ends a fork that waits for a lock held by a thread of its parent.
+_TIMEOUT_SECONDS = 30  # Ends a forked child that is stuck on a lock copied from its parent.
 _CAN_FORK = sys.platform == "linux"  # On macOS, system libraries may crash in a fork.
 _CUDA_IN_A_FORK = re.compile("initialization error|in forked subprocess")
 _UNKNOWN_CLASS = re.compile(r"Unknown custom class type (\w+\.\w+)")
@@ -42,7 +42,7 @@ class WouldAbort(RuntimeError):
         lines = [line.strip().removeprefix("what():").strip() for line in output.splitlines()]
         lines = [line for line in dict.fromkeys(lines) if line and not line.startswith(_NOISE)]
         if "multiple times" in output:
-            lines.append("note: remove your own m.def() and m.impl() of what is generated now")
+            lines.append("note: remove your own m.def() and m.impl(); they are now generated")
         if "Only a single TORCH_LIBRARY" in output:
             lines.append("note: write TORCH_LIBRARY_FRAGMENT, or STABLE_TORCH_LIBRARY_FRAGMENT")
         self.unknown_classes: list[str] = _UNKNOWN_CLASS.findall(output)[:1]
@@ -53,7 +53,7 @@ class Registered(NamedTuple):
     """The names that a library registers. A process can register each of them only once."""
 
     operators: list[str]
-    namespaces: list[str]  # Those of its TORCH_LIBRARY blocks, without TORCH_LIBRARY_FRAGMENT.
+    namespaces: list[str]  # Opened by TORCH_LIBRARY. TORCH_LIBRARY_FRAGMENT does not count.
     classes: list[str]
 
 
@@ -76,7 +76,7 @@ def check_safe_to_load(torch: Any, name: str, library: Path, *, is_new: bool) ->
 def try_in_new_process(name: str, library: Path, namespaces: list[str]) -> Registered:
     """Returns what the library registers in a new Python process, or raises WouldAbort.
 
-    `namespaces` are checked for a TORCH_LIBRARY block even if the library adds nothing to them.
+    Each of `namespaces` is checked for a TORCH_LIBRARY block, even if no operator appears in it.
     """
     arguments = [list(map(str, sys.path)), str(library.absolute()), namespaces]
     words = [sys.executable, "-c", _CHILD_SCRIPT, json.dumps(arguments)]
@@ -147,7 +147,7 @@ def _load(torch: Any, library: str) -> None:
     last_error = _last_shim_error()
     earlier = last_error()
 
-    # Installed through C, as Python's signal handlers run too late. Exiting avoids a core dump.
+    # C's signal() installs this, as Python's handlers run too late. Exiting avoids a core dump.
     def report(number: int) -> None:
         reason = last_error() if last_error() != earlier else b""
         os.write(2, b"\n%b\nit ended with %b\n" % (reason, signal.Signals(number).name.encode()))

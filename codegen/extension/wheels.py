@@ -1,4 +1,4 @@
-"""`codegen.setup_arguments`: builds the same library and module as `load`, into a wheel."""
+"""`codegen.setup_arguments`: packs the library and module of `codegen.load` into a wheel."""
 
 import ast
 import os
@@ -37,7 +37,7 @@ def setup_arguments(
     """Returns keyword arguments for `setuptools.setup`, which then builds the module `name`.
 
     A dotted name such as `acme._C` is a module in your own package. A name without a dot becomes
-    a whole package. The other arguments mean the same as for `load`.
+    a whole package. The other arguments mean the same as for `codegen.load`.
     """
     _check_setuptools()
     torch = import_torch("codegen.setup_arguments")

@@ -1,4 +1,4 @@
-"""Finds out whether a kernel passes its KernelRuntimeContext to code that was not scanned.
+"""Finds out whether a kernel passes its KernelRuntimeContext to code outside the scanned sources.
 
 Code that has the context can allocate temporary memory or call any other kernel. Here, a use of the
 context is "safe" if it only calls `_KNOWN_MEMBERS`, or passes it to code that uses it safely.
@@ -121,7 +121,7 @@ class ContextFlow:
 
 
 def _enclosing_bracket(code: Sequence[str], at: int) -> tuple[int, int]:
-    """Returns the index of the bracket around `code[at]` (or -1), and which argument that is."""
+    """Returns the index of the bracket around `code[at]` (or -1), and the commas between them."""
     depth = commas = angles = 0
     for index in reversed(range(at)):
         token = code[index]
@@ -130,7 +130,7 @@ def _enclosing_bracket(code: Sequence[str], at: int) -> tuple[int, int]:
             return index, commas
         if depth == 0:
             angles = max(0, angles + (token == ">") - (token == "<"))
-            if token == "," and angles:  # Give up: `>` may close a template, or be a comparison.
+            if token == "," and angles:  # Ambiguous: the comma may be inside `<...>`.
                 break
             commas += token == ","
     return -1, 0

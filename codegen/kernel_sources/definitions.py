@@ -9,7 +9,7 @@ from codegen.diagnostics import Position
 from codegen.kernel_sources.entities import BUILT_IN_TYPES, Entity, EntityKind
 from codegen.kernel_sources.tree import CppFile
 
-# An unknown macro with such a word in its name is taken to define no function.
+# A macro whose #define was not found is assumed to define no function if its name matches this.
 _DEFINES_NOTHING = re.compile(r"DECL|REGISTER|TEST|ASSERT|EXPECT|BENCHMARK|LIBRARY")
 # Types that are known not to be aliases of each other, and so distinguish overloads.
 _DISTINCT_TYPES = {"Tensor", "TensorList", "Scalar", "ScalarType", "double", "bool", "int64_t"}
@@ -17,7 +17,7 @@ _QUALIFIERS = ("const", "volatile", "__restrict", "__restrict__")
 # Namespaces that are ignored when types are compared.
 _USUAL_NAMESPACES = ("std", "executorch", "aten", "runtime", "torch", "executor", "exec_aten")
 
-# The sources that define a kernel, each with its definition, which may be in a header.
+# The .cpp files that define a kernel, each with its definition, which may be in a header.
 Definers = dict[CppFile, Entity]
 
 
@@ -78,7 +78,7 @@ class DefinitionFinder:
 
     def __init__(self, sources: Sequence[CppFile], c_files: Sequence[CppFile]) -> None:
         self._c_files = c_files
-        # For each file, the sources that compile it. A source comes first in its own list.
+        # For each file, the sources (.cpp files) that include it. A source lists itself first.
         self._compiled_by = {source: [source] for source in sources}
         for source in sources:
             for header in source.with_headers[1:]:
@@ -96,7 +96,7 @@ class DefinitionFinder:
     def _owned(self, found: Iterable[CppDefinition]) -> list[CppDefinition]:
         """Returns the definitions that a source owns, each with `file` set to that source.
 
-        A source owns its own definitions, and external ones in headers that only it includes.
+        It owns the definitions in its text, and the non-inline ones in headers only it includes.
         """
         owned = []
         for file, entity in found:
@@ -154,7 +154,7 @@ class DefinitionFinder:
             and header in each.file.with_headers[1:]
             and not _is_declared(each)
         ]
-        # A global name may also be defined in a C file; the C++ definitions may be only stubs.
+        # Also search the C files for a global name: the C++ may hold only a stub of a C function.
         if found and len(path) == 1:
             in_c = (
                 CppDefinition(file, entity)

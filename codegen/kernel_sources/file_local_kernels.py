@@ -1,8 +1,8 @@
-"""Checks that a row of a `dispatch` table identifies one function, if its kernel is file-local.
+"""Checks that a row of a YAML `dispatch:` table names one function, even if it is file-local.
 
 A file-local function is static, inline or in an unnamed namespace, so several sources may define
 the same name. The row must then name the file, as in `CPU: cpu/pick.cpp::shop::pick_kernel`. The
-file is never guessed from the dispatch key and a folder's name.
+file is never guessed: the key `CPU` does not imply the folder `cpu/`.
 """
 
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ def files_ending_in(end: str, sources: Sequence[CppFile]) -> list[CppFile]:
 
 
 def are_interchangeable(definers: Definers) -> bool:
-    """Whether the function is file-local, and its sources all have the same text and headers."""
+    """Whether the function is file-local, and the files that define it are identical copies."""
     contents = {(f.text, PurePath(f.path).suffix, tuple(f.with_headers[1:])) for f in definers}
     return len(contents) == 1 and all(map(_is_file_local, definers.values()))
 
@@ -69,10 +69,10 @@ def check_named_file(
     elif is_called_from_outside and _is_file_local(definers[found[0]]):
         message = f"{kernel} is private to {quoted(row.file)}, but is called from another file"
         why = (
-            "only load and setup_arguments can call a private kernel, "
-            "and if the operator has 'autogen', only with stable=True"
+            "only codegen.load and setup_arguments can call a static or inline kernel; "
+            "if the operator has 'autogen', they also need stable=True"
         )
-        report.error(message, row.position, why, "give it external linkage and a name of its own")
+        report.error(message, row.position, why, "give it external linkage and a unique name")
 
 
 def _is_file_local(entity: Entity) -> bool:

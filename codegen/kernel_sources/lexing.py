@@ -35,7 +35,7 @@ class LexedFile(NamedTuple):
     macros: dict[str, CppMacro]
     macro_words: dict[str, list[Token]]  # For each macro, the tokens of all its definitions.
     conditional_lines: set[int]  # The lines inside any `#if`.
-    unparsed: list[Token]  # The tokens of the `#else` and `#elif` branches that `tokens` omits.
+    unparsed: list[Token]  # The `#else` and `#elif` branches left out by `_Conditional`.
     weak_names: set[str]  # The symbols that `#pragma weak` names.
 
 

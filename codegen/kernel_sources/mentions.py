@@ -1,4 +1,4 @@
-"""Finds where a source uses another file's definition without a namespace-scope declaration."""
+"""Finds what a .cpp file uses from other files that no scanned header declares for it."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

@@ -28,7 +28,7 @@ class WantedKernel(NamedTuple):
 
 
 class DependencySearch:
-    """Finds kernels and their helpers. Reports missing or duplicate definitions with `severity`."""
+    """Finds kernels and the files they call into. Reports missing or duplicate definitions."""
 
     def __init__(self, index: SourceIndex, report: Report, severity: Severity) -> None:
         self.finder, self._tree = index.finder, index.tree
@@ -51,7 +51,7 @@ class DependencySearch:
             message = f"no source defines {what}"
             self._report.add(self._severity, message, kernel.position, *notes, self._searched)
         found = self._without_duplicates(found, kernel.position, what)
-        # NativeFunctions.h and Functions.h let other kernels call it under these names.
+        # The generated NativeFunctions.h and Functions.h let other kernels call it by these names.
         for name in (path[-1], f"{kernel.operator.name}_outf", kernel.operator.name):
             self._kernels.setdefault(name, []).extend(found)
         return found
@@ -66,7 +66,7 @@ class DependencySearch:
         return needed
 
     def startup_files(self, needed: Collection[CppFile]) -> list[CppFile]:
-        """Returns and reports the sources outside `needed` whose startup code kernels may need."""
+        """Returns and reports the other sources whose static initialisers a kernel may rely on."""
         files = []
         for file in self._tree.sources:
             if file in needed or file in self._listed:
@@ -86,9 +86,9 @@ class DependencySearch:
         return files
 
     def report_undeclared(self, needed: Collection[CppFile]) -> None:
-        """Reports each uncompiled function that a kernel may call through an unscanned header.
+        """Reports each function that a kernel may call, though no scanned header declares it.
 
-        The function may be the real callee, or only a stub of a library's, so the user must decide.
+        Its file is left out of the build. It may be the real callee or a stub, so the user decides.
         """
         for definition, caller in self._undeclared.items():
             if definition.file not in needed and definition.file not in self._listed:
@@ -102,7 +102,7 @@ class DependencySearch:
                 )
 
     def _direct_helpers(self, source: CppFile) -> list[CppFile]:
-        """Returns the files that a source links to, and reports any that has tests or `main`."""
+        """Returns the files whose symbols a source needs. Reports any that has tests or `main`."""
         used = {definition.file: definition for definition in self._used_by(source)}
         for file, definition in used.items():
             if file is not source and file not in self._listed and is_another_program(file):

@@ -1,4 +1,4 @@
-"""Finds the kernels that a source file registers with ExecuTorch through its own code."""
+"""Finds the kernels that a source file registers with ExecuTorch itself, without generated code."""
 
 import re
 
@@ -23,7 +23,7 @@ def registrations_in(source: CppFile, uses: Uses) -> Registrations:
     calling = [e for e, _ in uses.entities if not REGISTERING_FUNCTIONS.isdisjoint(e.tokens)]
     in_a_body = [e for e, _ in uses.entities if REGISTERING_MACRO in e.tokens[1:]]
     names = {*map(_name_in, counted)}
-    for entity in counted:  # If the name is a macro or a constant, any literal may be its value.
+    for entity in counted:  # If the operator's name is no string literal, try every literal used.
         if len(entity.tokens) < 5 or not entity.tokens[4].startswith('"'):
             names.update(f"{entity.name}::{literal}" for literal in uses.literals)
     uncounted = None

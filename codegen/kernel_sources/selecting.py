@@ -20,7 +20,7 @@ from codegen.model.kernel_sources import (
 )
 from codegen.model.schema import OperatorName
 
-_ALONE = "aten-codegen: compile alone"  # This comment exempts a source from --group-sources.
+_ALONE = "aten-codegen: compile alone"  # A source with this comment is never in a unity build.
 # Matches a switch on dtypes, or a function that returns a dtype.
 _CHOOSES_DTYPES = re.compile(r"ET_(INTERNAL_)?SWITCH|\bScalarType\s+\w+\(")
 
@@ -77,8 +77,6 @@ def _with_headers(files: Iterable[CppFile]) -> set[CppFile]:
 
 
 class _Summariser:
-    """Collects what targets need to know about the code of an operator's kernels."""
-
     def __init__(self, search: DependencySearch, compiled: Mapping[CppFile, CompiledFile]) -> None:
         self._search, self._compiled = search, compiled
         self._fingerprint = cache(lambda file: fingerprint(file.text))
@@ -103,7 +101,7 @@ class _Summariser:
 def _units(
     compiled: Mapping[CppFile, CompiledFile], settings: SourceSettings, report: Report
 ) -> list[list[CompiledFile]]:
-    """Gives each file a translation unit of its own, unless the user asks for groups."""
+    """Gives each file a translation unit of its own, unless --group-sources merges them."""
     size = settings.group_size or 1
     alone = [row for file, row in compiled.items() if _ALONE in file.text]
     others = [row for file, row in compiled.items() if _ALONE not in file.text]

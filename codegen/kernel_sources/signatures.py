@@ -30,7 +30,7 @@ class KernelSignatures:
     """Compares operators with the user's C++. It reads no file until an operator needs that.
 
     With `reads_every_kernel`, it reads the signatures of all kernels. Otherwise it reads only those
-    that are named with a leading `::`, or whose schema allows two C++ signatures.
+    that the YAML names with a leading `::`, or that torchgen would declare with other C++ types.
     """
 
     def __init__(self, settings: SourceSettings, reads_every_kernel: bool) -> None:
@@ -66,9 +66,9 @@ class KernelSignatures:
                 definers = matches.definers
                 is_called_from_outside = not is_included
                 if not self._reads_every_kernel:
-                    # Two callers are compiled in another file: an `autogen` variant, and the
-                    # `NAME_converted` wrapper of a kernel that has torchgen's types. The linker
-                    # would bind that wrapper's call to an external function of the same name.
+                    # Two generated callers live in another file: an `autogen` variant, and the
+                    # adapter for torchgen's C++ types (see targets/pytorch/aten_kernels.py). If
+                    # another source exports this name, the adapter would call that by mistake.
                     has_public = any(e.kind is EntityKind.EXTERNAL for e in definers.values())
                     has_converter = has_public and _allows_two_signatures(function)
                     is_called_from_outside |= bool(function.autogen) or has_converter
@@ -80,7 +80,7 @@ class KernelSignatures:
         # This is only a warning, because an `#if` may disable the `.def` call.
         if is_included and (position := self._registered_schemas.get(function.name)):
             message = f"this defines {quoted(function.name.qualified)} too, which torch refuses"
-            report.warning(message, position, "remove its registration, which is generated now")
+            report.warning(message, position, "remove this call: the generated code defines it")
 
     def _check_is_not_in_native(
         self, row: Dispatch, function: NativeFunction, report: Report
@@ -112,7 +112,7 @@ class KernelSignatures:
         return found
 
     def _has_only_a_schema(self, function: NativeFunction) -> bool:
-        """Whether the entry has no dispatch table, and no source mentions its default kernel."""
+        """Whether the entry has no dispatch table, and no source has `at::native::<its name>`."""
         if function.dispatch or function.manual_kernel_registration:
             return False
         texts = [file.text for source in self.index.sources for file in source.with_headers]

@@ -36,8 +36,8 @@ class StartupCode(NamedTuple):
 def startup_code(source: CppFile, compiled: Collection[CppFile]) -> StartupCode | None:
     """Returns the source's startup code that may have effects outside the file, if it has any.
 
-    It ignores code that registers kernels, which the build did not select; files with `main` or
-    tests; and headers in `compiled`, whose initialisers run anyway.
+    It ignores code that registers kernels, since the build needs only the selected kernels. It also
+    ignores files with `main` or tests, and headers in `compiled`, whose initialisers run anyway.
     """
     if is_another_program(source):
         return None

@@ -79,12 +79,12 @@ class CppFile:
 
     @cached_property
     def name_prefixes(self) -> frozenset[str]:
-        """Every prefix of every entity's name."""
+        """Every prefix of every declared name, for finding the names that `##` may form."""
         return frozenset(n[:end] for n in self.entities_by_name for end in range(1, len(n) + 1))
 
     @cached_property
     def entities_by_name(self) -> dict[str, list[Entity]]:
-        """The entities by name. An out-of-line inline member is also listed under its class."""
+        """Declarations and definitions by name. `inline void A::f()` is listed under `A` too."""
         by_name: dict[str, list[Entity]] = {}
         for entity in self.entities:
             is_inline = entity.kind is EntityKind.INTERNAL
@@ -94,7 +94,7 @@ class CppFile:
 
     @cached_property
     def emitted(self) -> list[Entity]:
-        """The entities that the compiler may emit code for, even if nothing refers to them."""
+        """The definitions that the compiler may emit code for, even if nothing refers to them."""
         always = (EntityKind.EXTERNAL, EntityKind.UNKNOWN_MACRO, EntityKind.OTHER)
         return [
             entity
@@ -103,14 +103,14 @@ class CppFile:
         ]
 
     def visible(self, name: str) -> list[tuple[Entity, CppFile]]:
-        """Returns the entities of this name in the file and its headers, each with its file."""
+        """Returns the declarations and definitions of a name here and in included headers."""
         return [
             (e, file) for file in self.with_headers for e in file.entities_by_name.get(name, ())
         ]
 
 
 class SourceTree:
-    """The files under some folders, each once, without hidden folders and build folders."""
+    """The files under the given folders, without duplicates, hidden folders or build folders."""
 
     def __init__(
         self, folders: Sequence[str], report: Report, excluded: Sequence[str] = ()
@@ -192,7 +192,7 @@ class SourceTree:
         return []
 
     def include_name(self, file: CppFile) -> str:
-        """Returns a path for `#include` that finds the file whichever folder is searched first."""
+        """Returns an `#include` path that finds the file in any order of the include folders."""
         real, root = os.path.realpath(file.path), Path(os.path.realpath(file.folder))
         name = PurePath(os.path.relpath(file.path, file.folder)).as_posix()
         # If another folder has a file of that name too, write `../folder/name` or longer.

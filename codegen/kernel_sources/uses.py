@@ -11,7 +11,7 @@ class Uses(NamedTuple):
     """The code that some tokens refer to, directly or through other definitions and macros."""
 
     tokens: set[str]
-    entities: list[tuple[Entity, CppFile]]  # The entities that are reached, each with its file.
+    entities: list[tuple[Entity, CppFile]]  # The declarations and definitions, with their files.
     literals: frozenset[str]  # The string literals among the tokens, without quotes.
 
 
@@ -59,7 +59,7 @@ def reached_from(words: Iterable[str], source: CppFile) -> Uses:
 
 
 def _pasted(pieces: set[str], file: CppFile) -> list[str]:
-    """Returns the names of the file's entities that `##` could paste together from `pieces`."""
+    """Returns the names declared in the file that `##` could paste together from `pieces`."""
     prefixes = file.name_prefixes
     starts = sorted(prefixes & pieces)
     seen = set(starts)

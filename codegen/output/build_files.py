@@ -22,7 +22,7 @@ def cmake_list(variable: str, paths: Iterable[PurePath]) -> bytes:
 
 
 def cmake_words(variable: str, words: Iterable[str]) -> bytes:
-    """Returns CMake code that sets `variable` to the words, with characters like `;` as `_`."""
+    """Returns CMake code that sets `variable` to the words. Characters such as `;` become `_`."""
     items = [_cmake_quoted(re.sub(r"[;\[\]\\\0]", "_", word)) for word in words]
     return f"set({_cmake_quoted(variable)} {' '.join(items)})\n".encode()
 

@@ -1,4 +1,4 @@
-"""Writes generated files to a folder, and leaves all other files there alone."""
+"""Writes generated files to a folder. A manifest there lists them, so other files are kept."""
 
 import errno
 import os
