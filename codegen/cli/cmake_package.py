@@ -30,7 +30,7 @@ def execute(arguments: Namespace, report: Report) -> None:
 
 
 def _keyword(flag: Flag[Any]) -> str:
-    """Describes a flag to CMake as KEYWORD:COUNT:KIND, such as `KERNELS:many:path`."""
+    """Describes a flag as KEYWORD:COUNT:KIND. `KERNELS:many:path` takes any number of paths."""
     if flag.argparse.get("action") == "store_true":
         count = "none"
     else:

@@ -15,10 +15,10 @@ def add_flags(parser: ArgumentParser) -> None:
         "operators",
         nargs="*",
         metavar="OPERATOR",
-        help="put these before --select, which takes all that follows it (default: a summary)",
+        help="put these before --select, or it takes them as its own values (default: a summary)",
     )
     form = parser.add_mutually_exclusive_group()
-    form.add_argument("--json", action="store_true", help="print the facts as JSON")
+    form.add_argument("--json", action="store_true", help="print the explanation as JSON")
     form.add_argument(
         "--list-sources",
         action="store_true",

@@ -29,7 +29,7 @@ def _with_dashes(word: str) -> str:
 
 
 def add_common_flags(add: Callable[..., object]) -> None:
-    """Adds the flags that `ops` shares with the other commands. `add` is an `add_argument`."""
+    """Adds the flags that the `ops` command shares with others. `add` is an `add_argument`."""
     add(
         "-s",
         "--source-path",

@@ -31,12 +31,12 @@ def add_flags(parser: ArgumentParser) -> None:
     add_path(
         "-o",
         "--output-dependencies",
-        help="also write CMake code that sets a variable, named after FILE, to the outputs",
+        help="also write a CMake file that lists the outputs, in a variable named after FILE",
     )
     add_path("--depfile", help="also write a Make rule that names every input")
     add_path("--stamp", help="touch this file after each run, and make it the depfile's target")
     output.add_argument("--format", action="store_true", help="run clang-format over the C++")
-    # Used by CMake's dry run: the file to write CMakeSettings to, and the default output folder.
+    # For CMake's dry run: where to write the target's settings, and the default output folder.
     output.add_argument("--cmake-settings", nargs=2, type=output_path, help=SUPPRESS)
     output.add_argument("--cmake-later-selection", nargs="*", help=SUPPRESS)
     mode = output.add_mutually_exclusive_group()

@@ -79,7 +79,7 @@ def _as_selector(
     reader = SelectionReader(report, "error", known, detail)
     selection, files_read = reader.read(options.selection), reader.files_read
     report.raise_if_failed()
-    # A model has no typos, and may call operators of any library, so only --strict checks it.
+    # A model's names have no typos and may be from any library, so only --strict looks them up.
     checked = [each for each in selection.inputs if options.strict or each.kind != "model"]
     if checked and has_schemas:
         with findings.collecting():

@@ -20,7 +20,7 @@ def as_process(main: Callable[[], int]) -> NoReturn:
 
 
 def never_free(*objects: object) -> None:
-    """Saves the time of freeing objects, by a reference cycle: `as_process` never collects one."""
+    """Puts objects in a reference cycle. With gc off, no time is then spent on freeing them."""
     cycle = [*objects]
     cycle.append(cycle)
 

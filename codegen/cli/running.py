@@ -21,7 +21,7 @@ def run(parser: ArgumentParser, command: Command, argv: Sequence[str] | None) ->
         with report.collecting():
             command(arguments, report)
         sys.stdout.flush()
-    except OSError as error:  # Usually from stdout, since errors on files become InputError.
+    except OSError as error:  # Usually from stdout: errors on files are already in `report`.
         if isinstance(error, FileNotFoundError) and _is_working_folder_gone():
             report.error("the working folder no longer exists", None, "change to another one")
         elif not isinstance(error, BrokenPipeError):  # A closed pipe, as with `| head`, is normal.

@@ -17,7 +17,7 @@ def add_flags(parser: ArgumentParser) -> None:
         "source",
         nargs="?",
         metavar="PATH",
-        help="a schema, kernel or Python file, or a folder as for -s",
+        help="a schema file, a kernel file, a Python file, or the folder that -s takes",
     )
     add_input_flags(parser)
 

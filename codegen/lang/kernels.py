@@ -60,13 +60,13 @@ class PythonKernel:
         self.tables: Tables = {}
         builders = {kinds: Builder(self.tables) for kinds in product(*choices)}
         with deep_recursion():
-            # One body for each combination of element kinds (bool, int or float).
+            # Lower once for each way that lists like `int32|float32` can give bool, int or float.
             self.bodies = {
                 kinds: KernelLowering(declaration, kinds, builder).lowered()
                 for kinds, builder in builders.items()
             }
             self._simplify()
-        # The source files of the kernel and of its macros.
+        # The source files of the kernel and of the @codegen.macro functions that it calls.
         self.files = [source.path, *(path for each in builders.values() for path in each.files)]
 
     @property
@@ -83,7 +83,7 @@ class PythonKernel:
     def functions(self, known_tags: frozenset[str] = frozenset()) -> list[NativeFunction]:
         """Returns the functional operator and the out variant, each with a CPU and a Meta kernel.
 
-        With an output like `[<=n]` there is no Meta kernel: C++ cannot make a data-dependent size.
+        An output of data-dependent length (`[<=n]`) rules out Meta: C++ cannot create such a size.
         """
         keys, functions = ["CPU"] if self.declaration.bounded else ["CPU", "Meta"], []
         for schema in self.schemas:
@@ -100,7 +100,7 @@ class PythonKernel:
         return f"<kernel {self.schema}>"
 
     def _simplify(self) -> None:
-        """Removes the checks that cannot fail, and warns of each prange that must run serially."""
+        """Removes checks that cannot fail, and warns of parallel loops that must run serially."""
         reasons: dict[Position, str] = {}
         for function in self.bodies.values():
             function.body = simplified(function)

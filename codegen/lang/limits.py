@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-NESTING = 2000  # Levels of nested expressions and macros. Each `+` of a long sum is a level.
+NESTING = 2000  # Levels of nested expressions and inlined calls. Each `+` of a sum is a level.
 INLINED_MACROS = 10_000
 LOCAL_ELEMENTS = 8192  # The total for all local arrays, which live on the stack.
 TABLE_ELEMENTS = 65_536

@@ -14,7 +14,7 @@ from codegen.lang.ir.sizes import DIMENSION, evaluated
 
 
 class ScalarIndexing:
-    """Wraps one slice of a tensor so that indexing gives Python numbers, not 0-d tensors."""
+    """Wraps `tensor[leading]` so that indexing gives Python numbers, not 0-d tensors."""
 
     def __init__(self, tensor: Any, leading: tuple[int, ...] = ()) -> None:
         self._tensor, self._leading = tensor, leading
@@ -37,7 +37,7 @@ class ScalarIndexing:
 
 
 def call_in_python(declaration: Declaration, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-    """Zeroes the outputs, then calls the kernel's function once for each slice of `...`."""
+    """Zeroes the outputs, then calls the function once per batch index (`...` in a shape)."""
     call = inspect.signature(declaration.source.function).bind(*args, **kwargs)
     call.apply_defaults()
     originals, tensors = dict(call.arguments), declaration.tensors
@@ -65,7 +65,7 @@ def call_in_python(declaration: Declaration, args: Sequence[Any], kwargs: Mappin
 
 
 def _with_sizes_as_globals(declaration: Declaration, values: Mapping[str, Any]) -> FunctionType:
-    """Copies the function, adding each named size as a global unless the body calls that name."""
+    """Copies the function, with sizes like `n` in `float32[n]` as globals, unless it calls `n`."""
     sizes = {name: values[name] for name in declaration.size_parameters}
     for name, (places, formula) in declaration.size_sources.items():
         given = (

@@ -63,7 +63,7 @@ class AtenSchemas:
 
 
 def has_real_schemas(flags: SchemaFlags) -> bool:
-    """Whether a run would read other schemas than the built-in sample."""
+    """Whether a run would read PyTorch's schemas, and not aten-codegen's own small sample."""
     is_named = flags.source_path is not None or bool(flags.aten_yaml_path)
     return is_named or os.path.isdir(_IN_PYTORCH_CHECKOUT) or bool(installed_schemas())
 

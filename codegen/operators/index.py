@@ -31,7 +31,7 @@ class OperatorIndex:
         self.aten = AtenSchemas(options, report)
         self.python_kernels: list[PythonKernel] = []
         self.sources: list[OperatorSource] = []
-        self._registered: OperatorSource | None = None  # PyTorch's schemas, if they get no code.
+        self._registered: OperatorSource | None = None  # PyTorch's schemas, in a custom-only build.
         self._files: list[str] = []
         self._overloads: dict[str, tuple[OperatorName, ...]] = {}
         self._report = report
@@ -73,7 +73,7 @@ class OperatorIndex:
         return ()
 
     def overruled_faults(self) -> list[Diagnostic]:
-        """Returns the diagnostics of all kernel libraries but the first, even if overridden."""
+        """Returns diagnostics of later kernel libraries, whose entries an earlier one may hide."""
         return []
 
     def nameless_faults(self) -> list[Diagnostic]:

@@ -14,7 +14,7 @@ from codegen.readers.yaml_reader import read_yaml
 class KernelIndex(OperatorIndex):
     """An index of kernel libraries, in which the first library that names an operator wins.
 
-    --custom-ops comes before `kernel_files`. native_functions.yaml only gives `op:` its schema.
+    --custom-ops comes before `kernel_files`. ATen's schemas are read only for entries with `op:`.
     """
 
     has_kernel_libraries = True

@@ -10,7 +10,7 @@ from codegen.readers.autogen import derive
 from codegen.readers.entries import KERNEL_KEYS, EntryReader
 from codegen.readers.entry_list import EntryList, text_under
 
-_Family = tuple[str, str]  # The namespace and `OperatorName.plain`, such as ("aten", "add").
+_Family = tuple[str, str]  # The namespace and shared name: ("aten", "add") for `add` and `add_`.
 
 
 class SchemaFile(OperatorSource):
@@ -126,7 +126,7 @@ class SchemaFile(OperatorSource):
                 member, diagnostics = self._definitions[name]
                 if member and member.position == warning.position:
                     self._definitions[name] = Definition(member, (*diagnostics, warning))
-        # Selecting a variant that a broken entry would have derived reports that entry's errors.
+        # Give an invalid entry's errors to its `autogen` names too, so selecting one shows them.
         for broken in broken_names:
             index = self._entry_index[broken]
             for text in text_under(self._entries[index].node, "autogen").replace(",", " ").split():

@@ -40,7 +40,7 @@ class OperatorSource(Protocol):
 
 
 class ListedSource(OperatorSource):
-    """A source that knows all its names once it is open."""
+    """A source whose constructor finds all its operator names."""
 
     _names: Collection[OperatorName]
 

@@ -29,7 +29,7 @@ class Decider(NamedTuple):
     def decisions(
         self, outcomes: Outcomes, asked_about: Sequence[OperatorName]
     ) -> dict[OperatorName, Decision]:
-        """Returns a decision for each operator that is selected, in an input or `asked_about`."""
+        """Returns a decision for each operator in `outcomes`, a request or `asked_about`."""
         decisions = {name: self._selected(name, outcome) for name, outcome in outcomes.items()}
         unresolved, overloads = self.unresolved, self.operators.overloads
         covered = (n for r in self.selection.requests for n in overloads(r.name) if r.covers(n))
@@ -92,7 +92,7 @@ class Decider(NamedTuple):
     def _matching_overloads(self, name: OperatorName, is_exact: bool) -> list[OperatorName]:
         unresolved = self.unresolved
         found = self.operators.aten.overloads(name) + self.operators.overloads(name)
-        # If the name has overloads with schemas, list only the built-ins that were requested.
+        # For a bare name with schemas, like `aten::add`, skip built-in overloads not requested.
         found += [
             other
             for other in self.runtime.overloads_of(name)

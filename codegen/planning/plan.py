@@ -38,7 +38,7 @@ class Plan(NamedTuple):
     asked_about: Sequence[OperatorName]  # The operators named as arguments of `explain`.
     built_in: Sequence[OperatorName]  # Requested names that the runtime has.
     provided: Sequence[OperatorName]  # The operators that other code registers.
-    missing: Sequence[OperatorName]  # Requested operators that are unknown or were refused.
+    missing: Sequence[OperatorName]  # Requested, but unknown or impossible to generate.
     files: Sequence[SourceFile]
     inputs: Sequence[str]  # Every file that was read.
     python_kernels: Sequence[PythonKernel]

@@ -1,4 +1,4 @@
-"""Makes the plan, in the same way for every target."""
+"""Decides which operators and files are generated, in the same way for every target."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -52,7 +52,7 @@ def plan_selection(
     """Binds the selected operators, and checks the build. Raises InputError for an error.
 
     The operators in `asked_about` get a decision even if no input names them. If `blockers` is
-    given, the errors from `Target.blockers` go there, and do not raise.
+    given, errors that stop `generate` but not `explain` are added to it instead of being raised.
     """
     options, report, index = target.options, target.report, target.index
     provided = ProvidedOperators(options, index, report)

@@ -58,7 +58,7 @@ def _misreadings(
     selector = read.selector
     keeps_all = selector.include_all_operators or selector.include_all_non_op_selectives
     if is_traced and not (keeps_all or selector.kernel_metadata):
-        yield "it keeps no dtype of any kernel", Position(path)
+        yield "it has no 'kernel_metadata', so kernels would be built for no dtype", Position(path)
     with_an_overload = {request.name.bare for request in read.requests if request.name.overload}
     for request in read.requests:
         name, position = request.name, request.position

@@ -43,7 +43,7 @@ class UnresolvedRequests:
         self._suggestions: dict[OperatorName, str] = {}
         for request in selection.requests:
             name, is_bare = request.name, request.covers_all_overloads
-            # ExecuTorch's kernels call each other directly, so only root operators can be missing.
+            # ExecuTorch's kernels call each other in C++, so only root operators need registering.
             if index.has_kernel_libraries and not request.entry.is_root_operator:
                 continue
             covered = list(filter(request.covers, index.overloads(name)))
@@ -130,7 +130,7 @@ class UnresolvedRequests:
         ]
 
     def _warn_of_missed_overloads(self, report: Report) -> None:
-        """Warns if a name such as `aten::add` selects the scalar built-in, but not `add.Tensor`."""
+        """Warns if `aten::add`, say, selects only the built-in add of numbers, not `add.Tensor`."""
         selection = self._selection
         for request in (request for group in self.built_in.values() for request in group):
             is_deliberate = (

@@ -1,4 +1,4 @@
-"""Builds IR with Python's semantics: promotes kinds, folds constants, and adds the checks."""
+"""Builds IR with Python's semantics: promotes types, folds constants, and adds run-time checks."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,7 +15,7 @@ COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 BITWISE = ("&", "|", "^", "<<", ">>")
 ZERO = ir.Const(0)
 
-# The constant lookup tables that a kernel's bodies share, with their elements, keyed by contents.
+# A kernel's constant lookup tables, each with its elements. The key is the `repr` of the contents.
 Tables = dict[str, tuple[ir.TensorVar, list[bool | int | float]]]
 Branch = tuple[ir.Block, ir.Expr]  # The statements that must run first, and then the value.
 
@@ -28,11 +28,11 @@ class Builder:
         self.known_sizes: dict[ir.Expr, ir.Var] = {}  # Maps a size like `n * m` to its variable.
         self.local_elements = 0
         self.block: ir.Block = []
-        self.nesting = self.inlined = 0  # The expression depth, and the number of macro calls.
-        self.files: dict[str, None] = {}  # The source files of the inlined macros.
+        self.nesting = self.inlined = 0  # The expression depth, and the number of inlined calls.
+        self.files: dict[str, None] = {}  # The source files of inlined @codegen.macro functions.
         self.names = Names()
         self.function = ir.KernelBody([], {}, self.block, self.names)
-        # This analysis tracks only sizes and counters, which is enough to omit most index checks.
+        # It knows only tensor sizes and loop counters, which is enough to omit most index checks.
         self._ranges = Ranges(self.function)
 
     def variable(self, wanted: str, kind: ir.NumberKind, is_fixed: bool = False) -> ir.Var:
@@ -127,7 +127,7 @@ class Builder:
         return ir.Load(tensor, tuple(checked))
 
     def table(self, value: Any) -> ir.TensorVar:
-        """Returns a captured value as a constant tensor, or raises ValueError with the reason."""
+        """Returns a list or array as a constant tensor, or raises ValueError with the reason."""
         shape: list[int] = []
         items = [as_lists(value)]
         while items and all(isinstance(item, (list, tuple)) for item in items):

@@ -22,7 +22,7 @@ FUNCTIONS: dict[object, range] = {
 
 
 def lowered_call(builder: Builder, function: Any, arguments: list[ir.Expr], place: str) -> ir.Expr:
-    """Lowers a call of one of FUNCTIONS. `place` is its "file:line", for the checks' messages."""
+    """Lowers a call of one of FUNCTIONS. `place` is its "file:line", for run-time errors."""
     name, first = function.__name__, arguments[0]
     if function in (bool, float):
         return converted(first, name)

@@ -1,4 +1,4 @@
-"""Detects changes in an object that a `backward=` function uses but a Snapshot cannot copy."""
+"""Detects changes in an object that a kernel's `backward=` uses but snapshot.py cannot copy."""
 
 import sys
 from collections import deque
@@ -11,7 +11,7 @@ from codegen.lang.frontend.captured_names import UNBOUND, NameUse, name_uses, va
 from codegen.lang.frontend.libraries import Libraries
 
 SCALARS = (type(None), type(...), bool, int, float, complex, str, bytes, range)
-MAX_ELEMENTS = 65_536  # The same limit as for a table that a kernel captures.
+MAX_ELEMENTS = 65_536  # Only this many elements of a numpy array are compared.
 # The attributes in which methods, properties, partials and wrappers keep a function or arguments.
 _CALLEE_ATTRIBUTES = ("__self__", "__func__", "__wrapped__", "fget", "func", "args", "keywords")
 

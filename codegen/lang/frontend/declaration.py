@@ -1,4 +1,7 @@
-"""Checks a kernel's parameters against each other, and finds which input gives each named size."""
+"""Checks a kernel's parameters against each other, and finds which input gives each named size.
+
+In an annotation such as `float32[..., n]`, `n` is a named size, and `...` is any batch dimensions.
+"""
 
 from math import prod
 from numbers import Integral
@@ -28,7 +31,7 @@ class Declaration:
         self.parameters = read_parameters(source)
         self.inputs = [leaf for p in self.parameters if not p.is_output for leaf in p.leaves]
         self.outputs = [leaf for p in self.parameters if p.is_output for leaf in p.leaves]
-        self.leaves = self.inputs + self.outputs  # In the order of the out schema.
+        self.leaves = self.inputs + self.outputs  # Tensors and scalars, in the out variant's order.
         self.tensors = {n: type_ for n, _, type_, _ in self.leaves if isinstance(type_, TensorType)}
         self.input_tensors = [leaf.name for leaf in self.inputs if leaf.name in self.tensors]
         self._required = [n for n in self.input_tensors if not self.tensors[n].is_optional]
@@ -42,7 +45,7 @@ class Declaration:
         self.dtype_choices = list(dict.fromkeys(choices))
         mutable = [name for name in self.input_tensors if self.tensors[name].is_mutable]
         self.written = mutable + [leaf.name for leaf in self.outputs if leaf.name in self.tensors]
-        # The tensors whose first size has `<=`, and the tensors that start with `...`.
+        # The tensors whose first size is an upper bound (`[<=n]`), and those with batch dimensions.
         self.bounded = [name for name, type_ in self.tensors.items() if type_.is_bounded]
         self.mapped = [name for name, type_ in self.tensors.items() if type_.is_mapped]
         # The input from which a call takes the dimensions of `...`.
@@ -57,13 +60,13 @@ class Declaration:
     def is_scalar_per_slice(self, name: str) -> bool:
         """Returns whether a tensor has the shape `[...]` while another has `[..., n]` or more.
 
-        No vectorised loop runs along such a tensor, so the fast path accepts any stride for it.
+        It has one element per batch index, so even the code for contiguous data allows any stride.
         """
         has_rows = any(self.tensors[other].sizes for other in self.mapped)
         return has_rows and name in self.mapped and not self.tensors[name].sizes
 
     def _fold_captured_sizes(self) -> None:
-        """Replaces captured int constants in sizes with their values, like `GROUP` in `k//GROUP`.
+        """Replaces int constants from outside the kernel, like `GROUP` in `k//GROUP`, with values.
 
         A name that an input uses alone, like `k` in `[k]`, is never replaced: the input defines it.
         """
@@ -89,7 +92,7 @@ class Declaration:
         sources: dict[str, SizeSource] = {}
         dimensions = self._dimensions(self._required)
         dimensions.sort(key=lambda dimension: isinstance(dimension[2], SizeOp))
-        # Solving one expression can make another solvable, so each adds a round.
+        # Finding `n` from `2*n` can make `n+m` solvable, so repeat once for each expression.
         rounds = 1 + sum(isinstance(size, SizeOp) for _, _, size in dimensions)
         for tensor, index, size in dimensions * rounds:
             unknown = [n for n in names_in(size) if n not in sources and n not in self._integers]

@@ -1,4 +1,4 @@
-"""Matches the parameters and results of `backward=` with those of its kernel."""
+"""Matches the parameters and results of a derivative (the `backward=` function) to its kernel."""
 
 import inspect
 from collections.abc import Callable
@@ -17,7 +17,7 @@ class Derivative(NamedTuple):
 
 
 def derivative_of(forward: Declaration, backward: Declaration | Callable[..., Any]) -> Derivative:
-    """Matches parameters by name. Unmatched required ones get the remaining gradients in order."""
+    """Matches parameters by name. Other required parameters get the unused gradients, in order."""
 
     def refuse(message: str, hint: str = "") -> ValueError:
         return forward.source.fault(message, forward.source.definition, hint)

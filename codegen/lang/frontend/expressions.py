@@ -1,4 +1,4 @@
-"""Lowers the expressions of one function: a kernel, or one use of a macro."""
+"""Lowers the expressions of one function: a kernel, or one inlined call of a @codegen.macro."""
 
 import ast
 import operator
@@ -57,7 +57,7 @@ class Expressions:
         self.source, self.fault = source, source.fault
         self.bound = dict(arguments)  # The current meaning of each parameter and local name.
         self.defined = set(arguments)  # The names that have a value on every path to here.
-        self.sizes: Mapping[str, ir.Expr] = {}  # The named sizes. Macros cannot see them.
+        self.sizes: Mapping[str, ir.Expr] = {}  # Sizes like `n` in `float32[n]`; empty in a macro.
         self.arrays: dict[str, ir.TensorVar] = {}  # The local arrays, by their Python names.
         self._surroundings = source.surroundings()
 
@@ -104,7 +104,7 @@ class Expressions:
             return block, lower()
 
     def values(self, nodes: Sequence[ast.expr], before: Sequence[Lowered] = ()) -> list[Lowered]:
-        """Lowers expressions in order. Before any that writes a tensor, copies earlier values."""
+        """Lowers expressions in order. If one writes a tensor, earlier results are saved first."""
         values = list(before)
         for node in nodes:
             with self.builder.nested() as block:
@@ -175,7 +175,7 @@ class Expressions:
         return captured(self._surroundings[name])
 
     def callee(self, call: ast.Call) -> Lowered:
-        """Lowers the `f` of `f(...)`. A named size `f` is ignored, since it is not callable."""
+        """Lowers the `f` of `f(...)`. A size that is also named `f` does not hide the function."""
         sizes, self.sizes = self.sizes, {} if isinstance(call.func, ast.Name) else self.sizes
         value = self.value(call.func)
         self.sizes = sizes
@@ -198,7 +198,7 @@ class Expressions:
         raise self.fault(f"{described(owner)} has no '{name}' in a kernel", node, hint)
 
     def subscript(self, node: ast.Subscript) -> Lowered:
-        """Lowers a chain such as `a[i][j]`, which is a single access for an array or a table."""
+        """Lowers a chain such as `a[i][j]`, which is one access to a local or constant array."""
         steps = [node]
         while isinstance(steps[0].value, ast.Subscript):
             steps.insert(0, steps[0].value)
@@ -235,12 +235,12 @@ class Expressions:
     def _element(
         self, tensor: ir.TensorVar, steps: list[ast.Subscript], keys: list[Lowered]
     ) -> ir.Load:
-        """Lowers an element access. `keys` are the already lowered indices of the first `steps`."""
+        """Lowers an element access. Each step is one `[]`; `keys` are those lowered already."""
         node, name = steps[-1], ast.unparse(steps[0].value)
         keys = self.values([step.slice for step in steps[len(keys) :]], keys)
         given = [i for k in keys for i in (k.fields.values() if isinstance(k, Aggregate) else [k])]
         is_tensor = tensor.storage == "argument"
-        # A tensor takes `x[i, j]`, a local array takes `a[i][j]`, and a table takes either.
+        # A tensor takes `x[i, j]`, a local array takes `a[i][j]`, and a constant takes either.
         has_wrong_brackets = (
             len(steps) > 1 if is_tensor else tensor.is_written and len(steps) < len(given)
         )

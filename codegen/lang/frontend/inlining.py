@@ -1,4 +1,4 @@
-"""Joins the `return` statements of an inlined macro into one value."""
+"""Joins the `return` statements of an inlined @codegen.macro function into one value."""
 
 import ast
 from typing import NamedTuple
@@ -27,7 +27,7 @@ def join_exits(
         return exits[0].value if exits else Static(None)
     name = source.definition.name
     result = _joined(builder, source, exits, [each.value for each in exits])
-    # Find the tails only now, because `_joined` may append an assignment after a final `if`.
+    # Call this after `_joined`, which may append an assignment after a final `if`.
     tails = _tail_blocks(body)
     early = [each.block for each in exits if not any(each.block is tail for tail in tails)]
     label = builder.names.new(f"end_of_{name}")
@@ -48,7 +48,7 @@ def _tail_blocks(block: ir.Block) -> list[ir.Block]:
 def _joined(
     builder: Builder, source: FunctionSource, exits: list[Exit], values: list[Lowered]
 ) -> Lowered:
-    """Returns one value for all exits, and appends an assignment of it to each exit's block."""
+    """Merges the returned values. Numbers go into a variable that each exit's block assigns."""
     first = values[0]
     if isinstance(first, (Static, ir.TensorVar)) and all(value == first for value in values):
         return first

@@ -30,7 +30,7 @@ def is_always_installed(namespace: Mapping[str, Any]) -> bool:
 class Libraries(NamedTuple):
     """Decides whether code belongs to an installed library, and not to the user."""
 
-    own_packages: frozenset[str]  # The packages of the kernel and derivative, which are the user's.
+    own_packages: frozenset[str]  # The user's packages: the kernel's and its `backward=`'s.
 
     def has_globals(self, namespace: Mapping[str, Any]) -> bool:
         """Returns whether the module with these globals belongs to an installed library."""

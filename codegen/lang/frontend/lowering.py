@@ -12,7 +12,7 @@ from codegen.lang.ir.sizes import Size, SizeOp
 
 
 class KernelLowering:
-    """Lowers one body. `kinds` has the element kind for each of the declaration's dtype choices."""
+    """Lowers a kernel. `kinds` picks bool, int or float for each list like `int32|float32`."""
 
     def __init__(
         self, declaration: Declaration, kinds: tuple[ir.NumberKind, ...], builder: Builder

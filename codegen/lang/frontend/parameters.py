@@ -1,4 +1,4 @@
-"""Reads a kernel's annotations, and flattens its structured parameters."""
+"""Reads a kernel's annotations, and flattens dataclasses and tuples to tensors and scalars."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Leaf(NamedTuple):
 class Structure(NamedTuple):
     """A dataclass, NamedTuple or tuple within a parameter."""
 
-    label: str  # The name of its type, for the generated Python module's annotations.
+    label: str  # The name of its type, for type annotations in generated Python code.
     fields: dict[str | int, Leaf | Structure]
     is_sequence: bool
 

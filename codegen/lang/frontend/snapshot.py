@@ -1,7 +1,7 @@
 """Copies a derivative (`backward=`) and the values that it captures, when its kernel is defined.
 
-The kernel's body reads its constants at that same moment. `load` runs the copy, and a wheel holds
-the copy's source, so both compute the gradient of the kernel as it was compiled.
+The kernel's own globals are compiled in at that moment. `codegen.load` runs the copy, and a wheel
+holds the copy's source, so the gradient still matches the kernel if a global changes later.
 """
 
 import builtins
@@ -29,7 +29,7 @@ class _CapturedName(NamedTuple):
 class Snapshot:
     """A deep copy of a derivative function and of the values that it captures.
 
-    A name that is still unbound, such as a helper further down the file, is read by `complete`.
+    A name that is still unbound, such as a helper further down the file, is copied in `complete`.
     """
 
     def __init__(self, derivative: Callable[..., Any], kernel: Callable[..., Any]) -> None:
@@ -101,7 +101,7 @@ class Snapshot:
         kind, copy = type(value), partial(self._copy, use=use)
         result: Any = value
         if kind in (list, dict, SimpleNamespace):
-            result = self._record_copy(value, kind(), use)  # Early, as it may contain itself.
+            result = self._record_copy(value, kind(), use)  # First: it may contain itself.
             if kind is list:
                 result += map(copy, value)
             else:
@@ -133,7 +133,7 @@ class Snapshot:
         code = function.__code__
         cells = tuple(CellType() for _ in code.co_freevars)
         copy = FunctionType(code, {"__builtins__": builtins}, function.__name__, None, cells)
-        self._record_copy(function, copy, use)  # Early, as the function may call itself.
+        self._record_copy(function, copy, use)  # Recorded first, as it may call itself.
         start = Position(code.co_filename, code.co_firstlineno)
 
         def copied(values: dict[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""A Python function's syntax tree, the names that it can see, and errors with its positions."""
+"""A Python function's syntax tree, the names that it can see, and errors that point into it."""
 
 import ast
 import builtins
@@ -47,7 +47,7 @@ class FunctionSource:
         return Position(self.path, node.lineno, len(before) + 1)
 
     def place(self, node: Syntax) -> str:
-        """Returns "file:line" without the folder, so that generated code is relocatable."""
+        """Returns "file:line" without the folder, so that no local path is in generated code."""
         return f"{os.path.basename(self.path)}:{node.lineno}"
 
     def fault(self, message: str, node: Syntax, *notes: Note | str) -> InputError:

@@ -1,4 +1,4 @@
-"""Lowers the statements of one function, and inlines the macros that it calls."""
+"""Lowers the statements of one function, and inlines the @codegen.macro functions it calls."""
 
 import ast
 import inspect
@@ -43,7 +43,7 @@ class Statements(ArrayExpressions):
         self._breaks: list[list[set[str]]] = []
         self._variables: dict[str, ir.Var] = {}
         self._parameters = set(arguments)
-        self.bounds: list[ir.Expr] = []  # The maximum length of each bounded output.
+        self.bounds: list[ir.Expr] = []  # The `n` of each output declared like `int64[<=n]`.
         for name, value in arguments.items():
             if name in source.assignments and isinstance(value, ir.Expr):
                 self._assign_name(name, value, source.definition)
@@ -201,7 +201,7 @@ class Statements(ArrayExpressions):
         if body and not is_endless:
             body.append(ir.If(operation("not", "bool", condition), [ir.Jump("break")]))
             condition = ir.Const(True)
-        # Lower the body into its final block, because `join_exits` may append to that block later.
+        # The loop must hold this very list: `join_exits` appends to it if a macro returns here.
         with self.builder.nested() as whole:
             self.builder.emit(*body)
             self.block(node.body)
@@ -224,7 +224,7 @@ class Statements(ArrayExpressions):
         return [start, stop, step]
 
     def _parallel_for(self, node: ast.For) -> None:
-        """Lowers a prange. A name that is unset before the loop gets a variable local to it."""
+        """Lowers a parallel `prange` loop. Names that are unset before the loop are local to it."""
         outer = self._variables, self.arrays, dict(self.bound)
         self._variables = {n: v for n, v in self._variables.items() if n in self.defined}
         self.arrays = {n: array for n, array in self.arrays.items() if n in self.defined}

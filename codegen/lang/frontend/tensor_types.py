@@ -53,7 +53,7 @@ _EXAMPLE = 'Annotated[codegen.Tensor, "float32[rows, 4]"]'
 
 
 class TensorType(NamedTuple):
-    dtypes: tuple[str, ...]  # Alternatives. Tensors with the same list share one dtype in a call.
+    dtypes: tuple[str, ...]  # The allowed dtypes. Tensors with equal lists must match in dtype.
     sizes: tuple[Size, ...]  # The sizes after any `...`.
     is_mapped: bool = False  # Whether its sizes start with `...`, the batch dimensions.
     is_bounded: bool = False  # Whether its first size is an upper bound, as in `[<=n]`.
@@ -62,7 +62,7 @@ class TensorType(NamedTuple):
     has_default: bool = False
 
     def dimension(self, index: int) -> int:
-        """Returns the tensor dimension of `sizes[index]`. After `...`, it counts from the end."""
+        """Returns the tensor dimension of `sizes[index]`; negative if the shape has `...`."""
         return index - len(self.sizes) if self.is_mapped else index
 
 

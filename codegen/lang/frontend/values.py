@@ -14,7 +14,7 @@ from codegen.lang.frontend.source import FunctionSource
 
 @dataclass(frozen=True)
 class Static:
-    """A captured Python object other than a number. It exists only at compile time."""
+    """A Python object other than a number, such as a global. It exists only at compile time."""
 
     value: Any
 
@@ -40,7 +40,7 @@ def captured(value: object) -> Lowered:
 
 
 def as_lists(value: Any) -> Any:
-    """Returns a captured tensor or array as Python's own lists and numbers."""
+    """Returns a tensor or numpy array as Python's own lists and numbers."""
     if hasattr(value, "tolist"):
         return value.tolist()
     return list(value) if isinstance(value, (bytes, range)) else value

@@ -101,7 +101,7 @@ SELECTOR = "include_all_non_op_selectives: true\noperators:\n  aten::relu: {%s}"
         (
             "operators: {aten::t: {include_all_overloads: no}}",
             ["--tracing-based"],
-            "keeps no dtype",
+            "built for no dtype",
         ),
     ],
 )
