@@ -12,7 +12,7 @@ _BOOL_ARRAY_LIMIT = 1024  # UnboxingAdapters.h stores the N of `bool[N]` in ten 
 
 
 class AtenType(NamedTuple):
-    """The C++ forms of one base type. The mappings are keyed by `Type.shape`, such as `[]?`."""
+    """The C++ forms of one base type. Mappings are keyed by suffix, such as `[]?` for `int[]?`."""
 
     enumerator: str  # Its name in the enum `Type` of UnboxingTables.h.
     tag: str  # The tag of an IValue of this type.
@@ -106,7 +106,7 @@ def supported_type(base: BaseType | CustomClass) -> AtenType:
 
 @cache
 def parameter_type(argument: Argument, const_ref_for_mutable: bool = False) -> str | None:
-    """Returns an argument's C++ type, or None if PyTorch has none for it."""
+    """Returns an argument's C++ type, or None if a wrapper cannot pass the argument."""
     type_ = argument.type
     if _is_mutable_tensor(argument) and not const_ref_for_mutable:
         return "at::Tensor&"

@@ -1,4 +1,4 @@
-"""Maps schema types to the exact C++ types of ExecuTorch's kernels. Other types would not link."""
+"""Maps schema types to C++ types, which must match ExecuTorch's kernels exactly to link."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -18,7 +18,7 @@ class ExecuTorchType(NamedTuple):
 
     tags: tuple[ValueTag, ...]  # The tags that an EValue of this type may have.
     value: str
-    lists: Mapping[str, str] = {}  # The list types, keyed by `Type.shape`.
+    lists: Mapping[str, str] = {}  # The list types, keyed by suffix: `[]` or `?[]`.
     is_result: bool = False  # Whether a kernel may return this type.
     is_by_reference: bool = False
 

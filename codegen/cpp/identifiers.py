@@ -33,7 +33,7 @@ def struct_name(name: OperatorName) -> str:
 
 
 def cpp_namespace(namespace: str) -> str:
-    """Returns an operator's namespace as a C++ namespace: `_` is appended to a C library name."""
+    """Returns an operator's namespace for C++, with `_` appended if the C library uses the name."""
     return f"{namespace}_" if namespace in C_LIBRARY_NAMES else namespace
 
 

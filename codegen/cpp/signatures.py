@@ -23,7 +23,7 @@ class Signature(NamedTuple):
 
     @staticmethod
     def of(schema: FunctionSchema, parameter_type: TypeOf, result_type: TypeOf) -> Signature:
-        """Returns a schema's signature. Check first with `unsupported` that all its types exist."""
+        """Returns a schema's signature. First check with `unsupported` that each type is valid."""
         results = [str(result_type(item)) for item in schema.returns] or ["void"]
         result = results[0] if len(results) == 1 else f"std::tuple<{', '.join(results)}>"
         types = tuple(str(parameter_type(argument)) for argument in schema.arguments)

@@ -58,7 +58,7 @@ def result_type(result: Argument) -> str | None:
 
 
 def parameter_type(argument: Argument) -> str | None:
-    """Returns an argument's C++ type: a view for `int[]` and `str`, a `const&` if it is large."""
+    """Returns an argument's C++ type: a view for `int[]` and `str`, `const&` if costly to copy."""
     type_, owned = argument.type, owned_type(argument.type)
     borrowed = {"std::vector<int64_t>": INT_LIST, "std::string": "std::string_view"}
     if view := borrowed.get(str(owned_type(type_.required))):

@@ -1,4 +1,4 @@
-"""A target that generates nothing. `ops` uses it to check names and calls for any runtime."""
+"""A target that generates nothing. `aten-codegen ops` checks operator names and calls with it."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

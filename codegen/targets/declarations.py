@@ -16,7 +16,7 @@ class KernelDeclaration(NamedTuple):
     signature: Signature
     function: NativeFunction
     position: Position
-    leading: tuple[str, ...] = ()  # Parameters that come before the schema's, such as a context.
+    leading: tuple[str, ...] = ()  # Parameters that come before the schema's, such as `context`.
 
     def __str__(self) -> str:
         return self.signature.declaration(self.path, *self.leading)
@@ -41,8 +41,8 @@ def check_declarations(kernels: Iterable[KernelDeclaration], report: Report) -> 
             message = f"the kernel {quoted(kernel.path)} has a C++ keyword in it"
             report.error(message, kernel.position)
         elif "::" in kernel.path and kernel.path.partition("::")[0] in C_LIBRARY_NAMES:
-            message = f"the namespace of {quoted(kernel.path)} is a name of the C library"
+            message = f"the namespace of {quoted(kernel.path)} clashes with a C library name"
             report.error(message, kernel.position, "put the kernel into another C++ namespace")
         elif other.signature.result != kernel.signature.result:
             message = f"the kernel {quoted(kernel.path)} would need two return types"
-            report.error(message, kernel.position, Note("its other use is here", other.position))
+            report.error(message, kernel.position, Note("it is also used here", other.position))

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 
 class Reason(TextEnum):
-    """Why an operator is in a build, or is not. `explain --json` prints the values."""
+    """Why an operator is in a build, or is not. `explain --json` prints these strings."""
 
     SELECTED = "selected"
     NOT_REQUESTED = "not_requested"
@@ -88,7 +88,7 @@ class Build(Generic[BindingT]):
 
     bindings: Sequence[BindingT]  # In the order of the operator sources.
     selection: Selection
-    python_kernels: Sequence[PythonKernel]  # Includes the kernels that are not selected.
+    python_kernels: Sequence[PythonKernel]  # All kernels written in Python, selected or not.
     provided: ProvidedOperators
     kernel_sources: KernelSources = KernelSources()  # noqa: RUF009 (immutable)
 
@@ -100,10 +100,8 @@ class CMakeSettings(NamedTuple):
     wheel: str = ""  # The Python package that holds the runtime's headers and libraries.
     scripts: Sequence[Path] = ()  # CMake files, included to finish setting up the library.
     fixing_flags: Sequence[str] = ()  # Flags, such as --shards, that pin the list of output files.
-    has_fixed_outputs: bool = False  # Whether that list stays the same if an input is edited.
-    later_outputs: Sequence[
-        str
-    ] = ()  # Further outputs, from models that the build has yet to make.
+    has_fixed_outputs: bool = False  # Whether editing an input never changes the list of outputs.
+    later_outputs: Sequence[str] = ()  # More outputs, for models that exist only at build time.
 
 
 class Target(ABC, Generic[BindingT]):
@@ -112,10 +110,10 @@ class Target(ABC, Generic[BindingT]):
     The planner calls `lower`, `bind` for each operator, `complete`, `check`, and last `files`.
     """
 
-    has_registry = True  # Whether an operator that gets no code can come from a runtime registry.
+    has_registry = True  # Whether messages may say that the runtime or other code registers an op.
     model_detail = Detail.CALLS  # How much of each model is read.
-    linked_backends: Sequence[str] | None = None  # The app's delegates, if the user names them.
-    wrong_runtime_hints: Mapping[Origin, str] = {}  # For inputs exported for another runtime.
+    linked_backends: Sequence[str] | None = None  # The app's ExecuTorch delegates, if known.
+    wrong_runtime_hints: Mapping[Origin, str] = {}  # Hints for another runtime's models and lists.
 
     def __init__(self, options: Options, report: Report, index: OperatorIndex) -> None:
         self.options, self.report, self.index = options, report, index
@@ -125,15 +123,15 @@ class Target(ABC, Generic[BindingT]):
         return RuntimeOperators()
 
     def lower(self, selection: Selection) -> Selection:
-        """Returns the operators to bind. A target may rewrite the selected models here."""
+        """Returns the selection to generate. A target may add operators or rewrite models here."""
         return selection
 
     @abstractmethod
     def bind(self, operator: Operator, calls: Sequence[Call] | None) -> BindingT | Refusal:
-        """Decides how an operator is generated. `calls` is None if its calls are not known."""
+        """Decides how to generate an operator. `calls` are the models' calls of it, if known."""
 
     def complete(self, build: Build[BindingT]) -> Build[BindingT]:
-        """Returns the build with whatever depends on all bindings, such as the kernel sources."""
+        """Returns the build, plus what depends on all bindings, such as the sources to compile."""
         return build
 
     def check(self, build: Build[BindingT]) -> None:
@@ -158,9 +156,9 @@ class Target(ABC, Generic[BindingT]):
     def cmake_settings(
         self, files: Sequence[SourceFile], selected_later: Sequence[str] | None
     ) -> CMakeSettings:
-        """Returns how CMake builds `files`.
+        """Returns how CMake builds `files`, which come from a dry run at configure time.
 
         `selected_later` is None, unless an input will exist only at build time. Then it holds the
-        items of `--select`, and `files` come from selecting nothing, or all kernel sources.
+        items of `--select`, and the dry run selected no operator (with --kernel-sources, all).
         """
         return CMakeSettings()

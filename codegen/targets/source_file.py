@@ -17,15 +17,15 @@ class OperatorRow(Protocol):
 
 
 class SourceFile(NamedTuple):
-    """A file to write. Without a context, `template` is copied as it is."""
+    """A file to write. If `context` (the jinja variables) is None, `template` is just copied."""
 
     name: str
     template: str  # Under templates/, or an absolute path.
     context: Mapping[str, object] | None = None
-    # The template's jinja macros that print operators, with their rows. `explain` calls them too.
+    # Maps each jinja macro that prints operators to its rows, so that `explain` can show the code.
     macros: Mapping[str, Sequence[OperatorRow]] = {}
     data: bytes | None = None  # The content of a file that has no template.
-    starts_with_kernel_headers: bool = False  # Whether it can use the precompiled KernelHeaders.h.
+    starts_with_kernel_headers: bool = False  # Whether CMake may give it a precompiled header.
 
 
 class Namespace(NamedTuple):

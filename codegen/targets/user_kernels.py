@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 class UserKernels:
     """Checks the user's C++ kernels for one target.
 
-    With `registers_every_key`, the target registers all dispatch keys, and not only CPU. With
-    `reads_every_kernel`, every kernel's signature is read from the C++ (see `KernelSignatures`).
+    With `registers_every_key`, the target registers all dispatch keys, and not only CPU.
+    `reads_every_kernel` is explained in kernel_sources/signatures.py.
     """
 
     def __init__(
@@ -44,7 +44,7 @@ class UserKernels:
 
     @property
     def files_read(self) -> list[str]:
-        """The C++ files read. With --kernel-sources, `KernelSources.searched` has them instead."""
+        """The C++ files read, for the depfile. Empty with --kernel-sources, which lists its own."""
         index = self.source_index
         return index.tree.searched if index and not index.settings.folders else []
 
@@ -92,7 +92,7 @@ class UserKernels:
         return self._index.release() is not None and not self._index.aten.overloads(marker)
 
     def _refuse_named_files(self, function: NativeFunction) -> None:
-        """Reports a kernel written as `file.cpp::name`, which cannot be checked without sources."""
+        """Reports a kernel written as `file.cpp::name` in a run that was given no C++ files."""
         for row in function.dispatch:
             if row.file:
                 hint = f'pass it with --sources, or write only "{row.kernel}"'

@@ -1,6 +1,6 @@
 """Generates PythonKernelBodies.h: each kernel's argument checks and bodies, for any runtime.
 
-A body is the compiled Python function for one mix of element kinds (bool, int or float).
+A body is the Python function in C++, for one choice of bool, int or float elements for each tensor.
 """
 
 from collections.abc import Sequence
@@ -38,9 +38,9 @@ class _StructRow(NamedTuple):
     tables: list[str]  # The definitions of the constant arrays that the kernel reads.
     type_parameters: str
     bodies: list[_Function]
-    cost: _Function | None  # If shapes have `...`: estimates the work per index of `...`.
-    parameters: list[str]  # The parameters of the struct's `call` function.
-    lines: list[str]  # The body of `call`.
+    cost: _Function | None  # With batch dimensions: estimates the work for one batch index.
+    parameters: list[str]  # The parameters of the struct's function `call`. See calls.py.
+    lines: list[str]  # The statements of `call`.
 
 
 def bodies_header(kernels: Sequence[PythonKernel]) -> SourceFile:

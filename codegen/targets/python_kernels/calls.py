@@ -1,6 +1,8 @@
-"""Prints a kernel's C++ function `call`, which checks the arguments and then runs a body.
+"""Prints a Python kernel's C++ function `call`, which checks the arguments and then runs a body.
 
-`call` is a template over a class R that adapts one runtime's tensors, as in KernelSupportATen.h.
+A body is the Python function translated to C++. With batch dimensions (`...` in a shape), it runs
+once per batch index. `call` is a template over a class R that adapts one runtime's tensors, as in
+KernelSupportATen.h.
 """
 
 from collections.abc import Iterator, Mapping
@@ -107,7 +109,7 @@ class CallPrinter:
                     yield self._check("has_dtype", name, f'"{dtype_inputs[0]}"', variable)
 
     def _leading(self, name: str | None) -> str:
-        """Prints the sizes for which `...` stands in a tensor's shape, or `{}` without `...`."""
+        """Prints the sizes of a tensor's batch dimensions, or `{}` if it has none."""
         if name is None or not self._tensors[name].is_mapped:
             return "{}"
         return f"R::leading({self._tensor(name)}, {len(self._tensors[name].sizes)})"
@@ -125,7 +127,7 @@ class CallPrinter:
                 expected_shape = f'"{shape_input}"', self._leading(shape_input)
                 yield self._check("has_leading", name, *expected_shape, subject=self._leading(name))
         values = {name: self._names[name] for name in declaration.size_parameters}
-        # A size that is copied from a tensor's dimension is valid and equals it: skip both checks.
+        # If a size is read directly from a dimension, neither it nor that dimension needs a check.
         needs_no_check = set()
         for name, (places, formula) in declaration.size_sources.items():
             dimensions = [
@@ -204,7 +206,7 @@ class CallPrinter:
         function = "mapped" if type_.is_mapped else "view_of"
         loose = ", /*IsLoose=*/true" if self._declaration.is_scalar_per_slice(name) else ""
         view = f"py::{function}<{element}, {len(type_.sizes)}{loose}>({self._pointer(name)})"
-        # The body runs once per index of `...`, so an output without `...` is zeroed here, once.
+        # All runs of the body share an output without batch dimensions, so zero it here, once.
         is_shared = name in self._outputs and self._declaration.mapped and not type_.is_mapped
         return f"py::zeroed({view})" if is_shared else view
 

@@ -1,4 +1,4 @@
-"""Generates PythonKernels.h: the kernel functions that one runtime registers and calls."""
+"""Generates PythonKernels.h: the C++ functions through which a runtime calls Python kernels."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

@@ -26,7 +26,7 @@ def aten_table(operator: Operator) -> DispatchTable | Refusal:
 def call_chain(kernel: CustomKernel) -> list[KernelDeclaration]:
     """Returns the user's kernel, followed by generated functions that each call the previous one.
 
-    `NAME_converted` adapts a kernel written with torchgen's types to our usual signature.
+    `NAME_converted` adapts a kernel written with torchgen's C++ types to those of cpp/boxed.py.
     `NAME_then_copy` is an `autogen` out variant. Wrappers and the dispatcher call the last item.
     """
     declared, parsed = kernel.declaration, kernel.parsed
@@ -44,7 +44,7 @@ def call_chain(kernel: CustomKernel) -> list[KernelDeclaration]:
 
 
 def registering_source(kernel: CustomKernel) -> str | None:
-    """Returns the user's file in which to register the kernel. None if generated code wraps it."""
+    """Returns `kernel.source`, or None if a generated function in another file calls the kernel."""
     is_wrapped = kernel.declaration.function.autogen or len(call_chain(kernel)) > 1
     return None if is_wrapped else kernel.source
 
@@ -52,7 +52,7 @@ def registering_source(kernel: CustomKernel) -> str | None:
 def _signature(
     function: NativeFunction, row: Dispatch, parsed: ParsedSignature | None = None
 ) -> Signature:
-    """Returns a kernel's signature. Where torchgen's type and ours differ, `parsed` decides."""
+    """Returns a kernel's signature. Where two C++ types are allowed, it follows the user's C++."""
     schema, const_ref = function.func, function.use_const_ref_for_mutable_tensors
     names = (argument.name for argument in schema.arguments)
     words_of = dict(zip(names, parsed.parameters if parsed else (), strict=False))

@@ -30,7 +30,7 @@ class PyTorchTarget(Target[BindingT]):
         self, options: Options, report: Report, only_custom: bool = False, **kernel_options: bool
     ) -> None:
         super().__init__(options, report, SchemaIndex(options, report, only_custom))
-        # True for `load` and wheels, which #include each of the user's sources in a generated file.
+        # True for `codegen.load` and wheels, which #include each user source in a generated file.
         self.includes_sources = options.python_module is not None
         self.entry_point = options.get(MANUAL_REGISTRATION)
         settings = SourceSettings(options.sources, self.includes_sources)

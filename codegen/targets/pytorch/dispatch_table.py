@@ -36,7 +36,7 @@ class CustomKernel(NamedTuple):
 
     @property
     def source(self) -> str | None:
-        """The file that defines the kernel, if it is known and the YAML name starts with `::`."""
+        """The file that defines a kernel named `::name` in YAML. None for others, or if unknown."""
         return self.parsed.source if self.parsed and self.row.kernel.startswith("::") else None
 
 

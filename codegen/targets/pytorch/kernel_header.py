@@ -28,7 +28,7 @@ HEADER = "CustomOpsNativeFunctions.h"
 
 
 class HeaderRow(NamedTuple):
-    """The declaration of a user's kernel, or an inline function that `call_chain` adds."""
+    """The declaration of a user's kernel, or a generated inline function that calls the kernel."""
 
     operator: OperatorName
     schema: str

@@ -1,4 +1,4 @@
-"""Checks and prints schemas for libtorch's parser, which accepts less than ours."""
+"""Checks and prints schemas for libtorch's parser, which is stricter than aten-codegen's."""
 
 import re
 
@@ -28,11 +28,11 @@ def why_libtorch_refuses(schema: FunctionSchema) -> str:
         type_, value = item.type, item.default and item.default.value
         has_inner_size = re.search(r"[0-9]\].*\[", "".join(type_.suffixes))
         if has_inner_size or "[" in type_.base.replace("[]", ""):
-            return f"the dispatcher takes a size only on the outermost list, unlike '{type_}'"
+            return f"the dispatcher cannot parse '{type_}': only the outermost list may have a size"
         if re.search(r"\.classes\.[\w.]+[(!]", annotated(type_, item.annotation)):
             return "the dispatcher takes no alias annotation on a custom class"
         if re.search(r"\bNone(Type)?(\([^()]*\)|!)?\?", str(type_)):
-            return "the dispatcher takes no optional None"
+            return "the dispatcher cannot parse the type 'None?'"
         is_plain_list = type_.shape == "[]" and type_.base in _LISTS_WITH_DEFAULTS
         if isinstance(value, tuple) and not is_plain_list:
             return f"the dispatcher takes no list as the default of a '{type_}'"

@@ -55,7 +55,7 @@ def test_the_dispatcher_reads_executorchs_form(tmp_path):
         ("dispatcher", SCALE.replace("CPU", "cpu"), "k:2:14: error: unknown dispatch key 'cpu'\n  note: did you mean 'CPU'?"),
         ("dispatcher", SCALE.replace("CPU", "AutocastHIP"), "error: unknown dispatch key 'AutocastHIP'"),
         ("lightweight", SCALE.replace("CPU", "CPUU"), "did you mean 'CPU'?"),
-        ("dispatcher", SCALE.replace("acme::scale_cpu", "random::f"), "is a name of the C library"),
+        ("dispatcher", SCALE.replace("acme::scale_cpu", "random::f"), "with a C library name"),
         ("dispatcher", "- func: a::f_(Tensor(a!) self) -> Tensor(a!)\n  dispatch: {CPU: f}\n  autogen: f.out", "'autogen' derives only"),
         ("dispatcher", "- func: a::f() -> int\n- func: b::f() -> bool", "two return types"),
     ],

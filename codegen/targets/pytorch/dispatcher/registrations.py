@@ -28,13 +28,13 @@ class Registration(NamedTuple):
 
     key: str
     function: str  # The kernel, as a C++ expression that may use CustomOpsDispatch.h.
-    source: str | None = None  # The user's file, if the call must be in its translation unit.
+    source: str | None = None  # The kernel's file, if this call must be compiled with that file.
 
 
 def registrations(
     function: NativeFunction, table: DispatchTable, checks_devices: bool, includes_sources: bool
 ) -> Iterator[Registration]:
-    """Yields the user's kernels, and then those from CustomOps*.h that the operator needs."""
+    """Yields the user's kernels, then any helper kernels needed from templates/dispatcher/."""
     schema = function.func
     for key, kernel in table.items():
         yield _of_kernel(key, kernel, includes_sources)
@@ -43,7 +43,7 @@ def registrations(
     writes = any(argument.is_write for argument in schema.arguments)
     if writes and "ADInplaceOrView" not in table:
         yield Registration("ADInplaceOrView", "aten_codegen::marking_writes()")
-    # Replace torch's fallback for these keys, which crashes if a mutating operator has no result.
+    # torch's Conjugate and Negative fallbacks crash on a mutating op with no result: replace them.
     # If an argument is aliased but not mutated, keep the fallback, which refuses the call.
     if writes and all(each.is_write for each in schema.arguments if each.annotation):
         for key in ("Conjugate", "Negative"):
@@ -66,7 +66,7 @@ def registrations(
 
 
 def derivative_check(function: NativeFunction, table: DispatchTable) -> str:
-    """Returns the call that makes a missing derivative an error, if the operator needs it."""
+    """Returns the C++ call that makes backward fail if no derivative is registered, or ""."""
     if is_only_composite(table) or not tensor_arguments(function.func):
         return ""
     taken = [key for key in table if key.startswith("Autograd") and key != "Autograd"]

@@ -81,7 +81,7 @@ class DispatcherTarget(PyTorchTarget[DispatcherBinding]):
 
     def files(self, build: Build[DispatcherBinding]) -> list[SourceFile]:
         definitions: dict[str, list[_DefinitionRow]] = {}
-        # Keyed by the user's file (None for RegisterCustomOps.cpp), then by namespace and key.
+        # Keyed by the user's file (None for RegisterCustomOps.cpp), then (namespace, dispatch key).
         kernels: dict[str | None, dict[tuple[str, str], list[_KernelRow]]] = {None: {}}
         functions = [binding.function for binding in build.bindings]
         functional = {f.name.bare for f in functions if f.func.kind == "functional"}

@@ -1,4 +1,4 @@
-"""Checks a lite model's argument counts against a schema, as the lite interpreter does."""
+"""Checks a `.ptl` model's argument counts against a schema, as the lite interpreter does."""
 
 from collections.abc import Iterator
 from itertools import takewhile
@@ -11,7 +11,7 @@ from codegen.targets.protocol import Mismatch
 
 
 def lite_mismatches(function: NativeFunction, request: Request) -> Iterator[Mismatch]:
-    """Yields each call in a lite model whose argument count does not fit the schema."""
+    """Yields each call in a `.ptl` model whose argument count does not fit the schema."""
     for call in request.lite_calls:
         if text := _count_mismatch(function.func, call.argument_count):
             yield Mismatch(call.method, text)

@@ -23,7 +23,7 @@ def shard_counts(requested: int | None, selector: OperatorSelector) -> tuple[int
 
 
 def shard_of(root: str, count: int) -> int:
-    """Returns the shard for an operator's root name. As in PyTorch, only that name is hashed."""
+    """Picks a shard as PyTorch does, by hashing torchgen's root name (`add` for `add_.Tensor`)."""
     return _digest(root) % count
 
 

@@ -7,6 +7,7 @@ SPEC = TargetSpec(
     "lightweight",
     f"{__package__}.target:LightweightTarget",
     (SHARDS, MANUAL_REGISTRATION),
-    # Where PyTorch's build expects the files. Other targets could overwrite its Functions.h there.
+    # Where PyTorch's build expects the files. Other targets default to another folder, because
+    # here they could overwrite PyTorch's own Functions.h.
     default_folder="build/aten/src/ATen",
 )

@@ -48,7 +48,7 @@ class Tables:
         self._alias = cache(self._add_alias)
         self._offset("")
         self.operators = [self._operator(wrapper) for wrapper in wrappers]
-        del self._offset, self._slot, self._alias  # This object goes into the plan: keep only data.
+        del self._offset, self._slot, self._alias  # The templates need only the rows.
 
     def _operator(self, wrapper: UnboxingWrapper) -> _OperatorRow:
         name, arguments, returns = wrapper.function.func

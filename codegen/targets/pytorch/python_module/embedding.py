@@ -1,6 +1,7 @@
-"""Prints a derivative and its captured values as Python source that runs without aten-codegen.
+"""Prints a kernel's derivative (`backward=`) as Python source that runs without aten-codegen.
 
-Each function is nested in a function `define`, whose parameters supply the captured values:
+Each function is nested in a function `define`, whose parameters supply the globals and closure
+variables that it reads:
 
     def _derivative_0():
         def define(GAIN):
@@ -24,14 +25,14 @@ from codegen.lang.frontend.change_detection import MAX_ELEMENTS, SCALARS
 from codegen.lang.frontend.snapshot import Snapshot
 from codegen.targets.pytorch.python_module.function_syntax import syntax_of
 
-_USE_CONSTANTS = "keep what it needs in numbers, tensors, lists, dicts and plain functions"
+_USE_CONSTANTS = "let the derivative use only numbers, tensors, lists, dicts and plain functions"
 
 
 def factory_source(snapshot: Snapshot, name: str) -> str:
     """Returns the source of a function `name`, which returns a copy of the derivative."""
     printer = _Printer(snapshot)
     for use in snapshot.complete():
-        hint = "define it in this file; an operator is torch.ops.NAMESPACE.NAME"
+        hint = "define it in this file; to call an operator, write torch.ops.NAMESPACE.NAME"
         raise snapshot.refusal(f"uses '{use.name}', which is not defined", use, hint)
     for value, use, _ in snapshot.uncopied:
         kind = type(value).__name__
@@ -79,7 +80,7 @@ class _Printer:
                 raise self.refusal(use, "holds itself", _USE_CONSTANTS)
             return f"lambda *args, **kwargs: {self._variables[id(value)]}(*args, **kwargs)"
         if id(value) not in self._variables:
-            if id(value) not in self._snapshot.uses:  # Built by this printer, so print it inline.
+            if id(value) not in self._snapshot.uses:  # A temporary that this class made.
                 return self._data(value, use)
             stem = use.name.rpartition(".")[2]
             variable = f"{stem if stem.isidentifier() else 'function'}_{len(self._variables)}"
@@ -145,7 +146,7 @@ class _Printer:
         if not value.is_cpu or str(value.layout) != "torch.strided" or value.is_quantized:
             hint = "keep a dense tensor on the CPU, and convert it inside the function"
             raise self.refusal(use, "is not a dense CPU tensor", hint)
-        # The snapshot holds a clone, which is dense, so this lists every element in memory order.
+        # `value` is a clone, so its storage has no gaps: this lists every element in memory order.
         elements = self.expression(value.as_strided([value.numel()], [1]).tolist(), use)
         self.module("torch", use)
         tensor = f"torch.tensor({elements}, dtype={value.dtype}, device='cpu')"

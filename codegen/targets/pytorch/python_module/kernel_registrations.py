@@ -14,7 +14,7 @@ from codegen.targets.pytorch.python_module.python_names import operator_expressi
 if TYPE_CHECKING:
     from codegen.lang.kernels import PythonKernel
 
-DERIVATIVES = "_derivatives"  # The module attribute in which `load` puts the Python derivatives.
+DERIVATIVES = "_derivatives"  # The attribute where `codegen.load` puts the `backward=` functions.
 
 
 class KernelRegistration(NamedTuple):
@@ -23,7 +23,7 @@ class KernelRegistration(NamedTuple):
 
 
 def derivative_versions(kernels: Sequence[PythonKernel]) -> list[str]:
-    """Returns a cache key for each Python derivative: its source, with its captured values."""
+    """Returns a cache key for each `backward=` function: its source and the values it captures."""
     from uuid import uuid4
 
     from codegen.targets.pytorch.python_module.embedding import factory_source
@@ -66,7 +66,7 @@ def kernel_registrations(
 
 def _tensors_literal(kernel: PythonKernel) -> str:
     rows = {}
-    # Optional tensors go last, because the first tensor with `...` gives the leading dimensions.
+    # Optional tensors go last: `_complete` takes the batch sizes from the first batched tensor.
     for name, type_ in sorted(kernel.declaration.tensors.items(), key=lambda t: t[1].is_optional):
         is_output = name in kernel.declaration.written and not type_.is_mutable
         role = "mutable" if type_.is_mutable else "output" if is_output else "input"

@@ -1,4 +1,4 @@
-"""Generates the Python module of an extension, with a typed function for each operator."""
+"""Generates the Python module for custom operators, with a typed function for each operator."""
 
 from __future__ import annotations
 
@@ -78,7 +78,7 @@ class LengthCheck(NamedTuple):
 class ModuleFunction(NamedTuple):
     name: str
     docstring: list[str]
-    forms: list[Form]  # If several, they become `typing.overload`s, and `packet` is called.
+    forms: list[Form]  # Several become `typing.overload`s of one function that calls `packet`.
     packet: str  # The expression `torch.ops.namespace.name`.
     out_call: OutCall | None = None
     lengths: Sequence[LengthCheck] = ()
@@ -104,7 +104,7 @@ def python_module(
     wrappers = [_function(n, s) for n, s in zip(identifiers(wanted), groups.values(), strict=True)]
     for kernel in kernels:
         index = list(groups).index(kernel.name.bare)
-        # With other overloads, keep the schema's flat parameters, from which torch picks one.
+        # If the operator has other overloads, keep the schemas' parameters, so torch can choose.
         if len(groups[kernel.name.bare]) == len(kernel.schemas):
             wrappers[index] = _kernel_function(wrappers[index], kernel)
     rows = kernel_registrations(
@@ -145,7 +145,7 @@ def _function(name: str, schemas: list[FunctionSchema]) -> ModuleFunction:
 
 
 def _kernel_function(flat: ModuleFunction, kernel: PythonKernel) -> ModuleFunction:
-    """Returns a function with the kernel's Python parameters. It unpacks any structured ones."""
+    """Returns a function with the Python kernel's parameters. It unpacks tuples and dataclasses."""
     parameters, conditions = [], []
     passed: list[str] = []
     outs: list[str] = []
@@ -155,7 +155,7 @@ def _kernel_function(flat: ModuleFunction, kernel: PythonKernel) -> ModuleFuncti
     for name, parameter in zip(names, kernel.declaration.parameters, strict=True):
         if parameter.keyword_only and "*" not in parameters:
             parameters.append("*")
-        label = getattr(parameter.tree, "label", None)  # The type name, if it is structured.
+        label = getattr(parameter.tree, "label", None)  # Set for a tuple or dataclass.
         if label:
             hint = f"typing.Annotated[typing.Any, {label!r}]"
         else:

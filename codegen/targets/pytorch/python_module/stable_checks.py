@@ -41,7 +41,7 @@ class StableChecks(NamedTuple):
 
 
 def dispatch_calls(functions: Sequence[NativeFunction]) -> list[str]:
-    """Returns the arguments of each `_add_kernels` call. See stable_dispatch.py.j2."""
+    """Returns the arguments of each call of `_add_kernels`, defined in stable_dispatch.py.j2."""
     by_name, calls = {function.name: function for function in functions}, []
     for function in functions:
         source = by_name[function.derived_from] if function.derived_from else function

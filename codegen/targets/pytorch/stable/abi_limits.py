@@ -8,7 +8,7 @@ from codegen.runtimes import Release, aten_change, release_text
 
 WITH_GENERATORS: Release = (2, 13)  # The first release whose stable ABI can pass a Generator.
 _NEEDS_GENERATORS = f"Generator arguments need --oldest-torch {release_text(WITH_GENERATORS)}"
-# Calls that replace ATen operators with a Scalar argument. `a` and `b` are tensors.
+# What to call instead of some ATen operators that take a Scalar. `a` and `b` are tensors.
 WORKAROUNDS = {
     "add": "torch::stable::subtract(a, b, -1.0)",
     "add_": "torch::stable::copy_(a, torch::stable::subtract(a, b, -1.0))",

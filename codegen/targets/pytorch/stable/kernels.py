@@ -36,7 +36,7 @@ def stable_operator(operator: Operator) -> StableOperator:
 
 
 def kernel_signature(schema: FunctionSchema, parsed: ParsedSignature | None = None) -> Signature:
-    """Returns a kernel's signature. Each tensor goes by value or by reference, as in `parsed`."""
+    """Returns a kernel's signature. Tensors go by value or by reference, as in the user's C++."""
     names = (argument.name for argument in schema.arguments)
     words_of = dict(zip(names, parsed.parameters if parsed else (), strict=False))
 

@@ -32,7 +32,7 @@ class _KernelRow(NamedTuple):
     operator: OperatorName
     schema: str
     key: str
-    types: str  # The schema as a C++ function type, in types that own their values.
+    types: str  # The schema as a C++ function type, with no references or views.
     has_device_guard: bool
     checks_devices: bool
     kernel: str  # A C++ expression for the function to call.
@@ -90,7 +90,7 @@ def registration_files(
 def _with_default_backend(
     function: NativeFunction, table: DispatchTable
 ) -> Iterator[tuple[str, CustomKernel]]:
-    """Yields each key and kernel, and a composite key too if the operator takes no tensors.
+    """Yields (dispatch key, kernel) pairs, and adds a composite one if no argument is a tensor.
 
     A call without tensors has no backend key, so the dispatcher finds only a composite kernel.
     """
@@ -108,7 +108,7 @@ def _types(function: NativeFunction) -> str:
 def _kernel_row(key: str, kernel: CustomKernel, is_in_its_source: bool) -> _KernelRow:
     function, callee = kernel.function, kernel.declaration
     expression = callee.address
-    if is_in_its_source:  # It has no generated declaration, so its types are checked here.
+    if is_in_its_source:  # No header declares the kernel, so `fitting` checks its C++ types.
         expression = f"aten_codegen::boxing::fitting<{_types(callee.function)}>(&::{callee.path})"
     if kernel.copies_into_outs:
         count = len(callee.signature.types)

@@ -33,7 +33,7 @@ _SUPPORT = ("StableBoxing.h", "StableLibrary.h", "StableOutputs.h")
 _SIZE_METHODS = {"sizes", "size", "numel", "strides", "stride"}
 # The keys whose kernels torch.compile traces, each with a hint for a kernel that reads sizes.
 _TRACED_KEYS = {
-    "Meta": "remove it, and give the shape with torch.library.register_fake",
+    "Meta": "remove this kernel, and compute the shapes with torch.library.register_fake",
     IMPLICIT_COMPOSITE: "use 'CompositeExplicitAutograd', and torch.library.register_fake",
 }
 
