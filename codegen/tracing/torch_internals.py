@@ -1,4 +1,4 @@
-"""Every use that tracing makes of torch's private interfaces: the profiler's and Dynamo's."""
+"""Wraps the private interfaces of torch's profiler and of Dynamo that `codegen.trace` needs."""
 
 import copy
 import inspect
@@ -29,7 +29,7 @@ class Compilation(NamedTuple):
     readable: str  # The result of `print_readable`.
     code: CodeType  # The code of the frame that was compiled.
     compile_id: str
-    is_outermost: bool  # Whether that frame is the traced function itself.
+    is_outermost: bool  # That frame is the traced function, or no graph or break came earlier.
     first_line: int | None  # After a graph break, the source line at which the graph resumes.
     inputs: list[str]  # The frame's variables, except modules and functions.
     failed_guards: list[str]  # The failures that caused a recompilation, as "compile id: text".
@@ -55,7 +55,7 @@ def profiled_calls(call: Callable[[], object]) -> set[Event]:
     The profiler sees composite operators before they decompose, and does not change what runs.
     """
     if private("torch.autograd", "_profiler_enabled")():
-        raise RuntimeError("codegen.trace uses the profiler, and cannot run inside another one")
+        raise RuntimeError("codegen.trace uses the profiler, and a profiler is already running")
     config = private("torch._C._profiler", "_ExperimentalConfig")(capture_overload_names=True)
     with import_module("torch.autograd.profiler").profile(experimental_config=config) as profile:
         call()
@@ -74,7 +74,7 @@ def profiled_calls(call: Callable[[], object]) -> set[Event]:
 def compiled_in_isolation(
     function: Callable[..., object], backend: Backend, compiling_scope: str, example_count: int
 ) -> Iterator[Callable[..., object]]:
-    """Yields `function` under torch.compile, and afterwards restores the user's compile caches.
+    """Yields `function` under torch.compile, with a cache apart from the user's compilations.
 
     `backend` is given each graph, and returns the callable to run for it. The compiler's own work
     appears in the profiler under the name `compiling_scope`.
@@ -123,7 +123,7 @@ def compiled_in_isolation(
     def end(_: object) -> None:
         scope.close()
 
-    # Dynamo remembers which sizes vary. Save that state, to restore it for the user's compilations.
+    # Dynamo remembers which tensor sizes have varied. Save that record, and restore it afterwards.
     learnt = {name: private(_PGO_MODULE, name) for name in ("_CODE_STATE", "_INIT_CODE_STATE")}
     private(_PGO_MODULE, "reset_code_state")()
     options = {"isolate_recompiles": True, "recompile_limit": 64 + example_count}
@@ -142,7 +142,8 @@ def compiled_in_isolation(
         callbacks.remove_start_callback(start)
         callbacks.remove_end_callback(end)
         vars(import_module(_PGO_MODULE)).update(learnt)
-        # Clear a function's cache only if every entry is ours. Entries left behind are never used.
+        # `reset` drops all of a function's compiled code, so skip a function that the user also
+        # compiled. The entries that this trace leaves in its cache are never used again.
         for code in filter(None, (reference() for reference in seen_codes.seen)):
             if 0 < len(entries_of(code, region)) == count_of(code):
                 reset(code)

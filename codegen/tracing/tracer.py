@@ -50,7 +50,7 @@ class Trace:
         return sorted(self._inner.keys() - self._direct.keys())
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a selector for `--select`. `explain` shows where each operator came from."""
+        """Writes a selector for `--select`, noting which example or graph called each operator."""
         replace_files({Path(path): self._selector().encode()})
 
     def report(self) -> str:

@@ -7,8 +7,8 @@ from typing import Any
 
 from codegen.torch_access import private
 
-# A spec is made of tuples and strings, so that an FX graph can hold it and print it as code.
-# A leaf is None. Any other node is (kind, a key of `_referenced` or "", its children).
+# A spec records how arguments are nested, in tuples and strings so that an FX graph can print it.
+# A leaf is None. A container is (its kind, a key of `_referenced` or "", its children's specs).
 Spec = tuple[str, str, tuple[Any, ...]] | None
 
 _TORCH_LEAVES = """Tensor SymInt SymFloat SymBool dtype device layout memory_format Generator

@@ -26,7 +26,7 @@ def accumulation(target: ir.Expr, value: ir.Expr) -> str | None:
 
 
 def accumulators(loop: ir.For) -> dict[ir.Var, str]:
-    """Maps each variable that the loop only accumulates into to the one operation that it uses."""
+    """Maps each accumulator to its operation. A variable that mixes operations is left out."""
     kinds: dict[ir.Var, list[str | None]] = {}
     for each in ir.assignments_in(loop.body):
         kinds.setdefault(each.target, []).append(accumulation(each.target, each.value))

@@ -1,4 +1,4 @@
-"""Models the IR's integer operations as polynomials, and records facts about their results."""
+"""Models the IR's integer operations as polynomials over atoms: opaque values such as `i // 8`."""
 
 from itertools import count
 
@@ -13,7 +13,7 @@ _MAX_SELECT_DEPTH = 3
 
 
 class Arithmetic(Facts):
-    """Symbolic integer operations. Operands and results are exact values that have not wrapped."""
+    """Symbolic integer operations, on exact values: ranges.py deals with 64-bit overflow."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -21,7 +21,7 @@ class Arithmetic(Facts):
         self._serial = count(1)
 
     def timestamp(self) -> int:
-        """Returns a time that an atom's `rank[0]` exceeds only if it uses a later `unknown()`."""
+        """Returns a new time `t`. Only atoms that use a later `unknown()` have `rank[0] > t`."""
         return next(self._serial)
 
     def unknown(self, limits: Limits = INT64) -> Polynomial:
@@ -78,7 +78,7 @@ class Arithmetic(Facts):
             with self.scope():
                 self.assume(case)
                 ends += self.limits(value)
-        # A proof tries both cases of each "select", so a deeply nested select is made opaque.
+        # Proofs try both cases of each "select", so a deep one is named "choice", which they skip.
         is_deep = max(_select_depth(first), _select_depth(second)) >= _MAX_SELECT_DEPTH
         result = self.function("choice" if is_deep else "select", condition, first, second)
         return self._restricted(result, min(ends), max(ends))

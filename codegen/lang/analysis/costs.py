@@ -22,7 +22,7 @@ def cost_of(block: ir.Block, known: set[ir.Var]) -> ir.Expr:
 
 
 def _iterations(loop: ir.For | ir.While, known: set[ir.Var]) -> ir.Expr:
-    """Estimates a loop's iteration count. Without a known end, guesses the largest size."""
+    """Estimates the iteration count: the loop's end, or else the largest `known` tensor size."""
     if isinstance(loop, ir.For):
         end = loop.stop if loop.step != ir.Const(-1) else loop.start
         parts = list(ir.subexpressions(end))

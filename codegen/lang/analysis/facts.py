@@ -1,8 +1,8 @@
 """Stores inequalities between polynomials, and proves new inequalities from them.
 
-A fact or a goal is a polynomial `p`, and means `p >= 0`. To prove a goal, its newest atom is
-replaced by one of that atom's bounds, repeatedly, until interval arithmetic decides the goal.
-In `for i in range(n)`, the goal `n - 1 - i` becomes `n - 1 - (n - 1)`, which is 0.
+A fact or a goal is a polynomial `p`, and means `p >= 0`. Its variables are called atoms. To prove a
+goal, its most recently created atom is replaced by a bound, repeatedly, until interval arithmetic
+decides the goal. In `for i in range(n)`, the goal `n - 1 - i` becomes `n - 1 - (n - 1)`, or 0.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -200,7 +200,7 @@ class Facts:
     def _prove_by_cases(
         self, atom: Atom, slope: Polynomial, rest: Polynomial, may_assume: MayAssume | None
     ) -> list[Polynomial] | None:
-        """Tries to prove `slope * atom + rest >= 0` for both outcomes of a select."""
+        """Tries to prove `slope * atom + rest >= 0` in both cases of an atom `a if c else b`."""
         condition, if_true, if_false = atom.operands
         needed = []
         for case, value in ((condition, if_true), (1 - condition, if_false)):

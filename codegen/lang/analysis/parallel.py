@@ -16,7 +16,7 @@ _MAX_ACCESSES = 48  # Per tensor. Accesses are compared in pairs, which takes qu
 class _Access(NamedTuple):
     indices: tuple[Polynomial, ...]
     is_store: bool
-    known: State  # The facts that hold at the access.
+    known: State  # The inequalities that the range analysis knows at the access.
 
 
 def why_not_parallel(
@@ -24,7 +24,7 @@ def why_not_parallel(
 ) -> str | None:
     """Returns why a loop's iterations cannot run in parallel, or None if they can.
 
-    `ranges` must hold the facts at the loop's start, and `uses` the counts for the whole kernel.
+    `ranges` must be the analysis at the loop's start, and `uses` the kernel's `ir.use_counts`.
     """
     if not (isinstance(loop.step, ir.Const) and loop.step.value > 0):
         return "its step is not a positive constant"
@@ -73,9 +73,9 @@ def _accesses(
 def _conflict(
     earlier: list[_Access], later: list[_Access], distance: Polynomial, ranges: Ranges
 ) -> str | None:
-    """Returns why two iterations may conflict on one tensor, or None. `{}` stands for its name.
+    """Returns why two iterations may conflict on one tensor, or None.
 
-    The later iteration comes `distance` iterations after the earlier one.
+    In the message, `{}` stands for the tensor's name. The iterations are `distance` apart.
     """
     # The common case: in one dimension, every access has the same index, like `i` in `out[i, j]`.
     for d in range(len(earlier[0].indices)):

@@ -14,11 +14,11 @@ Limits = tuple[int, int]  # The least and the greatest value.
 class Atom:
     """A variable of a polynomial: an opaque integer such as a size, a loop counter or `i // 8`.
 
-    An atom never changes: assigning to an IR variable gives it a new polynomial. A bool is 0 or 1.
+    Its value never changes; an assignment binds the IR variable to another polynomial instead.
     """
 
     rank: tuple[int, int]  # Orders atoms by age. An atom is newer than all atoms of its operands.
-    limits: Limits
+    limits: Limits  # (0, 1) for a bool.
     operation: str = ""
     operands: tuple[Polynomial, ...] = ()
     source: ir.Expr | None = None  # The parameter or input element that the atom stands for.

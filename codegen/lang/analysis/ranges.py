@@ -1,6 +1,6 @@
 """The range analysis: which values each int and bool can have at each point in a kernel.
 
-It learns from the enclosing loops and conditions, and from earlier checks and assignments.
+It collects inequalities, called facts, from loops, conditions, checks and assignments.
 Integers wrap at 64 bits, so a polynomial is used as a value only if it is proved not to overflow.
 """
 
@@ -22,7 +22,7 @@ Visit = Callable[[ir.Statement], ir.Statement | ir.Block]
 
 
 class Ranges(Arithmetic):
-    """The state of the analysis at one point. Without `function`, sizes are ordinary ints."""
+    """The analysis at one point. Only with `function` does it know the limits of tensor sizes."""
 
     def __init__(self, function: ir.KernelBody | None = None) -> None:
         super().__init__()
@@ -137,7 +137,7 @@ class Ranges(Arithmetic):
         return loop.step in (ir.Const(1), ir.Const(-1)) or self.value(loop.counter) != number
 
     def _is_strided(self, start: Polynomial, stop: Polynomial, step: Polynomial) -> bool:
-        """Returns whether to model a counter as `start + step * t`, so `i % step` is known."""
+        """Returns whether to model a counter `i` as `start + step * t`, so `i % step` is known."""
         ends = (*self.limits(start), *self.limits(stop), *self.limits(step))
         return abs(step.constant or 0) > 1 and max(map(abs, ends)) < 2**60
 
@@ -232,7 +232,7 @@ class Ranges(Arithmetic):
         return any(self.proves(bound - value) for bound in bounds)
 
     def _as_int64(self, value: Polynomial) -> Polynomial:
-        """Returns the value after wrapping: itself if it fits, and otherwise an opaque atom."""
+        """Returns the value after wrapping: itself if it fits, and otherwise a new unknown."""
         if value.constant is not None:
             return Polynomial.of((value.constant - INT64[0]) % 2**64 + INT64[0])
         return value if self._fits(value) else self.function("wrapped", value)

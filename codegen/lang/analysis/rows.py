@@ -17,10 +17,10 @@ class Access(NamedTuple):
 
 
 def rows_of(loop: ir.For) -> dict[Access, Access]:
-    """Maps each row access to its form in the counter: given `k = d + j`, `x[k]` to `x[d + j]`.
+    """Maps each access to a row to the same access, indexed directly by the loop counter.
 
-    The loop keeps its meaning if a block of iterations first reads all these rows, then computes,
-    and then writes the rows in the order of the returned dict.
+    For a counter `j` and `k = d + j`, `x[k]` maps to `x[d + j]`. Several iterations may safely run
+    as a group that reads all these rows, computes, and then writes the rows in the dict's order.
     """
     if not is_simple_loop(loop):
         return {}
@@ -59,7 +59,7 @@ def accesses_in(block: ir.Block) -> Iterator[Access]:
 
 
 def _can_delay_stores(loop: ir.For, accesses: list[Access]) -> bool:
-    """Returns whether the stores to one tensor can wait until a block of iterations has run."""
+    """Returns whether the stores to one tensor can wait until a group of iterations has run."""
     stores = [each.element for each in accesses if each.is_store]
     reads_first = all(each.is_store for each in accesses[-len(stores) :])
     plain = {each.target for each in loop.body if isinstance(each, ir.Store)}

@@ -1,4 +1,7 @@
-"""Prints the IR as the lines of a C++ function. The `py::` names are in templates/kernels."""
+"""Prints the IR as the lines of a C++ function. The `py::` names are in templates/kernels.
+
+A row here is a run of consecutive tensor elements that a loop reads or writes, one per iteration.
+"""
 
 from codegen.cpp.literals import string_literal
 from codegen.lang import ir
@@ -135,7 +138,7 @@ class _Printer(ExpressionPrinter):
         return f"for (int64_t {name} = {self.expression(loop.start)}; {condition}; {advance})"
 
     def _parallel_loop(self, loop: ir.Parallel) -> list[str]:
-        """Prints a threaded loop as a lambda, which takes a piece and that piece's accumulators."""
+        """Prints a threaded loop as a lambda that takes a subrange and its own accumulators."""
         cost = ExpressionPrinter(False).expression(loop.cost)
         span = ", ".join(map(self.expression, (loop.start, loop.stop, loop.step)))
         totals = (f"[[maybe_unused]] {self.types[v.kind]}& {v.name}" for v in loop.reductions)
@@ -210,7 +213,7 @@ def _independence(loop: ir.For) -> str:
 
 
 def _rows_to_pass(loop: ir.For) -> dict[Access, Access]:
-    """Returns the rows that KernelRows.h converts or prefetches."""
+    """Returns the rows for KernelRows.h to prefetch, or to convert from float16 or 8 bits."""
     if is_short(loop):
         return {}
     rows, changing = rows_of(loop), ir.written_in([loop])

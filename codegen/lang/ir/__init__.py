@@ -1,9 +1,9 @@
 """The typed IR of a kernel, and functions that query it.
 
 Expressions are pure and cannot fail. If an operation could fail, a Check statement precedes it.
-In a kernel whose tensors start with `...`, the body runs once for each index of those leading
-dimensions. Each such index is called a slice. A value's kind is its Python type: bool, int or
-float. One kind covers several dtypes: float16 and float32 elements both have the kind float.
+With batch dimensions (`...` in a shape), the body runs once for each batch index, which is called
+a slice. A value's kind is its Python type: bool, int or float. One kind covers several dtypes:
+float16 and float32 elements both have the kind float.
 
 An Op is one of Python's operators, a conversion (`bool`, `int`, `float`), `min`, `max`, `abs`,
 `select` (`a if c else b`), a function such as `math.exp`, or one of these:
@@ -61,13 +61,13 @@ class Var:
 
     name: str
     kind: NumberKind
-    is_fixed: bool = False  # True for a size or a loop counter, which no statement assigns to.
+    is_fixed: bool = False  # True for a tensor size or a loop counter, which is never assigned to.
     is_narrow: bool = False  # Whether it is an int that is known to fit 32 bits.
 
 
 @dataclass(eq=False)
 class TensorVar:
-    """A tensor argument, a local array, or a captured constant table."""
+    """A tensor argument, a local array, or a table of constants defined outside the kernel."""
 
     name: str
     kind: NumberKind
@@ -131,7 +131,7 @@ class Fill:
 
 @dataclass
 class SetLength:
-    """Sets the length of the bounded outputs, which are declared as in `int64[<=n]`."""
+    """Sets the actual length of the outputs that declare only a maximum, as in `int64[<=n]`."""
 
     value: Expr
 
@@ -160,7 +160,7 @@ class For:
     stop: Expr
     step: Expr
     body: Block
-    prange: Position | None = None  # The position of `codegen.prange`, if the loop uses that.
+    prange: Position | None = None  # The source position of `codegen.prange`, a parallel range.
     # Maps each accumulator whose updates may be reordered to its operation: `+`, `min` or `max`.
     reductions: dict[Var, str] = field(default_factory=dict)
     cannot_overflow: bool = False  # Whether adding the step to the counter always fits 64 bits.
@@ -194,7 +194,7 @@ class Jump:
 
 @dataclass
 class Inlined:
-    """A labelled block that `Leave` can exit, such as the body of a macro that returns early."""
+    """A labelled block that `Leave` can exit, such as an inlined function that returns early."""
 
     label: str
     body: Block

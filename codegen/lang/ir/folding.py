@@ -45,5 +45,5 @@ def operation(name: str, kind: ir.NumberKind, *operands: ir.Expr) -> ir.Expr:
 
 
 def converted(value: ir.Expr, kind: ir.NumberKind) -> ir.Expr:
-    """Converts a value to `kind`. For float to int, which can fail, use `Builder.truncated`."""
+    """Converts a value to `kind`. Float to int can fail, so use the frontend's `truncated`."""
     return value if value.kind == kind else operation(kind, kind, value)

@@ -79,7 +79,7 @@ class LoopCopier:
         self._names, self._uses = function.names, ir.use_counts(function.body)
 
     def copy_of(self, loop: ir.For, original: ir.For) -> ir.For:
-        """Returns a renamed copy of `loop`. `original` is that loop as the kernel still has it."""
+        """Returns a renamed copy of `loop`, which is a rewrite of the kernel's loop `original`."""
         new_name, inside = self._names.new, ir.use_counts(original.body)
         written = ir.written_in(original.body)
         statements = list(ir.statements_in(loop.body))

@@ -1,4 +1,4 @@
-"""The sizes in a tensor's annotation: numbers, names, and expressions of them."""
+"""The sizes in an annotation such as `float32[n, 2*d]`: numbers, names and expressions of them."""
 
 from __future__ import annotations
 
@@ -72,7 +72,7 @@ def evaluated(size: Size, values: Mapping[str, int]) -> int:
 def size_text(
     size: Size, leaf: Callable[[int | str], str] = str, divide: str = "", is_inner: bool = False
 ) -> str:
-    """Prints a size. `leaf` prints names and numbers. With `divide`, `a // b` prints as a call."""
+    """Prints a size. `leaf` prints names and numbers; `divide` names a function to use for `//`."""
     if not isinstance(size, SizeOp):
         return leaf(size)
     is_call = bool(divide) and size.sign == "//"

@@ -1,4 +1,4 @@
-"""Prints the IR. A `!` after an operator, as in `+!`, shows that `Op.is_native` is set."""
+"""Prints the IR. A `!`, as in `+!`, means that C's own operator is proved safe to use there."""
 
 from collections.abc import Iterator
 

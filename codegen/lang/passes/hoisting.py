@@ -1,4 +1,4 @@
-"""Moves the checks out of innermost loops, which can then be vectorised.
+"""Moves run-time checks, as on indices, out of innermost loops, which can then be vectorised.
 
 One test before the loop ensures that every check will pass. If the test holds, a copy of the loop
 runs without checks. Otherwise the original loop runs, and fails where Python would. This pass only
@@ -44,7 +44,7 @@ def _checks_in(loop: ir.For) -> list[ir.Check]:
 
 
 def _assume_if_new(test: ir.Expr, ranges: Ranges) -> bool:
-    """Assumes a test, and returns whether it was not known before."""
+    """Tells the range analysis that a test holds. Returns False if that was already proved."""
     is_known = ranges.truth(test)
     ranges.assume_outcome(test)
     return not is_known
@@ -130,7 +130,7 @@ class _Hoisting:
 
 
 def _checks_index_or_divisor(condition: ir.Expr) -> bool:
-    """Returns whether a check is on an index or divisor; `_goals` gives those a stricter test."""
+    """Returns whether a check is on an index or divisor, whose sign `_goals` must also test."""
     match condition:
         case ir.Op("is_index", (index, _)):
             return not isinstance(index, ir.Const)
@@ -140,9 +140,10 @@ def _checks_index_or_divisor(condition: ir.Expr) -> bool:
 
 
 def _goals(statement: ir.Statement, ranges: Ranges) -> list[Polynomial]:
-    """Returns values that, if >= 0, make a check pass with no negative index, divisor or step."""
+    """Returns values that must be >= 0 so that a check passes, or a loop's step is positive."""
     if isinstance(statement, ir.For):
         return [] if isinstance(statement.step, ir.Const) else [ranges.value(statement.step) - 1]
+    # These are stricter than the check: they also rule out a negative index or divisor.
     conditions, goals = [statement.condition] if isinstance(statement, ir.Check) else [], []
     for condition in conditions:
         match condition:

@@ -9,7 +9,7 @@ from codegen.lang.ir.rewriting import with_expressions
 
 
 def with_machine_integers(function: ir.KernelBody, may_round: bool) -> ir.Block:
-    """Returns the marked body. Each mark relies on the facts at its position, so this runs last.
+    """Returns the marked body. Moving code could make a mark untrue, so this pass runs last.
 
     A small int is narrowed to 32 bits before it becomes a float, because only AVX-512 can convert
     vectors of 64-bit ints. With `may_round`, `float(byte - zero_point)` is computed as
@@ -25,7 +25,7 @@ def with_machine_integers(function: ir.KernelBody, may_round: bool) -> ir.Block:
             case _ if is_within(value, 2**31):
                 value = ir.Op("narrow", (value,), "int")
             case ir.Op("+" | "-" as sign, pair) if may_round:
-                # One operand is below 2**16, so it cannot cancel one that is big enough to round.
+                # Only a huge int rounds, and an operand below 2**16 cannot cancel a huge one.
                 if any(not isinstance(each, ir.Const) and is_within(each, 2**16) for each in pair):
                     return ir.Op(sign, tuple(map(as_float, pair)), "float")
         return ir.Op("float", (value,), "float")

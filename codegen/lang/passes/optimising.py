@@ -20,7 +20,7 @@ Pass = Callable[[ir.KernelBody], ir.Block]
 
 
 def optimised(function: ir.KernelBody, fastmath: bool) -> ir.KernelBody:
-    """Returns an optimised copy, which also zeroes its outputs and loops over its slices."""
+    """Returns an optimised copy, which also zeroes its outputs and loops over batch indices."""
     function = replace(function, names=deepcopy(function.names))
     passes: list[Pass] = [
         with_zeroed_outputs,
@@ -41,7 +41,7 @@ def optimised(function: ir.KernelBody, fastmath: bool) -> ir.KernelBody:
 
 
 def with_slices(function: ir.KernelBody) -> ir.Block:
-    """Puts the body into a loop over the slices of `...`."""
+    """Puts the body into a loop over the slices: the indices of the batch dimensions, `...`."""
     body = function.body
     if not function.slice:
         return body

@@ -16,11 +16,11 @@ from codegen.lang.ir.rewriting import (
     substituted,
 )
 
-_MIN_CHUNK_LENGTH = 1024  # A sum uses 32 bits only if this many iterations cannot overflow them.
+_MIN_CHUNK_LENGTH = 1024  # A sum uses an int32 only if this many iterations cannot overflow it.
 
 
 def with_reductions(function: ir.KernelBody, may_reorder: bool) -> ir.Block:
-    """Rewrites sums of small ints, which stay exact. With `may_reorder`, float reductions too."""
+    """Makes sums of small ints use int32. With `may_reorder`, also marks float reductions."""
     ranges = Ranges(function)
 
     def visit(loop: ir.Statement) -> ir.Statement | ir.Block:

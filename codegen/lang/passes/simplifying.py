@@ -57,7 +57,7 @@ def _tidied(statement: ir.Statement) -> ir.Block:
             return body
         case ir.If(condition, [ir.Assign(target, a)], [ir.Assign(other, b)]) if target is other:
             value = ir.Op("select", (condition, a, b), target.kind)
-            # An accumulation stays an `if`, the form in which later passes recognise it.
+            # An update such as `s += v` stays an `if`, so later passes recognise the reduction.
             if target not in ir.subexpressions(value) and ir.depth_of(value) <= EXPRESSION_DEPTH:
                 return [ir.Assign(target, value)]
         case ir.If(ir.Op("<" | ">" as sign, pair), [ir.Assign(target, value)], []):

@@ -1,4 +1,4 @@
-"""Decides which loops over `prange` get threads, and turns them into Parallel statements."""
+"""Decides which loops over `prange`, a parallel range, get threads, and makes them ir.Parallel."""
 
 from dataclasses import replace
 

@@ -103,7 +103,7 @@ def _invariant_tests(loop: ir.For) -> Iterator[ir.Expr]:
         if isinstance(statement, ir.If):
             yield from within(statement.condition)
         for part in ir.read_by(statement):
-            # A wholly invariant select needs no copies: the compiler hoists it.
+            # A wholly invariant `a if c else b` needs no loop copies: the compiler hoists it.
             match part:
                 case ir.Op("select" | "and" | "or" as name) if not is_invariant(part, changing):
                     yield from within(part.operands[0] if name == "select" else part)

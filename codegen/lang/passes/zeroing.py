@@ -19,7 +19,8 @@ class _ReadBeforeWrite(Exception):
 def with_zeroed_outputs(function: ir.KernelBody) -> ir.Block:
     zeroing: ir.Block = []
     for tensor in function.parameters:
-        # An output that lacks the kernel's `...` is shared by all slices, so the caller zeroes it.
+        # With batch dimensions (`...` in a shape), the body runs once per batch index. An output
+        # without them is shared by all runs, so python_kernels/calls.py zeroes it once.
         if isinstance(tensor, ir.TensorVar) and tensor.is_output and tensor.slice is function.slice:
             condition, fill = _needs_zeros(function, tensor), ir.Fill(tensor, ir.Const(0))
             if condition != ir.Const(False):
@@ -29,7 +30,7 @@ def with_zeroed_outputs(function: ir.KernelBody) -> ir.Block:
 
 
 def _needs_zeros(function: ir.KernelBody, tensor: ir.TensorVar) -> ir.Expr:
-    """Returns the condition on the sizes under which an output needs zeroing; often a constant."""
+    """Returns IR for whether an output needs zeroing: True, False, or a test of tensor sizes."""
     ranges = Ranges(function)
     coverage = _Coverage(tensor, ranges)
     try:
@@ -76,7 +77,7 @@ class _Coverage:
             if not ir.blocks_of(statement):
                 return statement
             self._ranges.forget([statement])
-            return []  # Its blocks have been visited.
+            return []  # The nested blocks were visited above; [] stops `walk` from doing so again.
 
         self._ranges.walk(block, visit)
         return boxes
@@ -107,7 +108,7 @@ class _Coverage:
     def _union_over_iterations(
         self, box: Box, number: Polynomial, span: Interval, started: int
     ) -> Box | None:
-        """Returns the union of all iterations' boxes if they tile one dimension, else None."""
+        """Returns the union of all iterations' boxes, or None unless they lie end to end."""
 
         def changes(*values: Polynomial) -> bool:
             return any(atom.rank[0] > started for value in values for atom in value.atoms)
