@@ -1,6 +1,6 @@
 # Turns the keywords of aten_codegen_library() into the generator's flags.
 
-# Each of the next three functions changes the caller's `item`, which is one value of a keyword.
+# The next three functions change the variable `item`, one value of a keyword, in the calling scope.
 
 # Makes `item` an absolute path, unless `may_be_name` is set and it is an operator's name. If it is
 # a file, appends it to the caller's `inputs`, or to `built_inputs` if the build generates it.
@@ -39,7 +39,7 @@ function(_aten_codegen_resolve_named_path)
   endif()
 endfunction()
 
-# Makes a pattern absolute if it is a path inside one of `folders`.
+# Makes `item` absolute if it names an existing path inside `folders`. A glob pattern stays as it is.
 function(_aten_codegen_resolve_pattern folders)
   cmake_path(ABSOLUTE_PATH item NORMALIZE OUTPUT_VARIABLE path)
   foreach(folder IN LISTS folders)
@@ -52,7 +52,8 @@ function(_aten_codegen_resolve_pattern folders)
 endfunction()
 
 # Appends a flag to the list `flags` for each keyword that the user passed, and makes the paths in
-# `arg_KEYWORD` absolute. Each further argument describes a keyword, as in TAGS_PATH:one:path.
+# `arg_KEYWORD` absolute. Each further argument is KEYWORD:COUNT:KIND. COUNT (none, one or many) is
+# how many values the keyword takes, and KIND picks one of the functions above, or none for `text`.
 macro(_aten_codegen_append_flags flags)
   foreach(description ${ARGN})
     string(REPLACE ":" ";" description "${description}")

@@ -1,4 +1,4 @@
-# A script: removes STAMP if a file that LIST names is missing, so that the generator runs again.
+# Makes the generator run again, by removing the file STAMP, if an output in the file LIST is missing.
 cmake_minimum_required(VERSION 3.24)
 include("${LIST}")
 cmake_path(GET LIST STEM LAST_ONLY variable)

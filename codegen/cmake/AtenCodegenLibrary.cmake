@@ -3,8 +3,9 @@
 # Adds a library of generated wrappers. Each keyword is a flag of the generator, in capitals.
 # docs/cmake.md describes them.
 
-# Runs the command `probe` as a dry run. Sets `outputs`, `backends`, `precompiled`, and the
-# variables `target_*`, which are the fields of CMakeSettings in targets/protocol.py.
+# Runs the command `probe` as a dry run. Sets `outputs`, `backends` (the delegates that the models
+# need), `precompiled` (the outputs that can use a precompiled header), and the variables
+# `target_*`, which are the fields of CMakeSettings in targets/protocol.py.
 macro(_aten_codegen_dry_run)
   execute_process(
     COMMAND ${probe} --dry-run -o "${arg_OUTPUT_DEPENDENCIES}"
@@ -19,8 +20,8 @@ macro(_aten_codegen_dry_run)
   list(APPEND outputs ${target_later_outputs})
 endmacro()
 
-# Reads the file that `-o` wrote. Its variables are named after the file, whose name the user may
-# choose, so a function's scope keeps them from overwriting ours.
+# Reads the CMake list of outputs that the generator's `-o` wrote. Its variables are named after the
+# file, whose name the user may choose, so a function's scope keeps them from overwriting ours.
 function(_aten_codegen_read_outputs file)
   cmake_path(GET file STEM LAST_ONLY variable)
   set("${variable}_backends" "")
@@ -101,8 +102,9 @@ function(aten_codegen_library name)
     endif()
   endforeach()
 
-  # CMake must know the output files now, and they may depend on the selection. If an input does not
-  # exist yet, the dry run selects nothing or, with KERNEL_SOURCES, everything, to get enough files.
+  # CMake must know the output files now, and they may depend on the selection. If the build has yet to
+  # make an input, the dry run selects no operator. With KERNEL_SOURCES it selects all operators
+  # instead, so that it lists enough .cpp files for any selection.
   set(probe ${command} ${selection})
   if(built_inputs)
     set(probe ${command} --no-strict --cmake-later-selection ${arg_SELECT})

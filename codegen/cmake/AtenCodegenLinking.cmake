@@ -1,10 +1,10 @@
-# Gets a generated library's registrations into each program exactly once.
+# Gets a generated library's registrations into each program (executable or shared library) exactly once.
 #
 # A linker drops the members of an archive that nothing references, which includes registrations.
 # So the library's objects go directly onto each program's link line, unless the program has them
 # already, from a shared library or a whole archive.
-#
-# Kernel sources are linked the same way, as one may only fill a table or override a weak symbol.
+# The objects of kernel sources are linked the same way: such a file may be needed only for a static
+# initialiser or to override a weak symbol, and then nothing references it either.
 
 function(_aten_codegen_keep_registrations name outputs)
   string(MAKE_C_IDENTIFIER "_ATEN_CODEGEN_HAS_${name}" already_linked_property)
@@ -30,7 +30,7 @@ function(_aten_codegen_keep_registrations name outputs)
     elseif(NOT CMAKE_CXX_COMPILER_ID MATCHES "^(GNU|Clang)$")
       continue()
     endif()
-    if(stem MATCHES "^SelectedKernels") # These include the header last, so the kernel comes first.
+    if(stem MATCHES "^SelectedKernels") # These include it last: a precompiled header must be first.
       set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_DEFINITIONS
                    "ATEN_CODEGEN_ANCHOR_HEADER=\"${header}\"")
     else()
@@ -115,7 +115,7 @@ function(_aten_codegen_has_already program name result)
     if(name IN_LIST whole)
       return()
     endif()
-    if(type STREQUAL "SHARED_LIBRARY" AND interface) # Its private links are inside it too.
+    if(type STREQUAL "SHARED_LIBRARY" AND interface) # It contains its PRIVATE dependencies too.
       get_property(private TARGET ${target} PROPERTY LINK_LIBRARIES)
       list(APPEND items ${private})
     endif()

@@ -1,9 +1,9 @@
-# Links a generated library to its runtime.
+# Links a generated library to its runtime: PyTorch or ExecuTorch, from the project or a pip wheel.
 
 # Links `name` to its runtime once CMake has read the current directory, and so knows its targets.
 # Reads these variables of the caller:
 #   runtime            "torch", say: the name of the runtime's CMake target and of its wheel
-#   preferred_runtime  CMake targets to try before that
+#   preferred_runtime  CMake targets to try before `runtime`
 #   wheel_*            the wheel's libraries, its include folders and the definitions they need
 function(_aten_codegen_link_runtime_later name)
   list(TRANSFORM wheel_includes PREPEND "${target_wheel_folder}/")

@@ -106,7 +106,7 @@ class _Archive:
             if info.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
                 raise DamagedModel(f"{info.filename} uses a compression that PyTorch cannot read")
             with self._archive.open(info) as record:
-                contents.append(record.read(info.file_size))  # The size caps what is unpacked.
+                contents.append(record.read(info.file_size))  # Unpack no more than was checked.
         return contents
 
     def _lite_model(self) -> ModelContents:
@@ -152,7 +152,7 @@ class _Archive:
         operators = [
             operator_name(f"{namespace}::{name}", "" if overload == "default" else overload)
             for namespace, name, overload in found
-            if namespace != "higher_order"  # Skip control flow; its subgraphs are searched too.
+            if namespace != "higher_order"  # Control flow: only the operators inside it count.
         ]
         is_delegated = any(name == "executorch_call_delegate" for _, name, _ in found)
         return ModelContents(

@@ -13,8 +13,8 @@ _ITEMS = re.compile(rf"(?:\s|{_COMMENT}){{0,999}}(?:{_BYTE}\s*,\s*){{8}}", re.MU
 
 
 def arrays_in(text: str) -> Iterator[Iterator[bytes]]:
-    """Yields each byte array as lazily parsed chunks. The first is enough to detect a model."""
-    start = 0  # Try the start too: a file that is #included between braces has none of its own.
+    """Yields each byte array as lazily parsed chunks. The first chunk shows if it is a model."""
+    start = 0  # Try offset 0 too: a file that is #included inside an initialiser has no braces.
     for _ in range(limits.C_ARRAYS):
         if _ITEMS.match(text, start, start + _HEAD_CHARACTERS):
             end = _find_or_end(text, "}", start)

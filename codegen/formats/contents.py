@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 from codegen.model.kernels import Call, LiteCall
 from codegen.model.origin import Origin
 
-if TYPE_CHECKING:  # A run without models does not need the classes of programs.
+if TYPE_CHECKING:  # Saves the import's time in a run that reads no model.
     from codegen.model.program import Program
 
 
@@ -35,8 +35,6 @@ class Detail(IntEnum):
 
 
 class ModelFile(NamedTuple):
-    """An open model file, and how much of it to decode."""
-
     path: str
     stream: BinaryIO
     detail: Detail
@@ -48,7 +46,7 @@ class ModelContents(NamedTuple):
     origin: Origin | None  # None for an archive that only holds other models.
     operators: Sequence[str]  # Qualified names.
     delegates: Sequence[str] = ()  # The backends that run parts of the model on their own.
-    operator_version: int | None = None  # For a lite model: decides which operators need upgraders.
+    operator_version: int | None = None  # A .ptl's version of its operators' semantics.
     calls: Mapping[str, tuple[Call, ...]] = {}  # The distinct calls of each operator.
     lite_calls: Mapping[str, tuple[LiteCall, ...]] = {}
     program: Program | None = None
@@ -63,7 +61,7 @@ def operator_name(name: str, overload: str) -> str:
 def lite_contents(
     rows: Iterable[tuple[str, str, int]], methods: Iterable[str], operator_version: int
 ) -> ModelContents:
-    """Returns a lite model's contents. A row is (method, operator, argument count or -1)."""
+    """Returns the contents of a .ptl. A row is (method, operator, argument count or -1)."""
     calls: dict[str, dict[LiteCall, None]] = {}
     for method, operator, count in rows:
         known = calls.setdefault(operator, {})

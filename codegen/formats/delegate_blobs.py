@@ -8,7 +8,7 @@ _NAME_BYTES, _HEADER_BYTES, _ALIGNMENT = 16, 32, 16  # The layout of a block in 
 
 
 def delegate_needs(backend: str, blob: Buffer) -> tuple[list[str], int | None]:
-    """Returns the named-data keys that a delegate reads, and its temporary bytes (or None)."""
+    """Returns the names of the weights that a delegate looks up, and its scratch size if known."""
     if backend == "XnnpackBackend":
         return _xnnpack_keys(blob), 0
     if backend == "EthosUBackend" and bytes(blob.data[:15]) == b"vela_bin_stream":
@@ -30,7 +30,7 @@ def _ethos_u_needs(blob: Buffer) -> tuple[list[str], int | None]:
     while start + _HEADER_BYTES <= blob.size:
         name = bytes(blob.data[start : start + _NAME_BYTES]).partition(b"\0")[0]
         content = blob.part(start + _HEADER_BYTES, blob.number("I", start + _NAME_BYTES))
-        if blob.number("B", start + _NAME_BYTES + 4) == 1:  # The content is a key of named data.
+        if blob.number("B", start + _NAME_BYTES + 4) == 1:  # The block only names its data.
             keys.append(bytes(content.data).decode(errors="replace"))
         elif name == b"scratch_size" and scratch_bytes is None:
             scratch_bytes = content.number("I", 0)

@@ -44,7 +44,7 @@ class Buffer:
         return value
 
     def spend(self, items: int) -> None:
-        """Counts items against a limit: tables can share children, so a small file may expand."""
+        """Limits the items read: tables can share children, so a small file can take very long."""
         self._budget -= items
         if self._budget < 0:
             raise DamagedModel(f"it is past the limit of {limits.FLATBUFFER_ITEMS:,} entries")

@@ -6,7 +6,7 @@ from codegen.formats.flatbuffer import mapped
 # Field numbers in PyTorch's mobile_bytecode.fbs, named _<table>_<field>.
 _MODULE_VALUES, _MODULE_STORAGE, _MODULE_OPERATOR_VERSION = 4, 6, 10
 _FUNCTION_NAME, _FUNCTION_OPERATORS, _OPERATOR_COUNT = 0, 2, 2
-_FUNCTION_TAG = 16  # Marks a function in a value's union: field 0 is the tag, and 1 the content.
+_FUNCTION_TAG = 16  # An IValue is a function if its field 0 has this tag. Field 1 is the content.
 
 
 def read_lite_flatbuffer(file: ModelFile) -> ModelContents:

@@ -1,4 +1,4 @@
-"""Reads ExecuTorch programs (.pte and .bpte), and checks each index and extent that it follows.
+"""Reads ExecuTorch programs (.pte and .bpte), and checks each index and byte range that it uses.
 
 It decodes only what the requested `Detail` needs. So operators can be selected from a program whose
 other parts this reader does not understand.
@@ -34,7 +34,7 @@ from codegen.model.schema import OperatorName
 
 _T = TypeVar("_T")
 
-# Field numbers in ExecuTorch's program.fbs, named _<table>_<field>. A union takes two: tag, value.
+# Field numbers in ExecuTorch's program.fbs, as _<table>_<field>. A union is two fields: tag, value.
 _PROGRAM_PLANS, _PROGRAM_CONSTANTS, _PROGRAM_DELEGATE_DATA, _PROGRAM_SEGMENTS = 1, 2, 3, 4
 _PROGRAM_CONSTANT_SEGMENT, _PROGRAM_MUTABLE_SEGMENTS, _PROGRAM_NAMED_DATA = 5, 6, 7
 _PLAN_NAME, _PLAN_VALUES, _PLAN_INPUTS, _PLAN_OUTPUTS, _PLAN_CHAINS = 0, 2, 3, 4, 5
@@ -65,7 +65,7 @@ def program_contents(buffer: Buffer, detail: Detail) -> ModelContents:
     data, plans = _DataLayout(buffer), buffer.root.tables(_PROGRAM_PLANS)
     operators = [name for plan in plans for name in _operator_names(plan)]
     backends = {each.string(0) for plan in plans for each in plan.tables(_PLAN_DELEGATES)}
-    # The check of which Cortex-M cores a program runs on needs tensor sizes, so decode everything.
+    # targets/executorch/cortex_m.py checks these calls' tensor sizes, so decode everything.
     if detail is Detail.CALLS and any(name.startswith("cortex_m::") for name in operators):
         detail = Detail.PROGRAM
     calls: dict[str, dict[Call, None]] = {name: {} for name in operators}  # Ordered sets.
@@ -137,7 +137,7 @@ class _DataLayout:
         return [Extent(*each.extent(0)) for each in self._root.tables(field)]
 
     def _subsegments(self, table: Table | None) -> list[Extent]:
-        """Returns an extent from each offset in `table` to the end of the table's segment."""
+        """Returns the byte range from each offset in `table` to the end of the segment it names."""
         offsets = table.numbers(1, "Q") if table else ()
         if table is None or len(offsets) < 2:
             return []
@@ -148,7 +148,7 @@ class _DataLayout:
 
 
 class _MethodReader:
-    """Decodes one execution plan.
+    """Decodes one method, such as `forward`, which program.fbs calls an execution plan.
 
     For `Detail.CALLS` it decodes only the kernel calls and moves, only the values that are asked
     for, and only the dtype and dim order of a tensor.
@@ -186,7 +186,7 @@ class _MethodReader:
         return indices
 
     def _instructions(self) -> Iterator[Instruction]:
-        start = 0  # The chains become one list, and a jump counts from the start of its own chain.
+        start = 0  # Joins the chains (instruction lists). A jump is relative to its own chain.
         for chain in self._plan.tables(_PLAN_CHAINS):
             instructions = chain.tables(_CHAIN_INSTRUCTIONS)
             destinations = range(start, start + len(instructions) + 1)

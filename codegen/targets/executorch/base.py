@@ -86,7 +86,7 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
             return Refusal(Reason.REFUSED, problem)
         kernels = self._kernels_for(operator, calls)
         if not kernels:
-            text = "none serves the dtypes and dim orders of its calls"
+            text = "none of its kernels serves the dtypes and dim orders of its calls"
             return Refusal(Reason.NO_KERNEL, text, is_reported=True)
         dtypes = self.dtypes.for_calls(function, kernels, calls)
         return RegisteredOperator(function, tuple(kernels), dtypes)
@@ -157,7 +157,7 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
     ) -> CMakeSettings:
         fixing_flags = []
         if self._settings.folders and not self._settings.unit_count:
-            # Add empty files, so that an edited kernel can need more sources without a CMake run.
+            # Ask for spare, empty shards, so that CMake need not rerun if more sources are needed.
             count = sum(file.name.startswith("SelectedKernels_") for file in files)
             fixing_flags = [SHARDS.name, str(count + _SPARE_FILES)]
         scripts = [Path(__file__).parent / "cmake" / "library.cmake", self.cmake_script]

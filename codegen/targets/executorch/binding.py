@@ -63,8 +63,8 @@ def choose_kernels(
     )
     if calls is None or any(call.has_only_dtypes for call in calls):
         return list(kernels), []
-    # A key from a selector file includes a list's first tensor, and the key at run time does not.
-    # Such a key cannot choose a kernel, so keep them all.
+    # A call without a stack comes from a selector. Its key includes the first tensor of a tensor
+    # list, unlike the key at run time, so it cannot choose a kernel. Keep all the kernels.
     if has_list and any(call.stack is None for call in calls):
         return list(kernels), []
     keys = dict.fromkeys(key for call in calls for key in _possible_keys(call, kernels))
@@ -74,7 +74,7 @@ def choose_kernels(
 
 
 def _possible_keys(call: Call, kernels: Sequence[LibraryKernel]) -> list[KernelKey]:
-    """Returns a call's possible keys at run time. An old selector's key omits the return value."""
+    """Returns the keys that a call may have at run time. Old selectors omit the result's part."""
     if call.stack is not None:
         return [call.key]
     return [k.key for k in kernels if k.key and call.key in (k.key, k.key[:-1])] or [call.key]

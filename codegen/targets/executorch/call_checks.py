@@ -41,7 +41,7 @@ def stack_mismatches(schema: FunctionSchema, stack: tuple[StackValue, ...]) -> I
 
 def _accepted_tags(type_: Type) -> set[ValueTag]:
     required = type_.required
-    if value_type(required) is None:  # No wrapper takes this type (see --provided), so allow all.
+    if value_type(required) is None:  # We cannot unbox this type, but other code may: allow any.
         return set(ValueTag)
     tags = set(supported_type(required.base).tags)
     if required.is_list:

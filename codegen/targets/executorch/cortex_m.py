@@ -1,8 +1,9 @@
 """Finds the Cortex-M cores on which a program gives wrong values or overruns a buffer.
 
-CMSIS-NN has different code for each kind of core. ExecuTorch exports a program for one kind, and
-does not record which. A call's arguments show it: a linear layer has a bias or precomputed
-sums, and each scratch tensor has the size that the code for that core needs.
+Arm's kernel library, CMSIS-NN, has code for three kinds of core: with MVE (vector) instructions,
+with only DSP instructions, and with neither. ExecuTorch exports a program for one kind, and does
+not record which. A call's arguments show it: a linear layer has precomputed sums of its weights for
+MVE and a bias otherwise, and each scratch tensor has the size that the code for that core needs.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence

@@ -38,7 +38,7 @@ class DtypeChoice:
     def checked_against(
         self, binding: RegisteredOperator, sources: KernelSources
     ) -> RegisteredOperator:
-        """Keeps all dtypes, unless known_kernels.py or `--narrow-dtypes` covers the operator."""
+        """Keeps all dtypes, unless known_kernels.py or `--narrow-dtypes` says fewer are safe."""
         name = binding.function.name
         kernels = [k for k in binding.kernels if k.position not in sources.in_python]
         code = sources.of_operator.get(name)
@@ -55,7 +55,7 @@ class DtypeChoice:
         return any(pattern.covers(name) for pattern in self._narrowed)
 
     def opaque_operators(self, build: Build[RegisteredOperator]) -> list[OperatorName]:
-        """Returns the operators that run unscanned code, which may call kernels with any dtype."""
+        """Returns the operators that run code whose source we lack, which may call any kernel."""
         provided = build.provided.requested_in(build.selection)
         return [
             *(binding.function.name for binding in build.bindings if binding.is_opaque),

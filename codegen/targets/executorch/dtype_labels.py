@@ -27,7 +27,7 @@ class LabelTable(NamedTuple):
     """The dtypes that are kept for each label."""
 
     by_stem: dict[str, Dtypes]  # Only the stems that keep fewer dtypes than `default`.
-    default: Dtypes  # For any other label: the dtypes of all operators, as any of them may use it.
+    default: Dtypes  # For any other label: all operators' dtypes, as any kernel may use that label.
 
     @property
     def prunes(self) -> bool:

@@ -91,7 +91,7 @@ def _compute_dtypes(schema: FunctionSchema, call: Call, rules: DtypeRules) -> It
 
 
 def _input_dtypes(call: Call, schema: FunctionSchema) -> set[int]:
-    """Returns the dtypes of a call's input tensors, or of all its tensors if it has no stack."""
+    """Returns the dtypes of a call's input tensors, or of all if only its kernel key is known."""
     if call.stack is None:
         return _tensor_dtypes(call)
     pairs = zip(schema.arguments, call.stack, strict=False)

@@ -17,7 +17,7 @@ FUNCTIONS_YAML_PATH = Flag[tuple[str, ...]](
 KERNEL_SOURCES = _list(
     "--kernel-sources",
     "DIR",
-    "folders of C++ kernels; the output includes the needed files",
+    "folders of C++ kernels; generated files #include the needed ones",
     "path",
 )
 EXCLUDE_SOURCES = _list(
@@ -34,7 +34,7 @@ GROUP_SOURCES = Flag[int | None](
     metavar="N",
 )
 KEEP_DTYPES = _list(
-    "--keep-dtypes", "OPERATOR=DTYPE,...", "more dtypes to keep for an operator, or with * for all"
+    "--keep-dtypes", "OPERATOR=DTYPE,...", "more dtypes to keep for an operator (*: every operator)"
 )
 NARROW_DTYPES = _list(
     "--narrow-dtypes",

@@ -77,8 +77,9 @@ def _source_files(
 ) -> Iterator[SourceFile]:
     """Yields the SelectedKernels_N.cpp files, which include the kernels' sources.
 
-    A file that leaves dtypes out starts with KernelHeaders.h, which CMake precompiles. These files
-    get the highest numbers, so that CMake's list of them stays valid when an empty file is filled.
+    A file that leaves dtypes out starts with KernelHeaders.h, which CMake precompiles. Such files
+    get the highest N, after the spare, empty files. A new one then takes the last spare file's N,
+    and the files that CMake has given the precompiled header still start with it.
     """
     keep_all = {each.function.name for each in build.bindings if each.keeps_all_dtypes}
 
@@ -134,7 +135,7 @@ def _label_users(build: Build[RegisteredOperator]) -> Iterator[LabelUser]:
         literals = sources.literals if sources else frozenset()
         stems = dtype_rules_of(name, operator.kernels).extra_stems
         yield LabelUser(name, operator.dtypes, stems, literals)
-    # The runtime's prim op for `Tensor.item()` may also use our table, so list its dtypes too.
+    # The prim op for `Tensor.item()` may also be compiled with selected_op_variants.h, so add it.
     if build.selection.wants(_ITEM_OP.name):
         calls = build.selection.calls_of(_ITEM_OP.name)
         yield LabelUser(_ITEM_OP.name, kept_dtypes(_ITEM_OP, calls, DtypeRules()))

@@ -36,8 +36,8 @@ function(_aten_codegen_precompile name header files)
   target_precompile_headers(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${header}>")
 endfunction()
 
-# Turns dtype pruning off if a program links several libraries with kernel sources. Each might compile
-# the same inline helper for other dtypes, and the linker would keep only one version.
+# Keeps all dtypes if a program links several libraries with KERNEL_SOURCES. Each might compile
+# the same inline helper for different dtypes, and the linker would keep only one version.
 function(_aten_codegen_keep_dtypes_of_several program libraries)
   set(compiling "")
   foreach(library IN LISTS libraries)
@@ -50,7 +50,7 @@ function(_aten_codegen_keep_dtypes_of_several program libraries)
   if(count GREATER 1)
     list(JOIN compiling " and " names)
     message(STATUS "aten-codegen: ${program} links ${names}, so they keep all dtypes, and must not "
-                   "need the same kernel source. One library for all models has neither limit.")
+                   "need the same kernel source. To avoid both limits, use one library for all models.")
     set_property(TARGET ${compiling} APPEND PROPERTY COMPILE_DEFINITIONS ATEN_CODEGEN_KEEP_ALL_DTYPES)
   endif()
 endfunction()

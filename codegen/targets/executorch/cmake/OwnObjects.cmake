@@ -31,7 +31,7 @@ function(_aten_codegen_can_replace program owner result)
     return()
   endif()
   if(NOT CMAKE_CXX_COMPILER_LOADED) # We compile the source in the top-level directory.
-    message(STATUS "aten-codegen: ${program} keeps the whole of ${owner}; to shrink it, add CXX to "
+    message(STATUS "aten-codegen: ${program} links ${owner} at its full size; to shrink it, add CXX to "
                    "the top-level project()")
     set(${result} FALSE PARENT_SCOPE)
     return()
@@ -47,8 +47,8 @@ function(_aten_codegen_can_replace program owner result)
   _aten_codegen_has_already(${program} ${owner} has_already)
   set_property(TARGET ${owner} PROPERTY INTERFACE_LINK_OPTIONS "${options}")
   if(has_already OR NOT type STREQUAL "STATIC_LIBRARY")
-    message(STATUS "aten-codegen: ${program} keeps the whole of ${owner}, which it does not link "
-                   "as a plain static library")
+    message(STATUS "aten-codegen: ${program} links ${owner} at its full size; only a static "
+                   "library that is not linked as a whole archive can be shrunk")
     set(${result} FALSE PARENT_SCOPE)
   endif()
 endfunction()
@@ -68,7 +68,7 @@ function(_aten_codegen_compile_like name owner source)
   get_property(folder TARGET ${owner} PROPERTY SOURCE_DIR)
   get_property(definitions DIRECTORY "${folder}" PROPERTY COMPILE_DEFINITIONS)
   target_compile_definitions(${name} PRIVATE ${definitions})
-  # Copy only the flags that the owner's folder adds, because --specs, say, must not be given twice.
+  # Copy only the flags that `owner`'s folder has and this one lacks: gcc rejects a repeated --specs.
   string(TOUPPER "${CMAKE_BUILD_TYPE}" configuration)
   set(added "")
   foreach(variable CMAKE_CXX_FLAGS CMAKE_CXX_FLAGS_${configuration})

@@ -4,7 +4,7 @@
 function(_aten_codegen_record_library name)
   get_property(earlier GLOBAL PROPERTY _ATEN_CODEGEN_LIBRARIES)
   if(NOT earlier)
-    # Deferred twice, so that it follows the calls that link the libraries to their runtimes.
+    # Deferred twice, so that it runs after the deferred calls that link the libraries to their runtimes.
     cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL
                    cmake_language DEFER CALL _aten_codegen_visit_programs)
   endif()

@@ -1,7 +1,7 @@
 # A script: writes into OUTPUT the headers that set PROGRAM's prim ops and its registry's size.
 #
 # FOLDERS are the output folders of the libraries that PROGRAM links. PRIM_OPS is the path of
-# register_prim_ops.cpp, if the program compiles that file against our header.
+# register_prim_ops.cpp, if the program compiles its own copy with these headers.
 cmake_minimum_required(VERSION 3.24)
 
 set(prim_ops "")
@@ -30,7 +30,7 @@ if(PRIM_OPS)
   endif()
 endif()
 list(JOIN prim_ops "\n" prim_ops)
-if(NOT prim_ops) # Some compilers refuse an empty array, so copy a library's placeholder prim op.
+if(NOT prim_ops) # Some compilers refuse an empty array, so copy the one prim op that a library keeps as a placeholder.
   list(GET FOLDERS 0 folder)
   file(STRINGS "${folder}/selected_prim_ops.h" prim_ops REGEX "^# *(ifndef|define|endif)")
   list(JOIN prim_ops "\n" prim_ops)

@@ -1,7 +1,8 @@
 # RUNTIME_TARGETS: shrinks each program's kernel registry and prim ops to what its libraries need.
 #
-# Other programs and an install still get the full runtime. Each program compiles its own copy of
-# operator_registry.cpp and register_prim_ops.cpp, so the linker skips those in the runtime's archives.
+# A program (an executable or a shared library) that links a generated library compiles its own copy
+# of operator_registry.cpp and register_prim_ops.cpp, so the linker skips the copies in ExecuTorch's
+# archives. The archives do not change, so other programs and an install still get the full runtime.
 
 # Resolves aliases in a library's RUNTIME_TARGETS, and refuses a target that the project does not compile.
 function(_aten_codegen_check_runtime_targets library)
@@ -145,7 +146,7 @@ function(_aten_codegen_fit_runtime program libraries linked)
     endif()
   endforeach()
   if(operator_registry AND NOT CMAKE_GENERATOR MATCHES "Ninja|Makefiles")
-    message(STATUS "aten-codegen: ${program} keeps the whole registry; only Ninja and Make can check its link")
+    message(STATUS "aten-codegen: ${program} keeps the whole registry; shrinking it needs Ninja or Make")
     set(operator_registry "")
   endif()
   # Keep the full registry if another target links this program, as that target may add kernels.

@@ -1,9 +1,10 @@
-"""Runs a program's link command, with the shrunk registry only if nothing else registers kernels.
+"""Runs a link command, but drops the shrunk kernel registry from it if that may be too small.
 
 usage: link_launcher.py FOLDER nm=PATH SEVERITY COMMAND...
 
-This runs at link time because only COMMAND lists everything that is linked. FOLDER has the header
-with the registry's size, and lists of the objects and libraries whose kernels were counted for it.
+RuntimeTargets.cmake sizes ExecuTorch's registry for the kernels that it knows of. Only COMMAND
+shows whether other linked code registers more. FOLDER has the header with the registry's size, and
+lists of the objects and libraries whose kernels were counted for it.
 """
 
 import mmap
@@ -45,7 +46,7 @@ def _may_contain(path: Path, text: bytes) -> bool:
     if path.stat().st_size == 0:
         return False
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        return data.find(text) >= 0 or data[:7] == b"!<thin>"  # A thin archive has no code.
+        return data.find(text) >= 0 or data[:7] == b"!<thin>"  # A thin archive only lists files.
 
 
 def _registers_kernels(path: Path, nm: str) -> bool:

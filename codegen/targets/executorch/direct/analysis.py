@@ -31,7 +31,7 @@ _RESULTS = {**NUMBER_OF_TYPE, BaseType.SCALAR: Number.SCALAR}
 
 @dataclass
 class Step:
-    """An instruction and its effects. Each int is an index into the method's table of values."""
+    """An instruction and its effects. Each int is an index into `Method.values`."""
 
     instruction: Instruction
     name: str  # The operator, the backend, or the kind of instruction.
@@ -57,11 +57,11 @@ class Analysis:
             with within(f"call {index}, {quoted(step.name)}"):
                 self._find_effects(step)
             self.steps.append(step)
-        self._with_items([*method.inputs, *method.outputs])  # Checks their tensors.
+        self._with_items([*method.inputs, *method.outputs])  # Called only to validate the tensors.
         # The tensors that get their data from a view, a move or a kernel's return value.
         self.aliases = {s.sets for s in self.steps if s.sets is not None and self.is_tensor(s.sets)}
         numbers = [*self.variables, *filter(self.number, (*method.inputs, *method.outputs))]
-        # Maps the index of each number that is stored at run time to its slot in the C++ `Frame`.
+        # For each number that is stored at run time, its position in the `Frame` of DirectFrame.h.
         self.slots = {index: slot for slot, index in enumerate(dict.fromkeys(numbers))}
 
     def is_tensor(self, index: int) -> bool:
@@ -124,7 +124,7 @@ class Analysis:
         return "jump" if isinstance(instruction, JumpIfFalse) else "free"
 
     def _with_items(self, indices: Iterable[int]) -> list[int]:
-        """Returns the values and the items of any lists among them, and checks their tensors."""
+        """Returns `indices` plus the items of any lists among them, and validates each tensor."""
         found = [i for index in indices for i in (index, *self.values[index].items) if i != -1]
         for index in found:
             if index not in self._checked and (tensor := self.values[index].tensor):

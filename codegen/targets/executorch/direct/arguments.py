@@ -10,7 +10,7 @@ from codegen.targets.executorch.direct.tensor_table import TensorTable
 
 INT, BOOL, INT_LIST = Type(BaseType.INT), Type(BaseType.BOOL), Type(BaseType.INT, ("[]",))
 _DEVICE_TYPES = (0, 1)  # CPU and CUDA, which are all that ExecuTorch's DeviceType has.
-_LONGEST_SHARED_LIST = 16  # Equal lists up to this length share one array, through `ints<...>`.
+_LONGEST_SHARED_LIST = 16  # Equal lists up to this length share the C++ constant `ints<...>`.
 
 
 class WrongType(Exception):
@@ -24,7 +24,7 @@ def literal(number: float) -> str:
 
 
 class Arguments:
-    """Prints the arguments of one step. `declarations` collects the locals that they refer to."""
+    """Prints one instruction's arguments. `declarations` collects the locals that they refer to."""
 
     def __init__(self, analysis: Analysis, tensors: TensorTable) -> None:
         self._analysis, self._tensors = analysis, tensors

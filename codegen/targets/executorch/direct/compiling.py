@@ -1,4 +1,4 @@
-"""Compiles a program into the tables and steps that the direct target's templates print."""
+"""Compiles a program into tables and steps (a C++ function per instruction) for the templates."""
 
 from __future__ import annotations
 
@@ -140,11 +140,10 @@ class CompiledMethod:
             self.compile_specs += specs
         self.backend_bytes = _BACKEND_BYTES * len(method.delegates)
 
-        # `temp_bytes` is the temporary memory that each instance reserves.
         self.temp_need, given = temp_need(analysis, model.sources), model.given_temp_bytes
         self.temp_bytes = self.temp_need.size if given is None else given
         memory.check_size(arena.size + self.temp_bytes, "its memory is")
-        # Whether the app must call `share_state_with` or `keep_own_state` before running it.
+        # Whether it may share mutable buffers with another method; if so, the app must choose.
         self.may_share = method.name in model.sharing.methods
 
     def _port(self, index: int) -> PortRow:
@@ -171,7 +170,7 @@ def _arena_alignment(program: Program) -> int:
 
 
 def _share_initial_values(methods: Sequence[CompiledMethod]) -> None:
-    """Makes each method initialise all shared buffers, as any method may own the shared state."""
+    """Makes each method initialise all shared mutable buffers: any method's arena may hold them."""
     shared = [row for each in methods for row in each.initial_values if row.place is Place.SHARED]
     for each in methods:
         if each.arena.shared_size >= max((row.offset + row.size for row in shared), default=0):
@@ -182,7 +181,7 @@ def _check_kernels(program: Program, operators: Iterable[OperatorName]) -> None:
     instructions = (each for method in program.methods for each in method.instructions)
     called = {each.operator for each in instructions if isinstance(each, KernelCall)}
     if missing := sorted({name.qualified for name in called.difference(operators)} - PRIM_OPS):
-        hint = "each needs a kernel in --kernels or --custom-ops; there is no registry"
+        hint = "each needs a kernel in --kernels or --custom-ops; none is looked up at run time"
         raise CannotCompile(f"it has no kernel to call for {listed(missing)}", hint)
 
 
@@ -190,7 +189,7 @@ def _check_named_data(method: Method, program: Program) -> None:
     for delegate in method.delegates:
         if any(key not in program.named_data for key in delegate.named_data_keys):
             text = f"weights of the delegate {quoted(delegate.backend)} are in another file"
-            raise CannotCompile(text, "export without tagging them for a .ptd file")
+            raise CannotCompile(text, "export with them in the .pte, not in a .ptd file")
 
 
 def _with_initial_value(method: Method) -> Iterator[tuple[ProgramTensor, int]]:

@@ -29,7 +29,8 @@ def _successors(analysis: Analysis, index: int) -> list[int]:
 
 
 def _check_set_before_use(analysis: Analysis) -> None:
-    """Refuses a read before a write of an alias, or of a number with no usable initial value."""
+    """Refuses a method that may read a value before an instruction sets it."""
+    # Only two kinds start unset: aliases of tensors, and numbers stored with another type or None.
     steps, values = analysis.steps, analysis.values
     retyped = [i for i, n in analysis.variables.items() if NUMBER_OF_TAG.get(values[i].tag) != n]
     bits = {index: 1 << place for place, index in enumerate([*analysis.aliases, *retyped])}

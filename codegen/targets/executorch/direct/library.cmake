@@ -3,12 +3,12 @@
 # Prefer `executorch_core`, because the target `executorch` also links the registry and the prim ops.
 set(preferred_runtime executorch_core)
 
-# Only kernel sources can have static initialisers that the linker must be made to keep.
+# This target registers nothing, but kernel sources may have static initialisers that must be linked.
 if(arg_KERNEL_SOURCES)
   _aten_codegen_keep_registrations(${name} "${outputs}")
 endif()
 
-# No LTO for the weights: it misses a symbol defined in assembly, and `.incbin` loses the include path.
+# Large weights use the assembler's `.incbin`. LTO would miss their symbol and lose the include path.
 set(weights "${outputs}")
 list(FILTER weights INCLUDE REGEX "[.]weights[.]cpp$")
 if(weights)

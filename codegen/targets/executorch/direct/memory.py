@@ -31,7 +31,7 @@ class Location(NamedTuple):
 
 
 def alignment_of(offsets: Iterable[int]) -> int:
-    """Returns the offsets' common alignment, from 16 to 128. The exported model may rely on it."""
+    """Returns the largest power of two that divides all the offsets, clamped to 16..128."""
     bits = reduce(or_, offsets, MAX_ALIGNMENT)
     return max(MIN_ALIGNMENT, bits & -bits)
 

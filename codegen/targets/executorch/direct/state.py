@@ -16,9 +16,9 @@ SHARED_MEMORY_ID = 2
 
 
 class Sharing(NamedTuple):
-    is_possible: bool = False  # Whether an instance may use another instance's shared memory.
+    is_possible: bool = False  # Whether the methods' memory plans allow them to share state.
     methods: frozenset[str] = frozenset()  # The methods whose state overlaps another method's.
-    is_certain: bool = False  # Whether the buffers' names show that they are the same.
+    is_certain: bool = False  # Whether two methods' buffers have the same name, which proves it.
 
 
 def find_sharing(program: Program, analyses: Sequence[Analysis]) -> Sharing:
@@ -55,7 +55,7 @@ def _has_shared_layout(methods: Sequence[Method]) -> bool:
 
 
 def _state(analysis: Analysis) -> list[ProgramTensor]:
-    """Returns the tensors in the shared memory whose values may come from an earlier run."""
+    """Returns the tensors in memory id 2 whose values may come from an earlier run."""
     written = set(analysis.method.inputs)  # The values that are set so far in this run.
     read_first: set[int] = set()
     for step in analysis.steps:

@@ -1,4 +1,4 @@
-"""Prints each instruction as a step: a small C++ function that `Frame::run` calls."""
+"""Prints each instruction as a step: a C++ function that `Frame::run` in DirectFrame.h calls."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -99,7 +99,7 @@ class DirectTarget(KernelLibraryTarget):
             self._blockers.error(
                 f"the temporary memory of {listed(unknown)} is not known",
                 Position(model.path),
-                "pass --temp-bytes with the most that one call asks for, or 0 if none asks",
+                "pass --temp-bytes with the most bytes that any one call allocates, which may be 0",
                 f"other calls need {most:,} bytes" if most else "",
             )
         elif any(each.temp_bytes < each.temp_need.size for each in model.methods):

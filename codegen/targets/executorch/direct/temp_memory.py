@@ -9,7 +9,7 @@ from codegen.model.schema import FunctionSchema
 from codegen.targets.executorch.direct.analysis import Analysis, Step
 from codegen.targets.executorch.known_kernels import why_not_swept
 
-_TOPK_ITEM_BYTES = 16  # Of the kernels that known_kernels.py covers, only topk allocates.
+_TOPK_ITEM_BYTES = 16  # Of the kernels that known_kernels.py covers, only topk uses this memory.
 # These Cortex-M kernels of ExecuTorch allocate no temporary memory. Those in the second list did
 # until ExecuTorch 1.4 gave them a `scratch` argument.
 _CORTEX_M = """quantize_per_tensor dequantize_per_tensor quantized_add quantized_mul quantized_div

@@ -1,7 +1,8 @@
 """Builds a method's table of tensors. A row has a tensor's shape and the location of its data.
 
-A tensor is *held* if the C++ `Frame` keeps its TensorImpl between steps: an input, an output, or a
-tensor whose shape or data pointer can change. The others get a temporary TensorImpl for each step.
+A tensor is *held* if the generated C++ keeps its TensorImpl between instructions: an input, an
+output, a delegate's argument, or a tensor whose shape or data pointer can change. The others get a
+temporary TensorImpl in each step (instruction).
 """
 
 from collections.abc import Iterable

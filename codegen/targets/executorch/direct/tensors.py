@@ -18,7 +18,6 @@ _DTYPES_BY_SIZE = {  # Every other dtype has one byte.
 
 
 def label(tensor: ProgramTensor, index: int) -> str:
-    """Returns how a message refers to the tensor."""
     return f"the tensor {quoted(tensor.name)}" if tensor.name else f"the tensor in value {index}"
 
 

@@ -61,8 +61,8 @@ def runtime_headers(build: Build[RegisteredOperator]) -> list[SourceFile]:
 def _kernel_count(provided: ProvidedOperators) -> int | None:
     """Returns how many kernels other code registers, or None if that is not known.
 
-    Only a kernel file in `--provided` gives a count. The library behind an operator's name there
-    may register any number of other kernels.
+    `--provided` lists what other code registers. A kernel file there gives a count. An operator's
+    name does not, because the library that registers it may register any number of other kernels.
     """
     files = provided.kernel_files
     operators = [file.definition(name).operator for file in files for name in file.names(None)]
@@ -72,7 +72,7 @@ def _kernel_count(provided: ProvidedOperators) -> int | None:
 
 
 def _needed_prim_ops(selection: Selection, built_in: list[OperatorName]) -> list[OperatorName]:
-    """Returns the selected prim ops, or all if there are operator lists and none names any."""
+    """Returns the selected prim ops, or all of them if the user's operator lists mention none."""
     lists = [each for each in selection.inputs if not each.is_from_a_model and each.requests]
     requests = (request for each in lists for request in each.requests)
     is_known = not lists or any(r.covers(name) for r in requests for name in built_in)

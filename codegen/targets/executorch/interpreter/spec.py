@@ -13,7 +13,7 @@ ADD_EXCEPTION_BOUNDARY = Flag(
     "turn an exception from a kernel into a failed call",
     action="store_true",
 )
-# Only library.cmake reads this keyword, so --help leaves it out.
+# Exists only as a keyword of aten_codegen_library(), for library.cmake, so --help leaves it out.
 RUNTIME_TARGETS = Flag[tuple[str, ...]]("--runtime-targets", (), SUPPRESS, nargs="*")
 SPEC = TargetSpec(
     "executorch",

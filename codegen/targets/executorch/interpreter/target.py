@@ -31,8 +31,8 @@ class ExecuTorchTarget(KernelLibraryTarget):
                 )
         included = set(build.kernel_sources.needed)
         for name, paths in _registered_by_sources(build).items():
-            # We can check at start-up whether the operator is registered already, but only if a
-            # single file may register it and our output includes that file.
+            # The generated code can skip an operator that is registered already, but only if a
+            # single file may register it and a generated file #includes that file.
             if not options.get(MANUAL_REGISTRATION) and (paths[1:] or paths[0] not in included):
                 report.add(
                     options.model_severity,
@@ -61,7 +61,7 @@ class ExecuTorchTarget(KernelLibraryTarget):
 
 
 def _registered_by_sources(build: Build[RegisteredOperator]) -> dict[OperatorName, list[str]]:
-    """Maps each of our operators that the user's C++ may also register to those source files."""
+    """Maps each selected operator to the user's C++ files that may register it a second time."""
     ours = {b.function.name for b in build.bindings if any(k.key is None for k in b.kernels)}
     found: dict[OperatorName, list[str]] = {}
     for path, registrations in build.kernel_sources.registrations.items():
