@@ -32,9 +32,9 @@ _C_SUFFIXES = (".h", ".hpp", ".c", ".cc", ".cpp", ".inc")
 class SelectionReader:
     """Reads every input that the selection flags name.
 
-    An invalid name is reported with `severity`. `known` resolves ambiguous names. `detail` says how
-    much of a model is read. `backends` has the delegates that the app links (None if unknown), and
-    the severity of the message for a model that needs another delegate.
+    An invalid name is reported with `severity`. `known` has the defined operators, to resolve
+    ambiguous names. `detail` says how much of a model is read. `backends` is a pair: the delegates
+    that the app links (None if unknown), and the severity for a model that needs any other.
     """
 
     def __init__(
@@ -78,7 +78,7 @@ class SelectionReader:
         return Selection.unite(self._inputs)
 
     def _warn_of_overruled_roots(self, selection: Selection) -> None:
-        """Warns where one file marks an overload as non-root, and another selects all overloads."""
+        """Warns of an overload that gets no wrapper, though another file selects all overloads."""
         requests = selection.requests
         non_roots = {r.name: r for r in reversed(requests) if not r.entry.is_root_operator}
         bare_roots = [r for r in requests if r.covers_all_overloads]
@@ -86,12 +86,15 @@ class SelectionReader:
         for name, request in reversed(non_roots.items()):
             source = sources.get(name.bare)
             if source and source != request.position.file and not selection.wants(name):
-                message = f"'{name.qualified}' is not a root here, which overrules {source}"
+                message = (
+                    f"'{name.qualified}' gets no wrapper: this file marks it as not a root, "
+                    f"which overrules the selection of all its overloads in {source}"
+                )
                 hint = "to generate its wrapper, select this overload by its full name"
                 self.report.warning(message, request.position, hint)
 
     def _read_allowlist(self, flags: SelectionFlags) -> str | None:
-        """Reads the allowlists. If an allowlist is empty, returns its flag or path."""
+        """Reads PyTorch's allowlist flags. Returns the flag or path to blame if they are empty."""
         empty = ALLOWLIST if flags.allowlists else None
         self._read_items([name for names in flags.allowlists for name in names], ALLOWLIST)
         for path in filter(None, dict.fromkeys(flags.allowlist_files)):
@@ -134,8 +137,10 @@ class SelectionReader:
         wants_lists = wants_lists and not has_model_suffix(item)
         files = [path for path in found if wants_lists or self._is_a_model(path)]
         if not files:
+            if wants_lists:
+                raise fault("this pattern matches no file", Position(item))
             what = "folder holds no model" if os.path.isdir(item) else "pattern matches no model"
-            hint = "to read lists, name each, or give a pattern such as '*.txt'"
+            hint = "to read lists, name each file, or give a pattern such as '*.txt'"
             raise fault(f"this {what}", Position(item), hint)
         self.searched += files
         for path in files:
@@ -200,14 +205,14 @@ class SelectionReader:
         linked, severity = self._backends
         position, report = Position(model.label), self.report
         if linked is not None and model.origin is Origin.PROGRAM and model.delegates:
-            hint = f"--backends names {listed(linked) or 'none'}; link the delegate, and add it"
+            hint = f"link the delegate, and add it to --backends (now: {listed(linked) or 'none'})"
             for name in (name for name in model.delegates if name not in linked):
                 text = f"this model needs the delegate {quoted(name)}, which the app does not link"
                 report.add(severity, text, position, hint)
         elif model.delegates:
             backends = " and ".join(model.delegates)
             if model.requests:
-                message = f"its delegated parts select no operators: {backends} runs them"
+                message = f"parts of this model select no operators: {backends} runs them"
             else:
                 message = f"this model selects no operators: {backends} runs all of it"
             report.add("note", f"{message}, as a delegate", position)

@@ -33,4 +33,6 @@ def test_runtime_operators_get_one_line(tmp_path):
 def test_a_root_that_another_selector_overrules_is_warned_of(tmp_path):
     bare = write(tmp_path / "bare.yaml", "operators: {aten::add: }")
     traced = write(tmp_path / "traced.yaml", "traced_operators: [aten::add.Tensor]")
-    assert f"is not a root here, which overrules {bare}" in command("ops", bare, traced).err
+    err = command("ops", bare, traced).err
+    assert "'aten::add.Tensor' gets no wrapper: this file marks it as not a root" in err
+    assert f"overrules the selection of all its overloads in {bare}" in err

@@ -70,6 +70,9 @@ def test_a_folder_or_pattern_gives_its_models_and_nothing_else(models, item):
 def test_what_a_folder_lacks_or_has_broken_is_reported(models):
     assert command("ops", "-s", SAMPLE, "models/*.txt").out == "aten::relu\n"
     assert "matches no model" in command("ops", "models/*.ptl").err
+    assert (
+        command("ops", "models/*.csv").err == "models/*.csv: error: this pattern matches no file\n"
+    )
     archive(models / "best.pt", {"best/data.pkl": "x"})
     assert command("ops", "models").err.startswith(
         "models/best.pt: note: left out: this is a check"
