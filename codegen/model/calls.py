@@ -10,7 +10,7 @@ from codegen.model.schema import OperatorName
 _TENSOR_LISTS = (ValueTag.TENSOR_LIST, ValueTag.OPTIONAL_TENSOR_LIST)
 # These operators always return an int, so their result's type is known before run time.
 _RETURN_INTS = ("aten::sym_size.int", "aten::sym_numel")
-_ABOVE_EVERY_ENUM = 64  # Ints are clamped to this, so that more calls compare equal and merge.
+_ABOVE_EVERY_ENUM = 64  # Ints are only checked as enum values, so larger ints are clamped to this.
 
 
 def kernel_key(stack: Iterable[Value]) -> KernelKey:

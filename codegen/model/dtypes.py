@@ -49,11 +49,11 @@ class KeptDtype(NamedTuple):
 
 
 class OperatorPattern(NamedTuple):
-    """An item of `--keep-dtypes` or `--narrow-dtypes`. A field of None matches any name."""
+    """The operators that one item of `--keep-dtypes` or `--narrow-dtypes` applies to."""
 
     text: str  # The pattern as messages show it.
-    namespace: str | None
-    operator: OperatorName | None  # A name without an overload covers all overloads.
+    namespace: str | None  # None matches any namespace.
+    operator: OperatorName | None  # None matches any operator; a bare name, all its overloads.
     dtypes: tuple[ScalarType | None, ...] = ()  # Only for `--keep-dtypes`. None stands for `all`.
 
     def covers(self, name: OperatorName) -> bool:

@@ -22,7 +22,7 @@ class Dispatch(NamedTuple):
     dispatch_key: str
     kernel: str
     position: Position
-    file: str = ""  # The file, if the YAML names the kernel with one, as in `cpu/f.cpp::a::f`.
+    file: str = ""  # The kernel's source file, if the YAML gives it, as in `cpu/f.cpp::a::f`.
 
 
 class NativeFunction(NamedTuple):
@@ -94,7 +94,7 @@ class Operator(NamedTuple):
     # The position of the entry that names the kernels. For a kernel file's `op:` entry, this
     # differs from `function.position`, which is in the schema file.
     position: Position
-    is_custom: bool = False  # Whether it comes from `--custom-ops`.
+    is_custom: bool = False  # Whether it comes from `--custom-ops`, or is written in Python.
     kernels: tuple[LibraryKernel, ...] = ()  # Only for an entry of an ExecuTorch kernel file.
     autogen_source: NativeFunction | None = None  # The entry that `function.derived_from` names.
     signatures: tuple[ParsedSignature, ...] = ()  # Only for kernels whose C++ was read.

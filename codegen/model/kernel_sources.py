@@ -10,13 +10,13 @@ from codegen.model.schema import OperatorName
 class SourceSettings(NamedTuple):
     """Where the user's C++ is, and how the output compiles it."""
 
-    listed: Sequence[str] = ()  # --sources
-    includes_listed: bool = False  # Whether the output #includes `listed`, as in `codegen.load`.
-    folders: Sequence[str] = ()  # --kernel-sources
-    excluded: Sequence[str] = ()  # --exclude-sources
-    group_size: int | None = None  # --group-sources
-    unit_count: int | None = None  # --shards
-    severity: Severity = "error"  # Of the message for a function defined nowhere, or twice.
+    listed: Sequence[str] = ()  # The files given to `--sources`.
+    includes_listed: bool = False  # Whether generated C++ #includes them, as `codegen.load` needs.
+    folders: Sequence[str] = ()  # The folders to search for kernels (`--kernel-sources`).
+    excluded: Sequence[str] = ()  # The paths that the search skips (`--exclude-sources`).
+    group_size: int | None = None  # The number of sources per translation unit (`--group-sources`).
+    unit_count: int | None = None  # The number of translation units (`--shards`).
+    severity: Severity = "error"  # How to report a function that is defined nowhere, or twice.
 
 
 class Registrations(NamedTuple):
@@ -43,10 +43,11 @@ class OperatorSources(NamedTuple):
     files: Sequence[str] = ()  # The sources that define the kernels.
     helpers: Sequence[str] = ()  # The other sources that the kernels need.
     literals: frozenset[str] = frozenset()  # The string literals in all that code.
-    # By path, a digest of the kernels' files, and of each helper or header that picks dtypes.
+    # By path, a hash of each of `files`, and of each helper or header that computes or switches on
+    # a dtype.
     fingerprints: Mapping[str, str] = {}
     asks_for_temp: bool = False  # Whether the code mentions `allocate_temp`.
-    calls_unknown_code: bool = False  # Whether a kernel's runtime context reaches unscanned code.
+    calls_unknown_code: bool = False  # Whether unscanned code may receive the KernelRuntimeContext.
 
 
 class KernelSources(NamedTuple):
@@ -58,7 +59,7 @@ class KernelSources(NamedTuple):
     # An operator is left out unless the definitions of all its kernels were found.
     of_operator: Mapping[OperatorName, OperatorSources] = {}
     units: Sequence[Sequence[CompiledFile]] = ()  # The sources of each translation unit.
-    registrations: Mapping[str, Registrations] = {}  # By source path; covers `--sources` too.
+    registrations: Mapping[str, Registrations] = {}  # By path, including the `--sources` files.
     in_python: frozenset[Position] = frozenset()  # The positions of kernels written in Python.
     searched: Sequence[str] = ()  # The folders and files that were read, for the depfile.
 

@@ -69,8 +69,8 @@ class StackValue(NamedTuple):
 
     tag: ValueTag
     dtypes: frozenset[int] = frozenset()  # The dtypes of the tensors that the slot can hold.
-    is_computed: bool = False  # Whether this number or None is overwritten, so `tag` may change.
-    number: int = 0  # An int's value. It may be clamped, as it only serves to check enums.
+    is_computed: bool = False  # Set for a number or None that a run overwrites; `tag` may change.
+    number: int = 0  # An int's value, clamped to -1..64: it is only checked as an enum value.
 
 
 class LiteCall(NamedTuple):
@@ -86,4 +86,4 @@ class Call(NamedTuple):
     key: KernelKey
     stack: tuple[StackValue, ...] | None = None
     method: str = ""
-    has_only_dtypes: bool = False  # Whether `key` is just a dtype from a list, not a real key.
+    has_only_dtypes: bool = False  # Whether `key` holds just one dtype, named in an operator list.

@@ -1,4 +1,4 @@
-"""An ExecuTorch program, as a .pte stores it. Instructions and lists refer to values by index."""
+"""An ExecuTorch program, as a .pte stores it. Instructions hold indices into `Method.values`."""
 
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
@@ -36,7 +36,7 @@ class ProgramTensor(NamedTuple):
     sizes: tuple[int, ...] = ()  # The upper bounds, if the shape is dynamic.
     dynamism: Dynamism = Dynamism.STATIC
     allocation: Allocation | None = None
-    data: Extent | None = None  # The stored elements. The extent may be longer than they are.
+    data: Extent | None = None  # Starts at the stored elements, and may run past their end.
     storage_offset: int = 0
     name: str = ""
     is_external: bool = False  # Whether the data is in a .ptd file.
@@ -49,7 +49,8 @@ class Value(NamedTuple):
     tag: ValueTag
     number: int | float | bool = 0
     text: bytes = b""
-    items: tuple[int, ...] = ()  # For a list of ints or tensors: indices of values; -1 for None.
+    # A list of ints or tensors, as indices into `Method.values`. -1 is None in a `Tensor?[]`.
+    items: tuple[int, ...] = ()
     numbers: tuple[float, ...] = ()  # A list of floats or bools.
     tensor: ProgramTensor | None = None
 

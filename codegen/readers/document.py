@@ -104,7 +104,7 @@ class Document(NamedTuple):
         return items
 
     def within(self, node: Node, offset: int) -> Position:
-        """Returns the position of a scalar's character, allowing for quotes and folded lines."""
+        """Returns the position of `offset` in a scalar, allowing for quotes and folded lines."""
         value, source = str(node.value), self.source
         rest = source.split("\n", node.line - 1)[-1]
         cursor = len(source) - len(rest) + node.column - 1

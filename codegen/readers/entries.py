@@ -96,7 +96,7 @@ class EntryReader:
         fields: dict[str, Any] = {}
         messages: list[Diagnostic] = []
         for key, node in keys.items():
-            # Scalar values repeat often, and their results hold no position, so they are cached.
+            # Many entries repeat a line like `variants: method`, so cache the value parsed from it.
             cache_key = (key, node.value) if key != "func" and type(node.value) is str else None
             if cache_key in self._cache:
                 fields[key] = self._cache[cache_key]
@@ -112,7 +112,7 @@ class EntryReader:
         return fields, messages
 
     def _unknown_key(self, key: str, node: Node) -> Iterable[Diagnostic]:
-        # A near miss is a typo, so an error. Any other key may be from a later PyTorch: only warn.
+        # A key that resembles a known key is a typo. Any other may be from a later PyTorch: warn.
         known = [*self._readers, *self._also]
         if closest(key, known):
             return self.document.unknown_key(key, node, known, "an entry").diagnostics

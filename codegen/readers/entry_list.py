@@ -45,7 +45,7 @@ class EntryList:
 
     @property
     def document(self) -> Document:
-        """A Document with the file's text but no nodes, for readers of separately parsed nodes."""
+        """A Document with the text but no tree, to report errors in entries parsed one by one."""
         return Document(self.path, self.source, Node(None, 1, 1), [])
 
     def __getitem__(self, index: int) -> Entry:

@@ -16,7 +16,7 @@ _TEXT = r"[A-Za-z_][ -\"$-9;-~]*(?:::\w[ -\"$-9;-~]*)*"  # ASCII without `#` or 
 _VALUE = rf" ({_TEXT}|\[\w+(?:, \w+)*\])|(?=\n    \w)"  # Text, a list of words, or a mapping below.
 _COMMENT = r"(?<![^ \n])#[ -~]*"
 _LINE = re.compile(rf"(?am)^(?:(- |  |    )(\w+(?:, \w+)*):(?:{_VALUE}))? *(?:{_COMMENT}|)\n")
-_LONGEST_KEY = 1024  # YAML's limit on a key's length. No shorter entry can exceed it.
+_LONGEST_KEY = 1024  # YAML's limit on a key's length. Longer entries are left to libyaml.
 
 
 def read_plain_entry(text: str, first_line: int) -> Node | None:

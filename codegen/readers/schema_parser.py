@@ -39,7 +39,8 @@ _OTHER_SPELLINGS = {
 }  # fmt: skip
 
 # Caches of parsed text: PyTorch's schemas repeat the same arguments and returns many times.
-_known_arguments: tuple[dict[str, Argument], dict[str, Argument]] = ({}, {})  # By keyword_only.
+# `_known_arguments` is a pair: the positional arguments, then the keyword-only arguments.
+_known_arguments: tuple[dict[str, Argument], dict[str, Argument]] = ({}, {})
 _known_signatures: dict[str, tuple[tuple[Argument, ...], tuple[Argument, ...]]] = {}
 _known_returns: dict[str, tuple[Argument, ...]] = {}
 
@@ -90,7 +91,7 @@ class _Parser(Tokens):
         known = _known_arguments[False]
         closing = source.rfind(") ->")
         while True:
-            # Guess the argument's end, to look its text up in the cache. A wrong guess just misses.
+            # Guess where the argument ends, and look that text up. A wrong guess is a cache miss.
             end = source.find(",", offset, closing)
             end = closing if end < 0 else end
             argument = known.get(source[offset:end]) if closing >= 0 else None

@@ -66,5 +66,4 @@ def first_words(text: str) -> str:
 
 
 def position_in(path: str, text: str, offset: int) -> Position:
-    """Returns the line and column of an offset in `text`."""
     return Position(path, text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))

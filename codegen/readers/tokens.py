@@ -39,7 +39,6 @@ class Tokens:
         self.start, self._end = match.span(kind)
 
     def take(self) -> str:
-        """Consumes the next token, and returns its text."""
         text = self.text
         self.seek(self._end)
         return text

@@ -25,7 +25,7 @@ def _reader_for(head: bytes) -> str | NotAModel | None:
     """Returns a model's reader as `module:function`, NotAModel for known non-models, or None."""
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return "codegen.formats.archives:read_archive"
-    # A flatbuffer starts with a 4-byte offset and a 4-byte identifier. A zero byte rules out text.
+    # A flatbuffer starts with a 4-byte offset, which unlike text has a zero byte, then a 4-byte id.
     identifier = head[4:8] if b"\0" in head[:4] else b""
     if identifier == b"PTMF":
         return "codegen.formats.lite_flatbuffer:read_lite_flatbuffer"
@@ -68,7 +68,7 @@ def read_model(
 
 
 def read_models_in_text(text: str, path: str, detail: Detail) -> list[SelectionInput] | None:
-    """Reads the models that C source embeds. Returns None if the text may be an operator list."""
+    """Reads models embedded as C byte arrays. Returns None if the text may be an operator list."""
     if "," in text and re.search(r"[0-9a-fA-FuU]\s*,\s*-?[0-9]", text[:100_000]):
         from codegen.formats.c_arrays import arrays_in
 

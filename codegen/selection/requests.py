@@ -1,4 +1,4 @@
-"""The operators that each input asks for, and the union of all inputs."""
+"""The operators that each input (a list, selector or model) asks for, and their union."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from codegen.model.origin import Origin
 from codegen.model.schema import OperatorName
 from codegen.selection.operator_selector import ONE_OVERLOAD, OperatorSelector, SelectedOperator
 
-if TYPE_CHECKING:  # A run without models does not need the classes of programs.
+if TYPE_CHECKING:  # A run that reads no model need not spend time on this import.
     from codegen.model.program import Program
 
 TRACE_NOTE = "traced in "  # The prefix of each `debug_info` that `codegen.trace` writes.
-EXACT_NOTE = "aten-codegen: exact"  # In a saved list: this name means only the default overload.
+EXACT_NOTE = "aten-codegen: exact"  # As a comment after a name: select only its default overload.
 InputKind = Literal["list", "selector", "model"]
 
 
@@ -25,7 +25,7 @@ class Request(NamedTuple):
     name: OperatorName
     position: Position
     entry: SelectedOperator
-    calls: tuple[Call, ...] | None = None  # None if the input does not list the calls.
+    calls: tuple[Call, ...] | None = None  # A model's calls to the operator, or None if unknown.
     lite_calls: tuple[LiteCall, ...] = ()  # The calls in a lite interpreter model.
 
     @property
@@ -62,7 +62,7 @@ class SelectionInput(NamedTuple):
         rest: OperatorSelector | None = None,
     ) -> SelectionInput:
         """Creates an input from requests. `rest` has the selector fields other than `operators`."""
-        if rest is None:  # A list or a model does not restrict dtypes, classes or features.
+        if rest is None:  # Keep all dtypes, custom classes and build features.
             rest = OperatorSelector(include_all_non_op_selectives=True)
         requests = tuple(requests)
         operators: dict[str, SelectedOperator] = {}

@@ -14,7 +14,7 @@ _PYTHON_PREFIX = (
     r"|executorch\.exir\.dialects\.(?:edge|backend)\._?ops\."
 )
 _NODE_PREFIX = r"executorch_exir_dialects_(?:edge|backend)__ops_|torch_ops_"
-_MAX_UNDERSCORES = 24  # A word with more is not tried as a graph node's name, to bound the work.
+_MAX_UNDERSCORES = 24  # To bound the work, a word with more `_` is not read as an FX node's name.
 
 
 class KnownOperators(NamedTuple):

@@ -52,7 +52,7 @@ def _on_one_line(cell: re.Match[str]) -> str:
 
 
 def _without_comment(line: str) -> str:
-    """Removes a comment. A `#` that belongs to a table's cell is kept, but changed to `0`."""
+    """Removes a comment. A `#` in a table's cell becomes `0`, so that `#12` reads as a number."""
     if "#" in line and _MARKDOWN_ROW.fullmatch(line):
         return line.replace("#", "0")
     before, colons, after = line.partition("::")
@@ -104,7 +104,7 @@ def report_skipped(skipped: Sequence[Line], names: NameReader) -> None:
 
 
 def read_plain_list(lines: Sequence[Line], names: NameReader) -> Iterator[Request]:
-    # Skip sentences only if some name has a namespace: otherwise they look like lines of names.
+    # If no name has a namespace, a line of names can look like a sentence, so keep such lines.
     has_qualified = any(has_qualified_name(line, names) for line in lines)
     skipped = []
     for line in lines:

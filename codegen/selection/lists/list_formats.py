@@ -95,7 +95,7 @@ def _cleaned(text: str) -> str:
         text = re.sub(_COLOUR, "", text)
     if _has_any(text, "```", "//", "sep="):
         text = re.sub(_IGNORED_LINE, "", text)
-    if _is_selector(text):  # Its `debug_info` is free text, which must stay as it is.
+    if _is_selector(text):  # A selector's `debug_info` is free text, which must stay as it is.
         return text
     text = _without_python_syntax(text)
     return re.sub(_SLASH_COMMENT, "", text) if "//" in text else text
@@ -185,7 +185,7 @@ def _read_root(document: Document, names: NameReader) -> Inputs:
 def _with_exact_names(listing: SelectionInput, text: str) -> SelectionInput:
     """Makes each name whose line has an EXACT_NOTE comment select only its default overload.
 
-    `list_yaml` writes that comment in place of `.default`, which PyTorch's scripts do not accept.
+    saving.py writes that comment in place of `.default`, which PyTorch's scripts do not accept.
     """
     if EXACT_NOTE not in text:
         return listing

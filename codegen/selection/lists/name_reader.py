@@ -19,7 +19,7 @@ _HINT = "a name looks like 'aten::add.Tensor'"
 
 
 class LimitExceeded(Exception):
-    """Stops reading a list. It is not an InputError, after which readers go on to the next item."""
+    """Stops reading a list. An InputError would not: readers report it and read the next item."""
 
     def __init__(self, limit: int, noun: str, position: Position) -> None:
         self.error = fault(f"this list is past the limit of {limit:,} {noun}", position)
@@ -36,10 +36,10 @@ class NameReader:
     def __init__(self, report: Report, severity: Severity, known: KnownOperators) -> None:
         self.report, self.known, self.severity = report, known, severity
         self._distinct: set[str] = set()
-        self.unread: list[tuple[Position, str]] = []  # Skipped text, which `finish` checks.
+        self.unread: list[tuple[Position, str]] = []  # Skipped text, for `finish` to search.
         self.word_count = 0
         self._invalid: list[tuple[str, Position]] = []
-        # Counts valid names, but only 0.25 for a name without a namespace, which may be any word.
+        # Evidence that the input is a list: 1 per name with a namespace, 0.25 per other valid name.
         self._name_score = 0.0
 
     def is_qualified(self, word: str) -> bool:
@@ -66,7 +66,7 @@ class NameReader:
         return (word for word in re.finditer(_COMPOUND_WORD, text) if self.is_qualified(word[0]))
 
     def words(self, text: str, start: Position) -> Iterator[Request]:
-        """Yields a request for each word. A `start` without a column gets each word's column."""
+        """Yields a request for each word, at `start`. If that has no column, uses the word's."""
         for word in WORD.finditer(text):
             has_column = start.column or not start.line
             position = start if has_column else start._replace(column=word.start() + 1)
@@ -99,7 +99,7 @@ class NameReader:
         return [Request(name, position, entry)]
 
     def report_ignored_flags(self, fields: Mapping[str, str], position: Position) -> None:
-        """Reports that fields like `supported: no` are ignored: "no" may mean "needs a kernel"."""
+        """Notes that a column or key such as `supported: no` does not deselect its operator."""
         for title, value in fields.items():
             if value.lower() in ("no", "false", "off"):
                 why = "operators marked no or false are selected too"

@@ -18,7 +18,7 @@ _CALL = re.compile(
     r"\s*(defaultdict\(<class '\w+'>,"
     r"|(?:set|frozenset|dict_keys|dict_items|Counter|OrderedDict)?\()"
 )
-_WHOLE_COLLECTION = re.compile(r"(?:\w*\([\[{'].*\)|\{'.*\}|\['.*\])? *")  # Or a blank line.
+_WHOLE_COLLECTION = re.compile(r"(?:\w*\([\[{'].*\)|\{'.*\}|\['.*\])? *")  # Blank lines match too.
 
 
 def without_python_syntax(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Reads PyTorch's selectors, and the output of its tracer."""
+"""Reads PyTorch's selectors, and the output of its mobile model tracer."""
 
 import re
 from collections.abc import Iterator

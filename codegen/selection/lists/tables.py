@@ -36,7 +36,7 @@ class Row(NamedTuple):
 
 
 def rows_of(lines: Sequence[Line], names: NameReader) -> list[Row] | None:
-    """Splits lines into cells. Returns None unless a header, or a name and number, show a table."""
+    """Splits lines into cells. Returns None if no row is a header or has a name and a number."""
     sample = lines[:_SAMPLED_LINES]
 
     def score(delimiter: str) -> int:
@@ -53,7 +53,7 @@ def rows_of(lines: Sequence[Line], names: NameReader) -> list[Row] | None:
     named = [row for row in rows if any(map(names.has_only_names, row.cells))]
     qualified = [row for row in named if has_qualified_name(row.line, names)]
     headers = [row for row in rows if len(row.cells) > 1 and _is_header(row, names)]
-    # If rows differ in length and lack namespaces, a word like `name` alone proves no header.
+    # Uneven rows without namespaces may be a plain list, where a word like `name` is not a title.
     is_ragged = not qualified and len({len(row.cells) for row in named}) > 1
     has_header = delimiter and any(
         not is_ragged or any(map(is_operator_title, row.cells)) or named[-1].has_number

@@ -1,4 +1,4 @@
-"""Reads names from YAML and JSON: lists, records, entries, and mappings to counts or dtypes."""
+"""Reads operator names from YAML and JSON, such as `[relu]`, `[{op: relu}]` or `{relu: 3}`."""
 
 import re
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ def is_name_mapping(mapping: dict[str, Node], names: NameReader) -> bool:
         return True
     if any(isinstance(node.value, dict) for node in mapping.values()):
         return False
-    # Keys that are plain words need counts as values, or they may be a selector's misspelt keys.
+    # A key without a namespace or overload may be a misspelt selector key, unless it has a count.
     are_counted = all(node.value is None or _is_count(node) for node in mapping.values())
     return are_counted or any("." in key or names.is_qualified(key) for key in mapping)
 
@@ -63,7 +63,7 @@ def _name_field(record: dict[str, Node], names: NameReader) -> Node | None:
         return None
     is_counted = sum(map(_is_count, record.values())) == len(record) - 1 > 0
     for is_title, is_certain in ((is_operator_title, True), (is_generic_title, False)):
-        # Unrelated files have `name` keys too, so require a namespace, or counts in all other keys.
+        # `name` is a common key, so its value needs a namespace unless all other values are counts.
         is_a_name = names.is_name if is_certain or is_counted else names.is_qualified
         titled = [node for key, node in record.items() if is_title(key)]
         found = [
@@ -131,7 +131,7 @@ def _read_mapping_item(
 
 
 def _call(document: Document, node: Node) -> Call | None:
-    """Reads an item of ExecuTorch's `ops_dict`. Returns None for `default` (any dtype)."""
+    """Reads one of an operator's dtypes or kernel keys. Returns None for `default` (any dtype)."""
     text = document.string(node, "a dtype or kernel key").strip()
     if text in ScalarType.__members__:
         return Call((TensorMeta(ScalarType[text], ()),), has_only_dtypes=True)
@@ -160,7 +160,7 @@ def read_backend_list(document: Document, root: Node, names: NameReader) -> Iter
             unread.append((key, document.at_key(section)))
     if undefined:
         left_out = listed(request.name.unqualified for request in undefined)
-        message = f"the backend's own operators have no schemas here, and are left out: {left_out}"
+        message = f"the backend's custom operators have no schemas, and are left out: {left_out}"
         names.report.warning(message, undefined[0].position, "--custom-ops takes their schemas")
     if unread:
         message = f"these lists select nothing: {listed(key for key, _ in unread)}"
