@@ -29,7 +29,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=2, help="compilers at once")
     arguments = parser.parse_args()
     # Compile the bytecode, as a normal pip install does. The Makefile installs with --no-compile.
-    for package in (HERE.parent / "codegen", *map(wheel, ("jinja2", "markupsafe", "yaml"))):
+    for package in (HERE.parent / "codegen", wheel("yaml")):
         compile_dir(str(package), quiet=1)
     reference, parts = arguments.reference, arguments.only
     if reference and not reference.is_file():

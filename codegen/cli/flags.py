@@ -1,7 +1,14 @@
 """The flags that say what to generate."""
 
 import sys
-from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from argparse import (
+    SUPPRESS,
+    ArgumentParser,
+    ArgumentTypeError,
+    BooleanOptionalAction,
+    HelpFormatter,
+    Namespace,
+)
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -17,6 +24,10 @@ KERNEL_FILE_TARGET = "executorch"  # The default instead, if a kernel file is gi
 
 class Parser(ArgumentParser):
     """Accepts underscores in place of dashes in every long flag."""
+
+    def __init__(self, **settings: Any) -> None:
+        # Without a width, argparse imports shutil and three compression modules on every run.
+        super().__init__(formatter_class=partial(HelpFormatter, width=100), **settings)
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         words: Sequence[str] = sys.argv[1:] if args is None else args

@@ -1,24 +1,16 @@
 """Renders the templates."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
+from types import CodeType
 from typing import Any, Protocol
-from zlib import crc32
 
-import jinja2
-
+from codegen.output.template_syntax import to_python
 from codegen.resources import data_folder
-
-_SYNTAX: dict[str, Any] = {
-    "trim_blocks": True,
-    "lstrip_blocks": True,
-    "keep_trailing_newline": True,
-}
 
 
 class Renderable(Protocol):
-    """A file's name, template and context. Without a context, the template is copied."""
+    """A file's name, template and context. If `context` is None, the template is just copied."""
 
     @property
     def name(self) -> str: ...
@@ -28,53 +20,36 @@ class Renderable(Protocol):
     def context(self) -> Mapping[str, object] | None: ...
 
 
-class _Environment(jinja2.Environment):
-    # Replaces jinja's slow lookup of `x.name`, whose fallback to `x["name"]` no template needs.
-    getattr = staticmethod(getattr)  # type: ignore[assignment]
-
-
-class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
-    """Caches compiled templates in a per-user temporary folder, until their source changes."""
-
-    def __init__(self) -> None:
-        settings = crc32(f"{jinja2.__version__} {_SYNTAX}".encode())
-        super().__init__(pattern=f"aten-codegen-{settings:x}-%s")
-
-    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
-        with suppress(OSError):
-            super().dump_bytecode(bucket)
-
-
 class Renderer:
     """Renders files from the templates, and records which templates it read."""
 
     def __init__(self) -> None:
         self.templates_read: set[Path] = set()
-        self._modules: dict[str, object] = {}
-        self._environment = _Environment(
-            loader=jinja2.FunctionLoader(self._source),
-            undefined=jinja2.StrictUndefined,
-            optimized=False,  # Each template runs only a few times, so optimising does not pay.
-            **_SYNTAX,
-        )
-        with suppress(OSError, RuntimeError):  # Run uncached if no temporary folder is usable.
-            self._environment.bytecode_cache = _CompiledTemplates()
+        self._compiled: dict[str, CodeType] = {}
+        self._macros: dict[str, dict[str, Any]] = {}  # Of each file that has been rendered.
 
     def render(self, files: Iterable[Renderable]) -> dict[str, str]:
         """Returns the text of each file, by its name."""
-        return {
-            file.name: self._source(file.template)
-            if file.context is None
-            else self._environment.get_template(file.template).render(file.context)
-            for file in files
-        }
+        return {file.name: self._text(file) for file in files}
 
     def call_macro(self, file: Renderable, macro: str, *arguments: object) -> str:
         """Returns what one macro of a file's template prints."""
-        if file.name not in self._modules:
-            template = self._environment.get_template(file.template)
-            self._modules[file.name] = template.make_module(dict(file.context or {}))
-        return str(getattr(self._modules[file.name], macro)(*arguments))
+        if file.name not in self._macros:
+            self._text(file)
+        return str(self._macros[file.name][macro](*arguments))
+
+    def _text(self, file: Renderable) -> str:
+        if file.context is None:
+            return self._source(file.template)
+        if file.template not in self._compiled:
+            python = to_python(file.template, self._source)
+            self._compiled[file.template] = compile(python, f"<{file.template}>", "exec")
+        variables: dict[str, Any] = dict(file.context)
+        exec(self._compiled[file.template], variables)
+        text, names = variables["render"]()
+        assert names.keys().isdisjoint(file.context), f"{file.template} hides one of its variables"
+        self._macros[file.name] = {name: each for name, each in names.items() if callable(each)}
+        return str(text)
 
     def _source(self, name: str) -> str:
         path = data_folder("templates") / name

@@ -1,7 +1,6 @@
 """Decides which operators and files are generated, in the same way for every target."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from codegen.diagnostics import Note, Position, Report, quoted
@@ -62,7 +61,8 @@ def plan_selection(
     selection = target.lower(selection)
     outcomes = _bind(target, selection, provided)
     bindings = [outcome for outcome in outcomes.values() if not isinstance(outcome, Refusal)]
-    build = target.complete(Build(bindings, selection, index.python_kernels, provided))
+    build = Build(bindings, selection, index.python_kernels, provided)
+    target.complete(build)
     outcomes |= {binding.function.name: binding for binding in build.bindings}
     target.check(build)
     (blockers or report).extend(target.blockers())
@@ -74,7 +74,7 @@ def plan_selection(
     unresolved.report_to(report, options)
     if options.check_every_entry:  # The operators that are not selected were bound only as a check.
         outcomes = {name: each for name, each in outcomes.items() if selection.wants(name)}
-        build = replace(build, bindings=[b for b in build.bindings if b.function.name in outcomes])
+        build.bindings = [b for b in build.bindings if b.function.name in outcomes]
     decisions = decider.decisions(outcomes, asked_names)
     provided_names = [name for name, each in decisions.items() if each.reason is Reason.PROVIDED]
     provided.check_schemas(provided_names)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
 
@@ -82,15 +81,19 @@ class PrunedBinding(Protocol):
 BindingT = TypeVar("BindingT", bound=Binding)
 
 
-@dataclass(frozen=True)
-class Build(Generic[BindingT]):
+class Build(Generic[BindingT]):  # Not a dataclass, because that module is slow to import.
     """Everything from which a target makes its files."""
 
-    bindings: Sequence[BindingT]  # In the order of the operator sources.
-    selection: Selection
-    python_kernels: Sequence[PythonKernel]  # All kernels written in Python, selected or not.
-    provided: ProvidedOperators
-    kernel_sources: KernelSources = KernelSources()  # noqa: RUF009 (immutable)
+    def __init__(
+        self,
+        bindings: Sequence[BindingT],  # In the order of the operator sources.
+        selection: Selection,
+        python_kernels: Sequence[PythonKernel],  # All kernels written in Python, selected or not.
+        provided: ProvidedOperators,
+    ) -> None:
+        self.bindings, self.selection = bindings, selection
+        self.python_kernels, self.provided = python_kernels, provided
+        self.kernel_sources = KernelSources()
 
 
 class CMakeSettings(NamedTuple):
@@ -130,9 +133,8 @@ class Target(ABC, Generic[BindingT]):
     def bind(self, operator: Operator, calls: Sequence[Call] | None) -> BindingT | Refusal:
         """Decides how to generate an operator. `calls` are the models' calls of it, if known."""
 
-    def complete(self, build: Build[BindingT]) -> Build[BindingT]:
-        """Returns the build, plus what depends on all bindings, such as the sources to compile."""
-        return build
+    def complete(self, build: Build[BindingT]) -> None:
+        """Updates the build with what depends on all bindings, such as the kernel sources."""
 
     def check(self, build: Build[BindingT]) -> None:
         """Reports errors in the build as a whole, such as a clash of C++ names."""

@@ -17,12 +17,12 @@ class OperatorRow(Protocol):
 
 
 class SourceFile(NamedTuple):
-    """A file to write. If `context` (the jinja variables) is None, `template` is just copied."""
+    """A file to write. `context` holds the template's variables; with None, it is just copied."""
 
     name: str
     template: str  # Under templates/, or an absolute path.
     context: Mapping[str, object] | None = None
-    # Maps each jinja macro that prints operators to its rows, so that `explain` can show the code.
+    # Maps each macro that prints operators to its rows, so that `explain` can show the code.
     macros: Mapping[str, Sequence[OperatorRow]] = {}
     data: bytes | None = None  # The content of a file that has no template.
     starts_with_kernel_headers: bool = False  # Whether CMake may give it a precompiled header.

@@ -29,7 +29,7 @@ class Compilation(NamedTuple):
     readable: str  # The result of `print_readable`.
     code: CodeType  # The code of the frame that was compiled.
     compile_id: str
-    is_outermost: bool  # That frame is the traced function, or no graph or break came earlier.
+    is_outermost: bool  # `code` is the traced function's, or nothing was compiled earlier.
     first_line: int | None  # After a graph break, the source line at which the graph resumes.
     inputs: list[str]  # The frame's variables, except modules and functions.
     failed_guards: list[str]  # The failures that caused a recompilation, as "compile id: text".
@@ -74,7 +74,7 @@ def profiled_calls(call: Callable[[], object]) -> set[Event]:
 def compiled_in_isolation(
     function: Callable[..., object], backend: Backend, compiling_scope: str, example_count: int
 ) -> Iterator[Callable[..., object]]:
-    """Yields `function` under torch.compile, with a cache apart from the user's compilations.
+    """Yields `torch.compile(function)`, whose cache entries are separate from the user's own.
 
     `backend` is given each graph, and returns the callable to run for it. The compiler's own work
     appears in the profiler under the name `compiling_scope`.
@@ -143,7 +143,7 @@ def compiled_in_isolation(
         callbacks.remove_end_callback(end)
         vars(import_module(_PGO_MODULE)).update(learnt)
         # `reset` drops all of a function's compiled code, so skip a function that the user also
-        # compiled. The entries that this trace leaves in its cache are never used again.
+        # compiled. This trace's entries then stay in the cache, but are never used again.
         for code in filter(None, (reference() for reference in seen_codes.seen)):
             if 0 < len(entries_of(code, region)) == count_of(code):
                 reset(code)

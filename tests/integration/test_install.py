@@ -76,5 +76,5 @@ def test_generating_imports_no_torch(tmp_path):
     words = ["-X", "importtime", "-m", "codegen.gen_unboxing", "-d", tmp_path]
     lines = run(sys.executable, *words, cwd=tmp_path).stderr.splitlines()
     imported = {line.split("|")[-1].strip().partition(".")[0] for line in lines if "|" in line}
-    assert "jinja2" in imported and len(wrapped(tmp_path)) == 3101
+    assert "yaml" in imported and len(wrapped(tmp_path)) == 3101
     assert not imported & {"torch", "torchgen", "executorch", "numpy"}

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.FloorDiv: "//"}
 _MAX_TEXT_LENGTH = 200
-DIMENSION = "@"  # In a formula from `solved`, stands for the tensor's actual dimension.
+_HINT = "a size is a name, a number below 10**9, or an expression of them with + - * //"
+# Stands for `tensor.size(i)` in a formula: an axis declared as `2*d` gives `d = DIMENSION // 2`.
+DIMENSION = "@"
 
 
 class SizeOp(NamedTuple):
@@ -21,15 +23,15 @@ Size = int | str | SizeOp
 
 
 def parse_size(text: str) -> Size:
-    """Parses a size such as `2*d`. Raises ValueError, with a hint, if the text is invalid."""
+    """Parses a size such as `2*d`. Raises ValueError, whose message is a hint for the user."""
     if text.isidentifier():
         return text
-    if text.isdigit() and len(text) < 10:
-        return int(text)
+    if len(text) >= _MAX_TEXT_LENGTH:
+        raise ValueError(f"a size is limited to {_MAX_TEXT_LENGTH - 1} characters")
     try:
-        return _size_of(ast.parse(text if len(text) < _MAX_TEXT_LENGTH else "", mode="eval").body)
+        return _size_of(ast.parse(text, mode="eval").body)
     except SyntaxError:
-        return _size_of(ast.Constant(None))
+        raise ValueError(_HINT) from None
 
 
 def _size_of(node: ast.expr) -> Size:
@@ -43,9 +45,9 @@ def _size_of(node: ast.expr) -> Size:
         case ast.BinOp(left, sign, right) if type(sign) in _SIGNS:
             size = SizeOp(_SIGNS[type(sign)], _size_of(left), _size_of(right))
             if size.sign == "//" and (isinstance(size.right, SizeOp) or size.right == 0):
-                raise ValueError("divide by a name or a positive number")
+                raise ValueError("the divisor must be a single name or a positive integer")
             return size
-    raise ValueError("a size is a name, a number, or an expression of them with + - * //")
+    raise ValueError(_HINT)
 
 
 def names_in(size: Size) -> Iterator[str]:
@@ -83,7 +85,7 @@ def size_text(
 
 
 def solved(size: Size, name: str) -> Size | None:
-    """Solves `size == DIMENSION` for `name`, or returns None. `2*d` gives `DIMENSION // 2`."""
+    """Solves `size == DIMENSION` for `name`, or returns None unless it occurs once, outside `//`. `2*d` gives `DIMENSION // 2`."""
     if list(names_in(size)).count(name) != 1:
         return None
     result: Size = DIMENSION

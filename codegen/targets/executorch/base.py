@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from codegen.cpp import executorch
@@ -91,10 +90,10 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
         dtypes = self.dtypes.for_calls(function, kernels, calls)
         return RegisteredOperator(function, tuple(kernels), dtypes)
 
-    def complete(self, build: Build[RegisteredOperator]) -> Build[RegisteredOperator]:
+    def complete(self, build: Build[RegisteredOperator]) -> None:
         sources = self._find_sources(build)
         bindings = [self.dtypes.checked_against(binding, sources) for binding in build.bindings]
-        return replace(build, bindings=bindings, kernel_sources=sources)
+        build.bindings, build.kernel_sources = bindings, sources
 
     def _find_sources(self, build: Build[RegisteredOperator]) -> KernelSources:
         in_python = frozenset(kernel.position for kernel in build.python_kernels)
