@@ -45,5 +45,5 @@ def test_examples_run(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "yaml", tmp_path / "yaml")
     shutil.copy(ROOT / "examples/custom_op/ops.yaml", tmp_path)
     shutil.copy(ROOT / "examples/custom_op/scale.cpp", tmp_path)
-    script = write(tmp_path / "example.py", GIVEN + EXAMPLES[page] + EFFECTS[page])
+    script = write(tmp_path / "example.py", GIVEN + EXAMPLES[page] + EFFECTS.get(page, ""))
     run(sys.executable, script, cwd=tmp_path)

@@ -85,7 +85,7 @@ def size_text(
 
 
 def solved(size: Size, name: str) -> Size | None:
-    """Solves `size == DIMENSION` for `name`, or returns None unless it occurs once, outside `//`. `2*d` gives `DIMENSION // 2`."""
+    """Solves `size == DIMENSION` for `name`. Returns None unless it occurs once, outside `//`."""
     if list(names_in(size)).count(name) != 1:
         return None
     result: Size = DIMENSION
