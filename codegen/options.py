@@ -55,8 +55,6 @@ def number_between(least: int, most: int) -> Callable[[str], int]:
 
 
 class SchemaFlags(NamedTuple):
-    """The flags that say where PyTorch's schemas are."""
-
     source_path: str | None = None
     aten_yaml_path: str | None = None
     tags_path: str | None = None

@@ -12,8 +12,6 @@ from codegen.targets.source_file import OperatorRow, SourceFile
 
 
 class RequestFacts(TypedDict):
-    """One place where an input asks for an operator."""
-
     position: str
     name: str
     is_root: bool

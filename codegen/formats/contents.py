@@ -41,8 +41,6 @@ class ModelFile(NamedTuple):
 
 
 class ModelContents(NamedTuple):
-    """What a reader found in a model."""
-
     origin: Origin | None  # None for an archive that only holds other models.
     operators: Sequence[str]  # Qualified names.
     delegates: Sequence[str] = ()  # The backends that run parts of the model on their own.

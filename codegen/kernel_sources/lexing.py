@@ -16,8 +16,6 @@ is_name = str.isidentifier
 
 
 class Token(str):
-    """The text of a token, with its line number."""
-
     __slots__ = ("line",)
     line: int
 

@@ -42,8 +42,6 @@ class ScalarType(IntEnum):
 
 
 class KeptDtype(NamedTuple):
-    """A dtype that a kernel is compiled for, and why."""
-
     dtype: ScalarType | None  # None for all dtypes.
     reason: str
 

@@ -38,8 +38,6 @@ class CompiledFile(NamedTuple):
 
 
 class OperatorSources(NamedTuple):
-    """Facts about the C++ of an operator's kernels."""
-
     files: Sequence[str] = ()  # The sources that define the kernels.
     helpers: Sequence[str] = ()  # The other sources that the kernels need.
     literals: frozenset[str] = frozenset()  # The string literals in all that code.

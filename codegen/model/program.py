@@ -8,9 +8,7 @@ from codegen.model.kernels import ValueTag
 from codegen.model.schema import OperatorName
 
 
-class Extent(NamedTuple):
-    """A range of bytes in the file."""
-
+class Extent(NamedTuple):  # A range of bytes in the file.
     start: int
     size: int
 

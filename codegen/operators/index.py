@@ -13,6 +13,7 @@ from codegen.operators.aten_schemas import AtenSchemas
 from codegen.operators.source import Definition, OperatorSource, united
 from codegen.options import Options
 from codegen.runtimes import Release
+from codegen.selection.requests import Request, Selection
 from codegen.selection.spellings import KnownOperators
 
 if TYPE_CHECKING:
@@ -22,8 +23,6 @@ if TYPE_CHECKING:
 class OperatorIndex:
     """The base of `SchemaIndex` and `KernelIndex`, which fill `sources` in order of precedence."""
 
-    # Whether the sources are ExecuTorch's kernel libraries, where the first definition wins.
-    has_kernel_libraries = False
     missing_message: str  # Starts the message about an operator that no source has.
     other_file: str  # Completes that message's hint, "it may be in ...".
 
@@ -47,14 +46,22 @@ class OperatorIndex:
         found: dict[OperatorName, Definition] = {}
         for source in self._generated:
             for name in filter(wanted, source.names(near)):
-                if name not in found:
-                    found[name] = source.definition(name)
-                elif not self.has_kernel_libraries:
-                    found[name] = united(found[name], source.definition(name))
+                new = source.definition(name)
+                found[name] = self._merged(found[name], new) if name in found else new
         if self._registered:
             for name in found.keys() & self._registered.names(found):
                 found[name] = united(self._registered.definition(name), found[name])
         return found
+
+    def _merged(self, first: Definition, later: Definition) -> Definition:
+        return united(first, later)
+
+    def needed_by_models(self, selection: Selection) -> set[OperatorName]:
+        return selection.needed_by_models(reads_kernel_keys=False)
+
+    def must_define(self, request: Request) -> bool:
+        """Whether a requested operator has to exist, even if it gets no wrapper."""
+        return True
 
     def is_registered_already(self, name: OperatorName) -> bool:
         """Whether the operator has a schema but gets no code, because libtorch registers it."""

@@ -7,8 +7,10 @@ from codegen.diagnostics import Diagnostic, Position, Report
 from codegen.model.schema import OperatorName
 from codegen.operators.index import OperatorIndex, is_yaml_file
 from codegen.operators.kernel_file import KernelFile
+from codegen.operators.source import Definition
 from codegen.options import Options
 from codegen.readers.yaml_reader import read_yaml
+from codegen.selection.requests import Request, Selection
 
 
 class KernelIndex(OperatorIndex):
@@ -17,7 +19,6 @@ class KernelIndex(OperatorIndex):
     --custom-ops comes before `kernel_files`. ATen's schemas are read only for entries with `op:`.
     """
 
-    has_kernel_libraries = True
     missing_message, other_file = "no kernel for", "another file for --kernels"
 
     def __init__(self, options: Options, kernel_files: Sequence[str], report: Report) -> None:
@@ -36,6 +37,15 @@ class KernelIndex(OperatorIndex):
             self._files.append(path)
             with self._report.collecting():
                 self.sources.append(KernelFile(read_yaml(path), self.aten, self._report))
+
+    def _merged(self, first: Definition, later: Definition) -> Definition:
+        return first
+
+    def needed_by_models(self, selection: Selection) -> set[OperatorName]:
+        return selection.needed_by_models(reads_kernel_keys=True)
+
+    def must_define(self, request: Request) -> bool:
+        return request.entry.is_root_operator  # Kernels do not call each other through a registry.
 
     def library_entries(self, name: OperatorName) -> tuple[Position, ...]:
         return tuple(source.position_of(name) for source in self._sources_of(name))

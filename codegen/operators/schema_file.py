@@ -11,6 +11,7 @@ from codegen.readers.entries import KERNEL_KEYS, EntryReader
 from codegen.readers.entry_list import EntryList, text_under
 
 _Family = tuple[str, str]  # The namespace and shared name: ("aten", "add") for `add` and `add_`.
+_Members = list[OperatorName]
 
 
 class SchemaFile(OperatorSource):
@@ -82,12 +83,7 @@ class SchemaFile(OperatorSource):
         return [name for family in families for name in self._members[family]]
 
     def _add(
-        self,
-        members: list[OperatorName],
-        name: OperatorName,
-        new: Definition,
-        index: int,
-        order: int,
+        self, members: _Members, name: OperatorName, new: Definition, index: int, order: int
     ) -> None:
         if name in self._definitions:
             self._definitions[name] = united(self._definitions[name], new)
@@ -111,9 +107,8 @@ class SchemaFile(OperatorSource):
         return Definition(operator, tuple(diagnostics))
 
     def _add_derived(self, members: list[OperatorName]) -> None:
-        operators = [self._definitions[name].operator for name in members]
-        usable = {each.function.name: each.function for each in operators if each}
-        broken_names = [name for name in members if name not in usable]
+        operators = {name: self._definitions[name].operator for name in members}
+        usable = {name: each.function for name, each in operators.items() if each}
         report = Report()
         for first, function in derive(list(usable.values()), self.known_tags, report):
             source = usable[function.derived_from] if function.derived_from else None
@@ -127,7 +122,7 @@ class SchemaFile(OperatorSource):
                 if member and member.position == warning.position:
                     self._definitions[name] = Definition(member, (*diagnostics, warning))
         # Give an invalid entry's errors to its `autogen` names too, so selecting one shows them.
-        for broken in broken_names:
+        for broken in [name for name, each in operators.items() if each is None]:
             index = self._entry_index[broken]
             for text in text_under(self._entries[index].node, "autogen").replace(",", " ").split():
                 name = OperatorName.split(text)._replace(namespace=broken.namespace)

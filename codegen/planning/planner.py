@@ -110,7 +110,7 @@ def _bind(target: Target[Any], selection: Selection, provided: ProvidedOperators
     if options.check_every_entry:
         report.extend(index.overruled_faults())
     outcomes: Outcomes = {}
-    needed = selection.needed_by_models(index.has_kernel_libraries)
+    needed = index.needed_by_models(selection)
     for name, (operator, diagnostics) in definitions.items():
         if options.provided and provided.position_of(name):
             continue

@@ -44,7 +44,7 @@ class UnresolvedRequests:
         for request in selection.requests:
             name, is_bare = request.name, request.covers_all_overloads
             # ExecuTorch's kernels call each other in C++, so only root operators need registering.
-            if index.has_kernel_libraries and not request.entry.is_root_operator:
+            if not index.must_define(request):
                 continue
             covered = list(filter(request.covers, index.overloads(name)))
             if not all(map(index.is_registered_already, covered)):
@@ -72,7 +72,7 @@ class UnresolvedRequests:
         return any(request.position.file in self._models for request in self.missing.get(name, ()))
 
     def _report_all_missing(self, report: Report, options: Options) -> None:
-        needed = self._selection.needed_by_models(self._index.has_kernel_libraries)
+        needed = self._index.needed_by_models(self._selection)
         by_file: dict[tuple[str, Severity], list[OperatorName]] = {}
         for name, requests in self.missing.items():
             key = requests[0].position.file, options.severity_for(name in needed)

@@ -40,7 +40,7 @@ _OTHER_SPELLINGS = {
 
 # Caches of parsed text: PyTorch's schemas repeat the same arguments and returns many times.
 # `_known_arguments` is a pair: the positional arguments, then the keyword-only arguments.
-_known_arguments: tuple[dict[str, Argument], dict[str, Argument]] = ({}, {})
+_known_arguments: tuple[dict[object, Argument], dict[object, Argument]] = ({}, {})
 _known_signatures: dict[str, tuple[tuple[Argument, ...], tuple[Argument, ...]]] = {}
 _known_returns: dict[str, tuple[Argument, ...]] = {}
 
@@ -54,6 +54,21 @@ def leading_name(text: str) -> OperatorName | None:
 def parse_schema(text: str, locate: Locator | None = None) -> FunctionSchema:
     """Parses a schema. `locate` turns an offset in `text` into the position of an error."""
     return _Parser(text, locate or (lambda offset: Position("<schema>", 1, offset + 1))).schema()
+
+
+def _split_name(argument: str) -> tuple[str, tuple[str, str]]:
+    """Splits the text `int dim=0` into the name `dim` and the rest, `int` and `=0`."""
+    declaration, equals, default = argument.partition("=")
+    type_, _, name = declaration.rpartition(" ")
+    return name, (type_, equals + default)
+
+
+def _renamed_argument(text: str, known: dict[object, Argument]) -> Argument | None:
+    """Returns the argument for `text`, if one that differs only in its name has been parsed."""
+    name, rest = _split_name(text)
+    if rest in known and name.isidentifier() and name.isascii():
+        known[text] = Argument(name, *known[rest][1:])
+    return known.get(text)
 
 
 class _Parser(Tokens):
@@ -94,7 +109,8 @@ class _Parser(Tokens):
             # Guess where the argument ends, and look that text up. A wrong guess is a cache miss.
             end = source.find(",", offset, closing)
             end = closing if end < 0 else end
-            argument = known.get(source[offset:end]) if closing >= 0 else None
+            text = source[offset:end] if closing >= 0 else ""
+            argument = known.get(text) or _renamed_argument(text, known)
             if argument is None:
                 self.seek(offset)
                 is_star = not keyword_only and self.accept("*")
@@ -112,6 +128,9 @@ class _Parser(Tokens):
                     raise self.unexpected("',' or ')' after the argument")
                 end = self.start
                 known[source[offset:end]] = argument
+                name, rest = _split_name(source[offset:end])
+                if name == argument.name and not argument.annotation:  # `Tensor!` uses the name.
+                    known[rest] = argument
             if argument.name in arguments or len(arguments) == limits.SCHEMA_ITEMS:
                 self.seek(offset)
                 self._refuse_item(argument.name, len(arguments))

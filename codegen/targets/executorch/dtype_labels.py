@@ -24,8 +24,6 @@ class LabelUser(NamedTuple):
 
 
 class LabelTable(NamedTuple):
-    """The dtypes that are kept for each label."""
-
     by_stem: dict[str, Dtypes]  # Only the stems that keep fewer dtypes than `default`.
     default: Dtypes  # For any other label: all operators' dtypes, as any kernel may use that label.
 

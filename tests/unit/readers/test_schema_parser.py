@@ -94,3 +94,15 @@ def test_a_fault_has_its_column(marked, message):
         FunctionSchema.parse(marked.replace("^", ""))
     assert caught.value.diagnostics[0].position.column == marked.index("^") + 1
     assert message in str(caught.value)
+
+
+def test_arguments_that_differ_only_in_their_names():
+    """The parser reuses what it has read, except for what depends on the name."""
+    for name in ("first", "second"):
+        text = f"f(int[2] {name}=1, Tensor! {name}_t, *, str {name}_s='a b=c') -> ()"
+        schema = FunctionSchema.parse(text)
+        assert str(schema) == text
+        assert schema.arguments[1].annotation.before == (f"${name}_t",)
+        assert [a.keyword_only for a in schema.arguments] == [False, False, True]
+    with pytest.raises(ValueError, match="expected the argument's name"):
+        FunctionSchema.parse("f(int[2] 2nd=1) -> ()")

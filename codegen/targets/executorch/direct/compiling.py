@@ -96,8 +96,6 @@ class CompiledProgram:
 
 
 class CompiledMethod:
-    """The tables and steps of one method."""
-
     def __init__(self, model: CompiledProgram, analysis: Analysis, class_name: str) -> None:
         method, weights = analysis.method, model.weights
         self._analysis, self.class_name = analysis, class_name

@@ -39,17 +39,16 @@ def sharded_files(
     context: dict[str, object] = {"wrappers": wrappers, "entry_point": entry_point}
     template = "lightweight/UnboxingFunctions.h.j2"
     files = [SourceFile("UnboxingFunctions.h", template, context, {"declarations": wrappers})]
-    roots = [wrapper.operator.root for wrapper in wrappers]
-    for index, shard in enumerate(_split(wrappers, roots, wrapper_count)):
+    for index, shard in enumerate(_split(wrappers, wrapper_count)):
         context = {
             "wrappers": shard,
-            "roots": sorted({wrapper.operator.root for wrapper in shard if not wrapper.kernel}),
+            "roots": sorted({wrapper.root for wrapper in shard if not wrapper.kernel}),
             "has_custom": any(wrapper.kernel for wrapper in shard),
             "holds_runtime": index == 0,
         }
         name, template = f"UnboxingFunctions_{index}.cpp", "lightweight/UnboxingFunctions.cpp.j2"
         files.append(SourceFile(name, template, context, {"definitions": shard}))
-    for index, shard in enumerate(_split(wrappers, roots, registration_count)):
+    for index, shard in enumerate(_split(wrappers, registration_count)):
         tables = Tables(shard)
         context = {
             "tables": tables,
@@ -63,10 +62,8 @@ def sharded_files(
     return files + support_files("lightweight", *_SUPPORT)
 
 
-def _split(
-    wrappers: Sequence[UnboxingWrapper], roots: list[str], count: int
-) -> list[list[UnboxingWrapper]]:
+def _split(wrappers: Sequence[UnboxingWrapper], count: int) -> list[list[UnboxingWrapper]]:
     shards: list[list[UnboxingWrapper]] = [[] for _ in range(count)]
-    for wrapper, root in zip(wrappers, roots, strict=True):
-        shards[shard_of(root, count)].append(wrapper)
+    for wrapper in wrappers:
+        shards[shard_of(wrapper.root, count)].append(wrapper)
     return shards

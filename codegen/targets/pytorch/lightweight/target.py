@@ -52,7 +52,7 @@ class LightweightTarget(PyTorchTarget[UnboxingWrapper]):
         if name.namespace != "aten":
             cpp_name = f"{name.namespace}_{cpp_name}"
         callee = kernel.address if kernel else f"&at::_ops::{cpp_name}::call"
-        return UnboxingWrapper(name, function, cpp_name, schema, callee, kernel)
+        return UnboxingWrapper(name, function, cpp_name, name.root, schema, callee, kernel)
 
     def mismatches(self, function: NativeFunction, request: Request) -> Iterator[Mismatch]:
         return lite_mismatches(function, request)

@@ -15,6 +15,7 @@ class UnboxingWrapper(NamedTuple):
     operator: OperatorName
     function: NativeFunction
     name: str
+    root: str  # The operator's root name, which picks its header and its shard.
     schema: str  # Escaped for a C++ comment.
     callee: str  # The address of the function that it calls, in C++.
     kernel: KernelDeclaration | None  # Only for a custom operator.
