@@ -48,5 +48,5 @@ def dry_run_answer(settings: CMakeSettings, install_dir: Path) -> bytes:
         "later_outputs": [install_dir / name for name in settings.later_outputs],
     }
     code = b"".join(cmake_list(f"target_{name}", items) for name, items in paths.items())
-    code += cmake_words("target_fixing_flags", settings.fixing_flags)
+    code += cmake_words("target_pinning_flags", settings.pinning_flags)
     return code + cmake_words("target_has_fixed_outputs", [str(settings.has_fixed_outputs)])

@@ -129,7 +129,8 @@ class _Parser(Tokens):
                 end = self.start
                 known[source[offset:end]] = argument
                 name, rest = _split_name(source[offset:end])
-                if name == argument.name and not argument.annotation:  # `Tensor!` uses the name.
+                # An annotation may depend on the name: `Tensor! x` has the alias set `$x`.
+                if name == argument.name and not argument.annotation:
                     known[rest] = argument
             if argument.name in arguments or len(arguments) == limits.SCHEMA_ITEMS:
                 self.seek(offset)

@@ -102,7 +102,7 @@ class CMakeSettings(NamedTuple):
     subfolder: str = ""  # Appended to the default output folder.
     wheel: str = ""  # The Python package that holds the runtime's headers and libraries.
     scripts: Sequence[Path] = ()  # CMake files, included to finish setting up the library.
-    fixing_flags: Sequence[str] = ()  # Flags, such as --shards, that pin the list of output files.
+    pinning_flags: Sequence[str] = ()  # Flags, such as --shards, that pin the list of output files.
     has_fixed_outputs: bool = False  # Whether editing an input never changes the list of outputs.
     later_outputs: Sequence[str] = ()  # More outputs, for models that exist only at build time.
 

@@ -154,13 +154,13 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
     def cmake_settings(
         self, files: Sequence[SourceFile], selected_later: Sequence[str] | None
     ) -> CMakeSettings:
-        fixing_flags = []
+        pinning_flags = []
         if self._settings.folders and not self._settings.unit_count:
             # Ask for spare, empty shards, so that CMake need not rerun if more sources are needed.
             count = sum(file.name.startswith("SelectedKernels_") for file in files)
-            fixing_flags = [SHARDS.name, str(count + _SPARE_FILES)]
+            pinning_flags = [SHARDS.name, str(count + _SPARE_FILES)]
         scripts = [Path(__file__).parent / "cmake" / "library.cmake", self.cmake_script]
-        return CMakeSettings(wheel="executorch", scripts=scripts, fixing_flags=fixing_flags)
+        return CMakeSettings(wheel="executorch", scripts=scripts, pinning_flags=pinning_flags)
 
 
 def program_mismatches(function: NativeFunction, request: Request) -> Iterator[Mismatch]:

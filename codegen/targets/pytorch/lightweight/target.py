@@ -104,8 +104,8 @@ class LightweightTarget(PyTorchTarget[UnboxingWrapper]):
         if self.options.get(SHARDS):
             return settings._replace(has_fixed_outputs=True)
         # CMake needs the file names now. If the selection comes only at build time, use one shard.
-        fixing_flags = [] if selected_later is None else [SHARDS.name, "1"]
-        return settings._replace(fixing_flags=fixing_flags)
+        pinning_flags = [] if selected_later is None else [SHARDS.name, "1"]
+        return settings._replace(pinning_flags=pinning_flags)
 
 
 def _unsupported_by_wrappers(schema: FunctionSchema) -> list[str]:
