@@ -44,8 +44,7 @@ def build_and_load(
     from torch.utils import cpp_extension
 
     (folder / "lock").unlink(missing_ok=True)  # A killed build leaves torch's lock file behind.
-    # torch skips a second build of the same arguments, even if the first one failed.
-    # So each attempt gets a different linker flag that has no effect.
+    # torch never rebuilds the same arguments, even after a failure, so vary a harmless linker flag.
     retry = f"-L{shlex.quote(str(folder / f'attempt{next(_attempts)}'))}"
     started_ns = time.time_ns()
     sources = [str(folder / source) for source in generated.sources]
@@ -106,10 +105,10 @@ def _build_error(name: str, output: str, generated: Generated, folder: Path) -> 
             where = f"namespace {namespace}" if namespace else "the global namespace"
             expected = f"expected, in {where}: {declaration}"
             message = f"no source defines this kernel of {kernel.function}"
-            rule = "use these exact types if it is overloaded or under #if, or with 'autogen'"
+            rule = "the types must match exactly if it is overloaded, under #if or has 'autogen'"
             missing.append(str(diagnostic("error", message, kernel.position, expected, rule)))
     if re.search("member.*aten_codegen::stable", output):
-        missing.append("note: StableOps.h has only the operators that 'calls' names")
+        missing.append("note: to call an operator through StableOps.h, list it in 'calls'")
     return BuildError("\n".join([f"cannot build '{name}' in {folder}:", *lines, *missing]))
 
 

@@ -121,12 +121,12 @@ def _check_module_path(module: Path, files: PackageFiles) -> None:
     is_generated = module.is_file() and module.read_bytes().startswith(_GENERATED_HEADER)
     if module.exists() and not is_generated:
         message = "the generated module would replace this file, which aten-codegen did not write"
-        hint = f'give setup_arguments a new module of the package, such as "{files.package}._ops"'
+        hint = f'pass setup_arguments an unused module name, such as "{files.package}._ops"'
         sys.exit(str(fault(message, Position(str(module)), hint)))
     patterns = (f"{module.stem}{end}" for end in ("*.so", "*.pyd", "/__init__.py"))
     for path in (path for pattern in patterns for path in module.parent.glob(pattern)):
         if path.relative_to(module.parent).parts[0].partition(".")[0] == module.stem:
-            message = f"Python would import this in place of the generated {module.name}"
+            message = f"Python would import this file instead of the generated {module.name}"
             sys.exit(str(fault(message, Position(str(path)), "remove it")))
 
 

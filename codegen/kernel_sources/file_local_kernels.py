@@ -40,7 +40,7 @@ def check_is_unambiguous(
         return  # The linker sees one function.
     notes = (
         Note(
-            f"for this one, write {row.dispatch_key}: {_shortest_name(file, sources)}{row.kernel}",
+            f"to use this, write {row.dispatch_key}: {_shortest_name(file, sources)}{row.kernel}",
             Position(file.path, entity.line if entity in file.entities else 0),
         )
         for file, entity in definers.items()

@@ -95,7 +95,7 @@ class DependencySearch:
                 name = quoted("::".join(definition.entity.path))
                 self._report.add(
                     self._severity,
-                    f"{caller.path} may call this {name}, through a header outside the folders",
+                    f"{caller.path} may call this {name} through a header that was not scanned",
                     definition.position,
                     "if it does, add that header's folder to --kernel-sources, or compile this "
                     f"file and name it under --sources; if it does not, {_LEAVE_OUT}",
@@ -107,7 +107,7 @@ class DependencySearch:
         for file, definition in used.items():
             if file is not source and file not in self._listed and is_another_program(file):
                 name = quoted("::".join(definition.entity.path))
-                message = f"a kernel needs {name}, and this file with tests or main defines it"
+                message = f"a kernel needs {name}, but the file that defines it has tests or main()"
                 self._report.add(self._severity, message, definition.position, _LEAVE_OUT)
         return list(used)
 
@@ -153,7 +153,7 @@ def _near_miss(definition: CppDefinition, kernel: WantedKernel) -> Note | None:
     if entity.parameters is None or entity.kind is EntityKind.DECLARATION:
         return None
     if path != kernel.path:
-        problem = f"this defines {quoted(path)}"
+        problem = f"this defines {quoted(path)}, which is in another namespace"
     elif entity.kind is EntityKind.INTERNAL:
         problem = "this one is static, inline or a template, so no other file can call it"
     else:

@@ -79,7 +79,7 @@ class KernelSignatures:
                 check_is_unambiguous(row, matches.definers, sources, report)
         # This is only a warning, because an `#if` may disable the `.def` call.
         if is_included and (position := self._registered_schemas.get(function.name)):
-            message = f"this defines {quoted(function.name.qualified)} too, which torch refuses"
+            message = f"this defines {quoted(function.name.qualified)} again, an error in PyTorch"
             report.warning(message, position, "remove this call: the generated code defines it")
 
     def _check_is_not_in_native(
@@ -95,7 +95,7 @@ class KernelSignatures:
                 f"no source declares {quoted(row.kernel)}",
                 row.position,
                 Note(f"to call this function, write {quoted(relative)}", found[0].position),
-                f"to call another library's, declare {quoted(row.kernel)} in a source",
+                f"if another library defines it, declare {quoted(row.kernel)} in a source",
             )
 
     @cached_property

@@ -29,7 +29,7 @@ def why_not_parallel(
     if not (isinstance(loop.step, ir.Const) and loop.step.value > 0):
         return "its step is not a positive constant"
     if ir.jumps_out_of(loop.body) - {"continue"}:
-        return "'break' or 'return' leaves it"
+        return "it can end early, with 'break' or 'return'"
     written, reduced = ir.written_in(loop.body), accumulators(loop)
     for each, count in ir.use_counts(loop.body).items():
         if each not in written or count == uses[each] or each in reduced:
@@ -86,7 +86,7 @@ def _conflict(
             if line and line[0].constant and gap == distance * line[0]:
                 return None
     if len(earlier) > _MAX_ACCESSES:
-        return "it uses too many elements of '{}' to compare them"
+        return "it accesses '{}' in too many places to prove the iterations independent"
     pairs = [(a, b) for a, b in product(earlier, later) if a.is_store or b.is_store]
     for a, b in sorted(pairs, key=lambda pair: pair[0].is_store != pair[1].is_store):
         if not _are_disjoint(a, b, distance, ranges):

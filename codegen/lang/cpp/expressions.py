@@ -1,4 +1,4 @@
-"""Prints expressions of the IR as C++. The `py::` names are in templates/kernels."""
+"""Prints IR expressions as C++. `py::` is `aten_codegen::py` (templates/kernels), not pybind11."""
 
 import math
 
@@ -15,6 +15,7 @@ _INT_HELPERS = {
 _FLOAT_HELPERS = {
     "//": "py::float_floor_divide", "%": "py::float_modulo", "**": "std::pow", "abs": "std::fabs",
 }  # fmt: skip
+# The C++ for IR operations that describe the current call: its strides and its range of slices.
 _CALL_PROPERTIES = {"is_contiguous": "Dense", "first_slice": "part.first", "end_slice": "part.last"}
 _PREFIXES = {"neg": "-", "not": "!", "invert": "~"}
 _INFIXES = {"and": "&&", "or": "||"}

@@ -35,7 +35,7 @@ class ArrayExpressions(Expressions):
             self.arrays[name] = ir.TensorVar(cpp_name, kind, sizes, True, storage="local")
         array = self.arrays.get(name)
         if array is None or (array.kind, array.sizes) != (kind, sizes):
-            raise self.fault(f"'{name}' changes its type or length", node, "use a new name")
+            raise self.fault(f"'{name}' must keep its type and length", node, "use a new name")
         self.bound[name] = array
         self.defined.add(name)
         if all(item is items[0] for item in items):
@@ -52,7 +52,7 @@ class ArrayExpressions(Expressions):
             ):
                 if any(map(is_array_syntax, items.elts)):
                     hint = "write '[[0.0] * 4 for _ in range(4)]'"
-                    raise self.fault("in Python, '*' makes these rows the same list", node, hint)
+                    raise self.fault("with '*', every row would be the same list", node, hint)
                 rows = list(map(self._row, items.elts)) * self._length(count)
             case ast.ListComp(
                 item, [ast.comprehension(ast.Name(name), ast.Call(args=[count]) as span, [])]
@@ -81,7 +81,7 @@ class ArrayExpressions(Expressions):
     def _length(self, node: ast.expr) -> int:
         length = self.scalar(node)
         if not (isinstance(length, ir.Const) and length.kind == "int"):
-            hint = "for a length that depends on the inputs, use an extra output as the buffer"
+            hint = "if it depends on the inputs, keep the values in an extra output tensor"
             raise self.fault("the length of an array must be a constant int", node, hint)
         self._check_array_limit(int(length.value), node)
         return int(length.value)
@@ -89,4 +89,4 @@ class ArrayExpressions(Expressions):
     def _check_array_limit(self, elements: int, node: Syntax) -> None:
         if elements > limits.LOCAL_ELEMENTS:
             message = f"local arrays exceed the limit of {limits.LOCAL_ELEMENTS:,} elements"
-            raise self.fault(message, node, "use an extra output as the buffer")
+            raise self.fault(message, node, "keep the values in an extra output tensor")

@@ -139,7 +139,7 @@ class Builder:
             items = [as_lists(inner) for item in items for inner in item]
         numbers = [each for each in map(captured, items) if isinstance(each, ir.Const)]
         if not (shape and numbers) or len(numbers) < len(items):
-            raise ValueError("only a tensor, or a list or tuple of numbers, can take such an index")
+            raise ValueError("a variable index needs a tensor, or a list or tuple of numbers")
         kind = widest(*(number.kind for number in numbers))
         values = [{"bool": bool, "int": int, "float": float}[kind](each.value) for each in numbers]
         if kind == "int" and not all(map(fits_int64, values)):

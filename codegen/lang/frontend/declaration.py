@@ -114,12 +114,14 @@ class Declaration:
             )
             raise fault("a kernel needs a tensor to read and a tensor to write", definition, hint)
         if prod(map(len, self.dtype_choices)) > _MAX_DTYPE_COMBINATIONS:
-            raise fault(f"more than {_MAX_DTYPE_COMBINATIONS} combinations of dtypes", definition)
+            message = f"this kernel has more than {_MAX_DTYPE_COMBINATIONS} combinations of dtypes"
+            raise fault(message, definition, "list fewer dtypes in its annotations")
         names = [leaf.name for leaf in self.leaves]
         for parameter in self.parameters:
             for leaf in parameter.leaves:
                 if names.count(leaf.name) > 1:
-                    raise fault(f"two arguments flatten to the name '{leaf.name}'", parameter.node)
+                    message = f"two parameters or fields are both named '{leaf.name}' in the schema"
+                    raise fault(message, parameter.node, "rename one of them")
                 self._check_leaf(parameter, leaf.name)
 
     def _check_leaf(self, parameter: Parameter, name: str) -> None:
@@ -134,13 +136,13 @@ class Declaration:
             raise fault(f"the output '{name}' cannot be {problem}", node, hint)
         known = {*self.size_sources, *self._integers}
         if free := [n for size in type_.sizes for n in names_in(size) if n not in known]:
-            hint = "name it in an input tensor, or add an int parameter of that name"
+            hint = "use that size in an input's annotation, or add an int parameter of that name"
             raise fault(f"no input gives the size '{free[0]}' of '{name}'", node, hint)
         if type_.dtypes[1:] and not self.dtype_inputs(type_.dtypes):
-            hint = "give it one dtype, or the same alternatives as an input"
+            hint = "give it one dtype, or the same list of dtypes as an input"
             raise fault(f"no input gives the dtype of '{name}'", node, hint)
         if type_.is_mapped and self.shape_input is None:
-            hint = "an input that is not optional needs '...' too"
+            hint = "start the sizes of a required input with '...' too"
             raise fault(f"no input gives the leading dimensions of '{name}'", node, hint)
         if type_.is_bounded and (self.mapped or not parameter.is_output):
             hint = "only an output can have an upper bound, and only in a kernel without '...'"

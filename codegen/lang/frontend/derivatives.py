@@ -43,7 +43,7 @@ def derivative_of(forward: Declaration, backward: Declaration | Callable[..., An
         if value is None and not has_default:
             if not unmatched:
                 message = f"the derivative's parameter '{name}' matches nothing in the kernel"
-                raise refuse(message, f"the names it may have are {', '.join(by_name)}")
+                raise refuse(message, f"rename it to one of {', '.join(by_name)}")
             value = unmatched.pop(0)
         is_skipping |= value is None
         if value and (keyword_only or is_skipping):
@@ -57,7 +57,7 @@ def derivative_of(forward: Declaration, backward: Declaration | Callable[..., An
         if named and all_have_prefix and set(named) <= set(results):
             results = named
         elif len(named) != len(results):
-            hint = f"call its outputs {', '.join(f'grad_{name}' for name in results)}"
+            hint = f"name its outputs {', '.join(f'grad_{name}' for name in results)}"
             raise refuse("the derivative's outputs do not match the float inputs", hint)
     return Derivative(positional, keywords, results)
 

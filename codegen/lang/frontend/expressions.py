@@ -118,7 +118,7 @@ class Expressions:
     def value(self, node: ast.expr) -> Lowered:
         if self.builder.nesting >= limits.NESTING:
             message = f"this is nested deeper than the limit of {limits.NESTING:,} levels"
-            raise self.fault(message, node, "use a loop, or variables")
+            raise self.fault(message, node, "use a loop, or assign parts of it to variables")
         self.builder.nesting += 1
         value = self._value(node)
         self.builder.nesting -= 1
@@ -195,7 +195,7 @@ class Expressions:
         if isinstance(owner, Static) and hasattr(owner.value, name):
             return captured(getattr(owner.value, name))
         hint = "" if isinstance(owner, (Aggregate, Static)) else hints.instead_of(name)
-        raise self.fault(f"{described(owner)} has no '{name}' in a kernel", node, hint)
+        raise self.fault(f"a kernel cannot use '.{name}' on {described(owner)}", node, hint)
 
     def subscript(self, node: ast.Subscript) -> Lowered:
         """Lowers a chain such as `a[i][j]`, which is one access to a local or constant array."""

@@ -27,7 +27,7 @@ _FORMULAS = {
 def instead_of(name: str, module: str = "") -> str:
     """Returns a hint for a call of `module.name`. Without a module, `name` is a tensor method."""
     if name.removesuffix("_like").removeprefix("new_") in _ALLOCATORS:
-        return f"{ARRAY}; a result is a keyword-only tensor, which starts as zeros"
+        return f"{ARRAY}; for a result, add a keyword-only tensor, which starts as zeros"
     if name in _REDUCERS:
         return _LOOP
     if name in _FORMULAS:
@@ -38,4 +38,4 @@ def instead_of(name: str, module: str = "") -> str:
         return "a kernel works on single elements, as in 'x[i, j]', in loops over range()"
     if module in ("builtins", "math"):
         return "the manual lists the functions that a kernel may call"
-    return "a function of your own needs @codegen.macro"
+    return "to call your own function, decorate it with @codegen.macro"

@@ -63,7 +63,7 @@ def _joined(
     if len(numbers) < len(values):
         index = next((i for i, v in enumerate(values) if described(v) != described(first)), -1)
         message = f"this returns {described(values[index])}, but another returns {described(first)}"
-        raise source.fault(message, exits[index].node)
+        raise source.fault(message, exits[index].node, "return the same type on every path")
     result = builder.variable(source.definition.name, widest(*(n.kind for n in numbers)))
     for each, number in zip(exits, numbers, strict=True):
         each.block.append(ir.Assign(result, converted(number, result.kind)))

@@ -127,7 +127,7 @@ def _tree(
     is_tensor = getattr(base, "__name__", "") == "Tensor" and not dataclasses.is_dataclass(base)
     if is_tensor or is_mutable:
         if defaults and not (is_optional and defaults[0] is None):
-            hint = "only an optional tensor can, as in 'bias: Rows | None = None'"
+            hint = "a tensor can only default to None, as in 'bias: Rows | None = None'"
             raise BadAnnotation(f"the tensor {path} cannot have a default", hint)
         type_ = tensor_type(extras, path)._replace(
             is_mutable=is_mutable, is_optional=is_optional, has_default=bool(defaults)

@@ -119,7 +119,7 @@ class Snapshot:
             result = self._copy_function(value, use)
         elif any(value is each for each in _DYNAMIC_LOOKUPS):
             problem = f"uses '{value.__name__}', which looks names up at run time"
-            self._refusals.append(self.refusal(problem, use, "use the names directly"))
+            self._refusals.append(self.refusal(problem, use, "refer to each variable by its name"))
         elif not (_is_constant(value) or self.libraries.import_path(value)):
             self.uncopied.append((value, use, Watch(value, self.libraries)))
         return self._record_copy(value, result, use)

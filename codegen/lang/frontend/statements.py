@@ -272,7 +272,7 @@ class Statements(ArrayExpressions):
         else:
             hint = (
                 "write results into a keyword-only tensor; "
-                "only for a bounded output such as 'int64[<=n]', return its length"
+                "'return' takes only the length of a bounded output, such as 'int64[<=n]'"
             )
             raise self.fault("a kernel cannot return a value", node, hint)
 
@@ -290,7 +290,7 @@ class Statements(ArrayExpressions):
         self.builder.files[source.path] = None
         if self.builder.inlined > limits.INLINED_MACROS:
             message = f"this kernel inlines more than the limit of {limits.INLINED_MACROS:,} macros"
-            raise self.fault(message, call, "each call is a copy; keep a result in a variable")
+            raise self.fault(message, call, "each call is inlined; call once and reuse the result")
         signature = inspect.signature(source.function)
         try:
             given = signature.bind(*positional, **named).arguments

@@ -316,7 +316,7 @@ def test_startup_code_that_may_call_a_library_gets_a_warning(run_on, text):
     [
         ({"real.cpp": '#include "h.h"\n#include "body.inl"', "body.inl": STUB}, "2 sources"),
         ({"real.cpp": '#define BODY\n#include "all.h"', "all.h": f"#ifdef BODY\n{STUB}\n#endif"}, "2 sources"),
-        ({"gain.S": "", "stub.cpp": f"{STUB}\nTEST(A, B) {{}}"}, "this file with tests or main"),
+        ({"gain.S": "", "stub.cpp": f"{STUB}\nTEST(A, B) {{}}"}, "has tests or main"),
     ],
 )  # fmt: skip
 def test_a_stub_of_a_helper_in_an_included_file_or_in_assembler_is_reported(run_on, files, message):

@@ -26,7 +26,7 @@ def assert_refused_at_mark(path, message):
     ("body", "message"),
     [
         ("v = [i for i in range(a)]  # <", "must be a constant int"),
-        ("v = [[0.0] * 2] * 2  # <", "makes these rows the same list"),
+        ("v = [[0.0] * 2] * 2  # <", "every row would be the same list"),
         ("v = [0.0] * 9000  # <", "limit of 8,192"),
         ("v = [0] * 2\nv[0] = x[0]  # <", "start the array with 0.0"),
         ("out[0] = sum(x)  # <", "write a loop"),

@@ -68,7 +68,7 @@ def test_checks_that_remain(tmp_path, body, checks):
         ("prange(n): v = max(x[i], v)", "share 'v'"),
         ("prange(n):\n  v += x[i]\n  out[i] = v", "share 'v'"),
         ("prange(n): both[0] += x[i]", "share the array 'both'"),
-        ("prange(n):\n  if x[i] > 0: break", "'break' or 'return' leaves it"),
+        ("prange(n):\n  if x[i] > 0: break", "it can end early"),
         ("prange(0, n, a): out[i] = 1.0", "step is not a positive constant"),
     ],
 )

@@ -157,7 +157,7 @@ def private_kernels(folder, table, texts=None):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        ('CPU: "::a::kernel"', r"(?s)k:2:14: error: 2 sources define '::a::kernel'.*cpu/f.cpp:2: note: for this one, write CPU: cpu/f.cpp::a::kernel.*write CPU: meta/f.cpp::a"),
+        ('CPU: "::a::kernel"', r"(?s)k:2:14: error: 2 sources define '::a::kernel'.*cpu/f.cpp:2: note: to use this, write CPU: cpu/f.cpp::a::kernel.*write CPU: meta/f.cpp::a"),
         ("CPU: f.cpp::a::kernel", r"more than one source is named 'f.cpp'\n.*one of cpu/f.cpp, meta/f.cpp"),
         ("CPU: pu/f.cpp::a::kernel", "no source is named 'pu/f.cpp'"),
         ("CPU: cpu/f.cpp::kernel", "'cpu/f.cpp' does not define '::kernel'"),
