@@ -79,7 +79,7 @@ class KernelSignatures:
                 check_is_unambiguous(row, matches.definers, sources, report)
         # This is only a warning, because an `#if` may disable the `.def` call.
         if is_included and (position := self._registered_schemas.get(function.name)):
-            message = f"this defines {quoted(function.name.qualified)} again, an error in PyTorch"
+            message = f"this defines {quoted(function.name.qualified)} too, an error in PyTorch"
             report.warning(message, position, "remove this call: the generated code defines it")
 
     def _check_is_not_in_native(
