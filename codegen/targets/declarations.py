@@ -38,11 +38,11 @@ def check_declarations(kernels: Iterable[KernelDeclaration], report: Report) -> 
     for kernel in kernels:
         other = first.setdefault((kernel.path, kernel.signature.types), kernel)
         if not is_function_name(kernel.path):
-            message = f"the kernel {quoted(kernel.path)} has a C++ keyword in it"
+            message = f"the kernel {quoted(kernel.path)} has a C++ keyword in its name; rename it"
             report.error(message, kernel.position)
         elif "::" in kernel.path and kernel.path.partition("::")[0] in C_LIBRARY_NAMES:
             message = f"the namespace of {quoted(kernel.path)} clashes with a C library name"
             report.error(message, kernel.position, "put the kernel into another C++ namespace")
         elif other.signature.result != kernel.signature.result:
-            message = f"the kernel {quoted(kernel.path)} would need two return types"
+            message = f"the kernel {quoted(kernel.path)} is used with different return types"
             report.error(message, kernel.position, Note("it is also used here", other.position))

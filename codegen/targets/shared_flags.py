@@ -33,7 +33,7 @@ SHARDS = Flag[int | None](
 MANUAL_REGISTRATION = Flag[EntryPoint | None](
     "--manual-registration",
     None,
-    "register when this C++ function is called, and not in a static initialiser",
+    "register operators when this C++ function is called, not in a static initialiser",
     if_ignored="warning",
     nargs="?",
     const="torch::executor::register_all_kernels",

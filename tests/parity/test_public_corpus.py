@@ -49,7 +49,7 @@ def test_only_the_outdated_models_fail():
         errors |= {path.name: err} if status else {}
     assert "'constant_buffer'" in errors.pop("et_deprecated_linear.pte")
     assert list(errors) == ["et_keyword_spotting_stale.pte"]
-    assert "has 10 stack slots, and the schema needs 11" in errors.popitem()[1]
+    assert "has 10 stack slots, but the schema needs 11" in errors.popitem()[1]
 
 
 def test_each_release_is_known_by_its_schemas():

@@ -55,10 +55,10 @@ def two_types(p):
 @pytest.mark.parametrize(
     ("build", "problem", "hint"),
     [
-        (relu_of(shape_dynamism=UNBOUND), "has a shape without a bound", "max=64"),
+        (relu_of(shape_dynamism=UNBOUND), "has a dynamic shape with no upper bound", "max=64"),
         (relu_of(extra_tensor_info=EXTERNAL), "'fc.weight' is in another file", "external_const"),
         (relu_of(extra_tensor_info=ON_GPU), "another device", "--target executorch"),
-        (relu_of(is_planned=False), "the plan has no memory for", "alloc_mutable_buffers"),
+        (relu_of(is_planned=False), "no memory is planned for", "alloc_mutable_buffers"),
         (relu_of(offset=2), "is not aligned", "alignment"),
         (relu_of(offset=28), "lies outside the planned memory", "damaged"),
         (relu_of(sizes=[99], data=bytes(8)), "is cut short", "damaged"),
@@ -78,11 +78,11 @@ def two_types(p):
         (lambda p: p.call(VIEW, p.tensor(2), [1, 2], p.tensor(2)), "result's rank", "damaged"),
         (lambda p: p.move(p.tensor(1), p.tensor(1, scalar_type=ScalarType.LONG)), "dtype", ""),
         (lambda p: p.move([1], p.slot([2])), "it moves a list", "--target executorch"),
-        (lambda p: p.jump_unless(p.tensor(1), 0), "an operand is of the wrong kind", "damaged"),
+        (lambda p: p.jump_unless(p.tensor(1), 0), "an operand has the wrong type", "damaged"),
         (lambda p: p.jump_unless(False, 9), "something that is not there", "export it again"),
         (lambda p: p.delegate("B", b"x", {}, [1]), "a list or a string to a delegate", ""),
         (lambda p: p.delegate("B", b"x", {}, p.tensor(1, data=bytes(4))), "write to the w", ""),
-        (two_types, "is a number of two types", "--target executorch"),
+        (two_types, "numbers of two different types", "--target executorch"),
     ],
 )
 def test_refusal(build, problem, hint, tmp_path):

@@ -35,9 +35,9 @@ def program(tmp_path_factory):
 @pytest.mark.parametrize(
     ("arguments", "problem"),
     [
-        ("int dim, bool half, bool more", "the call has 5 stack slots, and the schema needs 6"),
+        ("int dim, bool half, bool more", "the call has 5 stack slots, but the schema needs 6"),
         ("bool half", "needs 4; the first argument that differs is 'half'"),
-        ("float dim, bool half", "'dim' is an int in the model, and 'float' in the schema"),
+        ("float dim, bool half", "'dim' is an int in the model, but 'float' in the schema"),
     ],
 )
 @pytest.mark.parametrize("how", ["--kernels", "--provided"])
@@ -148,8 +148,8 @@ class Adds(torch.nn.Module):
     ("inputs", "problem"),
     [
         ("Tensor self, Tensor other, *, Scalar alpha=1, int later=0", ""),
-        ("Tensor self, Tensor other, *, Scalar alpha", "passes 3 arguments of 4, and 'alpha' has no default"),
-        ("Tensor self, *", "passes 3 arguments, and the schema has 2"),
+        ("Tensor self, Tensor other, *, Scalar alpha", "passes 3 arguments and omits 'alpha', which has no default"),
+        ("Tensor self, *", "passes 3 arguments, but the schema has 2"),
     ],
 )  # fmt: skip
 def test_the_count_of_a_lite_models_arguments(tmp_path, inputs, problem, flatbuffer):

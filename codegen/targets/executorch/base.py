@@ -30,9 +30,9 @@ from codegen.targets.user_kernels import UserKernels
 
 _LONGEST_NAME = 99  # ExecuTorch builds an operator's name in a buffer of 100 bytes.
 _MOST_KEYS_SHOWN = 8
-_SPARE_FILES = 8
+_SPARE_SHARDS = 8
 _SELECT_THE_PROGRAM = (
-    "its operators are for --target lightweight; ExecuTorch calls out variants, so select the .pte"
+    "its operators are for --target lightweight; for ExecuTorch, select the exported .pte instead"
 )
 
 
@@ -79,7 +79,7 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
         if not operator.kernels and function.dispatch:
             return Refusal(Reason.NO_KERNEL, "its 'dispatch' has no CPU or composite kernel")
         if not operator.kernels:
-            text = "its entry has no 'kernels', as in ATen mode, which is not supported"
+            text = "its entry names no kernel, as in ATen mode (not supported); add 'kernels'"
             return Refusal(Reason.NO_KERNEL, text)
         if problem := _why_not_callable(function.func):
             return Refusal(Reason.REFUSED, problem)
@@ -113,16 +113,17 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
     def _kernels_for(self, operator: Operator, calls: Sequence[Call] | None) -> list[LibraryKernel]:
         """Returns the kernels that the calls need, and reports each call that no kernel serves."""
         kernels, unserved = choose_kernels(operator, calls)
-        name, shown = operator.function.name.qualified, operator.kernels[:_MOST_KEYS_SHOWN]
+        name = operator.function.name.qualified
         for key in unserved:
+            keyed = [kernel for kernel in operator.kernels[:_MOST_KEYS_SHOWN] if kernel.key]
             dtype_names = {dtype.value: dtype.name for dtype in ScalarType}
             dtypes = ", ".join(dtype_names.get(meta.dtype, str(meta.dtype)) for meta in key)
             self.report.add(
                 self.options.model_severity,
                 f"no kernel of {quoted(name)} serves a call with the key {key_text(key)}",
                 operator.position,
-                f"the call's tensors are {dtypes}; a key gives each one's dtype and dim order",
-                *(Note(f"this serves {key_text(k.key)}", k.position) for k in shown if k.key),
+                f"the call's tensors are {dtypes}; a key lists their dtypes and dim orders",
+                *(Note(f"this kernel's key is {key_text(k.key)}", k.position) for k in keyed),
                 "a kernel with 'arg_meta: null' serves every call",
             )
         return kernels
@@ -158,7 +159,7 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
         if self._settings.folders and not self._settings.unit_count:
             # Ask for spare, empty shards, so that CMake need not rerun if more sources are needed.
             count = sum(file.name.startswith("SelectedKernels_") for file in files)
-            pinning_flags = [SHARDS.name, str(count + _SPARE_FILES)]
+            pinning_flags = [SHARDS.name, str(count + _SPARE_SHARDS)]
         scripts = [Path(__file__).parent / "cmake" / "library.cmake", self.cmake_script]
         return CMakeSettings(wheel="executorch", scripts=scripts, pinning_flags=pinning_flags)
 
@@ -176,11 +177,11 @@ def _why_not_callable(schema: FunctionSchema) -> str:
     if problems := unsupported(schema, executorch.parameter_type, executorch.result_type):
         return f"an ExecuTorch kernel cannot {' or '.join(problems)}"
     if not schema.outs and not schema.returns:
-        return "ExecuTorch calls no operator without a result; add an output, even a small one"
+        return "ExecuTorch needs a return value or an out argument; add one, even if it is unused"
     if not schema.outs and len(schema.returns) != 1:
-        return "without out arguments it must return exactly one value, for its one return slot"
+        return "ExecuTorch supports only one return value; use out arguments for several results"
     if len(schema.name.qualified) > _LONGEST_NAME:
-        return f"the runtime looks up names of at most {_LONGEST_NAME} characters"
+        return f"its name is longer than ExecuTorch's limit of {_LONGEST_NAME} characters"
     return "its namespace is a C++ keyword" if schema.name.namespace in KEYWORDS else ""
 
 

@@ -30,13 +30,13 @@ def stack_mismatches(schema: FunctionSchema, stack: tuple[StackValue, ...]) -> I
     if len(stack) != len(schema.arguments) + 1:
         given, wanted = counted(len(stack), "stack slot"), len(schema.arguments) + 1
         first = f"; the first argument that differs is {quoted(unfit[0][0].name)}" if unfit else ""
-        yield f"the call has {given}, and the schema needs {wanted}{first}"
+        yield f"the call has {given}, but the schema needs {wanted}{first}"
         return
     for argument, value in unfit:
         what = _DESCRIPTIONS[value.tag]
         if value.tag in _accepted_tags(argument.type):
             what += " that is out of range"
-        yield f"{quoted(argument.name)} is {what} in the model, and '{argument.type}' in the schema"
+        yield f"{quoted(argument.name)} is {what} in the model, but '{argument.type}' in the schema"
 
 
 def _accepted_tags(type_: Type) -> set[ValueTag]:

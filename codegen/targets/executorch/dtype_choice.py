@@ -71,7 +71,7 @@ class DtypeChoice:
         for flag, patterns, known in checks:
             for pattern in patterns:
                 if pattern.operator and not any(map(pattern.covers, known)):
-                    message = f"{quoted(pattern.text)} is not in this build"
+                    message = f"{quoted(pattern.text)} matches no operator in this build"
                     hint = did_you_mean(pattern.text, choices)
                     self._report.add(self._severity, message, Position(flag.name), hint)
 
@@ -80,7 +80,7 @@ class DtypeChoice:
         opaque = [name.qualified for name in self.opaque_operators(build)]
         could_prune = self._why_unpruned or not all(b.keeps_all_dtypes for b in build.bindings)
         if opaque and could_prune:
-            message = f"all dtypes stay: the code of {listed(opaque)} may call any kernel"
+            message = f"no dtypes are pruned, because {listed(opaque)} may call any other kernel"
             self._report.add("note", message, None, "if it calls none, name it in --narrow-dtypes")
         elif self._why_unpruned:
             self._report.add(
@@ -88,5 +88,5 @@ class DtypeChoice:
                 f"all dtypes stay in {listed(name.qualified for name in self._why_unpruned)}",
                 None,
                 next(iter(self._why_unpruned.values())),
-                "if their kernels switch only on their calls' dtypes, name them in --narrow-dtypes",
+                "if their kernels use only their arguments' dtypes, name them in --narrow-dtypes",
             )

@@ -42,7 +42,7 @@ def kept_dtypes(
 ) -> tuple[KeptDtype, ...]:
     """Returns the dtypes to keep, each with one reason. `calls` is None if they are unknown."""
     if calls is None:
-        return (KeptDtype(None, "it is selected without its calls, so any dtype may occur"),)
+        return (KeptDtype(None, "it is selected by name only, so any dtype may occur"),)
     found = [kept for call in calls for kept in _kept_for_tensors(schema, call)]
     if all(kept.dtype is not None for kept in found):
         found += [kept for call in calls for kept in _compute_dtypes(schema, call, rules)]

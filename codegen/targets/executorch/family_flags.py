@@ -17,7 +17,7 @@ FUNCTIONS_YAML_PATH = Flag[tuple[str, ...]](
 KERNEL_SOURCES = _list(
     "--kernel-sources",
     "DIR",
-    "folders of C++ kernels; generated files #include the needed ones",
+    "folders of C++ kernel sources; only the needed sources are compiled",
     "path",
 )
 EXCLUDE_SOURCES = _list(

@@ -67,10 +67,10 @@ def why_not_swept(
     """
     for kernel in kernels:
         if (name.qualified, kernel.name) not in _swept_kernels():
-            return f"no sweep has run the kernel {kernel.name}"
+            return f"aten-codegen does not know which dtypes the kernel {kernel.name} uses"
     for path, fingerprint in sorted(sources.fingerprints.items()) if sources else ():
         if fingerprint not in _swept_sources():
-            return f"no sweep has run this version of {path}"
+            return f"aten-codegen does not know which dtypes this version of {path} uses"
     return ""
 
 

@@ -30,12 +30,12 @@ def why_libtorch_refuses(schema: FunctionSchema) -> str:
         if has_inner_size or "[" in type_.base.replace("[]", ""):
             return f"the dispatcher cannot parse '{type_}': only the outermost list may have a size"
         if re.search(r"\.classes\.[\w.]+[(!]", annotated(type_, item.annotation)):
-            return "the dispatcher takes no alias annotation on a custom class"
+            return "the dispatcher does not allow an alias annotation on a custom class"
         if re.search(r"\bNone(Type)?(\([^()]*\)|!)?\?", str(type_)):
             return "the dispatcher cannot parse the type 'None?'"
         is_plain_list = type_.shape == "[]" and type_.base in _LISTS_WITH_DEFAULTS
         if isinstance(value, tuple) and not is_plain_list:
-            return f"the dispatcher takes no list as the default of a '{type_}'"
+            return f"the dispatcher does not allow a list as the default of a '{type_}'"
     return ""
 
 

@@ -152,7 +152,7 @@ def test_dtypes_of_an_ops_dict_prune_and_leave_the_kernels(tmp_path):
     assert command("generate", "--strict", *flags, "-d", tmp_path / "out") == (0, "", "")
     assert len(registrations(tmp_path / "out")) == 1
     out = command("explain", "aten::add.out", *flags, "--narrow-dtypes", "add").out
-    assert "Half" in out and "Char" not in out and "without its calls" not in out
+    assert "Half" in out and "Char" not in out and "by name only" not in out
 
 
 @pytest.mark.parametrize("text", ['- "\\U99999999"', '["t", "view"]', "t: 3 # x", DEEP])

@@ -51,13 +51,13 @@ def test_the_dispatcher_reads_executorchs_form(tmp_path):
         ("dispatcher", "- func: a::f(int x=1, int y) -> ()", "without a default follows"),
         ("lightweight", "- func: a::f(str[] x) -> ()", "cannot take 'str[]'; --target dispatcher can"),
         ("dispatcher", "- func: a::f(DimVector x) -> ()", "cannot take 'DimVector'"),
-        ("dispatcher", "- func: a::f(str[] x=[]) -> ()", "no list as the default"),
+        ("dispatcher", "- func: a::f(str[] x=[]) -> ()", "not allow a list as the default"),
         ("dispatcher", SCALE.replace("CPU", "cpu"), "k:2:14: error: unknown dispatch key 'cpu'\n  note: did you mean 'CPU'?"),
         ("dispatcher", SCALE.replace("CPU", "AutocastHIP"), "error: unknown dispatch key 'AutocastHIP'"),
         ("lightweight", SCALE.replace("CPU", "CPUU"), "did you mean 'CPU'?"),
         ("dispatcher", SCALE.replace("acme::scale_cpu", "random::f"), "with a C library name"),
         ("dispatcher", "- func: a::f_(Tensor(a!) self) -> Tensor(a!)\n  dispatch: {CPU: f}\n  autogen: f.out", "'autogen' derives only"),
-        ("dispatcher", "- func: a::f() -> int\n- func: b::f() -> bool", "two return types"),
+        ("dispatcher", "- func: a::f() -> int\n- func: b::f() -> bool", "different return types"),
     ],
 )  # fmt: skip
 def test_refusals(tmp_path, target, entries, message):

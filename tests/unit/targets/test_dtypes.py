@@ -100,7 +100,8 @@ def test_only_a_swept_kernel_is_narrowed(tmp_path):
     assert kept["dtype"] == "Float" and prunes
     for kernel in ("torch::executor::opt_relu_out", "torch::executor::abs_out", "my::relu_out"):
         (kept,), prunes = kept_for(tmp_path, kernel)
-        assert kept == {"dtype": "all", "reason": f"no sweep has run the kernel {kernel}"}
+        reason = f"aten-codegen does not know which dtypes the kernel {kernel} uses"
+        assert kept == {"dtype": "all", "reason": reason}
         assert not prunes  # Its code cannot be read, so it may call the kernel of add too.
     for item in ("relu", "aten::*", "*"):
         (kept,), prunes = kept_for(tmp_path, "my::relu_out", "--narrow-dtypes", item)

@@ -76,11 +76,11 @@ def test_a_selection_picks_its_kernels(run_on, tmp_path, text, kernels):
     [
         (RELU, "aten::rellu.out", ["no kernel for 'aten::rellu.out'", "did you mean 'aten::relu'", "searched k0"]),
         (RELU, "aten::relu.default", ["the overloads of aten::relu are aten::relu.out"]),
-        ("- op: relu.out", "relu", ["k0:1:3: error: 'aten::relu.out' cannot be generated: its entry has no 'kernels'"]),
+        ("- op: relu.out", "relu", ["k0:1:3: error: 'aten::relu.out' cannot be generated: its entry names no kernel"]),
         (RELU.replace("relu.out", "relu.outt"), "relu", ["k0:1:7: error: 'op' names the unknown", "aten::relu.out"]),
-        ("- func: f(Tensor(a!) x) -> ()\n  dispatch: {CPU: f}", "f", ["add an output"]),
+        ("- func: f(Tensor(a!) x) -> ()\n  dispatch: {CPU: f}", "f", ["needs a return value"]),
         ("- func: f(Generator? g) -> Tensor\n  dispatch: {CPU: f}", "f", ["cannot take 'Generator?'"]),
-        (ALIASED + kernel("f"), selector("v1/3;0|3;0|3;0|3;0"), ["serves a call with the key v1/3;0|", "k0:5:21: note: this serves v1/6"]),
+        (ALIASED + kernel("f"), selector("v1/3;0|3;0|3;0|3;0"), ["serves a call with the key v1/3;0|", "k0:5:21: note: this kernel's key is v1/6"]),
     ],
 )  # fmt: skip
 def test_no_operator_is_dropped_silently(run_on, tmp_path, library, select, messages):

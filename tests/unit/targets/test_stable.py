@@ -80,7 +80,7 @@ def test_custom_operators_need_no_selection(stable, tmp_path):
 @pytest.mark.parametrize(
     ("entry", "message"),
     [
-        ("func: a::f(Tensor x, Scalar k) -> ()", "take an 'int' or a 'float'"),
+        ("func: a::f(Tensor x, Scalar k) -> ()", "use 'int' or 'float' instead"),
         ("func: a::f(Generator? g) -> ()", "Generator arguments need --oldest-torch 2.13"),
         ("func: a::f(Dict(str, int) d) -> ()", "cannot take 'Dict(str, int)'"),
         ("func: a::f(Tensor x) -> ()\n  dispatch: {CPU: f, cuda: g}", "did you mean 'CUDA'"),

@@ -72,7 +72,7 @@ def _repeated_registrations(folder: Path, others: Sequence[Path]) -> Iterator[st
         names = re.findall(r'Kernel\("([^"]+)", wrappers::', text)
         for name in names if "RegisterKernels.h" not in text else ():
             for other in (path for path in others if _may_contain(path, name.encode() + b"\0")):
-                yield f"{other} registers '{name}' too, which would abort; name it under PROVIDED"
+                yield f"{other} registers '{name}' too, aborting the app; name it under PROVIDED"
 
 
 def main(folder: Path, nm: str, severity: str, command: list[str]) -> int:

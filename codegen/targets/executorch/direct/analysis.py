@@ -136,7 +136,7 @@ class Analysis:
         match step.instruction:
             case KernelCall(operator, stack) as call:
                 if not stack:
-                    raise damaged("it has no arguments and no return slot")
+                    raise damaged("the call has neither arguments nor a result")
                 step.reads = self._with_items(stack[:-1])
                 if operator.qualified in prim_ops.PRIM_OPS:
                     self._prim_op(step, call)
@@ -211,7 +211,7 @@ class Analysis:
             self.long_lived.add(source)
             self._alias(step, target, [source])
         elif not (self.is_none(source) and self.is_none(target)):
-            raise CannotCompile("it moves a list, a string, or a value into a slot of another type")
+            raise CannotCompile("it moves a list or a string, or moves between different types")
 
     def _alias(self, step: Step, target: int, sources: list[int]) -> None:
         self._with_items([target])
@@ -225,5 +225,5 @@ class Analysis:
         if self.values[index].tag not in (ValueTag.NONE, *NUMBER_OF_TAG):
             raise damaged(f"it puts a number into value {index}, which is not a number")
         if self.variables.setdefault(index, number) is not number:
-            raise CannotCompile(f"value {index} is a number of two types")
+            raise CannotCompile(f"value {index} is assigned numbers of two different types")
         step.sets = index

@@ -187,7 +187,7 @@ def _check_named_data(method: Method, program: Program) -> None:
     for delegate in method.delegates:
         if any(key not in program.named_data for key in delegate.named_data_keys):
             text = f"weights of the delegate {quoted(delegate.backend)} are in another file"
-            raise CannotCompile(text, "export with them in the .pte, not in a .ptd file")
+            raise CannotCompile(text, "export with the weights in the .pte, not in a .ptd file")
 
 
 def _with_initial_value(method: Method) -> Iterator[tuple[ProgramTensor, int]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-USE_THE_INTERPRETER = "--target executorch runs it on the interpreter"
+USE_THE_INTERPRETER = "use --target executorch, which runs the model on the interpreter"
 
 
 class CannotCompile(Exception):

@@ -10,7 +10,7 @@ from codegen.targets.registry import TargetSpec
 
 def _section_name(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z_.][\w.$]*(,\w+)?", text, re.ASCII):
-        raise ArgumentTypeError(f"{text!r} cannot be the name of a section")
+        raise ArgumentTypeError(f"{text!r} cannot be the name of a linker section")
     return text
 
 
@@ -31,7 +31,7 @@ TEMP_BYTES = Flag[int | None](
 WEIGHTS_SECTION = Flag[str | None](
     "--weights-section",
     None,
-    "the linker section of the weights",
+    "the linker section in which to put the weights",
     type=_section_name,
     metavar="NAME",
 )

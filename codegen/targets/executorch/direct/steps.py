@@ -54,7 +54,7 @@ class StepWriter:
                     statements = list(self._statements(step, arguments))
                 except WrongType:
                     self._analysis.refuse_symbolic_inputs(step.reads)
-                    raise damaged("an operand is of the wrong kind") from None
+                    raise damaged("an operand has the wrong type") from None
             lines = [*arguments.declarations.values(), *statements]
             call = step.instruction
             operator = call.operator if isinstance(call, KernelCall) else _NO_OPERATOR
@@ -128,7 +128,7 @@ class StepWriter:
 
     def _set_number(self, index: int, number: Number | None, expression: str) -> str:
         if number is not self._analysis.variables[index]:
-            raise CannotCompile(f"value {index} is a number of two types")
+            raise CannotCompile(f"value {index} is assigned numbers of two different types")
         return f"frame.set_number({self._analysis.slots[index]}, {expression});"
 
     def _delegate_call(self, call: DelegateCall, arguments: Arguments) -> Iterator[str]:

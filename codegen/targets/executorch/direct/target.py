@@ -70,7 +70,7 @@ class DirectTarget(KernelLibraryTarget):
                 if program.content != programs[other].content:
                     message = f"two models would both be called {quoted(name)}"
                     hint = "name one of them with --model-names NAME=MODEL"
-                    note = Note("this is the other", Position(other))
+                    note = Note("this is the other model", Position(other))
                     self.report.error(message, Position(path), note, hint)
                 continue
             first[name.lower()] = path
@@ -97,21 +97,21 @@ class DirectTarget(KernelLibraryTarget):
         most = max((each.temp_need.size for each in model.methods), default=0)
         if unknown and self.options.get(TEMP_BYTES) is None:
             self._blockers.error(
-                f"the temporary memory of {listed(unknown)} is not known",
+                f"the temporary memory needed by {listed(unknown)} is not known",
                 Position(model.path),
                 "pass --temp-bytes with the most bytes that any one call allocates, which may be 0",
                 f"other calls need {most:,} bytes" if most else "",
             )
         elif any(each.temp_bytes < each.temp_need.size for each in model.methods):
             message = f"a call needs {most:,} bytes of temporary memory, more than --temp-bytes"
-            hint = "so call execute(temp) with a larger buffer; execute() will not compile"
+            hint = "call execute(temp) with a larger buffer; a plain execute() will not compile"
             self.report.add("note", message, Position(model.path), hint)
 
     def _report_state(self, model: CompiledProgram) -> None:
         position = Position(model.path)
         if classes := [each.class_name for each in model.methods if each.may_share]:
             verb = "share state" if model.sharing.is_certain else "may share state"
-            hint = "an instance runs only after share_state_with or keep_own_state"
+            hint = "call share_state_with or keep_own_state on each instance before running it"
             self.report.add("note", f"{listed(classes)} {verb}", position, hint)
         if names := duplicated_buffer_names(model.program, model.sharing):
             message = f"each method has its own copy of the buffer {listed(map(quoted, names))}"

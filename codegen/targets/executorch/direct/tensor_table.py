@@ -93,7 +93,7 @@ class TensorTable:
         if index in self._ports or not byte_count(tensor):
             return Location(Place.NOWHERE)
         hint = "only inputs and outputs may be unplanned; export with alloc_mutable_buffers=True"
-        raise CannotCompile(f"the plan has no memory for {label(tensor, index)}", hint)
+        raise CannotCompile(f"no memory is planned for {label(tensor, index)}", hint)
 
 
 def _shape_row(tensor: ProgramTensor) -> ShapeRow:

@@ -33,7 +33,7 @@ def check_tensor(tensor: ProgramTensor, index: int) -> None:
         raise CannotCompile(f"{name} is in the memory of another device")
     if tensor.dynamism is Dynamism.UNBOUNDED:
         hint = "give each dynamic dimension a maximum, as in Dim('n', max=64)"
-        raise CannotCompile(f"{name} has a shape without a bound", hint)
+        raise CannotCompile(f"{name} has a dynamic shape with no upper bound", hint)
     if tensor.storage_offset:
         raise damaged(f"{name} has a storage offset")
     if len(sizes) > _MAX_DIMENSIONS:

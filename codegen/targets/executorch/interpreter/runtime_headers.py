@@ -29,11 +29,11 @@ def why_not_sized(build: Build[RegisteredOperator]) -> Note | None:
     if build.selection.selector.include_all_operators:
         return None
     if _kernel_count(build.provided) is None:
-        text = "only a kernel file shows how many kernels other code registers"
+        text = "the number of provided kernels is unknown; give --provided a kernel file"
         return Note(text, Position("--provided"))
     places = (each.uncounted for each in build.kernel_sources.registrations.values())
     place = next(filter(None, places), None)
-    return place and Note("this may register any number of kernels", place)
+    return place and Note("this code may register any number of kernels", place)
 
 
 def runtime_headers(build: Build[RegisteredOperator]) -> list[SourceFile]:

@@ -36,9 +36,9 @@ class ExecuTorchTarget(KernelLibraryTarget):
             if not options.get(MANUAL_REGISTRATION) and (paths[1:] or paths[0] not in included):
                 report.add(
                     options.model_severity,
-                    f"this file may register {quoted(name.qualified)} too, which would abort",
+                    f"this file may register {quoted(name.qualified)} too, aborting the app",
                     Position(paths[0]),
-                    *(Note("so may this one", Position(path)) for path in paths[1:]),
+                    *(Note("this file may also register it", Position(path)) for path in paths[1:]),
                     "if it does, name the operator in --provided",
                 )
         if reason := why_not_sized(build):

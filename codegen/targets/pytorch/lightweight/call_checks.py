@@ -21,12 +21,12 @@ def _count_mismatch(schema: FunctionSchema, passed: int) -> str:
     """Returns why a call with `passed` arguments does not fit the schema, or "" if it fits."""
     arguments, passes = schema.arguments, f"the call passes {counted(passed, 'argument')}"
     if passed > len(arguments):
-        return f"{passes}, and the schema has {len(arguments)}"
+        return f"{passes}, but the schema has {len(arguments)}"
     # A call always passes its out arguments. The interpreter never counts argument 0 as an out.
     outs = len(list(takewhile(lambda argument: argument.is_out, reversed(arguments[1:]))))
     if passed < outs:
-        return f"{passes}, and the schema has {counted(outs, 'out argument')}"
+        return f"{passes}, but the schema has {counted(outs, 'out argument')}"
     for argument in arguments[passed - outs : len(arguments) - outs]:
         if argument.default is None:
-            return f"{passes} of {len(arguments)}, and {quoted(argument.name)} has no default"
+            return f"{passes} and omits {quoted(argument.name)}, which has no default"
     return ""

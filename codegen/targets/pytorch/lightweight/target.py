@@ -63,8 +63,8 @@ class LightweightTarget(PyTorchTarget[UnboxingWrapper]):
         native = [wrapper.function for wrapper in build.bindings if not wrapper.kernel]
         for function in native:
             if function.func.name.namespace != "aten":
-                problem = "is not an ATen operator, so it has no at::_ops call"
-                hint = "move it to a file for --custom-ops"
+                problem = "is not an ATen operator, so it cannot be called through at::_ops"
+                hint = "move it to a file that you pass to --custom-ops"
                 self.report.error(f"{quoted(function.name)} {problem}", function.position, hint)
         # Schemas repeat their arguments, so check each distinct argument only once.
         arguments = set(chain.from_iterable(function.func.arguments for function in native))

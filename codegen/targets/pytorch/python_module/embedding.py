@@ -63,7 +63,7 @@ class _Printer:
     def module(self, name: str, use: NameUse) -> str:
         """Records that the printed code must import a module, and returns the module's name."""
         if name.partition(".")[0] == "codegen":
-            raise self.refusal(use, "needs aten-codegen", "use torch in its place")
+            raise self.refusal(use, "needs aten-codegen at run time", "use torch instead")
         self.modules.add(name)
         return name
 

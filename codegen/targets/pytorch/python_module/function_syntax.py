@@ -34,7 +34,7 @@ def syntax_of(
         == code.co_firstlineno
     ]
     if len(nodes) != 1:
-        return "shares its line with another lambda" if nodes else "is asynchronous"
+        return "shares its line with another lambda" if nodes else "is an async function"
     (node,) = nodes
     if isinstance(node, ast.FunctionDef):
         node.decorator_list, node.returns = [], None

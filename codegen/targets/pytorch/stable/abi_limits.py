@@ -42,7 +42,7 @@ def why_not_implementable(schema: FunctionSchema, oldest: Release) -> str:
     if BaseType.GENERATOR in bases and oldest < WITH_GENERATORS:
         return _NEEDS_GENERATORS
     if BaseType.SCALAR in bases:
-        return f"{_types_problem(schema)}; take an 'int' or a 'float'"
+        return f"{_types_problem(schema)}; use 'int' or 'float' instead"
     return _types_problem(schema)
 
 
