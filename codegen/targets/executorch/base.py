@@ -177,7 +177,7 @@ def _why_not_callable(schema: FunctionSchema) -> str:
     if problems := unsupported(schema, executorch.parameter_type, executorch.result_type):
         return f"an ExecuTorch kernel cannot {' or '.join(problems)}"
     if not schema.outs and not schema.returns:
-        return "ExecuTorch needs a return value or an out argument; add one, even if it is unused"
+        return "ExecuTorch needs a return value or an out argument; add an output, even if unused"
     if not schema.outs and len(schema.returns) != 1:
         return "ExecuTorch supports only one return value; use out arguments for several results"
     if len(schema.name.qualified) > _LONGEST_NAME:
