@@ -97,7 +97,7 @@ def executorch_release(paths: Iterable[str]) -> Release | None:
 def executorch_operators(release: Release | None = None) -> RuntimeOperators:
     """Returns ExecuTorch's prim ops in a release, by default the newest."""
     too_new = PRIM_OPS_SINCE_1_4 if release and release < (1, 4) else frozenset()
-    why = "it came with ExecuTorch 1.4, and the kernel files are those of an older release"
+    why = "it was added in ExecuTorch 1.4, but the kernel files are from an older release"
     present = _operators(row for row in data_rows("executorch") if row[0] not in too_new)
     return present._replace(absent=dict.fromkeys(too_new, why))
 
@@ -127,10 +127,10 @@ def pytorch_operators(release: Release | None = None, is_mobile: bool = False) -
         if rule == "before" and release < _release(argument):
             rows |= {name: [name] for name in patterns}
         elif rule == "since" and release < _release(argument):
-            why = f"it came with torch {argument}, and the schemas are those of an older release"
+            why = f"it was added in torch {argument}, but the schemas are from an older release"
             absent |= dict.fromkeys(matching(patterns), why)
         elif rule == "absent" and is_mobile:
-            why = f"only libtorch's {argument} code registers it, which a mobile build leaves out"
+            why = f"it is registered by libtorch's {argument} code, which a mobile build omits"
             absent |= dict.fromkeys(matching(patterns), why)
         elif rule == "needs" and is_mobile:
             needs |= dict.fromkeys(matching(patterns), argument)

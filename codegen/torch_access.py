@@ -31,7 +31,7 @@ def private(module: str, name: str) -> Any:
         return getattr(import_module(module), name)
     except (ImportError, AttributeError):
         release = import_module("torch").__version__
-        message = f"aten-codegen needs {module}.{name}, which torch {release} lacks; 2.13 has it"
+        message = f"aten-codegen needs {module}.{name}, which torch {release} lacks; use torch 2.13"
         raise RuntimeError(message) from None
 
 

@@ -15,14 +15,14 @@ def add_flags(parser: ArgumentParser) -> None:
         "operators",
         nargs="*",
         metavar="OPERATOR",
-        help="put these before --select, or it takes them as its own values (default: a summary)",
+        help="the operators to explain; put them before --select (default: summarize the build)",
     )
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print the explanation as JSON")
     form.add_argument(
         "--list-sources",
         action="store_true",
-        help="print only the files under --kernel-sources that must be compiled, one on each line",
+        help="print only the files under --kernel-sources that must be compiled, one per line",
     )
     parser.add_argument(
         "--report", type=output_path, metavar="FILE.md", help="write a Markdown page"

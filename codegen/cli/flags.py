@@ -53,11 +53,11 @@ def add_common_flags(add: Callable[..., object]) -> None:
     add(
         "--strict",
         action=BooleanOptionalAction,
-        help="fail on a missing operator even if only a list names it; with --no-strict, only warn "
-        "even if a model needs it",
+        help="make every missing operator an error; --no-strict makes each a warning (default: an "
+        "error if a model needs the operator, else a warning)",
     )
     add_list = partial(add, nargs="+", action="extend", default=[], metavar="FILE")
-    add_list("--custom-ops", help="your own operators: YAML files, or Python files, which are run")
+    add_list("--custom-ops", help="your own operators: YAML files, or Python files (which are run)")
     add_list(
         "--provided",
         metavar="ITEM",
@@ -84,7 +84,7 @@ def add_input_flags(parser: ArgumentParser) -> None:
         nargs="*",
         action="extend",
         metavar="ITEM",
-        help="operator names, list files, selector YAML and model files, whose union is built "
+        help="the operators to build, as any mix of names, list files, selector YAML and models "
         "(default: every operator)",
     )
     inputs.add_argument(

@@ -19,7 +19,7 @@ def add_flags(parser: ArgumentParser) -> None:
         action="store_true",
         help="in PyTorch's own build: TRACING_BASED is on, so the allowlist must be a selector",
     )
-    output = parser.add_argument_group("where to put it")
+    output = parser.add_argument_group("output")
     add_path = partial(output.add_argument, type=output_path, metavar="FILE")
     add_path(
         "-d",

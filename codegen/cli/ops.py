@@ -105,7 +105,7 @@ def _as_selected_op_list(
     else:
         reader = SelectionReader(report, "error")
         selection, files_read = reader.read(options.selection), reader.files_read
-        report.add("note", "without schemas, no name is checked", None, "pass -s")
+        report.add("note", "no schemas were found, so names are not checked", None, "pass -s")
     exact = exact_selector(selection, plan, report)
     text = list_yaml(exact) if arguments.form == "list" else traced_yaml(exact)
     return _Result(exact, text, files_read)

@@ -23,7 +23,7 @@ def run(parser: ArgumentParser, command: Command, argv: Sequence[str] | None) ->
         sys.stdout.flush()
     except OSError as error:  # Usually from stdout: errors on files are already in `report`.
         if isinstance(error, FileNotFoundError) and _is_working_folder_gone():
-            report.error("the working folder no longer exists", None, "change to another one")
+            report.error("the working folder no longer exists", None, "change to another folder")
         elif not isinstance(error, BrokenPipeError):  # A closed pipe, as with `| head`, is normal.
             report.error(f"cannot write {error.filename or 'the output'}: {error.strerror}")
         _silence(sys.stdout.fileno)
@@ -58,6 +58,6 @@ def refuse_to_overwrite(outputs: Iterable[os.PathLike[str]], inputs: Iterable[st
         if real in read:
             raise fault("this input would be overwritten by an output", Position(os.fspath(path)))
         if real in written and (os.path.isfile(real) or not os.path.exists(real)):
-            message = "two outputs would go to this one file; give each its own"
+            message = "two outputs would be written to this file; give each a different path"
             raise fault(message, Position(os.fspath(path)))
         written.add(real)

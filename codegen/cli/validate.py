@@ -17,7 +17,7 @@ def add_flags(parser: ArgumentParser) -> None:
         "source",
         nargs="?",
         metavar="PATH",
-        help="a schema file, a kernel file, a Python file, or the folder that -s takes",
+        help="a schema file, a kernel file, a Python file, or a source folder as for -s",
     )
     add_input_flags(parser)
 

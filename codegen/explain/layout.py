@@ -10,7 +10,7 @@ from codegen.targets.protocol import Reason
 VERDICTS = {
     Reason.SELECTED: "selected",
     Reason.NOT_REQUESTED: "not selected: no input asks for it",
-    Reason.NOT_ROOT: "not selected: not a root, so it is only reached from other operators",
+    Reason.NOT_ROOT: "not selected: only other operators call it (is_root_operator: false)",
     Reason.OTHER_OVERLOAD: "not selected: only another overload is asked for",
     Reason.RUNTIME: "not selected: provided by the runtime",
     Reason.PROVIDED: "not selected: provided by other code",
@@ -35,7 +35,7 @@ def fields(facts: OperatorFacts) -> Rows:
     for request in facts["requested_by"]:
         remarks = [f"as {request['name']}"] if request["name"] != facts["name"] else []
         if not request["is_root"]:
-            remarks.append("not a root")
+            remarks.append("not a root operator")
         remarks += request["provenance"]
         requests.append(request["position"] + (f" ({'; '.join(remarks)})" if remarks else ""))
     rows = [[str(i), s["name"], s["type"], s["holds"]] for i, s in enumerate(facts["stack"])]
@@ -44,7 +44,7 @@ def fields(facts: OperatorFacts) -> Rows:
         "defined": [origin],
         "asked by": requests,
         "kernels from": [facts["kernel_library"]],
-        "wins over": facts["losing_libraries"],
+        "overrides": facts["losing_libraries"],
         "source": facts["sources"],
         "helpers": facts["helper_sources"],
         "dtypes": aligned([[kept["dtype"], kept["reason"]] for kept in facts["dtypes"]], left=2),
@@ -60,7 +60,7 @@ def fields(facts: OperatorFacts) -> Rows:
 
 
 def headline(summary: Summary) -> str:
-    everything = ", which is all of them" if summary["includes_all"] else ""
+    everything = " (every operator is selected)" if summary["includes_all"] else ""
     operators = counted(summary["operators"], "operator")
     return f"{operators} for the {summary['target']} target{everything}"
 
@@ -78,9 +78,9 @@ def tables(summary: Summary) -> list[Rows]:
         [name, " ".join(str(s["operators"]) for s in sizes), f"{sum(s['bytes'] for s in sizes):,}"]
         for name, sizes in shards.items()
     ]
-    input_table = [["input", "names", "operators", "from it alone"], *inputs]
-    file_table = [["files", "operators in each", "bytes"], *files]
-    return [table for table in (input_table, file_table) if len(table) > 1]
+    input_header = ["input", "names listed", "operators selected", "selected by no other input"]
+    file_table = [["files", "operators per file", "bytes"], *files]
+    return [table for table in ([input_header, *inputs], file_table) if len(table) > 1]
 
 
 def name_lists(summary: Summary) -> list[tuple[str, list[str]]]:

@@ -43,4 +43,4 @@ class Terminal:
             head, *rows = layout.aligned([list(map(printable, row)) for row in table])
             self._print("", self._styled(_DIM, head), *rows[:_MAX_ROWS])
             if rows[_MAX_ROWS:]:
-                self._print(f"and {len(rows) - _MAX_ROWS} more; --json has all")
+                self._print(f"and {len(rows) - _MAX_ROWS} more; --json lists them all")

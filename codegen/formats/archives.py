@@ -65,14 +65,14 @@ class _Archive:
         if any(name.startswith("data/aotinductor/") for name in records):
             raise NotAModel(
                 "this .pt2 holds machine code that AOTInductor compiled, and no graph",
-                "select the .pt2 that torch.export.save writes of the same model",
+                "select the .pt2 that torch.export.save writes for the same model",
             )
         if "constants.pkl" in records:
             raise NotAModel(
                 "this is a TorchScript model for the full runtime, without the lite interpreter's "
                 "bytecode and its list of operators",
                 "save it with torch.jit.load(path)._save_for_lite_interpreter('model.ptl'), or "
-                "select a file with what torch.jit.export_opnames returns",
+                "select a file that lists the names from torch.jit.export_opnames",
             )
         if "data.pkl" in records:
             what = "this is a checkpoint from torch.save, which names no operators"

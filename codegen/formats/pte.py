@@ -93,7 +93,7 @@ def _operator_names(plan: Table) -> list[str]:
 
 def _item(items: Sequence[_T], index: int) -> _T:
     if not 0 <= index < len(items):
-        raise DamagedModel("an instruction refers to something that is not there")
+        raise DamagedModel("an instruction has an index that is out of range")
     return items[index]
 
 

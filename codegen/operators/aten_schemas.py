@@ -92,11 +92,11 @@ def _folder(source_path: str | None, report: Report) -> str:
         raise fault(f"the source folder {problem}", Position(source_path), hint)
     if os.path.isfile(os.path.join(source_path, "native_functions.yaml")):
         hint = "give the folder above it, or name the file with --aten-yaml-path"
-        raise fault("-s takes the folder that holds native/", Position(source_path), hint)
+        raise fault("-s must name the parent folder of native/", Position(source_path), hint)
     inside = os.path.join(source_path, _IN_PYTORCH_CHECKOUT)
     if os.path.isdir(inside) and not os.path.isdir(os.path.join(source_path, "native")):
         raise fault(
-            "-s takes the folder that holds native/", Position(source_path), f"pass {inside}"
+            "-s must name the parent folder of native/", Position(source_path), f"pass {inside}"
         )
     return source_path
 

@@ -53,7 +53,7 @@ class KernelFile(ListedSource):
         name = leading_name(text)
         if name is None or ("op" in keys and text not in (name.qualified, name.unqualified)):
             named = keys.get("op") or keys["func"]
-            raise self._document.mismatch(named, "the entry", "for an operator such as 'add.out'")
+            raise self._document.mismatch(named, "the name", "an operator such as 'add.out'")
         return name._replace(overload="") if "op" in keys and name.overload == "default" else name
 
     def _read(self, name: OperatorName, report: Report) -> Operator | None:

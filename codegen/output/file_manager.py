@@ -109,7 +109,7 @@ class FileManager:
             if content is not None and manifest.fingerprint(content) in listed[name]:
                 removed.append(name)
             elif content is not None:
-                message = "this file is no longer generated, but is kept: somebody has changed it"
+                message = "this file is no longer generated, but was edited, so it is not deleted"
                 self.report.warning(message, Position(str(folder / name)))
         return Changes(tuple(sorted(written)), tuple(removed))
 
@@ -191,7 +191,7 @@ def _make_folder(folder: Path) -> None:
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except (FileExistsError, NotADirectoryError):
-            message = "cannot create this folder: a file is in its way"
+            message = "cannot create this folder: its path or a parent is an existing file"
             raise fault(message, Position(str(folder))) from None
 
 

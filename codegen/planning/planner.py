@@ -132,7 +132,7 @@ def _bind(target: Target[Any], selection: Selection, provided: ProvidedOperators
 def _report_empty_build(selection: Selection, report: Report) -> None:
     requests = selection.requests
     if requests and not any(request.entry.is_root_operator for request in requests):
-        message = "nothing is generated: only root operators get wrappers, and none is a root"
+        message = "nothing is generated: every selected operator has is_root_operator: false"
         report.warning(message, requests[0].position)
     elif not (requests or selection.selector.include_all_operators or selection.backends):
         report.add("note", "the selection is empty, so the library holds no operators")

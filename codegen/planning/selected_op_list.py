@@ -53,17 +53,17 @@ def _misreadings(
     names = _names_as_pytorch_reads_them(path, is_traced) if read and read.kind != "model" else None
     if read is None or names is None or (read.kind == "selector" and not is_traced):
         shape = "on, it must be a selector" if is_traced else "off, it must be a YAML list"
-        yield f"with TRACING_BASED {shape} in UTF-8, with a name in each item", Position(path)
+        yield f"with TRACING_BASED {shape} in UTF-8, with one name per item", Position(path)
         return
     selector = read.selector
     keeps_all = selector.include_all_operators or selector.include_all_non_op_selectives
     if is_traced and not (keeps_all or selector.kernel_metadata):
-        yield "it has no 'kernel_metadata', so kernels would be built for no dtype", Position(path)
+        yield "it has no 'kernel_metadata', so kernels would support no dtype", Position(path)
     with_an_overload = {request.name.bare for request in read.requests if request.name.overload}
     for request in read.requests:
         name, position = request.name, request.position
         if name.qualified not in names:
-            text = f"it needs {quoted(name.qualified)} as an item of its own, spelled exactly so"
+            text = f"it must list {quoted(name.qualified)} as a separate item, with that spelling"
             yield text, position
         elif is_traced and not _excludes_other_overloads(names[name.qualified]):
             yield f"{quoted(name.qualified)} needs 'include_all_overloads: false'", position
@@ -72,7 +72,7 @@ def _misreadings(
             is_exact_too = name in plan.decisions and plan.decisions[name].function is not None
             dropped = [each.qualified for each in plan.runtime.overloads_of(name) if each.overload]
             if dropped and not is_exact_too:
-                yield f"{quoted(name.bare)} does not keep {listed(dropped)}", position
+                yield f"{quoted(name.bare)} does not select {listed(dropped)}", position
 
 
 def _names_as_pytorch_reads_them(path: str, is_traced: bool) -> dict[str, Node] | None:

@@ -125,7 +125,7 @@ class UnresolvedRequests:
             if library := self._runtime.needs.get(name):
                 by_library.setdefault(library, []).append(name)
         return [
-            f"it needs a build with {library} for {listed(names, 1)}"
+            f"the runtime must be built with {library} for {listed(names, 1)}"
             for library, names in sorted(by_library.items())
         ]
 
@@ -141,7 +141,7 @@ class UnresolvedRequests:
             overloads = self._index.overloads(request.name)
             if overloads and not any(map(selection.wants, overloads)):
                 report.warning(
-                    f"{quoted(request.name.bare)} without its overloads selects only a built-in",
+                    f"{quoted(request.name.bare)} selects only an overload built into the runtime",
                     request.position,
                     f"the overloads with a wrapper are {listed(n.qualified for n in overloads)}",
                     "name one of them; in a selector, 'include_all_overloads: true' selects all",

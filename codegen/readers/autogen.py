@@ -64,7 +64,7 @@ def _missing_variants(
         schemas.append(_functional_variant(source.func))
     derived = [schema.name.unqualified for schema in schemas]
     if stray := [name for name in source.autogen if name.rpartition("::")[2] not in derived]:
-        message = f"'autogen' names {quoted(stray[0])}, but derives {' and '.join(derived)}"
+        message = f"'autogen' names {quoted(stray[0])}, but can derive only {' and '.join(derived)}"
         report.warning(message, source.position)
     return [_derived_function(schema, source, known_tags) for schema in schemas]
 
@@ -142,7 +142,7 @@ def _out_variant(schema: FunctionSchema) -> FunctionSchema:
         raise _NoOutVariant("it must return tensors, and nothing else")
     variant = _with_outs(schema)
     if len({argument.name for argument in variant.arguments}) < len(variant.arguments):
-        raise _NoOutVariant("an argument has the name that the out argument needs")
+        raise _NoOutVariant("the out argument's name is already used by another argument")
     return variant
 
 

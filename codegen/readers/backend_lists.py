@@ -21,8 +21,8 @@ def refuse_sections(document: Document, root: Node) -> None:
             "this is the operator list of an out-of-tree backend, in sections by library: "
             f"{listed(sections)}",
             document.at(root),
-            "give the entries as one list: names with their namespaces to --select, and whole "
-            "schemas to --custom-ops",
+            "merge the sections into one list; pass namespace-qualified names to --select, and "
+            "full schemas to --custom-ops",
         )
 
 

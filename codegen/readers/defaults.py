@@ -24,7 +24,7 @@ def read_default(tokens: Tokens, type_: Type) -> Default:
         return Default(*_atom(tokens, type_, type_))
     if not tokens.accept("["):
         if required.size is None:
-            hint = "only a sized list takes one value for all its elements"
+            hint = "write a list in brackets; a single value needs a fixed size, as in 'int[2]'"
             raise _type_mismatch(tokens, type_, hint)
         text, value = _atom(tokens, required.element, type_)
         return Default(text, (value,) * required.size)

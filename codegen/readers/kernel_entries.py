@@ -95,7 +95,7 @@ class _KeyReader:
         used = list(dict.fromkeys(alias for alias, _ in slots))
         choices = [self._dtypes[alias] for alias in used]
         if prod(map(len, choices)) > limits.KEYS_OF_A_KERNEL:
-            message = f"these aliases make more than the limit of {limits.KEYS_OF_A_KERNEL:,} keys"
+            message = f"a kernel is limited to {limits.KEYS_OF_A_KERNEL:,} dtype combinations"
             raise fault(message, self._document.at(arg_meta))
         return [
             tuple(TensorMeta(dtypes[used.index(alias)], order) for alias, order in slots)
@@ -142,7 +142,7 @@ class _KeyReader:
                     raise fault(f"'arg_meta' lacks the tensor {quoted(name)}", position)
             slots = [name for name in [*tensors, result] if name in given]
         if result == "" and len(slots) <= len(tensors):
-            hint = "add an out argument, or a last item for the result"
+            hint = "add an out argument, or end 'arg_meta' with an item for the result"
             raise fault("'arg_meta' lacks the result, which the kernel key needs", position, hint)
         if not slots:
             raise fault("'arg_meta' names no tensor argument; write 'arg_meta: null'", position)

@@ -83,7 +83,7 @@ class _Parser(Tokens):
         if not match[4]:
             self.seek(match.end())
             if self.text == "::":
-                raise self.fault("an operator has one level of namespace", self.start)
+                raise self.fault("an operator's namespace cannot be nested", self.start)
             raise self.unexpected("'(' after the operator's name")
         if name.overload == "default":
             hint = "leave it out: 'default' is how Python names the overload without a name"
@@ -199,7 +199,7 @@ class _Parser(Tokens):
     def _base(self, depth: int) -> BaseType | CustomClass:
         start = self.start
         if self.text == ".":
-            raise self.fault("C++ cannot take '...'; use a list, such as 'Any[]'", start)
+            raise self.fault("'...' is not supported; use a list, such as 'Any[]'", start)
         name = "" if self.text == "(" else self.name("a type")
         if name in _BASE_TYPES:
             return _BASE_TYPES[name]
@@ -212,19 +212,19 @@ class _Parser(Tokens):
         if name.startswith(CUSTOM_CLASS_PREFIX):
             return CustomClass(name)
         other = _OTHER_SPELLINGS.get(name)
-        hint = f"a schema spells that '{other}'" if other else did_you_mean(name, _BASE_TYPES)
+        hint = f"in a schema, write '{other}'" if other else did_you_mean(name, _BASE_TYPES)
         raise self.fault(f"unknown type {quoted(name)}", start, hint)
 
     def _container(self, name: str, start: int, depth: int) -> BoxedType:
         if depth == limits.NESTING_DEPTH:
-            raise self.fault(f"a type is limited to {depth} levels", start)
+            raise self.fault(f"a type is limited to {depth} levels of nesting", start)
         items: list[str] = []
         while not self.accept(")"):
             items.append(annotated(*self._type(depth + 1)))
             if self.text != ")":
                 self.expect(",", "or ')' after the type")
         if (name and not items) or len(items) not in (_CONTAINERS[name] or [len(items)]):
-            raise self.fault(f"'{name}' cannot have {len(items)} types", start)
+            raise self.fault(f"wrong number of element types for '{name}': {len(items)}", start)
         if name == "Dict" and re.sub(r"\(.*\)$|!$", "", items[0]) not in _KEY_TYPES:
             raise self.fault(f"{quoted(items[0])} cannot be the key of a Dict", start)
         return BoxedType(f"{name}({', '.join(items)})")

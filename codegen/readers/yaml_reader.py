@@ -136,7 +136,7 @@ class _TreeBuilder:
         name = event.anchor
         if type(event) is yaml.AliasEvent:
             if name not in self._anchors:
-                message = f"the alias {quoted(name)} is used before its anchor is complete"
+                message = f"the alias {quoted(name)} has no earlier anchor, or refers to itself"
                 raise self._fault(message, event.start_mark)
             target, size, levels = self._anchors[name]
             self._size += size
@@ -191,7 +191,7 @@ class _TreeBuilder:
             for source in merged.value if isinstance(merged.value, list) else [merged]:
                 if not isinstance(source.value, dict):
                     position = Position(self._path, merged.key_line, merged.key_column)
-                    raise fault("'<<' must merge mappings", position)
+                    raise fault("'<<' takes a mapping or a list of mappings", position)
                 mapping |= {key: node for key, node in source.value.items() if key not in mapping}
         return mapping
 

@@ -31,7 +31,7 @@ def _request(item: str) -> OperatorPattern:
     parsed, words = parse_name(operator), re.findall(r"[^\s,]+", rest)
     if not words or not (parsed or operator == "*"):
         hint = "write OPERATOR=DTYPE,..., as in 'aten::add=Half,Int' or '*=Double'"
-        raise fault(f"{quoted(item)} is not an operator with dtypes", _KEEP_FLAG, hint)
+        raise fault(f"{quoted(item)} is not of the form OPERATOR=DTYPE", _KEEP_FLAG, hint)
     names = [word.lower().removeprefix("torch.") for word in words]
     for word, name in zip(words, names, strict=True):
         if name not in _DTYPES:

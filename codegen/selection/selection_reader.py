@@ -88,7 +88,7 @@ class SelectionReader:
             if source and source != request.position.file and not selection.wants(name):
                 message = (
                     f"'{name.qualified}' gets no wrapper: this file marks it as not a root, "
-                    f"which overrules the selection of all its overloads in {source}"
+                    f"which overrides the selection of all its overloads in {source}"
                 )
                 hint = "to generate its wrapper, select this overload by its full name"
                 self.report.warning(message, request.position, hint)
@@ -159,7 +159,7 @@ class SelectionReader:
             return found is not None or is_pt
         except NotAModel as other:
             if is_pt:
-                self.report.add("note", f"left out: {other.what_it_is}", Position(path))
+                self.report.add("note", f"skipped: {other.what_it_is}", Position(path))
             return False
         except InputError:
             return is_pt
@@ -171,7 +171,7 @@ class SelectionReader:
             why = other.what_it_is
         except InputError as error:
             why = error.diagnostics[0].message
-        self.report.add("note", f"left out: {why}", Position(source))
+        self.report.add("note", f"skipped: {why}", Position(source))
         return False
 
     def _read_file(self, path: str) -> str | None:
@@ -212,7 +212,7 @@ class SelectionReader:
         elif model.delegates:
             backends = " and ".join(model.delegates)
             if model.requests:
-                message = f"parts of this model select no operators: {backends} runs them"
+                message = f"parts of this model need no operators: {backends} runs them"
             else:
                 message = f"this model selects no operators: {backends} runs all of it"
             report.add("note", f"{message}, as a delegate", position)

@@ -89,9 +89,9 @@ def parse_node_name(text: str, known: KnownOperators) -> OperatorName | None:
             found[OperatorName(namespace, rest.removesuffix("_default"))] = None
     if len(found) > 1:
         choices = " or ".join(quoted(name.qualified) for name in found)
-        raise ValueError(f"{quoted(text)} may be {choices}")
+        raise ValueError(f"{quoted(text)} is ambiguous: it may be {choices}")
     if prefix and not found:
-        raise ValueError(f"no known schema shows where the overload starts in {quoted(flat)}")
+        raise ValueError(f"cannot split {quoted(flat)} into a known operator and overload")
     return next(iter(found), None)
 
 

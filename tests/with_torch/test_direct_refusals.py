@@ -79,7 +79,7 @@ def two_types(p):
         (lambda p: p.move(p.tensor(1), p.tensor(1, scalar_type=ScalarType.LONG)), "dtype", ""),
         (lambda p: p.move([1], p.slot([2])), "it moves a list", "--target executorch"),
         (lambda p: p.jump_unless(p.tensor(1), 0), "an operand has the wrong type", "damaged"),
-        (lambda p: p.jump_unless(False, 9), "something that is not there", "export it again"),
+        (lambda p: p.jump_unless(False, 9), "index that is out of range", "export it again"),
         (lambda p: p.delegate("B", b"x", {}, [1]), "a list or a string to a delegate", ""),
         (lambda p: p.delegate("B", b"x", {}, p.tensor(1, data=bytes(4))), "write to the w", ""),
         (two_types, "numbers of two different types", "--target executorch"),

@@ -182,7 +182,7 @@ def test_a_traced_conv_net_generates_under_strict(compile, tmp_path):
     flags = ["-s", TORCH_SCHEMAS, "--strict", "--select", tmp_path / "trace.yaml"]
     assert sorted(wrapped(generate(tmp_path / "out", *flags))) == traced.operators
     printed = command("explain", "aten::convolution", *flags).out
-    assert "not a root; traced in ConvNet, inside aten::conv2d" in printed
+    assert "not a root operator; traced in ConvNet, inside aten::conv2d" in printed
 
 
 def test_mistakes_get_clear_errors(monkeypatch):

@@ -102,7 +102,7 @@ class NameReader:
         """Notes that a column or key such as `supported: no` does not deselect its operator."""
         for title, value in fields.items():
             if value.lower() in ("no", "false", "off"):
-                why = "operators marked no or false are selected too"
+                why = "a listed operator is selected even if it is marked no or false"
                 self.report.add("note", f"{quoted(title)} is ignored: {why}", position)
 
     @property

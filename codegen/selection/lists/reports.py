@@ -64,5 +64,5 @@ def read_graph(text: str, path: str, names: NameReader) -> Iterator[Request]:
 
 def _report_others(others: dict[str, Position], what: str, names: NameReader) -> None:
     if others:
-        message = f"these {what} are skipped as non-operators: {listed(map(quoted, others), 4)}"
+        message = f"skipped {what} that are not operators: {listed(map(quoted, others), 4)}"
         names.report.add("note", message, next(iter(others.values())))

@@ -83,7 +83,7 @@ def _check_other_items(document: Document, key: str, node: Node, names: NameRead
             continue
         if "::" in word and names.is_qualified(word) and names.is_in_a_known_namespace(word):
             message = f"{quoted(word)} is listed under '{key}', where it selects nothing"
-            hint = "if a list was appended to this file, select it as a file of its own"
+            hint = "if a list was appended to this file, move the list to its own file"
             names.report.add(names.severity, message, document.at(item), hint)
             return
         if key == "kernel_metadata" and not re.fullmatch(_DTYPE, word):

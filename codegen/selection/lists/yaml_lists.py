@@ -161,9 +161,9 @@ def read_backend_list(document: Document, root: Node, names: NameReader) -> Iter
     if undefined:
         left_out = listed(request.name.unqualified for request in undefined)
         message = f"the backend's custom operators have no schemas, and are left out: {left_out}"
-        names.report.warning(message, undefined[0].position, "--custom-ops takes their schemas")
+        names.report.warning(message, undefined[0].position, "define them with --custom-ops")
     if unread:
-        message = f"these lists select nothing: {listed(key for key, _ in unread)}"
+        message = f"the lists under these keys are ignored: {listed(key for key, _ in unread)}"
         names.report.add("note", message, unread[0][1])
 
 

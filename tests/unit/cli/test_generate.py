@@ -72,7 +72,7 @@ def test_an_output_never_replaces_an_input(tmp_path):
 
 def test_a_file_in_place_of_the_folder(tmp_path):
     outcome = command("generate", *RELU, "-d", write(tmp_path / "file", ""))
-    assert outcome.status == 1 and "a file is in its way" in outcome.err
+    assert outcome.status == 1 and "is an existing file" in outcome.err
 
 
 def test_bytes_depend_on_neither_place_nor_hash_seed(tmp_path):

@@ -59,7 +59,7 @@ def test_a_file_that_somebody_took_over_stays(tmp_path):
     (tmp_path / "gone.cpp").write_text("now another generator's")
     manager = manager_of(tmp_path, NEW)
     assert manager.commit().removed == ()
-    assert "somebody has changed it" in str(*manager.report)
+    assert "was edited, so it is not deleted" in str(*manager.report)
 
 
 def test_replacing_a_foreign_file_is_warned_of(tmp_path):

@@ -113,7 +113,7 @@ def test_built_ins_are_those_of_the_schemas_release(tmp_path):
 
     torch_2_1, torch_2_4 = release("_int_mm"), release("_foreach_max")
     assert strict(torch_2_1, "aten::numel", "aten::is_contiguous.memory_format").status == 0
-    assert "it came with torch 2.4" in strict(torch_2_1, "aten::get_autocast_dtype").err
+    assert "it was added in torch 2.4" in strict(torch_2_1, "aten::get_autocast_dtype").err
     assert strict(torch_2_4, "aten::get_autocast_dtype", "aten::dim").status == 0
     assert strict(torch_2_4, "prim::is_ort").status == 1
 

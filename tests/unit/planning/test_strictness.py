@@ -57,7 +57,7 @@ def test_prim_ops_are_those_of_the_kernels_release(file, text, is_there, tmp_pat
     flags = ["-s", SAMPLE, "--kernels", write(tmp_path / "kernels/portable/functions.yaml", ADD)]
     names = ["executorch_prim::sym_not.Scalar", "aten::sym_numel"]
     status, _, err = command("generate", "--dry-run", "--strict", *flags, "--select", *names)
-    assert (status == 0) == is_there == ("came with ExecuTorch 1.4" not in err)
+    assert (status == 0) == is_there == ("added in ExecuTorch 1.4" not in err)
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ def test_utf_16(tmp_path):
         ("- func: f(bool[] x) -> ()", ["F:1:9: error: 'f' cannot take 'bool[]'", "'bool[3]'"]),
         ("- func: f(int[][] x) -> ()", ["F:1:9: error: 'f' cannot take 'int[][]'"]),
         ("- func: f(int x, int x) -> ()", ["F:1:18: error: the name 'x' is used twice"]),
-        ("- &a [*a]", ["F:1:7: error: the alias 'a' is used before its anchor"]),
+        ("- &a [*a]", ["F:1:7: error: the alias 'a' has no earlier anchor"]),
         (F + "# \x07", ["F:2:3: error: this character is not allowed"]),
         ("[" * 500 + "]" * 500, ["nested deeper than the limit of 64"]),
         ("- &a0 [x, x]\n" + "".join(f"- &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), ["limit of 1,000,000"]),
@@ -80,7 +80,7 @@ def test_refusals(run_on, entries, messages):
     [
         ("- func: f(Tensor self) -> int\n  dispatch: {CPU: f}", ["f"], ""),
         ("- func: f.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", ["f.out"], ""),
-        (TIDY.replace("f.out", "bar.outt"), ["f", "f.out"], "names 'bar.outt', but derives f.out"),
+        (TIDY.replace("f.out", "bar.outt"), ["f", "f.out"], "names 'bar.outt', but can derive only f.out"),
         ("- func: f() -> int\n  dispatch: {CPU: f}\n  autogen: f.out", ["f"], "must return tensors"),
         (F + "  colour: red", ["f"], "F:2:3: warning: unknown key 'colour' is ignored"),
     ],

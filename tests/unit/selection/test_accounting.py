@@ -26,7 +26,7 @@ def test_runtime_operators_get_one_line(tmp_path):
         0,
         "",
         "aten-codegen: note: the runtime provides 4 selected operators itself\n"
-        "  note: it needs a build with XNNPACK for prepacked::linear_clamp_run\n",
+        "  note: the runtime must be built with XNNPACK for prepacked::linear_clamp_run\n",
     )
 
 
@@ -35,4 +35,4 @@ def test_a_root_that_another_selector_overrules_is_warned_of(tmp_path):
     traced = write(tmp_path / "traced.yaml", "traced_operators: [aten::add.Tensor]")
     err = command("ops", bare, traced).err
     assert "'aten::add.Tensor' gets no wrapper: this file marks it as not a root" in err
-    assert f"overrules the selection of all its overloads in {bare}" in err
+    assert f"overrides the selection of all its overloads in {bare}" in err

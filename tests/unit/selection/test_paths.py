@@ -74,9 +74,7 @@ def test_what_a_folder_lacks_or_has_broken_is_reported(models):
         command("ops", "models/*.csv").err == "models/*.csv: error: this pattern matches no file\n"
     )
     archive(models / "best.pt", {"best/data.pkl": "x"})
-    assert command("ops", "models").err.startswith(
-        "models/best.pt: note: left out: this is a check"
-    )
+    assert command("ops", "models").err.startswith("models/best.pt: note: skipped: this is a check")
     write(models / "b.pte", "Entry not found")
     assert "models/b.pte: error: this is not a model" in command("ops", "models").err
     (models / "empty").mkdir()

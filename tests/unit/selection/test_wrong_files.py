@@ -29,7 +29,7 @@ def select(path, *flags):
         ("f", "operator,n\naten::t,1\n,aten::cat", "f:3: error: 'aten::cat' is not in the table's"),
         ("f", "operator,n\n,1\n,2", "not a list of operators"),
         ("f", "Following ops cannot be found: [aten::t, aten::c", "missing or cut off"),
-        ("f", "executorch_exir_dialects_edge__ops_aten_no_such_op", "where the overload starts"),
+        ("f", "executorch_exir_dialects_edge__ops_aten_no_such_op", "cannot split"),
         ("f", "\n".join(f"key{n}: {{a: b}}" for n in range(900)), "unknown key 'key0'"),
         ("f", " Name  Self CPU\n aten::convo...  1us\n aten::t...  1us", "max_name_column_width"),
         ("f", "operators:\n  aten::t:\n- aten::cat", "if files of different formats were joined"),
@@ -114,7 +114,7 @@ def test_a_misspelt_dtype_in_a_tracers_output_is_reported(tmp_path):
 def test_an_ambiguous_node_name(tmp_path):
     schemas = write(tmp_path / "k.yaml", "- func: my::a.b_c() -> ()\n- func: my::a_b.c() -> ()")
     status, _, err = select("my_a_b_c", "--custom-ops", schemas)
-    assert status == 1 and "'my_a_b_c' may be 'my::a.b_c' or 'my::a_b.c'" in err
+    assert status == 1 and "it may be 'my::a.b_c' or 'my::a_b.c'" in err
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def test_a_backends_custom_operators_need_their_schemas(tmp_path):
     schema = "scale(Tensor x) -> Tensor"
     path = write(tmp_path / "b.yaml", f"official: [t]\ncustom:\n- func: {schema}\ntocpu: [view]")
     status, _, err = select(path, "--strict")
-    assert status == 0 and "are left out: scale" in err and "select nothing: tocpu" in err
+    assert status == 0 and "are left out: scale" in err and "are ignored: tocpu" in err
     own = write(tmp_path / "own.yaml", f"- func: chip::{schema}")
     out = command("explain", "chip::scale", "-s", SAMPLE, "--select", path, "--custom-ops", own).out
     assert out.startswith("chip::scale: selected")

@@ -71,7 +71,7 @@ def test_explain_gives_dtypes_with_reasons_and_the_source(explain):
 @pytest.mark.parametrize(
     ("item", "message"),
     [
-        ("relu", "'relu' is not an operator with dtypes"),
+        ("relu", "'relu' is not of the form OPERATOR=DTYPE"),
         ("relu=Flaot", "did you mean 'float'?"),
         ("aten::rleu.out=Int", "did you mean 'aten::relu.out'?"),
     ],
