@@ -103,7 +103,7 @@ class CMakeSettings(NamedTuple):
     wheel: str = ""  # The Python package that holds the runtime's headers and libraries.
     scripts: Sequence[Path] = ()  # CMake files, included to finish setting up the library.
     pinning_flags: Sequence[str] = ()  # Flags, such as --shards, that pin the list of output files.
-    has_fixed_outputs: bool = False  # Whether editing an input never changes the list of outputs.
+    has_fixed_outputs: bool = False  # True if no edit of an input can change the list of outputs.
     later_outputs: Sequence[str] = ()  # More outputs, for models that exist only at build time.
 
 
@@ -160,7 +160,8 @@ class Target(ABC, Generic[BindingT]):
     ) -> CMakeSettings:
         """Returns how CMake builds `files`, which come from a dry run at configure time.
 
-        `selected_later` is None, unless an input will exist only at build time. Then it holds the
-        items of `--select`, and the dry run selected no operator (with --kernel-sources, all).
+        If an input will exist only at build time, the dry run ignores `--select`, whose items are
+        in `selected_later`, and selects nothing (or everything, with --kernel-sources). If every
+        input already exists, `selected_later` is None.
         """
         return CMakeSettings()

@@ -77,9 +77,9 @@ def _source_files(
 ) -> Iterator[SourceFile]:
     """Yields the SelectedKernels_N.cpp files, which include the kernels' sources.
 
-    A file that leaves dtypes out starts with KernelHeaders.h, which CMake precompiles. Such files
-    get the highest N, after the spare, empty files. A new one then takes the last spare file's N,
-    and the files that CMake has given the precompiled header still start with it.
+    A file that leaves dtypes out starts with KernelHeaders.h. At configure time, CMake precompiles
+    that header for those files, by name. They are numbered last, after the empty spare files, so
+    if a later run needs one more, it replaces a spare and those names still start with the header.
     """
     keep_all = {each.function.name for each in build.bindings if each.keeps_all_dtypes}
 

@@ -1,6 +1,7 @@
 """Generates PythonKernelBodies.h: each kernel's argument checks and bodies, for any runtime.
 
-A body is the Python function in C++, for one choice of bool, int or float elements for each tensor.
+A body is the Python function translated to C++. If a tensor allows several dtypes, there is a body
+for each kind of element (bool, int or float) among them.
 """
 
 from collections.abc import Sequence
@@ -28,8 +29,6 @@ class _Function(NamedTuple):
 
 
 class _StructRow(NamedTuple):
-    """The template's data for the C++ struct of one kernel."""
-
     operator: OperatorName
     namespace: str
     name: str

@@ -22,7 +22,6 @@ _DIVIDE = "py::divide<typename R::Size>"
 
 
 def struct_of(kernel: PythonKernel) -> str:
-    """Returns the name of the C++ struct that holds a kernel's bodies and `call`."""
     return f"{struct_name(kernel.name)}_kernel"
 
 
@@ -206,7 +205,8 @@ class CallPrinter:
         function = "mapped" if type_.is_mapped else "view_of"
         loose = ", /*IsLoose=*/true" if self._declaration.is_scalar_per_slice(name) else ""
         view = f"py::{function}<{element}, {len(type_.sizes)}{loose}>({self._pointer(name)})"
-        # All runs of the body share an output without batch dimensions, so zero it here, once.
+        # If an output has no batch dimensions, every batch index writes to the same tensor, so
+        # zero it once, before the first run of the body.
         is_shared = name in self._outputs and self._declaration.mapped and not type_.is_mapped
         return f"py::zeroed({view})" if is_shared else view
 

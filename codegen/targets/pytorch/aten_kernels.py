@@ -52,7 +52,7 @@ def registering_source(kernel: CustomKernel) -> str | None:
 def _signature(
     function: NativeFunction, row: Dispatch, parsed: ParsedSignature | None = None
 ) -> Signature:
-    """Returns a kernel's signature. Where two C++ types are allowed, it follows the user's C++."""
+    """Returns a kernel's signature. If a type has two C++ forms, `parsed` decides which to use."""
     schema, const_ref = function.func, function.use_const_ref_for_mutable_tensors
     names = (argument.name for argument in schema.arguments)
     words_of = dict(zip(names, parsed.parameters if parsed else (), strict=False))

@@ -72,7 +72,7 @@ def _kernel_count(provided: ProvidedOperators) -> int | None:
 
 
 def _needed_prim_ops(selection: Selection, built_in: list[OperatorName]) -> list[OperatorName]:
-    """Returns the selected prim ops, or all of them if the user's operator lists mention none."""
+    """Returns the selected prim ops, or all if the user gave lists and none selects a prim op."""
     lists = [each for each in selection.inputs if not each.is_from_a_model and each.requests]
     requests = (request for each in lists for request in each.requests)
     is_known = not lists or any(r.covers(name) for r in requests for name in built_in)

@@ -42,7 +42,7 @@ class _RegistrationRow(NamedTuple):
 
 
 def _symbol(name: OperatorName, key: str | None) -> str:
-    """Returns a symbol for a registration. Two libraries that both define it fail to link."""
+    """Returns a symbol that makes the link fail if two libraries register the same kernel."""
     checksum = crc32(f"{name.qualified} {key}".encode())
     return re.sub(r"_+", "_", f"{name.namespace}_{struct_name(name)}_{checksum:08x}")
 

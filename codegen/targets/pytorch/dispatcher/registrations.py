@@ -38,13 +38,14 @@ def registrations(
     schema = function.func
     for key, kernel in table.items():
         yield _of_kernel(key, kernel, includes_sources)
-    if is_only_composite(table):  # It only calls other operators, so it needs no more kernels.
+    if is_only_composite(table):  # Such a kernel only calls other operators: no helper is needed.
         return
     writes = any(argument.is_write for argument in schema.arguments)
     if writes and "ADInplaceOrView" not in table:
         yield Registration("ADInplaceOrView", "aten_codegen::marking_writes()")
-    # torch's Conjugate and Negative fallbacks crash on a mutating op with no result: replace them.
-    # If an argument is aliased but not mutated, keep the fallback, which refuses the call.
+    # torch's Conjugate and Negative fallbacks crash on a mutating op that returns nothing, so give
+    # mutating ops our own kernel. But if the op also aliases an argument without mutating it, keep
+    # torch's fallback, which refuses the call.
     if writes and all(each.is_write for each in schema.arguments if each.annotation):
         for key in ("Conjugate", "Negative"):
             if key not in table:

@@ -28,14 +28,12 @@ _SUPPORT = ("Autograd", "Boxing", "Devices", "Dispatch", "Tensors", "Tracing", "
 
 
 class DispatcherBinding(NamedTuple):
-    """The dispatcher target's record of how it registers one custom operator."""
-
     function: NativeFunction
     kernels: DispatchTable
     checks_devices: bool
 
     def callees(self) -> list[KernelDeclaration]:
-        """Returns the user's kernels or, for an `autogen` out variant, their generated callers."""
+        """Returns the user's kernels, or each `NAME_then_copy` for an `autogen` out variant."""
         kernels = self.kernels.values()
         return [call_chain(k)[-1] if k.copies_into_outs else k.declaration for k in kernels]
 
