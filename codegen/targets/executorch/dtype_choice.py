@@ -18,8 +18,6 @@ from codegen.targets.protocol import Build
 
 
 class DtypeChoice:
-    """Applies `--keep-dtypes` and `--narrow-dtypes` during one run."""
-
     def __init__(self, options: Options, report: Report) -> None:
         self._report, self._severity = report, options.unsupported_severity
         self._kept = read_dtype_requests(options.get(KEEP_DTYPES), report)
@@ -38,7 +36,8 @@ class DtypeChoice:
     def checked_against(
         self, binding: RegisteredOperator, sources: KernelSources
     ) -> RegisteredOperator:
-        """Keeps all dtypes, unless known_kernels.py or `--narrow-dtypes` says fewer are safe."""
+        """Returns the binding widened to all dtypes, unless known_kernels.py recognises its
+        kernels' sources or `--narrow-dtypes` names its operator."""
         name = binding.function.name
         kernels = [k for k in binding.kernels if k.position not in sources.in_python]
         code = sources.of_operator.get(name)

@@ -25,7 +25,8 @@ class LabelUser(NamedTuple):
 
 class LabelTable(NamedTuple):
     by_stem: dict[str, Dtypes]  # Only the stems that keep fewer dtypes than `default`.
-    default: Dtypes  # For any other label: all operators' dtypes, as any kernel may use that label.
+    # Any kernel might use an unlisted label, so such labels keep the dtypes of all the operators.
+    default: Dtypes
 
     @property
     def prunes(self) -> bool:

@@ -40,7 +40,7 @@ def kept_dtypes(
     rules: DtypeRules,
     requests: Sequence[OperatorPattern] = (),
 ) -> tuple[KeptDtype, ...]:
-    """Returns the dtypes to keep, each with one reason. `calls` is None if they are unknown."""
+    """Returns the dtypes to keep, each with one reason. `calls=None` means any call may occur."""
     if calls is None:
         return (KeptDtype(None, "it is selected by name only, so any dtype may occur"),)
     found = [kept for call in calls for kept in _kept_for_tensors(schema, call)]
@@ -91,7 +91,8 @@ def _compute_dtypes(schema: FunctionSchema, call: Call, rules: DtypeRules) -> It
 
 
 def _input_dtypes(call: Call, schema: FunctionSchema) -> set[int]:
-    """Returns the dtypes of a call's input tensors, or of all if only its kernel key is known."""
+    """Returns the dtypes of a call's input tensors. If only the call's kernel key is known, the
+    result includes the outputs' dtypes too."""
     if call.stack is None:
         return _tensor_dtypes(call)
     pairs = zip(schema.arguments, call.stack, strict=False)

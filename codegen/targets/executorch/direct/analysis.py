@@ -44,12 +44,12 @@ class Step:
 
 
 class Analysis:
-    """The steps of one method. Raises CannotCompile if an instruction does not fit its values."""
+    """The steps of one method. Raises CannotCompile if an instruction has unusable operands."""
 
     def __init__(self, method: Method, operators: Mapping[OperatorName, RegisteredOperator]):
         self.method, self.values, self._operators = method, method.values, operators
         self.variables: dict[int, Number] = {}  # The type of each number that instructions set.
-        self.long_lived: set[int] = set()  # Tensors whose TensorImpl must outlast a call.
+        self.long_lived: set[int] = set()  # Tensors whose TensorImpl must outlast its step.
         self.steps: list[Step] = []
         self._checked: set[int] = set()
         for index, instruction in enumerate(method.instructions):
@@ -90,7 +90,6 @@ class Analysis:
         return all(fits_type(type_, StackValue(tag)) for tag in tags)
 
     def formula(self, call: KernelCall) -> prim_ops.Formula:
-        """Returns the C++ formula for a call to a prim op that computes a number."""
         operands: list[prim_ops.Operand] = [
             ScalarType(self.tensor(index).dtype) if self.is_tensor(index) else self.number(index)
             for index in call.stack[:-1]

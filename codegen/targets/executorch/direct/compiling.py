@@ -68,7 +68,7 @@ class CompiledProgram:
     ) -> None:
         self.name, self.path, self.program = name, path, program
         self.source = comment(quoted(PurePath(path).name))  # The file's name, for comments.
-        # Symbols include the checksum, so that the linker keeps two models of one name apart.
+        # Symbols include the checksum, so that two models with the same name do not clash.
         self.checksum = f"{crc32(program.content):08x}"
         self.weights_symbol = f"aten_codegen_weights_{name}_{self.checksum}"
         _check_kernels(program, operators)
@@ -141,7 +141,8 @@ class CompiledMethod:
         self.temp_need, given = temp_need(analysis, model.sources), model.given_temp_bytes
         self.temp_bytes = self.temp_need.size if given is None else given
         memory.check_size(arena.size + self.temp_bytes, "its memory is")
-        # Whether it may share mutable buffers with another method; if so, the app must choose.
+        # Whether it may share mutable buffers with another method. If so, the app must call
+        # share_state_with or keep_own_state before running it.
         self.may_share = method.name in model.sharing.methods
 
     def _port(self, index: int) -> PortRow:
@@ -168,7 +169,8 @@ def _arena_alignment(program: Program) -> int:
 
 
 def _share_initial_values(methods: Sequence[CompiledMethod]) -> None:
-    """Makes each method initialise all shared mutable buffers: any method's arena may hold them."""
+    """Gives each method the initial values of every method's shared mutable buffers, because the
+    app may pick any method's arena to hold the shared state."""
     shared = [row for each in methods for row in each.initial_values if row.place is Place.SHARED]
     for each in methods:
         if each.arena.shared_size >= max((row.offset + row.size for row in shared), default=0):
@@ -220,7 +222,6 @@ def _weights(program: Program, analyses: Sequence[Analysis]) -> Weights:
 
 
 def _blobs(named: Iterable[tuple[str, Extent]], weights: Weights) -> list[str]:
-    """Returns the C++ initialiser of a `Blob` for each named extent."""
     return [f"{string_literal(name)}, {weights.offset_of(e)}, {e.size}" for name, e in named]
 
 

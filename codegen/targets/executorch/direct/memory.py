@@ -82,7 +82,7 @@ def data_extent(tensor: ProgramTensor, index: int) -> Extent:
 
 
 class Weights:
-    """The weights array: an aligned copy of each used byte range of the .pte, without overlaps."""
+    """An array with an aligned copy of each used byte range of the .pte. Overlaps are merged."""
 
     def __init__(self, content: memoryview, alignments: Mapping[Extent, int], padding: int) -> None:
         self.alignment = max([MIN_ALIGNMENT, *alignments.values()])

@@ -37,8 +37,6 @@ Operand = Number | ScalarType | None  # A number's type, a tensor's dtype, or No
 
 
 class Formula(NamedTuple):
-    """How a prim op computes its result from operands of certain types."""
-
     result: Number
     expression: str  # A format string, with `{0}` for the first operand.
 

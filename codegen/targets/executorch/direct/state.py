@@ -1,7 +1,7 @@
 """Infers whether methods share their state (mutable buffers), which a .pte does not record.
 
 An export with `share_mutable_buffers` puts the state in the planned buffer with memory id 2, which
-has one size in all methods. Other memory plans can look the same, so the tensors are compared too.
+is equally large in every method. Other exports can have that layout, so tensors are compared too.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ SHARED_MEMORY_ID = 2
 class Sharing(NamedTuple):
     is_possible: bool = False  # Whether the methods' memory plans allow them to share state.
     methods: frozenset[str] = frozenset()  # The methods whose state overlaps another method's.
-    is_certain: bool = False  # Whether two methods' buffers have the same name, which proves it.
+    is_certain: bool = False  # Whether overlapping buffers have equal names, proving sharing.
 
 
 def find_sharing(program: Program, analyses: Sequence[Analysis]) -> Sharing:
@@ -49,7 +49,8 @@ def duplicated_buffer_names(program: Program, sharing: Sharing) -> list[str]:
 
 
 def _has_shared_layout(methods: Sequence[Method]) -> bool:
-    """Returns whether several methods have a memory id 2, all of one size, and no higher id."""
+    """Returns whether at least two methods have planned memory, and in each of them the last
+    buffer has memory id 2 and the same non-zero size."""
     sizes = [tuple(m.buffer_sizes[SHARED_MEMORY_ID:]) for m in methods if m.buffer_sizes[1:]]
     return len(sizes) > 1 and len(set(sizes)) == 1 == len(sizes[0]) and sizes[0][0] > 0
 
@@ -60,7 +61,7 @@ def _state(analysis: Analysis) -> list[ProgramTensor]:
     read_first: set[int] = set()
     for step in analysis.steps:
         has_outs = step.schema is None or bool(step.schema.outs)
-        # `reads` lists every argument, so an output that is listed twice is also an input.
+        # `reads` includes out arguments, so an out tensor is an input only if it appears twice.
         written.update(i for i in step.overwrites if has_outs and step.reads.count(i) == 1)
         read_first.update(set(step.reads) - written)
         if step.sets is not None:

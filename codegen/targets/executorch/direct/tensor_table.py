@@ -53,7 +53,7 @@ class TensorTable:
         self.row_of: dict[int, int] = {}  # By the index of the value.
         self.rows: list[TensorRow] = []
         shapes: dict[ShapeRow, int] = {}
-        reusable: dict[TensorRow, int] = {}  # Tensors that are not held can share equal rows.
+        reusable: dict[TensorRow, int] = {}  # Equal rows are merged, except for held tensors.
         for index in sorted(used, key=lambda index: index not in held):
             shape = shapes.setdefault(_shape_row(analysis.tensor(index)), len(shapes))
             row, new = TensorRow(shape, *self._locate(index)), len(self.rows)
@@ -68,7 +68,6 @@ class TensorTable:
         return is_nowhere and index in self._ports and index not in self._analysis.aliases
 
     def count_temporary(self, step: Step) -> int:
-        """Returns how many temporary TensorImpls a step needs."""
         return sum(row >= self.held for row in {self.row_of.get(i, -1) for i in step.reads})
 
     def describe(self, index: int) -> str:
