@@ -38,7 +38,7 @@ class ContextFlow:
             entity.parameters[index][:2]
         )
         if takes_no_context or not self._is_new(entity, index, source):
-            return True  # This overload cannot take the context, or is being checked already.
+            return True  # This overload cannot take the context, or was visited already.
         if not entity.has_body:
             visible = source.visible(entity.name)
             header = next((file for other, file in visible if other == entity), source)
@@ -73,7 +73,6 @@ class ContextFlow:
         return True
 
     def _is_safe_at(self, code: Sequence[str], at: int, source: CppFile, depth: int) -> bool:
-        """Whether the single use of the context at `code[at]` is safe."""
         before, after = ["", "", "", *code[max(0, at - 3) : at]], [*code[at + 1 : at + 3], "", ""]
         if after[0] in (".", "->"):
             return after[1] in _KNOWN_MEMBERS
@@ -121,7 +120,7 @@ class ContextFlow:
 
 
 def _enclosing_bracket(code: Sequence[str], at: int) -> tuple[int, int]:
-    """Returns the index of the bracket around `code[at]` (or -1), and the commas between them."""
+    """Returns the enclosing opening bracket's index (or -1), and how many items precede `at`."""
     depth = commas = angles = 0
     for index in reversed(range(at)):
         token = code[index]

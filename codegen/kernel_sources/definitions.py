@@ -96,7 +96,7 @@ class DefinitionFinder:
     def _owned(self, found: Iterable[CppDefinition]) -> list[CppDefinition]:
         """Returns the definitions that a source owns, each with `file` set to that source.
 
-        It owns the definitions in its text, and the non-inline ones in headers only it includes.
+        A source owns its own definitions, and external ones in headers no other source includes.
         """
         owned = []
         for file, entity in found:
@@ -192,7 +192,7 @@ def duplicates_among(found: Iterable[CppDefinition]) -> list[list[CppDefinition]
 
 
 def _is_another_overload(entity: Entity, types: Sequence[str]) -> bool:
-    """Whether a parameter certainly differs from `types`. An unknown type may be an alias."""
+    """Whether some parameter's type and its entry in `types` are two of `_DISTINCT_TYPES`."""
     for parameter, type_ in zip(entity.parameters or (), types, strict=False):
         pair = _type_of(parameter), _type_of(tuple(re.findall(r"\w+|::|\S", type_)))
         names = {"".join(word for word in each if word not in ("const", "&")) for each in pair}
@@ -216,7 +216,7 @@ def _is_declared(definition: CppDefinition) -> bool:
 
 
 def _may_refer_to(definition: CppDefinition, name: tuple[str, ...], path: tuple[str, ...]) -> bool:
-    """Whether `name` may mean the class `path`. After `using namespace`, a suffix is enough."""
+    """Whether `name` may mean the class `path`, as `b::C` means `a::b::C` after a `using`."""
     visible = definition.file.visible(name[-1])
     is_another_class = any(e.path == name and e.kind is EntityKind.TYPE for e, _ in visible)
     return name == path or (path[-len(name) :] == name and not is_another_class)
@@ -276,7 +276,7 @@ def _with_aliases_expanded(words: tuple[str, ...], file: CppFile) -> tuple[str, 
 
 
 def _type_of(parameter: tuple[str, ...]) -> tuple[str, ...]:
-    """Returns a parameter's type, without top-level `const` and `_USUAL_NAMESPACES`."""
+    """Returns a parameter's type, with top-level `const` and `_USUAL_NAMESPACES` removed."""
     words = list(parameter[: parameter.index("=")] if "=" in parameter else parameter)
     plain = [word for word in words if word not in _QUALIFIERS]
     is_named = len(plain) > 1 and plain[-1].isidentifier() and plain[-2] != "::"

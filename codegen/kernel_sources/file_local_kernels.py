@@ -56,7 +56,7 @@ def check_named_file(
     is_called_from_outside: bool,
     report: Report,
 ) -> None:
-    """Reports a row whose file is unknown, lacks the kernel, or needs to export it but does not."""
+    """Reports a row whose file is unknown or lacks the kernel, or a wrongly file-local kernel."""
     found, kernel = files_ending_in(row.file, sources), quoted(row.kernel)
     if len(found) != 1:
         names = listed(_shortest_name(file, sources) for file in found or definers or sources)

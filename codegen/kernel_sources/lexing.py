@@ -26,7 +26,7 @@ class CppMacro(NamedTuple):
 
 
 class LexedFile(NamedTuple):
-    """A file's tokens and directives. `#if` is not evaluated, so most branches are in `tokens`."""
+    """A file's tokens and directives. Only `#if 0` and `#if 1` conditions are evaluated."""
 
     tokens: list[Token]
     includes: list[str]

@@ -1,4 +1,4 @@
-"""Finds what a .cpp file uses from other files that no scanned header declares for it."""
+"""Finds the symbols that a .cpp file uses without a declaration at namespace scope."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -19,7 +19,7 @@ class Mentions(NamedTuple):
 
 
 def other_mentions(source: CppFile, uses: Uses, finder: DefinitionFinder) -> Mentions:
-    """Returns other files' definitions that a source declares in a body, or calls undeclared."""
+    """Returns other files' definitions that `source` declares only locally, or never declares."""
     own, mentions = set(source.with_headers), Mentions([], [])
     scopes = {part for entity, _ in uses.entities for part in entity.path[:-1]} | uses.tokens
     places: dict[str, list[tuple[Entity, int]]] = {}

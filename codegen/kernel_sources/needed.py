@@ -66,7 +66,7 @@ class DependencySearch:
         return needed
 
     def startup_files(self, needed: Collection[CppFile]) -> list[CppFile]:
-        """Returns and reports the other sources whose static initialisers a kernel may rely on."""
+        """Returns the other sources whose startup code is needed, and warns of doubtful ones."""
         files = []
         for file in self._tree.sources:
             if file in needed or file in self._listed:

@@ -115,7 +115,6 @@ class Scanner:
         return True
 
     def _statement(self) -> None:
-        """Reads one declaration or definition."""
         tokens, start = self._tokens, self._at
         head: list[Token] = []  # The tokens outside brackets, up to and including the name.
         parameters: list[Token] | None = None

@@ -85,7 +85,7 @@ class KernelSignatures:
     def _check_is_not_in_native(
         self, row: Dispatch, function: NativeFunction, report: Report
     ) -> None:
-        """Reports `::a::f` if the sources have only `a::native::f`.
+        """Reports a kernel written `::a::f` if the sources have only `a::native::f`.
 
         The user probably meant that function, but the linker might silently use a library's `a::f`.
         """

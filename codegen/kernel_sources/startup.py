@@ -114,7 +114,7 @@ def _is_shared_variable(entity: Entity, file: CppFile, source: CppFile) -> bool:
 
 
 def _reaches_other_files(initialiser: Entity, uses: Uses, source: CppFile) -> bool:
-    """Whether the initialiser uses other files' code or variables, besides its own variable."""
+    """Whether the initialiser uses other files' code or variables, except the one it defines."""
     others = [(entity, file) for entity, file in uses.entities if entity.path != initialiser.path]
     for entity, file in others:
         is_code = entity.parameters is not None or (

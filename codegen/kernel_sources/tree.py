@@ -192,7 +192,7 @@ class SourceTree:
         return []
 
     def include_name(self, file: CppFile) -> str:
-        """Returns an `#include` path that finds the file in any order of the include folders."""
+        """Returns an `#include` path that finds this file however the folders are ordered."""
         real, root = os.path.realpath(file.path), Path(os.path.realpath(file.folder))
         name = PurePath(os.path.relpath(file.path, file.folder)).as_posix()
         # If another folder has a file of that name too, write `../folder/name` or longer.

@@ -21,7 +21,10 @@ class Arithmetic(Facts):
         self._serial = count(1)
 
     def timestamp(self) -> int:
-        """Returns a new time `t`. Only atoms that use a later `unknown()` have `rank[0] > t`."""
+        """Advances the counter that orders atoms by age, and returns its value `t`.
+
+        An atom has `rank[0] > t` only if it is, or depends on, an `unknown()` made after this call.
+        """
         return next(self._serial)
 
     def unknown(self, limits: Limits = INT64) -> Polynomial:
@@ -58,7 +61,6 @@ class Arithmetic(Facts):
         return self.function(">= 0", room, limits=BOOL)
 
     def logical_and(self, left: Polynomial, right: Polynomial) -> Polynomial:
-        """Returns the condition `left and right`."""
         if left in (TRUE, right) or right == FALSE:
             return right
         if right == TRUE or left == FALSE:
@@ -78,7 +80,8 @@ class Arithmetic(Facts):
             with self.scope():
                 self.assume(case)
                 ends += self.limits(value)
-        # Proofs try both cases of each "select", so a deep one is named "choice", which they skip.
+        # A proof tries both cases of each "select" atom, which is slow if they nest deeply. So name
+        # a deeply nested one "choice", which proofs treat as opaque.
         is_deep = max(_select_depth(first), _select_depth(second)) >= _MAX_SELECT_DEPTH
         result = self.function("choice" if is_deep else "select", condition, first, second)
         return self._restricted(result, min(ends), max(ends))
@@ -88,7 +91,6 @@ class Arithmetic(Facts):
         return 1 - self.logical_and(1 - cases[0], 1 - cases[1])
 
     def min_or_max(self, name: str, left: Polynomial, right: Polynomial) -> Polynomial:
-        """Returns the minimum or the maximum, as `name` says."""
         small, large = (left, right) if name == "min" else (right, left)
         result = self.select(self.at_most(small, large), left, right)
         sign = 1 if name == "min" else -1
@@ -148,7 +150,6 @@ class Arithmetic(Facts):
 
 
 def _select_depth(value: Polynomial) -> int:
-    """Returns how deeply the selects in a value are nested."""
     selects = (atom for atom in value.atoms if atom.operation == "select")
     cases = (case for atom in selects for case in atom.operands[1:])
     return 1 + max(map(_select_depth, cases), default=-1)

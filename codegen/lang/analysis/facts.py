@@ -42,7 +42,7 @@ class Facts:
 
     @contextmanager
     def scope(self) -> Iterator[State]:
-        """Undoes all changes to the state on exit, and puts them into the dict that it yields."""
+        """Restores the state on exit, and saves the discarded values in the dict it yields."""
         outer, self._replaced, changes = self._replaced, {}, State()
         try:
             yield changes
@@ -191,7 +191,7 @@ class Facts:
             if not linear or self.limits(scale := linear[0] * sign)[1] < 1:
                 continue
             if scale.constant or self.proves(scale - 1):
-                # For an integer, `goal * scale > -scale` is enough, so add `scale - 1`.
+                # The goal is an integer, so `goal * scale + scale - 1 >= 0` implies `goal >= 0`.
                 rest = goal * scale - fact * (slope * sign) + (scale - 1)
                 if (found := self.conditions_for(rest, may_assume)) is not None:
                     return for_sign + found

@@ -105,6 +105,7 @@ def _are_disjoint(a: _Access, b: _Access, distance: Polynomial, ranges: Ranges) 
         ranges.include(b.known)
         if any(map(ranges.proves, differences)):
             return True
-        # In `out[i // 8, i % 8]` either index may repeat, so prove that they cannot all repeat.
+        # In `out[i // 8, i % 8]`, no single index differs between every two iterations. So assume
+        # that all the indices are equal, and look for a contradiction.
         ranges.add(*gaps, *(-gap for gap in gaps))
         return any(map(ranges.proves, [*differences, -distance]))
