@@ -73,7 +73,7 @@ def _isolated_imports(module: ModuleType, path: str) -> Iterator[list[str]]:
         del sys.modules[_MODULE_NAME]
         new = {name: _users_file(sys.modules[name]) for name in sorted(sys.modules.keys() - known)}
         files += filter(None, new.values())
-        # Unload the user's pure-Python packages, so that they count as new for the next file too.
+        # Unload the user's pure-Python packages, so that a later file's imports of them are seen.
         own = [(name.partition(".")[0], file) for name, file in new.items() if file]
         compiled = {package for package, file in own if not file.endswith(".py")}
         pure = {package for package, _ in own} - compiled

@@ -60,7 +60,8 @@ class PythonKernel:
         self.tables: Tables = {}
         builders = {kinds: Builder(self.tables) for kinds in product(*choices)}
         with deep_recursion():
-            # Lower once for each way that lists like `int32|float32` can give bool, int or float.
+            # A tensor declared as `int32|float32` may hold ints or floats, which need different IR,
+            # so lower the kernel once for each combination of element kinds.
             self.bodies = {
                 kinds: KernelLowering(declaration, kinds, builder).lowered()
                 for kinds, builder in builders.items()
@@ -83,7 +84,8 @@ class PythonKernel:
     def functions(self, known_tags: frozenset[str] = frozenset()) -> list[NativeFunction]:
         """Returns the functional operator and the out variant, each with a CPU and a Meta kernel.
 
-        An output of data-dependent length (`[<=n]`) rules out Meta: C++ cannot create such a size.
+        There is no Meta kernel if an output's length depends on the data (`[<=n]`), because C++
+        cannot create a symbolic size for that length.
         """
         keys, functions = ["CPU"] if self.declaration.bounded else ["CPU", "Meta"], []
         for schema in self.schemas:

@@ -65,7 +65,10 @@ def call_in_python(declaration: Declaration, args: Sequence[Any], kwargs: Mappin
 
 
 def _with_sizes_as_globals(declaration: Declaration, values: Mapping[str, Any]) -> FunctionType:
-    """Copies the function, with sizes like `n` in `float32[n]` as globals, unless it calls `n`."""
+    """Returns a copy of the function with each named size, like `n` in `float32[n]`, as a global.
+
+    A name that the body calls, such as `len`, keeps its usual meaning.
+    """
     sizes = {name: values[name] for name in declaration.size_parameters}
     for name, (places, formula) in declaration.size_sources.items():
         given = (

@@ -53,7 +53,8 @@ _EXAMPLE = 'Annotated[codegen.Tensor, "float32[rows, 4]"]'
 
 
 class TensorType(NamedTuple):
-    dtypes: tuple[str, ...]  # The allowed dtypes. Tensors with equal lists must match in dtype.
+    # The allowed dtypes. In a call, tensors that allow the same dtypes must all have the same one.
+    dtypes: tuple[str, ...]
     sizes: tuple[Size, ...]  # The sizes after any `...`.
     is_mapped: bool = False  # Whether its sizes start with `...`, the batch dimensions.
     is_bounded: bool = False  # Whether its first size is an upper bound, as in `[<=n]`.

@@ -31,7 +31,6 @@ Lowered = ir.Expr | ir.TensorVar | Aggregate | Static
 
 
 def captured(value: object) -> Lowered:
-    """Wraps a Python value as a Const if it is a number, and otherwise as a Static."""
     if isinstance(value, bool):
         return ir.Const(value)
     if isinstance(value, Real):  # Also numpy's numbers.
@@ -47,7 +46,6 @@ def as_lists(value: Any) -> Any:
 
 
 def map_numbers(value: Lowered, change: Callable[[ir.Expr], ir.Expr]) -> Lowered:
-    """Returns the value with `change` applied to every number in it."""
     if isinstance(value, Aggregate):
         fields = {key: map_numbers(field, change) for key, field in value.fields.items()}
         return Aggregate(fields, value.is_sequence)

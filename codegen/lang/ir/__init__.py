@@ -34,7 +34,7 @@ from codegen.lang.ir.unique_names import Names
 
 NumberKind = Literal["bool", "int", "float"]
 NUMBER_KINDS: tuple[NumberKind, ...] = ("bool", "int", "float")  # In order of type promotion.
-_MAX_FIXED_NODES = 24  # An expression that `is_fixed` is repeated at each use, so must be small.
+_MAX_FIXED_NODES = 24  # Kept small, because a fixed expression is repeated at each use.
 
 
 @dataclass(frozen=True, eq=False)
@@ -316,7 +316,6 @@ def always_jumps(block: Block) -> bool:
 
 
 def has_stores(block: Block) -> bool:
-    """Returns whether a block writes to any tensor or array."""
     return any(isinstance(target, TensorVar) for target in written_in(block))
 
 

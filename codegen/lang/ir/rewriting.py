@@ -25,7 +25,6 @@ def substituted(expression: ir.Expr, values: Mapping[ir.Expr, ir.Expr]) -> ir.Ex
 
 
 def with_blocks(statement: ir.Statement, rewrite: Callable[[ir.Block], ir.Block]) -> ir.Statement:
-    """Returns the statement with `rewrite` applied to each of its blocks."""
     if isinstance(statement, ir.If):
         return ir.If(statement.condition, rewrite(statement.body), rewrite(statement.otherwise))
     if isinstance(statement, ir.Compound):

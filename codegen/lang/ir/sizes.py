@@ -85,7 +85,7 @@ def size_text(
 
 
 def solved(size: Size, name: str) -> Size | None:
-    """Solves `size == DIMENSION` for `name`. Returns None unless it occurs once, outside `//`."""
+    """Solves `size == DIMENSION` for `name` if that occurs once and not in a `//`; else None."""
     if list(names_in(size)).count(name) != 1:
         return None
     result: Size = DIMENSION

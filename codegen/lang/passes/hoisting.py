@@ -1,4 +1,4 @@
-"""Moves run-time checks, as on indices, out of innermost loops, which can then be vectorised.
+"""Moves run-time checks, such as index checks, out of innermost loops so that they can vectorise.
 
 One test before the loop ensures that every check will pass. If the test holds, a copy of the loop
 runs without checks. Otherwise the original loop runs, and fails where Python would. This pass only

@@ -54,7 +54,10 @@ def _without_branch(statement: ir.Statement) -> ir.Block:
 def _accumulating_in_variables(
     loop: ir.For, function: ir.KernelBody
 ) -> tuple[ir.Block, ir.For, ir.Block]:
-    """Moves `out[i] += ...` into a variable. Returns the loads, the new loop and the stores."""
+    """Makes a loop accumulate in a variable, instead of in a fixed element such as `out[i]`.
+
+    Returns the loads to run before the loop, the new loop, and the stores to run after it.
+    """
     before: ir.Block = []
     after: ir.Block = []
     changing, uses = ir.written_in([loop]), ir.use_counts(loop.body)

@@ -110,8 +110,6 @@ def _invariant_tests(loop: ir.For) -> Iterator[ir.Expr]:
 
 
 def _specialised(loop: ir.For, test: ir.Expr, outcome: bool) -> ir.For:
-    """Returns the loop for one outcome of a test."""
-
     def folded(part: ir.Expr) -> ir.Expr:
         if part == test:
             return ir.Const(outcome)

@@ -126,7 +126,6 @@ class _Coverage:
         return (*box[: moving[0]], swept, *box[moving[0] + 1 :])
 
     def _check_read(self, element: ir.Load, known: list[Box]) -> None:
-        """Raises _ReadBeforeWrite unless the element lies in one of the `known` boxes."""
         points = self._box_of(element)
         for box in known:
             if all(own in pair for own, *pair in zip(box, points, self.whole, strict=True)):

@@ -173,7 +173,6 @@ def program_mismatches(function: NativeFunction, request: Request) -> Iterator[M
 
 
 def _why_not_callable(schema: FunctionSchema) -> str:
-    """Returns why ExecuTorch cannot call an operator, or "" if it can."""
     if problems := unsupported(schema, executorch.parameter_type, executorch.result_type):
         return f"an ExecuTorch kernel cannot {' or '.join(problems)}"
     if not schema.outs and not schema.returns:

@@ -14,8 +14,6 @@ from codegen.targets.stack import StackSlot, argument_slots
 
 
 class RegisteredOperator(NamedTuple):
-    """An operator with the kernels that its calls need."""
-
     function: NativeFunction
     kernels: tuple[LibraryKernel, ...]
     dtypes: tuple[KeptDtype, ...]  # The dtypes that its kernels are compiled for.
@@ -74,7 +72,8 @@ def choose_kernels(
 
 
 def _possible_keys(call: Call, kernels: Sequence[LibraryKernel]) -> list[KernelKey]:
-    """Returns the keys that a call may have at run time. Old selectors omit the result's part."""
+    """Returns the keys that a call may have at run time."""
     if call.stack is not None:
         return [call.key]
+    # A key from an old selector lacks the last item, which describes the returned tensor.
     return [k.key for k in kernels if k.key and call.key in (k.key, k.key[:-1])] or [call.key]

@@ -103,7 +103,7 @@ def _transposed_convolution(call: _Call) -> set[Core]:
 
 
 # A rule returns the cores on which a call fails. The key is the operator's name and its number of
-# stack slots, because before ExecuTorch 1.4 the kernels had no scratch argument.
+# stack slots, so that no rule matches the kernels before ExecuTorch 1.4, which took no scratch.
 _RULES: Mapping[tuple[str, int], Callable[[_Call], set[Core]]] = {
     ("quantized_linear", 13): _linear,
     ("quantized_conv2d", 15): _convolution,
@@ -115,7 +115,6 @@ _RULES: Mapping[tuple[str, int], Callable[[_Call], set[Core]]] = {
 
 
 def core_checks(programs: Iterable[tuple[str, Program]]) -> list[CoreCheck]:
-    """Returns a check for each kind of core that one of the programs cannot run on."""
     checks: dict[Core, CoreCheck] = {}
     for path, program in programs:
         for method in program.methods:

@@ -1,4 +1,4 @@
-"""Runs a link command, but drops the shrunk kernel registry from it if that may be too small.
+"""Runs a link command, leaving out the shrunk kernel registry if the kernels may not all fit.
 
 usage: link_launcher.py FOLDER nm=PATH SEVERITY COMMAND...
 
