@@ -44,7 +44,9 @@ class UserKernels:
 
     @property
     def files_read(self) -> list[str]:
-        """The C++ files read, for the depfile. Empty with --kernel-sources, which lists its own."""
+        """The C++ files read, for the depfile. With --kernel-sources this is empty, because the
+        depfile gets them from `Plan.kernel_sources`.
+        """
         index = self.source_index
         return index.tree.searched if index and not index.settings.folders else []
 

@@ -17,7 +17,7 @@ class Graph:
     """One graph that torch.compile made. It runs for the inputs that pass its guards."""
 
     code: str
-    guards: list[str] = field(default_factory=list)  # The guards on the inputs come first.
+    guards: list[str] = field(default_factory=list)  # All guards, starting with `input_guards`.
     operators: list[str] = field(default_factory=list)
     reason: str = ""  # Why torch.compile made this graph.
     input_guards: list[str] = field(default_factory=list)

@@ -35,7 +35,7 @@ class Trace:
         target = function if inspect.isroutine(function) else getattr(function, "forward", function)
         self._label = getattr(function, "__qualname__", type(function).__qualname__)
         self._source = _source_of(target)
-        # Where each operator was called: by the traced code, and from inside other operators.
+        # Each operator's call sites: "example 1" or "graph 1" if direct, "inside OP" if inner.
         self._direct: dict[str, set[str]] = {}
         self._inner: dict[str, set[str]] = {}
 
@@ -137,7 +137,6 @@ def trace(
 def _example_arguments(
     examples: Sequence[Any], kwargs: Keywords | Sequence[Keywords] | None, common: Keywords
 ) -> list[tuple[tuple[Any, ...], Keywords]]:
-    """Returns the positional and keyword arguments of each call that `trace` makes."""
     if kwargs is None or isinstance(kwargs, Mapping):
         if not examples and (kwargs or common):
             examples = [()]

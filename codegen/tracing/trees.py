@@ -8,7 +8,8 @@ from typing import Any
 from codegen.torch_access import private
 
 # A spec records how arguments are nested, in tuples and strings so that an FX graph can print it.
-# A leaf is None. A container is (its kind, a key of `_referenced` or "", its children's specs).
+# A leaf's spec is None. A container's is (kind, reference, children's specs). `reference` names
+# its class or dict keys in `_referenced`, and is "" for a plain tuple or list.
 Spec = tuple[str, str, tuple[Any, ...]] | None
 
 _TORCH_LEAVES = """Tensor SymInt SymFloat SymBool dtype device layout memory_format Generator
@@ -44,7 +45,7 @@ def _is_leaf(value: object) -> bool:
 
 
 def _container_parts(value: Any) -> tuple[str, Any, dict[str, Any]] | None:
-    """Returns a container's kind, the context to rebuild it, and its children by path, or None."""
+    """Returns (kind, data needed to rebuild it, children by path), or None if not a container."""
     type_ = type(value)
     if type_ in (tuple, list):
         return type_.__name__, None, {f"[{i}]": child for i, child in enumerate(value)}

@@ -33,7 +33,7 @@ class HeaderRow(NamedTuple):
     operator: OperatorName
     schema: str
     declaration: str
-    is_hidden: bool = False  # Whether it has hidden visibility, and so must be in this library.
+    is_hidden: bool = False  # Hidden visibility: the kernel must be defined in this library.
     copies: tuple[str, ...] = ()  # Const parameters that are copied, to be passed as non-const.
     result: str = ""  # The expression that an inline function returns.
 

@@ -27,7 +27,7 @@ class _OperatorRow(NamedTuple):
     schema: str
     wrapper: str
     fields: str
-    slots: str  # The row numbers of its arguments and results.
+    slots: str  # For each argument and result, its index in `Tables.arguments`.
 
 
 class Tables:

@@ -109,7 +109,6 @@ class LightweightTarget(PyTorchTarget[UnboxingWrapper]):
 
 
 def _unsupported_by_wrappers(schema: FunctionSchema) -> list[str]:
-    """Returns a phrase for each part of the schema that an unboxing wrapper cannot handle."""
     values = [argument.default.value for argument in schema.arguments if argument.default]
     atoms = (atom for value in values for atom in (value if isinstance(value, tuple) else [value]))
     has_complex = any(isinstance(atom, complex) for atom in atoms)

@@ -1,6 +1,7 @@
-"""Prints the arguments of `_complete`, which the generated module calls for each Python kernel.
+"""Describes each Python kernel's autocast rule, fake implementation and derivative.
 
-`_complete` registers an autocast rule, a derivative and, where needed, a fake implementation.
+The generated module registers them by calling `_complete`, which is defined in
+templates/python/kernel_registrations.py.j2.
 """
 
 from __future__ import annotations
@@ -32,7 +33,7 @@ def derivative_versions(kernels: Sequence[PythonKernel]) -> list[str]:
     for snapshot in filter(None, (kernel.backward_copy for kernel in kernels)):
         try:
             versions.append(factory_source(snapshot, "derivative"))
-        except InputError:  # It cannot be printed, so use a key that never matches.
+        except InputError:  # The function cannot be turned into source, so never match the cache.
             versions.append(uuid4().hex)
     return versions
 

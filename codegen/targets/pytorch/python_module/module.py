@@ -61,9 +61,7 @@ class Form(NamedTuple):
 
 
 class OutCall(NamedTuple):
-    """The call of the out variant, which is made if `condition` holds."""
-
-    condition: str
+    condition: str  # True if the caller passed an out argument.
     call: str
 
 
@@ -104,7 +102,8 @@ def python_module(
     wrappers = [_function(n, s) for n, s in zip(identifiers(wanted), groups.values(), strict=True)]
     for kernel in kernels:
         index = list(groups).index(kernel.name.bare)
-        # If the operator has other overloads, keep the schemas' parameters, so torch can choose.
+        # Use the kernel's own Python signature only if it defines all of the operator's overloads.
+        # Otherwise keep the schemas' signatures, and let torch choose the overload.
         if len(groups[kernel.name.bare]) == len(kernel.schemas):
             wrappers[index] = _kernel_function(wrappers[index], kernel)
     rows = kernel_registrations(

@@ -90,9 +90,8 @@ def registration_files(
 def _with_default_backend(
     function: NativeFunction, table: DispatchTable
 ) -> Iterator[tuple[str, CustomKernel]]:
-    """Yields (dispatch key, kernel) pairs, and adds a composite one if no argument is a tensor.
-
-    A call without tensors has no backend key, so the dispatcher finds only a composite kernel.
+    """Yields (dispatch key, kernel) pairs. A call without tensors reaches only a composite kernel,
+    so an operator that takes none also gets a backend's kernel, preferably CPU's, as its composite.
     """
     yield from table.items()
     devices = [key for key in table if key != "Meta"]

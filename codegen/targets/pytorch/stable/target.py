@@ -88,7 +88,6 @@ class StableTarget(PyTorchTarget[StableOperator]):
                 self._warn_of_fixed_shapes(each)
 
     def _report_refusal(self, build: Build[StableOperator], operator: Operator, why: str) -> None:
-        """Reports an ATen overload that the stable ABI cannot call."""
         name = operator.function.name
         requests = build.selection.requests_for(name)
         others = [
@@ -96,7 +95,7 @@ class StableTarget(PyTorchTarget[StableOperator]):
             for function in filter(None, map(self.index.function, self.index.overloads(name)))
             if not why_not_callable(function.func, self._oldest)
         ]
-        # Only warn if the user asked for all overloads at once, and some of them are callable.
+        # A warning is enough if the user asked for all overloads at once, and some are callable.
         is_enough = others and all(request.covers_all_overloads for request in requests)
         severity: Severity = "warning" if is_enough else self.options.unsupported_severity
         self.report.add(
