@@ -22,7 +22,7 @@ Visit = Callable[[ir.Statement], ir.Statement | ir.Block]
 
 
 class Ranges(Arithmetic):
-    """The analysis at one point. Only with `function` does it know the limits of tensor sizes."""
+    """The facts at one point in a kernel. Pass `function` to add the bounds of its tensor sizes."""
 
     def __init__(self, function: ir.KernelBody | None = None) -> None:
         super().__init__()
@@ -66,7 +66,8 @@ class Ranges(Arithmetic):
         """Records that an IR condition has the given outcome."""
         for part in ir.subexpressions(condition):
             if isinstance(part, ir.Var) and part in self.state:
-                # Store the value after 64-bit wrapping, so a fact about `k` carries to `k + 1`.
+                # Variables are stored modulo 2**64, but the new fact is about the wrapped value.
+                # Store that value, so that a fact about `k` also tells us about `k + 1`.
                 self.set(part, self.value(part))
         value = self.value(condition)
         self.assume(value if outcome else 1 - value)
@@ -220,13 +221,12 @@ class Ranges(Arithmetic):
                 self.add(result - min(a + b), max(a + b) - result)
 
     def _fits(self, value: Polynomial) -> bool:
-        """Returns whether a value provably fits 64 bits."""
         least, most = self.limits(value)
         if INT64[0] <= least and most <= INT64[1]:
             return True
         if not value.is_small or not self.proves(value - INT64[0]):
             return False
-        # `i * m + j` fits if it is at most a dimension such as `n * m`.
+        # Every tensor dimension fits, so `i * m + j` does if it is at most a dimension `n * m`.
         sizes = self._function.derived_sizes if self._function else ()
         bounds = (Polynomial.of(INT64[1]), *map(self._modular_value, sizes))
         return any(self.proves(bound - value) for bound in bounds)

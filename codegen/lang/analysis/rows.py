@@ -17,7 +17,7 @@ class Access(NamedTuple):
 
 
 def rows_of(loop: ir.For) -> dict[Access, Access]:
-    """Maps each access to a row to the same access, indexed directly by the loop counter.
+    """Maps each row access to an equivalent one whose index is written with the loop counter.
 
     For a counter `j` and `k = d + j`, `x[k]` maps to `x[d + j]`. Several iterations may safely run
     as a group that reads all these rows, computes, and then writes the rows in the dict's order.

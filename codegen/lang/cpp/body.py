@@ -154,12 +154,14 @@ class _Printer(ExpressionPrinter):
     def _reduction_loop(self, loop: ir.For, rows: dict[Access, Access]) -> list[str]:
         """Prints a loop that keeps several partial results, or lanes, for each accumulator."""
         before, inside, after = [], [], []
-        # Enough lanes for full AVX-512 vectors: 32 floats fill two, and 64 8-bit elements fill one.
+        # Choose a lane count that fills whole AVX-512 vectors. 32 floats fill two vectors, but a
+        # loop over 8-bit elements needs 64 lanes to fill one.
         tensors = (each for each in ir.use_counts(loop.body) if isinstance(each, ir.TensorVar))
         count = f"Dense ? {64 if any(map(_has_byte_elements, tensors)) else 32} : 1"
         for variable, sign in loop.reductions.items():
             name, lanes = variable.name, self._function.names.new(f"{variable.name}_lanes")
-            first = "-Real(0)" if sign == "+" else name  # With +0, g++ would call a slow memset.
+            # Start sums at -0.0, because g++ would fill the lanes with +0.0 through a slow memset.
+            first = "-Real(0)" if sign == "+" else name
             before.append(f"py::Lanes<Real, decltype(stretch)::lanes> {lanes}({first});")
             inside.append(f"Real& {name} = {lanes}[lane];")
             update = f"+= {lanes}.sum()" if sign == "+" else f"= {lanes}.{sign}()"
@@ -182,7 +184,8 @@ class _Printer(ExpressionPrinter):
     ) -> list[str]:
         """Prints the arguments of `over_rows`: the loop body as a lambda, then each row."""
         counter = f"int64_t {loop.counter.name}"
-        # A variable that only indexed a row is no longer read, so it needs [[maybe_unused]].
+        # Row accesses such as `x[k]` become lambda parameters, which may leave `k` unused, so mark
+        # the variables that the loop assigns [[maybe_unused]].
         self._read -= ir.written_in([loop]) - {*loop.reductions}
         names = {
             row: self._function.names.new(f"{row.element.tensor.name}_{loop.counter.name}")
@@ -217,7 +220,8 @@ def _rows_to_pass(loop: ir.For) -> dict[Access, Access]:
     if is_short(loop):
         return {}
     rows, changing = rows_of(loop), ir.written_in([loop])
-    # Converting 8-bit rows in blocks is no faster if the loop also reads other ints or a table.
+    # Converting 8-bit rows in blocks pays only in a reduction whose other accesses are to float
+    # tensors or are loop-invariant.
     widens_bytes = bool(loop.reductions) and all(
         (each.element.kind == "float" and each.element.tensor.storage == "argument")
         or (each in rows and not each.is_store and _has_byte_elements(each.element.tensor))
@@ -236,9 +240,9 @@ def _rows_to_pass(loop: ir.For) -> dict[Access, Access]:
 
 
 def _row_wrapper(row: Access) -> str:
-    """Returns the function of KernelRows.h that wraps a row.
+    """Returns the name of the function in KernelRows.h that wraps a row.
 
-    A matrix's row gets `streaming`, which prefetches. A vector is probably in the cache already.
+    Reads use `streaming`, which prefetches, unless the tensor is 1-D and so probably in the cache.
     """
     if row.is_store:
         return "writing"

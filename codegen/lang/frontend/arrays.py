@@ -23,8 +23,6 @@ def is_array_syntax(node: ast.expr) -> bool:
 
 
 class ArrayExpressions(Expressions):
-    """Adds local arrays to the lowering of expressions."""
-
     def assign_array(self, name: str, value: ast.expr, node: Syntax) -> None:
         shape, items = self._array(value)
         kind, sizes = widest(*(item.kind for item in items)), tuple(map(ir.Const, shape))

@@ -21,7 +21,8 @@ _Reader = Callable[[], tuple[object, ...]]
 class Watch:
     """Records the state of a value and of everything that it refers to, to detect later changes.
 
-    In an installed library's objects, nn.Module aside, attributes that start with `_` are ignored.
+    If an object's class comes from an installed library, its attributes are watched only if they
+    are public and hold scalars. An nn.Module is the exception: all its attributes are watched.
     """
 
     def __init__(self, value: object, libraries: Libraries) -> None:

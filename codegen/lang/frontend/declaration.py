@@ -40,7 +40,7 @@ class Declaration:
         named = {n for t in self.tensors.values() for size in t.sizes for n in names_in(size)}
         self.size_parameters = [name for name in self._integers if name in named]
         self.size_sources = self._solve_sizes()  # Ordered so that formulas use only earlier keys.
-        # Each distinct list of alternatives, such as `float32|float64`. A call picks one from each.
+        # The distinct dtype lists, such as `float32|float64`. A call picks one dtype from each.
         choices = (t.dtypes for t in self.tensors.values() if len(t.dtypes) > 1)
         self.dtype_choices = list(dict.fromkeys(choices))
         mutable = [name for name in self.input_tensors if self.tensors[name].is_mutable]

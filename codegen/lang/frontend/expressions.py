@@ -235,7 +235,7 @@ class Expressions:
     def _element(
         self, tensor: ir.TensorVar, steps: list[ast.Subscript], keys: list[Lowered]
     ) -> ir.Load:
-        """Lowers an element access. Each step is one `[]`; `keys` are those lowered already."""
+        """Lowers `a[i][j]`, given a step for each `[]` and any `keys` that are lowered already."""
         node, name = steps[-1], ast.unparse(steps[0].value)
         keys = self.values([step.slice for step in steps[len(keys) :]], keys)
         given = [i for k in keys for i in (k.fields.values() if isinstance(k, Aggregate) else [k])]

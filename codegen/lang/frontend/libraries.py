@@ -28,9 +28,8 @@ def is_always_installed(namespace: Mapping[str, Any]) -> bool:
 
 
 class Libraries(NamedTuple):
-    """Decides whether code belongs to an installed library, and not to the user."""
-
-    own_packages: frozenset[str]  # The user's packages: the kernel's and its `backward=`'s.
+    # The packages that define the kernel and its derivative. They are user code even if installed.
+    own_packages: frozenset[str]
 
     def has_globals(self, namespace: Mapping[str, Any]) -> bool:
         """Returns whether the module with these globals belongs to an installed library."""

@@ -12,7 +12,7 @@ from codegen.lang.ir.sizes import Size, SizeOp
 
 
 class KernelLowering:
-    """Lowers a kernel. `kinds` picks bool, int or float for each list like `int32|float32`."""
+    """`kinds` says whether to lower each dtype list like `int32|float32` as bool, int or float."""
 
     def __init__(
         self, declaration: Declaration, kinds: tuple[ir.NumberKind, ...], builder: Builder

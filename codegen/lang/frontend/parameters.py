@@ -37,8 +37,6 @@ class Structure(NamedTuple):
 
 
 class Parameter(NamedTuple):
-    """One parameter of the Python function, which flattens to one or more leaves."""
-
     name: str
     tree: Leaf | Structure
     leaves: list[Leaf]

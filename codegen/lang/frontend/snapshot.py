@@ -1,7 +1,7 @@
 """Copies a derivative (`backward=`) and the values that it captures, when its kernel is defined.
 
-The kernel's own globals are compiled in at that moment. `codegen.load` runs the copy, and a wheel
-holds the copy's source, so the gradient still matches the kernel if a global changes later.
+A kernel keeps the values that its globals had when it was defined, so its derivative must too, or
+the gradient would be wrong. `codegen.load` runs the copy, and a wheel holds the copy's source.
 """
 
 import builtins
@@ -101,7 +101,7 @@ class Snapshot:
         kind, copy = type(value), partial(self._copy, use=use)
         result: Any = value
         if kind in (list, dict, SimpleNamespace):
-            result = self._record_copy(value, kind(), use)  # First: it may contain itself.
+            result = self._record_copy(value, kind(), use)  # Record first, in case of cycles.
             if kind is list:
                 result += map(copy, value)
             else:

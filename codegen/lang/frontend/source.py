@@ -76,6 +76,5 @@ def _definitions(text: str) -> dict[tuple[str, int], ast.FunctionDef]:
 
 
 def assignments_in(statements: Iterable[ast.stmt]) -> Counter[str]:
-    """Counts the assignments to each name."""
     nodes = (node for statement in statements for node in ast.walk(statement))
     return Counter(n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))

@@ -23,7 +23,7 @@ from codegen.lang.frontend.values import (
 )
 from codegen.lang.ir.folding import converted, operation
 
-_MAX_NOTES = 5  # Limits the "inlined here" notes that come before the kernel's own line.
+_MAX_NOTES = 5  # An error in nested macros keeps this many notes, plus the outermost call.
 
 
 class Statements(ArrayExpressions):
