@@ -66,7 +66,6 @@ def add_common_flags(add: Callable[..., object]) -> None:
 
 
 def common_options(arguments: Namespace, target: str, selection: SelectionFlags) -> Options:
-    """Returns the options that the flags of `add_common_flags` give."""
     return Options(
         target,
         SchemaFlags(arguments.source_path, arguments.aten_yaml_path, arguments.tags_path),

@@ -36,7 +36,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add_path("--depfile", help="also write a Make rule that names every input")
     add_path("--stamp", help="touch this file after each run, and make it the depfile's target")
     output.add_argument("--format", action="store_true", help="run clang-format over the C++")
-    # For CMake's dry run: where to write the target's settings, and the default output folder.
+    # CMake's dry run passes two paths: a file for the target's settings, and the default for -d.
     output.add_argument("--cmake-settings", nargs=2, type=output_path, help=SUPPRESS)
     output.add_argument("--cmake-later-selection", nargs="*", help=SUPPRESS)
     mode = output.add_mutually_exclusive_group()

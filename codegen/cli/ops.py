@@ -79,7 +79,8 @@ def _as_selector(
     reader = SelectionReader(report, "error", known, detail)
     selection, files_read = reader.read(options.selection), reader.files_read
     report.raise_if_failed()
-    # A model's names have no typos and may be from any library, so only --strict looks them up.
+    # Operator names read from a model cannot be misspelled, and may belong to a library that we
+    # have no schemas for, so check them only under --strict.
     checked = [each for each in selection.inputs if options.strict or each.kind != "model"]
     if checked and has_schemas:
         with findings.collecting():

@@ -1,4 +1,4 @@
-"""Maps schema types to C++ types, which must match ExecuTorch's kernels exactly to link."""
+"""Maps schema types to the exact C++ types that ExecuTorch's kernels use, so that calls link."""
 
 from collections.abc import Mapping
 from functools import partial

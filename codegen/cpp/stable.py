@@ -42,7 +42,7 @@ _ENUMERATORS: Mapping[BaseType | CustomClass, str] = {
 
 
 def owned_type(type_: Type) -> str | None:
-    """Returns the C++ type that owns a value, or None if the stable ABI cannot pass it."""
+    """Returns the owning (non-view) C++ type, or None if the stable ABI cannot pass the type."""
     if not type_.suffixes:
         return TYPES.get(type_.base)
     if (element := owned_type(type_.element)) is None:
@@ -68,7 +68,6 @@ def parameter_type(argument: Argument) -> str | None:
 
 
 def default_expression(argument: Argument) -> str:
-    """Returns an argument's default value as a C++ expression."""
     assert argument.default
     value, base = argument.default.value, argument.type.base
 

@@ -28,7 +28,7 @@ class OperatorFacts(TypedDict):
     derived_from: str | None
     requested_by: list[RequestFacts]
     kernel_library: str | None
-    losing_libraries: list[str]  # Where the entries are that `kernel_library` overrides.
+    losing_libraries: list[str]  # Positions of the entries that `kernel_library` overrides.
     files: list[str]
     calls: list[str]
     stack: list[dict[str, str]]  # Each slot of the stack that the wrapper is called with.
@@ -60,8 +60,6 @@ class Summary(TypedDict):
 
 
 class Explainer:
-    """Extracts from a plan the facts of one operator, or a summary of the whole run."""
-
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._renderer = Renderer()

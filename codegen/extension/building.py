@@ -44,7 +44,8 @@ def build_and_load(
     from torch.utils import cpp_extension
 
     (folder / "lock").unlink(missing_ok=True)  # A killed build leaves torch's lock file behind.
-    # torch never rebuilds the same arguments, even after a failure, so vary a harmless linker flag.
+    # torch skips the build if this process has already tried the same arguments, even if that
+    # attempt failed. An unused -L folder makes the arguments differ each time.
     retry = f"-L{shlex.quote(str(folder / f'attempt{next(_attempts)}'))}"
     started_ns = time.time_ns()
     sources = [str(folder / source) for source in generated.sources]
@@ -66,7 +67,7 @@ def build_and_load(
         except (RuntimeError, OSError) as error:
             output = ""
             if verbose and isinstance(error, RuntimeError):
-                # In verbose mode the exception lacks the compiler's output, so run it again.
+                # In verbose mode the exception lacks the compiler's output, so rerun ninja.
                 rerun = subprocess.run(["ninja"], cwd=folder, capture_output=True, text=True)
                 output = rerun.stdout
             raise _build_error(name, output or str(error), generated, folder) from None

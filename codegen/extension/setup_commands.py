@@ -101,7 +101,7 @@ def _with_import_check(files: PackageFiles, library: Path) -> str:
     try:
         found = try_in_new_process(files.package, library, namespaces)
     except WouldAbort as error:
-        # A missing custom class is not fatal: another package may register it.
+        # A missing custom class is not fatal: another package may register it at run time.
         found, needed = Registered([], [], []), error.unknown_classes
         if not needed:
             raise
@@ -149,7 +149,7 @@ def distribution_requiring(requirements: list[str]) -> type:
 
 
 def distribution(command: Any, extension: Any, requirements: list[str]) -> type:
-    """Returns a `Distribution` that builds the library besides the project's own extensions."""
+    """Returns a `Distribution` that builds our library as well as the project's own extensions."""
 
     class BuildOperators(command):  # type: ignore[misc]
         command_name = _COMMAND
@@ -164,7 +164,7 @@ def distribution(command: Any, extension: Any, requirements: list[str]) -> type:
                 super().finalize_options()
             finally:
                 self.distribution.ext_modules = others
-            for option in _SHARED_OPTIONS:  # Copied last, so that they are not parsed twice.
+            for option in _SHARED_OPTIONS:  # Copy last: build_ext has already parsed these.
                 setattr(self, option, getattr(build_ext, option))
 
     class WithOperators(distribution_requiring(requirements)):  # type: ignore[misc]
@@ -183,7 +183,7 @@ def distribution(command: Any, extension: Any, requirements: list[str]) -> type:
 
 
 def wheel_commands(extension: Any, base: Any = bdist_wheel) -> dict[str, type]:
-    """Returns commands that tag a stable-ABI wheel `py3-none`: its library never calls Python."""
+    """Returns a `cmdclass` that tags a stable-ABI wheel `py3-none` (it uses no CPython API)."""
 
     class ForAnyPython(base):  # type: ignore[misc]
         command_name = "bdist_wheel"
