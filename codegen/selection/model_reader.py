@@ -25,7 +25,7 @@ def _reader_for(head: bytes) -> str | NotAModel | None:
     """Returns a model's reader as `module:function`, NotAModel for known non-models, or None."""
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return "codegen.formats.archives:read_archive"
-    # A flatbuffer starts with a 4-byte offset, which unlike text has a zero byte, then a 4-byte id.
+    # A flatbuffer starts with a 4-byte offset and a 4-byte id. A zero byte rules out a text file.
     identifier = head[4:8] if b"\0" in head[:4] else b""
     if identifier == b"PTMF":
         return "codegen.formats.lite_flatbuffer:read_lite_flatbuffer"

@@ -97,7 +97,6 @@ class OperatorSelector(_Fields):
         )
 
     def to_dict(self) -> dict[str, object]:
-        """Returns the selector as plain data, in the layout of its YAML file."""
         return dict(_plain_data(self._asdict()))
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:  # A run that reads no model need not spend time on this impor
     from codegen.model.program import Program
 
 TRACE_NOTE = "traced in "  # The prefix of each `debug_info` that `codegen.trace` writes.
-EXACT_NOTE = "aten-codegen: exact"  # As a comment after a name: select only its default overload.
+EXACT_NOTE = "aten-codegen: exact"  # In a list, this comment limits a name to its default overload.
 InputKind = Literal["list", "selector", "model"]
 
 
@@ -73,8 +73,6 @@ class SelectionInput(NamedTuple):
 
 
 class Selection(NamedTuple):
-    """The union of all inputs."""
-
     inputs: tuple[SelectionInput, ...]
     selector: OperatorSelector
     requests_by_bare_name: Mapping[str, Sequence[Request]] = {}

@@ -78,7 +78,7 @@ class SelectionReader:
         return Selection.unite(self._inputs)
 
     def _warn_of_overruled_roots(self, selection: Selection) -> None:
-        """Warns of an overload that gets no wrapper, though another file selects all overloads."""
+        """Warns if one file's non-root entry overrides another's selection of all overloads."""
         requests = selection.requests
         non_roots = {r.name: r for r in reversed(requests) if not r.entry.is_root_operator}
         bare_roots = [r for r in requests if r.covers_all_overloads]

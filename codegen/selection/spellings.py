@@ -98,7 +98,7 @@ def parse_node_name(text: str, known: KnownOperators) -> OperatorName | None:
 def suggestion(
     name: OperatorName, overloads: Sequence[OperatorName], bare_names: Iterable[str]
 ) -> str:
-    """Returns a hint for an unknown name: its existing `overloads`, or the closest `bare_names`."""
+    """Returns a hint that lists `overloads` or, if there are none, the closest `bare_names`."""
     if overloads:
         qualified = [other.qualified for other in overloads]
         nearest = closest(name.qualified, qualified, 0.85)[:1] if name.overload else []

@@ -22,7 +22,7 @@ from codegen.selection.operator_selector import (
 from codegen.selection.requests import TRACE_NOTE, Request, SelectionInput
 
 _OPERATOR_KEYS = (*SelectedOperator._fields, "name")
-# Also accepts PyTorch's dtypes of 8 bits or fewer that ExecuTorch's ScalarType lacks.
+# Matches ExecuTorch's dtypes, and the dtypes of 8 bits or fewer that only PyTorch has.
 _DTYPE = "|".join([*ScalarType.__members__, "U?Int[1-7]", r"Float[48]_e\w+"])
 
 
@@ -73,7 +73,7 @@ def _selector(document: Document, top: dict[str, Node], names: NameReader) -> Se
 
 
 def _check_other_items(document: Document, key: str, node: Node, names: NameReader) -> None:
-    """Reports stray operators and misspelt dtypes under keys that do not select operators."""
+    """Reports the first operator or unknown dtype under a key that does not select operators."""
     if key not in ("build_features", "custom_classes", "kernel_metadata"):
         return
     lists = [each for _, each in document.all_items(node)] or [node]

@@ -36,7 +36,10 @@ class Row(NamedTuple):
 
 
 def rows_of(lines: Sequence[Line], names: NameReader) -> list[Row] | None:
-    """Splits lines into cells. Returns None if no row is a header or has a name and a number."""
+    """Splits lines into cells, or returns None if they are not a table.
+
+    A table has a header, or a row with both a name and a number.
+    """
     sample = lines[:_SAMPLED_LINES]
 
     def score(delimiter: str) -> int:
@@ -53,7 +56,8 @@ def rows_of(lines: Sequence[Line], names: NameReader) -> list[Row] | None:
     named = [row for row in rows if any(map(names.has_only_names, row.cells))]
     qualified = [row for row in named if has_qualified_name(row.line, names)]
     headers = [row for row in rows if len(row.cells) > 1 and _is_header(row, names)]
-    # Uneven rows without namespaces may be a plain list, where a word like `name` is not a title.
+    # If the rows differ in length and no name has a namespace, this may be a plain list.
+    # A generic title such as `name` is then not enough to make a row a header.
     is_ragged = not qualified and len({len(row.cells) for row in named}) > 1
     has_header = delimiter and any(
         not is_ragged or any(map(is_operator_title, row.cells)) or named[-1].has_number
@@ -63,8 +67,7 @@ def rows_of(lines: Sequence[Line], names: NameReader) -> list[Row] | None:
 
 
 def _row(line: Line, delimiter: str) -> Row:
-    """Splits a line at the delimiter, or at spaces if the delimiter is empty."""
-    if not delimiter:  # Numbers are dropped, so that a missing count shifts no column.
+    if not delimiter:  # Split at spaces. Drop numbers, so a row without a count still lines up.
         words = [word.strip("\"',:") for word in line.text.split()]
         cells = [word for word in words if word and not _NUMBER.fullmatch(word)]
         return Row(line, cells, any(map(_NUMBER.fullmatch, words)))
@@ -122,7 +125,7 @@ def read_table(rows: Sequence[Row], names: NameReader) -> Iterator[Request]:
 def _plain_list_test(
     data: Sequence[Row], header: Row | None, names: NameReader
 ) -> Callable[[Row], bool]:
-    """Returns a predicate for lines that are not table rows, but plain names added to the file."""
+    """Returns a test of whether a row is really a plain list of names, added to the table."""
     counted = [row for row in data if row.has_number]
     typical_row = header or next(iter(counted), None)
     width = len(typical_row.cells) if typical_row else 0

@@ -101,7 +101,7 @@ def _strings_in(document: Document, node: Node) -> Iterator[tuple[Position, str]
 
 
 def _read_entry(document: Document, entry: Node, names: NameReader) -> Iterator[Request]:
-    """Yields the overload that an entry of a kernel or schema file defines."""
+    """Yields a request for the overload that an entry of a kernel or schema file defines."""
     for key, node in document.all_items(entry):
         if key in ("func", "op"):
             name = document.string(node, f"'{key}'").partition("(")[0].strip()
@@ -177,6 +177,6 @@ def _backend_entry(document: Document, item: Node, names: NameReader) -> Iterato
 
 
 def _custom_name(name: OperatorName, names: NameReader) -> OperatorName | None:
-    """Finds the namespace of a backend's custom operator, which the backend's list omits."""
+    """Returns `name` in the namespace that defines it, if any. Backend lists omit namespaces."""
     candidates = [name, *(name._replace(namespace=each) for each in sorted(names.known.namespaces))]
     return next((each for each in candidates if each in names.known.overloads(each)), None)
