@@ -13,7 +13,6 @@ from codegen.resources import data_folder
 Release = tuple[int, ...]
 _NEWEST: Release = (1000,)
 FIRST_STABLE_RELEASE: Release = (2, 10)  # The first torch whose stable ABI can pass lists.
-# The prim ops that ExecuTorch 1.4 added.
 PRIM_OPS_SINCE_1_4 = frozenset(f"executorch_prim::sym_{op}.Scalar" for op in ("int", "ite", "not"))
 
 
@@ -74,8 +73,9 @@ def aten_change(change: Literal["added", "removed"], schema: FunctionSchema) -> 
 
 
 def release_of(is_defined: Callable[[OperatorName], bool]) -> Release | None:
-    """Infers the torch release from a schema file's operators. None if it is not all of ATen."""
+    """Infers the torch release from the operators that a schema file defines."""
     rows = data_rows("releases")
+    # A file that lacks even the oldest release's marker operator does not hold all of ATen.
     if not is_defined(OperatorName.split(rows[0][1])):
         return None
     return next(
@@ -103,7 +103,7 @@ def executorch_operators(release: Release | None = None) -> RuntimeOperators:
 
 
 def _operators(rows: Iterable[list[str]]) -> RuntimeOperators:
-    """Converts rows `NAME`, or `NAME partly` if the name's other overloads are not built in."""
+    """Each row is `NAME`, or `NAME partly` if only some of the name's overloads are built in."""
     rows = list(rows)
     bare_names = frozenset(row[0].partition(".")[0] for row in rows if len(row) == 1)
     return RuntimeOperators(frozenset(row[0] for row in rows), bare_names)

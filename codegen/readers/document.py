@@ -94,7 +94,7 @@ class Document(NamedTuple):
         return getattr(node, "repeat", None)
 
     def all_items(self, mapping: Node) -> list[tuple[str, Node]]:
-        """Returns a mapping's items in the file's order, with each value of a repeated key."""
+        """Returns a mapping's items in file order. A repeated key appears once per value."""
         items = list(mapping.value.items()) if isinstance(mapping.value, dict) else []
         if self.repeated_keys:
             for key, node in items:  # Also visits the items that the loop appends.

@@ -112,7 +112,7 @@ class EntryReader:
         return fields, messages
 
     def _unknown_key(self, key: str, node: Node) -> Iterable[Diagnostic]:
-        # A key that resembles a known key is a typo. Any other may be from a later PyTorch: warn.
+        # A likely typo is an error. Any other key may be from a later PyTorch, so it is a warning.
         known = [*self._readers, *self._also]
         if closest(key, known):
             return self.document.unknown_key(key, node, known, "an entry").diagnostics

@@ -98,6 +98,6 @@ def check_entry_count(count: int, path: str) -> None:
 
 
 def text_under(entry: Node, key: str) -> str:
-    """Returns the text under a key of an entry, or "" if there is no such text."""
+    """Returns the entry's value for `key`, or "" if that is missing or not a string."""
     node = entry.value.get(key) if isinstance(entry.value, dict) else None
     return node.value if node and isinstance(node.value, str) else ""

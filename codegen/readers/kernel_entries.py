@@ -19,7 +19,7 @@ _KEYS_OF_A_KERNEL = ("arg_meta", "kernel_name")
 def read_kernels(
     document: Document, node: Node, function: NativeFunction, report: Report
 ) -> Iterator[LibraryKernel]:
-    """Yields each of `kernels:` once per kernel key. Without that list, yields the CPU kernel."""
+    """Yields each item of `kernels:` once per kernel key, or else the CPU kernel of `dispatch:`."""
     keys = document.mapping(node, "an entry")
     if "kernels" not in keys:
         rows = {row.dispatch_key: row for row in function.dispatch}
@@ -46,7 +46,7 @@ def with_fallback_as_cpu(
     """Adapts an entry to PyTorch: the kernel without `arg_meta` becomes its CPU kernel.
 
     An entry with a non-empty `dispatch:`, or with no `kernels:` or `dispatch:` key, is unchanged.
-    Any other entry that lacks that kernel registers only its schema.
+    Otherwise, if there is no kernel without `arg_meta`, the entry registers only its schema.
     """
     keys = document.mapping(node, "an entry")
     if function.dispatch or not {"kernels", "dispatch"} & keys.keys():

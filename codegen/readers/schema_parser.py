@@ -64,7 +64,7 @@ def _split_name(argument: str) -> tuple[str, tuple[str, str]]:
 
 
 def _renamed_argument(text: str, known: dict[object, Argument]) -> Argument | None:
-    """Returns the argument for `text`, if one that differs only in its name has been parsed."""
+    """Builds the argument by renaming a cached one with the same type and default, if any."""
     name, rest = _split_name(text)
     if rest in known and name.isidentifier() and name.isascii():
         known[text] = Argument(name, *known[rest][1:])

@@ -67,7 +67,6 @@ class ListReader:
         return inputs
 
     def document(self, document: Document) -> Inputs:
-        """Reads YAML that has been parsed already."""
         with self._name_reader() as names:
             return _read_root(document, names)
 
@@ -137,7 +136,7 @@ def _as_list(path: str, requests: Iterable[Request]) -> Inputs:
 
 
 def _start_of_yaml(text: str) -> int | None:
-    """Returns the offset at which YAML starts, past a title such as `Operators:`, or None."""
+    """Returns where the YAML starts, after any title such as `Operators:`. None if not YAML."""
     lines = re.finditer(_CONTENT_LINE, text)
     first, second = next(lines, None), next(lines, None)
     if first is None or not re.match(_YAML_START, first[1][:1000]):

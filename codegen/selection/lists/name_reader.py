@@ -19,7 +19,7 @@ _HINT = "a name looks like 'aten::add.Tensor'"
 
 
 class LimitExceeded(Exception):
-    """Stops reading a list. An InputError would not: readers report it and read the next item."""
+    """Aborts reading a list. Not an InputError, since readers catch those and keep going."""
 
     def __init__(self, limit: int, noun: str, position: Position) -> None:
         self.error = fault(f"this list is past the limit of {limit:,} {noun}", position)
@@ -54,7 +54,6 @@ class NameReader:
         return not colons or namespace in self.known.namespaces or namespace in runtime_namespaces()
 
     def has_only_names(self, cell: str) -> bool:
-        """Returns whether a table's cell holds one or more names, and nothing else."""
         parts = [part.split() for part in re.split("[,;]", cell, maxsplit=20)[:20] if part.strip()]
         return bool(parts) and all(
             self.is_name(words[0]) if len(words) == 1 else all(map(self.is_qualified, words))
@@ -62,11 +61,13 @@ class NameReader:
         )
 
     def qualified_in(self, text: str) -> Iterator[re.Match[str]]:
-        """Yields the names with a namespace, from anywhere in the text."""
         return (word for word in re.finditer(_COMPOUND_WORD, text) if self.is_qualified(word[0]))
 
     def words(self, text: str, start: Position) -> Iterator[Request]:
-        """Yields a request for each word, at `start`. If that has no column, uses the word's."""
+        """Yields a request for each word, positioned at `start`.
+
+        If `start` has a line but no column, each request gets its word's column in `text`.
+        """
         for word in WORD.finditer(text):
             has_column = start.column or not start.line
             position = start if has_column else start._replace(column=word.start() + 1)
@@ -107,7 +108,6 @@ class NameReader:
 
     @property
     def is_mostly_invalid(self) -> bool:
-        """Whether so many words are invalid that the file is probably not a list."""
         return len(self._invalid) > max(_TOLERATED_INVALID_WORDS, self._name_score)
 
     def finish(self) -> None:
