@@ -87,7 +87,7 @@ def try_in_new_process(name: str, library: Path, namespaces: list[str]) -> Regis
 
 
 def _try_in_fork(torch: Any, name: str, library: Path) -> None:
-    """Raises WouldAbort if loading kills a fork, which inherits this process's registrations."""
+    """Loads the library in a fork of this process. Raises WouldAbort if the fork crashes."""
     with TemporaryFile() as log:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DeprecationWarning)  # About forking with threads.
@@ -147,7 +147,8 @@ def _load(torch: Any, library: str) -> None:
     last_error = _last_shim_error()
     earlier = last_error()
 
-    # C's signal() installs this, as Python's handlers run too late. Exiting avoids a core dump.
+    # Install the handler with C's signal(), because the process would die before a handler from
+    # Python's signal.signal could run. The handler exits, which avoids a core dump.
     def report(number: int) -> None:
         reason = last_error() if last_error() != earlier else b""
         os.write(2, b"\n%b\nit ended with %b\n" % (reason, signal.Signals(number).name.encode()))

@@ -46,7 +46,7 @@ class _Archive:
     def __init__(self, archive: ZipFile, file: ModelFile) -> None:
         self._archive, self._file = archive, file
         self._position = Position(file.path)
-        # Name each record (zip member) without PyTorch's top folder, which repacking may remove.
+        # PyTorch puts all records (zip members) in one top folder. Strip it, if it is still there.
         has_top = "archive_format" not in archive.NameToInfo and "version" not in archive.NameToInfo
         self._records = {
             (has_top and info.filename.partition("/")[2]) or info.filename: info
@@ -106,7 +106,7 @@ class _Archive:
             if info.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
                 raise DamagedModel(f"{info.filename} uses a compression that PyTorch cannot read")
             with self._archive.open(info) as record:
-                contents.append(record.read(info.file_size))  # Unpack no more than was checked.
+                contents.append(record.read(info.file_size))  # Stop at the declared size.
         return contents
 
     def _lite_model(self) -> ModelContents:

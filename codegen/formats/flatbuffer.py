@@ -25,7 +25,6 @@ class Buffer:
         self._budget = limits.FLATBUFFER_ITEMS
 
     def part(self, start: int, size: int) -> Buffer:
-        """Returns a range of the bytes as a buffer of its own, without copying."""
         self.require(start, size)
         return Buffer(self.data[start : start + size])
 
@@ -44,7 +43,10 @@ class Buffer:
         return value
 
     def spend(self, items: int) -> None:
-        """Limits the items read: tables can share children, so a small file can take very long."""
+        """Counts `items` towards the limit on items read, and raises DamagedModel past that limit.
+
+        Tables can share children, so without a limit even a small file could take hours to read.
+        """
         self._budget -= items
         if self._budget < 0:
             raise DamagedModel(f"it is past the limit of {limits.FLATBUFFER_ITEMS:,} entries")

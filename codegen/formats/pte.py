@@ -129,7 +129,6 @@ class _DataLayout:
         return self._subsegments(tables[0] if tables else None)
 
     def named(self) -> dict[str, Extent]:
-        """Returns the data that delegates look up by name."""
         entries = self._root.tables(_PROGRAM_NAMED_DATA)
         return {each.string(0): _item(self.segments, each.number(1, "I")) for each in entries}
 
@@ -186,7 +185,8 @@ class _MethodReader:
         return indices
 
     def _instructions(self) -> Iterator[Instruction]:
-        start = 0  # Joins the chains (instruction lists). A jump is relative to its own chain.
+        """Yields the instructions of all chains (instruction lists) as one sequence."""
+        start = 0  # The index of this chain's first instruction. Stored jumps are relative to it.
         for chain in self._plan.tables(_PLAN_CHAINS):
             instructions = chain.tables(_CHAIN_INSTRUCTIONS)
             destinations = range(start, start + len(instructions) + 1)

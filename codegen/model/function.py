@@ -17,8 +17,6 @@ CPU_DISPATCH_KEYS = (
 
 
 class Dispatch(NamedTuple):
-    """One row of an entry's dispatch table."""
-
     dispatch_key: str
     kernel: str
     position: Position

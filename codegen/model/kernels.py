@@ -38,8 +38,6 @@ def parse_key(text: str) -> KernelKey | None:
 
 
 class LibraryKernel(NamedTuple):
-    """One kernel of an entry in a kernel file."""
-
     name: str  # As spelled in the YAML, without the `native` namespace that generated C++ adds.
     key: KernelKey | None  # None for the fallback, which takes every dtype and dim order.
     position: Position
@@ -69,7 +67,8 @@ class StackValue(NamedTuple):
 
     tag: ValueTag
     dtypes: frozenset[int] = frozenset()  # The dtypes of the tensors that the slot can hold.
-    is_computed: bool = False  # Set for a number or None that a run overwrites; `tag` may change.
+    # Whether the slot starts as a number or None, and an instruction overwrites it at run time.
+    is_computed: bool = False  # If so, the new value's type may differ from `tag`.
     number: int = 0  # An int's value, clamped to -1..64: it is only checked as an enum value.
 
 
@@ -86,4 +85,4 @@ class Call(NamedTuple):
     key: KernelKey
     stack: tuple[StackValue, ...] | None = None
     method: str = ""
-    has_only_dtypes: bool = False  # Whether `key` holds just one dtype, named in an operator list.
+    has_only_dtypes: bool = False  # Whether `key` is only a dtype that an operator list names.

@@ -76,7 +76,7 @@ def installed_schemas() -> str | None:
 
 
 def _find_files(flags: SchemaFlags, report: Report) -> tuple[str, str]:
-    """Returns the paths of the schema and tags files, from their own flags or else from -s."""
+    """Returns the paths of the schema file and of tags.yaml, which by default is beside it."""
     functions = flags.aten_yaml_path or os.path.join(
         _folder(flags.source_path, report), "native", "native_functions.yaml"
     )
