@@ -77,7 +77,7 @@ class Options(NamedTuple):
     custom_ops: Sequence[str | PythonKernel] = ()
     sources: Sequence[str] = ()
     provided: Sequence[str] = ()
-    strict: bool | None = None  # None without --strict and --no-strict.
+    strict: bool | None = None  # None if neither --strict nor --no-strict is given.
     target_flags: Mapping[Flag[Any], object] = {}
     python_module: PythonModule | None = None  # Set by `load` and wheels.
     check_every_entry: bool = False  # Set by `validate`, which also checks what is not selected.

@@ -30,7 +30,8 @@ class OperatorIndex:
         self.aten = AtenSchemas(options, report)
         self.python_kernels: list[PythonKernel] = []
         self.sources: list[OperatorSource] = []
-        self._registered: OperatorSource | None = None  # PyTorch's schemas, in a custom-only build.
+        # In a build of only custom operators: PyTorch's schemas, which libtorch registers itself.
+        self._registered: OperatorSource | None = None
         self._files: list[str] = []
         self._overloads: dict[str, tuple[OperatorName, ...]] = {}
         self._report = report
@@ -42,7 +43,7 @@ class OperatorIndex:
     def definitions(
         self, near: list[OperatorName] | None, wanted: Callable[[OperatorName], bool]
     ) -> dict[OperatorName, Definition]:
-        """Returns the `wanted` operators that share a bare name with `near` (any, if None)."""
+        """Returns the `wanted` overloads of the names in `near`, or of all names if it is None."""
         found: dict[OperatorName, Definition] = {}
         for source in self._generated:
             for name in filter(wanted, source.names(near)):
@@ -80,7 +81,7 @@ class OperatorIndex:
         return ()
 
     def overruled_faults(self) -> list[Diagnostic]:
-        """Returns diagnostics of later kernel libraries, whose entries an earlier one may hide."""
+        """Returns the diagnostics of all kernel libraries but the first, even in unused entries."""
         return []
 
     def nameless_faults(self) -> list[Diagnostic]:
@@ -117,7 +118,7 @@ class OperatorIndex:
         )
 
     def function(self, name: OperatorName) -> NativeFunction | None:
-        """Returns the function that a source, or else PyTorch, has under this name."""
+        """Looks up a function in the first source that defines it, or else in PyTorch's schemas."""
         for source in self._sources_of(name)[:1]:
             if operator := source.definition(name).operator:
                 return operator.function

@@ -64,7 +64,7 @@ class ProvidedOperators:
         return is_in_a_file or name.bare in self._named.requests_by_bare_name
 
     def function(self, name: OperatorName) -> NativeFunction | None:
-        """Returns the schema that a provided kernel file has for an operator."""
+        """Returns the function from the first provided kernel file that defines it, or None."""
         return next((operator.function for operator in self._entries(name)), None)
 
     def _entries(self, name: OperatorName) -> list[Operator]:

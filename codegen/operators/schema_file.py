@@ -72,7 +72,6 @@ class SchemaFile(OperatorSource):
         return any(other == name for _, other in family)
 
     def _parse(self, families: list[_Family]) -> list[OperatorName]:
-        """Returns the members of the families, parsing each family on first use."""
         for family in families:
             if family in self._members:
                 continue

@@ -1,4 +1,4 @@
-"""Writes generated files to a folder. A manifest there lists them, so other files are kept."""
+"""Writes generated files to a folder, and removes only stale files that its manifest lists."""
 
 import errno
 import os

@@ -29,7 +29,7 @@ class Decider(NamedTuple):
     def decisions(
         self, outcomes: Outcomes, asked_about: Sequence[OperatorName]
     ) -> dict[OperatorName, Decision]:
-        """Returns a decision for each operator in `outcomes`, a request or `asked_about`."""
+        """Returns a decision for each operator that is in `outcomes`, requested or asked about."""
         decisions = {name: self._selected(name, outcome) for name, outcome in outcomes.items()}
         unresolved, overloads = self.unresolved, self.operators.overloads
         covered = (n for r in self.selection.requests for n in overloads(r.name) if r.covers(n))
@@ -92,7 +92,8 @@ class Decider(NamedTuple):
     def _matching_overloads(self, name: OperatorName, is_exact: bool) -> list[OperatorName]:
         unresolved = self.unresolved
         found = self.operators.aten.overloads(name) + self.operators.overloads(name)
-        # For a bare name with schemas, like `aten::add`, skip built-in overloads not requested.
+        # If a bare name such as `aten::add` has overloads with schemas, it matches one of the
+        # runtime's built-in overloads only if the selection asks for that overload.
         found += [
             other
             for other in self.runtime.overloads_of(name)

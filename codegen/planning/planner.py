@@ -139,7 +139,6 @@ def _report_empty_build(selection: Selection, report: Report) -> None:
 
 
 def _warn_of_other_runtimes(selection: Selection, target: Target[Any]) -> None:
-    """Warns of each input that was exported for another runtime than the target's."""
     for each in selection.inputs:
         if each.origin and (hint := target.wrong_runtime_hints.get(each.origin)):
             message = f"this is {each.origin.value}, and the target is {target.options.target}"

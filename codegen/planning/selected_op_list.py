@@ -68,7 +68,7 @@ def _misreadings(
         elif is_traced and not _excludes_other_overloads(names[name.qualified]):
             yield f"{quoted(name.qualified)} needs 'include_all_overloads: false'", position
         elif request.covers_all_overloads and name.bare not in with_an_overload:
-            # No message if the bare name is also an overload's exact name, as `aten::tanh` is.
+            # Accept a name like `aten::tanh`, whose schema has no overload name.
             is_exact_too = name in plan.decisions and plan.decisions[name].function is not None
             dropped = [each.qualified for each in plan.runtime.overloads_of(name) if each.overload]
             if dropped and not is_exact_too:

@@ -1,8 +1,8 @@
 """Derives the out and functional variants that `autogen:` asks for, as torchgen does.
 
 A family is the functional, in-place, mutable and out variants of one operator, like torchgen's
-NativeFunctionsGroup. A missing out variant is derived if `autogen` names it. A family that then has
-an out variant also gets a functional variant, if that is missing.
+NativeFunctionsGroup. A missing out variant is derived if `autogen` names it. A missing functional
+variant is derived if the family has an out variant, whether written or derived.
 """
 
 from collections.abc import Hashable, Iterable
