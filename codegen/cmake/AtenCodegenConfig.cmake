@@ -33,7 +33,7 @@ foreach(_aten_codegen_candidate IN LISTS _aten_codegen_pythons)
     COMMAND "${_aten_codegen_python}" -m codegen cmake-dir --keywords
     WORKING_DIRECTORY "${CMAKE_CURRENT_LIST_DIR}"
     RESULT_VARIABLE _aten_codegen_status ERROR_QUIET
-    OUTPUT_VARIABLE _aten_codegen_keywords OUTPUT_STRIP_TRAILING_WHITESPACE)
+    OUTPUT_VARIABLE _aten_codegen_keywords)
   if(_aten_codegen_status EQUAL 0)
     break()
   endif()
@@ -46,6 +46,8 @@ Set Python_EXECUTABLE to the interpreter that it is installed in.")
   return()
 endif()
 set_property(GLOBAL PROPERTY ATEN_CODEGEN_PYTHON "${_aten_codegen_python}")
+# A script that wraps Python may print other text too.
+string(REGEX MATCHALL "[A-Z0-9_]+:(none|one|many):[a-z_]+" _aten_codegen_keywords "${_aten_codegen_keywords}")
 set_property(GLOBAL PROPERTY _ATEN_CODEGEN_TARGET_KEYWORDS "${_aten_codegen_keywords}")
 
 cmake_policy(PUSH)

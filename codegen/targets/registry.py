@@ -61,12 +61,11 @@ def open_target(options: Options, report: Report) -> Target[Any]:
         raise fault(f"unknown target {quoted(options.target)}", None, hint)
     spec = targets()[options.target]
     for flag, takers in target_flags().items():
-        is_empty_list = flag.default == () and not options.get(flag)
+        is_empty_list = flag.default == () and not any(options.get(flag))  # Also `--flag=`.
         if flag in options.target_flags and flag not in spec.flags and not is_empty_list:
             note = f"it has no effect on --target {spec.name}"
-            report.add(
-                flag.if_ignored, f"{flag.name} is for {targets_in_words(takers)}", None, note
-            )
+            message = f"{flag.name} is for {targets_in_words(takers)}"
+            report.add(flag.if_ignored, message, None, note)
     report.raise_if_failed()
     target: Target[Any] = resolve_name(spec.factory)(options, report)
     return target

@@ -11,12 +11,16 @@ import pytest
 from tests.support.commands import run, write
 from tests.support.environment import ROOT, SAMPLE
 
+KERNELS = ROOT / "tests/golden/direct/kernels.yaml"
 PROJECT = """
 cmake_minimum_required(VERSION 3.24)
 project(app CXX)
 find_package(AtenCodegen REQUIRED)
 aten_codegen_library(ops TARGET toy SOURCE_PATH "{sample}" COUNT_FACTOR 10 SKIP_LIST skip.txt
                      SELECT aten::add.Tensor aten::t aten::no_such_operator)
+# The first keyword of the generator's list, which such output would corrupt.
+aten_codegen_library(other KERNELS "{kernels}" SELECT LINK_LIBRARIES)
+set_property(TARGET other other_generate PROPERTY EXCLUDE_FROM_ALL ON)
 add_executable(app main.cpp)
 target_link_libraries(app PRIVATE ops)
 """
@@ -40,12 +44,15 @@ def toy_command(package, *words, **options):
 
 
 def test_cmake_builds_it_with_its_own_keywords(package, tmp_path):
-    write(tmp_path / "CMakeLists.txt", PROJECT.format(sample=SAMPLE.as_posix()))
+    write(tmp_path / "CMakeLists.txt", PROJECT.format(sample=SAMPLE, kernels=KERNELS))
     write(tmp_path / "main.cpp", "void print_counts();\nint main() { print_counts(); }\n")
     # `lower` removes it before operators are bound, so the strict build does not miss it.
     write(tmp_path / "skip.txt", "aten::no_such_operator\n")
     build = tmp_path / "build"
-    found = [f"-DAtenCodegen_DIR={package}/codegen/cmake", f"-DPython_EXECUTABLE={sys.executable}"]
+    # The keywords come from Python's output, to which a wrapper may add its own.
+    python = write(tmp_path / "python", f'#!/bin/sh\necho starting\nexec "{sys.executable}" "$@"\n')
+    python.chmod(0o755)
+    found = [f"-DAtenCodegen_DIR={package}/codegen/cmake", f"-DPython_EXECUTABLE={python}"]
     with_toy(package, "cmake", "-GNinja", "-S", tmp_path, "-B", build, *found)
     with_toy(package, "cmake", "--build", build)
     assert run(build / "app").stdout == "toy add.Tensor 30\ntoy t 10\n"

@@ -66,3 +66,9 @@ def test_a_plan_has_a_decision_for_each_operator_and_no_code():
 
 def test_every_reason_has_words():
     assert set(VERDICTS) == set(Reason)
+
+
+def test_an_empty_path_counts_as_no_flag():
+    """Build scripts pass unset variables this way."""
+    words = ["--target", "lightweight", "-s", SAMPLE, "--select", "t", "--functions-yaml-path="]
+    assert command("generate", "--dry-run", *words) == (0, "", "")
