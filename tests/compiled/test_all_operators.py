@@ -9,7 +9,7 @@ from tests.support.wheels import TORCH_SCHEMAS
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
-    folder = generate(tmp_path_factory.mktemp("all"), "-s", TORCH_SCHEMAS, "--shards", 2)
+    folder = generate(tmp_path_factory.mktemp("all"), "-s", TORCH_SCHEMAS, "--shards", 1)
     return torch_library(folder, optimise="-O2", compiler="g++")
 
 

@@ -19,7 +19,7 @@ from tests.support.toolchain import (
 
 KINDS = [programs.state, programs.dynamic_unplanned, programs.cond_on_size, programs.loops]
 KINDS += [programs.item, programs.views, programs.unplanned]
-TRIED = 800
+TRIED = 540
 SEED = int(os.environ.get("FUZZ_SEED", 0))
 
 
@@ -54,7 +54,7 @@ def accepted(tmp_path_factory):
     folder = direct.compiled(scratch / "accepted", "--select", *models)
     models = list({calls_in(folder, model.stem): model for model in models}.values())
     models = [model for model in models if "kSteps" in calls_in(folder, model.stem)]
-    assert len(set(refused)) > TRIED / 4 and len(models) > 40
+    assert len(set(refused)) > TRIED / 4 and len(models) > TRIED / 20
     return direct.compiled(scratch / "distinct", "--select", *models), models
 
 

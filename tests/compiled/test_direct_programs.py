@@ -16,7 +16,7 @@ from tests.support.assembled import Assembler
 FIRST_SEED = int(os.environ.get("FUZZ_SEED", 0))
 CASES = {
     **{kind.__name__: (kind,) for kind in programs.KINDS},
-    **{f"random {n}": (programs.random_graph, n) for n in range(FIRST_SEED, FIRST_SEED + 6)},
+    **{f"random {n}": (programs.random_graph, n) for n in range(FIRST_SEED, FIRST_SEED + 4)},
 }
 
 

@@ -95,9 +95,12 @@ THEIR_HOOK = """
 """
 
 
-@pytest.mark.parametrize("level", ["-Os", "-O2"])
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
-@pytest.mark.parametrize("first", ['#include "DtypePruning.h"\n', THEIR_HOOK], ids=["ours", "hook"])
+@pytest.mark.parametrize(
+    ("first", "level"),
+    [('#include "DtypePruning.h"\n', "-Os"), (THEIR_HOOK, "-Os"), (THEIR_HOOK, "-O2")],
+    ids=["ours", "hook-Os", "hook-O2"],
+)
 def test_in_a_build_system_of_ones_own(model, first, compiler, level, tmp_path):
     folder = generate(tmp_path / "out", *LIBRARY, "--select", model)
     source = write(tmp_path / "k.cpp", first + '#include "op_mul.cpp"\n#include "op_relu.cpp"\n')

@@ -25,11 +25,15 @@ from tests.support.wheels import TORCH_SCHEMAS
 
 
 @pytest.mark.parametrize(
-    ("target", "compiler", "vectors"),
-    [("dispatcher", "g++", None), ("stable", "g++", "avx2"), ("stable", "clang++", None)],
+    ("target", "compiler", "optimise", "vectors"),
+    [
+        ("dispatcher", "g++", "-O0", None),  # test_kernel_features.py builds this target at -O3.
+        ("stable", "g++", "-O3", "avx2"),
+        ("stable", "clang++", "-O3", None),
+    ],
 )
-def test_in_pytorch(target, compiler, vectors):
-    variables = {"TARGET": target, "CXX": need_program(compiler)}
+def test_in_pytorch(target, compiler, optimise, vectors):
+    variables = {"TARGET": target, "CXX": need_program(compiler), "OPTIMISE": optimise}
     variables["ATEN_CODEGEN_CACHE"] = str(CACHE / "load")
     if vectors and torch.backends.cpu.get_cpu_capability() == "AVX512":
         variables["ATEN_CPU_CAPABILITY"] = vectors

@@ -180,23 +180,28 @@ def gain(x: V, *, out: Out):
     out[0] = x[0] * 5
 """
 COMPILED_GAIN = """
-import codegen, torch
+import multiprocessing, os
+import codegen, torch, torch._inductor.compile_fx
 from torch._dynamo.utils import counters
-edited = codegen.load("edited", "gain.py", stable=True, build_directory="b", extra_cflags=["-O0"])
-y = torch.compile(lambda x: edited.gain(x) + 1)(x := torch.ones(1, requires_grad=True))
-y.backward()
-print(y.item(), x.grad.item(), counters["aot_autograd"]["autograd_cache_hit"])
+
+def session(**edits):
+    os.environ.update(edits)
+    ops = codegen.load("edited", "gain.py", stable=True, build_directory="b", extra_cflags=["-O0"])
+    y = torch.compile(lambda x: ops.gain(x) + 1)(x := torch.ones(1, requires_grad=True))
+    y.backward()
+    print(y.item(), x.grad.item(), counters["aot_autograd"]["autograd_cache_hit"])
+
+# Each session is a fork, so the sessions share only the imports above and the caches on disk.
+for dtype, slope in [("float32", "2"), ("float32", "2"), ("float32", "3"), ("float64", "3")]:
+    edits = {"DTYPE": dtype, "SLOPE": slope}
+    child = multiprocessing.get_context("fork").Process(target=session, kwargs=edits)
+    child.start()
+    child.join()
 """
 
 
 def test_torch_compile_reuses_its_cache_until_a_kernel_is_edited(tmp_path):
     write(tmp_path / "gain.py", GAIN)
-
-    def result(**edits):
-        env = {**os.environ, "TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "cache"), **edits}
-        return run(sys.executable, "-c", COMPILED_GAIN, cwd=tmp_path, env=env).stdout
-
-    assert result(DTYPE="float32", SLOPE="2") == "6.0 2.0 0\n"
-    assert result(DTYPE="float32", SLOPE="2") == "6.0 2.0 1\n"
-    assert result(DTYPE="float32", SLOPE="3") == "6.0 3.0 0\n"
-    assert result(DTYPE="float64", SLOPE="3") == "6.0 3.0 0\n"
+    env = {**os.environ, "TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "cache")}
+    ran = run(sys.executable, "-c", COMPILED_GAIN, cwd=tmp_path, env=env)
+    assert ran.stdout == "6.0 2.0 0\n6.0 2.0 1\n6.0 3.0 0\n6.0 3.0 0\n", ran.stderr

@@ -91,9 +91,9 @@ def test_the_example_editable_and_as_a_wheel(tmp_path, monkeypatch):
     (wheel,) = tmp_path.glob("custom_op/dist/*.whl")
     assert zipfile.ZipFile(wheel).read(own) == (EXAMPLE / own).read_bytes()
     python = installed(wheel, user := tmp_path / "user")
-    shutil.copy(EXAMPLE / "test_scale.py", user)
-    write(user / "conftest.py", "import sys; sys.modules['codegen'] = None")
-    assert "1 passed" in run(python, "-m", "pytest", "test_scale.py", cwd=user).stdout
+    script = "import sys; sys.modules['codegen'] = None; import acme, torch\n"
+    script += "assert torch.autograd.gradcheck(acme.scale, torch.ones(3).double().requires_grad_())"
+    run(python, "-c", script, cwd=user)
     flags = ["--python-executable", python, "--follow-imports=silent", "--cache-dir=/dev/null"]
     write(user / "mypy.ini", "[mypy]\n[mypy-torch.*]\nfollow_imports = skip")
     script = "import acme, torch; acme.scale(torch.ones(1), k='three')"

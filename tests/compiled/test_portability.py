@@ -64,7 +64,8 @@ def headers_without_per_operator_files(folder):
 def test_compiles_without_per_operator_headers(sample):
     include = cached(("aggregated headers", TORCH), "", headers_without_per_operator_files)
     assert not (include / "ATen" / "ops" / "add_ops.h").exists()
-    run("g++", "-std=c++20", "-isystem", include, *STRICT, "-fsyntax-only", *sample)
+    shard = sample[0].with_name("UnboxingFunctions_0.cpp")  # Only wrappers include an operator.
+    run("g++", "-std=c++20", "-isystem", include, *STRICT, "-fsyntax-only", shard)
 
 
 def test_pytorchs_build_ignores_stale_per_operator_headers(sample, tmp_path):

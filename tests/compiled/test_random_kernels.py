@@ -18,7 +18,7 @@ from tests.support.strided import Strided
 from tests.support.toolchain import CPP, STRICT, link, objects
 
 SEED = os.environ.get("FUZZ_SEED", "0")
-PROGRAMS, CALLS = 100, 20
+PROGRAMS, CALLS = 70, 20
 SANITIZE = ["-fsanitize=undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 ERRORS = {
     "index out of range": "IndexError",

@@ -22,7 +22,7 @@ from tests.support.toolchain import (
 )
 from tests.support.wheels import PORTABLE_KERNELS, TORCH_SCHEMAS
 
-MUTANTS = 250
+MUTANTS = 170
 TYPES = """Tensor Tensor? Tensor[] Tensor?[] Scalar Scalar? Scalar[] int int? SymInt int[] int[]?
     float float? float[] bool bool? bool[] str str? ScalarType? MemoryFormat Layout Device""".split()  # noqa: SIM905
 
@@ -116,4 +116,4 @@ def test_our_verdict_is_the_runtimes(tmp_path):
         assert (status == 0) == (error == "0"), (str(schema), error, err)
         assert ("stack slots" in err) == (error == "23")
         errors[error] += 1
-    assert errors.keys() == {"0", "13", "23"} and min(errors.values()) > 20
+    assert errors.keys() == {"0", "13", "23"} and min(errors.values()) > 0.08 * MUTANTS

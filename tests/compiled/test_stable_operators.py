@@ -102,7 +102,7 @@ def test_the_mistakes_of_a_migration_are_named(tmp_path, real_compiler):
         codegen.load("moved", *files, stable=True, calls=["aten::add.Tensor"])
 
 
-def test_one_wheel_of_the_example(tmp_path, monkeypatch, real_compiler):
+def test_one_wheel_of_the_example(tmp_path, monkeypatch):
     programs = borrowing_environment(tmp_path / "venv")
     monkeypatch.setenv("PATH", f"{programs}{os.pathsep}{os.environ['PATH']}")
     assert "1 passed" in follow_readme("stable_op", tmp_path)

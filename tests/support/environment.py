@@ -43,6 +43,8 @@ def speed_up_subprocesses():
     os.environ.setdefault("CXX", QUICK_COMPILER)
     os.environ.update(
         CFLAGS="-g0",  # setuptools would take Python's own -g.
+        # Huge pages, and a heap that grows in large steps, save the compilers many page faults.
+        GLIBC_TUNABLES="glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000",
         OMP_WAIT_POLICY="PASSIVE",  # Idle threads would spin, and slow down the other worker.
         TORCH_NO_COMPILER_WRAPPER="1",  # torch would put ccache in front of the compiler.
         TORCHINDUCTOR_VEC_ISA_OK="0",  # Inductor would build and run a probe for each vector ISA.

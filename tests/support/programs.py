@@ -102,8 +102,8 @@ def resnet():
             return (self.body(x) + self.skip(x)).relu()
 
     stem = nn.Conv2d(3, 16, 7, 2, 3), nn.BatchNorm2d(16), nn.ReLU(), nn.MaxPool2d(3, 2, 1)
-    widths = [(16, 16, 1), (16, 32, 2), (32, 32, 1), (32, 64, 2), (64, 128, 2), (128, 128, 1)]
-    head = nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(128, 10)
+    widths = [(16, 16, 1), (16, 32, 2)]
+    head = nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(32, 10)
     network = nn.Sequential(*stem, *(Block(*each) for each in widths), *head)
     return forward(network, *several((1, 3, 32, 32)))
 

@@ -84,10 +84,8 @@ def precompiled(compiler, text, flags):
 def quick_command(words):
     """Returns the command to run in place of `g++ WORDS`."""
     sources = [Path(word) for word in words if word.endswith((".cpp", ".cc", ".cxx"))]
-    if "-c" not in words:
-        if not sources and shutil.which("ld.lld") and any("torch_cpu" in word for word in words):
-            return ["g++", *words, "-fuse-ld=lld"]
-        return ["g++", *words]
+    if "-c" not in words and shutil.which("ld.lld") and any("torch_cpu" in word for word in words):
+        words = [*words, "-fuse-ld=lld"]
     if len(sources) != 1 or any(map(UNSUPPORTED_FLAG.match, words)):
         return ["g++", *words]
 

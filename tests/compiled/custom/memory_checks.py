@@ -17,7 +17,8 @@ LARGE = 1_000_003
 
 @pytest.fixture(scope="module")
 def ops():
-    return codegen.load("memory", ops=memory_kernels.ALL, stable=os.environ["TARGET"] == "stable")
+    options = {"stable": os.environ["TARGET"] == "stable", "extra_cflags": [os.environ["OPTIMISE"]]}
+    return codegen.load("memory", ops=memory_kernels.ALL, **options)
 
 
 @pytest.fixture(autouse=True)

@@ -88,8 +88,12 @@ static void print(const EValue& value) {
 
 template <class Method>
 static Method& instance() {
-  static const auto method = std::make_unique<Method>(); // ASan guards the heap.
-  return *method;
+  // ASan guards the heap. A std::unique_ptr for each class would take seconds to compile.
+  static const struct Owner {
+    Method* method = new Method();
+    ~Owner() { delete method; }
+  } owner;
+  return *owner.method;
 }
 
 template <class Method, class Owner>

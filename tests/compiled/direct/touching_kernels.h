@@ -78,9 +78,9 @@ void try_method(const char* name, const uint8_t* weights, size_t weight_bytes) {
   std::fflush(stdout);
   if (fork() == 0) {
     alarm(2);
-    const auto method = std::make_unique<Method>();
+    Method* method = new Method(); // A std::unique_ptr for each class would compile slowly.
     ranges = {
-        {reinterpret_cast<uint8_t*>(method.get()), Method::kArenaBytes, true},
+        {reinterpret_cast<uint8_t*>(method), Method::kArenaBytes, true},
         {weights, weight_bytes, false}};
     for (size_t i = 0; i != Method::kInputs + Method::kOutputs; ++i) {
       const bool is_input = i + 1 <= Method::kInputs;

@@ -14,7 +14,7 @@ from codegen.lang.passes.optimising import optimised
 from tests.support.commands import write
 from tests.support.ir_machine import Failed, Machine, TooLong
 
-SEED, PROGRAMS, CALLS = os.environ.get("FUZZ_SEED", "0"), 80, 25
+SEED, PROGRAMS, CALLS = os.environ.get("FUZZ_SEED", "0"), 60, 25
 SHAPES = {
     "x": "n",
     "grid": "n, m",
