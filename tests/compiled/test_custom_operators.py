@@ -1,7 +1,6 @@
 """One YAML file and one kernel file, in every place where they can run."""
 
 import inspect
-import sys
 import typing
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import torch
 import codegen
 from tests.support import lite
 from tests.support.commands import command, generate, run, write
+from tests.support.forked import run_forked
 from tests.support.toolchain import CACHE, torch_library
 from tests.support.wheels import TORCH_SCHEMAS
 
@@ -126,7 +126,7 @@ def test_both_targets_through_cmake(tmp_path):
             "shop = torch.ops.shop;"
             "print(shop.both(torch.tensor(5))[1].item(), hasattr(shop, 'scale'))"
         )
-        assert run(sys.executable, "-c", script, cwd=tmp_path).stdout == "6 False\n"
+        assert run_forked(script, tmp_path).stdout == "6 False\n"
 
 
 def test_each_key_gets_the_private_kernel_of_its_file(tmp_path):

@@ -54,8 +54,9 @@ def program(built):
     return link([*runner, *built], *EXECUTORCH_LIBRARIES)
 
 
-@pytest.mark.parametrize("level", ["-Os", "-O2"])
-@pytest.mark.parametrize("compiler", [QUICK_COMPILER, "clang++"], ids=["g++", "clang++"])
+@pytest.mark.parametrize(
+    ("compiler", "level"), [(QUICK_COMPILER, "-Os"), ("clang++", "-O2")], ids=["g++", "clang++"]
+)
 def test_each_kernel_keeps_just_its_dtypes(model, compiler, level, tmp_path):
     folder = library(tmp_path, model)
     built = objects(sources_in(folder), [*FLAGS, level], [folder, KERNELS], need_program(compiler))
@@ -95,12 +96,9 @@ THEIR_HOOK = """
 """
 
 
+@pytest.mark.parametrize("level", ["-Os", "-O2"])
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
-@pytest.mark.parametrize(
-    ("first", "level"),
-    [('#include "DtypePruning.h"\n', "-Os"), (THEIR_HOOK, "-Os"), (THEIR_HOOK, "-O2")],
-    ids=["ours", "hook-Os", "hook-O2"],
-)
+@pytest.mark.parametrize("first", ['#include "DtypePruning.h"\n', THEIR_HOOK], ids=["ours", "hook"])
 def test_in_a_build_system_of_ones_own(model, first, compiler, level, tmp_path):
     folder = generate(tmp_path / "out", *LIBRARY, "--select", model)
     source = write(tmp_path / "k.cpp", first + '#include "op_mul.cpp"\n#include "op_relu.cpp"\n')

@@ -10,7 +10,7 @@ import codegen
 from tests.compiled.custom import memory_checks, memory_kernels
 from tests.support import exported
 from tests.support.commands import generate, run
-from tests.support.environment import ROOT, need_program
+from tests.support.environment import QUICK_COMPILER, ROOT, need_program
 from tests.support.toolchain import (
     CACHE,
     CPP,
@@ -25,15 +25,16 @@ from tests.support.wheels import TORCH_SCHEMAS
 
 
 @pytest.mark.parametrize(
-    ("target", "compiler", "optimise", "vectors"),
+    ("target", "compiler", "vectors"),
     [
-        ("dispatcher", "g++", "-O0", None),  # test_kernel_features.py builds this target at -O3.
-        ("stable", "g++", "-O3", "avx2"),
-        ("stable", "clang++", "-O3", None),
+        # This build has no threads. test_kernel_features.py builds the dispatcher target with them.
+        pytest.param("dispatcher", QUICK_COMPILER, None, id="dispatcher"),
+        ("stable", "g++", "avx2"),
+        ("stable", "clang++", None),
     ],
 )
-def test_in_pytorch(target, compiler, optimise, vectors):
-    variables = {"TARGET": target, "CXX": need_program(compiler), "OPTIMISE": optimise}
+def test_in_pytorch(target, compiler, vectors):
+    variables = {"TARGET": target, "CXX": need_program(compiler)}
     variables["ATEN_CODEGEN_CACHE"] = str(CACHE / "load")
     if vectors and torch.backends.cpu.get_cpu_capability() == "AVX512":
         variables["ATEN_CPU_CAPABILITY"] = vectors

@@ -13,6 +13,7 @@ import torch
 import codegen
 from codegen.extension import loading, trial_load
 from tests.support.commands import run, write
+from tests.support.forked import run_forked
 
 OPS = "- func: life::answer(Tensor x) -> int\n  dispatch: {CPU: life::answer}\n"
 KERNEL = '#include "value.h"\nint64_t life::native::answer(const at::Tensor&) { return VALUE; }'
@@ -141,7 +142,7 @@ def test_a_cached_library_is_tried_against_what_the_process_has(tmp_path):
     files = stable_project(tmp_path, "claimed", header)
     script = f"""import codegen, torch
 codegen.load("claimed", *{list(map(str, files))}, build_directory={str(tmp_path)!r}, **{STABLE})"""
-    run(sys.executable, "-c", script)
+    run_forked(script, tmp_path)
     owner = torch.library.Library("claimed", "DEF")
     with pytest.raises(RuntimeError, match=r"(?s)Only a single TORCH_LIBRARY.*note: write"):
         codegen.load("claimed", *files, build_directory=tmp_path, **STABLE)
@@ -181,7 +182,7 @@ def gain(x: V, *, out: Out):
 """
 COMPILED_GAIN = """
 import multiprocessing, os
-import codegen, torch, torch._inductor.compile_fx
+import codegen, torch
 from torch._dynamo.utils import counters
 
 def session(**edits):
@@ -191,7 +192,8 @@ def session(**edits):
     y.backward()
     print(y.item(), x.grad.item(), counters["aot_autograd"]["autograd_cache_hit"])
 
-# Each session is a fork, so the sessions share only the imports above and the caches on disk.
+# Each session is a fork. The sessions share only Inductor's slow start and the caches on disk.
+torch.compile(torch.neg)(torch.ones(1))
 for dtype, slope in [("float32", "2"), ("float32", "2"), ("float32", "3"), ("float64", "3")]:
     edits = {"DTYPE": dtype, "SLOPE": slope}
     child = multiprocessing.get_context("fork").Process(target=session, kwargs=edits)

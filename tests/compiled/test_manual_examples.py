@@ -2,12 +2,12 @@
 
 import re
 import shutil
-import sys
 
 import pytest
 
-from tests.support.commands import run, write
+from tests.support.commands import write
 from tests.support.environment import ROOT
+from tests.support.forked import run_forked
 from tests.support.toolchain import CACHE
 
 EXAMPLES = {
@@ -46,4 +46,4 @@ def test_examples_run(page, tmp_path, monkeypatch):
     shutil.copy(ROOT / "examples/custom_op/ops.yaml", tmp_path)
     shutil.copy(ROOT / "examples/custom_op/scale.cpp", tmp_path)
     script = write(tmp_path / "example.py", GIVEN + EXAMPLES[page] + EFFECTS.get(page, ""))
-    run(sys.executable, script, cwd=tmp_path)
+    run_forked(script, tmp_path)

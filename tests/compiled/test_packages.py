@@ -13,6 +13,7 @@ import codegen
 from tests.support.commands import run, run_script, write
 from tests.support.environment import ROOT, python_with_torch
 from tests.support.examples import follow_readme
+from tests.support.forked import run_forked
 from tests.support.packages import borrowing_environment, pip
 from tests.support.stable import RELEASES
 
@@ -120,7 +121,7 @@ def test_a_wheel_from_the_source_distribution_of_a_larger_project(tmp_path):
     }.items():
         write(project / name, text)
     script = "from setuptools.build_meta import build_sdist; build_sdist('..')"
-    run(sys.executable, "-c", script, cwd=project)
+    run_forked(script, project)
     shutil.rmtree(project)
     (sdist,) = tmp_path.glob("*.tar.gz")
     with tarfile.open(sdist) as archive:
@@ -231,11 +232,11 @@ def test_a_project_table_keeps_our_requirements(unpacked):
 
 def test_a_wheel_and_load_give_the_same_gradients(unpacked):
     start = "import sys, torch; sys.modules['codegen'] = None; import acme"
-    assert run(sys.executable, "-c", start + GRADIENTS, cwd=unpacked).stdout == "[4.0, 6.0]\n"
+    assert run_forked(start + GRADIENTS, unpacked).stdout == "[4.0, 6.0]\n"
     start = "import codegen, torch\n"
     start += "acme = codegen.load('acme', '../kernels.py', stable=True, build_directory='../b',"
     start += " extra_cflags=['-O0'])"
-    ran = run(sys.executable, "-c", f"{start}{GRADIENTS}import acme", cwd=unpacked, check=False)
+    ran = run_forked(f"{start}{GRADIENTS}import acme", unpacked, check=False)
     assert ran.stdout == "[4.0, 6.0]\n"
     assert ran.returncode == 1 and "ImportError: acme defines what this process has" in ran.stderr
 
@@ -276,7 +277,7 @@ def test_a_wheel_may_name_a_class_of_another_package(tmp_path):
     write(tmp_path / "ops.yaml", "- func: acme::f() -> ()\n  dispatch: {}")
     write(tmp_path / "own.cpp", OWN_LIBRARY.replace("d()", "d(__torch__.torch.classes.far.Box b)"))
     run_script(tmp_path, "setup.py", "build_ext", "--inplace")
-    failed = run(sys.executable, "-c", "import acme", cwd=tmp_path, check=False)
+    failed = run_forked("import acme", tmp_path, check=False)
     assert (
         failed.returncode == 1 and "ImportError: acme needs torch.classes.far.Box" in failed.stderr
     )

@@ -16,6 +16,7 @@ from tests.compiled.custom import feature_kernels
 from tests.support.commands import generate, run, write
 from tests.support.environment import ROOT, python_with_torch
 from tests.support.examples import follow_readme
+from tests.support.forked import run_forked
 from tests.support.packages import borrowing_environment
 from tests.support.stable import HERE, RELEASES, TARGET, assert_imports_only_shims, stable_library
 from tests.support.toolchain import STRICT
@@ -51,7 +52,7 @@ def test_one_library(built, release):
 def test_the_library_checks_devices_without_its_module(built):
     script = "import torch; torch.ops.load_library('library.so')\n"
     script += "torch.ops.lab.checked(torch.ones(1), torch.ones(1, device='meta'))"
-    printed = run(sys.executable, "-c", script, cwd=built, check=False).stderr
+    printed = run_forked(script, built, check=False).stderr
     assert "at least two devices, cpu and meta! (when checking lab::checked)" in printed
 
 

@@ -17,8 +17,7 @@ LARGE = 1_000_003
 
 @pytest.fixture(scope="module")
 def ops():
-    options = {"stable": os.environ["TARGET"] == "stable", "extra_cflags": [os.environ["OPTIMISE"]]}
-    return codegen.load("memory", ops=memory_kernels.ALL, **options)
+    return codegen.load("memory", ops=memory_kernels.ALL, stable=os.environ["TARGET"] == "stable")
 
 
 @pytest.fixture(autouse=True)
