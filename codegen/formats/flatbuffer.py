@@ -13,7 +13,7 @@ from typing import BinaryIO
 from codegen import limits
 from codegen.formats.contents import DamagedModel
 
-_TABLE_COST = 10  # How many items a table counts as, towards limits.FLATBUFFER_ITEMS.
+_TABLE_COST = 10  # Reading a table uses this much of limits.FLATBUFFER_ITEMS.
 
 
 class Buffer:

@@ -110,6 +110,6 @@ def _units(
     count = settings.unit_count or max(len(units), 1)
     if len(units) > count:
         message = f"these kernels need {counted(len(units), 'file')}, and --shards allows {count}"
-        hint = "each source is compiled separately; raise --shards, or run CMake again"
+        hint = "raise --shards; in a CMake build, run CMake again to recount the files"
         report.error(message, None, hint)
     return units + [[]] * (count - len(units))

@@ -1,4 +1,4 @@
-"""Reports a SELECTED_OP_LIST that the other scripts of PyTorch's build would misread.
+"""Reports a SELECTED_OP_LIST that we accept, but the scripts of PyTorch's build would misread.
 
 Those scripts decide which TorchScript built-ins are compiled. They match exact names and expect
 one file layout. With another layout the build usually succeeds, and the model then fails to load.

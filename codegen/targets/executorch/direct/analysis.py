@@ -49,7 +49,7 @@ class Analysis:
     def __init__(self, method: Method, operators: Mapping[OperatorName, RegisteredOperator]):
         self.method, self.values, self._operators = method, method.values, operators
         self.variables: dict[int, Number] = {}  # The type of each number that instructions set.
-        self.long_lived: set[int] = set()  # Tensors whose TensorImpl must outlast its step.
+        self.long_lived: set[int] = set()  # Tensors whose TensorImpl must stay alive between steps.
         self.steps: list[Step] = []
         self._checked: set[int] = set()
         for index, instruction in enumerate(method.instructions):
@@ -143,7 +143,7 @@ class Analysis:
                     self._kernel(step, call)
             case DelegateCall(_, stack):
                 step.reads = self._with_items(stack)
-                step.overwrites = list(filter(self.is_tensor, stack[-1:]))  # The last is an output.
+                step.overwrites = list(filter(self.is_tensor, stack[-1:]))  # Outputs come last.
                 self._delegate(stack)
             case Move(source, target):
                 step.reads = self._with_items([source])
@@ -194,7 +194,7 @@ class Analysis:
         step.aliased = candidates
 
     def _delegate(self, stack: Iterable[int]) -> None:
-        """Treats every argument as one that may change: a .pte does not mark delegates' outputs."""
+        """Keeps all arguments alive between steps, since a .pte does not say which are outputs."""
         for index in stack:
             if self.is_tensor(index):
                 self.long_lived.add(index)

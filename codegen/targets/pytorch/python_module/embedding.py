@@ -80,7 +80,7 @@ class _Printer:
                 raise self.refusal(use, "holds itself", _USE_CONSTANTS)
             return f"lambda *args, **kwargs: {self._variables[id(value)]}(*args, **kwargs)"
         if id(value) not in self._variables:
-            if id(value) not in self._snapshot.uses:  # Made while printing, as by `tolist()`.
+            if id(value) not in self._snapshot.uses:  # Not in the snapshot, so print it inline.
                 return self._data(value, use)
             stem = use.name.rpartition(".")[2]
             variable = f"{stem if stem.isidentifier() else 'function'}_{len(self._variables)}"
