@@ -96,7 +96,7 @@ def test_the_mistakes_of_a_migration_are_named(tmp_path, real_compiler):
     files = write(tmp_path / "ops.yaml", entry), write(tmp_path / "f.cpp", text)
     with (
         pytest.warns(UserWarning, match="f.cpp:4.* defines 'moved::f' too"),
-        pytest.raises(RuntimeError, match=r"(?s)do not fit its schema.*that 'calls' names"),
+        pytest.raises(RuntimeError, match=r"(?s)do not fit its schema.*list it in 'calls'"),
     ):
         codegen.load("moved", *files, stable=True, build_directory=tmp_path)
     with pytest.raises(ValueError, match=r"calls: error: 'aten::add.Tensor' cannot"):
