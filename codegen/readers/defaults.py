@@ -41,7 +41,7 @@ def read_default(tokens: Tokens, type_: Type) -> Default:
 
 
 def _atom(tokens: Tokens, type_: Type, declared: Type) -> tuple[str, Atom]:
-    """Reads one value of `type_`, as (text, value). Errors name `declared`, the argument's type."""
+    """Reads one value of `type_`, as (text, value). Errors show the full type, `declared`."""
     text, kind = tokens.text, tokens.kind
     is_atom = isinstance(type_.base, BaseType) and not type_.required.suffixes
     base = BaseType(type_.base) if is_atom else None
@@ -77,7 +77,7 @@ def _atom(tokens: Tokens, type_: Type, declared: Type) -> tuple[str, Atom]:
 def _number(tokens: Tokens, base: BaseType | None, declared: Type) -> int | float | complex:
     text = tokens.text.replace(" ", "")
     if "x" in text.lower():
-        text = str(int(text, 16)) if len(text) < 64 else "9" * 65  # Out of range either way.
+        text = str(int(text, 16)) if len(text) < 64 else "9" * 65  # Fails the range check below.
     if text.endswith("j"):
         if base not in (BaseType.COMPLEX, BaseType.SCALAR) or not math.isfinite(float(text[:-1])):
             raise _type_mismatch(tokens, declared)

@@ -110,7 +110,7 @@ def _tree(
 ) -> Leaf | Structure:
     """Returns the leaf or structure for an annotation.
 
-    `keys` are the parameter's name and then the fields that lead here. `defaults` holds the default
+    `keys` is its path: the parameter's name, then each field or index. `defaults` holds the default
     value, or is empty. `outer` lists the enclosing types.
     """
     name, access = "_".join(map(str, keys)), "".join(map(_step, keys[1:]))

@@ -37,7 +37,8 @@ class _StructRow(NamedTuple):
     tables: list[str]  # The definitions of the constant arrays that the kernel reads.
     type_parameters: str
     bodies: list[_Function]
-    cost: _Function | None  # With batch dimensions: estimates the work for one batch index.
+    # If a shape starts with `...`: estimates the time of one run of the body, to decide on threads.
+    cost: _Function | None
     parameters: list[str]  # The parameters of the struct's function `call`. See calls.py.
     lines: list[str]  # The statements of `call`.
 
@@ -74,7 +75,7 @@ def _struct(kernel: PythonKernel) -> _StructRow:
 
 
 def _table(table: ir.TensorVar, values: list[bool | int | float]) -> str:
-    """Defines a constant array. Floats get the body's float type, and ints the narrowest type."""
+    """Defines a constant array. Floats use the type `Real`, and ints the smallest that fits."""
     head, element, items = "", "bool", list(map(literal, values))
     if table.kind == "float":
         head, element, items = "template <class Real> ", "Real", [f"Real({i})" for i in items]

@@ -103,7 +103,7 @@ class LightweightTarget(PyTorchTarget[UnboxingWrapper]):
         settings = super().cmake_settings(files, selected_later)
         if self.options.get(SHARDS):
             return settings._replace(has_fixed_outputs=True)
-        # CMake needs the file names now. If the selection comes only at build time, use one shard.
+        # CMake needs the file names at configure time. If the selection comes later, use one shard.
         pinning_flags = [] if selected_later is None else [SHARDS.name, "1"]
         return settings._replace(pinning_flags=pinning_flags)
 
