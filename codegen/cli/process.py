@@ -12,7 +12,12 @@ def as_process(main: Callable[[], int]) -> NoReturn:
     gc.disable()
     try:
         _replace_closed_streams()
-        sys.exit(main())
+        status = main()
+        # Skip the interpreter's slow teardown, unless a user's Python file may rely on it.
+        started_as = getattr(sys.modules["__main__"].__spec__, "parent", "")
+        if status == 0 and started_as == "codegen" and "codegen.lang" not in sys.modules:
+            os._exit(0)  # `run` has flushed both streams.
+        sys.exit(status)
     except KeyboardInterrupt:
         sys.exit(130)
     finally:

@@ -10,7 +10,7 @@ from codegen.options import Options
 from codegen.planning.decisions import Decider, Outcomes
 from codegen.planning.plan import Decision, Plan
 from codegen.planning.unresolved import UnresolvedRequests
-from codegen.runtimes import data_files
+from codegen.runtimes import RuntimeOperators, data_files
 from codegen.selection.requests import Selection
 from codegen.selection.selection_reader import SelectionReader
 from codegen.targets.protocol import Build, Reason, Refusal, Target
@@ -67,7 +67,7 @@ def plan_selection(
     target.check(build)
     (blockers or report).extend(target.blockers())
 
-    built_ins = target.built_ins()
+    built_ins = target.built_ins() if selection.requests or asked_about else RuntimeOperators()
     unresolved = UnresolvedRequests(selection, index, built_ins, provided, target.has_registry)
     decider = Decider(selection, index, built_ins, provided, unresolved)
     asked_names = decider.resolve_names(asked_about, report)

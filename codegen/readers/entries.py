@@ -25,8 +25,9 @@ def read_kernel_name(document: Document, node: Node) -> str:
     return name
 
 
-def _split_words(text: str) -> list[str]:
-    return text.replace(",", " ").split()
+@cache
+def _split_words(text: str) -> tuple[str, ...]:
+    return tuple(text.replace(",", " ").split())
 
 
 @cache
@@ -124,7 +125,7 @@ class EntryReader:
         return parse_schema(text, lambda offset: self.document.within(node, offset))
 
     def _words(self, node: Node, what: str) -> tuple[str, ...]:
-        return tuple(_split_words(",".join(self.document.strings(node, what))))
+        return _split_words(",".join(self.document.strings(node, what)))
 
     def _choices(self, node: Node, what: str, noun: str, known: Collection[str]) -> tuple[str, ...]:
         words = self._words(node, what)
