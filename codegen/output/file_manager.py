@@ -135,7 +135,7 @@ def _remove(folder: Path, name: str) -> None:
 
 
 def _resolve_links(files: Mapping[Path, bytes]) -> dict[Path, bytes]:
-    """Replaces each symbolic link by its target, so that writing does not destroy the link."""
+    """Returns `files` with symbolic links resolved, so that writing keeps each link."""
     resolved = {}
     for path, content in files.items():
         is_to_a_file = path.is_symlink() and (path.is_file() or not path.exists())

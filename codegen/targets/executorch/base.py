@@ -123,7 +123,11 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
                 f"no kernel of {quoted(name)} serves a call with the key {key_text(key)}",
                 operator.position,
                 f"the call's tensors are {dtypes}; a key lists their dtypes and dim orders",
-                *(Note(f"this kernel's key is {key_text(k.key)}", k.position) for k in keyed),
+                *(
+                    Note(f"this kernel's key is {key_text(k.key)}", k.position)
+                    for k in keyed
+                    if k.key
+                ),
                 "a kernel with 'arg_meta: null' serves every call",
             )
         return kernels

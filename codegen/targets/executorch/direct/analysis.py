@@ -194,7 +194,7 @@ class Analysis:
         step.aliased = candidates
 
     def _delegate(self, stack: Iterable[int]) -> None:
-        """Keeps all arguments alive between steps, since a .pte does not say which are outputs."""
+        """Keeps all arguments alive between steps, as a .pte does not say how many are outputs."""
         for index in stack:
             if self.is_tensor(index):
                 self.long_lived.add(index)

@@ -33,7 +33,7 @@ class DispatcherBinding(NamedTuple):
     checks_devices: bool
 
     def callees(self) -> list[KernelDeclaration]:
-        """Returns the user's kernels, or each `NAME_then_copy` for an `autogen` out variant."""
+        """Returns the user's kernels. An `autogen` out variant has generated ones instead."""
         kernels = self.kernels.values()
         return [call_chain(k)[-1] if k.copies_into_outs else k.declaration for k in kernels]
 
