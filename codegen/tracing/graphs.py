@@ -74,7 +74,7 @@ def _why_frame_is_entered(compilation: Compilation) -> str:
         line = (code.co_filename, int(resumed[2]))
         cause = next((each for each in breaks if each.stack[0][:2] == line), None)
         at = _break_text(cause) if cause else f" at {os.path.basename(line[0])}:{line[1]}"
-        # Both sides of a branch resume after the same break, so say at which line this one starts.
+        # Both arms of an `if` resume after the same break, so give this graph's first line.
         start = f" at line {compilation.first_line}" if compilation.first_line else ""
         return f"resumes {resumed[1]}{start}, after the graph break{at}"
     place = f"{code.co_name} ({os.path.basename(code.co_filename)}:{code.co_firstlineno})"

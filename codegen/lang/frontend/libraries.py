@@ -70,7 +70,9 @@ def _possible_paths(value: object) -> Iterator[ImportPath]:
     home = type(value).__module__
     if isinstance(value, ModuleType):
         yield ImportPath(value.__name__)
-        yield ImportPath("torch", value.__name__.removeprefix("torch."))  # As `torch.ops.aten`.
+        yield ImportPath(
+            "torch", value.__name__.removeprefix("torch.")
+        )  # Not importable, like `torch.ops.aten`.
     elif home == "torch._ops":
         yield ImportPath("torch", f"ops.{value}")
     elif home == "torch" and not callable(value):

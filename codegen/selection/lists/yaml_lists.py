@@ -177,6 +177,6 @@ def _backend_entry(document: Document, item: Node, names: NameReader) -> Iterato
 
 
 def _custom_name(name: OperatorName, names: NameReader) -> OperatorName | None:
-    """Returns `name` in the namespace that defines it, if any. Backend lists omit namespaces."""
+    """Returns `name` qualified with the namespace that defines it, which backend lists omit."""
     candidates = [name, *(name._replace(namespace=each) for each in sorted(names.known.namespaces))]
     return next((each for each in candidates if each in names.known.overloads(each)), None)

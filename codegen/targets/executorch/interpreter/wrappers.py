@@ -42,7 +42,7 @@ class _RegistrationRow(NamedTuple):
 
 
 def _symbol(name: OperatorName, key: str | None) -> str:
-    """Returns a symbol that makes the link fail if two libraries register the same kernel."""
+    """Returns a symbol for an operator and key, so two libraries that register it cannot link."""
     checksum = crc32(f"{name.qualified} {key}".encode())
     return re.sub(r"_+", "_", f"{name.namespace}_{struct_name(name)}_{checksum:08x}")
 
