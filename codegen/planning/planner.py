@@ -67,6 +67,7 @@ def plan_selection(
     target.check(build)
     (blockers or report).extend(target.blockers())
 
+    # Built-ins are looked up only by name, so a run that names no operator need not load them.
     built_ins = target.built_ins() if selection.requests or asked_about else RuntimeOperators()
     unresolved = UnresolvedRequests(selection, index, built_ins, provided, target.has_registry)
     decider = Decider(selection, index, built_ins, provided, unresolved)

@@ -110,9 +110,6 @@ class _Parser(Tokens):
             end = source.find(",", offset, closing)
             end = closing if end < 0 else end
             text = source[offset:end] if closing >= 0 else ""
-            if text == " *" and not keyword_only and source.startswith(", Tensor", end):
-                keyword_only, known, offset = True, _known_arguments[True], end + 1
-                continue  # The usual start of the out arguments needs no tokens.
             argument = known.get(text) or _renamed_argument(text, known)
             if argument is None:
                 self.seek(offset)

@@ -185,18 +185,18 @@ import multiprocessing, os
 import codegen, torch
 from torch._dynamo.utils import counters
 
-def session(**edits):
+def compile_and_run(**edits):
     os.environ.update(edits)
     ops = codegen.load("edited", "gain.py", stable=True, build_directory="b", extra_cflags=["-O0"])
     y = torch.compile(lambda x: ops.gain(x) + 1)(x := torch.ones(1, requires_grad=True))
     y.backward()
     print(y.item(), x.grad.item(), counters["aot_autograd"]["autograd_cache_hit"])
 
-# Each session is a fork. The sessions share only Inductor's slow start and the caches on disk.
+# Each run is a fork. The runs share only Inductor's slow start and the caches on disk.
 torch.compile(torch.neg)(torch.ones(1))
 for dtype, slope in [("float32", "2"), ("float32", "2"), ("float32", "3"), ("float64", "3")]:
     edits = {"DTYPE": dtype, "SLOPE": slope}
-    child = multiprocessing.get_context("fork").Process(target=session, kwargs=edits)
+    child = multiprocessing.get_context("fork").Process(target=compile_and_run, kwargs=edits)
     child.start()
     child.join()
 """

@@ -115,7 +115,8 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
         kernels, unserved = choose_kernels(operator, calls)
         name = operator.function.name.qualified
         for key in unserved:
-            keyed = [kernel for kernel in operator.kernels[:_MOST_KEYS_SHOWN] if kernel.key]
+            shown = operator.kernels[:_MOST_KEYS_SHOWN]
+            keys = [(key_text(kernel.key), kernel.position) for kernel in shown if kernel.key]
             dtype_names = {dtype.value: dtype.name for dtype in ScalarType}
             dtypes = ", ".join(dtype_names.get(meta.dtype, str(meta.dtype)) for meta in key)
             self.report.add(
@@ -123,11 +124,7 @@ class KernelLibraryTarget(Target[RegisteredOperator]):
                 f"no kernel of {quoted(name)} serves a call with the key {key_text(key)}",
                 operator.position,
                 f"the call's tensors are {dtypes}; a key lists their dtypes and dim orders",
-                *(
-                    Note(f"this kernel's key is {key_text(k.key)}", k.position)
-                    for k in keyed
-                    if k.key
-                ),
+                *(Note(f"this kernel's key is {text}", position) for text, position in keys),
                 "a kernel with 'arg_meta: null' serves every call",
             )
         return kernels
