@@ -14,8 +14,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 # The kind of a flag's values, so that CMake can make paths absolute. A "named_path" is
-# NAME=PATH, and a "pattern" is a glob or a path inside the folders of kernel sources.
-ValueKind = Literal["text", "path", "named_path", "pattern"]
+# NAME=PATH, and a "pattern" is a glob or a path inside the folders of kernel sources. For
+# "libraries", the keyword takes CMake targets, and the flag gets a file that describes them.
+ValueKind = Literal["text", "path", "named_path", "pattern", "libraries"]
 
 
 class Flag(Generic[T]):

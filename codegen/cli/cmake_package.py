@@ -33,6 +33,8 @@ def _keyword(flag: Flag[Any]) -> str:
     """Describes a flag as KEYWORD:COUNT:KIND. `KERNELS:many:path` takes any number of paths."""
     if flag.argparse.get("action") == "store_true":
         count = "none"
+    elif flag.kind == "libraries":
+        count = "many"
     else:
         count = "many" if flag.argparse.get("nargs") in ("+", "*") else "one"
     return f"{flag.name[2:].replace('-', '_').upper()}:{count}:{flag.kind}"

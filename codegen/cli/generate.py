@@ -56,6 +56,7 @@ def _is_called_by_pytorch(arguments: Namespace) -> bool:
 
 
 def execute(arguments: Namespace, report: Report) -> None:
+    from codegen.compare import stored
     from codegen.output.build_files import cmake_list, cmake_words, depfile
     from codegen.output.file_manager import FileManager, touch
     from codegen.output.render import Renderer
@@ -87,6 +88,7 @@ def execute(arguments: Namespace, report: Report) -> None:
     manager.report = report
     for name, text in texts.items():
         manager.write(name, text)
+    manager.write(stored.FILE_NAME, stored.encode(plan.capabilities))
     for file in plan.files:
         if file.data is not None:
             manager.write(file.name, file.data)

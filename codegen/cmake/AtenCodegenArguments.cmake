@@ -39,8 +39,15 @@ function(_aten_codegen_resolve_named_path)
   endif()
 endfunction()
 
-# Makes `item` absolute if it names an existing path inside `folders`. A glob pattern stays as it is.
+# Makes `item` absolute if it names an existing path inside `folders`, or inside the folder of a
+# kernel target. A glob pattern stays as it is.
 function(_aten_codegen_resolve_pattern folders)
+  foreach(target IN LISTS arg_KERNEL_TARGETS)
+    if(TARGET "${target}")
+      get_property(folder TARGET ${target} PROPERTY SOURCE_DIR)
+      list(APPEND folders "${folder}")
+    endif()
+  endforeach()
   cmake_path(ABSOLUTE_PATH item NORMALIZE OUTPUT_VARIABLE path)
   foreach(folder IN LISTS folders)
     cmake_path(ABSOLUTE_PATH folder NORMALIZE)
@@ -53,7 +60,7 @@ endfunction()
 
 # Appends a flag to the list `flags` for each keyword that the user passed, and makes the paths in
 # `arg_KEYWORD` absolute. Each further argument is KEYWORD:COUNT:KIND. COUNT (none, one or many) is
-# how many values the keyword takes, and KIND picks one of the functions above, or none for `text`.
+# how many values the keyword takes, and KIND is a `ValueKind` of options.py.
 macro(_aten_codegen_append_flags flags)
   foreach(description ${ARGN})
     string(REPLACE ":" ";" description "${description}")
@@ -62,6 +69,10 @@ macro(_aten_codegen_append_flags flags)
     if(count STREQUAL "none")
       if(arg_${keyword})
         list(APPEND ${flags} ${flag})
+      endif()
+    elseif(kind STREQUAL "libraries")
+      if(arg_${keyword})
+        _aten_codegen_append_libraries(${flags} ${keyword} ${flag})
       endif()
     elseif(DEFINED arg_${keyword} OR keyword IN_LIST arg_KEYWORDS_MISSING_VALUES)
       set(values "")

@@ -20,5 +20,6 @@ endfunction()
 # Lets the linker drop each function and variable that nothing uses.
 function(_aten_codegen_split_sections target)
   _aten_codegen_gnu_options(options -ffunction-sections -fdata-sections)
-  target_compile_options(${target} PRIVATE "${options}")
+  string(REPLACE "_ID:CXX," "_ID:C," for_c "${options}")
+  target_compile_options(${target} PRIVATE "${options}" "${for_c}")
 endfunction()

@@ -1,4 +1,5 @@
-# find_package(AtenCodegen) provides aten_codegen_library().
+# find_package(AtenCodegen) provides aten_codegen_library(). The component ExecuTorchFunctions adds
+# replacements for the functions of ExecuTorch's own generator.
 if(CMAKE_VERSION VERSION_LESS 3.24)
   set(AtenCodegen_FOUND FALSE)
   set(AtenCodegen_NOT_FOUND_MESSAGE "AtenCodegen needs CMake 3.24 or later.")
@@ -52,7 +53,17 @@ set_property(GLOBAL PROPERTY _ATEN_CODEGEN_TARGET_KEYWORDS "${_aten_codegen_keyw
 
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.24)
-foreach(_aten_codegen_module Arguments Compilers Runtime Linking Library)
+foreach(_aten_codegen_module Arguments Compilers Runtime Linking TargetSources Library)
   include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegen${_aten_codegen_module}.cmake")
+endforeach()
+foreach(_aten_codegen_component IN LISTS AtenCodegen_FIND_COMPONENTS)
+  if(_aten_codegen_component STREQUAL "ExecuTorchFunctions")
+    include("${CMAKE_CURRENT_LIST_DIR}/AtenCodegenExecuTorchFunctions.cmake")
+    set(AtenCodegen_ExecuTorchFunctions_FOUND TRUE)
+  elseif(AtenCodegen_FIND_REQUIRED_${_aten_codegen_component})
+    set(AtenCodegen_FOUND FALSE)
+    set(AtenCodegen_NOT_FOUND_MESSAGE "AtenCodegen has no component '${_aten_codegen_component}'. \
+Its only component is ExecuTorchFunctions.")
+  endif()
 endforeach()
 cmake_policy(POP)

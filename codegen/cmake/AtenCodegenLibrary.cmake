@@ -91,6 +91,7 @@ function(aten_codegen_library name)
   set(selection "")
   set(inputs "")
   set(built_inputs "")
+  set(probe_flags "") # For the dry run only. They override the same flags in `command`.
   _aten_codegen_append_flags(command ${keywords})
   _aten_codegen_append_flags(selection ${selection_keywords})
 
@@ -105,9 +106,17 @@ function(aten_codegen_library name)
   # CMake must know the output files now, and they may depend on the selection. If the build has yet to
   # make an input, the dry run selects no operator. With KERNEL_SOURCES it selects all operators
   # instead, so that it lists enough .cpp files for any selection.
-  set(probe ${command} ${selection})
+  set(probe ${command} ${probe_flags} ${selection})
   if(built_inputs)
-    set(probe ${command} --no-strict --cmake-later-selection ${arg_SELECT})
+    set(probe "")
+    file(WRITE "${work}/no_operators.yaml" "[]")
+    foreach(word IN LISTS command probe_flags)
+      if(word IN_LIST built_inputs) # Such as a kernel file that the build merges from two others.
+        set(word "${work}/no_operators.yaml")
+      endif()
+      list(APPEND probe "${word}")
+    endforeach()
+    list(APPEND probe --no-strict --cmake-later-selection ${arg_SELECT})
     if(NOT arg_KERNEL_SOURCES)
       list(APPEND probe --select)
     endif()
@@ -133,9 +142,11 @@ function(aten_codegen_library name)
       WORKING_DIRECTORY "${work}" COMMENT "Checking the generated sources of ${name}" VERBATIM)
   else()
     # Unchanged outputs keep their modification times, so the rule's output is a stamp file.
+    # A library.cmake may add flags through the property, once it knows the whole project.
     add_custom_command(
       OUTPUT "${work}/stamp" BYPRODUCTS ${outputs}
       COMMAND ${command} ${selection} --stamp "${work}/stamp" --depfile "${arg_DEPFILE}"
+              "$<TARGET_PROPERTY:${name},_ATEN_CODEGEN_LATE_FLAGS>" COMMAND_EXPAND_LISTS
       DEPENDS ${inputs} ${built_inputs} DEPFILE "${arg_DEPFILE}"
       WORKING_DIRECTORY "${work}" COMMENT "Generating the sources of ${name}" VERBATIM)
     add_custom_target(${name}_generate DEPENDS "${work}/stamp")

@@ -9,6 +9,8 @@
 function(_aten_codegen_keep_registrations name outputs)
   string(MAKE_C_IDENTIFIER "_ATEN_CODEGEN_HAS_${name}" already_linked_property)
   set(objects "$<FILTER:$<TARGET_OBJECTS:${name}>,EXCLUDE,[.][gp]ch$>") # No precompiled header.
+  # A --target's library.cmake may compile some of the library's files in object libraries.
+  list(APPEND objects "$<GENEX_EVAL:$<TARGET_PROPERTY:${name},_ATEN_CODEGEN_MORE_OBJECTS>>")
   set_property(
     TARGET ${name} PROPERTY INTERFACE_LINK_LIBRARIES_DIRECT
     "$<BUILD_INTERFACE:$<$<NOT:$<BOOL:$<TARGET_PROPERTY:${already_linked_property}>>>:${objects}>>")
@@ -56,6 +58,25 @@ function(_aten_codegen_targets_in items result)
     endif()
   endforeach()
   set(${result} "${targets}" PARENT_SCOPE)
+endfunction()
+
+# Sets `result` to the targets that `program` links at any depth.
+function(_aten_codegen_linked_by program result)
+  set(pending ${program})
+  set(seen "")
+  while(pending)
+    list(POP_FRONT pending target)
+    if(NOT target IN_LIST seen)
+      list(APPEND seen ${target})
+      foreach(property LINK_LIBRARIES INTERFACE_LINK_LIBRARIES LINK_OPTIONS INTERFACE_LINK_OPTIONS)
+        get_property(items TARGET ${target} PROPERTY ${property})
+        _aten_codegen_targets_in("${items}" linked)
+        list(APPEND pending ${linked})
+      endforeach()
+    endif()
+  endwhile()
+  list(REMOVE_ITEM seen ${program})
+  set(${result} "${seen}" PARENT_SCOPE)
 endfunction()
 
 # Sets `result` to the targets that the link `items` and `options` link as whole archives.

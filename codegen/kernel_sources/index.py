@@ -9,12 +9,14 @@ from codegen.model.kernel_sources import SourceSettings
 
 
 class SourceIndex:
-    """The files of `--kernel-sources` and `--sources`. They are read when first needed."""
+    """The files of `--kernel-sources`, KERNEL_TARGETS and `--sources`, read when first needed."""
 
     def __init__(self, settings: SourceSettings) -> None:
         self.settings = settings
         self.folder_diagnostics = Report()  # About missing folders and unused exclusions.
-        self.tree = SourceTree(settings.folders, self.folder_diagnostics, settings.excluded)
+        self.tree = SourceTree(
+            settings.folders, self.folder_diagnostics, settings.excluded, settings.targets
+        )
         self.listed = list(dict.fromkeys(map(self.tree.file, settings.listed)))  # `--sources`
         self.sources = list(dict.fromkeys([*self.tree.sources, *self.listed]))
 

@@ -1,7 +1,7 @@
 """Finds every source file that the selected kernels need, directly or through other files."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from codegen.kernel_sources.definitions import CppDefinition, duplicates_among
 from codegen.kernel_sources.entities import EntityKind
 from codegen.kernel_sources.index import SourceIndex
 from codegen.kernel_sources.mentions import other_mentions
+from codegen.kernel_sources.registrations import certain_registrations, may_register
 from codegen.kernel_sources.startup import is_another_program, startup_code
 from codegen.kernel_sources.tree import CppFile
 from codegen.kernel_sources.uses import uses_of
@@ -34,7 +35,9 @@ class DependencySearch:
         self.finder, self._tree = index.finder, index.tree
         self._listed = set(index.listed)  # The files of --sources, which the user compiles.
         self._report, self._severity = report, severity
-        self._searched = f"searched {', '.join(index.tree.folders)}"
+        self._has_prebuilt_kernels = index.settings.has_prebuilt_kernels
+        places = [*(target.name for target in index.settings.targets), *index.tree.folders]
+        self._searched = f"searched {', '.join(places)}"
         self.uses, self._helpers = cache(uses_of), cache(self._direct_helpers)
         self._definitions_of = cache(self.finder.of_entity)
         self._kernels: dict[str, list[CppDefinition]] = {}  # The kernels found, by C++ name.
@@ -45,7 +48,7 @@ class DependencySearch:
         path = tuple(kernel.path.split("::"))
         found = self.finder.of_linked_call(path, kernel.parameter_types)
         what = f"{quoted(kernel.path)}, the kernel of {quoted(kernel.operator.qualified)}"
-        if not found:
+        if not (found or self._has_prebuilt_kernels):
             misses = [_near_miss(each, kernel) for each in self.finder.named(path[-1])]
             notes = [*filter(None, misses)][:MOST_LISTED]
             message = f"no source defines {what}"
@@ -55,6 +58,42 @@ class DependencySearch:
         for name in (path[-1], f"{kernel.operator.name}_outf", kernel.operator.name):
             self._kernels.setdefault(name, []).extend(found)
         return found
+
+    def find_registrars(
+        self, is_wanted: Callable[[OperatorName, CppFile], bool]
+    ) -> dict[OperatorName, CppDefinition]:
+        """Returns the code that registers each wanted operator, and reports any duplicates."""
+        found: dict[OperatorName, list[CppDefinition]] = {}
+        for file in self._tree.sources:
+            if file not in self._listed and may_register(file) and not is_another_program(file):
+                for name, entity in certain_registrations(file, self.uses(file)).items():
+                    if is_wanted(name, file):
+                        found.setdefault(name, []).append(CppDefinition(file, entity))
+        for name, (first, *others) in found.items():
+            if others:
+                message = f"{len(others) + 1} sources register {quoted(name.qualified)}"
+                notes = [Note("it is also registered here", each.position) for each in others]
+                hint = "keep one, and leave the others out with --exclude-sources"
+                self._report.add(self._severity, message, first.position, *notes, hint)
+            elif first.entity.line in first.file.lexed.conditional_lines:
+                message = f"{quoted(name.qualified)} is registered only if this #if holds"
+                self._report.warning(
+                    message, first.position, "if not, a model that calls it cannot load"
+                )
+        return {name: registrars[0] for name, registrars in found.items()}
+
+    def called_from_c(self) -> list[CppFile]:
+        """Returns the C++ sources that define a function which a target's C file mentions."""
+        words = {word for file in self._tree.c_files if file.target for word in file.words}
+        return [
+            file
+            for word in sorted(words)
+            for file, entity in self.finder.named(word)
+            if entity.kind is EntityKind.EXTERNAL
+            and any('extern "C"' in each.text for each in file.with_headers)
+            and len(entity.path) == 1
+            and not is_another_program(file)
+        ]
 
     def with_helpers(self, files: Iterable[CppFile]) -> list[CppFile]:
         """Returns `files`, followed by all the sources that they need, directly or not."""

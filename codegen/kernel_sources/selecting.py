@@ -1,10 +1,10 @@
 """Selects the source files that a build compiles, and groups them into translation units."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 
-from codegen.diagnostics import Report, counted
+from codegen.diagnostics import Report
 from codegen.kernel_sources.context_flow import ContextFlow
 from codegen.kernel_sources.definitions import CppDefinition
 from codegen.kernel_sources.index import SourceIndex
@@ -12,28 +12,37 @@ from codegen.kernel_sources.lexing import fingerprint
 from codegen.kernel_sources.needed import DependencySearch, WantedKernel
 from codegen.kernel_sources.registrations import registrations_in
 from codegen.kernel_sources.tree import CppFile
+from codegen.kernel_sources.units import unit_pools
+from codegen.kernel_sources.uses import reached_from
 from codegen.model.kernel_sources import (
     CompiledFile,
     KernelSources,
     OperatorSources,
-    SourceSettings,
 )
 from codegen.model.schema import OperatorName
 
-_ALONE = "aten-codegen: compile alone"  # A source with this comment is never in a unity build.
+_SWITCH = re.compile(r"ET_(INTERNAL_)?SWITCH")
 # Matches a switch on dtypes, or a function that returns a dtype.
-_CHOOSES_DTYPES = re.compile(r"ET_(INTERNAL_)?SWITCH|\bScalarType\s+\w+\(")
+_CHOOSES_DTYPES = re.compile(rf"{_SWITCH.pattern}|\bScalarType\s+\w+\(")
 
 
 def select_sources(
-    kernels: Sequence[WantedKernel], index: SourceIndex, report: Report
+    kernels: Sequence[WantedKernel],
+    lacks_a_kernel: Callable[[OperatorName, bool], bool],
+    index: SourceIndex,
+    report: Report,
 ) -> KernelSources:
-    """Returns the files that the kernels need. Reports a kernel with no source, or with several."""
+    """Returns the files that the kernels need. Reports a kernel with no source, or with several.
+
+    A source that registers an operator itself is needed too, if `lacks_a_kernel` is true for that
+    operator. Its second argument says whether the source belongs to a CMake target.
+    """
     settings, tree, listed = index.settings, index.tree, index.listed
     report.extend(index.folder_diagnostics)
     report.raise_if_failed()
     # Without --kernel-sources the user links the kernels, so a missing kernel is not reported.
-    search = DependencySearch(index, report if settings.folders else Report(), settings.severity)
+    findings = report if settings.is_searching else Report()
+    search = DependencySearch(index, findings, settings.severity)
     definitions: dict[OperatorName, list[CppDefinition]] = {}
     incomplete = set()
     for kernel in kernels:
@@ -41,12 +50,15 @@ def select_sources(
         definitions.setdefault(kernel.operator, []).extend(found)
         if not found:
             incomplete.add(kernel.operator)
+    registrars = search.find_registrars(lambda name, file: lacks_a_kernel(name, bool(file.target)))
+    definitions |= {name: [registrar] for name, registrar in registrars.items()}
     needed = {n: search.with_helpers(d.file for d in found) for n, found in definitions.items()}
     users: dict[CppFile, set[OperatorName]] = {}
     for name, files in needed.items():
         for file in files:
             users.setdefault(file, set()).add(name)
-    at_startup = set(search.with_helpers(search.startup_files(_with_headers(users))))
+    uncalled = [*search.startup_files(_with_headers(users)), *search.called_from_c()]
+    at_startup = set(search.with_helpers(uncalled))
     everything = [*users, *at_startup]
     search.report_undeclared(_with_headers(everything))
     included = {other for file in everything for other in file.with_headers[1:]}
@@ -62,11 +74,12 @@ def select_sources(
     summariser = _Summariser(search, compiled)
     return KernelSources(
         of_operator={
-            name: summariser.summary(found, needed[name])
+            name: summariser.summary(found, needed[name], name in registrars)
             for name, found in definitions.items()
             if name not in incomplete
         },
-        units=_units(compiled, settings, report) if settings.folders else (),
+        pools=unit_pools(compiled, settings, report),
+        self_registered={name: registrar.position for name, registrar in registrars.items()},
         registrations={f.path: registrations_in(f, search.uses(f)) for f in (*compiled, *listed)},
         searched=sorted(tree.searched),
     )
@@ -83,33 +96,33 @@ class _Summariser:
         self._chooses_dtypes = cache(lambda file: bool(_CHOOSES_DTYPES.search(file.text)))
 
     def summary(
-        self, kernels: Sequence[CppDefinition], needed: Sequence[CppFile]
+        self, kernels: Sequence[CppDefinition], needed: Sequence[CppFile], registers_itself: bool
     ) -> OperatorSources:
         own = {kernel.file for kernel in kernels}
         uses = [self._search.uses(file) for file in needed]
         choosing = own.union(filter(self._chooses_dtypes, _with_headers(needed)))
+        escapes = self._may_pass_on_context if registers_itself else self._passes_on_context
         return OperatorSources(
             files=sorted(file.path for file in own),
             helpers=sorted(f.path for f in needed if f in self._compiled and f not in own),
             literals=frozenset().union(*(each.literals for each in uses)),
             fingerprints={file.path: self._fingerprint(file) for file in choosing},
             asks_for_temp=any("allocate_temp" in each.tokens for each in uses),
-            calls_unknown_code=any(ContextFlow(k, self._search.finder).escapes() for k in kernels),
+            calls_unknown_code=any(map(escapes, kernels)),
+            switches_on_dtypes=any(_SWITCH.match(token) for each in uses for token in each.tokens),
         )
 
+    def _passes_on_context(self, kernel: CppDefinition) -> bool:
+        return ContextFlow(kernel, self._search.finder).escapes()
 
-def _units(
-    compiled: Mapping[CppFile, CompiledFile], settings: SourceSettings, report: Report
-) -> list[list[CompiledFile]]:
-    """Gives each file a translation unit of its own, unless --group-sources merges them."""
-    size = settings.group_size or 1
-    alone = [row for file, row in compiled.items() if _ALONE in file.text]
-    others = [row for file, row in compiled.items() if _ALONE not in file.text]
-    units = [others[start : start + size] for start in range(0, len(others), size)]
-    units += [[row] for row in alone]
-    count = settings.unit_count or max(len(units), 1)
-    if len(units) > count:
-        message = f"these kernels need {counted(len(units), 'file')}, and --shards allows {count}"
-        hint = "raise --shards; in a CMake build, run CMake again to recount the files"
-        report.error(message, None, hint)
-    return units + [[]] * (count - len(units))
+    def _may_pass_on_context(self, registrar: CppDefinition) -> bool:
+        """Like `_passes_on_context`, for each function that a registration may make a kernel."""
+        source, code = registrar
+        reached = [entity for entity, _ in reached_from(code.tokens, source).entities]
+        kernels = [
+            e for e in reached if e.parameters and e.parameters != e.parameters_after_context
+        ]
+        variables = [each for each in reached if each.may_be_a_variable]
+        has_lambda = any("] (" in " ".join(each.tokens) for each in (code, *variables))
+        escapes = (self._passes_on_context(CppDefinition(source, each)) for each in kernels)
+        return has_lambda or not kernels or any(escapes)

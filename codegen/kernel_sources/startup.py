@@ -21,7 +21,8 @@ __attribute__ aligned section if for while switch return sizeof alignof decltype
 static_cast array vector string string_view map unordered_map set pair tuple optional atomic mutex
 once_flag unique_ptr function min max lowest epsilon infinity quiet_NaN abs fabs sqrt exp log log2
 pow sin cos tan atan acos tanh floor ceil round size begin end data push_back
-mt19937 mt19937_64 minstd_rand default_random_engine complex bitset deque list shared_ptr"""
+mt19937 mt19937_64 minstd_rand default_random_engine complex bitset deque list shared_ptr
+hardware_concurrency"""
 _WITHOUT_EFFECTS = {*BUILT_IN_TYPES, *_HARMLESS.split()}
 
 
@@ -63,7 +64,7 @@ def startup_code(source: CppFile, compiled: Collection[CppFile]) -> StartupCode 
         if entity not in registering and _reaches_other_files(entity, uses, source):
             found.append(StartupCode(entity, file, True))
         elif entity not in registering and _calls_a_library(entity, uses, source):
-            found.append(StartupCode(entity, file, _is_unused(entity, source)))
+            found.append(StartupCode(entity, file, _is_unused(entity, file, source)))
     for entity in source.entities:
         if entity.path == ("operator",) and not {"new", "delete"}.isdisjoint(entity.head):
             found.append(StartupCode(entity, source, True))
@@ -93,9 +94,10 @@ def _runs_at_startup(entity: Entity) -> bool:
     return not {"constructor", "__constructor__"}.isdisjoint(entity.head)
 
 
-def _is_unused(entity: Entity, source: CppFile) -> bool:
-    """Whether nothing else in the file names the entity, so it exists only for its side effect."""
-    mentions = sum(token == entity.name for token in source.lexed.tokens)
+def _is_unused(entity: Entity, file: CppFile, source: CppFile) -> bool:
+    """Whether neither its file nor the source uses the entity, which then has a side effect."""
+    files = {source, file}
+    mentions = sum(token == entity.name for each in files for token in each.lexed.tokens)
     return mentions <= entity.tokens.count(entity.name)
 
 

@@ -14,6 +14,12 @@ from codegen.resources import data_folder, installed_package
 from codegen.selection.spellings import suggestion
 
 _IN_PYTORCH_CHECKOUT = os.path.join("aten", "src", "ATen")
+_WHERE_SCHEMAS_ARE = (
+    "with the Python that exported the model as PYTHON, pass: "
+    '''-s "$(PYTHON -c 'import torchgen; print(torchgen.__path__[0])')/packaged/ATen"''',
+    "or pass -s PYTORCH/aten/src/ATen for a checkout of PyTorch, or run: pip install torch",
+    "in CMake, give that folder to SOURCE_PATH",
+)
 
 
 class AtenSchemas:
@@ -52,6 +58,13 @@ class AtenSchemas:
             operator, diagnostics = self.file.definition(name)
             report.extend(diagnostics)
             return operator and operator.function
+        if not has_real_schemas(self._options.schemas):
+            # The same message for every entry, so that it is shown once.
+            message = (
+                "the entries with 'op' need PyTorch's schemas, and torch is not installed here"
+            )
+            report.error(message, Position(place.file), *_WHERE_SCHEMAS_ARE)
+            return None
         report.add(
             self._options.unsupported_severity,
             f"'op' names the unknown operator {quoted(name.qualified)}",

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from codegen.diagnostics import Note, Position, Report, quoted
 from codegen.model.function import NativeFunction, Operator
@@ -28,6 +28,7 @@ class ProvidedOperators:
         self._namespaces: set[str] = set()
         self.kernel_files: list[OperatorSource] = []
         self._in_files: dict[OperatorName, list[OperatorSource]] = {}
+        self._added: dict[OperatorName, Position] = {}
         others = []
         for item in dict.fromkeys(options.provided):
             with report.collecting():
@@ -51,8 +52,14 @@ class ProvidedOperators:
         for name in file.names(None):
             self._in_files.setdefault(name, []).append(file)
 
+    def add(self, operators: Mapping[OperatorName, Position]) -> None:
+        """Adds operators that `--provided` does not list, each with the code that registers it."""
+        self._added |= operators
+
     def position_of(self, name: OperatorName) -> Position | None:
-        """Returns where `--provided` lists an operator, or None if it does not."""
+        """Returns where an operator is listed or registered, or None if it is not provided."""
+        if name in self._added:
+            return self._added[name]
         if name in self._in_files:
             return self._in_files[name][0].position_of(name)
         if requests := self._named.requests_for(name):
@@ -60,7 +67,7 @@ class ProvidedOperators:
         return Position(_FLAG) if name.namespace in self._namespaces else None
 
     def has_an_overload(self, name: OperatorName) -> bool:
-        is_in_a_file = any(other.bare == name.bare for other in self._in_files)
+        is_in_a_file = any(other.bare == name.bare for other in (*self._in_files, *self._added))
         return is_in_a_file or name.bare in self._named.requests_by_bare_name
 
     def function(self, name: OperatorName) -> NativeFunction | None:
@@ -87,6 +94,19 @@ class ProvidedOperators:
                     note = Note("the other is here", entries[0].position)
                     self._report.add(self._severity, message, other.position, note)
 
+    def in_kernel_files(self) -> list[OperatorName]:
+        return list(self._in_files)
+
+    def names(self) -> tuple[set[str], set[str]]:
+        """Returns the provided overloads, and the names and `NAMESPACE::*` that cover several."""
+        requests = self._named.requests
+        exact = [*self._in_files, *self._added]
+        exact += [request.name for request in requests if not request.covers_all_overloads]
+        several = {request.name.bare for request in requests if request.covers_all_overloads}
+        return {n.qualified for n in exact}, several | {f"{each}::*" for each in self._namespaces}
+
     def requested_in(self, selection: Selection) -> list[OperatorName]:
         """Returns the provided operators that the selection asks for."""
-        return sorted({r.name for r in selection.requests if self.position_of(r.name)})
+        return sorted(
+            {*self._added, *(r.name for r in selection.requests if self.position_of(r.name))}
+        )

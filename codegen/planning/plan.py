@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from codegen.diagnostics import Position
+from codegen.model.capabilities import Capabilities
 from codegen.model.function import NativeFunction
 from codegen.model.kernel_sources import KernelSources
 from codegen.model.schema import OperatorName
@@ -45,6 +46,7 @@ class Plan(NamedTuple):
     custom_names: frozenset[OperatorName]
     kernel_sources: KernelSources
     runtime: RuntimeOperators
+    capabilities: Capabilities
     searched: Sequence[str] = ()  # Folders given to --select, and the models found in them.
 
     @property

@@ -97,6 +97,7 @@ def plan_selection(
         custom_names=frozenset(index.custom_names()),
         kernel_sources=build.kernel_sources,
         runtime=built_ins,
+        capabilities=target.capabilities(build),
     )
 
 

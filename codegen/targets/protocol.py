@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar, runtim
 
 from codegen.diagnostics import Diagnostic, Report
 from codegen.formats.contents import Detail
+from codegen.model.capabilities import Capabilities
 from codegen.model.function import NativeFunction, Operator
 from codegen.model.kernel_sources import KernelSources
 from codegen.model.origin import Origin
@@ -150,6 +151,20 @@ class Target(ABC, Generic[BindingT]):
     @abstractmethod
     def files(self, build: Build[BindingT]) -> list[SourceFile]:
         """Returns the files of a build that has no errors."""
+
+    def capabilities(self, build: Build[BindingT]) -> Capabilities:
+        """Returns what the build can run, which `generate` stores for `compare`."""
+        provided, patterns = build.provided.names()
+        generated = (binding.function.name.qualified for binding in build.bindings)
+        requests = build.selection.requests
+        whole = {
+            each.name.bare
+            for each in requests
+            if each.covers_all_overloads and build.selection.wants(each.name)
+        }
+        if build.selection.selector.include_all_operators:
+            whole = {"*"}
+        return Capabilities(self.options.target, provided.union(generated), patterns, whole)
 
     def files_read(self) -> list[str]:
         """Returns the inputs that the target has read, for the depfile."""

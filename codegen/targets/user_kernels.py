@@ -36,7 +36,7 @@ class UserKernels:
         self._registers_every_key = registers_every_key
         self._signatures: KernelSignatures | None = None
         self.source_index: SourceIndex | None = None  # The user's C++ files, if the run has any.
-        if settings.listed or settings.folders or settings.includes_listed:
+        if settings.listed or settings.is_searching or settings.includes_listed:
             from codegen.kernel_sources import signatures  # The scanner is slow to import.
 
             self._signatures = signatures.KernelSignatures(settings, reads_every_kernel)
@@ -48,7 +48,7 @@ class UserKernels:
         depfile gets them from `Plan.kernel_sources`.
         """
         index = self.source_index
-        return index.tree.searched if index and not index.settings.folders else []
+        return index.tree.searched if index and not index.settings.is_searching else []
 
     def with_signatures(self, operator: Operator) -> Operator:
         return self._signatures.with_signatures(operator) if self._signatures else operator

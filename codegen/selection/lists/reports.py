@@ -9,6 +9,7 @@ from codegen.selection.requests import Request
 
 _PROFILE_TITLES = re.compile(r"^ *Name {2,}Self CPU", re.MULTILINE)
 _PROFILE_ROW = re.compile(r" *(\S+(?: \S+){0,40}) {2,}[0-9]")
+_COMMENT = re.compile(r"(?<!\S)# .*")  # A kernel file or a list may show a call in a comment.
 # A call in `print(graph)`, in `graph.print_tabular()`, and in a graph's code.
 _GRAPH_NODE = re.compile(
     r"= call_(?:function|method|module)\[target=([^\]\n]{1,300})\]"
@@ -42,12 +43,12 @@ def read_profile(text: str, path: str, names: NameReader) -> Iterator[Request]:
 
 
 def is_graph(text: str) -> bool:
-    return bool(_GRAPH_NODE.search(text))
+    return bool(_GRAPH_NODE.search(_COMMENT.sub("", text)))
 
 
 def read_graph(text: str, path: str, names: NameReader) -> Iterator[Request]:
     others: dict[str, Position] = {}
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(_COMMENT.sub("", text).split("\n"), 1):
         if (node := _GRAPH_NODE.search(line)) is None:
             if "::" in line:
                 names.unread.append((Position(path, number), line))

@@ -55,7 +55,11 @@ class DtypeChoice:
 
     def opaque_operators(self, build: Build[RegisteredOperator]) -> list[OperatorName]:
         """Returns the operators that run code whose source we lack, which may call any kernel."""
-        provided = build.provided.requested_in(build.selection)
+        sources = build.kernel_sources
+        scanned = {
+            n for n in sources.self_registered if not sources.of_operator[n].calls_unknown_code
+        }
+        provided = [n for n in build.provided.requested_in(build.selection) if n not in scanned]
         return [
             *(binding.function.name for binding in build.bindings if binding.is_opaque),
             *(name for name in provided if not self._is_narrowed(name)),

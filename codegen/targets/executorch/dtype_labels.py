@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from codegen.model.dtypes import KeptDtype, ScalarType
 from codegen.model.schema import OperatorName
+from codegen.targets.executorch.dtypes import as_set
 from codegen.targets.source_file import SourceFile, support_files
 
 Dtypes = frozenset[ScalarType] | None  # None for all dtypes, including those of later releases.
@@ -22,6 +23,17 @@ class LabelUser(NamedTuple):
     extra_stems: Collection[str] = ()  # Stems that its kernels use, other than its own name.
     literals: Collection[str] = ()  # The string literals in its kernels' sources.
 
+    @property
+    def stems(self) -> set[str]:
+        """The stems that the operator's own kernels are expected to use."""
+        name = self.name
+        stems = {name.name, name.name.strip("_"), name.plain, name.bare, *self.extra_stems}
+        return {stem for stem in stems if not stem.startswith("aten::")}
+
+    @property
+    def literal_stems(self) -> set[str]:
+        return {literal.partition(".")[0] for literal in self.literals}
+
 
 class LabelTable(NamedTuple):
     by_stem: dict[str, Dtypes]  # Only the stems that keep fewer dtypes than `default`.
@@ -31,6 +43,12 @@ class LabelTable(NamedTuple):
     @property
     def prunes(self) -> bool:
         return bool(self.by_stem) or self.default is not None
+
+    def kept_for(self, user: LabelUser) -> Dtypes:
+        """Returns the dtypes that every switch of an operator's kernels keeps."""
+        groups = [self.by_stem.get(stem) for stem in user.stems | user.literal_stems]
+        limited = [group for group in (*groups, self.default) if group is not None]
+        return frozenset.intersection(*limited) if limited else None
 
 
 class _Mask(NamedTuple):
@@ -42,12 +60,10 @@ def label_table(users: Collection[LabelUser]) -> LabelTable:
     """Gives each stem the dtypes of all the operators whose kernels may use it."""
     by_stem: dict[str, list[LabelUser]] = {}
     for user in users:
-        name = user.name
-        for stem in {name.name, name.name.strip("_"), name.plain, name.bare, *user.extra_stems}:
-            if not stem.startswith("aten::"):
-                by_stem.setdefault(stem, []).append(user)
+        for stem in user.stems:
+            by_stem.setdefault(stem, []).append(user)
     for user in users:  # A kernel may call another operator's kernel, or share a helper with it.
-        for stem in by_stem.keys() & {literal.partition(".")[0] for literal in user.literals}:
+        for stem in by_stem.keys() & user.literal_stems:
             by_stem[stem].append(user)
     default = _union(users)
     unions = ((stem, _union(group)) for stem, group in sorted(by_stem.items()))
@@ -71,8 +87,7 @@ def dtype_headers(table: LabelTable) -> list[SourceFile]:
 
 
 def _union(users: Iterable[LabelUser]) -> Dtypes:
-    dtypes = [kept.dtype for user in users for kept in user.dtypes]
-    return None if None in dtypes else frozenset(d for d in dtypes if d is not None)
+    return as_set(kept for user in users for kept in user.dtypes)
 
 
 def _mask(dtypes: Dtypes) -> _Mask:

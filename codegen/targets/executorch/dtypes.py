@@ -1,6 +1,6 @@
 """Finds the dtypes that a kernel must be compiled for. A call with any other dtype aborts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from codegen.model.dtypes import KeptDtype, OperatorPattern, ScalarType
 from codegen.model.kernels import Call, StackValue, ValueTag
@@ -50,6 +50,12 @@ def kept_dtypes(
     found += [KeptDtype(dtype, "--keep-dtypes asks for it") for dtype in asked]
     first = {kept.dtype: kept for kept in reversed(found)}
     return (first[None],) if None in first else tuple(sorted(first.values()))
+
+
+def as_set(kept: Iterable[KeptDtype]) -> frozenset[ScalarType] | None:
+    """Returns the dtypes without their reasons, or None for all dtypes."""
+    dtypes = [each.dtype for each in kept]
+    return None if None in dtypes else frozenset(d for d in dtypes if d is not None)
 
 
 def _tensor_dtypes(call: Call) -> set[int]:

@@ -1,5 +1,7 @@
 """The flags that both ExecuTorch targets take."""
 
+from argparse import SUPPRESS
+
 from codegen.options import Flag, ValueKind, number_between
 from codegen.targets.shared_flags import MOST_FILES, SHARDS
 
@@ -48,7 +50,12 @@ BACKENDS = Flag[tuple[str, ...] | None](
     nargs="*",
     metavar="NAME",
 )
+# Only aten_codegen_library() passes these, so --help leaves them out.
+KERNEL_TARGETS = Flag[str | None]("--kernel-targets", None, SUPPRESS, "libraries")
+TARGET_SHARDS = Flag[tuple[int, ...]]("--target-shards", (), SUPPRESS, nargs="+", type=int)
+KERNELS_MAY_BE_LINKED = Flag("--kernels-may-be-linked", False, SUPPRESS, action="store_true")
 FAMILY_FLAGS = (
     *(KERNELS, FUNCTIONS_YAML_PATH, KERNEL_SOURCES, EXCLUDE_SOURCES, GROUP_SOURCES),
-    *(KEEP_DTYPES, NARROW_DTYPES, BACKENDS, SHARDS),
+    *(KEEP_DTYPES, NARROW_DTYPES, BACKENDS, SHARDS, KERNEL_TARGETS, TARGET_SHARDS),
+    KERNELS_MAY_BE_LINKED,
 )

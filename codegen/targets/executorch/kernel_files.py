@@ -6,6 +6,7 @@ from typing import NamedTuple
 from codegen.cpp.executorch import CONTEXT, signature_of
 from codegen.cpp.literals import comment
 from codegen.cpp.signatures import kernel_path, safe_names
+from codegen.model.dtypes import KeptDtype
 from codegen.model.kernel_sources import CompiledFile
 from codegen.model.schema import FunctionSchema, OperatorName
 from codegen.targets.executorch.binding import RegisteredOperator
@@ -68,8 +69,12 @@ def kernel_files(
         from codegen.targets.python_kernels.entry_points import executorch_headers
 
         files += executorch_headers(build.python_kernels)
-    table = LabelTable({}, None) if opaque else label_table(list(_label_users(build)))
+    table = kept_by_label(build, opaque)
     return [*files, *dtype_headers(table), *_source_files(build, table, calls_after)]
+
+
+def kept_by_label(build: Build[RegisteredOperator], opaque: Collection[OperatorName]) -> LabelTable:
+    return LabelTable({}, None) if opaque else label_table(list(label_users(build)))
 
 
 def _source_files(
@@ -82,21 +87,24 @@ def _source_files(
     if a later run needs one more, it replaces a spare and those names still start with the header.
     """
     keep_all = {each.function.name for each in build.bindings if each.keeps_all_dtypes}
+    keep_all.update(build.kernel_sources.self_registered)
 
     def prunes(unit: Sequence[CompiledFile]) -> bool:
         keeps_all = any(f.runs_at_startup or not keep_all.isdisjoint(f.operators) for f in unit)
         return table.prunes and bool(unit) and not keeps_all
 
-    units = sorted(build.kernel_sources.units, key=prunes)
-    for index, unit in enumerate(units):
-        context = {
-            "includes": [file.include_name for file in unit],
-            "prunes": prunes(unit),
-            "calls": [call for file in unit for call in calls_after.get(file.path, ())],
-        }
-        name, template = f"SelectedKernels_{index}.cpp", "executorch/SelectedKernels.cpp.j2"
-        yield SourceFile(name, template, context, starts_with_kernel_headers=prunes(unit))
-    if units:
+    for pool in build.kernel_sources.pools:
+        for index, unit in enumerate([*pool.reserved, *sorted(pool.others, key=prunes)]):
+            context = {
+                "includes": [file.include_name for file in unit],
+                "prunes": prunes(unit),
+                "calls": [call for file in unit for call in calls_after.get(file.path, ())],
+            }
+            # A precompiled header would not match the flags of a reserved unit.
+            precompiles = prunes(unit) and index >= len(pool.reserved)
+            name, template = f"{pool.stem}_{index}.cpp", "executorch/SelectedKernels.cpp.j2"
+            yield SourceFile(name, template, context, starts_with_kernel_headers=precompiles)
+    if build.kernel_sources.pools:
         yield from support_files("executorch", "KernelHeaders.h")
 
 
@@ -128,13 +136,16 @@ def _forwarders(operators: Sequence[RegisteredOperator]) -> Iterator[tuple[str, 
         yield f"torch::executor::{namespace}::{name}", row
 
 
-def _label_users(build: Build[RegisteredOperator]) -> Iterator[LabelUser]:
+def label_users(build: Build[RegisteredOperator]) -> Iterator[LabelUser]:
     for operator in build.bindings:
         name = operator.function.name
         sources = build.kernel_sources.of_operator.get(name)
         literals = sources.literals if sources else frozenset()
         stems = dtype_rules_of(name, operator.kernels).extra_stems
         yield LabelUser(name, operator.dtypes, stems, literals)
+    for name in build.kernel_sources.self_registered:
+        everything = (KeptDtype(None, "its source registers it"),)
+        yield LabelUser(name, everything, (), build.kernel_sources.of_operator[name].literals)
     # The prim op for `Tensor.item()` may also be compiled with selected_op_variants.h, so add it.
     if build.selection.wants(_ITEM_OP.name):
         calls = build.selection.calls_of(_ITEM_OP.name)

@@ -20,6 +20,7 @@ SHAPES = {
     "overload objects": "[<OpOverload(op='aten.add', overload='Tensor')>,"
     " <OpOverloadPacket(op='aten.cat')>]",
     "lines": "# note: two names\naten::add.Tensor  # why\n\n\xa0aten::cat\naten::cat",
+    "a call in a comment": "# y = torch.ops.aten.relu(x)\n- aten::add.Tensor\n- aten::cat\n",
     "commas": "aten::add.Tensor, aten::cat,\n",
     "semicolons": '"aten::add.Tensor";"aten::cat";;\n',
     "counts": "aten::add.Tensor: 3\naten::cat: 0\naten::cat: 2\n",

@@ -1,4 +1,4 @@
-# KERNEL_SOURCES: sets up a library to compile the kernels that the generator has picked.
+# Sets up a library to compile the kernels that the generator has picked, from folders or targets.
 
 function(_aten_codegen_compile_kernels name folders)
   set_property(TARGET ${name} PROPERTY _ATEN_CODEGEN_HAS_KERNEL_SOURCES TRUE)
@@ -23,20 +23,24 @@ function(_aten_codegen_compile_kernels name folders)
   endif()
 endfunction()
 
-# Precompiles `header` for `files`, which include it first. Deferred until all sources are added.
+# Precompiles `header` for those sources of `name` that are among `files`, which include it first.
+# Deferred until all sources are added.
 function(_aten_codegen_precompile name header files)
   get_property(own TARGET ${name} PROPERTY PRECOMPILE_HEADERS)
-  list(LENGTH files count)
+  get_property(sources TARGET ${name} PROPERTY SOURCES)
+  set(others "${sources}")
+  list(REMOVE_ITEM others "" ${files})
+  list(REMOVE_ITEM sources "" ${others})
+  list(LENGTH sources count)
   if(count LESS 3 OR own) # Too few files to gain time, or the user has a precompiled header.
     return()
   endif()
-  get_property(others TARGET ${name} PROPERTY SOURCES)
-  list(REMOVE_ITEM others ${files})
-  set_source_files_properties(${others} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+  list(FILTER others EXCLUDE REGEX "[<>]")
+  set_source_files_properties(${others} TARGET_DIRECTORY ${name} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
   target_precompile_headers(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${header}>")
 endfunction()
 
-# Keeps all dtypes if a program links several libraries with KERNEL_SOURCES. Each might compile
+# Keeps all dtypes if a program links several libraries that compile kernels. Each might compile
 # the same inline helper for different dtypes, and the linker would keep only one version.
 function(_aten_codegen_keep_dtypes_of_several program libraries)
   set(compiling "")

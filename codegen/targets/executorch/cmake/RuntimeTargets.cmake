@@ -78,13 +78,15 @@ endfunction()
 # Links through link_launcher.py, which keeps the full-size registry if other code registers kernels.
 function(_aten_codegen_check_link program libraries runtime output)
   set(accounted "")
+  set(members "")
   set(wrappers "")
   set(severity error)
   foreach(library IN LISTS libraries)
-    string(MAKE_C_IDENTIFIER "_ATEN_CODEGEN_HAS_${library}" has_archive)
-    list(APPEND accounted
-         "$<FILTER:$<TARGET_OBJECTS:${library}>,INCLUDE,/(RegisterCodegen|SelectedKernels_)[^/]*$>"
-         "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:${program},${has_archive}>>>:$<TARGET_FILE:${library}>>")
+    # The script inspects the library's objects, and not its archive, which may be linked whole.
+    set(objects "$<TARGET_OBJECTS:${library}>;$<GENEX_EVAL:$<TARGET_PROPERTY:${library},_ATEN_CODEGEN_MORE_OBJECTS>>")
+    list(APPEND members "$<FILTER:${objects},EXCLUDE,[.][gp]ch$>")
+    list(APPEND accounted "$<FILTER:${objects},INCLUDE,/(RegisterCodegen|SelectedKernels_)[^/]*$>"
+         "$<TARGET_FILE:${library}>")
     get_property(folder TARGET ${library} PROPERTY _ATEN_CODEGEN_REGISTERS_FROM)
     if(folder)
       list(APPEND wrappers "${folder}/RegisterCodegenUnboxedKernelsEverything.cpp")
@@ -107,7 +109,7 @@ function(_aten_codegen_check_link program libraries runtime output)
   if(TARGET ${program}_operator_registry)
     set(registry "$<TARGET_OBJECTS:${program}_operator_registry>")
   endif()
-  foreach(list accounted wrappers registry)
+  foreach(list accounted members wrappers registry)
     file(GENERATE OUTPUT "${output}/link$<CONFIG>/${list}.txt" CONTENT "$<JOIN:${${list}},\n>\n")
   endforeach()
   get_property(python GLOBAL PROPERTY ATEN_CODEGEN_PYTHON)

@@ -7,50 +7,17 @@ shows whether other linked code registers more. FOLDER has the header with the r
 lists of the objects and libraries whose kernels were counted for it.
 """
 
-import mmap
 import re
-import shlex
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-_BINARY = re.compile(r"\.(o|obj|a|lib|dylib|so(\.\d+)*)$")
-
-
-def _words(command: Sequence[str]) -> list[str]:
-    """Returns the command's words, with each `@file` replaced by the words in that file."""
-    words: list[str] = []
-    for word in command:
-        if word.startswith("@") and Path(word[1:]).is_file():
-            words += shlex.split(Path(word[1:]).read_text(encoding="utf-8").replace("\\", "/"))
-        else:
-            words.append(word)
-    return words
-
-
-def _inputs(words: Sequence[str]) -> Iterator[Path]:
-    """Yields the objects and libraries, except system libraries, which register no kernels."""
-    parts = [part for word in words for part in re.split(r",|(?<=WHOLEARCHIVE):", word)]
-    pairs = list(zip(["", *parts], parts, strict=False))
-    folders = [b if a == "-L" else b[2:] for a, b in pairs if "-L" in (a, b[:2])]
-    for before, word in pairs:
-        names = [word] if _BINARY.search(word) and before != "-o" else []
-        if word.startswith("-l"):
-            files = [word[3:]] if word[2:3] == ":" else [f"lib{word[2:]}.{s}" for s in ("a", "so")]
-            names = [f"{folder}/{file}" for folder in folders for file in files]
-        yield from (Path(name).resolve() for name in names if Path(name).is_file())
-
-
-def _may_contain(path: Path, text: bytes) -> bool:
-    if path.stat().st_size == 0:
-        return False
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        return data.find(text) >= 0 or data[:7] == b"!<thin>"  # A thin archive only lists files.
+from codegen.targets.executorch.cmake.link_command import inputs_of, may_contain, words_of
 
 
 def _registers_kernels(path: Path, nm: str) -> bool:
-    if not _may_contain(path, b"register_kernel"):
+    if not may_contain(path, b"register_kernel"):
         return False
     if not Path(nm).is_file():
         return True
@@ -71,13 +38,14 @@ def _repeated_registrations(folder: Path, others: Sequence[Path]) -> Iterator[st
         text = wrappers.read_text(encoding="utf-8")
         names = re.findall(r'Kernel\("([^"]+)", wrappers::', text)
         for name in names if "RegisterKernels.h" not in text else ():
-            for other in (path for path in others if _may_contain(path, name.encode() + b"\0")):
+            for other in (path for path in others if may_contain(path, name.encode() + b"\0")):
                 yield f"{other} registers '{name}' too, aborting the app; name it under PROVIDED"
 
 
 def main(folder: Path, nm: str, severity: str, command: list[str]) -> int:
-    words, accounted = _words(command), _listed(folder, "accounted")
-    candidates = (path for path in dict.fromkeys(_inputs(words)) if path not in accounted)
+    words, accounted = words_of(command), _listed(folder, "accounted")
+    linked = dict.fromkeys([*inputs_of(words), *sorted(_listed(folder, "members"))])
+    candidates = (path for path in linked if path not in accounted and path.is_file())
     others = [path for path in candidates if _registers_kernels(path, nm)]
     problems = list(_repeated_registrations(folder, others))
     for problem in problems:

@@ -4,7 +4,7 @@
 set(preferred_runtime executorch_core)
 
 # This target registers nothing, but kernel sources may have static initialisers that must be linked.
-if(arg_KERNEL_SOURCES)
+if(arg_KERNEL_SOURCES OR arg_KERNEL_TARGETS)
   _aten_codegen_keep_registrations(${name} "${outputs}")
 endif()
 

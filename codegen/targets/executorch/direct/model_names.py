@@ -37,7 +37,7 @@ def model_name(path: str) -> str:
     name = re.sub(r"[^A-Za-z0-9]+", "_", PurePath(path).stem).strip("_")
     if not name or name[0].isdigit():
         return f"model_{name}".rstrip("_")
-    is_a_file_of_ours = re.fullmatch(r"selectedkernels_\d+", name.lower())
+    is_a_file_of_ours = re.fullmatch(r"selectedkernels(_\d+)+", name.lower())
     is_taken = name.lower() in _TAKEN or _is_a_macro(name) or name in _c_names("global")
     return f"{name}_model" if is_taken or is_a_file_of_ours else name
 

@@ -39,7 +39,7 @@ def why_not_sized(build: Build[RegisteredOperator]) -> Note | None:
 def runtime_headers(build: Build[RegisteredOperator]) -> list[SourceFile]:
     """Returns the headers that ExecuTorch's register_prim_ops.cpp and registry include."""
     built_in = list(map(OperatorName.split, executorch_operators().overloads))
-    prim_ops, size = _needed_prim_ops(build.selection, built_in), None
+    prim_ops, size = needed_prim_ops(build.selection, built_in), None
     if not (build.selection.selector.include_all_operators or why_not_sized(build)):
         kernels = sum(len(each.kernels) for each in build.bindings)
         kernels += sum(each.count for each in build.kernel_sources.registrations.values())
@@ -71,7 +71,7 @@ def _kernel_count(provided: ProvidedOperators) -> int | None:
     return sum(len(operator.kernels) or 1 for operator in operators if operator)
 
 
-def _needed_prim_ops(selection: Selection, built_in: list[OperatorName]) -> list[OperatorName]:
+def needed_prim_ops(selection: Selection, built_in: list[OperatorName]) -> list[OperatorName]:
     """Returns the selected prim ops, or all if the user gave lists and none selects a prim op."""
     lists = [each for each in selection.inputs if not each.is_from_a_model and each.requests]
     requests = (request for each in lists for request in each.requests)

@@ -1,12 +1,20 @@
 """The ExecuTorch target: registers kernels with the interpreter."""
 
+from collections.abc import Set
 from pathlib import Path
 
 from codegen.diagnostics import Note, Position, quoted
+from codegen.model.capabilities import Capabilities
 from codegen.model.schema import OperatorName
+from codegen.selection.spellings import suggestion
 from codegen.targets.executorch.base import KernelLibraryTarget
 from codegen.targets.executorch.binding import RegisteredOperator
-from codegen.targets.executorch.interpreter.runtime_headers import runtime_headers, why_not_sized
+from codegen.targets.executorch.interpreter.runtime_headers import (
+    needed_prim_ops,
+    runtime_headers,
+    why_not_sized,
+)
+from codegen.targets.executorch.interpreter.spec import OTHERS_MAY_PROVIDE, UNPRUNED
 from codegen.targets.executorch.interpreter.wrappers import deferred_registrar, wrapper_files
 from codegen.targets.executorch.kernel_files import kernel_files
 from codegen.targets.protocol import Build
@@ -16,6 +24,38 @@ from codegen.targets.source_file import SourceFile
 
 class ExecuTorchTarget(KernelLibraryTarget):
     cmake_script = Path(__file__).with_name("library.cmake")
+    # With --others-may-provide: the operators that the models need from other libraries, which
+    # are checked when a program is linked, and those that only lists ask for, which are not.
+    _from_others: Set[str] = frozenset()
+    _unchecked: Set[str] = frozenset()
+
+    def complete(self, build: Build[RegisteredOperator]) -> None:
+        super().complete(build)
+        if not self.options.get(OTHERS_MAY_PROVIDE):
+            return
+        selection = build.selection
+        needed = self.index.needed_by_models(selection)
+        roots = (request for request in selection.requests if request.entry.is_root_operator)
+        others = {r.name: r.position for r in roots if self._is_unknown(build, r.name)}
+        build.provided.add(others)
+        for name in sorted(others.keys() - needed):
+            message = f"no kernel for {quoted(name.qualified)} in this library"
+            hint = suggestion(name, self.index.overloads(name), self.index.bare_names)
+            self.report.warning(message, others[name], hint, f"searched {self.index.searched}")
+        self._unchecked = {name.qualified for name in others.keys() - needed}
+        prim_ops = {name.qualified for name in needed} & self.built_ins().overloads
+        self._from_others = prim_ops.union(name.qualified for name in needed & others.keys())
+
+    def capabilities(self, build: Build[RegisteredOperator]) -> Capabilities:
+        found, unpruned = super().capabilities(build), self.options.get(UNPRUNED)
+        prim_ops = list(map(OperatorName.split, self.built_ins().overloads))
+        if "prim_ops" not in unpruned:
+            prim_ops = needed_prim_ops(build.selection, prim_ops)
+        if "dtypes" in unpruned:
+            limits = {name: each._replace(dtypes=None) for name, each in found.limits.items()}
+            found = found._replace(limits=limits)
+        operators = set(found.operators) - self._unchecked
+        return found._replace(operators=operators, prim_ops=[name.qualified for name in prim_ops])
 
     def check(self, build: Build[RegisteredOperator]) -> None:
         super().check(build)
@@ -53,11 +93,15 @@ class ExecuTorchTarget(KernelLibraryTarget):
             registered = {name: paths for name, paths in registered.items() if paths[0] in included}
             for name, paths in registered.items():
                 calls_after.setdefault(paths[0], []).append(deferred_registrar(name))
-        return [
+        files = [
             *wrapper_files(build, self.options, registered.keys()),
             *kernel_files(build, self.dtypes.opaque_operators(build), calls_after),
             *runtime_headers(build),
         ]
+        if self.options.get(OTHERS_MAY_PROVIDE):  # For cmake/check_operators.py.
+            names = "".join(f"{name}\n" for name in sorted(self._from_others))
+            files.append(SourceFile("operators_from_others.txt", "", data=names.encode()))
+        return files
 
 
 def _registered_by_sources(build: Build[RegisteredOperator]) -> dict[OperatorName, list[str]]:

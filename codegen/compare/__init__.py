@@ -1,0 +1,1 @@
+"""Compares two builds, models or lists, for the `compare` command."""

@@ -1,0 +1,52 @@
+# Tells the generator what a library's programs keep whole, for its capabilities.json. Where CMake
+# cannot tell, the file lists only what the selection needs.
+
+# Sets `result` to the compiler flags that every target of a folder, and those below it, has set.
+function(_aten_codegen_all_flags folder result)
+  get_property(flags DIRECTORY "${folder}" PROPERTY COMPILE_DEFINITIONS)
+  get_directory_property(more DIRECTORY "${folder}" DEFINITION CMAKE_CXX_FLAGS)
+  list(APPEND flags "${more}")
+  get_property(targets DIRECTORY "${folder}" PROPERTY BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS COMPILE_FLAGS INTERFACE_COMPILE_DEFINITIONS
+                     INTERFACE_COMPILE_OPTIONS)
+      get_property(more TARGET ${target} PROPERTY ${property})
+      list(APPEND flags ${more})
+    endforeach()
+  endforeach()
+  get_property(folders DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)
+  foreach(below IN LISTS folders)
+    _aten_codegen_all_flags("${below}" more)
+    list(APPEND flags ${more})
+  endforeach()
+  set(${result} "${flags}" PARENT_SCOPE)
+endfunction()
+
+# Passes --unpruned for each of the interpreter's `libraries`. The project may apply the pruning
+# headers itself, which shows in its compiler flags.
+function(_aten_codegen_record_unpruned libraries)
+  _aten_codegen_all_flags("${CMAKE_SOURCE_DIR}" flags)
+  set(shrinks_runtime FALSE)
+  foreach(library IN LISTS libraries)
+    get_property(targets TARGET ${library} PROPERTY _ATEN_CODEGEN_RUNTIME_TARGETS)
+    if(targets OR flags MATCHES "PRIM_OPS_SELECTIVE_BUILD")
+      set(shrinks_runtime TRUE)
+    endif()
+  endforeach()
+  foreach(library IN LISTS libraries)
+    get_property(is_for_interpreter TARGET ${library} PROPERTY _ATEN_CODEGEN_REGISTERS_FROM SET)
+    get_property(has_sources TARGET ${library} PROPERTY _ATEN_CODEGEN_HAS_KERNEL_SOURCES)
+    _aten_codegen_linked_by(${library} linked)
+    set(whole "")
+    if(NOT has_sources AND NOT flags MATCHES "SELECTIVE_BUILD_DTYPE|DtypePruning")
+      list(APPEND whole dtypes)
+    endif()
+    # The prim ops are in these targets, and not in executorch_core.
+    if(NOT shrinks_runtime AND linked MATCHES "(^|;)(executorch|executorch::runtime|AtenCodegen::executorch)(;|$)")
+      list(APPEND whole prim_ops)
+    endif()
+    if(is_for_interpreter AND whole)
+      set_property(TARGET ${library} APPEND PROPERTY _ATEN_CODEGEN_LATE_FLAGS --unpruned ${whole})
+    endif()
+  endforeach()
+endfunction()
