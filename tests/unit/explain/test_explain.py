@@ -73,7 +73,7 @@ def test_each_reason_and_the_very_code(flags, target, tmp_path):
     assert first["stack"][0] == {"name": "x", "type": "Tensor", "holds": "Tensor"}
     assert first["files"] == [p.name for p in map(folder.joinpath, first["files"]) if p.exists()]
     assert set(first["files"]) == {
-        p.name for p in folder.glob("*.*") if "my::f.a(" in p.read_text()
+        p.name for p in folder.glob("*.*") if p.suffix != ".json" and "my::f.a(" in p.read_text()
     }
     for snippet in first["code"]:
         assert snippet["text"].count("\n") >= 2

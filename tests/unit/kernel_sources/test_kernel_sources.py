@@ -6,6 +6,7 @@ import os
 import re
 import resource
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -392,3 +393,41 @@ def test_mutated_sources(tmp_path):
     ]
     words = ["generate", "--dry-run", *flags, "--kernel-sources", path.parent]
     check_all(path, lambda rng: mutated(rng, mutated(rng, text)), *words)
+
+
+REGISTRARS = {
+    "macro.cpp": 'EXECUTORCH_LIBRARY(llm, "a.out", a);',
+    "call.cpp": 'static auto done = register_kernel(Kernel("llm::b.out", b));',
+    "table.cpp": 'static Kernel all[] = {{"llm::c.out", c}};\nstatic auto done = register_kernels(all);',
+    "label.cpp": 'void f() { log("llm::d.out", 1); }\nstatic auto done = register_kernel(Kernel("llm::e.out", e));',
+    "a_test.cpp": 'EXECUTORCH_LIBRARY(llm, "a.out", a);\nTEST(A, B) {}',
+}
+
+
+def test_sources_that_register_an_operator_themselves(run_on):
+    def sources(*flags):
+        return run_on({"f.cpp": kernel("f"), **REGISTRARS}, "--list-sources", *flags)
+
+    assert sources().out == "k/f.cpp\n"
+    assert sources("--select", "llm::a.out", "llm::b", "llm::c.out").out.split() == [
+        "k/call.cpp",
+        "k/macro.cpp",
+        "k/table.cpp",
+    ]
+    assert sources("--select", "llm::a.out", "--provided", "llm::a.out")[:2] == (0, "")
+    assert "no kernel for 'llm::d.out'" in sources("--select", "llm::d.out").err
+    write(Path("k/second.cpp"), REGISTRARS["macro.cpp"])
+    assert "2 sources register 'llm::a.out'" in sources("--select", "llm::a.out").err
+    write(Path("k/second.cpp"), '#ifdef X\nEXECUTORCH_LIBRARY(llm, "x.out", x);\n#endif')
+    assert "only if this #if holds" in sources("--select", "llm::x.out").err
+
+
+@pytest.mark.parametrize(
+    ("body", "prunes"), [("context.fail(1);", True), ("elsewhere(context);", False)]
+)
+def test_a_kernel_that_registers_itself_may_call_any_other(run_on, body, prunes):
+    source = f"Tensor& a(KernelRuntimeContext& context, Tensor& out) {{ {body} }}\n{REGISTRARS['macro.cpp']}"
+    write(Path("ops.yaml"), "my::f.out: [Float]\nllm::a.out: 1")
+    flags = ["--select", "ops.yaml", "--narrow-dtypes", "my::f", "-d", "out"]
+    assert run_on({"f.cpp": kernel("f"), "a.cpp": source}, *flags, verb="generate").status == 0
+    assert ("PRUNES_DTYPES" in Path("out/selected_op_variants.h").read_text()) == prunes

@@ -20,6 +20,9 @@ VALUES = {
     "--oldest-torch": ["2.10"],
     "--manual-registration": [],
     "--add-exception-boundary": [],
+    "--kernels-may-be-linked": [],
+    "--others-may-provide": [],
+    "--unpruned": ["dtypes"],
     "--weights-section": ["w"],
     "--backends": ["XnnpackBackend"],
 }

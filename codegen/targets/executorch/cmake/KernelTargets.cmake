@@ -54,7 +54,9 @@ function(_aten_codegen_add_kernel_objects objects owner units)
   get_property(folder TARGET ${owner} PROPERTY BINARY_DIR)
   if(NOT built_files)
     return()
-  elseif(folder STREQUAL CMAKE_CURRENT_BINARY_DIR OR CMAKE_GENERATOR MATCHES "Ninja")
+  elseif(CMAKE_GENERATOR MATCHES "Ninja") # Its rules are visible from every directory.
+    add_custom_target(${objects}_inputs DEPENDS ${built_files})
+  elseif(folder STREQUAL CMAKE_CURRENT_BINARY_DIR)
     add_custom_target(${objects}_inputs DEPENDS ${built_files})
     add_dependencies(${owner} ${objects}_inputs) # Or else Make could run one rule twice at once.
   else()
