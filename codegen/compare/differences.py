@@ -59,7 +59,7 @@ def compare(old: Side, new: Side, also: Sequence[Side], backends: Sequence[str])
 def _extras(side: Capabilities, other: Capabilities) -> Extras:
     operators = [name for name in side.operators if not _has(other, name)]
     operators += [name for name in side.patterns if not _has_all_overloads(other, name)]
-    dtypes = {}
+    dtypes: dict[str, list[str]] = {}
     for name in sorted({*side.operators, *other.operators}):
         if _has(side, name) and _has(other, name) and (kept := _dtypes(other, name)) is not None:
             own = _dtypes(side, name)

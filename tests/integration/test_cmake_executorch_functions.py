@@ -76,6 +76,9 @@ def test_dtype_selection_compiles_only_what_the_model_needs(project):
           "SHELL:LINKER:--whole-archive \\"$<TARGET_FILE:ops>\\" LINKER:--no-whole-archive")
         file(WRITE ${{CMAKE_BINARY_DIR}}/variables
           "${{gen_selected_ops_output_yaml}};${{gen_command_sources}}")
+        set(header ops/executorch/runtime/kernel/selected_max_kernel_num.h)
+        add_custom_command(OUTPUT ${{header}} COMMAND echo "Like gen_selected_max_kernel_num.")
+        add_custom_target(registry_size DEPENDS ${{header}})
         install(TARGETS ops DESTINATION lib PUBLIC_HEADER DESTINATION include)""")  # fmt: skip
     project.configure(f"{HEAD}add_subdirectory(sub)\n{app('ops')}")
     project.build()

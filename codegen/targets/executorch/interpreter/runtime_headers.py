@@ -13,6 +13,10 @@ from codegen.targets.protocol import Build
 from codegen.targets.source_file import SourceFile
 
 _REGISTRY_HEADER = "selected_max_kernel_num.h"
+# operator_registry.cpp includes that header only by this path, so this file forwards to it.
+NESTED_REGISTRY_HEADER = SourceFile(
+    f"executorch/runtime/kernel/{_REGISTRY_HEADER}", "executorch/nested_max_kernel_num.h"
+)
 # Kept if no prim op is needed, because some compilers refuse the runtime's array if it is empty.
 _SMALLEST_PRIM_OP = OperatorName("aten", "sym_numel")
 
@@ -37,7 +41,7 @@ def why_not_sized(build: Build[RegisteredOperator]) -> Note | None:
 
 
 def runtime_headers(build: Build[RegisteredOperator]) -> list[SourceFile]:
-    """Returns the headers that ExecuTorch's register_prim_ops.cpp and registry include."""
+    """Returns the headers that ExecuTorch's register_prim_ops.cpp and registry read."""
     built_in = list(map(OperatorName.split, executorch_operators().overloads))
     prim_ops, size = needed_prim_ops(build.selection, built_in), None
     if not (build.selection.selector.include_all_operators or why_not_sized(build)):
@@ -51,10 +55,6 @@ def runtime_headers(build: Build[RegisteredOperator]) -> list[SourceFile]:
     return [
         SourceFile("selected_prim_ops.h", "executorch/selected_prim_ops.h.j2", macros),
         SourceFile(_REGISTRY_HEADER, f"executorch/{_REGISTRY_HEADER}.j2", {"size": size}),
-        # operator_registry.cpp includes the header only by this path, so forward to it from there.
-        SourceFile(
-            f"executorch/runtime/kernel/{_REGISTRY_HEADER}", "executorch/nested_max_kernel_num.h"
-        ),
     ]
 
 

@@ -10,6 +10,7 @@ from codegen.selection.spellings import suggestion
 from codegen.targets.executorch.base import KernelLibraryTarget
 from codegen.targets.executorch.binding import RegisteredOperator
 from codegen.targets.executorch.interpreter.runtime_headers import (
+    NESTED_REGISTRY_HEADER,
     needed_prim_ops,
     runtime_headers,
     why_not_sized,
@@ -101,6 +102,8 @@ class ExecuTorchTarget(KernelLibraryTarget):
         if self.options.get(OTHERS_MAY_PROVIDE):  # For cmake/check_operators.py.
             names = "".join(f"{name}\n" for name in sorted(self._from_others))
             files.append(SourceFile("operators_from_others.txt", "", data=names.encode()))
+        else:  # In the other case, ExecuTorch's gen_selected_max_kernel_num may write this file.
+            files.append(NESTED_REGISTRY_HEADER)
         return files
 
 
