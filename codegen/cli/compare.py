@@ -6,7 +6,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from codegen.diagnostics import Position, Report, printable
+from codegen.diagnostics import Position, Report, fault, printable
+from codegen.options import Options, SchemaFlags
 
 if TYPE_CHECKING:
     from codegen.compare.differences import Extras
@@ -29,11 +30,17 @@ def add_flags(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--backends",
-        nargs="+",
+        nargs="*",
         action="extend",
         default=[],
         metavar="NAME",
         help="more delegates that the old app links",
+    )
+    parser.add_argument(
+        "-s",
+        "--source-path",
+        metavar="DIR",
+        help="PyTorch's schemas, as for generate; only a kernel file needs them",
     )
 
 
@@ -42,13 +49,18 @@ def execute(arguments: Namespace, report: Report) -> None:
 
     from codegen.compare.differences import compare
     from codegen.compare.sides import read_side
+    from codegen.operators.aten_schemas import AtenSchemas
 
-    sides = []
+    options = Options("executorch", SchemaFlags(arguments.source_path))
+    schemas, sides = AtenSchemas(options, report), []
     for item in (arguments.old, arguments.new, *arguments.provided):
         with report.collecting():
-            sides.append(read_side(item, report))
+            sides.append(read_side(item, schemas, report))
     report.raise_if_failed()
     old, new, *also = sides
+    for item, side in zip(arguments.provided, also, strict=True):
+        if side.build and side.build.target == "direct":
+            raise fault("a build of --target direct registers no operator", Position(item))
     result = compare(old, new, also, " ".join(arguments.backends).replace(",", " ").split())
     if arguments.json:
         print(
@@ -57,7 +69,7 @@ def execute(arguments: Namespace, report: Report) -> None:
             )
         )
     else:
-        lines = [*_lines("adds", result.adds), *_lines("drops", result.drops)]
+        lines = [*_lines("drops", result.drops), *_lines("adds", result.adds)]
         lines += [f"problem: {text}" for text in result.problems]
         if result.is_compatible:
             lines.append(f"{arguments.old} has everything that {arguments.new} needs")

@@ -154,6 +154,7 @@ function(_aten_codegen_describe_libraries when file searched)
     _aten_codegen_sort_sources(${target})
     get_property(folder TARGET ${target} PROPERTY SOURCE_DIR)
     list(JOIN alone_files "\nalone " alone)
+    list(FILTER other_files INCLUDE REGEX "[.]c$") # They may call, or define, a C++ file's function.
     list(JOIN other_files "\nsource " others)
     string(APPEND text "target ${target}\nfolder ${folder}\nalone ${alone}\nsource ${others}\n")
     if(when STREQUAL "FINAL")

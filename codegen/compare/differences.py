@@ -11,9 +11,10 @@ from codegen.model.kernels import key_text
 from codegen.model.schema import FunctionSchema, OperatorName
 from codegen.selection.requests import Selection
 from codegen.targets.executorch.call_checks import stack_mismatches
-from codegen.targets.executorch.call_needs import limits_for_calls
+from codegen.targets.executorch.call_needs import dtypes_needed, dtypes_without_schema
 
 ALL_DTYPES = "all"  # Stands for every dtype that the other side does not have.
+_ANY_OVERLOAD = ".*"
 
 
 class Extras(TypedDict):
@@ -43,32 +44,57 @@ def compare(old: Side, new: Side, also: Sequence[Side], backends: Sequence[str])
     has = united(old.capabilities(runtime, is_built=True), more)
     needs = new.capabilities(runtime, is_built=False)
     if not new.build:
-        # Which dtypes a call needs depends on the kernel that will run it.
-        calls_of = new.selection.calls_of
-        names = (OperatorName.split(name) for name in needs.limits if name in has.limits)
-        limits = {
-            n.qualified: limits_for_calls(n, calls_of(n), has.limits[n.qualified]) for n in names
-        }
-        needs = needs._replace(limits={**needs.limits, **limits})
-    # Only a build's surplus of prim ops is a fact. A list that names none leaves them open.
+        needs = needs._replace(limits=_needs_of_calls(needs, has, old.selection, new.selection))
+    # A list that names no prim op keeps them all, but does not ask for them.
     asked = has if old.build else has._replace(prim_ops=old.capabilities(runtime, False).prim_ops)
-    problems = [*_runtime_problems(old, new), *_kernel_problems(has, needs, new.selection)]
-    return Comparison(_extras(needs, has), _extras(asked, needs), list(dict.fromkeys(problems)))
+    adds, drops = _extras(needs, has), _extras(asked, needs)
+    if not new.build:  # No model uses every dtype or every overload, so that is no news.
+        used = {name.partition(".")[0] + _ANY_OVERLOAD for name in needs.operators}
+        drops["operators"] = [name for name in drops["operators"] if name not in used]
+        drops["dtypes"] = {name: d for name, d in drops["dtypes"].items() if d != [ALL_DTYPES]}
+    if "*" in has.all_overloads and runtime == "PyTorch":  # Such a build has every built-in.
+        adds["prim_ops"] = []
+    problems = [
+        *_runtime_problems(old, new),
+        *_kernel_problems(has, needs, new.selection),
+        *_changed_calls(old.selection, new.selection),
+    ]
+    return Comparison(adds, drops, list(dict.fromkeys(problems)))
+
+
+def _needs_of_calls(
+    needs: Capabilities, has: Capabilities, old: Selection, new: Selection
+) -> dict[str, KernelLimits]:
+    """Returns the new side's limits, with the dtypes that its calls need from the old kernels."""
+    limits = dict(needs.limits)
+    for text in limits.keys() & has.limits.keys():
+        name, built = OperatorName.split(text), has.limits[text]
+        if built.schema:
+            dtypes = dtypes_needed(name, new.calls_of(name), built)
+        else:
+            dtypes = dtypes_without_schema(name, new.calls_of(name), old.calls_of(name))
+        limits[text] = limits[text]._replace(dtypes=dtypes)
+    return limits
 
 
 def _extras(side: Capabilities, other: Capabilities) -> Extras:
     operators = [name for name in side.operators if not _has(other, name)]
-    operators += [name for name in side.patterns if not _has_all_overloads(other, name)]
+    operators += [
+        name if name.endswith("*") else name + _ANY_OVERLOAD
+        for name in side.patterns
+        if not _has_all_overloads(other, name)
+    ]
     dtypes: dict[str, list[str]] = {}
     for name in sorted({*side.operators, *other.operators}):
         if _has(side, name) and _has(other, name) and (kept := _dtypes(other, name)) is not None:
             own = _dtypes(side, name)
             extra = [ALL_DTYPES] if own is None else [each.name for each in sorted(own - kept)]
             dtypes |= {name: extra} if extra else {}
+    prim_ops = set(side.prim_ops).difference(other.prim_ops)
     return Extras(
         operators=sorted(set(operators)),
         dtypes=dtypes,
-        prim_ops=sorted(set(side.prim_ops).difference(other.prim_ops)),
+        prim_ops=sorted(name for name in prim_ops if not _has(other, name)),
         delegates=sorted(set(side.delegates).difference(other.delegates)),
     )
 
@@ -99,6 +125,18 @@ def _runtime_problems(old: Side, new: Side) -> Iterator[str]:
         yield "a build of --target direct has its models compiled in, and loads no other"
     elif old.build and any(model.has_inline_weights for model in new.selection.inputs):
         yield "its weights are in 'constant_buffer', which ExecuTorch's CMake build does not load"
+
+
+def _changed_calls(old: Selection, new: Selection) -> Iterator[str]:
+    """Yields each operator whose calls in two models cannot fit the same schema."""
+    for name in sorted({request.name for request in new.requests}):
+        before, after = (
+            {len(call.stack) for call in side.calls_of(name) or () if call.stack}
+            for side in (old, new)
+        )
+        if before and after - before:
+            slots = f"{min(after - before)} stack slots, and had {min(before)}"
+            yield f"the schema of {name.qualified} has changed: its call has {slots}"
 
 
 def _kernel_problems(has: Capabilities, needs: Capabilities, selection: Selection) -> Iterator[str]:

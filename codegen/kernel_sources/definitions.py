@@ -101,7 +101,7 @@ class DefinitionFinder:
         owned = []
         for file, entity in found:
             source, *others = self._compiled_by[file]
-            via_header = not (others or file.is_source) and entity.kind is EntityKind.EXTERNAL
+            via_header = not others and source is not file and entity.kind is EntityKind.EXTERNAL
             if via_header or (source is file and not entity.is_prototype):
                 owned.append(CppDefinition(source, entity))
         return owned

@@ -94,17 +94,6 @@ class ProvidedOperators:
                     note = Note("the other is here", entries[0].position)
                     self._report.add(self._severity, message, other.position, note)
 
-    def in_kernel_files(self) -> list[OperatorName]:
-        return list(self._in_files)
-
-    def names(self) -> tuple[set[str], set[str]]:
-        """Returns the provided overloads, and the names and `NAMESPACE::*` that cover several."""
-        requests = self._named.requests
-        exact = [*self._in_files, *self._added]
-        exact += [request.name for request in requests if not request.covers_all_overloads]
-        several = {request.name.bare for request in requests if request.covers_all_overloads}
-        return {n.qualified for n in exact}, several | {f"{each}::*" for each in self._namespaces}
-
     def requested_in(self, selection: Selection) -> list[OperatorName]:
         """Returns the provided operators that the selection asks for."""
         return sorted(

@@ -154,17 +154,21 @@ class Target(ABC, Generic[BindingT]):
 
     def capabilities(self, build: Build[BindingT]) -> Capabilities:
         """Returns what the build can run, which `generate` stores for `compare`."""
-        provided, patterns = build.provided.names()
-        generated = (binding.function.name.qualified for binding in build.bindings)
-        requests = build.selection.requests
-        whole = {
-            each.name.bare
-            for each in requests
-            if each.covers_all_overloads and build.selection.wants(each.name)
-        }
-        if build.selection.selector.include_all_operators:
-            whole = {"*"}
-        return Capabilities(self.options.target, provided.union(generated), patterns, whole)
+        selection = build.selection
+        requests = [each for each in selection.requests if selection.wants(each.name)]
+        whole = {each.name.bare for each in requests if each.covers_all_overloads}
+        # Other code may be selective too, so only what this selection uses of it is certain.
+        names = [binding.function.name for binding in build.bindings]
+        names += build.provided.requested_in(selection)
+        built_in = self.built_ins() if requests else RuntimeOperators()
+        return Capabilities(
+            self.options.target,
+            operators={name.qualified for name in names},
+            patterns=whole & built_in.bare_names,
+            all_overloads={"*"} if selection.selector.include_all_operators else whole,
+            prim_ops={each.name.qualified for each in selection.requests} & built_in.overloads,
+            delegates={name for each in selection.inputs for name in each.delegates},
+        )
 
     def files_read(self) -> list[str]:
         """Returns the inputs that the target has read, for the depfile."""

@@ -239,4 +239,6 @@ def test_a_delegate_that_the_project_lacks(ninja_project):
         assert status == 1 and message in text
         status, text = problems(lines, "NO_STRICT")
         assert status == 0 and message in text
+    Assembler().save(ninja_project.source / "m.pte")  # BACKENDS promises it to later models.
+    assert "XNNPACK is off" in problems(is_off)[1]
     assert problems(built + "target_link_libraries(prims PRIVATE xnnpack_backend)") == (0, "")

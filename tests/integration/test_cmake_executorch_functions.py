@@ -129,6 +129,23 @@ def test_an_operator_may_come_from_another_library_but_must_be_linked(project):
     assert command("compare", project.binary / "ops", "aten::ngeative.out").status == 1
 
 
+def test_a_model_from_a_custom_target_and_a_kernel_behind_another_library(project):
+    model = save_model(project.source / "exported.pte")
+    project.edit("empty.cpp", "")
+    lines = calls("OPS_FROM_MODEL ${CMAKE_BINARY_DIR}/m.pte", "ON")
+    project.configure(f"""{HEAD}
+        add_library(real STATIC tiny/op_neg.cpp tiny/util/shapes.cpp)
+        add_library(umbrella STATIC empty.cpp)
+        target_link_libraries(real PRIVATE executorch)
+        target_link_libraries(umbrella PUBLIC real)
+        add_custom_target(model COMMAND ${{CMAKE_COMMAND}} -E copy "{model}" m.pte)
+        {lines.replace("portable_kernels", "umbrella")}
+        add_dependencies(ops model)
+        {app("ops")}""")  # fmt: skip
+    project.build()
+    assert results(project.binary / "app", project.binary / "m.pte") == [-2]
+
+
 def test_a_call_that_does_not_fit_its_kernel_fails_the_build(ninja_project):
     p = Assembler()
     p.save(ninja_project.source / "m.pte", [], [p.call("aten::neg.out", p.tensor(1))])

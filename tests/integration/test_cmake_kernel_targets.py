@@ -158,14 +158,59 @@ def test_a_link_that_only_the_vendors_directory_can_name(ninja_project):
             add_library(Found::found STATIC IMPORTED)
             set_target_properties(Found::found PROPERTIES
               IMPORTED_LOCATION ${CMAKE_SOURCE_DIR}/found.a INTERFACE_COMPILE_DEFINITIONS FOUND=2)
-            target_link_libraries(vendor_kernels PRIVATE Found::found)
-            add_definitions(-DHARMLESS -ffast-math)""")
+            target_link_libraries(vendor_kernels PRIVATE Found::found)""")
     said = project.configure(VENDOR + library("vendor_kernels") + app("ops"))
-    assert "vendor_kernels is built too" in said.stdout and "may lack -ffast-math" in words(
-        said.stderr
-    )
+    assert "vendor_kernels is built too" in said.stdout
     project.build()
     assert results(project.binary / "app", model)[12] == 42
+
+
+HIDDEN_FLAGS = """
+    add_definitions(-funsigned-char)
+    target_include_directories(vendor_kernels SYSTEM PRIVATE sdk)
+    target_include_directories(vendor_kernels PRIVATE own)
+    add_library(other STATIC src/slow.cpp)
+    target_precompile_headers(other PRIVATE forced.h)
+    target_precompile_headers(vendor_kernels REUSE_FROM other)
+    set_property(SOURCE src/own_flags.cpp src/in_c.c PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+    target_sources(vendor_kernels PRIVATE src/included.cpp ready.o)
+    set_property(SOURCE src/included.cpp PROPERTY HEADER_FILE_ONLY ON)
+"""
+USES_HIDDEN_FLAGS = """
+    #include <which.h>
+    int ready();
+    int from_the_chosen_variant() {
+      volatile float zero = 0;
+      return char(200) + WHICH + FORCED + ready() + 1000 * __builtin_isnan(zero / zero);
+    }
+"""
+
+
+@pytest.mark.parametrize("generator", ["Unix Makefiles", "Ninja Multi-Config"])
+def test_flags_that_no_property_shows(generator, tmp_path):
+    project = stand_in(tmp_path, generator)
+    model = save_calls(project.source / "m.pte", PROBE)
+    for name, text in {
+        "sdk/which.h": "#define WHICH 0",
+        "own/which.h": "#define WHICH 30",
+        "forced.h": "#define FORCED 4",
+        "src/included.cpp": USES_HIDDEN_FLAGS,
+        "src/fast.cpp": '#include "included.cpp"',
+    }.items():
+        project.edit(f"vendor/{name}", text)
+    ready = project.edit("vendor/ready.cpp", "int ready() { return 10000; }")
+    run("g++", "-c", ready, "-o", ready.with_suffix(".o"))
+    vendor = project.edit("vendor/CMakeLists.txt").read_text() + HIDDEN_FLAGS
+    project.edit("vendor/CMakeLists.txt", vendor)
+    project.configure(
+        f"{VENDOR}add_definitions(-ffast-math)\n{library('vendor_kernels')}{app('ops')}"
+    )
+    program = project.binary / ("Debug/app" if "Multi" in generator else "app")
+    project.build()
+    assert results(program, model)[12] == 11234
+    project.edit("vendor/CMakeLists.txt", vendor.replace("-funsigned", "-fsigned"))
+    project.build()
+    assert results(program, model)[12] == 11234 - 256
 
 
 def test_what_is_refused(ninja_project):

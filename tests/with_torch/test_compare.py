@@ -72,7 +72,7 @@ def test_adds_and_drops(old, new, is_old_built, is_new_built, tmp_path):
 
 def test_the_text(old, new):
     status, out, err = command("compare", old, new)
-    assert out.startswith("adds operators:\n  aten::abs.out\nadds dtypes:\n  aten::relu.out: Int\n")
+    assert "adds operators:\n  aten::abs.out\nadds dtypes:\n  aten::relu.out: Int\n" in out
     assert (status, err) == (1, f"{new}: error: this needs what {old} lacks\n")
     assert command("compare", old, old) == (0, f"{old} has everything that {old} needs\n", "")
 
@@ -90,14 +90,14 @@ def test_flags_that_make_room_for_later_models(old, new, tmp_path):
     for other in ("aten::abs.out", "aten::abs", "aten::*", PORTABLE_KERNELS, second):
         assert compared(folder, new, "--provided", other)["compatible"]
     folder = generate(tmp_path / "d", *LIBRARY, "--select", old, *whole, "--provided", "aten::abs")
-    assert compared(folder, new)["compatible"]
+    assert not compared(folder, new)["compatible"]  # No shipped model shows that it is there.
 
 
 def test_lists_and_folders_of_models(old, new, tmp_path):
     names = write(tmp_path / "ops.txt", "aten::relu aten::neg.out")
     assert compared(names, old)["adds"] == NOTHING | {"delegates": ["OldBackend"]}
     assert compared(old, names)["adds"] == NOTHING | {
-        "operators": ["aten::relu"],
+        "operators": ["aten::relu.*"],
         "dtypes": {"aten::neg.out": ["all"], "aten::relu.out": ["all"]},
     }
     folder = generate(tmp_path / "out" / "a", *LIBRARY, "--select", names)
@@ -125,3 +125,50 @@ def test_what_no_operator_would_fix(old, tmp_path):
     assert compared(lite, old)["problems"] == [
         "it is for ExecuTorch, and the old side is for PyTorch"
     ]
+
+
+def save_call(path, name, *arguments, result="FLOAT"):
+    """Saves one call. An argument that names a dtype is a tensor."""
+    p = Assembler()
+    stack = [
+        p.tensor(2, scalar_type=ScalarType[a]) if isinstance(a, str) else a
+        for a in (*arguments, result)
+    ]
+    p.call(name, *stack)
+    return p.save(path)
+
+
+@pytest.mark.parametrize("is_built", [False, True])
+def test_a_model_has_no_more_than_its_build(is_built, tmp_path):
+    def side(*call, result="FLOAT"):
+        model = save_call(tmp_path / "old.pte", *call, result=result)
+        return generate(tmp_path / "out", *LIBRARY, "--select", model) if is_built else model
+
+    longs = save_call(tmp_path / "a.pte", "aten::gt.Scalar_out", "LONG", 1, result="BOOL")
+    old = side("aten::gt.Scalar_out", "FLOAT", 1, result="BOOL")
+    assert compared(old, longs)["adds"]["dtypes"] == {"aten::gt.Scalar_out": ["Long"]}
+    # Only the scalar's type differs, and it makes the kernel compute in Float.
+    by_half = save_call(tmp_path / "b.pte", "aten::gt.Scalar_out", "LONG", 0.5, result="BOOL")
+    old = side("aten::gt.Scalar_out", "LONG", 1, result="BOOL")
+    assert compared(old, longs)["compatible"]
+    assert compared(old, by_half)["adds"]["dtypes"] == {"aten::gt.Scalar_out": ["Float"]}
+    longer = save_call(tmp_path / "c.pte", "aten::gt.Scalar_out", "LONG", 1, 1, result="BOOL")
+    assert "stack slots" in compared(old, longer)["problems"][0]
+
+
+def test_a_kernel_file_has_only_its_keys(tmp_path):
+    entry = "- {op: relu.out, type_alias: {T: [Int]}, dim_order_alias: {D: [0]}, kernels: [%s]}"
+    keyed = write(
+        tmp_path / "k.yaml", entry % "{arg_meta: {self: [T, D], out: [T, D]}, kernel_name: f}"
+    )
+    for dtype in ("INT", "FLOAT"):
+        model = save(tmp_path / "m.pte", relu=dtype)
+        assert compared("aten::neg.out", model, "--provided", keyed)["compatible"] == (
+            dtype == "INT"
+        )
+
+
+def test_a_kept_dtype_brings_the_one_that_it_is_computed_in(tmp_path):
+    flags = ["--select", save(tmp_path / "a.pte", relu="INT"), "--keep-dtypes", "*=Half"]
+    folder = generate(tmp_path / "out", *LIBRARY, *flags)
+    assert compared(folder, save(tmp_path / "b.pte", relu="HALF"))["compatible"]

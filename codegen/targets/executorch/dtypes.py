@@ -46,8 +46,9 @@ def kept_dtypes(
     found = [kept for call in calls for kept in _kept_for_tensors(schema, call)]
     if all(kept.dtype is not None for kept in found):
         found += [kept for call in calls for kept in _compute_dtypes(schema, call, rules)]
-    asked = (d for request in requests if request.covers(schema.name) for d in request.dtypes)
+    asked = [d for request in requests if request.covers(schema.name) for d in request.dtypes]
     found += [KeptDtype(dtype, "--keep-dtypes asks for it") for dtype in asked]
+    found += [kept for dtype in asked if dtype is not None for kept in _implied_by({dtype})]
     first = {kept.dtype: kept for kept in reversed(found)}
     return (first[None],) if None in first else tuple(sorted(first.values()))
 
@@ -89,6 +90,11 @@ def _compute_dtypes(schema: FunctionSchema, call: Call, rules: DtypeRules) -> It
     if rules.non_float_compute_dtype is not None and not dtypes <= _FLOATING:
         reason = "the kernel computes non-floating-point inputs in this dtype"
         yield KeptDtype(rules.non_float_compute_dtype, reason)
+    yield from _implied_by(dtypes)
+
+
+def _implied_by(dtypes: set[ScalarType]) -> Iterator[KeptDtype]:
+    """Yields the dtypes that a kernel may compute in, and adds them to `dtypes`."""
     for given, computed in _IMPLIED:
         if dtypes.issuperset(given):
             dtypes.add(computed)

@@ -13,13 +13,22 @@ VERSION_1 = Path(__file__).with_name("version_1.json")
 
 @pytest.fixture
 def folder(tmp_path):
-    return generate(tmp_path / "out", "-s", SAMPLE, "--select", "aten::relu", "aten::add.Tensor")
+    return generate(
+        tmp_path / "out",
+        "-s",
+        SAMPLE,
+        "--select",
+        "aten::relu",
+        "aten::add.Tensor",
+        "aten::add.int",
+    )
 
 
 def test_a_lite_interpreter_build(folder):
     assert command("compare", folder, "aten::relu,aten::add.Tensor,aten::add.int").status == 0
-    status, out, _ = command("compare", folder, "aten::add.out")
-    assert (status, out.partition("drops")[0]) == (1, "adds operators:\n  aten::add.out\n")
+    status, out, _ = command("compare", folder, "aten::add.out,aten::mul.int")
+    assert status == 1
+    assert out.endswith("adds operators:\n  aten::add.out\nadds prim ops:\n  aten::mul.int\n")
 
 
 def test_a_file_of_version_1(tmp_path):
@@ -56,5 +65,6 @@ def test_a_damaged_or_newer_file(old, new, message, tmp_path):
 def test_a_side_that_cannot_be_read(folder, tmp_path):
     assert "no such file or folder" in command("compare", tmp_path / "typo", folder).err
     assert "no such file or folder" in command("compare", folder, "release").err
+    assert "names no operator" in command("compare", folder, write(tmp_path / "m.txt", "")).err
     (folder / "capabilities.json").unlink()
     assert "generate again" in command("compare", folder, "aten::relu").err

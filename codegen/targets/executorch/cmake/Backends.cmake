@@ -1,4 +1,5 @@
-# Checks that the delegates that a library's models need are built and linked in this project.
+# Checks that the delegates that a library's models need, or that its BACKENDS names, are
+# built and linked in this project.
 
 # Sets `option` and `target` to ExecuTorch's CMake option and target for a delegate, if it is known.
 function(_aten_codegen_backend_facts backend)
@@ -14,7 +15,7 @@ function(_aten_codegen_backend_facts backend)
 endfunction()
 
 function(_aten_codegen_check_backends_are_built library)
-  get_property(backends TARGET ${library} PROPERTY ATEN_CODEGEN_BACKENDS)
+  get_property(backends TARGET ${library} PROPERTY _ATEN_CODEGEN_CHECKED_BACKENDS)
   get_property(severity TARGET ${library} PROPERTY _ATEN_CODEGEN_SEVERITY)
   get_property(folder TARGET ${library} PROPERTY SOURCE_DIR)
   if(TARGET executorch_core)
@@ -28,7 +29,7 @@ function(_aten_codegen_check_backends_are_built library)
     if(option AND NOT TARGET ${target})
       get_directory_property(is_on DIRECTORY "${folder}" DEFINITION ${option})
       if(NOT is_on AND NOT is_on STREQUAL "")
-        message(${severity} "aten_codegen_library: a model of ${library} needs the delegate \
+        message(${severity} "aten_codegen_library: ${library} needs the delegate \
 ${backend}, and ${option} is off")
       endif()
     endif()
@@ -39,12 +40,12 @@ endfunction()
 function(_aten_codegen_check_backends_are_linked program libraries linked)
   get_property(type TARGET ${program} PROPERTY TYPE)
   foreach(library IN LISTS libraries)
-    get_property(backends TARGET ${library} PROPERTY ATEN_CODEGEN_BACKENDS)
+    get_property(backends TARGET ${library} PROPERTY _ATEN_CODEGEN_CHECKED_BACKENDS)
     get_property(severity TARGET ${library} PROPERTY _ATEN_CODEGEN_SEVERITY)
     foreach(backend IN LISTS backends)
       _aten_codegen_backend_facts("${backend}")
       if(type STREQUAL "EXECUTABLE" AND TARGET "${target}" AND NOT target IN_LIST linked)
-        message(${severity} "aten_codegen_library: a model of ${library} needs the delegate \
+        message(${severity} "aten_codegen_library: ${library} needs the delegate \
 ${backend}, and ${program} does not link ${target}")
       endif()
     endforeach()

@@ -37,7 +37,7 @@ endfunction()
 # the kernel libraries that `name` replaces.
 function(_aten_codegen_copy_links name objects owner owners)
   foreach(property TYPE SOURCES LINK_LIBRARIES INTERFACE_LINK_LIBRARIES INTERFACE_LINK_OPTIONS
-                   LINK_DIRECTORIES INTERFACE_LINK_DIRECTORIES)
+                   LINK_FLAGS LINK_OPTIONS LINK_DIRECTORIES INTERFACE_LINK_DIRECTORIES)
     get_property(${property} TARGET ${owner} PROPERTY ${property})
   endforeach()
 
@@ -73,6 +73,11 @@ function(_aten_codegen_copy_links name objects owner owners)
   set(links "${INTERFACE_LINK_LIBRARIES}") # Unless the owner is shared, it has the private ones too.
   if(TYPE STREQUAL "SHARED_LIBRARY")
     set(links "${LINK_LIBRARIES}")
+    # Its own link options shape the shared library, except those that bring in another library.
+    separate_arguments(options NATIVE_COMMAND "${LINK_FLAGS}")
+    list(APPEND options ${LINK_OPTIONS})
+    list(FILTER options INCLUDE REGEX "^-(l|L|pthread|fopenmp|fsanitize)")
+    list(APPEND links ${options})
   endif()
   _aten_codegen_remove_links(links "${owners}")
   _aten_codegen_remove_links(links "${hidden}")

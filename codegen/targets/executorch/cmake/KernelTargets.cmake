@@ -2,7 +2,8 @@
 #
 # For each such library, the *owner*, an object library compiles the generated files that include
 # the owner's sources: SelectedKernels_N_K.cpp for the N-th owner. Some flags belong to a directory,
-# so the object library is made in the owner's directory, or in one with the same flags.
+# so the object library is made in the owner's directory, or in one with the same flags. CMake hides
+# a few flags even so, which exact_flags.py restores with Ninja and Make.
 
 # Moves the owners' generated files from the library `name` to object libraries.
 function(_aten_codegen_compile_kernel_targets name owners prebuilt)
@@ -18,6 +19,7 @@ function(_aten_codegen_compile_kernel_targets name owners prebuilt)
     list(SORT units COMPARE NATURAL)
     list(REMOVE_ITEM sources ${units})
     list(APPEND sources "$<TARGET_OBJECTS:${objects}>")
+    _aten_codegen_record_flags(${name} ${owner})
     get_property(folder TARGET ${owner} PROPERTY SOURCE_DIR)
     if(folder IN_LIST unfinished)
       cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${folder}]==]
@@ -33,6 +35,38 @@ function(_aten_codegen_compile_kernel_targets name owners prebuilt)
   target_link_libraries(${name} PRIVATE ${prebuilt})
   cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${CMAKE_BINARY_DIR}]==]
     CALL _aten_codegen_finish_kernel_targets ${name})")
+endfunction()
+
+# Adds a rule that saves the owner's compile commands, if this CMake generator lists them.
+function(_aten_codegen_record_flags name owner)
+  if(MSVC OR CMAKE_HOST_WIN32 OR NOT CMAKE_GENERATOR MATCHES "Ninja|Makefiles")
+    return()
+  endif()
+  set(record "${work}/${owner}.json")
+  set(database "${CMAKE_BINARY_DIR}/compile_commands.json")
+  set(script "${python}" "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exact_flags.py")
+  set_property(TARGET ${owner} PROPERTY EXPORT_COMPILE_COMMANDS ON)
+  add_custom_command(
+    OUTPUT "${record}.stamp" BYPRODUCTS "${record}" DEPENDS "${database}"
+    COMMAND ${script} record "${database}" ${owner} "${record}"
+    COMMAND "${CMAKE_COMMAND}" -E touch "${record}.stamp" COMMENT "Reading the flags of ${owner}" VERBATIM)
+  add_custom_target(${name}_${owner}_flags DEPENDS "${record}.stamp")
+  set_target_properties(${name}_${owner}_flags PROPERTIES _ATEN_CODEGEN_RECORD "${record}"
+                        _ATEN_CODEGEN_LAUNCHER "${script};compile;${record}")
+endfunction()
+
+# Makes `objects` compile through exact_flags.py.
+function(_aten_codegen_use_recorded_flags objects)
+  foreach(property RECORD LAUNCHER)
+    get_property(${property} TARGET ${objects}_flags PROPERTY _ATEN_CODEGEN_${property})
+  endforeach()
+  add_dependencies(${objects} ${objects}_flags)
+  foreach(language C CXX)
+    get_property(own TARGET ${objects} PROPERTY ${language}_COMPILER_LAUNCHER)
+    set_property(TARGET ${objects} PROPERTY ${language}_COMPILER_LAUNCHER ${LAUNCHER} ${own})
+  endforeach()
+  get_property(units TARGET ${objects} PROPERTY _ATEN_CODEGEN_UNITS)
+  set_property(SOURCE ${units} TARGET_DIRECTORY ${objects} APPEND PROPERTY OBJECT_DEPENDS "${RECORD}")
 endfunction()
 
 # Sets `result` to a source directory and its parents, up to the top of the project.
@@ -76,24 +110,22 @@ function(_aten_codegen_finish_kernel_targets name)
   list(APPEND options "") # SUBLIST refuses to start past the end.
   list(SUBLIST options ${INHERITED_OPTIONS} -1 options)
   get_property(definitions TARGET ${name} PROPERTY COMPILE_DEFINITIONS)
-  get_property(needs_pic TARGET ${name} PROPERTY POSITION_INDEPENDENT_CODE)
-  # CMake does not say which of an owner's include folders are SYSTEM, and those may have warnings.
+  # Leaving dtypes out can cause warnings that the owner's own build does not have.
   _aten_codegen_gnu_options(tolerate_warnings -Wno-error)
   foreach(owner IN LISTS OWNERS)
     set(objects ${name}_${owner})
     _aten_codegen_copy_target_settings(${objects} ${owner})
     _aten_codegen_copy_kernel_sources(${name} ${objects} ${owner})
     _aten_codegen_copy_links(${name} ${objects} ${owner} "${OWNERS}")
-    _aten_codegen_warn_of_hidden_flags(${owner})
-    target_include_directories(${objects} PRIVATE "${OUTPUT_FOLDER}")
     target_compile_features(${objects} PRIVATE cxx_std_17)
-    target_compile_options(${objects} PRIVATE "${tolerate_warnings}" ${options})
     target_compile_definitions(
-      ${objects} PRIVATE ${definitions} "$<FILTER:$<TARGET_PROPERTY:${name},COMPILE_DEFINITIONS>,INCLUDE,^ATEN_CODEGEN_>")
+      ${objects} PRIVATE "$<FILTER:$<TARGET_PROPERTY:${name},COMPILE_DEFINITIONS>,INCLUDE,^ATEN_CODEGEN_>")
+    # exact_flags.py keeps the flags between these two definitions.
+    target_compile_options(${objects} PRIVATE -DATEN_CODEGEN_FLAGS_BEGIN "-I${OUTPUT_FOLDER}")
     _aten_codegen_split_sections(${objects})
-    if(needs_pic)
-      set_property(TARGET ${objects} PROPERTY POSITION_INDEPENDENT_CODE ON)
-    endif()
+    target_compile_options(
+      ${objects} PRIVATE "${tolerate_warnings}" "$<$<BOOL:$<1:${definitions}>>:-D$<JOIN:$<1:${definitions}>,;-D>>"
+      ${options} -DATEN_CODEGEN_FLAGS_END)
 
     get_property(first TARGET ${owner} PROPERTY MANUALLY_ADDED_DEPENDENCIES)
     list(REMOVE_ITEM first ${name} ${name}_generate)
@@ -106,8 +138,15 @@ function(_aten_codegen_finish_kernel_targets name)
     add_dependencies(${objects} ${name}_generate)
 
     get_property(headers TARGET ${owner} PROPERTY PRECOMPILE_HEADERS) # Its sources may rely on them.
-    set_property(TARGET ${objects} PROPERTY PRECOMPILE_HEADERS ${headers})
-    _aten_codegen_precompile(${objects} "${OUTPUT_FOLDER}/KernelHeaders.h" "${PRECOMPILED}")
+    get_property(reused TARGET ${owner} PROPERTY PRECOMPILE_HEADERS_REUSE_FROM)
+    if(TARGET ${objects}_flags)
+      _aten_codegen_use_recorded_flags(${objects})
+    else()
+      set_property(TARGET ${objects} PROPERTY PRECOMPILE_HEADERS ${headers})
+    endif()
+    if(NOT headers AND NOT reused)
+      _aten_codegen_precompile(${objects} "${OUTPUT_FOLDER}/KernelHeaders.h" "${PRECOMPILED}")
+    endif()
   endforeach()
 endfunction()
 
@@ -132,7 +171,10 @@ function(_aten_codegen_copy_kernel_sources name objects owner)
   foreach(source IN LISTS other_files)
     _aten_codegen_copy_source_settings("${source}" ${objects} "${source}" ${owner})
     if(source IN_LIST built_files)
-      set_property(SOURCE "${source}" TARGET_DIRECTORY ${objects} PROPERTY GENERATED TRUE)
+      set_property(SOURCE "${source}" TARGET_DIRECTORY ${objects} ${name} PROPERTY GENERATED TRUE)
+    endif()
+    if(source MATCHES "[.](o|obj)$") # An object library does not pass on a ready-made object.
+      set_property(TARGET ${name} APPEND PROPERTY SOURCES "$<FILTER:$<1:${other_items}>,INCLUDE,[.](o|obj)$>")
     endif()
   endforeach()
 
@@ -154,20 +196,4 @@ function(_aten_codegen_copy_kernel_sources name objects owner)
     set(linked "$<FILTER:${linked},INCLUDE,/SelectedKernels_[^/]*$>")
   endif()
   set_property(TARGET ${name} APPEND PROPERTY _ATEN_CODEGEN_MORE_OBJECTS "${linked}")
-endfunction()
-
-# Warns of `add_definitions(-O3)` and the like, as CMake offers no way to read those flags back.
-function(_aten_codegen_warn_of_hidden_flags owner)
-  get_property(folder TARGET ${owner} PROPERTY SOURCE_DIR)
-  get_property(library_folder TARGET ${name} PROPERTY SOURCE_DIR)
-  _aten_codegen_folders_above("${folder}" folders)
-  _aten_codegen_folders_above("${library_folder}" shared)
-  list(REMOVE_ITEM folders ${shared})
-  foreach(folder IN LISTS folders)
-    file(READ "${folder}/CMakeLists.txt" text)
-    if(text MATCHES "(^|\n)[ \t]*(add_definitions|ADD_DEFINITIONS) *[(]([^)]*[ \t\n])?\"?(-[^D][^ )\"]*)")
-      message(WARNING "aten_codegen_library: the kernels of ${owner} may lack ${CMAKE_MATCH_4}, which \
-${folder}/CMakeLists.txt passes to add_definitions. Pass it to add_compile_options instead.")
-    endif()
-  endforeach()
 endfunction()

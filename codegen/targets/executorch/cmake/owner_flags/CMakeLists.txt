@@ -2,6 +2,7 @@
 # reading. KernelTargets.cmake adds it once for each such target, to hold the library `objects`.
 
 get_property(folder TARGET ${owner} PROPERTY BINARY_DIR)
+get_directory_property(CMAKE_BUILD_TYPE DIRECTORY "${folder}" DEFINITION CMAKE_BUILD_TYPE)
 string(TOUPPER "${CMAKE_BUILD_TYPE};${CMAKE_CONFIGURATION_TYPES}" configurations)
 list(TRANSFORM configurations PREPEND FLAGS_)
 foreach(language C CXX ASM OBJC OBJCXX CUDA)
