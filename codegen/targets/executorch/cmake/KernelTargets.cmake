@@ -37,38 +37,6 @@ function(_aten_codegen_compile_kernel_targets name owners prebuilt)
     CALL _aten_codegen_finish_kernel_targets ${name})")
 endfunction()
 
-# Adds a rule that saves the owner's compile commands, if this CMake generator lists them.
-function(_aten_codegen_record_flags name owner)
-  if(MSVC OR CMAKE_HOST_WIN32 OR NOT CMAKE_GENERATOR MATCHES "Ninja|Makefiles")
-    return()
-  endif()
-  set(record "${work}/${owner}.json")
-  set(database "${CMAKE_BINARY_DIR}/compile_commands.json")
-  set(script "${python}" "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exact_flags.py")
-  set_property(TARGET ${owner} PROPERTY EXPORT_COMPILE_COMMANDS ON)
-  add_custom_command(
-    OUTPUT "${record}.stamp" BYPRODUCTS "${record}" DEPENDS "${database}"
-    COMMAND ${script} record "${database}" ${owner} "${record}"
-    COMMAND "${CMAKE_COMMAND}" -E touch "${record}.stamp" COMMENT "Reading the flags of ${owner}" VERBATIM)
-  add_custom_target(${name}_${owner}_flags DEPENDS "${record}.stamp")
-  set_target_properties(${name}_${owner}_flags PROPERTIES _ATEN_CODEGEN_RECORD "${record}"
-                        _ATEN_CODEGEN_LAUNCHER "${script};compile;${record}")
-endfunction()
-
-# Makes `objects` compile through exact_flags.py.
-function(_aten_codegen_use_recorded_flags objects)
-  foreach(property RECORD LAUNCHER)
-    get_property(${property} TARGET ${objects}_flags PROPERTY _ATEN_CODEGEN_${property})
-  endforeach()
-  add_dependencies(${objects} ${objects}_flags)
-  foreach(language C CXX)
-    get_property(own TARGET ${objects} PROPERTY ${language}_COMPILER_LAUNCHER)
-    set_property(TARGET ${objects} PROPERTY ${language}_COMPILER_LAUNCHER ${LAUNCHER} ${own})
-  endforeach()
-  get_property(units TARGET ${objects} PROPERTY _ATEN_CODEGEN_UNITS)
-  set_property(SOURCE ${units} TARGET_DIRECTORY ${objects} APPEND PROPERTY OBJECT_DEPENDS "${RECORD}")
-endfunction()
-
 # Sets `result` to a source directory and its parents, up to the top of the project.
 function(_aten_codegen_folders_above folder result)
   set(folders "")

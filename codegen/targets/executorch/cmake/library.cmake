@@ -1,7 +1,7 @@
 # Completes the library of either ExecuTorch target. It runs inside aten_codegen_library().
 
-foreach(module Backends Capabilities CopySettings KernelLinks KernelSources KernelTargets OwnObjects
-               Programs RuntimeTargets)
+foreach(module Backends Capabilities CopySettings ExactFlags KernelLinks KernelSources KernelTargets
+               OwnObjects Programs RuntimeTargets)
   include("${CMAKE_CURRENT_LIST_DIR}/${module}.cmake")
 endforeach()
 
