@@ -35,8 +35,7 @@ class DependencySearch:
         self.finder, self._tree = index.finder, index.tree
         self._listed = set(index.listed)  # The files of --sources, which the user compiles.
         self._report, self._severity = report, severity
-        self._has_prebuilt_kernels = index.settings.has_prebuilt_kernels
-        self._has_targets = bool(index.settings.targets)
+        self._settings = index.settings
         places = [*(target.name for target in index.settings.targets), *index.tree.folders]
         self._searched = f"searched {', '.join(places)}"
         self.uses, self._helpers = cache(uses_of), cache(self._direct_helpers)
@@ -49,12 +48,12 @@ class DependencySearch:
         path = tuple(kernel.path.split("::"))
         found = self.finder.of_linked_call(path, kernel.parameter_types)
         what = f"{quoted(kernel.path)}, the kernel of {quoted(kernel.operator.qualified)}"
-        if not (found or self._has_prebuilt_kernels):
+        if not (found or self._settings.has_prebuilt_kernels):
             misses = [_near_miss(each, kernel) for each in self.finder.named(path[-1])]
             notes = [*filter(None, misses)][:MOST_LISTED]
             message = f"no source defines {what}"
             hint = "if it is in a library that these link, add that library to KERNEL_TARGETS"
-            last = [self._searched, hint if self._has_targets else ""]
+            last = [self._searched, hint if self._settings.targets else ""]
             self._report.add(self._severity, message, kernel.position, *notes, *last)
         found = self._without_duplicates(found, kernel.position, what)
         # The generated NativeFunctions.h and Functions.h let other kernels call it by these names.

@@ -10,8 +10,8 @@ import torch
 from tests.support import exported
 from tests.support.commands import command, generate, run, write
 from tests.support.environment import QUICK_COMPILER, ROOT, need_program
+from tests.support.stand_in import runner_object
 from tests.support.toolchain import (
-    CPP,
     EXECUTORCH_FLAGS,
     EXECUTORCH_LIBRARIES,
     STRICT,
@@ -50,8 +50,7 @@ def library(folder, *flags):
 
 
 def program(built):
-    runner = objects([CPP / "run_pte.cpp"], [*FLAGS, "-Wno-deprecated-declarations"])
-    return link([*runner, *built], *EXECUTORCH_LIBRARIES)
+    return link([runner_object(), *built], *EXECUTORCH_LIBRARIES)
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,10 @@
 from collections.abc import Sequence
 
 from codegen.model.capabilities import KernelLimits
-from codegen.model.dtypes import ScalarType
 from codegen.model.kernels import NUMBER_TAGS, Call
 from codegen.model.schema import FunctionSchema, OperatorName
-from codegen.targets.executorch.dtypes import as_set, kept_dtypes
+from codegen.targets.executorch.dtypes import Dtypes, as_set, kept_dtypes
 from codegen.targets.executorch.known_kernels import dtype_rules_of
-
-Dtypes = frozenset[ScalarType] | None  # None for all dtypes.
 
 
 def dtypes_needed(name: OperatorName, calls: Sequence[Call] | None, built: KernelLimits) -> Dtypes:

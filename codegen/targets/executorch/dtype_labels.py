@@ -9,10 +9,8 @@ from typing import NamedTuple
 
 from codegen.model.dtypes import KeptDtype, ScalarType
 from codegen.model.schema import OperatorName
-from codegen.targets.executorch.dtypes import as_set
+from codegen.targets.executorch.dtypes import Dtypes, as_set
 from codegen.targets.source_file import SourceFile, support_files
-
-Dtypes = frozenset[ScalarType] | None  # None for all dtypes, including those of later releases.
 
 
 class LabelUser(NamedTuple):

@@ -8,6 +8,8 @@ from codegen.model.schema import FunctionSchema
 from codegen.model.types import BaseType
 from codegen.targets.executorch.known_kernels import DtypeRules
 
+Dtypes = frozenset[ScalarType] | None  # None for all dtypes, including those of later releases.
+
 _T = ScalarType
 _INTEGRAL = {_T.Byte, _T.Char, _T.Short, _T.Int, _T.Long, _T.Bool, _T.UInt16, _T.UInt32, _T.UInt64}
 _FLOATING = {_T.Half, _T.BFloat16, _T.Float, _T.Double}
@@ -53,7 +55,7 @@ def kept_dtypes(
     return (first[None],) if None in first else tuple(sorted(first.values()))
 
 
-def as_set(kept: Iterable[KeptDtype]) -> frozenset[ScalarType] | None:
+def as_set(kept: Iterable[KeptDtype]) -> Dtypes:
     """Returns the dtypes without their reasons, or None for all dtypes."""
     dtypes = [each.dtype for each in kept]
     return None if None in dtypes else frozenset(d for d in dtypes if d is not None)

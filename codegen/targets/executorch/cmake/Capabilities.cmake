@@ -1,23 +1,22 @@
 # Tells the generator what a library's programs keep whole, for its capabilities.json. Where CMake
 # cannot tell, the file lists only what the selection needs.
 
-# Sets `result` to the compiler flags that every target of a folder, and those below it, has set.
-function(_aten_codegen_all_flags folder result)
-  get_property(flags DIRECTORY "${folder}" PROPERTY COMPILE_DEFINITIONS)
-  get_directory_property(more DIRECTORY "${folder}" DEFINITION CMAKE_CXX_FLAGS)
-  list(APPEND flags "${more}")
-  get_property(targets DIRECTORY "${folder}" PROPERTY BUILDSYSTEM_TARGETS)
-  foreach(target IN LISTS targets)
-    foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS COMPILE_FLAGS INTERFACE_COMPILE_DEFINITIONS
-                     INTERFACE_COMPILE_OPTIONS)
-      get_property(more TARGET ${target} PROPERTY ${property})
-      list(APPEND flags ${more})
+# Sets `result` to the compiler flags that any directory or target of the project has set.
+function(_aten_codegen_all_flags result)
+  set(flags "")
+  _aten_codegen_folders_in("${CMAKE_SOURCE_DIR}" folders)
+  foreach(folder IN LISTS folders)
+    get_property(definitions DIRECTORY "${folder}" PROPERTY COMPILE_DEFINITIONS)
+    get_directory_property(more DIRECTORY "${folder}" DEFINITION CMAKE_CXX_FLAGS)
+    list(APPEND flags ${definitions} "${more}")
+    get_property(targets DIRECTORY "${folder}" PROPERTY BUILDSYSTEM_TARGETS)
+    foreach(target IN LISTS targets)
+      foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS COMPILE_FLAGS INTERFACE_COMPILE_DEFINITIONS
+                       INTERFACE_COMPILE_OPTIONS)
+        get_property(more TARGET ${target} PROPERTY ${property})
+        list(APPEND flags ${more})
+      endforeach()
     endforeach()
-  endforeach()
-  get_property(folders DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)
-  foreach(below IN LISTS folders)
-    _aten_codegen_all_flags("${below}" more)
-    list(APPEND flags ${more})
   endforeach()
   set(${result} "${flags}" PARENT_SCOPE)
 endfunction()
@@ -25,7 +24,7 @@ endfunction()
 # Passes --unpruned for each of the interpreter's `libraries`. The project may apply the pruning
 # headers itself, which shows in its compiler flags.
 function(_aten_codegen_record_unpruned libraries)
-  _aten_codegen_all_flags("${CMAKE_SOURCE_DIR}" flags)
+  _aten_codegen_all_flags(flags)
   set(shrinks_runtime FALSE)
   foreach(library IN LISTS libraries)
     get_property(targets TARGET ${library} PROPERTY _ATEN_CODEGEN_RUNTIME_TARGETS)
