@@ -61,6 +61,8 @@ class Decider(NamedTuple):
             or index.is_registered_already(name)
         ):
             reason = Reason.RUNTIME
+        elif (model := self.selection.removed.get(name)) and not requests:
+            reason, detail = Reason.NOT_REQUESTED, f"the passes remove its calls from {model}"
         elif (place := self.provided.position_of(name)) or name in self.unresolved.provided:
             reason, detail = Reason.PROVIDED, str(place or "--provided")
         elif not is_defined and function:
@@ -100,6 +102,7 @@ class Decider(NamedTuple):
             if is_exact or not found or other in unresolved.built_in
         ]
         found += [n for n in (*unresolved.provided, *unresolved.missing) if n.bare == name.bare]
+        found += [n for n in self.selection.removed if n.bare == name.bare]
         if (is_exact or not found) and self.provided.position_of(name):
             found.append(name)
         return [other for other in found if other == name or not is_exact]

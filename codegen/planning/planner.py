@@ -37,7 +37,7 @@ def read_and_plan(
         backends=(target.linked_backends, options.model_severity),
     )
     plan = plan_selection(target, reader.read(options.selection), asked_about, blockers)
-    if not (plan.bindings or plan.missing):
+    if not (plan.bindings or plan.missing or plan.selection.removed):
         _report_empty_build(plan.selection, target.report)
     return plan._replace(inputs=[*plan.inputs, *reader.files_read], searched=reader.searched)
 

@@ -76,6 +76,8 @@ class Selection(NamedTuple):
     inputs: tuple[SelectionInput, ...]
     selector: OperatorSelector
     requests_by_bare_name: Mapping[str, Sequence[Request]] = {}
+    # The operators whose calls a target has all removed from a model, each with that model's path.
+    removed: Mapping[OperatorName, str] = {}
 
     @staticmethod
     def unite(inputs: Sequence[SelectionInput]) -> Selection:
@@ -101,6 +103,19 @@ class Selection(NamedTuple):
         """Returns this selection plus an input that selects exactly the given overloads."""
         requests = (Request(name, position, ONE_OVERLOAD) for name, position in names.items())
         return Selection.unite([*self.inputs, SelectionInput.of(label, "list", requests)])
+
+    def with_calls(self, kept: Mapping[str, Mapping[OperatorName, tuple[Call, ...]]]) -> Selection:
+        """Returns this selection with only the given calls left in the models at these paths."""
+        inputs = []
+        removed: dict[OperatorName, str] = {}
+        for each in self.inputs:
+            if (calls := kept.get(each.label)) is not None:
+                removed |= {r.name: each.label for r in each.requests if r.name not in calls}
+                left = (r._replace(calls=calls[r.name]) for r in each.requests if r.name in calls)
+                rest = SelectionInput.of(each.label, each.kind, left, each.selector)
+                each = each._replace(requests=rest.requests, selector=rest.selector)
+            inputs.append(each)
+        return Selection.unite(inputs)._replace(removed=removed)
 
     @property
     def requests(self) -> list[Request]:

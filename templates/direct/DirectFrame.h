@@ -1,5 +1,5 @@
 // Support code of aten-codegen: runs a compiled method. A `Plan` has the method's constant tables,
-// and a `Frame` has what changes while it runs. Each instruction is a function, called a step.
+// and a `Frame` has what changes while it runs. Each call is a function, called a step.
 //
 // The frame keeps a TensorImpl for each *held* tensor: an input, an output, or a tensor whose shape
 // or data pointer can change. Any other tensor is only a row in the plan, and gets a temporary
@@ -62,13 +62,14 @@ struct Shape {
   const uint8_t* dim_order;
 };
 
-// Where a tensor's data is: not assigned yet, in the instance's planned memory, in the constant
-// weights, or in the state that several methods share.
-enum Place { kNowhere, kArena, kWeights, kShared };
+// Where a tensor's data is: not assigned yet, in the constant weights, in the method's own state,
+// in the state that several methods share, or in the arena. The arena's first memory has the id 1,
+// so the memory with id N is at `kArena + N - 1`.
+enum Place { kNowhere, kWeights, kState, kShared, kArena };
 
 struct TensorRow {
-  uint32_t shape : 30;
-  uint32_t place : 2;
+  uint32_t shape : 24;
+  uint32_t place : 8;
   uint32_t offset;
 };
 
@@ -124,8 +125,7 @@ struct Cell {
 class Frame {
  public:
   struct Memory {
-    uint8_t* arena;
-    uint8_t* shared;
+    uint8_t* const* places; // The start of each Place.
     Cell* cells; // The cells that last between steps, then the temporary cells.
     uint32_t lasting_cells; // At least the number of held tensors.
     int32_t* dimensions; // The sizes and strides of dynamic tensors.
@@ -134,9 +134,7 @@ class Frame {
 
   ET_NOINLINE void prepare(const Plan& plan, const Memory& memory) {
     plan_ = &plan;
-    places_[kArena] = memory.arena;
-    places_[kWeights] = const_cast<uint8_t*>(plan.weights);
-    places_[kShared] = memory.shared;
+    places_ = memory.places;
     cells_ = memory.cells;
     lasting_cells_ = memory.lasting_cells;
     numbers_ = memory.numbers;
@@ -261,9 +259,6 @@ class Frame {
     uint8_t* start = places_[plan_->tensors[index].place];
     return start ? start + plan_->tensors[index].offset : nullptr;
   }
-  uint8_t* shared() const {
-    return places_[kShared];
-  }
   void* delegates() const {
     return delegates_;
   }
@@ -287,7 +282,7 @@ class Frame {
   }
 
   const Plan* plan_ = nullptr;
-  uint8_t* places_[4] = {};
+  uint8_t* const* places_ = nullptr;
   Cell* cells_ = nullptr;
   Cell* free_cell_ = nullptr;
   Cell* last_used_ = nullptr;

@@ -103,9 +103,31 @@ class StartedInstances {
 
 // The constants of an instance that has no memory for shared state, and uses another instance's.
 template <class Needs>
-struct Borrowing : Needs {
-  static constexpr size_t kArenaBytes = Needs::kArenaBytes - Needs::kSharedBytes;
+struct BorrowingState : Needs {
+  static_assert(Needs::kOwnsState && Needs::kSharedBytes != 0, "There is no shared state to omit");
+  static constexpr size_t kArenaBytes =
+      Needs::kArenaBytes - (Needs::kOwnsArena ? Needs::kSharedBytes : 0);
   static constexpr bool kOwnsState = false;
+};
+
+// The constants of an instance whose arena the app supplies. The state stays in the instance, so
+// that other models can use the same arena between runs.
+template <class Needs>
+struct BorrowingArena : Needs {
+  static_assert(Needs::kOwnsArena, "There is no arena to omit");
+  static constexpr size_t kArenaBytes =
+      Needs::kArenaBytes - Needs::kStateBytes - (Needs::kOwnsState ? Needs::kSharedBytes : 0);
+  static constexpr bool kOwnsArena = false;
+};
+
+// The base of each generated class. `Base` is Instance or DelegatingInstance.
+template <template <class> class Base, class Needs>
+class Method : public Base<Needs> {
+ public:
+  // A smaller class. Call `set_arena`, or `set_memory` for each memory, before using it.
+  using WithoutArena = Method<Base, BorrowingArena<Needs>>;
+  // A smaller class. Call `share_state_with` before running it.
+  using WithoutState = Method<Base, BorrowingState<Needs>>;
 };
 
 // One method with all its memory. `Needs` is the generated struct with the method's constants.
@@ -118,13 +140,13 @@ class Instance : public Needs {
   Instance(const Instance&) = delete; // It points into itself.
   Instance& operator=(const Instance&) = delete;
 
-  // Returns the tensor to fill before each `execute`. Aborts if the input is not a tensor.
+  // Returns the tensor to fill before `execute`. Aborts if the input is not a tensor.
   Tensor input(size_t index) {
     return tensor_at(input_port(index));
   }
 
-  // Returns an output, whose data is valid until an input is written or `execute` is called.
-  // Aborts if the output is not a tensor.
+  // Returns an output, whose data is valid until the next `execute`; with --reuse-inputs, only
+  // until an input is written. Aborts if the output is not a tensor.
   Tensor output(size_t index) {
     return tensor_at(output_port(index));
   }
@@ -143,6 +165,7 @@ class Instance : public Needs {
     ET_CHECK_OR_RETURN_ERROR(
         is_below(index, Needs::kInputs) && is_tensor(input_port(index)), InvalidArgument,
         "Input %u is no tensor", unsigned(index));
+    ET_CHECK_OR_RETURN_ERROR(has_arena(), InvalidState, "Call set_arena or set_memory first");
     return set_tensor(frame(), input_port(index), value);
   }
 
@@ -205,15 +228,46 @@ class Instance : public Needs {
   }
 
   // Resets each mutable buffer to its initial value, or to zeros if it has none. Also zeroes the
-  // inputs that are in the instance's own memory.
+  // arena, with the inputs, unless the app has supplied it.
   void reset() {
-    uint8_t* shared = frame().shared();
-    std::memset(memory_, 0, Needs::kArenaBytes);
-    frame_.set_initial_values(kArena);
-    if (shared) {
-      std::memset(shared, 0, Needs::kSharedBytes);
+    frame();
+    std::memset(memory_, 0, kSharedStart);
+    frame_.set_initial_values(kState);
+    if (places_[kShared]) {
+      std::memset(places_[kShared], 0, Needs::kSharedBytes);
       frame_.set_initial_values(kShared);
     }
+  }
+
+  // Gives a WithoutArena instance its arena, of at least kArenaBytes and aligned to kAlignment. It
+  // may hold anything. Call this before setting inputs.
+  template <bool OwnsArena = Needs::kOwnsArena>
+  Error set_arena(void* arena, size_t bytes) {
+    static_assert(!OwnsArena, "This instance has its own arena; use WithoutArena");
+    ET_CHECK_OR_RETURN_ERROR(
+        can_hold(arena, bytes, Needs::kArenaBytes), InvalidArgument,
+        "The arena needs %u bytes, aligned to %u", unsigned(Needs::kArenaBytes),
+        unsigned(Needs::kAlignment));
+    frame();
+    divide(static_cast<uint8_t*>(arena));
+    prepare();
+    return Error::Ok;
+  }
+
+  // Like `set_arena`, but for only the exporter's memory `id`, which needs kMemoryBytes[id].
+  template <bool OwnsArena = Needs::kOwnsArena>
+  Error set_memory(size_t id, void* memory, size_t bytes) {
+    static_assert(!OwnsArena, "This instance has its own arena; use WithoutArena");
+    ET_CHECK_OR_RETURN_ERROR(
+        id != 0 && id < kMemoryIds, InvalidArgument, "There is no memory %u", unsigned(id));
+    ET_CHECK_OR_RETURN_ERROR(
+        can_hold(memory, bytes, Needs::kMemoryBytes[id]), InvalidArgument,
+        "Memory %u needs %u bytes, aligned to %u", unsigned(id), unsigned(Needs::kMemoryBytes[id]),
+        unsigned(Needs::kAlignment));
+    frame();
+    memory_at(id) = static_cast<uint8_t*>(memory);
+    prepare();
+    return Error::Ok;
   }
 
   // Uses the state of another method of a program that was exported with `share_mutable_buffers`.
@@ -226,11 +280,14 @@ class Instance : public Needs {
     static_assert(
         Needs::kSharedBytes != 0 && Needs::kSharedBytes == Others::kSharedBytes,
         "One of these methods has no state to share");
-    uint8_t* shared = owner.frame().shared();
+    owner.frame();
+    frame();
+    uint8_t* shared = owner.places_[kShared];
     ET_CHECK_OR_RETURN_ERROR(
-        shared && (shared == frame().shared() || !is_lending_), InvalidState,
+        shared && (shared == places_[kShared] || !is_lending_), InvalidState,
         "All instances must share the state of one owner");
-    prepare(shared);
+    places_[kShared] = shared;
+    prepare();
     owner.is_lending_ = owner.is_state_chosen_ = is_state_chosen_ = true;
     return Error::Ok;
   }
@@ -238,8 +295,10 @@ class Instance : public Needs {
   // Makes a method that could share its state use its own copy.
   void keep_own_state() {
     static_assert(Needs::kOwnsState, "This instance has no room for state");
-    if (frame().shared() != own_state()) {
-      prepare(own_state());
+    frame();
+    if (places_[kShared] != memory_ + kSharedStart) {
+      places_[kShared] = memory_ + kSharedStart;
+      prepare();
     }
     is_state_chosen_ = true;
   }
@@ -255,11 +314,16 @@ class Instance : public Needs {
       self_ = this;
       has_failed_ = is_lending_ = is_state_chosen_ = false;
       frame_ = Frame();
-      std::memset(memory_, 0, Needs::kArenaBytes);
+      std::memset(memory_, 0, kPlannedBytes);
       init_platform_for_logging();
-      prepare(Needs::kOwnsState ? own_state() : nullptr);
+      places_[kNowhere] = nullptr;
+      places_[kWeights] = const_cast<uint8_t*>(Needs::kPlan.weights);
+      places_[kState] = memory_ + kStateStart;
+      places_[kShared] = Needs::kOwnsState ? memory_ + kSharedStart : nullptr;
+      divide(Needs::kOwnsArena ? memory_ : nullptr);
+      prepare();
       if constexpr (Needs::kHasInitialValues) {
-        frame_.set_initial_values(kArena);
+        frame_.set_initial_values(kState);
       }
       if constexpr (Needs::kHasInitialValues && Needs::kOwnsState && Needs::kSharedBytes != 0) {
         frame_.set_initial_values(kShared);
@@ -269,12 +333,22 @@ class Instance : public Needs {
   }
 
   uint8_t* temp_memory() {
-    return memory_ + Needs::kArenaBytes;
+    return memory_ + kTempStart;
   }
 
  private:
   template <class>
   friend class Instance;
+
+  // `memory_` has the arena, the state, the shared state and the temporary memory, in that order.
+  static constexpr size_t kOwnSharedBytes = Needs::kOwnsState ? Needs::kSharedBytes : 0;
+  static constexpr size_t kPlannedBytes =
+      Needs::kOwnsArena ? Needs::kArenaBytes : Needs::kStateBytes + kOwnSharedBytes;
+  static constexpr size_t kSharedStart = kPlannedBytes - kOwnSharedBytes;
+  static constexpr size_t kStateStart = kSharedStart - Needs::kStateBytes;
+  static constexpr size_t kTempStart =
+      (kPlannedBytes + Needs::kAlignment - 1) / Needs::kAlignment * Needs::kAlignment;
+  static constexpr size_t kMemoryIds = sizeof Needs::kMemoryBytes / sizeof(size_t);
 
   static constexpr bool kKeepsAll = ATEN_CODEGEN_KEEP_ALL_TENSORS;
   static constexpr uint32_t kLastingCells = kKeepsAll ? Needs::kTensors : Needs::kHeldTensors;
@@ -289,8 +363,36 @@ class Instance : public Needs {
     return index < count;
   }
 
-  uint8_t* own_state() {
-    return memory_ + Needs::kArenaBytes - Needs::kSharedBytes;
+  static bool can_hold(const void* memory, size_t bytes, size_t needed) {
+    const auto address = reinterpret_cast<uintptr_t>(memory);
+    return needed == 0 || (memory && bytes >= needed && address % Needs::kAlignment == 0);
+  }
+
+  uint8_t*& memory_at(size_t id) {
+    return places_[kArena + id - 1];
+  }
+
+  void divide(uint8_t* arena) {
+    for (size_t id = 1; id < kMemoryIds; ++id) {
+      memory_at(id) = arena ? arena + Needs::kMemoryStarts[id] : nullptr;
+    }
+  }
+
+  // Returns whether each memory that is needed has an address, and no two of them overlap.
+  bool has_arena() {
+    if constexpr (!Needs::kOwnsArena) {
+      frame();
+      const auto start = [this](size_t id) { return reinterpret_cast<uintptr_t>(memory_at(id)); };
+      for (size_t id = 1; id < kMemoryIds; ++id) {
+        for (size_t other = 1; other < kMemoryIds && Needs::kMemoryBytes[id] != 0; ++other) {
+          const bool is_inside = start(id) - start(other) < Needs::kMemoryBytes[other];
+          if (!memory_at(id) || (other != id && is_inside)) {
+            return false;
+          }
+        }
+      }
+    }
+    return true;
   }
 
   bool has_failed() const {
@@ -311,12 +413,13 @@ class Instance : public Needs {
     return Needs::kPlan.ports[Needs::kInputs + index];
   }
 
-  void prepare(uint8_t* shared) {
-    frame_.prepare(Needs::kPlan, {memory_, shared, cells_, kLastingCells, dimensions_, numbers_});
+  void prepare() {
+    frame_.prepare(Needs::kPlan, {places_, cells_, kLastingCells, dimensions_, numbers_});
   }
 
   Tensor tensor_at(const Port& port) {
     ET_CHECK_MSG(is_tensor(port), "This is no tensor; use input_value or output_value");
+    ET_CHECK_MSG(has_arena(), "Call set_arena or set_memory first");
     return frame().tensor(port.index);
   }
 
@@ -330,6 +433,8 @@ class Instance : public Needs {
   Error run(MemoryAllocator* temp) {
     frame();
     has_failed_ = false;
+    ET_CHECK_OR_RETURN_ERROR(
+        has_arena(), InvalidState, "Call set_arena, or set_memory with a separate buffer for each");
     if constexpr (Needs::kMayShareState || !Needs::kOwnsState) {
       ET_CHECK_OR_RETURN_ERROR(
           is_state_chosen_, InvalidState, "Call share_state_with or keep_own_state first");
@@ -351,9 +456,9 @@ class Instance : public Needs {
     return error;
   }
 
-  alignas(
-      Needs::kAlignment) uint8_t memory_[at_least_one(Needs::kArenaBytes + Needs::kTempBytes)] = {};
+  alignas(Needs::kAlignment) uint8_t memory_[at_least_one(kTempStart + Needs::kTempBytes)] = {};
   Frame frame_;
+  uint8_t* places_[kArena + kMemoryIds - 1] = {};
   Room<Scalar> numbers_[at_least_one(Needs::kNumbers)] = {};
   Cell cells_[at_least_one(kLastingCells + kCellsForOneCall)] = {};
   int32_t dimensions_[at_least_one(Needs::kDimensions)] = {};

@@ -8,8 +8,8 @@ import torch
 from executorch.exir import schema
 from executorch.exir.scalar_type import ScalarType
 
+from codegen.graph.prim_ops import COPY_INDEX, VIEW
 from codegen.runtimes import executorch_operators
-from codegen.targets.executorch.direct.prim_ops import COPY_INDEX, VIEW
 from tests.support import direct, programs
 from tests.support.assembled import Assembler
 
@@ -56,7 +56,11 @@ def prim_ops(folder):
     p.emit(schema.FreeCall(p.tensor(1)))
     model = p.save(folder / "prim_ops.pte", [], [*results, moved])
     called = {f"{op.name}.{op.overload}".rstrip(".") for op in p.operators}
-    exported = {"aten::sym_size.int", VIEW, COPY_INDEX}  # The other programs have these.
+    exported = {
+        "aten::sym_size.int",
+        VIEW.qualified,
+        COPY_INDEX.qualified,
+    }  # The other programs have these.
     assert called | exported == executorch_operators().overloads
     return model, programs.forward(None, [])
 

@@ -1,8 +1,11 @@
 """Runs programs on the direct target and on the interpreter, with the same kernels."""
 
 import re
+import shutil
 
 import torch
+from executorch.exir import schema
+from executorch.exir._serialize._program import deserialize_pte_binary, serialize_pte_binary
 
 from codegen.model.dtypes import ScalarType
 from tests.support import exported
@@ -63,16 +66,49 @@ def own_operators():
     return re.findall(r"func: ([\w:.]+)", (HERE / "kernels.yaml").read_text())
 
 
+def _for_the_interpreter(model):
+    """Returns a copy of a model in which each move of a tensor copies the data.
+
+    The exporter's memory plan assumes that it does. The interpreter only passes a pointer on, so it
+    may read the result of a `cond` after other calls have reused that memory.
+    """
+    file, is_changed = deserialize_pte_binary(model.read_bytes()), False
+    for plan in file.program.execution_plan:
+        for instruction in plan.chains[0].instructions:
+            move = instruction.instr_args
+            if isinstance(move, schema.MoveCall) and isinstance(
+                plan.values[move.move_to].val, schema.Tensor
+            ):
+                plan.operators.append(schema.Operator("aten::alias_copy", "out"))
+                stack = [move.move_from, move.move_to, move.move_to]
+                instruction.instr_args = schema.KernelCall(len(plan.operators) - 1, stack)
+                is_changed = True
+    data = bytes(serialize_pte_binary(file)) if is_changed else model.read_bytes()
+    (copy := model.parent / "interpreter" / model.name).parent.mkdir(exist_ok=True)
+    copy.write_bytes(data)
+    return copy
+
+
 def comparers(scratch, models):
-    """Builds compare.cpp for the models, with ATEN_CODEGEN_KEEP_ALL_TENSORS as 0 and as 1."""
+    """Builds compare.cpp for the models, with ATEN_CODEGEN_KEEP_ALL_TENSORS as 0 and as 1.
+
+    A model with "reusing" in its name is generated with --reuse-inputs.
+    """
     folder = compiled(scratch / "direct", "--select", *models)
-    wrappers = generate(scratch / "wrappers", *KERNEL_FLAGS, "--select", *models)
+    if reusing := [model for model in models if "reusing" in model.stem]:
+        other = compiled(scratch / "reusing", "--reuse-inputs", "--select", *reusing)
+        for path in other.glob("*reusing*"):
+            shutil.copy(path, folder)
+    originals = map(_for_the_interpreter, models)
+    wrappers = generate(scratch / "wrappers", *KERNEL_FLAGS, "--select", *originals)
     lines = []
     for model in models:
         header = (folder / f"{model.stem}.h").read_text()
         methods = re.findall(r"// The method '(\w+)'\n(?://.*\n)*class (\w+)", header)
+        constants = re.findall(r" (k\w+) = .*; // '(\w+)'", header)
         lines.append(f'#include "{model.stem}.h"')
         lines += [f'METHOD({model.stem}, "{n}", {c}, {methods[0][1]})' for n, c in methods]
+        lines += [f'CONSTANT({model.stem}, "{n}", {c})' for c, n in constants]
     write(folder / "compiled_methods.h", "\n".join(lines))
     whole = in_one_file(folder)
     filtering = ROOT / "examples" / "executorch" / "only_our_wrappers.cpp"
@@ -102,7 +138,7 @@ def outputs(program, way, model, runs):
         [model.stem, name, *(w for each in inputs for w in _words(each))] for name, inputs in runs
     ]
     script = write(model.with_suffix(".txt"), "\n".join(" ".join(map(str, line)) for line in lines))
-    process = run(program, way, script, cwd=model.parent)
+    process = run(program, way, script, cwd=model.parent / "interpreter")
     return process.stdout.splitlines()
 
 

@@ -115,7 +115,8 @@ def transformer():
 def methods():
     (x, y), _ = several((2, 3), (2, 3))
     constants = {"get_size": 7, "get_scale": -0.5, "is_on": True, "get_name": 'a "b"\n'}
-    constants["get_table"] = [torch.arange(3), 4]
+    constants |= {"get_table": [torch.arange(3), 4], "get_ids": [1, 2], "mixed": [1, 0.5, "a"]}
+    constants |= {"weight_bytes": -(2**63), "limit": math.inf}
     return Case(
         {"encode": nn.Linear(3, 2), "mix_up": lambda x, k, y, n: (x * k, y - x, x, k, None)},
         [("encode", [x]), ("mix_up", [x, 3, y, None]), *((name, []) for name in constants)],

@@ -65,7 +65,11 @@ def two_types(p):
         (relu_of(sizes=[-2]), "has a negative size", "damaged"),
         (relu_of(sizes=[0, 2**30, 4]), "too large for 32-bit strides", "damaged"),
         (relu_of(dim_order=[1]), "not a permutation", "damaged"),
-        (lambda p: p.tensor(2**29), "the limit is 2 GiB", "--target executorch"),
+        (
+            lambda p: p.call(RELU, *[p.tensor(2**29)] * 2),
+            "the limit is 2 GiB",
+            "--target executorch",
+        ),
         (lambda p: p.call(RELU, p.tensor(2), p.tensor(2, data=bytes(8))), "write to the w", ""),
         (through_a_view_of_weights, "call 1, 'aten::relu.out', may write to the weights", ""),
         (view_on_one_path, "call 2, 'aten::relu.out', may use value 2 before", ""),

@@ -8,9 +8,17 @@ from codegen.cpp.signatures import kernel_path
 from codegen.model.dtypes import KeptDtype
 from codegen.model.function import NativeFunction, Operator
 from codegen.model.kernels import Call, KernelKey, LibraryKernel
+from codegen.model.schema import FunctionSchema
 from codegen.model.types import BaseType
 from codegen.targets.declarations import KernelDeclaration
 from codegen.targets.stack import StackSlot, argument_slots
+
+
+class Callee(NamedTuple):
+    """The kernel that one call goes to."""
+
+    schema: FunctionSchema
+    kernel: LibraryKernel
 
 
 class RegisteredOperator(NamedTuple):

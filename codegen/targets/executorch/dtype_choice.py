@@ -67,7 +67,7 @@ class DtypeChoice:
 
     def check_flags(self, build: Build[RegisteredOperator]) -> None:
         """Reports an operator that the flags name and the build does not have."""
-        names = [binding.function.name for binding in build.bindings]
+        names = [*(binding.function.name for binding in build.bindings), *build.selection.removed]
         choices = {name.qualified for name in names}
         with_provided = names + build.provided.requested_in(build.selection)
         checks = (KEEP_DTYPES, self._kept, names), (NARROW_DTYPES, self._narrowed, with_provided)

@@ -1,7 +1,9 @@
 // compare direct|interpreter SCRIPT: makes the calls that the script lists, and prints each output.
+// With ATEN_CODEGEN_KEEP_ALL_TENSORS=0, each call gets a new arena that is full of garbage.
 //
 // A line is `MODEL METHOD`, then for each input `tensor DTYPE RANK SIZES DIM_ORDER HEX`, `int N`,
-// `string WORD` or `none`. The test writes compiled_methods.h, with a METHOD() for each compiled class.
+// `string WORD` or `none`. The test writes compiled_methods.h, with a METHOD() for each compiled
+// class and a CONSTANT() for each constant. A model with "reusing" in its name may change its inputs.
 #include "DirectDelegates.h" // First, because it quietens the warnings of a header below.
 
 #include <executorch/extension/module/module.h>
@@ -12,6 +14,7 @@
 #include <iostream>
 #include <list>
 #include <map>
+#include <random>
 #include <sstream>
 
 using namespace executorch;
@@ -96,11 +99,32 @@ static Method& instance() {
   return *owner.method;
 }
 
+// Returns new memory with random bytes. It has the exact size, for the sanitiser.
+static void* garbage(size_t bytes) {
+  static std::minstd_rand random;
+  static std::list<std::unique_ptr<void, void (*)(void*)>> blocks;
+  void* memory = nullptr;
+  ET_CHECK(posix_memalign(&memory, 128, bytes) == 0);
+  std::generate_n(static_cast<uint8_t*>(memory), bytes, std::ref(random));
+  return blocks.emplace_back(memory, std::free).get();
+}
+
+static bool has_same_data(const EValue& a, const EValue& b) {
+  return !a.isTensor() || a.toTensor().nbytes() == 0 ||
+      !std::memcmp(a.toTensor().const_data_ptr(), b.toTensor().const_data_ptr(), a.toTensor().nbytes());
+}
+
 template <class Method, class Owner>
-static Error run_direct(const Values& inputs) {
+static Error run_direct(const Values& inputs, bool keeps_inputs) {
   Method& method = instance<Method>();
   if constexpr (Method::kSharedBytes != 0) {
     [[maybe_unused]] static bool once = method.share_state_with(instance<Owner>()) == Error::Ok;
+  }
+  if constexpr (!Method::kOwnsArena) {
+    for (size_t id = 1; id < std::size(Method::kMemoryBytes); ++id) {
+      const size_t bytes = Method::kMemoryBytes[id];
+      ET_CHECK_OK_OR_RETURN_ERROR(method.set_memory(id, garbage(bytes), bytes));
+    }
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
     ET_CHECK_OK_OR_RETURN_ERROR(method.set_input(i, inputs[i]));
@@ -116,7 +140,21 @@ static Error run_direct(const Values& inputs) {
   for (size_t i = 0; i != Method::kOutputs; ++i) {
     print(method.output_value(i));
   }
+  for (size_t i = 0; i < inputs.size() && keeps_inputs; ++i) {
+    std::printf("%s", has_same_data(inputs[i], method.input_value(i)) ? "" : " | an input changed");
+  }
   return Error::Ok;
+}
+
+template <class T>
+static void print_constant(const T& value) {
+  if constexpr (std::is_same_v<T, std::string_view>) {
+    print(EValue(&spans.emplace_back(value.data(), value.size())));
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    print(EValue(value));
+  } else {
+    std::apply([](const auto&... items) { (print_constant(items), ...); }, value);
+  }
 }
 
 static Error run_interpreter(
@@ -144,10 +182,18 @@ static Error run_interpreter(
   return Error::Ok;
 }
 
-static std::map<std::pair<std::string, std::string>, Error (*)(const Values&)> compiled;
+static std::map<std::pair<std::string, std::string>, Error (*)(const Values&, bool)> compiled;
+#if ATEN_CODEGEN_KEEP_ALL_TENSORS // Each of the two builds has one kind of class, to compile faster.
+#define CLASS(name) name
+#else
+#define CLASS(name) name::WithoutArena
+#endif
 #define METHOD(model, name, Class, Owner)                        \
   static const auto model##_##Class = compiled[{#model, name}] = \
-      run_direct<model::Class, model::Owner>;
+      run_direct<CLASS(model::Class), CLASS(model::Owner)>;
+#define CONSTANT(model, name, constant)                             \
+  static const auto model##_##constant = compiled[{#model, name}] = \
+      [](const Values&, bool) { return print_constant(model::constant), Error::Ok; };
 #include "compiled_methods.h"
 
 int main(int, char** argv) {
@@ -159,8 +205,9 @@ int main(int, char** argv) {
     const Values inputs = read_inputs(line);
     std::printf("%s %s", model.c_str(), name.c_str());
     const bool is_direct = std::string(argv[1]) == "direct";
+    const bool keeps_inputs = model.find("reusing") == std::string::npos;
     const Error error =
-        is_direct ? compiled.at({model, name})(inputs) : run_interpreter(model, name, inputs);
+        is_direct ? compiled.at({model, name})(inputs, keeps_inputs) : run_interpreter(model, name, inputs);
     std::printf(" | error 0x%x\n", unsigned(error));
   }
 }

@@ -22,6 +22,7 @@ VALUES = {
     "--add-exception-boundary": [],
     "--kernels-may-be-linked": [],
     "--others-may-provide": [],
+    "--reuse-inputs": [],
     "--unpruned": ["dtypes"],
     "--weights-section": ["w"],
     "--backends": ["XnnpackBackend"],

@@ -52,12 +52,25 @@ def in_camel_case(method: str) -> str:
 
 
 def class_names(methods: Iterable[str]) -> list[str]:
-    """Returns a class name for each method: `GetSize` for `get_size`. Duplicates get a number."""
+    """Returns a class name for each method: `GetSize` for `get_size`."""
+    stems = map(in_camel_case, methods)
+    return _numbered(stem if _can_name_a_class(stem) else f"Call{stem}" for stem in stems)
+
+
+def constant_names(methods: Iterable[str]) -> list[str]:
+    """Returns a constant's name for each method: `kGetSize` for `get_size`."""
+    return _numbered(["kWeightBytes", *(f"k{in_camel_case(method)}" for method in methods)])[1:]
+
+
+def _can_name_a_class(stem: str) -> bool:
+    is_a_member = stem in ("WithoutState", "WithoutArena")
+    return bool(stem) and not (stem[0].isdigit() or is_a_member or _is_a_macro(stem))
+
+
+def _numbered(stems: Iterable[str]) -> list[str]:
+    """Returns the names, with a number after each that repeats an earlier one."""
     names: dict[str, None] = {}
-    for method in methods:
-        stem = in_camel_case(method)
-        if not stem or stem[0].isdigit() or stem == "WithoutState" or _is_a_macro(stem):
-            stem = f"Call{stem}"
+    for stem in stems:
         name, number = stem, 1
         while name in names:
             number += 1

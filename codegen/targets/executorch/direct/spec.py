@@ -44,8 +44,14 @@ MODEL_NAMES = Flag[tuple[tuple[str, str], ...]](
     type=_name_and_path,
     metavar="NAME=MODEL",
 )
+REUSE_INPUTS = Flag(
+    "--reuse-inputs",
+    False,
+    "let a run write over its inputs, which saves their memory",
+    action="store_true",
+)
 SPEC = TargetSpec(
     "direct",
     f"{__package__}.target:DirectTarget",
-    (*FAMILY_FLAGS, TEMP_BYTES, WEIGHTS_SECTION, MODEL_NAMES),
+    (*FAMILY_FLAGS, TEMP_BYTES, WEIGHTS_SECTION, MODEL_NAMES, REUSE_INPUTS),
 )

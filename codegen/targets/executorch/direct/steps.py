@@ -1,26 +1,23 @@
-"""Prints each instruction as a step: a C++ function that `Frame::run` in DirectFrame.h calls."""
+"""Prints each node as a step: a C++ function that `Frame::run` in DirectFrame.h calls."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from codegen.cpp.executorch import signature_of
 from codegen.cpp.identifiers import split_namespace
 from codegen.cpp.literals import comment
 from codegen.cpp.signatures import kernel_path
-from codegen.diagnostics import quoted
-from codegen.model.dtypes import ScalarType
-from codegen.model.program import DelegateCall, JumpIfFalse, KernelCall, Move
+from codegen.graph.nodes import Graph, Kind, Node
+from codegen.graph.prim_ops import COPY_INDEX, VIEW
+from codegen.graph.values import Tensor, Variable, tensors_in
 from codegen.model.schema import FunctionSchema, OperatorName
+from codegen.targets.executorch.binding import Callee
 from codegen.targets.executorch.direct import prim_ops
-from codegen.targets.executorch.direct.analysis import OTHER_VERSION, Analysis, Step
-from codegen.targets.executorch.direct.arguments import BOOL, INT, INT_LIST, Arguments, WrongType
-from codegen.targets.executorch.direct.prim_ops import Number
-from codegen.targets.executorch.direct.refusals import CannotCompile, damaged, within
+from codegen.targets.executorch.direct.arguments import INT_LIST, Arguments
 from codegen.targets.executorch.direct.tensor_table import TensorTable
 
 _LINE_LENGTH = 98
-_NO_OPERATOR = OperatorName("", "")
 
 
 class StepRow(NamedTuple):
@@ -43,59 +40,62 @@ KernelRows = dict[tuple[str, OperatorName], KernelRow]  # By the kernel's name a
 class StepWriter:
     """Prints the steps of one method, and adds the kernels that they call to `kernels`."""
 
-    def __init__(self, analysis: Analysis, tensors: TensorTable, kernels: KernelRows) -> None:
-        self._analysis, self._tensors, self._kernels = analysis, tensors, kernels
+    def __init__(
+        self,
+        graph: Graph,
+        callees: Mapping[Node, Callee],
+        tensors: TensorTable,
+        slots: Mapping[Variable, int],
+        kernels: KernelRows,
+    ) -> None:
+        self._graph, self._callees, self._kernels = graph, callees, kernels
+        self._tensors, self._slots = tensors, slots
+        self._steps: list[Node] = []
+        self._step_at_label: dict[int, int] = {}
+        for node in graph.nodes:
+            if node.has_code:
+                self._steps.append(node)
+            elif node.kind is Kind.LABEL:
+                self._step_at_label[node.target] = len(self._steps)
 
     def rows(self) -> Iterator[StepRow]:
-        for index, step in enumerate(self._analysis.steps):
-            arguments = Arguments(self._analysis, self._tensors)
-            with within(f"call {index}, {quoted(step.name)}"):
-                try:
-                    statements = list(self._statements(step, arguments))
-                except WrongType:
-                    self._analysis.refuse_symbolic_inputs(step.reads)
-                    raise damaged("an operand has the wrong type") from None
+        for index, node in enumerate(self._steps):
+            arguments = Arguments(self._tensors, self._slots)
+            statements = self._statements(node, arguments)
             lines = [*arguments.declarations.values(), *statements]
-            call = step.instruction
-            operator = call.operator if isinstance(call, KernelCall) else _NO_OPERATOR
-            yield StepRow(operator, index, comment(step.name), _parameters(lines), lines)
+            title = comment(self._graph.node_name(node))
+            yield StepRow(node.operator, index, title, _parameters(lines), lines)
 
-    def _statements(self, step: Step, arguments: Arguments) -> Iterator[str]:
-        match step.instruction:
-            case KernelCall() as call if step.kernel:
-                yield from self._kernel_call(step, call, arguments)
-            case KernelCall() as call:
-                yield self._prim_op(call, arguments)
-            case DelegateCall() as call:
-                yield from self._delegate_call(call, arguments)
-            case Move(source, target) if self._analysis.is_tensor(source):
-                yield f"{arguments.tensor(target)} = {arguments.tensor(source)};"
-            case Move(source, target) if step.sets is not None:
-                number = self._analysis.number(source)
-                yield self._set_number(target, number, arguments.number(source))
-            case Move(source, target) if not all(map(self._analysis.is_none, (source, target))):
-                raise WrongType
-            case JumpIfFalse() as jump:
-                yield from self._jump(jump, arguments)
+    def _statements(self, node: Node, arguments: Arguments) -> list[str]:
+        match node.kind:
+            case Kind.KERNEL:
+                return self._kernel_call(node, arguments)
+            case Kind.PRIM_OP:
+                return [self._prim_op(node, arguments)]
+            case Kind.DELEGATE:
+                return self._delegate_call(node, arguments)
+            case Kind.JUMP:
+                return self._jump(node, arguments)
+            case Kind.COPY:
+                source, copy = (self._tensors.row_of[t] for t in tensors_in(node.arguments))
+                size = node.writes[0].nbytes
+                return [f"std::memcpy(frame.data_of({copy}), frame.data_of({source}), {size});"]
+        before, after = self._assignment(node, arguments)
+        return [before + arguments.plain(node.arguments[0]) + after]
 
-    def _kernel_call(self, step: Step, call: KernelCall, arguments: Arguments) -> Iterator[str]:
-        assert step.kernel and step.schema
-        words = ["context"]
-        for argument, index in zip(step.schema.arguments, call.stack, strict=False):
-            try:
-                words.append(f"/*{argument.name}=*/{arguments.of_type(argument.type, index)}")
-            except WrongType:
-                self._analysis.refuse_symbolic_inputs([index])
-                problem = f"{quoted(argument.name)} is not of the type '{argument.type}'"
-                raise CannotCompile(problem, OTHER_VERSION) from None
-        head = f"kernels::{self._kernel_name(step.kernel.name, step.schema)}("
-        if step.sets is None:
-            yield from _wrapped(head, words, ");")
-        elif self._analysis.is_tensor(step.sets):
-            yield from _wrapped(f"{arguments.tensor(step.sets)} = {head}", words, ");")
-        else:
-            slot = self._analysis.slots[step.sets]
-            yield from _wrapped(f"frame.set_number({slot}, {head}", words, "));")
+    def _assignment(self, node: Node, arguments: Arguments) -> tuple[str, str]:
+        """Returns the code before and after an expression that stores it as the node's result."""
+        if isinstance(node.sets, Variable):
+            return f"frame.set_number({self._slots[node.sets]}, ", ");"
+        return (f"{arguments.plain(node.sets)} = " if node.sets else ""), ";"
+
+    def _kernel_call(self, node: Node, arguments: Arguments) -> list[str]:
+        schema, kernel = self._callees[node]
+        pairs = zip(schema.arguments, node.arguments, strict=True)
+        words = ["context", *(f"/*{a.name}=*/{arguments.of_type(a.type, x)}" for a, x in pairs)]
+        before, after = self._assignment(node, arguments)
+        head = f"{before}kernels::{self._kernel_name(kernel.name, schema)}("
+        return _wrapped(head, words, f"){after}")
 
     def _kernel_name(self, kernel: str, schema: FunctionSchema) -> str:
         """Returns a kernel's unique name in the generated `kernels` namespace."""
@@ -110,54 +110,44 @@ class StepWriter:
             rows[kernel, schema.name] = KernelRow(name, with_context.function_type, path)
         return rows[kernel, schema.name].name
 
-    def _prim_op(self, call: KernelCall, arguments: Arguments) -> str:
-        analysis, (*operands, last) = self._analysis, call.stack
-        if call.operator.qualified == prim_ops.VIEW:
-            base, sizes = arguments.tensor(operands[0]), arguments.of_type(INT_LIST, operands[1])
-            row, shape = self._tensors.row_of[last], self._tensors.describe(last)
+    def _prim_op(self, node: Node, arguments: Arguments) -> str:
+        if node.operator == VIEW:
+            assert isinstance(node.sets, Tensor)
+            base, sizes = (arguments.of_type(INT_LIST, each) for each in node.arguments)
+            row, shape = self._tensors.row_of[node.sets], self._tensors.describe(node.sets)
             return f"prim::view(context, frame, {row}, {base}, {sizes}); // t{row}: {shape}"
-        if call.operator.qualified == prim_ops.COPY_INDEX:
-            tensors = ", ".join(map(arguments.tensor, operands))
-            return f"prim::copy_index(context, {tensors}, {arguments.of_type(INT, last)});"
-        formula = analysis.formula(call)
-        words = [
-            arguments.tensor(index) if analysis.is_tensor(index) else arguments.number(index)
-            for index in operands
-        ]
-        return self._set_number(last, formula.result, formula.expression.format(*words))
+        operands = list(map(arguments.plain, node.arguments))
+        if node.operator == COPY_INDEX:
+            return f"prim::copy_index(context, {', '.join(operands)});"
+        before, after = self._assignment(node, arguments)
+        return before + prim_ops.expression(node, operands) + after
 
-    def _set_number(self, index: int, number: Number | None, expression: str) -> str:
-        if number is not self._analysis.variables[index]:
-            raise CannotCompile(f"value {index} is assigned numbers of two different types")
-        return f"frame.set_number({self._analysis.slots[index]}, {expression});"
-
-    def _delegate_call(self, call: DelegateCall, arguments: Arguments) -> Iterator[str]:
+    def _delegate_call(self, node: Node, arguments: Arguments) -> list[str]:
         values, results = [], []
-        for place, index in enumerate(call.stack):
-            if self._analysis.is_tensor(index):
-                values.append(f"EValue({arguments.tensor(index)})")
-                results.append(f"take_tensor(context, {arguments.tensor(index)}, values[{place}]);")
-            elif (slot := self._analysis.slots.get(index)) is not None:
+        for place, operand in enumerate(node.arguments):
+            if isinstance(operand, Tensor):
+                values.append(f"EValue({arguments.plain(operand)})")
+                results.append(
+                    f"take_tensor(context, {arguments.plain(operand)}, values[{place}]);"
+                )
+            elif isinstance(operand, Variable):
+                slot = self._slots[operand]
                 values.append(f"EValue(frame.number({slot}))")
                 results.append(f"take_number(context, frame, {slot}, values[{place}]);")
             else:
                 values.append("EValue()")
-        yield from _wrapped("EValue values[] = {", values or ["EValue()"], "};")
-        yield f"call_delegate(context, frame, {call.delegate}, values, {len(values)});"
-        yield from results
+        array = _wrapped("EValue values[] = {", values or ["EValue()"], "};")
+        call = f"call_delegate(context, frame, {node.target}, values, {len(values)});"
+        return [*array, call, *results]
 
-    def _jump(self, jump: JumpIfFalse, arguments: Arguments) -> Iterator[str]:
-        analysis, statement = self._analysis, f"frame.jump({jump.destination});"
-        if analysis.is_tensor(jump.condition):
-            if analysis.tensor(jump.condition).dtype != ScalarType.Bool:
-                raise WrongType
-            condition = f"prim::all({arguments.tensor(jump.condition)})"
-        else:
-            condition = arguments.of_type(BOOL, jump.condition)
-        if condition == "false":
-            yield statement
-        elif condition != "true":
-            yield from (f"if (!{condition}) {{", f"  {statement}", "}")
+    def _jump(self, node: Node, arguments: Arguments) -> list[str]:
+        (tested,), statement = node.arguments, f"frame.jump({self._step_at_label[node.target]});"
+        if isinstance(tested, bool):
+            return [] if tested else [statement]
+        condition = arguments.plain(tested)
+        if isinstance(tested, Tensor):
+            condition = f"prim::all({condition})"
+        return [f"if (!{condition}) {{", f"  {statement}", "}"]
 
 
 def _parameters(lines: Sequence[str]) -> str:

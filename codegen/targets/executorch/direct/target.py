@@ -6,17 +6,23 @@ from pathlib import Path, PurePath
 
 from codegen.diagnostics import Diagnostic, Note, Position, Report, fault, listed, quoted
 from codegen.formats.contents import Detail
-from codegen.model.program import Program
+from codegen.graph.lifting.sharing import duplicated_buffer_names
+from codegen.graph.refusals import CannotCompile
 from codegen.options import Options
 from codegen.selection.requests import Selection
 from codegen.targets.executorch.base import KernelLibraryTarget
 from codegen.targets.executorch.binding import RegisteredOperator
 from codegen.targets.executorch.direct.compiling import CompiledProgram
+from codegen.targets.executorch.direct.lowering import LoweredProgram, lower_program
 from codegen.targets.executorch.direct.model_files import model_files
 from codegen.targets.executorch.direct.model_names import in_camel_case, model_name, source_names
-from codegen.targets.executorch.direct.refusals import CannotCompile
-from codegen.targets.executorch.direct.spec import MODEL_NAMES, TEMP_BYTES, WEIGHTS_SECTION
-from codegen.targets.executorch.direct.state import duplicated_buffer_names
+from codegen.targets.executorch.direct.spec import (
+    MODEL_NAMES,
+    REUSE_INPUTS,
+    TEMP_BYTES,
+    WEIGHTS_SECTION,
+)
+from codegen.targets.executorch.graphs import schemas_in
 from codegen.targets.executorch.kernel_files import kernel_files
 from codegen.targets.protocol import Build, CMakeSettings
 from codegen.targets.source_file import SourceFile, support_files
@@ -33,7 +39,23 @@ class DirectTarget(KernelLibraryTarget):
     def __init__(self, options: Options, report: Report) -> None:
         super().__init__(options, report)
         self._blockers = Report()
+        self._lowered: dict[str, LoweredProgram] = {}  # By the model's path.
         self._compiled: list[CompiledProgram] = []
+
+    def lower(self, selection: Selection) -> Selection:
+        """Runs the passes, and leaves out of the selection the calls that they remove."""
+        schemas, keeps_inputs = schemas_in(self.index), not self.options.get(REUSE_INPUTS)
+        programs = {each.label: each.program for each in selection.inputs if each.program}
+        for path, program in programs.items():
+            try:
+                self._lowered[path] = lower_program(program, schemas, keeps_inputs)
+            except CannotCompile as refusal:
+                self._refuse(path, refusal)
+        return selection.with_calls({path: each.calls() for path, each in self._lowered.items()})
+
+    def _refuse(self, path: str, refusal: CannotCompile) -> None:
+        message = f"this model cannot be compiled: {refusal.text}"
+        self._blockers.error(message, Position(path), refusal.hint)
 
     def check(self, build: Build[RegisteredOperator]) -> None:
         super().check(build)
@@ -44,23 +66,24 @@ class DirectTarget(KernelLibraryTarget):
             report.add(options.unsupported_severity, message, None, "pass one to --select")
         operators = {each.function.name: each for each in build.bindings}
         sources, temp_bytes = build.kernel_sources, options.get(TEMP_BYTES)
-        for name, path, program in models:
+        for name, path in models:
+            if not (lowered := self._lowered.get(path)):
+                continue
             try:
-                model = CompiledProgram(name, path, program, operators, sources, temp_bytes)
+                model = CompiledProgram(name, path, lowered, operators, sources, temp_bytes)
             except CannotCompile as refusal:
-                message = f"this model cannot be compiled: {refusal.text}"
-                self._blockers.error(message, Position(path), refusal.hint)
+                self._refuse(path, refusal)
                 continue
             self._compiled.append(model)
             self._report_temp_memory(model)
             self._report_state(model)
-            self._report_class_names(model)
+            self._report_renamed_methods(model)
 
     def blockers(self) -> Iterable[Diagnostic]:
         return self._blockers
 
-    def _models(self, selection: Selection) -> Iterator[tuple[str, str, Program]]:
-        """Yields the C++ name, the path and the program of each distinct selected model."""
+    def _models(self, selection: Selection) -> Iterator[tuple[str, str]]:
+        """Yields the C++ name and the path of each distinct selected model."""
         programs = {each.label: each.program for each in selection.inputs if each.program}
         given = self._given_names({os.path.realpath(path) for path in programs})
         first: dict[str, str] = {}  # The path of the first model with each name.
@@ -76,7 +99,7 @@ class DirectTarget(KernelLibraryTarget):
             first[name.lower()] = path
             if name not in (PurePath(path).stem, *given.values()):
                 self.report.add("note", f"in C++ this model is {quoted(name)}", Position(path))
-            yield name, path, program
+            yield name, path
 
     def _given_names(self, selected: set[str]) -> dict[str, str]:
         """Returns the names from `--model-names`, by the real path of each model."""
@@ -110,18 +133,20 @@ class DirectTarget(KernelLibraryTarget):
     def _report_state(self, model: CompiledProgram) -> None:
         position = Position(model.path)
         if classes := [each.class_name for each in model.methods if each.may_share]:
-            verb = "share state" if model.sharing.is_certain else "may share state"
+            verb = "share state" if model.lifted.sharing.is_certain else "may share state"
             hint = "call share_state_with or keep_own_state on each instance before running it"
             self.report.add("note", f"{listed(classes)} {verb}", position, hint)
-        if names := duplicated_buffer_names(model.program, model.sharing):
+        if names := duplicated_buffer_names(model.program, model.lifted.sharing):
             message = f"each method has its own copy of the buffer {listed(map(quoted, names))}"
             hint = "to share it, export with share_mutable_buffers=True"
             self.report.warning(message, position, hint)
 
-    def _report_class_names(self, model: CompiledProgram) -> None:
-        for method, each in zip(model.program.methods, model.methods, strict=True):
-            if each.class_name != in_camel_case(method.name):
-                message = f"in C++ the method {quoted(method.name)} is {quoted(each.class_name)}"
+    def _report_renamed_methods(self, model: CompiledProgram) -> None:
+        names = [(each.name, each.class_name, "") for each in model.methods]
+        names += [(each.method, each.name, "k") for each in model.constants]
+        for method, name, prefix in names:
+            if name != prefix + in_camel_case(method):
+                message = f"in C++ the method {quoted(method)} is {quoted(name)}"
                 self.report.add("note", message, Position(model.path))
 
     def files(self, build: Build[RegisteredOperator]) -> list[SourceFile]:

@@ -23,23 +23,23 @@ namespace method_0 {
 
 // 0: aten::sym_size.int
 void step_0(Context& context, Frame& frame) {
-  Tensor& t0 = frame.tensor(0); // Float[4, 2] at most, arena + 0
+  Tensor& t0 = frame.tensor(0); // Float[4, 2] at most, arena + 64
   frame.set_number(0, prim::size(context, t0, 0));
 }
 
 // 1: executorch_prim::et_view.default
 void step_1(Context& context, Frame& frame) {
-  Tensor& t0 = frame.tensor(0); // Float[4, 2] at most, arena + 0
+  Tensor& t0 = frame.tensor(0); // Float[4, 2] at most, arena + 64
   const int64_t list0[] = {2, frame.number(0).to<int64_t>()};
-  prim::view(context, frame, 2, t0, ArrayRef<int64_t>(list0, 2)); // t2: Float[2, 4] at most, an alias
+  prim::view(context, frame, 1, t0, ArrayRef<int64_t>(list0, 2)); // t1: Float[2, 4] at most, an alias
 }
 
 // 2: lab::add.out
 void step_2(Context& context, Frame& frame) {
-  Tensor& t2 = frame.tensor(2); // Float[2, 4] at most, an alias
+  Tensor& t1 = frame.tensor(1); // Float[2, 4] at most, an alias
   Tensor& t3 = frame.tensor(3); // Float[1], weights + 0
-  Tensor& t1 = frame.tensor(1); // Float[2, 4] at most, arena + 64
-  kernels::add_out(context, /*self=*/t2, /*other=*/t3, /*alpha=*/2, /*out=*/t1);
+  Tensor& t2 = frame.tensor(2); // Float[2, 4] at most, arena + 0
+  kernels::add_out(context, /*self=*/t1, /*other=*/t3, /*alpha=*/2, /*out=*/t2);
 }
 
 constexpr Step kSteps[] = {
@@ -54,15 +54,15 @@ constexpr Shape kShapes[] = {
 };
 
 constexpr TensorRow kTensors[] = {
-    /* t0 */ {0, kArena, 0},
-    /* t1 */ {1, kArena, 64},
-    /* t2 */ {1, kNowhere, 0},
+    /* t0 */ {0, kArena, 64},
+    /* t1 */ {1, kNowhere, 0},
+    /* t2 */ {1, kArena, 0},
     /* t3 */ {2, kWeights, 0},
 };
 
 constexpr Port kPorts[] = {
     {Port::kTensor, 0},
-    {Port::kTensor, 1},
+    {Port::kTensor, 2},
     {Port::kNumber, 0},
 };
 

@@ -18,14 +18,18 @@ struct Model;
 struct ForwardNeeds {
   static constexpr size_t kInputs = 1;
   static constexpr size_t kOutputs = 2;
-  static constexpr size_t kArenaBytes = 128;
-  static constexpr size_t kSharedBytes = 0; // The part of the arena that is shared state.
+  static constexpr size_t kArenaBytes = 96; // With the state.
+  static constexpr size_t kStateBytes = 0; // The state that is not shared.
+  static constexpr size_t kSharedBytes = 0;
+  static constexpr size_t kMemoryBytes[] = {0, 96}; // By memory id, without the state.
   static constexpr size_t kTempBytes = 0;
   static constexpr size_t kAlignment = 64;
 
   // The rest is for the support code.
   using Model = detail::Model;
+  static constexpr bool kOwnsArena = true;
   static constexpr bool kOwnsState = true;
+  static constexpr size_t kMemoryStarts[] = {0, 0};
   static constexpr bool kMayShareState = false;
   static constexpr size_t kKnownTempBytes = 0;
   static constexpr size_t kTensors = 4;
@@ -43,10 +47,10 @@ struct ForwardNeeds {
 } // namespace detail
 
 // The method 'forward'
-//   input 0: Float[4, 2] at most, arena + 0
-//   output 0: Float[2, 4] at most, arena + 64
+//   input 0: Float[4, 2] at most, arena + 64
+//   output 0: Float[2, 4] at most, arena + 0
 //   output 1: int64_t
-class Forward : public ::aten_codegen::direct::Instance<detail::ForwardNeeds> {};
+class Forward : public ::aten_codegen::direct::Method<::aten_codegen::direct::Instance, detail::ForwardNeeds> {};
 
 } // namespace v_d05ef4b8
 } // namespace tiny

@@ -1,4 +1,4 @@
-"""The error that the direct target raises for a program that it cannot compile."""
+"""The error for a program that cannot be turned into a graph, or compiled."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,12 +1,14 @@
 """Finds how much temporary memory a method's calls allocate, which a .pte does not record."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
+from codegen.graph.nodes import Graph, Kind, Node
+from codegen.graph.values import Tensor
 from codegen.model.kernel_sources import KernelSources
 from codegen.model.kernels import LibraryKernel
-from codegen.model.program import DelegateCall, KernelCall
 from codegen.model.schema import FunctionSchema
-from codegen.targets.executorch.direct.analysis import Analysis, Step
+from codegen.targets.executorch.binding import Callee
 from codegen.targets.executorch.known_kernels import why_not_swept
 
 _TOPK_ITEM_BYTES = 16  # Of the kernels that known_kernels.py covers, only topk uses this memory.
@@ -24,34 +26,35 @@ class TempNeed(NamedTuple):
     unknown: list[str]  # The operators and delegates whose need is unknown.
 
 
-def temp_need(analysis: Analysis, sources: KernelSources) -> TempNeed:
-    sizes = [(step.name, _size(step, analysis, sources)) for step in analysis.steps]
+def temp_need(graph: Graph, callees: Mapping[Node, Callee], sources: KernelSources) -> TempNeed:
+    sizes = [(graph.node_name(n), _size(n, graph, callees.get(n), sources)) for n in graph.nodes]
     unknown = sorted({name for name, size in sizes if size is None})
     return TempNeed(max((size or 0 for _, size in sizes), default=0), unknown)
 
 
-def _size(step: Step, analysis: Analysis, sources: KernelSources) -> int | None:
-    """Returns the bytes that one step allocates, or None if that is unknown."""
-    call, kernel = step.instruction, step.kernel
-    if isinstance(call, DelegateCall):
-        return analysis.method.delegates[call.delegate].temp_bytes
-    if not (isinstance(call, KernelCall) and kernel and step.schema):
+def _size(node: Node, graph: Graph, callee: Callee | None, sources: KernelSources) -> int | None:
+    """Returns the bytes that one node allocates, or None if that is unknown."""
+    if node.kind is Kind.DELEGATE:
+        return graph.delegates[node.target].temp_bytes
+    if callee is None:
+        return None if node.kind is Kind.KERNEL else 0
+    code = sources.of_operator.get(node.operator)
+    if callee.kernel.position in sources.in_python:
         return 0
-    code = sources.of_operator.get(call.operator)
-    if kernel.position in sources.in_python:
-        return 0
-    if not why_not_swept(call.operator, [kernel], code):
-        return _topk_bytes(call, analysis) if call.operator.name == "topk" else 0
+    if not why_not_swept(node.operator, [callee.kernel], code):
+        return _topk_bytes(node) if node.operator.name == "topk" else 0
     if code:
         return None if code.asks_for_temp or code.calls_unknown_code else 0
-    return 0 if _is_cortex_m_without_temp(step.schema, kernel) else None
+    return 0 if _is_cortex_m_without_temp(*callee) else None
 
 
-def _topk_bytes(call: KernelCall, analysis: Analysis) -> int:
-    sizes, dimension = analysis.tensor(call.stack[0]).sizes, call.stack[2]
-    along = analysis.values[dimension].number
-    is_fixed = dimension not in analysis.variables and -len(sizes) <= along < len(sizes)
-    return _TOPK_ITEM_BYTES * (sizes[int(along)] if is_fixed else max([1, *sizes]))
+def _topk_bytes(node: Node) -> int | None:
+    match node.arguments:
+        case Tensor(sizes=sizes), _, int(along), *_ if -len(sizes) <= along < len(sizes):
+            return _TOPK_ITEM_BYTES * sizes[along]
+        case Tensor(sizes=sizes), *_:
+            return _TOPK_ITEM_BYTES * max([1, *sizes])
+    return None
 
 
 def _is_cortex_m_without_temp(schema: FunctionSchema, kernel: LibraryKernel) -> bool:

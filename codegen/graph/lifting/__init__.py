@@ -1,0 +1,1 @@
+"""Turns a program's instructions into a graph."""

@@ -1,0 +1,1 @@
+"""Gives each buffer of a graph an address, and checks the result."""

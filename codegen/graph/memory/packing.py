@@ -1,0 +1,86 @@
+"""Packs blocks into one memory, so that blocks which are live together do not overlap.
+
+The best packing is NP-hard to find. This puts each block in turn at the lowest free offset, and
+tries several orders. It stops at an order that needs no more than the peak of live bytes.
+"""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from codegen.graph.values import aligned
+
+_MAX_ROUNDS = 40
+_MAX_WORK = 1_500_000  # Limits the rounds for a large graph, to about a second in all.
+
+
+class Block(NamedTuple):
+    size: int
+    alignment: int
+    span: range  # When it is live. It may start at -1.
+    hint: int  # Its offset in another packing, whose order is tried too.
+
+
+def pack(blocks: Sequence[Block]) -> list[int]:
+    """Returns an offset for each block."""
+    if not blocks:
+        return []
+    live = live_bytes([(block.span, aligned(block.size, block.alignment)) for block in blocks])
+    peak, neighbours, indices = max(live), _neighbours(blocks), range(len(blocks))
+    busiest = [max(live[block.span.start + 1 : block.span.stop + 1]) for block in blocks]
+    orders = [
+        sorted(indices, key=lambda i: -blocks[i].size),
+        sorted(indices, key=lambda i: (-busiest[i], -blocks[i].size)),
+        sorted(indices, key=lambda i: blocks[i].hint),
+    ]
+    work = len(orders) * (len(blocks) + sum(map(len, neighbours)))
+    best: tuple[int, list[int]] | None = None
+    for _ in range(max(1, min(_MAX_ROUNDS, _MAX_WORK // work))):
+        for order in orders:
+            offsets = _first_fit(blocks, neighbours, order)
+            ends = [offset + block.size for offset, block in zip(offsets, blocks, strict=True)]
+            if best is None or max(ends) < best[0]:
+                best = max(ends), offsets
+            if best[0] <= peak:
+                return best[1]
+            # The blocks that ended up too high get the first choice in the next round.
+            order.sort(key=lambda i: ends[i] <= peak)
+    assert best
+    return best[1]
+
+
+def live_bytes(spans: Sequence[tuple[range, int]]) -> list[int]:
+    """Returns the sum of the sizes that are live at each position. Item 0 is position -1."""
+    steps = [0] * (max(span.stop for span, _ in spans) + 2)
+    for span, size in spans:
+        steps[span.start + 1] += size
+        steps[span.stop + 1] -= size
+    return list(accumulate(steps))
+
+
+def _neighbours(blocks: Sequence[Block]) -> list[list[int]]:
+    """Returns, for each block, the blocks that are live at the same time."""
+    found: list[list[int]] = [[] for _ in blocks]
+    active: list[int] = []
+    for index in sorted(range(len(blocks)), key=lambda i: blocks[i].span.start):
+        active = [other for other in active if blocks[other].span.stop > blocks[index].span.start]
+        for other in active:
+            found[other].append(index)
+        found[index] += active
+        active.append(index)
+    return found
+
+
+def _first_fit(
+    blocks: Sequence[Block], neighbours: Sequence[Sequence[int]], order: Sequence[int]
+) -> list[int]:
+    taken: dict[int, tuple[int, int]] = {}
+    for index in order:
+        size, alignment, offset = blocks[index].size, blocks[index].alignment, 0
+        for start, end in sorted(taken[other] for other in neighbours[index] if other in taken):
+            if offset + size <= start:
+                break
+            if end > offset:
+                offset = aligned(end, alignment)
+        taken[index] = offset, offset + size
+    return [taken[index][0] for index in range(len(blocks))]

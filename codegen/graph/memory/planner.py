@@ -1,0 +1,65 @@
+"""Plans a graph's memory from the lifetimes of its buffers."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from codegen.graph.lifetimes import Lifetime, lifetimes
+from codegen.graph.memory.checker import first_overlap
+from codegen.graph.memory.packing import Block, pack
+from codegen.graph.memory.plan import MemoryPlan, memory_of
+from codegen.graph.nodes import Graph
+from codegen.graph.values import Buffer, aligned
+
+
+def plan_memory(graph: Graph) -> MemoryPlan:
+    """Returns the smaller of two layouts for each memory: our packing, and the exporter's."""
+    found, whole_run = lifetimes(graph), range(-1, len(graph.nodes) + 1)
+    memories: dict[int, list[Buffer]] = {}
+    for buffer in graph.buffers:
+        if (memory := memory_of(buffer)) is not None:
+            memories.setdefault(memory, []).append(buffer)
+    offsets: dict[Buffer, int] = {}
+    alternatives = []
+    for buffers in memories.values():
+        offsets |= dict.fromkeys(buffers, 0)
+        lasting = [b for b in buffers if b.size and found[b].span == whole_run]
+        brief = [b for b in buffers if b.size and found[b].span != whole_run]
+        packed, exported = (_stacked(lasting, x) for x in (_packed(brief, found), _exported(brief)))
+        offsets |= packed
+        if _end(exported) < _end(packed):
+            alternatives.append(exported)
+    # A lifetime is one span of nodes, so the exporter's layout can be smaller, as when the two
+    # branches of a `cond` share memory. It can also be wrong, so only the checker can accept it.
+    for exported in alternatives:
+        if not first_overlap(graph, MemoryPlan(offsets | exported)):
+            offsets |= exported
+    return MemoryPlan(offsets)
+
+
+def _end(offsets: Mapping[Buffer, int]) -> int:
+    return max((offset + buffer.size for buffer, offset in offsets.items()), default=0)
+
+
+def _packed(buffers: Sequence[Buffer], found: Mapping[Buffer, Lifetime]) -> dict[Buffer, int]:
+    blocks = [Block(b.size, b.alignment, found[b].span, b.exported.offset) for b in buffers]
+    return dict(zip(buffers, pack(blocks), strict=True))
+
+
+def _exported(buffers: Iterable[Buffer]) -> dict[Buffer, int]:
+    """Returns the exporter's offsets, with the gaps closed that none of these buffers uses."""
+    in_order = sorted(buffers, key=lambda buffer: buffer.exported.offset)
+    alignment = max((buffer.alignment for buffer in in_order), default=1)
+    offsets, end, shift = {}, 0, 0
+    for buffer in in_order:
+        start = buffer.exported.offset
+        shift += max(0, start - end) // alignment * alignment
+        offsets[buffer], end = start - shift, max(end, start + buffer.size)
+    return offsets
+
+
+def _stacked(buffers: Iterable[Buffer], offsets: dict[Buffer, int]) -> dict[Buffer, int]:
+    """Adds buffers after all others. The one with most padding comes last, where it needs none."""
+    end = _end(offsets)
+    for buffer in sorted(buffers, key=lambda buffer: -buffer.size % buffer.alignment):
+        offsets[buffer] = aligned(end, buffer.alignment)
+        end = offsets[buffer] + buffer.size
+    return offsets

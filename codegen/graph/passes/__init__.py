@@ -1,0 +1,1 @@
+"""Rewrites of a graph that keep every bit of its results."""

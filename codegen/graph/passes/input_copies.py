@@ -1,0 +1,34 @@
+"""Copies an input aside where a call might write over it, so that the input keeps its value.
+
+That happens if the exported plan puts a result over the input for a kernel that works in place, or
+if a view of the input cannot be told from a delegate's output or a custom kernel's scratch tensor.
+"""
+
+from dataclasses import replace
+
+from codegen.graph.nodes import Graph, Kind, Node
+from codegen.graph.values import Buffer, Place, Storage, tensors_in
+
+
+def copy_endangered_inputs(graph: Graph) -> Graph:
+    if not graph.keeps_inputs:
+        return graph
+    inputs = dict.fromkeys(t for t in tensors_in(graph.inputs) if graph.storage(t) is Storage.INPUT)
+    endangered: set[Buffer] = set()
+    mutated: set[Buffer] = set()  # The method itself changes these, as `x.add_(1)` does.
+    for node in graph.nodes:
+        for tensor in node.changes:
+            is_meant = tensor in inputs or (tensor in node.writes and tensor in node.reads)
+            (mutated if is_meant else endangered).update(graph.buffers_of(tensor))
+    copied = [t for t in inputs if graph.places[t].buffer in endangered - mutated]
+    # The buffer's other tensors stay together, in a temporary buffer with a copy of the input.
+    buffers = {graph.places[tensor].buffer for tensor in copied}
+    new = {buffer: replace(buffer, storage=Storage.TEMPORARY) for buffer in buffers}
+    places = {t: Place(new.get(b, b), offset) for t, (b, offset) in graph.places.items()}
+    copies = []
+    for tensor in copied:
+        copy = replace(tensor, name=f"{tensor.name}_copy", is_dynamic=False)
+        places[copy] = places[tensor]
+        places[tensor] = Place(replace(graph.places[tensor].buffer, size=tensor.nbytes))
+        copies.append(Node(Kind.COPY, (tensor, copy), (tensor,), (copy,)))
+    return replace(graph, nodes=(*copies, *graph.nodes), places=places)
