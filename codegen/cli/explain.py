@@ -25,6 +25,11 @@ def add_flags(parser: ArgumentParser) -> None:
         help="print only the files under --kernel-sources that must be compiled, one per line",
     )
     parser.add_argument(
+        "--graph",
+        action="store_true",
+        help="also print each method of a .pte as a graph, before and after the passes",
+    )
+    parser.add_argument(
         "--report", type=output_path, metavar="FILE.md", help="write a Markdown page"
     )
     add_input_flags(parser)
@@ -38,27 +43,33 @@ def execute(arguments: Namespace, report: Report) -> None:
 
     if arguments.list_sources and "--kernel-sources" not in arguments:
         raise fault("--list-sources needs --kernel-sources")
+    if arguments.graph and (arguments.operators or arguments.list_sources):
+        raise fault("--graph is part of the summary; leave out --list-sources and operator names")
+    has_summary = bool(arguments.report or not (arguments.operators or arguments.list_sources))
     options, blockers = options_from(arguments), Report()
     # By default a missing operator is only a warning here, so that it can be explained. It stays
     # an error for --list-sources, because a build would compile an incomplete list.
     if not arguments.list_sources:
         options = options._replace(strict=bool(options.strict))
     try:
-        plan = read_and_plan(open_target(options, report), arguments.operators, blockers)
+        target = open_target(options, report)
+        plan = read_and_plan(target, arguments.operators, blockers, describes_methods=has_summary)
     finally:
         report.extend(error._replace(severity="warning") for error in blockers)
+    if arguments.graph and not plan.methods:
+        raise fault("--graph needs a .pte under --select, and --target direct or executorch")
     explainer, names = Explainer(plan), plan.asked_about
     if not names and (arguments.json or arguments.report):
         generated = (binding.function.name for binding in plan.bindings)
         names = sorted({*generated, *plan.missing, *plan.provided})
     operators = [explainer.operator(name) for name in names]
-    summary = explainer.summary() if arguments.report or not arguments.operators else None
+    summary = explainer.summary() if has_summary else None
     if arguments.report and summary:
         from codegen.explain.report import markdown
         from codegen.output.file_manager import replace_files
 
         running.refuse_to_overwrite([arguments.report], plan.inputs)
-        replace_files({arguments.report: markdown(summary, operators).encode()})
+        replace_files({arguments.report: markdown(summary, operators, arguments.graph).encode()})
     if arguments.json:
         import json
 
@@ -72,3 +83,5 @@ def execute(arguments: Namespace, report: Report) -> None:
             Terminal(sys.stdout).operator(facts)
     elif summary:
         Terminal(sys.stdout).summary(summary)
+        if arguments.graph:
+            Terminal(sys.stdout).graphs(summary)

@@ -1,13 +1,13 @@
 """Collects the facts that `explain` shows as plain data, which `--json` prints unchanged."""
 
 from collections import Counter
-from collections.abc import Iterable
-from typing import TypedDict
+from collections.abc import Iterable, Sequence
+from typing import TypedDict, cast
 
 from codegen.model.schema import OperatorName
 from codegen.output.render import Renderer
 from codegen.planning.plan import Plan
-from codegen.targets.protocol import PrunedBinding, Reason
+from codegen.targets.protocol import MethodReport, PrunedBinding, Reason
 from codegen.targets.source_file import OperatorRow, SourceFile
 
 
@@ -46,6 +46,22 @@ class InputFacts(TypedDict):
     alone: int  # How many generated operators only this input selects.
 
 
+class MethodFacts(TypedDict):
+    model: str
+    method: str
+    runs_passes: bool  # Whether the target runs the graph after the passes, in our memory plan.
+    calls: int
+    calls_after_passes: int | None
+    planned_bytes: int | None  # One of the next two, whichever the target uses.
+    exported_bytes: int
+    optimised_bytes: int | None
+    temp_bytes: int | None
+    unknown_temp_users: Sequence[str]
+    graph: str
+    graph_after_passes: str
+    problem: str
+
+
 class Summary(TypedDict):
     target: str
     operators: int
@@ -57,6 +73,7 @@ class Summary(TypedDict):
     missing: list[str]
     files: dict[str, dict[str, int]]
     kernel_sources: list[str]
+    methods: list[MethodFacts]
 
 
 class Explainer:
@@ -143,7 +160,13 @@ class Explainer:
                 for file in sources
             },
             kernel_sources=plan.kernel_sources.needed,
+            methods=list(map(_method, plan.methods)),
         )
+
+
+def _method(report: MethodReport) -> MethodFacts:
+    planned = report.optimised_bytes if report.runs_passes else report.exported_bytes
+    return cast(MethodFacts, {**report._asdict(), "planned_bytes": planned})
 
 
 def _dtypes(binding: object) -> list[dict[str, str]]:

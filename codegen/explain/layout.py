@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import PurePath
 
-from codegen.diagnostics import counted
-from codegen.explain.facts import OperatorFacts, Summary
+from codegen.diagnostics import counted, listed
+from codegen.explain.facts import MethodFacts, OperatorFacts, Summary
 from codegen.targets.protocol import Reason
 
 VERDICTS = {
@@ -66,7 +67,7 @@ def headline(summary: Summary) -> str:
 
 
 def tables(summary: Summary) -> list[Rows]:
-    """Returns the tables of inputs and of files. The first row of a table is its header."""
+    """Returns the tables of inputs, files and methods. The first row of a table is its header."""
     inputs = [
         [row["input"], f"{row['names']:,}", f"{row['operators']:,}", f"{row['alone']:,}"]
         for row in summary["inputs"]
@@ -80,7 +81,50 @@ def tables(summary: Summary) -> list[Rows]:
     ]
     input_header = ["input", "names listed", "operators selected", "selected by no other input"]
     file_table = [["files", "operators per file", "bytes"], *files]
-    return [table for table in ([input_header, *inputs], file_table) if len(table) > 1]
+    all_tables = [input_header, *inputs], file_table, _method_table(summary)
+    return [table for table in all_tables if len(table) > 1]
+
+
+def _method_table(summary: Summary) -> Rows:
+    rows = [["method", "calls", "after passes", "exported plan", "our plan", "temporary"]]
+    for each in filter(_has_code, summary["methods"]):
+        numbers = [each["calls"], each["calls_after_passes"], each["exported_bytes"]]
+        numbers += [each["optimised_bytes"], each["temp_bytes"]]
+        rows.append([_title(each), *("unknown" if n is None else f"{n:,}" for n in numbers)])
+    return rows
+
+
+def method_notes(summary: Summary) -> list[str]:
+    """Returns the sentences that follow the table of methods."""
+    methods = list(filter(_has_code, summary["methods"]))
+    notes = ["Memory is in bytes. --graph prints each method before and after the passes."]
+    if not all(each["runs_passes"] for each in methods):
+        notes.append("The interpreter runs the exported calls and plan; --target direct runs ours.")
+    if unknown := sorted({name for each in methods for name in each["unknown_temp_users"]}):
+        notes.append(f"The temporary memory of {listed(unknown)} is not known.")
+    problems = (
+        f"{each['model']} has no graph: {each['problem']}" for each in methods if each["problem"]
+    )
+    return [*notes, *dict.fromkeys(problems)] if methods else []
+
+
+def graphs(summary: Summary) -> list[tuple[str, str]]:
+    """Returns a title and the text of each method's graph, before and after the passes."""
+    found = []
+    for each in (each for each in summary["methods"] if each["graph"]):
+        after = "after the passes" + ("" if each["runs_passes"] else " of --target direct")
+        found.append((f"{_title(each)}, as exported", each["graph"]))
+        if _has_code(each):
+            found.append((f"{_title(each)}, {after}", each["graph_after_passes"]))
+    return found
+
+
+def _has_code(method: MethodFacts) -> bool:
+    return bool(method["calls"] or method["exported_bytes"] or method["problem"])
+
+
+def _title(method: MethodFacts) -> str:
+    return f"{PurePath(method['model']).name}: {method['method']}"
 
 
 def name_lists(summary: Summary) -> list[tuple[str, list[str]]]:

@@ -8,12 +8,15 @@ from codegen.explain import layout
 from codegen.explain.facts import OperatorFacts, Summary
 
 
-def markdown(summary: Summary, operators: Sequence[OperatorFacts]) -> str:
+def markdown(summary: Summary, operators: Sequence[OperatorFacts], with_graphs: bool) -> str:
     blocks = [f"## {_escaped(layout.headline(summary))}"]
     for head, *rows in layout.tables(summary):
         lines = [" | ".join(head), " | ".join([":--", *["--:"] * (len(head) - 1)])]
         lines += [" | ".join([_code(row[0]), *row[1:]]) for row in rows]
         blocks.append("\n".join(f"| {line} |" for line in lines))
+    blocks += map(_escaped, layout.method_notes(summary))
+    for title, text in layout.graphs(summary) if with_graphs else ():
+        blocks.append(_collapsed(_escaped(title), [_fenced("text", text.rstrip())]))
     for label, names in layout.name_lists(summary):
         blocks.append(_collapsed(_escaped(label), [", ".join(map(_code, names))]))
     for facts in operators:

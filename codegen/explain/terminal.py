@@ -44,3 +44,8 @@ class Terminal:
             self._print("", self._styled(_DIM, head), *rows[:_MAX_ROWS])
             if rows[_MAX_ROWS:]:
                 self._print(f"and {len(rows) - _MAX_ROWS} more; --json lists them all")
+        self._print(*(self._styled(_DIM, note) for note in layout.method_notes(summary)))
+
+    def graphs(self, summary: Summary) -> None:
+        for title, text in layout.graphs(summary):
+            self._print("", self._styled(_DIM, f"--- {title}"), text.rstrip())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
@@ -48,6 +48,9 @@ class ModelContents(NamedTuple):
     calls: Mapping[str, tuple[Call, ...]] = {}  # The distinct calls of each operator.
     lite_calls: Mapping[str, tuple[LiteCall, ...]] = {}
     program: Program | None = None
+    # Decodes a .pte whole, whatever the detail was. It may raise DamagedModel.
+    read_program: Callable[[], Program] | None = None
+    has_moves: bool = False  # Whether a .pte has the move instructions of a `cond`.
     has_inline_weights: bool = False  # Whether a .pte uses the old `constant_buffer` layout.
     packed: Mapping[str, Any] = {}  # The ModelContents of each model in an archive, by its path.
 

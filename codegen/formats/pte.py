@@ -5,7 +5,7 @@ other parts this reader does not understand.
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import TypeVar
 
 from codegen.formats.contents import DamagedModel, Detail, ModelContents, ModelFile, operator_name
@@ -69,12 +69,13 @@ def program_contents(buffer: Buffer, detail: Detail) -> ModelContents:
     if detail is Detail.CALLS and any(name.startswith("cortex_m::") for name in operators):
         detail = Detail.PROGRAM
     calls: dict[str, dict[Call, None]] = {name: {} for name in operators}  # Ordered sets.
-    methods = []
+    methods, has_moves = [], False
     if detail >= Detail.CALLS:
         for plan in plans:
             reader = _MethodReader(plan, data, detail)
             for operator, call in describe_calls(reader.name, reader.instructions, reader.value):
                 calls.setdefault(operator.qualified, {})[call] = None
+            has_moves |= any(isinstance(each, Move) for each in reader.instructions)
             if detail is Detail.PROGRAM:
                 methods.append(reader.method())
     return ModelContents(
@@ -83,8 +84,16 @@ def program_contents(buffer: Buffer, detail: Detail) -> ModelContents:
         sorted(backends),
         calls={name: tuple(distinct) for name, distinct in calls.items()},
         program=Program(methods, data.named(), buffer.data) if detail is Detail.PROGRAM else None,
+        read_program=partial(_whole_program, buffer),
+        has_moves=has_moves,
         has_inline_weights=len(data.inline_constants) > 1,
     )
+
+
+def _whole_program(buffer: Buffer) -> Program:
+    program = program_contents(buffer, Detail.PROGRAM).program
+    assert program
+    return program
 
 
 def _operator_names(plan: Table) -> list[str]:

@@ -40,6 +40,21 @@ def loops(nodes: Sequence[Node]) -> list[range]:
     return sorted((range(start, end + 1) for start, end in jumps if start < end), key=len)
 
 
+def branches(nodes: Sequence[Node]) -> list[tuple[range, range]]:
+    """Returns the positions of the two branches of each `cond`.
+
+    A `cond` jumps over its first branch, which ends with a jump over the second.
+    """
+    labels = {node.target: i for i, node in enumerate(nodes) if node.kind is Kind.LABEL}
+    found = []
+    for position, node in enumerate(nodes):
+        if node.kind is Kind.JUMP and (middle := labels[node.target]) > position + 1:
+            last = nodes[middle - 1]
+            if last.kind is Kind.JUMP and last.arguments[0] is False:
+                found.append((range(position + 1, middle), range(middle, labels[last.target])))
+    return found
+
+
 def unset_reads(graph: Graph) -> Iterator[tuple[Node | None, Value]]:
     """Yields each value that some path reads before it is set, with the node. None is an output.
 

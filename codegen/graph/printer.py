@@ -64,7 +64,7 @@ class _Printer:
             elif first is not value:
                 offset = place.offset - self._graph.places[first].offset
                 return f"{text} of {first.name}" + (f" {offset:+} bytes" if offset else "")
-        return f"{text} at {address}" if (address := self._address(value)) else text
+        return f"{text} @ {address}" if (address := self._address(value)) else text
 
     def _statement(self, node: Node) -> str:
         if node.kind is Kind.JUMP:
@@ -72,7 +72,8 @@ class _Printer:
             unless = "" if condition is False else f" unless {_text(condition)}"
             return f"jump to label_{node.target}{unless}"
         results: list[Value] = [tensor for tensor in node.writes if tensor not in node.reads]
-        arguments = [_text(x, node) for x in node.arguments if not _is_among(x, results)]
+        outs = [] if node.operator.is_inplace else results
+        arguments = [_text(each, node) for each in node.arguments if not _is_among(each, outs)]
         call = f"{self._graph.node_name(node)}({', '.join(arguments)})"
         results += filter(None, [node.sets])
         return f"{', '.join(map(self._declaration, results))} = {call}" if results else call

@@ -12,7 +12,7 @@ from codegen.model.kernel_sources import KernelSources
 from codegen.model.schema import OperatorName
 from codegen.runtimes import RuntimeOperators
 from codegen.selection.requests import Request, Selection
-from codegen.targets.protocol import Binding, Reason
+from codegen.targets.protocol import Binding, MethodReport, Reason
 from codegen.targets.source_file import SourceFile
 
 if TYPE_CHECKING:
@@ -48,6 +48,7 @@ class Plan(NamedTuple):
     runtime: RuntimeOperators
     capabilities: Capabilities
     searched: Sequence[str] = ()  # Folders given to --select, and the models found in them.
+    methods: Sequence[MethodReport] = ()  # Filled only for `explain`.
 
     @property
     def bindings(self) -> list[Binding]:

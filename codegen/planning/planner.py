@@ -25,7 +25,10 @@ def make_plan(options: Options, report: Report) -> Plan:
 
 
 def read_and_plan(
-    target: Target[Any], asked_about: Sequence[str] = (), blockers: Report | None = None
+    target: Target[Any],
+    asked_about: Sequence[str] = (),
+    blockers: Report | None = None,
+    describes_methods: bool = False,
 ) -> Plan:
     """Reads the selection and plans it. The arguments are as for `plan_selection`."""
     options = target.options
@@ -36,7 +39,8 @@ def read_and_plan(
         detail=target.model_detail,
         backends=(target.linked_backends, options.model_severity),
     )
-    plan = plan_selection(target, reader.read(options.selection), asked_about, blockers)
+    selection = reader.read(options.selection)
+    plan = plan_selection(target, selection, asked_about, blockers, describes_methods)
     if not (plan.bindings or plan.missing or plan.selection.removed):
         _report_empty_build(plan.selection, target.report)
     return plan._replace(inputs=[*plan.inputs, *reader.files_read], searched=reader.searched)
@@ -47,11 +51,13 @@ def plan_selection(
     selection: Selection,
     asked_about: Sequence[str] = (),
     blockers: Report | None = None,
+    describes_methods: bool = False,
 ) -> Plan:
     """Binds the selected operators, and checks the build. Raises InputError for an error.
 
     The operators in `asked_about` get a decision even if no input names them. If `blockers` is
     given, errors that stop `generate` but not `explain` are added to it instead of being raised.
+    `describes_methods` fills `Plan.methods`, which can take as long as compiling the models.
     """
     options, report, index = target.options, target.report, target.index
     provided = ProvidedOperators(options, index, report)
@@ -98,6 +104,7 @@ def plan_selection(
         kernel_sources=build.kernel_sources,
         runtime=built_ins,
         capabilities=target.capabilities(build),
+        methods=list(target.methods(build)) if describes_methods else (),
     )
 
 

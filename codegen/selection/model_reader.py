@@ -121,6 +121,8 @@ def _as_input(path: str, contents: ModelContents) -> SelectionInput:
         origin=contents.origin,
         delegates=tuple(contents.delegates),
         program=contents.program,
+        read_program=contents.read_program,
+        has_moves=contents.has_moves,
         has_inline_weights=contents.has_inline_weights,
     )
 

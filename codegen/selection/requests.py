@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from codegen.diagnostics import Position
@@ -46,6 +46,8 @@ class SelectionInput(NamedTuple):
     origin: Origin | None = None
     delegates: tuple[str, ...] = ()  # The backends that run parts of a model on their own.
     program: Program | None = None  # A whole .pte program, if the target needs more than its calls.
+    read_program: Callable[[], Program] | None = None  # Decodes it later; may raise DamagedModel.
+    has_moves: bool = False  # Whether a .pte has the move instructions of a `cond`.
     has_inline_weights: bool = False  # Whether a .pte uses the old `constant_buffer` layout.
 
     @property

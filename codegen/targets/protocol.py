@@ -58,6 +58,23 @@ class Mismatch(NamedTuple):
     text: str
 
 
+class MethodReport(NamedTuple):
+    """What `explain` shows of one method of an ExecuTorch program."""
+
+    model: str
+    method: str
+    calls: int  # All its instructions, as exported.
+    exported_bytes: int  # The size of the exporter's memory plan.
+    runs_passes: bool = False  # Whether the target runs the graph after the passes, with our plan.
+    calls_after_passes: int | None = None
+    optimised_bytes: int | None = None  # The size of our memory plan.
+    temp_bytes: int | None = None  # What the calls that the target runs allocate; None if unknown.
+    unknown_temp_users: Sequence[str] = ()  # The operators and delegates that make it unknown.
+    graph: str = ""
+    graph_after_passes: str = ""
+    problem: str = ""  # Why there is no graph.
+
+
 class Binding(Protocol):
     """A target's immutable record of how it generates one operator."""
 
@@ -169,6 +186,10 @@ class Target(ABC, Generic[BindingT]):
             prim_ops={each.name.qualified for each in selection.requests} & built_in.overloads,
             delegates={name for each in selection.inputs for name in each.delegates},
         )
+
+    def methods(self, build: Build[BindingT]) -> Iterable[MethodReport]:
+        """Describes the methods of the selected models. Only `explain` calls this."""
+        return ()
 
     def files_read(self) -> list[str]:
         """Returns the inputs that the target has read, for the depfile."""

@@ -19,6 +19,9 @@ class Block(NamedTuple):
     alignment: int
     span: range  # When it is live. It may start at -1.
     hint: int  # Its offset in another packing, whose order is tried too.
+    # A bit for each branch that alone creates it, and for each branch that such a run cannot take.
+    branches: int = 0
+    other_branches: int = 0
 
 
 def pack(blocks: Sequence[Block]) -> list[int]:
@@ -65,8 +68,9 @@ def _neighbours(blocks: Sequence[Block]) -> list[list[int]]:
     for index in sorted(range(len(blocks)), key=lambda i: blocks[i].span.start):
         active = [other for other in active if blocks[other].span.stop > blocks[index].span.start]
         for other in active:
-            found[other].append(index)
-        found[index] += active
+            if not blocks[other].branches & blocks[index].other_branches:
+                found[other].append(index)
+                found[index].append(other)
         active.append(index)
     return found
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from codegen.graph.flow import branches
 from codegen.graph.lifetimes import Lifetime, lifetimes
 from codegen.graph.memory.checker import first_overlap
 from codegen.graph.memory.packing import Block, pack
@@ -13,6 +14,7 @@ from codegen.graph.values import Buffer, aligned
 def plan_memory(graph: Graph) -> MemoryPlan:
     """Returns the smaller of two layouts for each memory: our packing, and the exporter's."""
     found, whole_run = lifetimes(graph), range(-1, len(graph.nodes) + 1)
+    conds = branches(graph.nodes)
     memories: dict[int, list[Buffer]] = {}
     for buffer in graph.buffers:
         if (memory := memory_of(buffer)) is not None:
@@ -23,12 +25,13 @@ def plan_memory(graph: Graph) -> MemoryPlan:
         offsets |= dict.fromkeys(buffers, 0)
         lasting = [b for b in buffers if b.size and found[b].span == whole_run]
         brief = [b for b in buffers if b.size and found[b].span != whole_run]
-        packed, exported = (_stacked(lasting, x) for x in (_packed(brief, found), _exported(brief)))
+        blocks = [_block(buffer, found[buffer], conds) for buffer in brief]
+        packed = _stacked(lasting, dict(zip(brief, pack(blocks), strict=True)))
+        exported = _stacked(lasting, _exported(brief))
         offsets |= packed
         if _end(exported) < _end(packed):
             alternatives.append(exported)
-    # A lifetime is one span of nodes, so the exporter's layout can be smaller, as when the two
-    # branches of a `cond` share memory. It can also be wrong, so only the checker can accept it.
+    # The exporter's layout may not suit the graph after the passes, so the checker must accept it.
     for exported in alternatives:
         if not first_overlap(graph, MemoryPlan(offsets | exported)):
             offsets |= exported
@@ -39,9 +42,15 @@ def _end(offsets: Mapping[Buffer, int]) -> int:
     return max((offset + buffer.size for buffer, offset in offsets.items()), default=0)
 
 
-def _packed(buffers: Sequence[Buffer], found: Mapping[Buffer, Lifetime]) -> dict[Buffer, int]:
-    blocks = [Block(b.size, b.alignment, found[b].span, b.exported.offset) for b in buffers]
-    return dict(zip(buffers, pack(blocks), strict=True))
+def _block(buffer: Buffer, lifetime: Lifetime, conds: Sequence[tuple[range, range]]) -> Block:
+    taken = not_taken = 0
+    for index, cond in enumerate(conds):
+        for side, branch in enumerate(cond):
+            if lifetime.first >= cond[0].start and all(i in branch for i in lifetime.changes):
+                taken |= 1 << 2 * index + side
+                not_taken |= 1 << 2 * index + 1 - side
+    hint = buffer.exported.offset
+    return Block(buffer.size, buffer.alignment, lifetime.span, hint, taken, not_taken)
 
 
 def _exported(buffers: Iterable[Buffer]) -> dict[Buffer, int]:

@@ -8,6 +8,7 @@ from codegen.diagnostics import Diagnostic, Note, Position, Report, fault, liste
 from codegen.formats.contents import Detail
 from codegen.graph.lifting.sharing import duplicated_buffer_names
 from codegen.graph.refusals import CannotCompile
+from codegen.model.program import Program
 from codegen.options import Options
 from codegen.selection.requests import Selection
 from codegen.targets.executorch.base import KernelLibraryTarget
@@ -24,7 +25,8 @@ from codegen.targets.executorch.direct.spec import (
 )
 from codegen.targets.executorch.graphs import schemas_in
 from codegen.targets.executorch.kernel_files import kernel_files
-from codegen.targets.protocol import Build, CMakeSettings
+from codegen.targets.executorch.method_reports import method_reports, report_without_graph
+from codegen.targets.protocol import Build, CMakeSettings, MethodReport
 from codegen.targets.source_file import SourceFile, support_files
 
 _NAMES_FLAG = Position("--model-names")
@@ -40,13 +42,13 @@ class DirectTarget(KernelLibraryTarget):
         super().__init__(options, report)
         self._blockers = Report()
         self._lowered: dict[str, LoweredProgram] = {}  # By the model's path.
+        self._refusals: dict[str, str] = {}
         self._compiled: list[CompiledProgram] = []
 
     def lower(self, selection: Selection) -> Selection:
         """Runs the passes, and leaves out of the selection the calls that they remove."""
         schemas, keeps_inputs = schemas_in(self.index), not self.options.get(REUSE_INPUTS)
-        programs = {each.label: each.program for each in selection.inputs if each.program}
-        for path, program in programs.items():
+        for path, program in _programs(selection).items():
             try:
                 self._lowered[path] = lower_program(program, schemas, keeps_inputs)
             except CannotCompile as refusal:
@@ -54,6 +56,7 @@ class DirectTarget(KernelLibraryTarget):
         return selection.with_calls({path: each.calls() for path, each in self._lowered.items()})
 
     def _refuse(self, path: str, refusal: CannotCompile) -> None:
+        self._refusals[path] = refusal.text
         message = f"this model cannot be compiled: {refusal.text}"
         self._blockers.error(message, Position(path), refusal.hint)
 
@@ -82,9 +85,18 @@ class DirectTarget(KernelLibraryTarget):
     def blockers(self) -> Iterable[Diagnostic]:
         return self._blockers
 
+    def methods(self, build: Build[RegisteredOperator]) -> Iterator[MethodReport]:
+        for path, program in _programs(build.selection).items():
+            if lowered := self._lowered.get(path):
+                yield from method_reports(path, *lowered, build, runs_passes=True)
+            else:
+                for method in program.methods:
+                    report = report_without_graph(path, method, self._refusals[path])
+                    yield report._replace(runs_passes=True)
+
     def _models(self, selection: Selection) -> Iterator[tuple[str, str]]:
         """Yields the C++ name and the path of each distinct selected model."""
-        programs = {each.label: each.program for each in selection.inputs if each.program}
+        programs = _programs(selection)
         given = self._given_names({os.path.realpath(path) for path in programs})
         first: dict[str, str] = {}  # The path of the first model with each name.
         for path, program in programs.items():
@@ -170,3 +182,7 @@ class DirectTarget(KernelLibraryTarget):
         return settings._replace(
             later_outputs=[file for name in names.values() for file in source_names(name)]
         )
+
+
+def _programs(selection: Selection) -> dict[str, Program]:
+    return {each.label: each.program for each in selection.inputs if each.program}

@@ -1,6 +1,6 @@
 """The ExecuTorch target: registers kernels with the interpreter."""
 
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from pathlib import Path
 
 from codegen.diagnostics import Note, Position, quoted
@@ -18,7 +18,7 @@ from codegen.targets.executorch.interpreter.runtime_headers import (
 from codegen.targets.executorch.interpreter.spec import OTHERS_MAY_PROVIDE, UNPRUNED
 from codegen.targets.executorch.interpreter.wrappers import deferred_registrar, wrapper_files
 from codegen.targets.executorch.kernel_files import kernel_files
-from codegen.targets.protocol import Build
+from codegen.targets.protocol import Build, MethodReport
 from codegen.targets.shared_flags import MANUAL_REGISTRATION
 from codegen.targets.source_file import SourceFile
 
@@ -70,6 +70,10 @@ class ExecuTorchTarget(KernelLibraryTarget):
                     Position(model.label),
                     "export it again, or use --target direct",
                 )
+            if model.has_moves:
+                from codegen.targets.executorch.interpreter.programs import check_memory_plan
+
+                check_memory_plan(model, self.index, report)
         included = set(build.kernel_sources.needed)
         for name, paths in _registered_by_sources(build).items():
             # The generated code can skip an operator that is registered already, but only if a
@@ -85,6 +89,11 @@ class ExecuTorchTarget(KernelLibraryTarget):
         if reason := why_not_sized(build):
             message = f"the registry keeps its default size: {reason.message}"
             report.add("note", message, reason.position)
+
+    def methods(self, build: Build[RegisteredOperator]) -> Iterable[MethodReport]:
+        from codegen.targets.executorch.interpreter.programs import describe_methods
+
+        return describe_methods(build, self.index, self.report)
 
     def files(self, build: Build[RegisteredOperator]) -> list[SourceFile]:
         registered = _registered_by_sources(build)
