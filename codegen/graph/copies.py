@@ -1,7 +1,7 @@
 """Describes each call that only moves elements as a few strided copies.
 
 The passes know these operators through this description alone. A call has none if it has a dynamic
-shape, arguments that its kernel would reject, or a dim order that its kernel may treat differently.
+shape, invalid arguments, or a dim order that its kernel may treat differently from PyTorch.
 """
 
 from __future__ import annotations

@@ -1,23 +1,29 @@
 """Compiled programs against ExecuTorch's interpreter, bit for bit, under the sanitisers."""
 
 import os
+import shutil
 from itertools import product
 
 import pytest
 import torch
 from executorch.exir import schema
 from executorch.exir.scalar_type import ScalarType
+from torch.utils._pytree import tree_leaves
 
 from codegen.graph.prim_ops import COPY_INDEX, VIEW
 from codegen.runtimes import executorch_operators
 from tests.support import direct, programs
 from tests.support.assembled import Assembler
+from tests.support.random_copies import random_copies
 
 FIRST_SEED = int(os.environ.get("FUZZ_SEED", 0))
+SEEDS = range(FIRST_SEED, FIRST_SEED + 4)
 CASES = {
     **{kind.__name__: (kind,) for kind in programs.KINDS},
-    **{f"random {n}": (programs.random_graph, n) for n in range(FIRST_SEED, FIRST_SEED + 4)},
+    **{f"random {n}": (programs.random_graph, n) for n in SEEDS},
 }
+COPIES = {f"copies {seed}": seed for seed in SEEDS}
+REUSING = {f"reusing {name}": name for name in ("resnet", "loops", f"random {FIRST_SEED}")}
 
 
 def prim_ops(folder):
@@ -70,6 +76,10 @@ def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("programs")
     saved = {name: programs.saved(kind, folder, *seed) for name, (kind, *seed) in CASES.items()}
     saved["prim ops"] = prim_ops(folder)
+    saved |= {name: random_copies(folder, seed) for name, seed in COPIES.items()}
+    for name, original in REUSING.items():
+        model, case = saved[original]
+        saved[name] = shutil.copy(model, model.with_stem(f"reusing_{model.stem}")), case
     return direct.comparers(folder, [model for model, _ in saved.values()]), saved
 
 
@@ -81,7 +91,7 @@ def both_ways(built, name, runs=None):
     return ours, direct.outputs(lean, "interpreter", model, runs)
 
 
-@pytest.mark.parametrize("name", [*CASES, "prim ops"])
+@pytest.mark.parametrize("name", [*CASES, "prim ops", *COPIES, *REUSING])
 def test_outputs_are_the_interpreters(built, name):
     ours, theirs = both_ways(built, name)
     assert len(theirs) == len(built[1][name][1].runs)
@@ -89,13 +99,14 @@ def test_outputs_are_the_interpreters(built, name):
     assert ours == theirs
 
 
-def test_state_starts_at_its_initial_value_and_lasts(built):
-    case = built[1]["state"][1]
-    ours, _ = both_ways(built, "state")
-    module = case.methods["forward"]
-    for line, (_, inputs) in zip(ours, case.runs, strict=True):
-        data = bytearray.fromhex(line.split(" | ")[1].split()[-1])
-        torch.testing.assert_close(torch.frombuffer(data, dtype=torch.float), module(*inputs))
+@pytest.mark.parametrize("name", ["state", "cond_results", *(f"random {n}" for n in SEEDS)])
+def test_outputs_are_eager_pytorchs(built, name):
+    case = built[1][name][1]
+    for line, (_, inputs) in zip(both_ways(built, name)[0], case.runs, strict=True):
+        results = case.methods["forward"](*inputs)
+        for text, result in zip(line.split(" | ")[1:-1], tree_leaves(results), strict=True):
+            ours = torch.frombuffer(bytearray.fromhex(text.split()[-1]), dtype=torch.float)
+            torch.testing.assert_close(ours, result.flatten(), rtol=1e-4, atol=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -246,6 +246,17 @@ def cond():
     return forward(model, *([a * torch.rand(2, 3), b * torch.rand(2, 3)] for a, b in signs))
 
 
+def cond_results():
+    """The exporter's plan is wrong for this: it reuses the memory of the first result."""
+
+    def model(x):
+        first = torch.cond(x.sum() > 0, torch.sin, torch.cos, [x])
+        second = torch.cond(x.max() > 0.5, torch.exp, torch.tanh, [x])
+        return first.view(6).exp(), first + second
+
+    return forward(model, *([scale * torch.ones(2, 3)] for scale in (1, -1, 0.2)))
+
+
 def cond_on_size():
     def model(x):
         return torch.cond(x.shape[0] > 4, lambda x: x.sin(), lambda x: x.cos(), [x]) + 1
@@ -285,6 +296,17 @@ def delegated():
     return forward(Model(), *runs, dynamic=shapes, lowering={"partitioner": [XnnpackPartitioner()]})
 
 
+def delegated_outputs():
+    """A delegate has several outputs, and the exporter puts one where a dead input was."""
+    from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+
+    def model(x):
+        y = x.cumsum(0).cumsum(1).relu()
+        return y.sigmoid().cumsum(0), (y + y).cumsum(0), y * y
+
+    return forward(model, *several((4, 4)), lowering={"partitioner": [XnnpackPartitioner()]})
+
+
 def random_graph(seed):
     """Each step takes earlier results of shape [n, 4], and gives another. Odd seeds vary n."""
     weight = torch.randn(4, 4)
@@ -320,5 +342,5 @@ def random_graph(seed):
 KINDS = [
     *(resnet, transformer, methods, arguments, specialised, in_python, views, state, shared_state),
     *(channels_last, unplanned, dynamic, dynamic_unplanned, item, cond, cond_on_size, loops),
-    *(temporary, delegated),
+    *(cond_results, temporary, delegated, delegated_outputs),
 ]

@@ -88,7 +88,7 @@ def random_method(rng):
                 flag = b.call("any.all_out", y, b.tensor(dtype="Bool"))
 
                 def branch():
-                    return rng.choice(block(values, writable, depth + 1)[-2:])  # noqa: B023
+                    return rng.choice(block(values, writable, depth + 1)[-2:])
 
                 values.append(b.cond(flag, branch, branch, b.tensor(4, 4)))
                 continue
@@ -96,7 +96,7 @@ def random_method(rng):
                 result = b.tensor(4, 4)
 
                 def body(counter):
-                    source = block(values, writable, depth + 1)[-1]  # noqa: B023
+                    source = block(values, writable, depth + 1)[-1]
                     row = new("select_copy.int_out", source, 0, counter, sizes=(4,))
                     b.call("executorch_prim::et_copy_index.tensor", result, row, counter)  # noqa: B023
 
