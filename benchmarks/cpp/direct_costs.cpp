@@ -13,7 +13,7 @@
 
 using namespace executorch::runtime;
 
-alignas(128) static uint8_t file[1 << 16], pool[1 << 16], arena[small::Forward::kArenaBytes];
+alignas(128) static uint8_t file[1 << 16], pool[1 << 16], arena[1 << 12];
 
 static void require(bool holds) {
   if (!holds) {

@@ -6,13 +6,16 @@ a slice of a pad, and a dequantize that is quantized again with the same paramet
 
 from collections.abc import Sequence
 
-from codegen.graph.copies import Piece, fills, pieces_of
+from codegen.graph.copies import Axis, Piece, Window, fills, pieces_of
 from codegen.graph.nodes import Graph, Node
 from codegen.graph.passes.redirecting import Redirects
-from codegen.graph.values import Place, Tensor
+from codegen.graph.values import Place, Tensor, tensors_in
 from codegen.model.dtypes import ScalarType
 from codegen.model.schema import OperatorName
 
+_Written = dict[
+    tuple[Place, tuple[Axis, ...]], Piece
+]  # By where a piece writes, and in what order.
 _RANGES = {
     ScalarType.Char: (-128, 127),
     ScalarType.Byte: (0, 255),
@@ -24,51 +27,43 @@ _NAMESPACES = ("quantized_decomposed", "cortex_m")
 
 def cancel_pairs(graph: Graph) -> Graph:
     redirects = Redirects(graph)
+    written: _Written = {}
     for position, node in enumerate(graph.nodes):
-        pieces = pieces_of(node)
-        origins = (
-            _undone_copies(node, pieces, redirects) if pieces else _requantized(node, redirects)
-        )
+        pieces = pieces_of(node) or []
+        origins = _undone_copies(node, pieces, written, redirects) or _requantized(node, redirects)
+        for piece in pieces:
+            if start := _start(piece.target, redirects):
+                written[start, piece.axes()] = piece
         if origins:
-            sources = filter(
-                None, (redirects.place(t) for t in node.reads if isinstance(t, Tensor))
-            )
-            through = {place.buffer for place in sources if redirects.producer(place.buffer)}
-            redirects.try_views(position, origins, through)
+            sources = filter(None, map(redirects.place, tensors_in(node.reads)))
+            redirects.try_views(position, origins, through={place.buffer for place in sources})
     return redirects.result()
 
 
+def _start(window: Window, redirects: Redirects) -> Place | None:
+    place = redirects.place(window.tensor)
+    return place and place.shifted(window.offset * window.tensor.element_size)
+
+
 def _undone_copies(
-    node: Node, pieces: Sequence[Piece], redirects: Redirects
+    node: Node, pieces: Sequence[Piece], written: _Written, redirects: Redirects
 ) -> dict[Tensor, Place]:
     """Returns where each result's data was before an earlier copy, or {} unless all have one."""
     origins: dict[Tensor, Place] = {}
-    for piece in pieces:
-        origin = _origin(piece, redirects)
-        if origin is None or origins.setdefault(piece.target.tensor, origin) != origin:
+    for source, target in pieces:
+        read, result = _start(source, redirects), target.tensor
+        if not (read and redirects.producer(read.buffer)):
+            return {}
+        earlier = written.get((read, Piece(target, source).axes()))
+        start = earlier and _start(earlier.source, redirects)
+        if not (earlier and start) or any(
+            w.tensor.dtype != result.dtype for w in (*earlier, source)
+        ):
+            return {}
+        origin = start.shifted(-target.offset * result.element_size)
+        if origins.setdefault(result, origin) != origin:
             return {}
     return origins if all(fills(pieces, result) for result in node.writes) else {}
-
-
-def _origin(piece: Piece, redirects: Redirects) -> Place | None:
-    """Returns where the piece's result would start, if the piece restores an earlier layout."""
-    read, result = redirects.place(piece.source.tensor), piece.target.tensor
-    producer = read and redirects.producer(read.buffer)
-    if not (read and producer):
-        return None
-    size, inverse = result.element_size, Piece(piece.target, piece.source).axes()
-    for earlier in pieces_of(producer) or ():
-        source, written = (redirects.place(window.tensor) for window in earlier)
-        if (
-            source
-            and written
-            and written.shifted(earlier.target.offset * size)
-            == read.shifted(piece.source.offset * size)
-            and earlier.axes() == inverse
-            and all(window.tensor.dtype == result.dtype for window in (*earlier, piece.source))
-        ):
-            return source.shifted((earlier.source.offset - piece.target.offset) * size)
-    return None
 
 
 def _requantized(node: Node, redirects: Redirects) -> dict[Tensor, Place]:

@@ -27,8 +27,10 @@ class Redirects:
 
     def result(self) -> Graph:
         nodes = tuple(n for i, n in enumerate(self._graph.nodes) if i not in self._removed)
-        places = {tensor: self._followed(place) for tensor, place in self._graph.places.items()}
-        return replace(self._graph, nodes=nodes, places=places)
+        graph = replace(self._graph, nodes=nodes)
+        # Forget the unused tensors, whose buffers may hold large constants.
+        used = filter(graph.places.__contains__, (*graph.tensors, *graph.initial_values))
+        return replace(graph, places={t: self._followed(graph.places[t]) for t in used})
 
     def place(self, tensor: Tensor) -> Place | None:
         """Returns where a tensor now is, or None for an alias."""

@@ -244,6 +244,17 @@ def test_what_stays_a_copy(build):
     assert_keeps(make_views, b.graph(*build(b)))
 
 
+def test_a_view_passes_its_changes_and_its_role_on_to_its_base():
+    b = Builder()
+    changed = b.clone(b.relu(b.input(4)))
+    old = b.clone(changed)
+    b.call("neg_", changed)
+    output = b.clone(b.relu(old))
+    graph = make_views(b.graph(output, b.clone(output)))
+    clones = [node.writes[0].name for node in graph.nodes if node.operator.name == "clone"]
+    assert clones == ["%3", "%6"]
+
+
 def test_copies_cancel():
     b = Builder()
     x, y = b.input(2, 3, 4), b.input(2, 3, 4)
@@ -308,10 +319,30 @@ def changed_in_between(b):
     return b.relu(b.permute(turned, 1, 0))
 
 
+def changed_before_and_after(b):
+    turned = b.permute(x := b.relu(b.input(2, 3)), 1, 0)
+    b.call("neg_", x)
+    return b.call("neg_", b.permute(turned, 1, 0))
+
+
+def undone_in_a_loop(b, changes_the_source):
+    turned, total = b.permute(x := b.relu(b.input(2, 3)), 1, 0), b.tensor(2, 3)
+
+    def body(_):
+        back = b.permute(turned, 1, 0)
+        b.call("add_.Tensor", total, back, 1)
+        b.call("neg_", x if changes_the_source else back)
+
+    b.loop(2, body)
+    return total
+
+
 @pytest.mark.parametrize(
     "build",
     [
-        changed_in_between,
+        *(changed_in_between, changed_before_and_after),
+        lambda b: undone_in_a_loop(b, changes_the_source=True),
+        lambda b: undone_in_a_loop(b, changes_the_source=False),
         lambda b: b.relu(b.permute(b.call("neg_", b.permute(b.input(2, 3), 1, 0)), 1, 0)),
         lambda b: b.relu(b.permute(b.permute(b.input(2, 2, 2), 1, 2, 0), 1, 2, 0)),
         lambda b: requantized(b, scale=0.25),

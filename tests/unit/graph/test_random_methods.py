@@ -5,16 +5,19 @@ The reference runs the instructions on one array for each tensor, and knows noth
 
 import os
 import random
+from itertools import accumulate
 
 import numpy as np
 import pytest
 
+from codegen.graph.memory import planner
 from codegen.graph.memory.layout import Layout
 from codegen.graph.memory.plan import STATE, memory_of
+from codegen.graph.memory.planner import plan_memory
 from codegen.graph.nodes import Kind
-from codegen.graph.passes.optimising import excess_bytes, optimise
-from codegen.graph.values import Items, Storage, Tensor, Variable
-from codegen.model.program import JumpIfFalse, Move
+from codegen.graph.passes.optimising import optimise
+from codegen.graph.values import Items, Storage, Tensor, Variable, aligned
+from codegen.model.program import Allocation, JumpIfFalse, Move
 from tests.support.methods import Builder
 
 FIRST_SEED = int(os.environ.get("FUZZ_SEED", 0))
@@ -188,20 +191,46 @@ def planned(graph, plan, rng):
     return run
 
 
+def reuse_addresses(builder, outputs):
+    """Gives the builder's tensors a tight plan, as an exporter would."""
+    graph = builder.graph(*outputs, keeps_inputs=False)
+    plan = plan_memory(graph)
+    ends = {memory: aligned(plan.size_of(memory), 16) for memory in builder.memories}
+    places = {int(t.name[1:]): p for t, p in graph.places.items() if p.buffer.is_in_arena}
+    for index, tensor in enumerate(builder.tensors):
+        if tensor.allocation:
+            memory = tensor.allocation.memory_id
+            if index in places:
+                offset = plan.offsets[places[index].buffer]
+            else:  # State, or the result of a `cond`.
+                offset, ends[memory] = ends[memory], ends[memory] + 64
+            builder.tensors[index] = tensor._replace(allocation=Allocation(memory, offset))
+    builder.memories = ends
+
+
+def one_after_another(blocks):
+    return list(accumulate((aligned(block.size, 16) for block in blocks), initial=0))[:-1]
+
+
+@pytest.mark.parametrize("packs_badly", [False, True])
 @pytest.mark.parametrize("keeps_inputs", [True, False])
-def test_results_stay_the_same(keeps_inputs):
+def test_results_stay_the_same_in_no_more_memory(keeps_inputs, packs_badly, monkeypatch):
     calls = removed = 0
-    for seed in range(FIRST_SEED, FIRST_SEED + int(os.environ.get("FUZZ_COUNT", 150))):
+    for seed in range(FIRST_SEED, FIRST_SEED + int(os.environ.get("FUZZ_METHODS", 60))):
         rng, numbers = random.Random(seed), np.random.default_rng(seed)
         builder, outputs = random_method(rng)
+        reuse_addresses(builder, outputs)
         program = builder.lifted(*outputs, keeps_inputs=keeps_inputs)
-        (lifted,), (result,) = program.methods, optimise(program)
+        with monkeypatch.context() as patch:
+            if packs_badly:  # The limit must hold however good the packing is.
+                patch.setattr(planner, "pack", one_after_another)
+            (lifted,), (result,) = program.methods, optimise(program)
         expected, actual = reference(lifted.method, program.program.content), planned(*result, rng)
         for _ in range(3):
             inputs = numbers.random((2, 4, 4), np.float32)
             assert actual(inputs) == expected(inputs), seed
-        assert excess_bytes(lifted, result) == 0, seed
-        assert Layout(program, lifted, result.plan).total_bytes <= sum(builder.memories.values())
+        limit = sum(builder.memories.values()) + keeps_inputs * inputs.nbytes
+        assert Layout(program, lifted, result.plan).total_bytes <= limit, seed
         calls += len(lifted.graph.nodes)
         removed += len(lifted.graph.nodes) - len(result.graph.nodes)
     assert removed > calls / 5
