@@ -172,16 +172,17 @@ HIDDEN_FLAGS = """
     add_library(other STATIC src/slow.cpp)
     target_precompile_headers(other PRIVATE forced.h)
     target_precompile_headers(vendor_kernels REUSE_FROM other)
-    set_property(SOURCE src/own_flags.cpp src/in_c.c PROPERTY SKIP_PRECOMPILE_HEADERS ON)
-    target_sources(vendor_kernels PRIVATE src/included.cpp ready.o)
+    set_property(SOURCE src/own_flags.cpp src/in_c.c src/char.c PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+    target_sources(vendor_kernels PRIVATE src/included.cpp src/char.c ready.o)
     set_property(SOURCE src/included.cpp PROPERTY HEADER_FILE_ONLY ON)
 """
 USES_HIDDEN_FLAGS = """
     #include <which.h>
     int ready();
+    extern "C" int char_in_c();
     int from_the_chosen_variant() {
       volatile float zero = 0;
-      return char(200) + WHICH + FORCED + ready() + 1000 * __builtin_isnan(zero / zero);
+      return char(200) + char_in_c() + WHICH + FORCED + ready() + 1000 * __builtin_isnan(zero / zero);
     }
 """
 
@@ -196,6 +197,7 @@ def test_flags_that_no_property_shows(generator, tmp_path):
         "forced.h": "#define FORCED 4",
         "src/included.cpp": USES_HIDDEN_FLAGS,
         "src/fast.cpp": '#include "included.cpp"',
+        "src/char.c": "int char_in_c(void) { return (char)200; }",
     }.items():
         project.edit(f"vendor/{name}", text)
     ready = project.edit("vendor/ready.cpp", "int ready() { return 10000; }")
@@ -207,10 +209,10 @@ def test_flags_that_no_property_shows(generator, tmp_path):
     )
     program = project.binary / ("Debug/app" if "Multi" in generator else "app")
     project.build()
-    assert results(program, model)[12] == 11234
+    assert results(program, model)[12] == 11234 + 200
     project.edit("vendor/CMakeLists.txt", vendor.replace("-funsigned", "-fsigned"))
     project.build()
-    assert results(program, model)[12] == 11234 - 256
+    assert results(program, model)[12] == 11234 + 200 - 2 * 256
 
 
 def test_what_is_refused(ninja_project):

@@ -11,24 +11,19 @@ function(_aten_codegen_record_flags name owner)
   set(script "${python}" "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exact_flags.py")
   set_property(TARGET ${owner} PROPERTY EXPORT_COMPILE_COMMANDS ON)
   add_custom_command(
-    OUTPUT "${record}.stamp" BYPRODUCTS "${record}" DEPENDS "${database}"
+    OUTPUT "${record}.stamp" BYPRODUCTS "${record}" "${record}.h" DEPENDS "${database}"
     COMMAND ${script} record "${database}" ${owner} "${record}"
     COMMAND "${CMAKE_COMMAND}" -E touch "${record}.stamp" COMMENT "Reading the flags of ${owner}" VERBATIM)
   add_custom_target(${name}_${owner}_flags DEPENDS "${record}.stamp")
-  set_target_properties(${name}_${owner}_flags PROPERTIES _ATEN_CODEGEN_RECORD "${record}"
-                        _ATEN_CODEGEN_LAUNCHER "${script};compile;${record}")
+  set_property(TARGET ${name}_${owner}_flags PROPERTY _ATEN_CODEGEN_LAUNCHER ${script} compile "${record}")
 endfunction()
 
 # Makes `objects` compile through exact_flags.py.
 function(_aten_codegen_use_recorded_flags objects)
-  foreach(property RECORD LAUNCHER)
-    get_property(${property} TARGET ${objects}_flags PROPERTY _ATEN_CODEGEN_${property})
-  endforeach()
+  get_property(launcher TARGET ${objects}_flags PROPERTY _ATEN_CODEGEN_LAUNCHER)
   add_dependencies(${objects} ${objects}_flags)
   foreach(language C CXX)
     get_property(own TARGET ${objects} PROPERTY ${language}_COMPILER_LAUNCHER)
-    set_property(TARGET ${objects} PROPERTY ${language}_COMPILER_LAUNCHER ${LAUNCHER} ${own})
+    set_property(TARGET ${objects} PROPERTY ${language}_COMPILER_LAUNCHER ${launcher} ${own})
   endforeach()
-  get_property(units TARGET ${objects} PROPERTY _ATEN_CODEGEN_UNITS)
-  set_property(SOURCE ${units} TARGET_DIRECTORY ${objects} APPEND PROPERTY OBJECT_DEPENDS "${RECORD}")
 endfunction()

@@ -47,8 +47,10 @@ def record(database: Path, target: str, path: Path) -> None:
                 words[:end], entry["directory"]
             )
     text = json.dumps(commands, indent=1)
-    if not path.exists() or path.read_text(encoding="utf-8") != text:  # A change recompiles.
+    header = Path(f"{path}.h")
+    if not (path.exists() and header.exists()) or path.read_text(encoding="utf-8") != text:
         path.write_text(text, encoding="utf-8")
+        header.write_text("/* Each compile includes this, so that new flags repeat it. */\n")
 
 
 def _usable_by_us(words: list[str], folder: str) -> list[str]:
@@ -74,7 +76,7 @@ def _flags_for(source: Path, recorded: dict[str, list[str]]) -> list[str] | None
     return recorded.get(os.path.realpath(paths[0])) if paths else None
 
 
-def exact_command(commands: Record, command: list[str]) -> list[str]:
+def exact_command(commands: Record, command: list[str], header: str) -> list[str]:
     """Returns the command to run. It is unchanged if there is no record, as in a unity build."""
     output = command[len(command) - command[::-1].index("-o")]
     recorded = commands.get("") or commands.get(_configuration(output), {})
@@ -86,12 +88,15 @@ def exact_command(commands: Record, command: list[str]) -> list[str]:
     last = next(i for i in range(end, len(command)) if command[i] in ("-Winvalid-pch", "-MD", "-o"))
     ours = [word for word in command[:begin] if word.startswith("-DATEN_CODEGEN_")]
     launchers = command[: command.index(flags[0])]
-    return [*launchers, *flags, *ours, *command[begin + 1 : end], *command[last:]]
+    exact = [*launchers, *flags, *ours, *command[begin + 1 : end], *command[last:]]
+    at = len(exact) - exact[::-1].index("-o") - 1  # A precompiled header must be included first.
+    return [*exact[:at], "-include", header, *exact[at:]]
 
 
 if __name__ == "__main__":
     if sys.argv[1] == "record":
         record(Path(sys.argv[2]), sys.argv[3], Path(sys.argv[4]))
     else:
-        exact = exact_command(json.loads(Path(sys.argv[2]).read_bytes()), sys.argv[3:])
+        recorded = json.loads(Path(sys.argv[2]).read_bytes())
+        exact = exact_command(recorded, sys.argv[3:], f"{sys.argv[2]}.h")
         sys.exit(subprocess.run(exact, check=False).returncode)
