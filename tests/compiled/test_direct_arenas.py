@@ -1,10 +1,9 @@
 """Arenas that the app supplies, inputs that keep their values, and the MLPerf Tiny networks."""
 
 import json
-from array import array
+import re
 
 import pytest
-import torch
 from executorch.exir import schema
 from executorch.exir._serialize._program import deserialize_pte_binary, serialize_pte_binary
 
@@ -12,7 +11,6 @@ from tests.support import direct, programs
 from tests.support.assembled import Assembler
 from tests.support.commands import command, run, write
 from tests.support.environment import public_files
-from tests.support.toolchain import link, objects
 from tests.support.wheels import EXECUTORCH
 
 
@@ -63,27 +61,10 @@ def test_the_arena_of_an_instance_that_has_its_own_cannot_be_set(tmp_path):
 def test_an_autoencoder_needs_no_permute_and_little_memory(tmp_path):
     tiny = public_files() / "workloads" / "tiny"
     folder = direct.compiled(tmp_path, "--reuse-inputs", "--select", tiny / "ad_f32.pte")
-    assert not any("permute" in path.read_text() for path in folder.glob("[!D]*.h"))
-    app = """
-        #include "ad_f32.h"
-        #include <cstdio>
-        static ad_f32::Forward model;
-        static_assert(model.kArenaBytes <= 3200);
-        int main(int, char** argv) {
-          const auto input = model.input(0), output = model.output(0);
-          FILE *from = std::fopen(argv[1], "rb"), *to = std::fopen(argv[2], "wb");
-          return !std::fread(input.mutable_data_ptr(), input.nbytes(), 1, from) ||
-              model.execute() != executorch::runtime::Error::Ok ||
-              !std::fwrite(output.const_data_ptr(), output.nbytes(), 1, to);
-        }"""
-    source = write(folder / "app.cc", direct.in_one_file(folder).read_text() + app)
-    program = link(objects([source], direct.FLAGS, [folder]), *direct.LIBRARIES)
-    run(program, tiny / "ad_f32.input", tmp_path / "result")
-    result, expected = (
-        torch.tensor(array("f", path.read_bytes()))
-        for path in (tmp_path / "result", tiny / "ad_f32.expected")
-    )
-    torch.testing.assert_close(result, expected, rtol=1e-4, atol=1e-5)
+    assert not any("permute" in path.read_text() for path in folder.glob("*.h"))
+    assert int(re.search(r"kArenaBytes = (\d+)", (folder / "ad_f32.h").read_text())[1]) <= 3200
+    files = tiny / "ad_f32.input", tiny / "ad_f32.expected"
+    direct.assert_float_output(folder, "ad_f32", *files, rtol=1e-4, atol=1e-5)
 
 
 @pytest.mark.parametrize("reuses_inputs", [False, True])

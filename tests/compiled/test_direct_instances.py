@@ -137,26 +137,11 @@ def test_keyword_spotting(tmp_path):
     workload = public_files() / "workloads" / "keyword_spotting"
     quantized = ["--kernels", QUANTIZED_KERNELS]
     folder = direct.compiled(tmp_path, *quantized, "--select", workload / "kws.pte")
-    app = """
-        #include <cstdio>
-        static kws::Forward model;
-        int main(int, char** argv) {
-          const auto input = model.input(0), output = model.output(0);
-          FILE *from = std::fopen(argv[1], "rb"), *to = std::fopen(argv[2], "wb");
-          return !std::fread(input.mutable_data_ptr(), input.nbytes(), 1, from) ||
-              model.execute() != executorch::runtime::Error::Ok ||
-              !std::fwrite(output.const_data_ptr(), output.nbytes(), 1, to);
-        }"""
-    source = write(folder / "app.cc", in_one_file(folder).read_text() + app)
-    program = link(
-        objects([source], direct.FLAGS), "-lexecutorch_kernels_quantized", *direct.LIBRARIES
+    files, library = (
+        (workload / "input.f32", workload / "expected.f32"),
+        "-lexecutorch_kernels_quantized",
     )
-    run(program, workload / "input.f32", tmp_path / "result")
-    result, expected = (
-        torch.frombuffer(bytearray(path.read_bytes()), dtype=torch.float)
-        for path in (tmp_path / "result", workload / "expected.f32")
-    )
-    torch.testing.assert_close(result, expected, rtol=0, atol=1e-7)
+    direct.assert_float_output(folder, "kws", *files, library, rtol=0, atol=1e-7)
 
 
 def returning_weights(path, count):

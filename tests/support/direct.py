@@ -147,3 +147,25 @@ def printed_by(app, folder, *libraries, flags=()):
     text = f"#include <cstdio>\n{in_one_file(folder).read_text()}{APP_HELPERS}{app}"
     built = objects([write(folder / "app.cc", text)], [*FLAGS, *flags], [folder])
     return run(link([*built, *libraries], *LIBRARIES)).stdout
+
+
+def assert_float_output(folder, name, input_file, expected_file, *libraries, **tolerances):
+    """Runs `forward` of the model `name` on a raw input, and compares its first output."""
+    app = f"""
+        #include <cstdio>
+        static {name}::Forward model;
+        int main(int, char** argv) {{
+          const auto input = model.input(0), output = model.output(0);
+          FILE *from = std::fopen(argv[1], "rb"), *to = std::fopen(argv[2], "wb");
+          return !std::fread(input.mutable_data_ptr(), input.nbytes(), 1, from) ||
+              model.execute() != executorch::runtime::Error::Ok ||
+              !std::fwrite(output.const_data_ptr(), output.nbytes(), 1, to);
+        }}"""
+    source = write(folder / "app.cc", in_one_file(folder).read_text() + app)
+    program = link(objects([source], FLAGS, [folder]), *libraries, *LIBRARIES)
+    run(program, input_file, folder / "result")
+    result, expected = (
+        torch.frombuffer(bytearray(path.read_bytes()), dtype=torch.float)
+        for path in (folder / "result", expected_file)
+    )
+    torch.testing.assert_close(result, expected, **tolerances)
