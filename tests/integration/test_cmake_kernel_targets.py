@@ -182,7 +182,8 @@ USES_HIDDEN_FLAGS = """
     extern "C" int char_in_c();
     int from_the_chosen_variant() {
       volatile float zero = 0;
-      return char(200) + char_in_c() + WHICH + FORCED + ready() + 1000 * __builtin_isnan(zero / zero);
+      const int chars = char(200) + char_in_c();
+      return chars + WHICH + FORCED + ready() + 1000 * __builtin_isnan(zero / zero);
     }
 """
 
