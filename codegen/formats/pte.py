@@ -9,7 +9,7 @@ from functools import cache, cached_property, partial
 from typing import TypeVar
 
 from codegen.formats.contents import DamagedModel, Detail, ModelContents, ModelFile, operator_name
-from codegen.formats.delegate_blobs import delegate_needs
+from codegen.formats.delegate_blobs import blob_facts
 from codegen.formats.flatbuffer import Buffer, Table, mapped
 from codegen.model.calls import describe_calls
 from codegen.model.kernels import Call, ValueTag
@@ -276,4 +276,4 @@ class _MethodReader:
         extent = _item(blobs, reference.number(1, "I"))
         blob = self._data.buffer.part(*extent)
         specs = [(spec.string(0), Extent(*spec.extent(1))) for spec in table.tables(2)]
-        return Delegate(backend, extent, specs, *delegate_needs(backend, blob))
+        return Delegate(backend, extent, specs, *blob_facts(backend, blob))

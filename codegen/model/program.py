@@ -88,6 +88,12 @@ class Delegate(NamedTuple):
     compile_specs: Sequence[tuple[str, Extent]]
     named_data_keys: Sequence[str]  # The keys of the named data that it reads; empty if unknown.
     temp_bytes: int | None  # The temporary memory that one call needs, or None if unknown.
+    argument_counts: tuple[int, int] | None = None  # Of inputs and outputs, if the blob has them.
+
+    def output_count(self, arguments: int) -> int | None:
+        """Returns how many of a call's arguments are outputs, or None if that is not known."""
+        counts = self.argument_counts
+        return counts[1] if counts and sum(counts) == arguments else None
 
 
 class Method(NamedTuple):

@@ -424,7 +424,7 @@ class Instance : public Needs {
   }
 
   EValue value_at(const Port& port) {
-    return is_tensor(port)           ? EValue(frame().tensor(port.index))
+    return is_tensor(port)           ? EValue(tensor_at(port))
         : port.kind == Port::kNumber ? EValue(frame().number(port.index))
         : port.kind == Port::kString ? string_value(Needs::kPlan.strings[port.index])
                                      : EValue();

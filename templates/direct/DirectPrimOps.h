@@ -76,6 +76,12 @@ inline bool all(const Tensor& condition) {
   return std::find(first, first + condition.numel(), 0) == first + condition.numel();
 }
 
+// Copies the bytes of `self` to `out`. The limit matters only for a damaged model.
+inline void copy(const Tensor& self, const Tensor& out) {
+  const size_t bytes = std::min(self.nbytes(), out.nbytes());
+  std::copy_n(self.const_data_ptr<char>(), bytes, out.mutable_data_ptr<char>());
+}
+
 // Makes the held tensor `out` a view of `self`. One of the sizes may be -1.
 inline void view(
     Context& context, Frame& frame, uint32_t out, const Tensor& self, ArrayRef<int64_t> size) {

@@ -22,6 +22,8 @@ CASES = {
     **{kind.__name__: (kind,) for kind in programs.KINDS},
     **{f"random {n}": (programs.random_graph, n) for n in SEEDS},
 }
+# Programs near faults of the exporter, which are compared with PyTorch alone.
+ONLY_EAGER = {"put in place": (programs.put_in_place,), "carry": (programs.viewed_carry, False)}
 COPIES = {f"copies {seed}": seed for seed in SEEDS}
 REUSING = {f"reusing {name}": name for name in ("resnet", "loops", f"random {FIRST_SEED}")}
 
@@ -74,7 +76,10 @@ def prim_ops(folder):
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("programs")
-    saved = {name: programs.saved(kind, folder, *seed) for name, (kind, *seed) in CASES.items()}
+    saved = {
+        name: programs.saved(kind, folder, *seed)
+        for name, (kind, *seed) in (CASES | ONLY_EAGER).items()
+    }
     saved["prim ops"] = prim_ops(folder)
     saved |= {name: random_copies(folder, seed) for name, seed in COPIES.items()}
     for name, original in REUSING.items():
@@ -99,7 +104,9 @@ def test_outputs_are_the_interpreters(built, name):
     assert ours == theirs
 
 
-@pytest.mark.parametrize("name", ["state", "cond_results", *(f"random {n}" for n in SEEDS)])
+@pytest.mark.parametrize(
+    "name", ["state", "cond_results", *ONLY_EAGER, *(f"random {n}" for n in SEEDS)]
+)
 def test_outputs_are_eager_pytorchs(built, name):
     case = built[1][name][1]
     for line, (_, inputs) in zip(both_ways(built, name)[0], case.runs, strict=True):

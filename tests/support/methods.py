@@ -119,9 +119,9 @@ class Builder:
         sizes[dimension] = end - start
         return self.call("slice_copy.Tensor_out", x, dimension, start, end, 1, self.tensor(*sizes))
 
-    def delegate(self, *stack):
+    def delegate(self, *stack, counts=None):
         self.instructions.append(DelegateCall(len(self.delegates), stack))
-        self.delegates.append(Delegate("Npu", Extent(0, 0), (), (), 0))
+        self.delegates.append(Delegate("Npu", Extent(0, 0), (), (), 0, counts))
 
     def cond(self, condition, first, second, result):
         """Adds two branches as the exporter does. Each function returns its branch's result."""

@@ -257,6 +257,28 @@ def cond_results():
     return forward(model, *([scale * torch.ones(2, 3)] for scale in (1, -1, 0.2)))
 
 
+def put_in_place():
+    """The exporter's plan is wrong for this: it frees the tensor that is changed in place."""
+
+    def model(x, index):
+        first, base = (x * 2).index_put((index,), x[:1].clone()) + x.cos().sin(), x.exp()
+        return first, base.view(8, 2).index_put((index,), torch.ones(1, 2)), base
+
+    return forward(
+        model, [torch.randn(4, 4), torch.tensor([1])], config={"run_reinplace_pass": True}
+    )
+
+
+def viewed_carry(removes_views):
+    """The exporter's plan is wrong for this, unless it keeps the view as a copy."""
+    from torch._higher_order_ops import scan
+
+    def model(x, start):
+        return scan(lambda carry, row: (carry + row, carry.view(4) * 2), start, x)[1]
+
+    return forward(model, *several((3, 2, 2), (2, 2)), config={"remove_view_copy": removes_views})
+
+
 def cond_on_size():
     def model(x):
         return torch.cond(x.shape[0] > 4, lambda x: x.sin(), lambda x: x.cos(), [x]) + 1

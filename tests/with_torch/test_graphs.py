@@ -115,12 +115,28 @@ def test_what_only_the_interpreter_runs_is_still_explained(tmp_path):
     assert "it moves a list" in facts["problem"] and facts["planned_bytes"] == 16
 
 
-@pytest.mark.parametrize("kind", [programs.cond_results, programs.cond, programs.cond_on_size])
-def test_the_interpreter_target_warns_of_a_plan_that_loses_a_result(kind, tmp_path):
-    flags = ["--dry-run", *PORTABLE, "--select", programs.saved(kind, tmp_path)[0]]
+@pytest.mark.parametrize(
+    ("kind", "is_wrong", "is_refused"),
+    [
+        ([programs.cond_results], True, False),
+        ([programs.put_in_place], True, False),
+        ([programs.viewed_carry, True], True, True),
+        ([programs.viewed_carry, False], False, False),
+        *(([kind], False, False) for kind in (programs.cond, programs.loops, programs.state)),
+    ],
+)
+def test_an_exported_plan_that_loses_a_value_is_reported(kind, is_wrong, is_refused, tmp_path):
+    flags = ["--dry-run", *PORTABLE, "--select", programs.saved(kind[0], tmp_path, *kind[1:])[0]]
     status, _, err = command("generate", *flags)
-    assert status == 0 and ("can give wrong results" in err) == (kind is programs.cond_results)
-    assert "wrong" not in command("generate", "--target", "direct", *flags).err
+    assert status == 0 and ("can give wrong results" in err) == is_wrong
+    status, _, err = command("generate", "--target", "direct", *flags)
+    assert status == is_refused == ("remove_view_copy=False" in err)
+
+
+def test_the_outputs_of_xnnpack_are_known(tmp_path):
+    (facts,) = methods("--select", programs.saved(programs.delegated_outputs, tmp_path)[0])
+    calls = [line for line in facts["graph"].splitlines() if "XnnpackBackend" in line]
+    assert any(line.count(": Float") > 1 for line in calls) and "?" not in facts["graph"]
 
 
 def test_a_method_of_constants_has_no_class(tmp_path):

@@ -83,7 +83,7 @@ class _NodeMaker:
                 key = kernel_key(self._method.values[each] for each in stack)
                 return replace(self._kernel(operator, stack), operator=operator, kernel_key=key)
             case DelegateCall(delegate, stack):
-                return replace(self._delegate(stack), target=delegate)
+                return self._delegate(delegate, stack)
             case Move(source, target):
                 return self._move(source, target)
             case JumpIfFalse(condition, _):
@@ -183,8 +183,8 @@ class _NodeMaker:
             return replace(node, sets=self._operands.assigned(stack[-1], type_))
         return node
 
-    def _delegate(self, stack: Sequence[int]) -> Node:
-        """A .pte does not say how many arguments are outputs, only that outputs come last."""
+    def _delegate(self, delegate: int, stack: Sequence[int]) -> Node:
+        """Outputs come last. Unless the blob says how many there are, only the last is certain."""
         for index in stack:
             operand = self._operands[index]
             if type_ := number_type(operand):
@@ -192,9 +192,11 @@ class _NodeMaker:
             elif isinstance(operand, Items | bytes):
                 raise CannotCompile("it passes a list or a string to a delegate")
         arguments = self._operands.all_of(stack)
-        writes = tensors_in(arguments[-1:])
-        reads = tuple(values_in(arguments[: len(arguments) - len(writes)]))
-        return Node(Kind.DELEGATE, arguments, reads, writes)
+        count = self._method.delegates[delegate].output_count(len(stack))
+        first = max(0, len(stack) - (1 if count is None else count))
+        numbers = (each for each in arguments[first:] if not isinstance(each, Tensor))
+        reads = tuple(values_in((*arguments[:first], *numbers)))
+        return Node(Kind.DELEGATE, arguments, reads, tensors_in(arguments[first:]), target=delegate)
 
     def _move(self, source: int, target: int) -> Node | None:
         moved, old = self._operands[source], self._operands[target]

@@ -26,6 +26,17 @@ class LiftedMethod(NamedTuple):
     method: Method
     graph: Graph
     stored: Mapping[Tensor, ProgramTensor]  # What the file says of each tensor.
+    lost_views: Sequence[Tensor]  # Views whose base the exporter did not record.
+
+    def padding(self, memory_id: int) -> int:
+        """Returns the spare bytes that the exporter left at a memory's end. XNNPACK reads them."""
+        if not self.method.delegates:
+            return 0
+        planned = ((s.allocation, t) for t, s in self.stored.items() if s.allocation)
+        ends = (at.offset + t.nbytes for at, t in planned if at and at.memory_id == memory_id)
+        return max(
+            0, min(self.method.buffer_sizes[memory_id] - max(ends, default=0), MAX_ALIGNMENT)
+        )
 
 
 class LiftedProgram(NamedTuple):
@@ -52,7 +63,9 @@ def lift(program: Program, schemas: Schemas, keeps_inputs: bool = True) -> Lifte
         with within(f"method {quoted(each.method.name)}"):
             graph = each.graph(constants, alignment, sharing.is_possible)
             verify(graph := replace(graph, keeps_inputs=keeps_inputs))
-        methods.append(LiftedMethod(each.method, graph, each.stored))
+        # Only another method may write shared state.
+        lost = [t for t in each.lost_views if graph.storage(t) is not Storage.SHARED]
+        methods.append(LiftedMethod(each.method, graph, each.stored, lost))
     return LiftedProgram(program, methods, sharing, alignment)
 
 
@@ -91,8 +104,9 @@ class _MethodLifter:
         self.stored = operands.stored
         if min(method.buffer_sizes[1:], default=0) < 0:
             raise damaged("a planned buffer has a negative size")
-        self._storages = Storages(nodes, tensors_in(self._inputs), self.stored)
-        self._storages.read_outputs(tensors_in(self._outputs))
+        inputs, outputs = map(tensors_in, (self._inputs, self._outputs))
+        self._storages = Storages(nodes, inputs, outputs, self.stored, method.delegates)
+        self.lost_views = self._storages.lost_views()
         views = {node.sets for node in self._storages.nodes if node.operator == VIEW}
         if any(node.sets in views and node.operator != VIEW for node in nodes):
             raise CannotCompile("a tensor is both a view and the target of a move")

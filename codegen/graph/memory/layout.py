@@ -18,7 +18,10 @@ class Layout:
         if program.sharing.is_possible and exported[SHARED_MEMORY_ID:]:
             self.shared_bytes = exported.pop()
         # By memory id. Item 0 is unused, and a method with no memory still has id 1.
-        self.memory_bytes = [0, *map(plan.size_of, range(1, max(2, len(exported))))]
+        self.memory_bytes = [0]
+        for memory in range(1, max(2, len(exported))):
+            size = plan.size_of(memory)
+            self.memory_bytes.append(size and size + lifted.padding(memory))
         self.memory_starts = []
         self.arena_bytes = 0
         for size in self.memory_bytes:

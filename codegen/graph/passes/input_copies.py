@@ -1,7 +1,8 @@
 """Copies an input aside where a call might write over it, so that the input keeps its value.
 
-That happens if the exported plan puts a result over the input for a kernel that works in place, or
-if a view of the input cannot be told from a delegate's output or a custom kernel's scratch tensor.
+That happens if the exported plan puts a result over the input, if `run_reinplace_pass` has made a
+call change a view of it, or if a view of it cannot be told from a delegate's output or a custom
+kernel's scratch tensor. A method that really changes an input names the input itself.
 """
 
 from dataclasses import replace
@@ -18,8 +19,7 @@ def copy_endangered_inputs(graph: Graph) -> Graph:
     mutated: set[Buffer] = set()  # The method itself changes these, as `x.add_(1)` does.
     for node in graph.nodes:
         for tensor in node.changes:
-            is_meant = tensor in inputs or (tensor in node.writes and tensor in node.reads)
-            (mutated if is_meant else endangered).update(graph.buffers_of(tensor))
+            (mutated if tensor in inputs else endangered).update(graph.buffers_of(tensor))
     copied = [t for t in inputs if graph.places[t].buffer in endangered - mutated]
     # The buffer's other tensors stay together, in a temporary buffer with a copy of the input.
     buffers = {graph.places[tensor].buffer for tensor in copied}

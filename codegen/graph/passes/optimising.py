@@ -49,15 +49,14 @@ def optimise(program: LiftedProgram) -> list[PlannedGraph]:
 
 def excess_bytes(lifted: LiftedMethod, planned: PlannedGraph) -> int:
     """Returns by how much a plan's memories exceed the exporter's plus the kept inputs."""
-    (graph, plan), room = planned, dict(enumerate(lifted.method.buffer_sizes))
+    (graph, plan), sizes = planned, lifted.method.buffer_sizes
+    room = {memory: sizes[memory] - lifted.padding(memory) for memory in range(1, len(sizes))}
     for buffer in graph.buffers:
         if buffer.storage is Storage.INPUT and graph.keeps_inputs:
             room[buffer.memory_id] += aligned(buffer.size, buffer.alignment)
         elif buffer.storage is Storage.STATE:
             room[buffer.memory_id] -= aligned(buffer.size, buffer.alignment)
-    return sum(
-        max(0, plan.size_of(memory) - max(0, size)) for memory, size in room.items() if memory
-    )
+    return sum(max(0, plan.size_of(memory) - max(0, size)) for memory, size in room.items())
 
 
 def run_passes(graph: Graph, passes: Iterable[Pass]) -> Graph:

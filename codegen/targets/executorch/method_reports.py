@@ -1,17 +1,17 @@
 """Describes the methods of a program for `explain`, and finds faults in the exporter's plan."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from codegen.graph.lifting.lifter import LiftedMethod, LiftedProgram
 from codegen.graph.memory.checker import first_overlap
 from codegen.graph.memory.layout import Layout
 from codegen.graph.memory.plan import STATE, MemoryPlan, memory_of
-from codegen.graph.nodes import Graph
+from codegen.graph.nodes import Graph, Kind
 from codegen.graph.passes.optimising import PlannedGraph
-from codegen.graph.prim_ops import VIEW
 from codegen.graph.printer import graph_text
-from codegen.graph.values import Tensor
+from codegen.graph.values import Tensor, tensors_in
 from codegen.model.program import Method
 from codegen.targets.executorch.binding import RegisteredOperator
 from codegen.targets.executorch.graphs import callees_of
@@ -46,11 +46,13 @@ def method_reports(
         )
 
 
-def exported_plan_fault(graph: Graph) -> str:
-    """Returns how the exporter's plan loses a value, or "". `graph` must not keep its inputs."""
-    for node in graph.nodes:
-        if node.operator == VIEW and node.instruction is None:
-            return f"a view of {node.aliased[0].name} has memory that nothing writes"
+def exported_plan_fault(lifted: LiftedMethod) -> str:
+    """Returns how the exporter's plan loses a value, or "". The graph must not keep its inputs."""
+    graph = lifted.graph
+    added = [node for node in graph.nodes if node.has_code and node.instruction is None]
+    for view in tensors_in((*lifted.lost_views, *(node.sets for node in added))):
+        return f"the view {view.name} has memory that nothing writes"
+    graph = replace(graph, nodes=tuple(n for n in graph.nodes if n.kind is not Kind.COPY))
     offsets = {b: b.exported.offset for b in graph.buffers if b.is_in_arena}
     state = (buffer for buffer in graph.buffers if memory_of(buffer) == STATE)
     # The checker has all state in one memory, so keep the exporter's memories apart within it.

@@ -6,6 +6,7 @@ import pytest
 
 from codegen.graph.nodes import Kind, Node
 from codegen.graph.passes.optimising import run_passes
+from codegen.graph.printer import graph_text
 from codegen.graph.refusals import CannotCompile
 from codegen.graph.values import Place, Storage
 from tests.support.methods import Builder, assert_text
@@ -92,6 +93,64 @@ def test_control_flow_and_a_view_of_its_result():
           %7 = executorch_prim::sub.Scalar(%7, 2)
         """,
     )
+
+
+@pytest.mark.parametrize(
+    ("counts", "lines"),
+    [
+        ((1, 2), ["%3: Float[4], %4: Float[4] = Npu(%0)"]),
+        (None, ["%3: Float[4] = copy(%2)", "%4: Float[4] = Npu(%0, %3?)"]),
+    ],
+)
+def test_a_delegate_never_writes_through_the_result_of_a_cond(counts, lines):
+    b = Builder()
+    x, flag = b.input(4), b.input(dtype="Bool")
+    chosen = b.cond(flag, lambda: x, lambda: x, b.tensor(4))
+    b.delegate(x, output := b.tensor(4, at=chosen), b.tensor(4), counts=counts)
+    text = graph_text(b.graph(output)).partition("label_2:\n")[2]
+    assert list(map(str.strip, text.splitlines())) == lines
+
+
+def test_a_tensor_keeps_its_data_when_the_plan_frees_it_too_early():
+    b = Builder()
+    changed = b.call("neg_", b.relu(x := b.input(4)))
+    other = b.relu(x, at=changed)
+    assert_text(
+        b.graph(b.call("mm.out", changed, b.relu(other), b.tensor(4, at=changed))),
+        """
+        f(%0: Float[4]) -> (%4)
+          %1: Float[4] = aten::relu.out(%0)
+          aten::neg_(%1!)
+          %2: Float[4] = aten::relu.out(%0)
+          %3: Float[4] = aten::relu.out(%2)
+          %4: Float[4] = aten::mm.out(%1, %3)
+        """,
+    )
+
+
+def test_a_view_is_copied_if_it_is_changed_and_its_base_is_still_needed():
+    b = Builder()
+    base = b.relu(b.input(4))
+    assert_text(
+        b.graph(b.call("neg_", b.tensor(2, 2, at=base)), base),
+        """
+        f(%0: Float[4]) -> (%2, %1)
+          %1: Float[4] = aten::relu.out(%0)
+          %2: Float[2, 2] = copy(%1)
+          aten::neg_(%2!)
+        """,
+    )
+
+
+def test_views_in_a_loop_whose_base_is_not_recorded():
+    b = Builder()
+    x, state, earlier = b.input(4), b.tensor(4), []
+    b.loop(2, lambda _: earlier.append(b.relu(x)))
+    good = [b.tensor(2, 2, at=x), b.tensor(2, 2, at=state)]
+    lost = [b.tensor(4), b.tensor(2, at=x), b.tensor(4, at=earlier[0])]
+    b.loop(2, lambda _: [b.relu(each) for each in good + lost])
+    b.call("neg_", state)
+    assert [each.name for each in b.lifted().methods[0].lost_views] == [f"%{i}" for i in lost]
 
 
 def test_a_tensor_that_only_one_branch_writes_is_state():

@@ -45,6 +45,16 @@ def test_memories_stay_apart_and_state_leaves_the_arena():
     assert (layout.arena_bytes, layout.state_bytes, layout.total_bytes) == (96, 20, 116)
 
 
+def test_a_delegate_keeps_the_exporters_padding():
+    b = Builder()
+    b.delegate(b.input(4), y := b.tensor(4))
+    b.memories[1] += 64
+    program = b.lifted(y)
+    assert (
+        Layout(program, program.methods[0], optimising.optimise(program)[0].plan).total_bytes == 96
+    )
+
+
 def test_random_blocks_are_packed_apart_and_near_their_peak():
     heights = peaks = 0
     for rng in map(random.Random, range(40)):

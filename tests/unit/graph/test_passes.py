@@ -403,8 +403,9 @@ def test_an_input_that_a_delegate_may_overwrite_is_copied():
     assert_keeps(copy_endangered_inputs, b.graph(maybe_output, last, keeps_inputs=False))
 
 
-def test_an_input_that_the_method_changes_itself_is_not_copied():
+def test_only_a_method_that_names_an_input_changes_it():
     b = Builder()
-    x = b.input(4)
-    b.call("neg_", b.tensor(2, 2, at=x))
-    assert_keeps(copy_endangered_inputs, b.graph(b.relu(x)))
+    b.call("neg_", b.tensor(2, 2, at=b.input(4)))
+    b.call("neg_", b.input(4))
+    copy, *_ = (graph := copy_endangered_inputs(b.graph())).nodes
+    assert len(graph.nodes) == 3 and copy.reads == graph.inputs[:1]

@@ -48,6 +48,10 @@ def check_method(lifted: LiftedMethod, program: Program, schemas: Schemas) -> No
         if node.kind is Kind.KERNEL and (schema := schemas(node.operator)):
             with within(describe(graph, node)):
                 check_arguments(node, schema)
+    for tensor in lifted.lost_views:
+        name = label(lifted.stored[tensor], tensor.name)
+        text = f"nothing writes {name}, a view of an operand of a map or scan"
+        raise CannotCompile(text, "export with ExecutorchBackendConfig(remove_view_copy=False)")
     if any(isinstance(port, Items) for port in (*graph.inputs, *graph.outputs)):
         raise CannotCompile("an input or output is a list", "take or return its items one by one")
     for delegate in graph.delegates:

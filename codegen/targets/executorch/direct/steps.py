@@ -10,7 +10,7 @@ from codegen.cpp.literals import comment
 from codegen.cpp.signatures import kernel_path
 from codegen.graph.nodes import Graph, Kind, Node
 from codegen.graph.prim_ops import COPY_INDEX, VIEW
-from codegen.graph.values import Tensor, Variable, tensors_in
+from codegen.graph.values import Tensor, Variable
 from codegen.model.schema import FunctionSchema, OperatorName
 from codegen.targets.executorch.binding import Callee
 from codegen.targets.executorch.direct import prim_ops
@@ -77,9 +77,7 @@ class StepWriter:
             case Kind.JUMP:
                 return self._jump(node, arguments)
             case Kind.COPY:
-                source, copy = (self._tensors.row_of[t] for t in tensors_in(node.arguments))
-                size = node.writes[0].nbytes
-                return [f"std::memcpy(frame.data_of({copy}), frame.data_of({source}), {size});"]
+                return [f"prim::copy({', '.join(map(arguments.plain, node.arguments))});"]
         before, after = self._assignment(node, arguments)
         return [before + arguments.plain(node.arguments[0]) + after]
 

@@ -39,17 +39,17 @@ def describe_methods(
 
 
 def check_memory_plan(model: SelectionInput, index: OperatorIndex, report: Report) -> None:
-    """Warns if the exporter's plan loses the result of a `cond`."""
+    """Warns if the exporter's plan loses a value that a later call reads."""
     assert model.read_program
     try:
         lifted = lift(model.read_program(), schemas_in(index), keeps_inputs=False)
     except (DamagedModel, CannotCompile):  # The interpreter runs more than a graph can express.
         return
     for each in lifted.methods:
-        if fault := exported_plan_fault(each.graph):
+        if fault := exported_plan_fault(each):
             report.warning(
                 f"the interpreter can give wrong results for {quoted(each.graph.name)}: {fault}",
                 Position(model.label),
-                "the exporter plans as if the result of a torch.cond were copied, and it is not",
-                "call .clone() on each result right after the cond, or use --target direct",
+                "the exporter's memory plan is wrong; export with remove_view_copy=False and "
+                "without run_reinplace_pass, and call .clone() on each result of a cond",
             )

@@ -6,6 +6,7 @@ from pathlib import Path
 from codegen.diagnostics import Note, Position, quoted
 from codegen.model.capabilities import Capabilities
 from codegen.model.schema import OperatorName
+from codegen.selection.requests import SelectionInput
 from codegen.selection.spellings import suggestion
 from codegen.targets.executorch.base import KernelLibraryTarget
 from codegen.targets.executorch.binding import RegisteredOperator
@@ -70,7 +71,7 @@ class ExecuTorchTarget(KernelLibraryTarget):
                     Position(model.label),
                     "export it again, or use --target direct",
                 )
-            if model.has_moves:
+            if _plan_may_be_wrong(model):
                 from codegen.targets.executorch.interpreter.programs import check_memory_plan
 
                 check_memory_plan(model, self.index, report)
@@ -114,6 +115,13 @@ class ExecuTorchTarget(KernelLibraryTarget):
         else:  # In the other case, ExecuTorch's gen_selected_max_kernel_num may write this file.
             files.append(NESTED_REGISTRY_HEADER)
         return files
+
+
+def _plan_may_be_wrong(model: SelectionInput) -> bool:
+    """Whether a program has a `cond`, a loop, or a call from `run_reinplace_pass`."""
+    names = {request.name.name for request in model.requests} if model.read_program else set()
+    is_in_place = any(name.endswith("_") for name in names - {"copy_"})
+    return model.has_moves or is_in_place or "et_copy_index" in names
 
 
 def _registered_by_sources(build: Build[RegisteredOperator]) -> dict[OperatorName, list[str]]:
