@@ -33,9 +33,13 @@ def propagate(nodes: Sequence[Node], facts: int, step: Callable[[Node, int], int
             return current or 0
 
 
+def _label_positions(nodes: Sequence[Node]) -> dict[int, int]:
+    return {node.target: i for i, node in enumerate(nodes) if node.kind is Kind.LABEL}
+
+
 def loops(nodes: Sequence[Node]) -> list[range]:
     """Returns the positions of each loop's nodes, from its label to its jump. Shortest first."""
-    labels = {node.target: i for i, node in enumerate(nodes) if node.kind is Kind.LABEL}
+    labels = _label_positions(nodes)
     jumps = ((labels[n.target], i) for i, n in enumerate(nodes) if n.kind is Kind.JUMP)
     return sorted((range(start, end + 1) for start, end in jumps if start < end), key=len)
 
@@ -45,7 +49,7 @@ def branches(nodes: Sequence[Node]) -> list[tuple[range, range]]:
 
     A `cond` jumps over its first branch, which ends with a jump over the second.
     """
-    labels = {node.target: i for i, node in enumerate(nodes) if node.kind is Kind.LABEL}
+    labels = _label_positions(nodes)
     found = []
     for position, node in enumerate(nodes):
         if node.kind is Kind.JUMP and (middle := labels[node.target]) > position + 1:

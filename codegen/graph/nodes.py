@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
 
@@ -93,6 +93,14 @@ class Graph:
 
     def buffers_of(self, value: Value) -> list[Buffer]:
         return [self.places[tensor].buffer for tensor in self.referents(value)]
+
+    def places_with_storage(
+        self, tensors: Iterable[Tensor], storage: Storage
+    ) -> dict[Tensor, Place]:
+        """Returns new places, in which the buffers of `tensors` have another storage."""
+        buffers = {self.places[tensor].buffer for tensor in tensors}
+        new = {buffer: replace(buffer, storage=storage) for buffer in buffers}
+        return {t: Place(new.get(b, b), offset) for t, (b, offset) in self.places.items()}
 
     def node_name(self, node: Node) -> str:
         """Returns the node's operator, its backend, or else its kind."""

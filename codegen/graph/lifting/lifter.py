@@ -194,7 +194,5 @@ def _with_allocations(nodes: Sequence[Node], places: Mapping[Tensor, Place]) -> 
 def _with_state_on_some_paths(graph: Graph) -> Graph:
     """Turns a temporary buffer into state if some path reads it without writing it first."""
     unset = tensors_in(value for _, value in unset_reads(graph))
-    buffers = {graph.places[tensor].buffer for tensor in unset if tensor in graph.places}
-    new = {buffer: replace(buffer, storage=Storage.STATE) for buffer in buffers}
-    places = {t: Place(new.get(b, b), offset) for t, (b, offset) in graph.places.items()}
-    return replace(graph, places=places)
+    state = (tensor for tensor in unset if tensor in graph.places)
+    return replace(graph, places=graph.places_with_storage(state, Storage.STATE))

@@ -6,16 +6,15 @@ a slice of a pad, and a dequantize that is quantized again with the same paramet
 
 from collections.abc import Sequence
 
-from codegen.graph.copies import Axis, Piece, Window, fills, pieces_of
+from codegen.graph.copies import Axis, Piece, fills, pieces_of
 from codegen.graph.nodes import Graph, Node
 from codegen.graph.passes.redirecting import Redirects
 from codegen.graph.values import Place, Tensor, tensors_in
 from codegen.model.dtypes import ScalarType
 from codegen.model.schema import OperatorName
 
-_Written = dict[
-    tuple[Place, tuple[Axis, ...]], Piece
-]  # By where a piece writes, and in what order.
+# The earlier pieces, by where they write and in what order.
+_Written = dict[tuple[Place, tuple[Axis, ...]], Piece]
 _RANGES = {
     ScalarType.Char: (-128, 127),
     ScalarType.Byte: (0, 255),
@@ -32,17 +31,12 @@ def cancel_pairs(graph: Graph) -> Graph:
         pieces = pieces_of(node) or []
         origins = _undone_copies(node, pieces, written, redirects) or _requantized(node, redirects)
         for piece in pieces:
-            if start := _start(piece.target, redirects):
+            if start := redirects.start(piece.target):
                 written[start, piece.axes()] = piece
         if origins:
             sources = filter(None, map(redirects.place, tensors_in(node.reads)))
             redirects.try_views(position, origins, through={place.buffer for place in sources})
     return redirects.result()
-
-
-def _start(window: Window, redirects: Redirects) -> Place | None:
-    place = redirects.place(window.tensor)
-    return place and place.shifted(window.offset * window.tensor.element_size)
 
 
 def _undone_copies(
@@ -51,11 +45,11 @@ def _undone_copies(
     """Returns where each result's data was before an earlier copy, or {} unless all have one."""
     origins: dict[Tensor, Place] = {}
     for source, target in pieces:
-        read, result = _start(source, redirects), target.tensor
+        read, result = redirects.start(source), target.tensor
         if not (read and redirects.producer(read.buffer)):
             return {}
         earlier = written.get((read, Piece(target, source).axes()))
-        start = earlier and _start(earlier.source, redirects)
+        start = earlier and redirects.start(earlier.source)
         if not (earlier and start) or any(
             w.tensor.dtype != result.dtype for w in (*earlier, source)
         ):

@@ -68,13 +68,12 @@ class Folder:
         copies = []
         growth: Counter[Buffer] = Counter()
         for piece in pieces:
-            source, place = piece.source.tensor, redirects.place(piece.source.tensor)
-            if not place or place.buffer.storage is not Storage.CONSTANT:
+            source, start = piece.source.tensor, redirects.start(piece.source)
+            if not start or start.buffer.storage is not Storage.CONSTANT:
                 return None
-            start = place.shifted(piece.source.offset * source.element_size)
             axes, offset = piece.axes(), piece.target.offset
             copies.append(_Copy(start, source.dtype, source.element_size, axes, offset))
-            growth[place.buffer] += piece.count * result.element_size
+            growth[start.buffer] += piece.count * result.element_size
         start, dtype = copies[0][:2]
         is_a_slice = len(pieces) == 1 and pieces[0].is_contiguous and dtype == result.dtype
         if is_a_slice and start.offset % start.buffer.alignment == 0:

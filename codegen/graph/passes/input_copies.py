@@ -22,9 +22,7 @@ def copy_endangered_inputs(graph: Graph) -> Graph:
             (mutated if tensor in inputs else endangered).update(graph.buffers_of(tensor))
     copied = [t for t in inputs if graph.places[t].buffer in endangered - mutated]
     # The buffer's other tensors stay together, in a temporary buffer with a copy of the input.
-    buffers = {graph.places[tensor].buffer for tensor in copied}
-    new = {buffer: replace(buffer, storage=Storage.TEMPORARY) for buffer in buffers}
-    places = {t: Place(new.get(b, b), offset) for t, (b, offset) in graph.places.items()}
+    places = graph.places_with_storage(copied, Storage.TEMPORARY)
     copies = []
     for tensor in copied:
         copy = replace(tensor, name=f"{tensor.name}_copy", is_dynamic=False)

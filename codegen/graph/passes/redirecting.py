@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+from codegen.graph.copies import Window
 from codegen.graph.lifetimes import lifetimes
 from codegen.graph.memory.packing import live_bytes
 from codegen.graph.nodes import Graph, Node
@@ -36,6 +37,11 @@ class Redirects:
         """Returns where a tensor now is, or None for an alias."""
         place = self._graph.places.get(tensor)
         return place and self._followed(place)
+
+    def start(self, window: Window) -> Place | None:
+        """Returns where a window's first element now is, or None for a window of an alias."""
+        place = self.place(window.tensor)
+        return place and place.shifted(window.offset * window.tensor.element_size)
 
     def own_buffer(self, tensor: Tensor, position: int) -> Buffer | None:
         """Returns a result's buffer, if it is temporary and the node at `position` creates it."""

@@ -20,8 +20,8 @@ def make_views(graph: Graph) -> Graph:
         for piece in pieces:
             source, result = piece.source.tensor, piece.target.tensor
             is_whole = source.dtype == result.dtype and fills([piece], result)
-            if is_whole and piece.is_contiguous and (place := redirects.place(source)):
-                views[result] = place.shifted(piece.source.offset * source.element_size)
+            if is_whole and piece.is_contiguous and (start := redirects.start(piece.source)):
+                views[result] = start
         if all(result in views for result in node.writes if result.nbytes):
             redirects.try_views(position, views)
     return redirects.result()

@@ -31,13 +31,18 @@ def _configuration(output: str) -> str:
     return output.rpartition(".dir/")[2].partition("/")[0]
 
 
+def _output_flag(command: list[str]) -> int:
+    """Returns the position of the last `-o`."""
+    return len(command) - command[::-1].index("-o") - 1
+
+
 def record(database: Path, target: str, path: Path) -> None:
     commands: Record = {}
     for entry in json.loads(database.read_bytes()):
         if f"CMakeFiles/{target}.dir/" not in entry["command"]:
             continue
         words = shlex.split(entry["command"])
-        end = len(words) - words[::-1].index("-o") - 1
+        end = _output_flag(words)
         if f"CMakeFiles/{target}.dir/" in words[end + 1] and "cmake_pch" not in entry["file"]:
             is_multi_config = any(word.startswith("-DCMAKE_INTDIR=") for word in words)
             sources = commands.setdefault(
@@ -78,7 +83,7 @@ def _flags_for(source: Path, recorded: dict[str, list[str]]) -> list[str] | None
 
 def exact_command(commands: Record, command: list[str], header: str) -> list[str]:
     """Returns the command to run. It is unchanged if there is no record, as in a unity build."""
-    output = command[len(command) - command[::-1].index("-o")]
+    output = command[_output_flag(command) + 1]
     recorded = commands.get("") or commands.get(_configuration(output), {})
     flags = _flags_for(Path(command[-1]), recorded)
     if not flags or flags[0] not in command or _END not in command:
@@ -89,7 +94,7 @@ def exact_command(commands: Record, command: list[str], header: str) -> list[str
     ours = [word for word in command[:begin] if word.startswith("-DATEN_CODEGEN_")]
     launchers = command[: command.index(flags[0])]
     exact = [*launchers, *flags, *ours, *command[begin + 1 : end], *command[last:]]
-    at = len(exact) - exact[::-1].index("-o") - 1  # A precompiled header must be included first.
+    at = _output_flag(exact)  # A precompiled header must be included first.
     return [*exact[:at], "-include", header, *exact[at:]]
 
 

@@ -10,7 +10,7 @@ from zlib import crc32
 
 from codegen.cpp.literals import comment, escaped, string_literal, utf8
 from codegen.diagnostics import quoted
-from codegen.graph.lifting.lifter import MAX_ALIGNMENT, LiftedMethod
+from codegen.graph.lifting.lifter import MAX_ALIGNMENT, MIN_WEIGHT_ALIGNMENT, LiftedMethod
 from codegen.graph.memory.layout import Layout
 from codegen.graph.nodes import Graph, Kind, Node
 from codegen.graph.passes.optimising import PlannedGraph
@@ -33,7 +33,6 @@ from codegen.targets.executorch.graphs import callees_of
 from codegen.targets.executorch.temp_memory import temp_need
 
 _BACKEND_BYTES = 1024  # The memory reserved for loading one delegate. XNNPACK uses about 250.
-_SPEC_ALIGNMENT = 16
 
 
 class InitialValueRow(NamedTuple):
@@ -188,7 +187,9 @@ def _constant_parts(graph: Graph) -> Iterator[tuple[Place, int]]:
 def _blob_buffers(program: Program) -> dict[Extent, Buffer]:
     """Returns a buffer for each range of the file that the delegates read."""
     delegates = [each for method in program.methods for each in method.delegates]
-    alignments = {extent: _SPEC_ALIGNMENT for each in delegates for _, extent in each.compile_specs}
+    alignments = {
+        extent: MIN_WEIGHT_ALIGNMENT for each in delegates for _, extent in each.compile_specs
+    }
     if delegates:
         blobs = [*(each.processed for each in delegates), *program.named_data.values()]
         alignments |= dict.fromkeys(blobs, MAX_ALIGNMENT)

@@ -18,7 +18,7 @@ _OURS = """at aten_codegen c10 exec_aten executorch std torch linux unix stdin s
 functions nativefunctions dtypepruning selected_op_variants pythonkernels pythonkernelbodies
 kernelsupport kernelsupportexecutorch kerneltensors kernelloops kernelmath kernelvectors kernelrows
 kernelrunning kernelthreads kerneloverlap kernelheaders
-directframe directinputs directinstance directprimops directdelegates"""
+directframe directinputs directinstance directplatform directprimops directdelegates"""
 _TAKEN = {*KEYWORDS, *C_LIBRARY_NAMES, *f"{_FUNCTIONS} {_HEADERS} {_OURS}".split()}
 _MACROS = ("FILE", "DEBUG", "NDEBUG", "ERROR")  # In addition to the C library's macros.
 

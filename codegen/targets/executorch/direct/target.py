@@ -30,7 +30,10 @@ from codegen.targets.protocol import Build, CMakeSettings, MethodReport
 from codegen.targets.source_file import SourceFile, support_files
 
 _NAMES_FLAG = Position("--model-names")
-_SUPPORT = [f"Direct{part}.h" for part in ("Frame", "Inputs", "Instance", "PrimOps", "Delegates")]
+_SUPPORT = [
+    f"Direct{part}.h"
+    for part in ("Frame", "Inputs", "Instance", "Platform", "PrimOps", "Delegates")
+]
 
 
 class DirectTarget(KernelLibraryTarget):
