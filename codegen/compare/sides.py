@@ -25,7 +25,7 @@ from codegen.targets.executorch.capabilities import unpruned
 from codegen.targets.executorch.interpreter.runtime_headers import needed_prim_ops
 
 _HEAD_BYTES = 1 << 16
-_EXECUTORCH_TARGETS = ("executorch", "direct")
+_EXECUTORCH_TARGETS = ("executorch", "direct", "c")
 
 
 class Side(NamedTuple):

@@ -132,7 +132,9 @@ class Explainer:
         inputs = plan.selection.inputs
         wanted = [list(filter(each.selector.is_root_operator, names)) for each in inputs]
         inputs_by_operator = Counter(name for group in wanted for name in group)
-        sources = [file for file in plan.files if file.name.endswith(".cpp") and file.macros]
+        sources = [
+            file for file in plan.files if file.name.endswith((".c", ".cpp")) and file.macros
+        ]
         texts = self._renderer.render(sources)
         return Summary(
             target=plan.target,

@@ -13,35 +13,8 @@ from typing import NamedTuple
 
 from codegen.graph.nodes import Kind, Node
 from codegen.graph.values import Items, Operand, Tensor, Variable, tensors_in, values_in
+from codegen.graph.windows import Window
 from codegen.model.schema import OperatorName
-
-
-class Window(NamedTuple):
-    """Some elements of a tensor, as in `torch.as_strided`. The numbers count elements."""
-
-    tensor: Tensor
-    sizes: tuple[int, ...]
-    strides: tuple[int, ...]
-    offset: int = 0
-
-    @staticmethod
-    def of(tensor: Tensor) -> Window:
-        return Window(tensor, tensor.sizes, tensor.strides)
-
-    def permuted(self, order: Sequence[int]) -> Window:
-        sizes, strides = (tuple(each[i] for i in order) for each in (self.sizes, self.strides))
-        return self._replace(sizes=sizes, strides=strides)
-
-    def sliced(self, dimension: int, indices: range) -> Window:
-        sizes, strides = list(self.sizes), list(self.strides)
-        offset = self.offset + indices.start * strides[dimension]
-        sizes[dimension] = len(indices)
-        strides[dimension] *= indices.step if len(indices) > 1 else 1
-        return Window(self.tensor, tuple(sizes), tuple(strides), offset)
-
-    def selected(self, dimension: int, index: int) -> Window:
-        others = [each for each in range(len(self.sizes)) if each != dimension]
-        return self.sliced(dimension, range(index, index + 1)).permuted(others)
 
 
 class Axis(NamedTuple):
@@ -88,9 +61,9 @@ def pieces_of(node: Node) -> list[Piece] | None:
     They fill the node's results, except for padding. Only the operators in _CONVERSIONS may change
     the dtype.
     """
-    describe = _DESCRIPTIONS.get(node.operator) if node.kind is Kind.KERNEL else None
+    is_a_copy = node.kind is Kind.KERNEL and node.operator in COPY_OPERATORS
     values = list(values_in(node.arguments))
-    if not describe or any(isinstance(each, Variable) or each.is_dynamic for each in values):
+    if not is_a_copy or any(isinstance(each, Variable) or each.is_dynamic for each in values):
         return None
     tensors = tensors_in(values)
     has_its_effects = node.writes == tensors_in(node.arguments[-1:]) and not node.may_write
@@ -101,8 +74,16 @@ def pieces_of(node: Node) -> list[Piece] | None:
     is_contiguous = all(tensor.is_contiguous for tensor in tensors)
     if not (is_contiguous or node.operator in _ANY_DIM_ORDER or _is_plain_copy(node, tensors)):
         return None
+    return strided_pieces(node)
+
+
+def strided_pieces(node: Node) -> list[Piece] | None:
+    """Returns the pieces of a call in COPY_OPERATORS, or None if its arguments are invalid.
+
+    They hold for any dim order, unless the operator is a reshape.
+    """
     try:
-        pieces = list(describe([_plain(each) for each in node.arguments]))
+        pieces = list(_DESCRIPTIONS[node.operator]([_plain(each) for each in node.arguments]))
     except _NotACopy:
         return None
     if any(source.sizes != target.sizes for source, target in pieces):
@@ -177,12 +158,10 @@ def _reshaped(source: Window, target: Window, others: _Arguments) -> Window:
 
 
 def _broadcast(source: Window, target: Window, others: _Arguments) -> Window:
-    added = len(target.sizes) - len(source.sizes)
-    _require(added >= 0)
-    pairs = list(zip(source.sizes, target.sizes[added:], strict=True))
-    _require(all(size in (1, wanted) for size, wanted in pairs))
-    kept = (stride * (size != 1) for size, stride in zip(source.sizes, source.strides, strict=True))
-    return Window(source.tensor, target.sizes, (*[0] * added, *kept))
+    try:
+        return source.broadcast(target.sizes)
+    except ValueError:
+        raise _NotACopy from None
 
 
 def _permuted(source: Window, target: Window, others: _Arguments) -> Window:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
+from typing import NamedTuple
 
 from codegen.graph.values import Buffer, Operand, Place, Storage, Tensor, Value, tensors_in
 from codegen.model.kernels import KernelKey
@@ -24,6 +25,18 @@ class Kind(Enum):
     JUMP = "jump"  # Unless its argument is true, continues at the label `target`.
     LABEL = "label"  # Has no code.
     ALLOCATE = "allocate"  # Has no code. Starts the life of a buffer that is written in parts.
+
+
+class Lead(NamedTuple):
+    """Lets a node's result overlap an argument that nothing needs afterwards.
+
+    The node writes only behind what it still has to read, if the result starts at least `distance`
+    bytes before the argument. The distance may be negative.
+    """
+
+    argument: Tensor
+    result: Tensor
+    distance: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +58,7 @@ class Node:
     kernel_key: KernelKey = ()  # What selects among the operator's kernels.
     target: int = 0
     instruction: int | None = None  # Its index in the exported method, if it has one.
+    lead: Lead | None = None
 
     @property
     def changes(self) -> tuple[Tensor, ...]:

@@ -29,7 +29,7 @@ from codegen.model.function import Dispatch, NativeFunction
 from codegen.model.schema import Argument, FunctionSchema, OperatorName
 from codegen.model.types import TENSOR, Annotation, BaseType, Default, Type
 
-_NAME = re.compile(r"(?!aten::)[A-Za-z_]\w*::[A-Za-z_]\w*(\.(?!default$)\w+)?", re.ASCII)
+_NAME = re.compile(r"[A-Za-z_]\w*::[A-Za-z_]\w*(\.(?!default$)\w+)?", re.ASCII)
 _recorders: list[list[PythonKernel]] = []
 
 
@@ -140,6 +140,10 @@ def _schemas_of(name: OperatorName, declaration: Declaration) -> list[FunctionSc
     plain = FunctionSchema(name, inputs, (Argument("", TENSOR),) * len(outs))
     out_name = name._replace(overload=f"{name.overload}_out".removeprefix("_"))
     returns = tuple(Argument("", TENSOR, out.annotation) for out in outs)
+    if name.namespace == "aten" and outs:  # It has the name by which a program calls the operator.
+        return [
+            FunctionSchema(name._replace(overload=name.overload or "out"), inputs + outs, returns)
+        ]
     return [plain, FunctionSchema(out_name, inputs + outs, returns)] if outs else [plain]
 
 
@@ -153,9 +157,7 @@ def kernel(
     Raises ValueError, with file, line and source, for code that a kernel may not contain.
     """
     if not (isinstance(name, str) and _NAME.fullmatch(name)):
-        raise ValueError(
-            f'write @codegen.kernel("namespace::name"), with a namespace of your own; got {name!r}'
-        )
+        raise ValueError(f'write @codegen.kernel("namespace::name"); got {name!r}')
 
     def define(function: Callable[..., Any]) -> PythonKernel:
         defined = PythonKernel(name, FunctionSource(function), bool(fastmath), backward)

@@ -25,6 +25,7 @@ class OperatorIndex:
 
     missing_message: str  # Starts the message about an operator that no source has.
     other_file: str  # Completes that message's hint, "it may be in ...".
+    takes_aten_kernels = False
 
     def __init__(self, options: Options, report: Report) -> None:
         self.aten = AtenSchemas(options, report)
@@ -140,6 +141,11 @@ class OperatorIndex:
                 found += (each for kernel in kernels for each in kernel.with_derivatives())
                 self._files += [item, *imported] if isinstance(item, str) else []
         kernels = [kernel for kernel in dict.fromkeys(found) if kernel not in self.python_kernels]
+        for kernel in [each for each in kernels if each.name.namespace == "aten"]:
+            if not self.takes_aten_kernels:
+                message = "only --target c lets a Python kernel replace an aten:: operator"
+                self._report.error(message, kernel.position, "give it a namespace of your own")
+                kernels.remove(kernel)
         self.python_kernels += kernels
         check_names(self.python_kernels, self._report)
         return kernels

@@ -14,11 +14,11 @@ def style_file() -> Path:
 
 
 def formatted(texts: Mapping[str, str]) -> dict[str, str]:
-    """Returns the texts by file name, with all C++ formatted in one run of clang-format."""
+    """Returns the texts by file name, with all C and C++ formatted in one run of clang-format."""
     package = installed_package("clang_format")
     if package is None:
         raise fault("--format needs clang-format", None, "pip install clang-format")
-    names = [name for name in texts if name.endswith((".h", ".cpp"))]
+    names = [name for name in texts if name.endswith((".h", ".c", ".cpp"))]
     command = [str(package / "data/bin/clang-format"), "-i", f"--style=file:{style_file()}", *names]
     try:
         with TemporaryDirectory() as scratch:

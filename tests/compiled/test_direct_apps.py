@@ -7,7 +7,7 @@ import pytest
 import torch
 from executorch.exir import schema
 
-from codegen.targets.executorch.direct.model_names import class_names, model_name
+from codegen.targets.executorch.model_names import class_names, model_name
 from tests.compiled.test_executorch_wrappers import EMBEDDED
 from tests.support import direct, programs
 from tests.support.assembled import Assembler

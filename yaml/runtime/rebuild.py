@@ -13,6 +13,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from codegen import parse_native_yaml
+from codegen.kernels.lowering import BUILT_IN_OPERATORS
+from codegen.model.schema import FunctionSchema
 from codegen.resources import installed_package
 
 HERE = Path(__file__).parent
@@ -68,6 +70,12 @@ def main(folder: Path) -> None:
         re.findall(r"^upgrader (.*)", listing, re.MULTILINE),
     )
     executorch = package("executorch")
+    known = {f.name: f.func.qualified for f in parse_native_yaml(schemas).native_functions}
+    portable = (executorch / "kernels/portable/functions.yaml").read_text(encoding="utf-8")
+    for schema in map(FunctionSchema.parse, re.findall(r"func: (dim_order_ops::.*)", portable)):
+        known[schema.name] = schema.qualified
+    title = "The schemas of the operators that --target c has kernels for."
+    write(folder / "c_operators.txt", title, (known[name] for name in BUILT_IN_OPERATORS))
     c10 = f"-I{executorch}/include/executorch/runtime/core/portable_type/c10"
     flags = [c10, "-DC10_USING_CUSTOM_GENERATED_MACROS", "-lexecutorch"]
     prim_ops = output_of("list_prim_ops.cpp", executorch, *flags).split()

@@ -129,7 +129,7 @@ class _MethodLifter:
                 places[tensor] = Place(constants.buffer(tensor, stored))
             elif not stored.allocation:
                 places[tensor] = Place(Buffer(Storage.UNPLANNED, tensor.nbytes, MAX_ALIGNMENT))
-        nodes = _with_allocations(self._storages.nodes, places)
+        nodes = with_allocations(self._storages.nodes, places)
         name, delegates = self.method.name, self.method.delegates
         graph = Graph(name, self._inputs, self._outputs, nodes, places, initial_values, delegates)
         return _with_state_on_some_paths(graph)
@@ -172,7 +172,7 @@ class _MethodLifter:
         return stored.allocation
 
 
-def _with_allocations(nodes: Sequence[Node], places: Mapping[Tensor, Place]) -> tuple[Node, ...]:
+def with_allocations(nodes: Sequence[Node], places: Mapping[Tensor, Place]) -> tuple[Node, ...]:
     """Adds an ALLOCATE node for each temporary buffer whose first write does not fill it."""
     before: dict[int, list[Node]] = {}
     seen: set[Buffer] = set()

@@ -97,10 +97,20 @@ class _Checker:
         self._require(node.reads, lost, place)
         held, lost = self._written(node.writes, held, lost)
         lost |= held & self._overwritten_by(node.changes)
-        self._require((*node.reads, *node.writes), lost, place)  # Its own writes count too.
+        needed = [value for value in node.reads if not self._is_consumed(node, value)]
+        self._require((*needed, *node.writes), lost, place)  # Its own writes count too.
         if node.sets in self._bits:
             held, lost = (self._pointed(node, self._bits[node.sets], x) for x in (held, lost))
         return held | lost << self._count
+
+    def _is_consumed(self, node: Node, value: Value) -> bool:
+        """Whether the plan gives the node the lead that it needs to write over this argument."""
+        if not node.lead or value is not node.lead.argument:
+            return False
+        argument, result, distance = node.lead
+        others = self._overwritten_by(each for each in node.changes if each is not result)
+        is_ahead = self._spans[result].start + distance <= self._spans[argument].start
+        return is_ahead and not others & self._bits[argument][argument]
 
     def _require(self, values: Iterable[Value], lost: int, place: str) -> None:
         for value in values:

@@ -22,6 +22,8 @@ class Block(NamedTuple):
     # A bit for each branch that alone creates it, and for each branch that such a run cannot take.
     branches: int = 0
     other_branches: int = 0
+    # The index of a block that this one may overlap, if it starts this many bytes before it.
+    lead: tuple[int, int] | None = None
 
 
 def pack(blocks: Sequence[Block]) -> list[int]:
@@ -29,6 +31,9 @@ def pack(blocks: Sequence[Block]) -> list[int]:
     if not blocks:
         return []
     live = live_bytes([(block.span, aligned(block.size, block.alignment)) for block in blocks])
+    for block in blocks:
+        if block.lead:
+            live[block.span.start + 1] -= _most_overlap(block, blocks[block.lead[0]], block.lead[1])
     peak, neighbours, indices = max(live), _neighbours(blocks), range(len(blocks))
     busiest = [max(live[block.span.start + 1 : block.span.stop + 1]) for block in blocks]
     orders = [
@@ -36,6 +41,8 @@ def pack(blocks: Sequence[Block]) -> list[int]:
         sorted(indices, key=lambda i: (-busiest[i], -blocks[i].size)),
         sorted(indices, key=lambda i: blocks[i].hint),
     ]
+    if any(block.lead for block in blocks):  # A result lies below its argument, so it goes first.
+        orders.append(sorted(indices, key=lambda i: (-blocks[i].size, -blocks[i].span.start)))
     work = len(orders) * (len(blocks) + sum(map(len, neighbours)))
     best: tuple[int, list[int]] | None = None
     for _ in range(max(1, min(_MAX_ROUNDS, _MAX_WORK // work))):
@@ -61,6 +68,10 @@ def live_bytes(spans: Sequence[tuple[range, int]]) -> list[int]:
     return list(accumulate(steps))
 
 
+def _most_overlap(result: Block, argument: Block, distance: int) -> int:
+    return max(0, min(argument.size, result.size - max(0, distance)))
+
+
 def _neighbours(blocks: Sequence[Block]) -> list[list[int]]:
     """Returns, for each block, the blocks that are live at the same time."""
     found: list[list[int]] = [[] for _ in blocks]
@@ -78,13 +89,21 @@ def _neighbours(blocks: Sequence[Block]) -> list[list[int]]:
 def _first_fit(
     blocks: Sequence[Block], neighbours: Sequence[Sequence[int]], order: Sequence[int]
 ) -> list[int]:
-    taken: dict[int, tuple[int, int]] = {}
+    offsets: dict[int, int] = {}
     for index in order:
-        size, alignment, offset = blocks[index].size, blocks[index].alignment, 0
-        for start, end in sorted(taken[other] for other in neighbours[index] if other in taken):
-            if offset + size <= start:
+        block, offset = blocks[index], 0
+        barred = []  # The block cannot start strictly between the two offsets of a pair.
+        for other in filter(offsets.__contains__, neighbours[index]):
+            below, above, lead = block.size, blocks[other].size, blocks[other].lead
+            if block.lead and block.lead[0] == other:
+                below = min(below, block.lead[1])
+            elif lead and lead[0] == index:
+                above = min(above, lead[1])
+            barred.append((offsets[other] - below, offsets[other] + above))
+        for start, end in sorted(barred):
+            if offset <= start:
                 break
             if end > offset:
-                offset = aligned(end, alignment)
-        taken[index] = offset, offset + size
-    return [taken[index][0] for index in range(len(blocks))]
+                offset = aligned(end, block.alignment)
+        offsets[index] = offset
+    return [offsets[index] for index in range(len(blocks))]

@@ -26,6 +26,13 @@ def plan_memory(graph: Graph) -> MemoryPlan:
         lasting = [b for b in buffers if b.size and found[b].span == whole_run]
         brief = [b for b in buffers if b.size and found[b].span != whole_run]
         blocks = [_block(buffer, found[buffer], conds) for buffer in brief]
+        indices = {buffer: index for index, buffer in enumerate(brief)}
+        for lead in filter(None, (node.lead for node in graph.nodes)):
+            argument, result = graph.places[lead.argument], graph.places[lead.result]
+            if argument.buffer in indices and result.buffer in indices:
+                index, distance = indices[result.buffer], lead.distance + result.offset
+                pair = indices[argument.buffer], distance - argument.offset
+                blocks[index] = blocks[index]._replace(lead=pair)
         packed = _stacked(lasting, dict(zip(brief, pack(blocks), strict=True)))
         exported = _stacked(lasting, _exported(brief))
         offsets |= packed

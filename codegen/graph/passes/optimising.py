@@ -38,18 +38,18 @@ def optimise(program: LiftedProgram) -> list[PlannedGraph]:
     for lifted in program.methods:
         with within(f"method {quoted(lifted.graph.name)}"):
             folded = run_passes(lifted.graph, first)
-            best = _planned(run_passes(folded, [*views, *last]))
+            best = planned(run_passes(folded, [*views, *last]))
             # Views lengthen lifetimes, which can leave gaps. Without views, the exported plan fits.
             if excess := excess_bytes(lifted, best):
-                plain = _planned(run_passes(folded, last))
+                plain = planned(run_passes(folded, last))
                 best = plain if excess_bytes(lifted, plain) < excess else best
         results.append(best)
     return results
 
 
-def excess_bytes(lifted: LiftedMethod, planned: PlannedGraph) -> int:
+def excess_bytes(lifted: LiftedMethod, result: PlannedGraph) -> int:
     """Returns by how much a plan's memories exceed the exporter's plus the kept inputs."""
-    (graph, plan), sizes = planned, lifted.method.buffer_sizes
+    (graph, plan), sizes = result, lifted.method.buffer_sizes
     room = {memory: sizes[memory] - lifted.padding(memory) for memory in range(1, len(sizes))}
     for buffer in graph.buffers:
         if buffer.storage is Storage.INPUT and graph.keeps_inputs:
@@ -69,7 +69,7 @@ def run_passes(graph: Graph, passes: Iterable[Pass]) -> Graph:
     return graph
 
 
-def _planned(graph: Graph) -> PlannedGraph:
+def planned(graph: Graph) -> PlannedGraph:
     plan = plan_memory(graph)
     if fault := first_overlap(graph, plan):
         raise CannotCompile(f"in the memory plan, {fault}", _OUR_FAULT)

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from codegen.graph.copies import Window
 from codegen.graph.lifetimes import lifetimes
 from codegen.graph.memory.packing import live_bytes
 from codegen.graph.nodes import Graph, Node
 from codegen.graph.values import Buffer, Place, Storage, Tensor
+from codegen.graph.windows import Window
 
 
 class Redirects:

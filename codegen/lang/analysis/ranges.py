@@ -307,6 +307,8 @@ class Ranges(Arithmetic):
         match name, operands:
             case "int" | "narrow", (a,):
                 return a
+            case _, (a,) if limits := ir.INT_LIMITS.get(name):
+                return a if self.is_within(a, limits) else self.function(name, a, limits=limits)
             case "abs", (a,):
                 return self.min_or_max("max", a, self._as_int64(-a))
             case "min" | "max", (a, b):

@@ -7,6 +7,7 @@ from codegen.cpp.literals import string_literal
 from codegen.lang import ir
 from codegen.lang.analysis.accumulators import accumulators
 from codegen.lang.analysis.rows import Access, accesses_in, rows_of
+from codegen.lang.analysis.scopes import Scopes
 from codegen.lang.cpp.expressions import ExpressionPrinter, literal
 from codegen.lang.ir.rewriting import is_invariant, is_short
 
@@ -28,15 +29,12 @@ class _Printer(ExpressionPrinter):
         self._function = function
         # The row elements that are parameters of the lambda being printed, with their names.
         self._lambda_elements: dict[Access, str] = {}
-        statements = list(ir.statements_in(function.body))
-        self._total_uses = ir.use_counts(function.body)
-        self._read = {p for s in statements for p in ir.read_by(s) if isinstance(p, ir.Var)}
-        self._undeclared = {each for each in self._total_uses if _is_local(each)}
-        self._undeclared -= {*function.parameters, function.slice}
+        self._read = ir.variables_read(function.body)
+        self._scopes = Scopes(function.body, {*function.parameters, function.slice})
         self.lines = []
         for tensor in function.parameters:
             if isinstance(tensor, ir.TensorVar) and tensor.given and tensor.given in self._read:
-                self._undeclared.remove(tensor.given)
+                self._scopes.undeclared.remove(tensor.given)
                 self.lines.append(f"const bool {tensor.given.name} = {tensor.name}.is_given;")
         self.lines += [*self._block(function.body), "return nullptr;"]
 
@@ -50,16 +48,10 @@ class _Printer(ExpressionPrinter):
         return f"{unused}{'int32_t' if variable.is_narrow else self.types[variable.kind]} "
 
     def _block(self, block: ir.Block) -> list[str]:
-        """Prints a block. Each variable is declared in the innermost block with all its uses."""
         lines = []
         for statement in block:
-            inner = [ir.use_counts(each) for each in ir.blocks_of(statement)]
             declaration = ""
-            for variable in ir.use_counts([statement]):
-                is_inner = any(each[variable] == self._total_uses[variable] for each in inner)
-                if variable not in self._undeclared or is_inner:
-                    continue
-                self._undeclared.remove(variable)
+            for variable in self._scopes.declared_at(statement):
                 if isinstance(statement, ir.Assign) and statement.target is variable:
                     declaration = self._typed(variable)
                 else:
@@ -251,10 +243,6 @@ def _row_wrapper(row: Access) -> str:
 
 def _has_byte_elements(tensor: ir.TensorVar) -> bool:
     return tensor.kind == "bool" or (tensor.limits is not None and tensor.limits[1] < 256)
-
-
-def _is_local(each: ir.Var | ir.TensorVar) -> bool:
-    return not each.is_fixed if isinstance(each, ir.Var) else each.storage == "local"
 
 
 def _indented(lines: list[str]) -> list[str]:

@@ -11,6 +11,7 @@ from codegen.lang import ir, limits
 from codegen.lang.frontend import hints
 from codegen.lang.frontend.builder import BITWISE, Branch, Builder
 from codegen.lang.frontend.builtin_functions import FUNCTIONS, lowered_call
+from codegen.lang.frontend.intrinsics import Intrinsic
 from codegen.lang.frontend.source import FunctionSource, Syntax
 from codegen.lang.frontend.values import (
     Aggregate,
@@ -330,6 +331,9 @@ class Expressions:
         if len(names) < len(node.keywords):
             raise self.fault("'**' is not supported in a kernel", node)
         counts = next((counts for known, counts in FUNCTIONS.items() if known is function), ())
+        if isinstance(function, Intrinsic):
+            operands = (converted(self.scalar(each), "float") for each in node.args)
+            return ir.Op(function.name, tuple(operands), "float")
         if not (counts or function is len or isinstance(function, Macro)):
             module = str(getattr(function, "__module__", None) or "").partition(".")[0]
             hint = hints.instead_of(text.rpartition(".")[2], module)

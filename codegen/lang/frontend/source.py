@@ -16,7 +16,8 @@ Syntax = ast.stmt | ast.expr | ast.arg
 
 
 class FunctionSource:
-    def __init__(self, function: Callable[..., object]) -> None:
+    def __init__(self, function: Callable[..., object], text: str | None = None) -> None:
+        """`text` is the source of a function that is not in a file."""
         if not inspect.isfunction(function):
             raise TypeError(f"expected a function, but got {function!r}")
         code = function.__code__
@@ -26,7 +27,7 @@ class FunctionSource:
         self.enclosing = dict(frame.f_locals if frame else {})  # The locals around the `def`.
         start = Position(self.path, code.co_firstlineno)
         try:
-            self._lines = inspect.findsource(code)[0]
+            self._lines = text.splitlines(True) if text else inspect.findsource(code)[0]
         except OSError:
             hint = "define it in a file or a notebook"
             raise fault(f"the source of '{code.co_name}' is not available", start, hint) from None

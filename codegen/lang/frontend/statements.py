@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+from collections.abc import Mapping
 from functools import partial
 
 from codegen.diagnostics import InputError, Note
@@ -10,6 +11,7 @@ from codegen.lang.frontend import hints
 from codegen.lang.frontend.arrays import ArrayExpressions, is_array_syntax
 from codegen.lang.frontend.builder import ZERO, Builder
 from codegen.lang.frontend.inlining import Exit, join_exits
+from codegen.lang.frontend.intrinsics import lanes, unrolled
 from codegen.lang.frontend.source import FunctionSource, Syntax, assignments_in
 from codegen.lang.frontend.values import (
     Aggregate,
@@ -23,6 +25,7 @@ from codegen.lang.frontend.values import (
 )
 from codegen.lang.ir.folding import converted, operation
 
+_RANGES = (range, prange, unrolled, lanes)
 _MAX_NOTES = 5  # An error in nested macros keeps this many notes, plus the outermost call.
 
 
@@ -81,6 +84,10 @@ class Statements(ArrayExpressions):
                 raise self.fault("'else' on a loop is not supported in a kernel", node)
             case ast.For() if self.is_call_of(node.iter, prange):
                 self._parallel_for(node)
+            case ast.For() if self.is_call_of(node.iter, unrolled):
+                self._for(node).form = "unrolled"
+            case ast.For() if self.is_call_of(node.iter, lanes):
+                self._for(node).form = "lanes"
             case ast.For():
                 self._for(node)
             case ast.While():
@@ -210,7 +217,7 @@ class Statements(ArrayExpressions):
         return self._continue_from(breaks if is_endless else [before])
 
     def _range(self, node: ast.expr) -> list[ir.Expr]:
-        if not (isinstance(node, ast.Call) and self.is_call_of(node, range, prange)):
+        if not (isinstance(node, ast.Call) and self.is_call_of(node, *_RANGES)):
             hint = "write 'for i in range(len(x))', and x[i]"
             raise self.fault("a kernel loops only over range()", node, hint)
         if node.keywords or not 1 <= len(node.args) <= 3:
@@ -291,23 +298,34 @@ class Statements(ArrayExpressions):
         if self.builder.inlined > limits.INLINED_MACROS:
             message = f"this kernel inlines more than the limit of {limits.INLINED_MACROS:,} macros"
             raise self.fault(message, call, "each call is inlined; call once and reuse the result")
-        signature = inspect.signature(source.function)
         try:
-            given = signature.bind(*positional, **named).arguments
+            given = inspect.signature(source.function).bind(*positional, **named).arguments
         except TypeError as error:
             raise self.fault(f"cannot call '{name}': {error}", call) from None
-        arguments = {key: captured(each.default) for key, each in signature.parameters.items()}
-        for key, value in given.items():
-            # A macro cannot assign to its caller's variables, so a variable needs no copy.
-            arguments[key] = map_numbers(value, partial(self.builder.reusable, name=key))
         try:
-            with self.builder.nested() as body:
-                inner = Statements(self.builder, source, arguments, callers)
-                if inner.block(source.definition.body):
-                    inner.exits.append(Exit(body, Static(None), source.definition))
-            return join_exits(self.builder, source, body, inner.exits)
+            return inlined(self.builder, macro, given, callers)
         except InputError as error:
             note = Note(f"in '{name}', inlined here", self.source.position(call))
             raise InputError(
                 d._replace(notes=(*d.notes[:_MAX_NOTES], note)) for d in error.diagnostics
             ) from None
+
+
+def inlined(
+    builder: Builder,
+    macro: Macro,
+    given: Mapping[str, Lowered],
+    callers: tuple[FunctionSource, ...] = (),
+) -> Lowered:
+    """Emits the body of a macro for the given arguments, and returns its result."""
+    source = macro.source
+    parameters = inspect.signature(source.function).parameters
+    arguments = {key: captured(each.default) for key, each in parameters.items()}
+    for key, value in given.items():
+        # A macro cannot assign to its caller's variables, so a variable needs no copy.
+        arguments[key] = map_numbers(value, partial(builder.reusable, name=key))
+    with builder.nested() as body:
+        inner = Statements(builder, source, arguments, callers or (source,))
+        if inner.block(source.definition.body):
+            inner.exits.append(Exit(body, Static(None), source.definition))
+    return join_exits(builder, source, body, inner.exits)

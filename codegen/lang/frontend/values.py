@@ -66,9 +66,9 @@ def described(value: Lowered) -> str:
 class Macro:
     """A function that kernels inline. Python can still call it."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], text: str | None = None) -> None:
         functools.update_wrapper(self, function)
-        self.source = FunctionSource(function)
+        self.source = FunctionSource(function, text)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.source.function(*args, **kwargs)

@@ -18,6 +18,12 @@ An Op is one of Python's operators, a conversion (`bool`, `int`, `float`), `min`
     add_narrow(a, b)          a + b, which is known to fit 32 bits
     is_contiguous()           whether the last stride of each tensor is one
     first_slice(), end_slice()    the range of slices that this call runs
+
+Only the built-in kernels of the C target use these:
+
+    multiply_add(a, b, c)     a * b + c, with one rounding where the core has such an instruction
+    int8(i), uint8(i), int16(i), int32(i), float32(v)    the value after a store to that dtype
+    truncate32(v), truncate64(v)    int(v), or the least int of that width if it does not fit
 """
 
 from __future__ import annotations
@@ -34,6 +40,13 @@ from codegen.lang.ir.unique_names import Names
 
 NumberKind = Literal["bool", "int", "float"]
 NUMBER_KINDS: tuple[NumberKind, ...] = ("bool", "int", "float")  # In order of type promotion.
+# The values of each integer dtype but int64, whose range is that of every int.
+INT_LIMITS = {
+    "int8": (-(2**7), 2**7 - 1),
+    "uint8": (0, 2**8 - 1),
+    "int16": (-(2**15), 2**15 - 1),
+    "int32": (-(2**31), 2**31 - 1),
+}
 _MAX_FIXED_NODES = 24  # Kept small, because a fixed expression is repeated at each use.
 
 
@@ -165,6 +178,8 @@ class For:
     reductions: dict[Var, str] = field(default_factory=dict)
     cannot_overflow: bool = False  # Whether adding the step to the counter always fits 64 bits.
     is_independent: bool = False  # Whether no iteration touches an element that another writes.
+    # How the C target runs it: as a loop, as a copy of the body for each iteration, or as vectors.
+    form: Literal["loop", "unrolled", "lanes"] = "loop"
 
 
 @dataclass
@@ -332,6 +347,19 @@ def use_counts(block: Block) -> Counter[Var | TensorVar]:
             if isinstance(part, (Var, Load)):
                 found[part.tensor if isinstance(part, Load) else part] += 1
     return found
+
+
+def variables_read(block: Block) -> set[Var]:
+    parts = (part for statement in statements_in(block) for part in read_by(statement))
+    return {part for part in parts if isinstance(part, Var)}
+
+
+def elements_in(block: Block) -> Iterator[Load]:
+    """Yields each element that a block reads or writes."""
+    for statement in statements_in(block):
+        yield from (part for part in read_by(statement) if isinstance(part, Load))
+        if isinstance(statement, Store):
+            yield statement.target
 
 
 def read_by(statement: Statement) -> list[Expr]:

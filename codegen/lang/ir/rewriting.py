@@ -47,6 +47,10 @@ def with_expressions(statement: ir.Statement, change: Change) -> ir.Statement:
     return replace(statement, **expressions)  # type: ignore[arg-type]
 
 
+def with_all_expressions(block: ir.Block, change: Change) -> ir.Block:
+    return rewritten(block, lambda statement: [with_expressions(statement, change)])
+
+
 def is_simple_loop(loop: ir.For) -> bool:
     """Returns whether a loop is innermost, steps by one, and has no jumps and no checks."""
     if loop.step != ir.Const(1) or ir.has_loops(loop.body) or ir.jumps_out_of(loop.body):

@@ -1,6 +1,7 @@
 """Allocates unique C++ identifiers within one kernel."""
 
 import re
+from collections.abc import Iterable
 
 from codegen.cpp.signatures import safe_names
 
@@ -9,8 +10,8 @@ _RESERVED = ("Dense", "Path", "Real", "kFastmath", "part", "py", "stretch", "lan
 
 
 class Names:
-    def __init__(self) -> None:
-        self._numbers = dict.fromkeys(_RESERVED, 1)  # Maps a taken name to its last suffix.
+    def __init__(self, reserved: Iterable[str] = _RESERVED) -> None:
+        self._numbers = dict.fromkeys(reserved, 1)  # Maps a taken name to its last suffix.
 
     def new(self, wanted: str) -> str:
         """Returns an unused identifier: `wanted` itself if possible, else `wanted_2` and so on."""

@@ -34,12 +34,7 @@ def with_machine_integers(function: ir.KernelBody, may_round: bool) -> ir.Block:
         match value:
             case ir.Op("float", (operand,)) if operand.kind == "int":
                 return as_float(operand)
-            case ir.Op("+" | "-" | "*" | "neg", _, "int"):
-                return replace(value, is_native=ranges.cannot_overflow(value))
-            case ir.Op("//" | "%", (left, right), "int"):
-                is_native = ranges.proves(ranges.value(left), ranges.value(right) - 1)
-                return replace(value, is_native=is_native)
-        return value
+        return _with_native_mark(value, ranges)
 
     def visit(statement: ir.Statement) -> ir.Statement:
         if isinstance(statement, ir.For):
@@ -48,3 +43,45 @@ def with_machine_integers(function: ir.KernelBody, may_round: bool) -> ir.Block:
         return with_expressions(statement, marked)
 
     return ranges.walk(function.body, visit)
+
+
+def with_32_bit_ints(function: ir.KernelBody) -> ir.Block:
+    """Wraps in `narrow` each operation, assigned value and loop range that fits 32 bits."""
+    ranges = Ranges(function)
+
+    def fits(value: ir.Expr, dtype: str = "int32") -> bool:
+        return value.kind == "int" and ranges.is_within(ranges.value(value), ir.INT_LIMITS[dtype])
+
+    def narrow(value: ir.Expr) -> ir.Expr:
+        is_marked = isinstance(value, ir.Op) and value.name == "narrow"
+        return value if is_marked else ir.Op("narrow", (value,), "int")
+
+    def marked(value: ir.Expr) -> ir.Expr:
+        if not isinstance(value, ir.Op) or value.kind != "int":
+            return value
+        if value.name in ir.INT_LIMITS and fits(value.operands[0], value.name):
+            return value.operands[0]
+        value = _with_native_mark(value, ranges)
+        return narrow(value) if fits(value) else value
+
+    def visit(statement: ir.Statement) -> ir.Statement:
+        statement = with_expressions(statement, marked)
+        if isinstance(statement, ir.Assign) and fits(statement.value):
+            return ir.Assign(statement.target, narrow(statement.value))
+        if isinstance(statement, ir.For):
+            span = statement.start, statement.stop, statement.step
+            if all(map(fits, (*span, ir.Op("+", span[1:], "int")))):
+                return replace(statement, start=narrow(statement.start), cannot_overflow=True)
+        return statement
+
+    return ranges.walk(function.body, visit)
+
+
+def _with_native_mark(value: ir.Expr, ranges: Ranges) -> ir.Expr:
+    match value:
+        case ir.Op("+" | "-" | "*" | "neg", _, "int"):
+            return replace(value, is_native=ranges.cannot_overflow(value))
+        case ir.Op("//" | "%", (left, right), "int"):
+            is_native = ranges.proves(ranges.value(left), ranges.value(right) - 1)
+            return replace(value, is_native=is_native)
+    return value

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from codegen.lang import ir
-from codegen.lang.ir.rewriting import rewritten, with_expressions
+from codegen.lang.ir.rewriting import rewritten, with_all_expressions
 from codegen.lang.passes.hoisting import with_hoisted_checks
 from codegen.lang.passes.independence import with_independent_loops
 from codegen.lang.passes.narrowing import with_machine_integers
@@ -42,15 +42,19 @@ def optimised(function: ir.KernelBody, fastmath: bool) -> ir.KernelBody:
 
 def with_slices(function: ir.KernelBody) -> ir.Block:
     """Puts the body into a loop over the slices: the indices of the batch dimensions, `...`."""
-    body = function.body
     if not function.slice:
-        return body
-    if "return" in ir.jumps_out_of(body):
-        leave = ir.Leave(function.names.new("next_slice"))
-        ended = rewritten(body, lambda each: [leave if each == ir.Jump("return") else each])
-        body = [ir.Inlined(leave.label, ended)]
+        return function.body
+    body = without_returns(function.body, function.names.new("next_slice"))
     first, end = (ir.Op(name, (), "int") for name in ("first_slice", "end_slice"))
     return [ir.For(function.slice, first, end, ir.Const(1), body)]
+
+
+def without_returns(body: ir.Block, label: str) -> ir.Block:
+    """Turns each `return` into a jump to the end of the body."""
+    if "return" not in ir.jumps_out_of(body):
+        return body
+    ended = rewritten(body, lambda each: [ir.Leave(label) if each == ir.Jump("return") else each])
+    return [ir.Inlined(label, ended)]
 
 
 def with_small_powers(function: ir.KernelBody) -> ir.Block:
@@ -65,4 +69,4 @@ def with_small_powers(function: ir.KernelBody) -> ir.Block:
                 return root if power > 0 else ir.Op("/", (ir.Const(1.0), root), "float")
         return value
 
-    return rewritten(function.body, lambda statement: [with_expressions(statement, without_pow)])
+    return with_all_expressions(function.body, without_pow)

@@ -10,7 +10,11 @@ from codegen.lang.limits import EXPRESSION_DEPTH
 def simplified(function: ir.KernelBody) -> ir.Block:
     """Returns the body without proved conditions, trivial branches and unused assignments."""
     body = rewritten(without_decided_tests(function.body, Ranges(function)), _tidied)
-    read = {p for s in ir.statements_in(body) for p in ir.read_by(s) if isinstance(p, ir.Var)}
+    return without_unused_assignments(body)
+
+
+def without_unused_assignments(body: ir.Block) -> ir.Block:
+    read = ir.variables_read(body)
     return rewritten(
         body, lambda s: [] if isinstance(s, ir.Assign) and s.target not in read else [s]
     )

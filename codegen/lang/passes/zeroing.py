@@ -22,14 +22,14 @@ def with_zeroed_outputs(function: ir.KernelBody) -> ir.Block:
         # With batch dimensions (`...` in a shape), the body runs once per batch index. An output
         # without them is shared by all runs, so python_kernels/calls.py zeroes it once.
         if isinstance(tensor, ir.TensorVar) and tensor.is_output and tensor.slice is function.slice:
-            condition, fill = _needs_zeros(function, tensor), ir.Fill(tensor, ir.Const(0))
+            condition, fill = needs_zeros(function, tensor), ir.Fill(tensor, ir.Const(0))
             if condition != ir.Const(False):
                 is_always = isinstance(condition, ir.Const)
                 zeroing.append(fill if is_always else ir.If(condition, [fill]))
     return zeroing + function.body
 
 
-def _needs_zeros(function: ir.KernelBody, tensor: ir.TensorVar) -> ir.Expr:
+def needs_zeros(function: ir.KernelBody, tensor: ir.TensorVar) -> ir.Expr:
     """Returns IR for whether an output needs zeroing: True, False, or a test of tensor sizes."""
     ranges = Ranges(function)
     coverage = _Coverage(tensor, ranges)

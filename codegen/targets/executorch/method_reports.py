@@ -41,8 +41,8 @@ def method_reports(
             optimised_bytes=Layout(program, lifted, plan).total_bytes,
             temp_bytes=None if need.unknown else need.size,
             unknown_temp_users=need.unknown,
-            graph=graph_text(lifted.graph, partial(_exported_address, lifted)),
-            graph_after_passes=graph_text(graph, partial(_address, graph, plan)),
+            graph=graph_text(lifted.graph, partial(exported_address, lifted)),
+            graph_after_passes=graph_text(graph, partial(planned_address, graph, plan)),
         )
 
 
@@ -60,12 +60,12 @@ def exported_plan_fault(lifted: LiftedMethod) -> str:
     return first_overlap(graph, MemoryPlan(offsets))
 
 
-def _exported_address(lifted: LiftedMethod, tensor: Tensor) -> str:
+def exported_address(lifted: LiftedMethod, tensor: Tensor) -> str:
     allocation = lifted.stored[tensor].allocation if tensor in lifted.graph.places else None
     return f"memory {allocation.memory_id} + {allocation.offset}" if allocation else ""
 
 
-def _address(graph: Graph, plan: MemoryPlan, tensor: Tensor) -> str:
+def planned_address(graph: Graph, plan: MemoryPlan, tensor: Tensor) -> str:
     place = graph.places.get(tensor)
     if place is None or (memory := memory_of(place.buffer)) is None:
         return ""

@@ -1,6 +1,6 @@
 """A model's header never overwrites a header that the direct target generates."""
 
-from codegen.targets.executorch.direct.model_names import model_name, source_names
+from codegen.targets.executorch.model_names import model_name, source_names
 from tests.support.environment import ROOT
 
 

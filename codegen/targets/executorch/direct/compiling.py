@@ -21,15 +21,15 @@ from codegen.model.kernel_sources import KernelSources
 from codegen.model.program import Extent, Program
 from codegen.model.schema import OperatorName
 from codegen.targets.executorch.binding import Callee, RegisteredOperator
-from codegen.targets.executorch.direct.checks import check_arguments, check_kernels, check_size
 from codegen.targets.executorch.direct.constant_methods import constant_rows, is_constant
 from codegen.targets.executorch.direct.lowering import LoweredProgram
-from codegen.targets.executorch.direct.model_names import class_names
 from codegen.targets.executorch.direct.ports import Ports
 from codegen.targets.executorch.direct.steps import KernelRows, StepWriter
 from codegen.targets.executorch.direct.tensor_table import TensorTable
 from codegen.targets.executorch.direct.weights import Weights
 from codegen.targets.executorch.graphs import callees_of
+from codegen.targets.executorch.method_checks import check_arguments, check_kernels, check_size
+from codegen.targets.executorch.model_names import class_names
 from codegen.targets.executorch.temp_memory import temp_need
 
 _BACKEND_BYTES = 1024  # The memory reserved for loading one delegate. XNNPACK uses about 250.

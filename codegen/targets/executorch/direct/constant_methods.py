@@ -7,7 +7,7 @@ from codegen.cpp.literals import comment
 from codegen.diagnostics import quoted
 from codegen.graph.nodes import Graph
 from codegen.targets.executorch.direct.arguments import literal
-from codegen.targets.executorch.direct.model_names import constant_names
+from codegen.targets.executorch.model_names import constant_names
 
 _TYPES = {int: "int64_t", float: "double", bool: "bool", bytes: "std::string_view"}
 

@@ -8,11 +8,11 @@ from codegen.graph.lifting.effects import Schemas
 from codegen.graph.lifting.lifter import LiftedProgram, lift
 from codegen.graph.passes.optimising import PlannedGraph, optimise
 from codegen.graph.refusals import within
-from codegen.model.calls import describe_calls
 from codegen.model.kernels import Call
-from codegen.model.program import KernelCall, Program
+from codegen.model.program import Program
 from codegen.model.schema import OperatorName
-from codegen.targets.executorch.direct.checks import check_method
+from codegen.targets.executorch.method_checks import check_method
+from codegen.targets.executorch.selected_models import remaining_calls
 
 
 class LoweredProgram(NamedTuple):
@@ -20,16 +20,7 @@ class LoweredProgram(NamedTuple):
     methods: Sequence[PlannedGraph]
 
     def calls(self) -> dict[OperatorName, tuple[Call, ...]]:
-        """Returns the distinct calls of each operator that the passes have left."""
-        found: dict[OperatorName, dict[Call, None]] = {}
-        for (method, *_), (graph, _) in zip(self.lifted.methods, self.methods, strict=True):
-            kept = {node.instruction for node in graph.nodes}
-            indices = (i for i, each in enumerate(method.instructions) if type(each) is KernelCall)
-            calls = describe_calls(method.name, method.instructions, method.values.__getitem__)
-            for index, (operator, call) in zip(indices, calls, strict=True):
-                if index in kept:
-                    found.setdefault(operator, {})[call] = None
-        return {operator: tuple(calls) for operator, calls in found.items()}
+        return remaining_calls(self.lifted.program, (each.graph for each in self.methods))
 
 
 def lower_program(program: Program, schemas: Schemas, keeps_inputs: bool) -> LoweredProgram:

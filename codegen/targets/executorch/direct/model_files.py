@@ -4,7 +4,7 @@ from zlib import crc32
 
 from codegen.targets.executorch.cortex_m import core_checks
 from codegen.targets.executorch.direct.compiling import CompiledProgram
-from codegen.targets.executorch.direct.model_names import source_names
+from codegen.targets.executorch.model_names import source_names
 from codegen.targets.source_file import SourceFile
 
 _MAX_ARRAY_BYTES = 1 << 20  # Smaller weights are a C array. Larger weights use `.incbin`.

@@ -1,14 +1,12 @@
 """The direct target: compiles each selected program, or says why it cannot."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 
-from codegen.diagnostics import Diagnostic, Note, Position, Report, fault, listed, quoted
+from codegen.diagnostics import Diagnostic, Position, Report, listed, quoted
 from codegen.formats.contents import Detail
 from codegen.graph.lifting.sharing import duplicated_buffer_names
 from codegen.graph.refusals import CannotCompile
-from codegen.model.program import Program
 from codegen.options import Options
 from codegen.selection.requests import Selection
 from codegen.targets.executorch.base import KernelLibraryTarget
@@ -16,20 +14,19 @@ from codegen.targets.executorch.binding import RegisteredOperator
 from codegen.targets.executorch.direct.compiling import CompiledProgram
 from codegen.targets.executorch.direct.lowering import LoweredProgram, lower_program
 from codegen.targets.executorch.direct.model_files import model_files
-from codegen.targets.executorch.direct.model_names import in_camel_case, model_name, source_names
 from codegen.targets.executorch.direct.spec import (
-    MODEL_NAMES,
     REUSE_INPUTS,
     TEMP_BYTES,
-    WEIGHTS_SECTION,
 )
 from codegen.targets.executorch.graphs import schemas_in
 from codegen.targets.executorch.kernel_files import kernel_files
 from codegen.targets.executorch.method_reports import method_reports, report_without_graph
+from codegen.targets.executorch.model_flags import WEIGHTS_SECTION
+from codegen.targets.executorch.model_names import in_camel_case, source_names
+from codegen.targets.executorch.selected_models import later_names, named_models, programs_in
 from codegen.targets.protocol import Build, CMakeSettings, MethodReport
 from codegen.targets.source_file import SourceFile, support_files
 
-_NAMES_FLAG = Position("--model-names")
 _SUPPORT = [
     f"Direct{part}.h"
     for part in ("Frame", "Inputs", "Instance", "Platform", "PrimOps", "Delegates")
@@ -51,7 +48,7 @@ class DirectTarget(KernelLibraryTarget):
     def lower(self, selection: Selection) -> Selection:
         """Runs the passes, and leaves out of the selection the calls that they remove."""
         schemas, keeps_inputs = schemas_in(self.index), not self.options.get(REUSE_INPUTS)
-        for path, program in _programs(selection).items():
+        for path, program in programs_in(selection).items():
             try:
                 self._lowered[path] = lower_program(program, schemas, keeps_inputs)
             except CannotCompile as refusal:
@@ -66,10 +63,7 @@ class DirectTarget(KernelLibraryTarget):
     def check(self, build: Build[RegisteredOperator]) -> None:
         super().check(build)
         options, report = self.options, self.report
-        models = list(self._models(build.selection))
-        if not models and not report.failed:
-            message = "no .pte file is selected, so --target direct compiles no model"
-            report.add(options.unsupported_severity, message, None, "pass one to --select")
+        models = named_models(build.selection, options, report, "C++")
         operators = {each.function.name: each for each in build.bindings}
         sources, temp_bytes = build.kernel_sources, options.get(TEMP_BYTES)
         for name, path in models:
@@ -89,46 +83,13 @@ class DirectTarget(KernelLibraryTarget):
         return self._blockers
 
     def methods(self, build: Build[RegisteredOperator]) -> Iterator[MethodReport]:
-        for path, program in _programs(build.selection).items():
+        for path, program in programs_in(build.selection).items():
             if lowered := self._lowered.get(path):
                 yield from method_reports(path, *lowered, build, runs_passes=True)
             else:
                 for method in program.methods:
                     report = report_without_graph(path, method, self._refusals[path])
                     yield report._replace(runs_passes=True)
-
-    def _models(self, selection: Selection) -> Iterator[tuple[str, str]]:
-        """Yields the C++ name and the path of each distinct selected model."""
-        programs = _programs(selection)
-        given = self._given_names({os.path.realpath(path) for path in programs})
-        first: dict[str, str] = {}  # The path of the first model with each name.
-        for path, program in programs.items():
-            name = given.get(os.path.realpath(path)) or model_name(path)
-            if other := first.get(name.lower()):  # Some file systems ignore the case.
-                if program.content != programs[other].content:
-                    message = f"two models would both be called {quoted(name)}"
-                    hint = "name one of them with --model-names NAME=MODEL"
-                    note = Note("this is the other model", Position(other))
-                    self.report.error(message, Position(path), note, hint)
-                continue
-            first[name.lower()] = path
-            if name not in (PurePath(path).stem, *given.values()):
-                self.report.add("note", f"in C++ this model is {quoted(name)}", Position(path))
-            yield name, path
-
-    def _given_names(self, selected: set[str]) -> dict[str, str]:
-        """Returns the names from `--model-names`, by the real path of each model."""
-        names: dict[str, str] = {}
-        for name, path in self.options.get(MODEL_NAMES):
-            real, usable = os.path.realpath(path), model_name(f"{name}.pte")
-            if usable != name:
-                message = f"a model cannot be called {quoted(name)} in C++"
-                self.report.error(message, _NAMES_FLAG, f"{quoted(usable)} would work")
-            elif names.setdefault(real, name) != name:
-                self.report.error(f"{quoted(path)} is given two names", _NAMES_FLAG)
-            elif selected and real not in selected:
-                self.report.error(f"{quoted(path)} is not a selected model", _NAMES_FLAG)
-        return names
 
     def _report_temp_memory(self, model: CompiledProgram) -> None:
         unknown = sorted({name for each in model.methods for name in each.temp_need.unknown})
@@ -178,14 +139,7 @@ class DirectTarget(KernelLibraryTarget):
         settings = super().cmake_settings(files, selected_later)
         if selected_later is None:
             return settings
-        names = {path: model_name(path) for path in selected_later if path.endswith(".pte")}
-        names |= {path: name for name, path in self.options.get(MODEL_NAMES)}
-        if not names:
-            raise fault("if the build generates an input, each selected model must be named *.pte")
+        names = later_names(selected_later, self.options)
         return settings._replace(
-            later_outputs=[file for name in names.values() for file in source_names(name)]
+            later_outputs=[file for name in names for file in source_names(name)]
         )
-
-
-def _programs(selection: Selection) -> dict[str, Program]:
-    return {each.label: each.program for each in selection.inputs if each.program}

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from codegen.graph.lifting.lifter import MIN_WEIGHT_ALIGNMENT
 from codegen.graph.values import Buffer, Place, aligned
-from codegen.targets.executorch.direct.checks import check_size
+from codegen.targets.executorch.method_checks import check_size
 
 
 class Weights:

@@ -1,4 +1,4 @@
-"""Refuses what a graph can express and the direct target cannot compile."""
+"""Refuses what a graph can express and neither the direct target nor the C target can compile."""
 
 from collections.abc import Iterable
 

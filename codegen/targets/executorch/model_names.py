@@ -1,4 +1,4 @@
-"""Chooses the C++ names of models and methods."""
+"""Chooses the C and C++ names of models and methods."""
 
 import re
 from collections.abc import Iterable
@@ -32,13 +32,17 @@ def _is_a_macro(name: str) -> bool:
     return name in _MACROS or name in _c_names("macro")
 
 
+def is_library_name(name: str) -> bool:
+    return _is_a_macro(name) or name in _c_names("global")
+
+
 def model_name(path: str) -> str:
     """Returns the file's stem, changed only if it is not a usable name in C++."""
     name = re.sub(r"[^A-Za-z0-9]+", "_", PurePath(path).stem).strip("_")
     if not name or name[0].isdigit():
         return f"model_{name}".rstrip("_")
     is_a_file_of_ours = re.fullmatch(r"selectedkernels(_\d+)+", name.lower())
-    is_taken = name.lower() in _TAKEN or _is_a_macro(name) or name in _c_names("global")
+    is_taken = name.lower() in _TAKEN or is_library_name(name)
     return f"{name}_model" if is_taken or is_a_file_of_ours else name
 
 

@@ -1,0 +1,166 @@
+"""A grouped convolution on windows, as it is while batch norms and other layers are fused into it.
+
+    x       [image, y, x, group, input channel]
+    weight  [image, group, ky, kx, input channel, output channel]
+    bias    [group, output channel]
+    out     [image, y, x, group, output channel]
+
+A depthwise layer has one group and one input channel in `weight`, and all its channels in `x`.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from codegen.graph.windows import Window
+from codegen.kernels import terms
+from codegen.kernels.calls import viewed
+from codegen.kernels.contraction.loops import Rows
+from codegen.kernels.contraction.tiled import TiledContraction
+from codegen.kernels.contraction.tiling import PANEL, runs
+from codegen.kernels.dtypes import dtype_of
+from codegen.kernels.layers import Kernel, Layer
+from codegen.kernels.memory import Array, Memory
+from codegen.kernels.terms import Apply, Produced, Term
+
+_MOST_UNROLLED_FORMULAS = 3
+
+
+@dataclass(frozen=True)
+class Contraction(Kernel):
+    stride: tuple[int, int] = (1, 1)
+    padding: tuple[int, int] = (0, 0)  # Before the first element. The result's size gives the rest.
+    dilation: tuple[int, int] = (1, 1)
+    is_depthwise: bool = False
+
+    is_fusable = stores_once = True
+
+    def finished(self, layer: Layer, memory: Memory) -> Layer:
+        layer = _with_folded_scale(layer, memory)
+        if layer.out.sizes[2] == 1 < layer.out.sizes[1]:  # A tile lies along a row.
+            swapped = (each[::-1] for each in (self.stride, self.padding, self.dilation))
+            return Contraction(*swapped, self.is_depthwise).finished(_transposed(layer), memory)
+        taps, sizes = layer.operands["weight"].sizes[2:4], layer.out.sizes[1:3]
+        spans = [(k - 1) * gap + 1 for k, gap in zip(taps, self.dilation, strict=True)]
+        extents = [(n - 1) * s + span for n, s, span in zip(sizes, self.stride, spans, strict=True)]
+        given = layer.operands["x"].sizes[1:3]
+        is_padded = any(self.padding) or any(a > b for a, b in zip(extents, given, strict=True))
+        if taps == self.stride == (1, 1) and given == sizes and not is_padded:
+            layer = _with_long_rows(layer)
+
+        operands = dict(layer.operands)
+        x, weight = operands.pop("x"), operands.pop("weight")
+        results = layer.results
+        if is_padded:
+            # A few rows at a time are copied, with their padding, and in the order of their use.
+            ring = memory.scratch((spans[0], extents[1], *x.sizes[3:]), dtype_of(x), "rows")
+            operands |= {"source": x, "ring": ring}
+            x, results = ring.repeated(0, x.sizes[0]), (*results, "x", "ring")
+        x, parts = self._patches(x, layer.out, taps[1]), _parts(weight, memory)
+        # If the columns of a patch follow each other in memory, one loop runs over them all.
+        joined = [
+            each.reshaped((*each.sizes[:4], 1, taps[1] * x.sizes[5], each.sizes[6]))
+            for each in (x, *parts)
+        ]
+        if all(joined) and not self.is_depthwise:
+            x, *parts = filter(None, joined)
+        operands = {"x": x, **{f"weight_{n}": part for n, part in enumerate(parts)}, **operands}
+        rows = Rows(self.stride[0], self.padding, self.dilation[0], spans[0] if is_padded else 0)
+        has_vectors = dtype_of(x) == "float32"
+        kernel = TiledContraction(rows, self.is_depthwise, has_vectors, _is_short(layer))
+        return replace(layer, kernel=kernel, operands=operands, results=results)
+
+    def _patches(self, x: Window, out: Window, columns: int) -> Window:
+        """Returns `x` as [image, row, output x, group, kx, input channel, output channel]."""
+        image, row, column, group, channel = x.strides
+        sizes = (*x.sizes[:2], *out.sizes[2:4], columns, 1 if self.is_depthwise else x.sizes[4])
+        strides = image, row, column * self.stride[1], group, column * self.dilation[1], channel
+        last = channel if self.is_depthwise else 0
+        return Window(x.tensor, (*sizes, out.sizes[4]), (*strides, last), x.offset)
+
+
+def _transposed(layer: Layer) -> Layer:
+    def swapped(window: Window) -> Window:
+        orders = {5: (0, 2, 1, 3, 4), 6: (0, 1, 3, 2, 4, 5), 2: (0, 1)}
+        return window.permuted(orders[window.rank])
+
+    return layer.with_windows(swapped)
+
+
+def _with_long_rows(layer: Layer) -> Layer:
+    """Makes one row of all the pixels of a 1x1 layer, or of those of each image."""
+    images, height, width = layer.out.sizes[:3]
+    weight = layer.operands["weight"]
+    per_pixel = [layer.operands["x"], layer.out, *terms.windows_in(layer.term)]
+    for kept in (images,) if weight.strides[0] else (1, images):
+        sizes = kept, 1, images // kept * height * width
+        new = {each: each.reshaped((*sizes, *each.sizes[3:])) for each in per_pixel}
+        if all(new.values()):
+            new[weight] = weight.sliced(0, range(kept))
+            return layer.with_windows(lambda each: new.get(each) or each)  # noqa: B023
+    return layer
+
+
+def _parts(weight: Window, memory: Memory) -> list[Window]:
+    """Returns the weight as [image, group, panel, ky, kx, input channel, channel in the panel].
+
+    A constant is rearranged to that order. A second part has the channels that fill no panel.
+    """
+    images, channels = weight.sizes[0], weight.sizes[-1]
+    values = memory.values(weight if weight.strides[0] else weight.sliced(0, range(1)))
+    if values is None:
+        return [weight.repeated(2)]
+    parts = []
+    for first, count, width in runs(channels, PANEL):
+        panels = values[..., first : first + count * width].reshape(
+            *values.shape[:-1], count, width
+        )
+        part = memory.constant(np.moveaxis(panels, -2, 2), "weight")
+        parts.append(part.broadcast((images, *part.sizes[1:])))
+    return parts
+
+
+def _is_short(layer: Layer) -> bool:
+    """Whether the layer's term is worth repeating for each sum of a tile."""
+    applied = terms.formulas_in(layer.term)
+    is_cheap = all(each.formula and each.formula.is_cheap for each in applied)
+    dtypes = {each.dtype for each in terms.parts_of(layer.term) if isinstance(each, Apply)}
+    dtypes |= set(map(dtype_of, (layer.out, *terms.windows_in(layer.term))))
+    return is_cheap and len(applied) <= _MOST_UNROLLED_FORMULAS and len(dtypes) == 1
+
+
+def _with_folded_scale(layer: Layer, memory: Memory) -> Layer:
+    """Moves a batch norm that directly follows the sums into the weights and the bias."""
+    applied = [each for each in terms.parts_of(layer.term) if isinstance(each, Apply)]
+    users = [each for each in applied if any(isinstance(x, Produced) for x in each.operands)]
+    if len(users) != 1 or users[0].formula != terms.SCALE_AND_SHIFT:
+        return layer
+    sums, *factors = users[0].operands
+    scale, shift = (_per_channel(each, memory) for each in factors)
+    given, dtype = layer.operands["weight"], dtype_of(layer.operands["weight"])
+    weight = None if given.strides[0] else memory.values(given.selected(0, 0))
+    bias = memory.values(layer.operands["bias"]) if "bias" in layer.operands else np.zeros(())
+    if weight is None or bias is None or scale is None or shift is None:
+        return layer
+    with np.errstate(all="ignore"):
+        weight = weight * np.expand_dims(scale, (1, 2, 3))
+        bias = np.broadcast_to(bias * scale + shift, layer.out.sizes[3:]).astype(dtype)
+    if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
+        return layer
+    folded = memory.constant(weight.astype(dtype, copy=False)).repeated(0, given.sizes[0])
+    operands = {**layer.operands, "weight": folded, "bias": memory.constant(bias, "bias")}
+
+    def without_it(part: Term) -> Term:
+        is_it = isinstance(part, Apply) and part.formula == terms.SCALE_AND_SHIFT
+        return sums if is_it and isinstance(part, Apply) and part.operands[0] is sums else part
+
+    return replace(layer, operands=operands, term=terms.mapped(layer.term, without_it))
+
+
+def _per_channel(term: Term, memory: Memory) -> Array | None:
+    """Returns a constant as [group, output channel], or None if it also varies with the pixel."""
+    if isinstance(term, Apply) and not term.formula and isinstance(term.operands[0], float):
+        return np.full((1, 1), term.operands[0], term.dtype)
+    if not isinstance(term, Window) or any(term.broadcast(term.sizes).strides[:3]):
+        return None
+    return memory.values(viewed(term.selected(0, 0).selected(0, 0).selected(0, 0), *term.sizes[3:]))

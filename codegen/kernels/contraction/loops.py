@@ -1,0 +1,105 @@
+"""The inner loops of a contraction, in the kernel language."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from codegen.lang.frontend.intrinsics import lanes, unrolled
+from codegen.lang.frontend.tensor_types import Tensor
+from codegen.lang.frontend.values import macro
+
+# Where a tile starts: the image, row, pixel, group and channel; the panel, and the column in that.
+Position = tuple[int, int, int, int, int, int, int]
+
+
+class Rows(NamedTuple):
+    """Which rows of the input the taps of an output row read."""
+
+    stride: int
+    padding: tuple[int, int]
+    dilation: int
+    ring: int  # The rows of the ring buffer, or 0 if the input is read directly.
+
+
+class Tile(NamedTuple):
+    pixels: int
+    vectors: int
+    lanes: int
+    per_panel: int  # The vectors that one panel gives.
+    multiply_add: Callable[[Any, Any, Any], Any]
+
+
+@macro
+def fill_ring(x: Tensor, ring: Tensor, held: Any, n: int, y: int, rows: Rows, zero: Any) -> None:
+    """Copies the input rows that output row `y` needs first, with zeros for the padding.
+
+    The channels are [chunk, vector, lane]. A plain loop would become a call of memcpy, which small
+    C libraries implement a byte at a time.
+    """
+    _, height, width, chunks, vectors, lane_count = x.shape
+    for tap in range(0 if y == 0 else max(0, rows.ring - rows.stride), rows.ring):
+        slot, row = (y * rows.stride + tap) % rows.ring, y * rows.stride + tap - rows.padding[0]
+        for at in range(ring.shape[1]):
+            if 0 <= row < height and 0 <= at - rows.padding[1] < width:
+                for chunk in range(chunks):
+                    for v in unrolled(vectors):
+                        for j in lanes(lane_count):
+                            held[v][j] = x[n, row, at - rows.padding[1], chunk, v, j]
+                    for v in unrolled(vectors):
+                        for j in lanes(lane_count):
+                            ring[slot, at, chunk, v, j] = held[v][j]
+            else:
+                for chunk in range(chunks):
+                    for v in unrolled(vectors):
+                        for j in lanes(lane_count):
+                            ring[slot, at, chunk, v, j] = zero
+
+
+@macro
+def start_sums(sums: Any, bias: Any, at: Position, t: Tile) -> None:
+    _, _, _, g, channel, _, _ = at
+    for p in unrolled(t.pixels):
+        for v in unrolled(t.vectors):
+            for j in lanes(t.lanes):
+                sums[p][v][j] = 0 if bias is None else bias[g, channel + v * t.lanes + j]
+
+
+@macro
+def add_tap(
+    sums: Any, x: Tensor, w: Tensor, at: Position, row: int, tap: tuple[int, int, int], t: Tile
+) -> None:
+    """Adds one product to each sum. Only a depthwise layer steps along the last index of `x`."""
+    n, _, pixel, g, channel, panel, column = at
+    ky, kx, k = tap
+    for v in unrolled(t.vectors):
+        for p in unrolled(t.pixels):
+            for j in lanes(t.lanes):
+                sums[p][v][j] = t.multiply_add(
+                    x[n, row, pixel + p, g, kx, k, channel + v * t.lanes + j],
+                    w[
+                        n,
+                        g,
+                        panel + v // t.per_panel,
+                        ky,
+                        kx,
+                        k,
+                        column + v % t.per_panel * t.lanes + j,
+                    ],
+                    sums[p][v][j],
+                )
+
+
+@macro
+def store_sums(sums: Any, tile: Any, out: Tensor, at: Position, t: Tile) -> None:
+    """With `tile`, the sums go through memory, so that the code fused into the store exists once."""
+    n, y, pixel, g, channel, _, _ = at
+    for p in unrolled(t.pixels):
+        for v in unrolled(t.vectors):
+            for j in lanes(t.lanes):
+                if tile is None:
+                    out[n, y, pixel + p, g, channel + v * t.lanes + j] = sums[p][v][j]
+                else:
+                    tile[p][v * t.lanes + j] = sums[p][v][j]
+    if tile is not None:
+        for i in range(t.pixels):
+            for c in range(t.vectors * t.lanes):
+                out[n, y, pixel + i, g, channel + c] = tile[i][c]

@@ -1,0 +1,151 @@
+"""The final form of a contraction: the loops over its tiles. `kernel.py` describes the operands."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import numpy as np
+
+from codegen.graph.windows import Window
+from codegen.kernels.contraction import loops
+from codegen.kernels.contraction.tiling import Channels, Shape, Tiling, tiling
+from codegen.kernels.layers import Kernel, Layer, Views
+from codegen.kernels.terms import Formula
+from codegen.kernels.writer import Writer
+from codegen.lang import ir
+from codegen.lang.frontend.intrinsics import multiply_add
+from codegen.lang.frontend.values import Aggregate
+from codegen.lang.ir.linear import ONE, expression_of, weighted_sum
+
+_INT_MULTIPLY_ADD = Formula("a, b, c: a * b + c").macro
+_MOST_UNROLLED_PRODUCTS = {False: 48, True: 80}  # For a dense and for a depthwise layer.
+
+
+@dataclass(frozen=True)
+class TiledContraction(Kernel):
+    rows: loops.Rows
+    is_depthwise: bool
+    has_vectors: bool
+    has_short_term: bool
+
+    is_fusable = stores_once = True
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "lane_counts", (8, 4, 1) if self.has_vectors else (1,))
+
+    def _tiling(self, layer: Layer, lanes: int) -> Tiling:
+        weights = (each for name, each in layer.operands.items() if name.startswith("weight"))
+        parts = tuple((each.sizes[2], each.sizes[6]) for each in weights)
+        return tiling(Shape(layer.out.sizes[2], parts, self.is_depthwise, lanes))
+
+    def write(self, writer: Writer, views: Views) -> None:
+        images, height, _, groups, _ = writer.layer.out.sizes
+        with writer.loop("image", images) as n, writer.loop("y", height) as y:
+            if self.rows.ring:
+                self._fill_ring(writer, views, n, y)
+            for pixels, channel_runs in self._tiling(writer.layer, writer.lanes):
+                with writer.loop("tile", pixels.tiles) as tile, writer.loop("group", groups) as g:
+                    start = n, y, _sum((ONE, pixels.first), (tile, pixels.size)), g
+                    for channels in channel_runs:
+                        self._write_tiles(writer, views, start, pixels.size, channels)
+
+    def _fill_ring(self, writer: Writer, views: Views, n: ir.Expr, y: ir.Expr) -> None:
+        source, ring = writer.layer.operands["source"], writer.layer.operands["ring"]
+        # The groups are evenly spaced channels, because they were split from one dimension.
+        count = ring.sizes[2] * ring.sizes[3]
+        is_packed = source.strides[4] == 1
+        lanes = max(
+            n
+            for n in (writer.lanes, 4, 1)
+            if n == 1 or (n <= writer.lanes and is_packed and not count % n)
+        )
+        vectors = max(n for n in range(1, 9 if lanes == 1 else 5) if not count // lanes % n)
+        chunks = count // lanes // vectors, vectors, lanes
+        writer.call(
+            loops.fill_ring,
+            x=writer.reshaped(views["source"], source, *source.sizes[:3], *chunks),
+            ring=writer.reshaped(views["ring"], ring, *ring.sizes[:2], *chunks),
+            held=writer.array("held", views["ring"].kind, vectors, lanes),
+            n=n, y=y, rows=self.rows, zero=0,
+        )  # fmt: skip
+
+    def _write_tiles(
+        self, writer: Writer, views: Views, start: tuple[ir.Expr, ...], pixels: int, run: Channels
+    ) -> None:
+        name, kind, lanes = f"weight_{run.part}", views["x"].kind, run.lanes
+        sizes = writer.layer.operands[name].sizes
+        before = writer.layer.out.sizes[4] - sizes[2] * sizes[6] if run.part else 0
+        product = multiply_add if kind == "float" else _INT_MULTIPLY_ADD
+        tile = loops.Tile(pixels, run.vectors, lanes, run.within.size // lanes, product)
+        with (
+            writer.loop("panel", run.panels.tiles) as a,
+            writer.loop("part", run.within.tiles) as b,
+        ):
+            panel = _sum((ONE, run.panels.first), (a, run.panels.size))
+            column = _sum((ONE, run.within.first), (b, run.within.size))
+            channel = _sum((ONE, before), (panel, sizes[6]), (column, 1))
+            at = Aggregate(dict(enumerate((*start, channel, panel, column))))
+            sums = writer.array("sum", kind, pixels, run.vectors, lanes)
+            writer.call(loops.start_sums, sums=sums, bias=views.get("bias"), at=at, t=tile)
+            with ExitStack() as stack:
+                taps = []
+                factors = self._unrolling(sizes[3:6], pixels * run.vectors, writer.lanes)
+                for tap, size, factor in zip(("ky", "kx", "k"), sizes[3:6], factors, strict=True):
+                    outer = stack.enter_context(writer.loop(tap, size // factor))
+                    inner = stack.enter_context(writer.loop(tap, factor, is_unrolled=True))
+                    taps.append(_sum((outer, factor), (inner, 1)))
+                row = _sum((start[1], self.rows.stride), (taps[0], self.rows.dilation))
+                if self.rows.ring:
+                    row = ir.Op("%", (row, ir.Const(self.rows.ring)), "int")
+                operands = {
+                    "x": views["x"],
+                    "w": views[name],
+                    "tap": Aggregate(dict(enumerate(taps))),
+                }
+                writer.call(loops.add_tap, sums=sums, at=at, row=row, t=tile, **operands)
+            width = run.vectors * lanes
+            held = None if self.has_short_term else writer.array("held", kind, pixels, width)
+            writer.call(loops.store_sums, sums=sums, tile=held, out=views["out"], at=at, t=tile)
+
+    def _unrolling(self, taps: tuple[int, ...], sums: int, lanes: int) -> list[int]:
+        """Returns by how much to unroll each loop over the taps. Only inner loops are unrolled."""
+        room = max(1, _MOST_UNROLLED_PRODUCTS[self.is_depthwise] // sums)
+        factors: list[int] = []
+        for size in reversed(taps):
+            whole = room and 0 < size <= room
+            factor = size if whole else 2 if room > 1 and lanes == 1 and size % 2 == 0 else 1
+            room = room // size if whole else 0
+            factors.insert(0, factor)
+        return factors
+
+    def lead(self, layer: Layer) -> tuple[Window, int] | None:
+        """Compares the end of what each tile writes with the start of what is still to be read."""
+        x, out, rows = layer.operands["source" if self.rows.ring else "x"], layer.out, self.rows
+        if not x.numel or min(*x.strides, *out.strides) < 0:
+            return None
+        n, y = np.arange(out.sizes[0])[:, None, None], np.arange(out.sizes[1])[:, None]
+        channels = len(out.selected(0, 0).selected(0, 0).selected(0, 0).span)
+        distances = []
+        for lanes in self.lane_counts:
+            runs = [run for run, _ in self._tiling(layer, lanes)]
+            first = np.array([run.first + i * run.size for run in runs for i in range(run.tiles)])
+            last = np.append(first[1:], out.sizes[2]) - 1
+            written = n * out.strides[0] + y * out.strides[1] + last * out.strides[2] + channels
+            if rows.ring:
+                row = np.maximum(0, y * rows.stride + rows.ring - rows.padding[0])
+                next_image = np.where(n + 1 < out.sizes[0], (n + 1) * x.strides[0], len(x.span))
+                unread = np.where(
+                    row < x.sizes[1], n * x.strides[0] + row * x.strides[1], next_image
+                )
+                unread = np.minimum(unread, next_image)
+            else:
+                unread = n * x.strides[0] + y * rows.stride * x.strides[1] + first * x.strides[2]
+            unread = np.minimum.accumulate(np.broadcast_to(unread, written.shape).ravel()[::-1])[
+                ::-1
+            ]
+            ends = (out.offset + written.ravel()) * out.tensor.element_size
+            distances.append(int((ends - (x.offset + unread) * x.tensor.element_size).max()))
+        return x, max(distances)
+
+
+def _sum(*parts: tuple[ir.Expr, int]) -> ir.Expr:
+    return expression_of(weighted_sum(parts))

@@ -1,0 +1,150 @@
+"""Turns a method's graph into layers, runs the passes on them, and makes a graph of the layers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import NamedTuple
+
+from codegen.graph.lifetimes import lifetimes
+from codegen.graph.lifting.effects import OTHER_VERSION, Schemas
+from codegen.graph.lifting.lifter import with_allocations
+from codegen.graph.nodes import Graph, Kind, Lead, Node
+from codegen.graph.refusals import CannotCompile, within
+from codegen.graph.values import Items, Operand, Storage, Tensor, tensors_in
+from codegen.graph.verifier import describe
+from codegen.graph.windows import Window
+from codegen.kernels import operators
+from codegen.kernels.calls import LOWERINGS, Call
+from codegen.kernels.layers import Layer
+from codegen.kernels.memory import Memory
+from codegen.kernels.passes.fusion import fused
+from codegen.kernels.passes.in_place import in_place
+from codegen.kernels.passes.layout import with_channels_last
+from codegen.kernels.user_kernels import lower_user_kernel
+from codegen.lang.kernels import PythonKernel
+from codegen.model.schema import OperatorName
+
+for _module in iter_modules(operators.__path__):
+    import_module(f"{operators.__name__}.{_module.name}")
+BUILT_IN_OPERATORS = frozenset(LOWERINGS)
+_CLONE = OperatorName("aten", "clone", "out")
+INVALID_CALL = "its arguments do not fit each other"
+
+
+class LoweredMethod(NamedTuple):
+    graph: Graph  # It has a node for each layer. Its outputs are all in the arena.
+    layers: Mapping[Node, Layer]
+    memory: Memory
+
+
+def lower_method(
+    graph: Graph, schemas: Schemas, user_kernels: Mapping[OperatorName, PythonKernel]
+) -> LoweredMethod:
+    """`graph` has only kernel calls and copies, and a place for each tensor."""
+    graph = with_channels_last(graph)
+    memory, layers = Memory(graph.places), []
+    read = (value for node in graph.nodes for value in node.reads)
+    needed = {graph.places[each].buffer for each in tensors_in((*read, *graph.outputs))}
+    needed |= {buffer for buffer in graph.buffers if buffer.storage is not Storage.TEMPORARY}
+    for node in (each for each in graph.nodes if each.has_code):
+        call = Call(
+            replace(node, operator=_CLONE) if node.kind is Kind.COPY else node, memory, needed
+        )
+        with within(describe(graph, node)):
+            try:
+                _lower_call(call, schemas, user_kernels)
+                layers += call.layers()
+            except (ValueError, IndexError, ZeroDivisionError, OverflowError):
+                raise CannotCompile(INVALID_CALL, OTHER_VERSION) from None
+    last = Call(Node(Kind.KERNEL, operator=_CLONE), memory, needed)
+    outputs = tuple(_in_the_arena(each, last) for each in graph.outputs)
+    buffers = {memory.places[each].buffer for each in tensors_in(outputs)}
+    layers = fused([*layers, *last.layers()], memory, buffers)
+    layers = in_place([layer.kernel.finished(layer, memory) for layer in layers], memory, buffers)
+    return _as_graph(replace(graph, outputs=outputs), layers, memory)
+
+
+def _lower_call(
+    call: Call, schemas: Schemas, user_kernels: Mapping[OperatorName, PythonKernel]
+) -> None:
+    node, memory = call.node, call.memory
+    if node.kind is Kind.COPY:
+        source, target = (
+            Window(t, (Window.of(t).numel,), (1,)) for t in tensors_in(node.arguments)
+        )
+        call.map(target, source)
+        return
+    # A kernel may write its results before it has read its arguments, so they must not overlap.
+    arguments, written = list(node.arguments), list(map(Window.of, node.writes))
+    schema = schemas(node.operator)
+
+    def apart(operand: Operand) -> Operand:
+        if isinstance(operand, Items):
+            return replace(operand, items=tuple(map(apart, operand.items)))
+        is_read = isinstance(operand, Tensor) and operand in node.reads
+        if (
+            isinstance(operand, Tensor)
+            and is_read
+            and any(memory.overlap(Window.of(operand), w) for w in written)
+        ):
+            return call.copied(Window.of(operand)).tensor
+        return operand
+
+    for index, argument in enumerate(schema.arguments if schema else ()):
+        arguments[index] = arguments[index] if argument.is_write else apart(arguments[index])
+    call.node = replace(node, arguments=tuple(arguments))
+    values = list(map(_plain, arguments))
+    if kernel := user_kernels.get(node.operator):
+        lower_user_kernel(kernel, schema, call, values)
+    else:
+        LOWERINGS[node.operator](call, *values)
+
+
+def _plain(operand: Operand) -> object:
+    if isinstance(operand, Items):
+        return list(map(_plain, operand.items))
+    if isinstance(operand, bytes):
+        return operand.decode(errors="replace")
+    return Window.of(operand) if isinstance(operand, Tensor) else operand
+
+
+def _in_the_arena(output: Operand, call: Call) -> Operand:
+    """Copies an output that is a constant or state, because the app may write to an output."""
+    if not isinstance(output, Tensor) or call.memory.places[output].buffer.is_in_arena:
+        return output
+    copy = call.memory.scratch_like(output)
+    call.map(copy, Window.of(output))
+    return copy.tensor
+
+
+def _as_graph(graph: Graph, layers: Sequence[Layer], memory: Memory) -> LoweredMethod:
+    nodes, seen = [], set()
+    for layer in layers:
+        reads = [window.tensor for window in layer.read]
+        for window in layer.written:
+            buffer = memory.buffer(window)
+            is_partial = window.numel < Window.of(window.tensor).numel
+            if is_partial and (buffer in seen or buffer.storage is not Storage.TEMPORARY):
+                reads.append(window.tensor)
+        seen.update(map(memory.buffer, layer.written))
+        read = tuple(dict.fromkeys(reads))
+        written = tuple(dict.fromkeys(window.tensor for window in layer.written))
+        name = layer.operators[0]._replace(name=layer.title, overload="")
+        nodes.append(
+            Node(Kind.KERNEL, tuple(dict.fromkeys(read + written)), read, written, operator=name)
+        )
+    places = memory.places
+    found = lifetimes(replace(graph, nodes=tuple(nodes), places=places))
+    for position, layer in enumerate(layers):
+        if not (lead := layer.kernel.lead(layer)):
+            continue
+        argument, result = memory.buffer(lead[0]), memory.buffer(layer.out)
+        is_alone = [memory.buffer(each) for each in layer.read].count(argument) == 1
+        is_free = argument.is_in_arena and found[argument].last == position
+        if is_alone and is_free and result.is_in_arena and found[result].first == position:
+            nodes[position] = replace(
+                nodes[position], lead=Lead(lead[0].tensor, layer.out.tensor, lead[1])
+            )
+    graph = replace(graph, nodes=with_allocations(nodes, places), places=places)
+    return LoweredMethod(graph, dict(zip(nodes, layers, strict=True)), memory)

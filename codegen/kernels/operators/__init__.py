@@ -1,0 +1,1 @@
+"""Turns each ATen call into layers. Importing a module here registers its operators."""

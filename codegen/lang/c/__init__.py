@@ -1,0 +1,1 @@
+"""Prints the IR of a kernel with constant shapes as C99."""

@@ -1,0 +1,54 @@
+"""Simplifies a kernel whose sizes are constants: folds them, and unrolls the loops that ask for it."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from codegen.lang import ir
+from codegen.lang.ir.folding import operation
+from codegen.lang.ir.linear import expression_of, weighted_sum
+from codegen.lang.ir.rewriting import with_blocks, with_expressions
+
+
+def specialised(
+    block: ir.Block, values: Mapping[ir.Var, ir.Expr], unrolls: bool = False
+) -> ir.Block:
+    """Returns the block with `values` in place of their variables, and with constants folded.
+
+    A loop of one iteration becomes its body. With `unrolls`, so does each unrolled loop.
+    """
+    change = partial(_folded, values)
+    result: ir.Block = []
+    for statement in block:
+        statement = with_expressions(statement, change)
+        match statement:
+            case ir.If(ir.Const(outcome), body, otherwise):
+                result += specialised(body if outcome else otherwise, values, unrolls)
+                continue
+            case ir.Check(ir.Const(True)):
+                continue
+            case ir.For(counter, ir.Const(int(start)), ir.Const(int(stop)), ir.Const(int(step))):
+                numbers = range(start, stop, step or 1)
+                is_unrolled = not numbers[1:] or (unrolls and statement.form == "unrolled")
+                if is_unrolled and ir.jumps_out_of(statement.body).isdisjoint(
+                    ("break", "continue")
+                ):
+                    for number in map(ir.Const, numbers):
+                        result += specialised(statement.body, {**values, counter: number}, unrolls)
+                    continue
+        result.append(with_blocks(statement, lambda inner: specialised(inner, values, unrolls)))
+    return result
+
+
+def _folded(values: Mapping[ir.Var, ir.Expr], value: ir.Expr) -> ir.Expr:
+    match value:
+        case ir.Var():
+            return values.get(value, value)
+        case ir.Op("+" | "-" | "*", operands, "int") if ir.Const in map(type, operands):
+            return expression_of(weighted_sum([(value, 1)]))
+        case ir.Op("//" | "%" as sign, (left, ir.Const(1)), "int"):
+            return left if sign == "//" else ir.Const(0)
+        # Compilers warn if an int or a bool is compared with itself.
+        case ir.Op("==" | "!=" | "<" | "<=" | ">" | ">=" as sign, (a, b)) if a.kind != "float":
+            if a == b:
+                return ir.Const(sign in ("==", "<=", ">="))
+    return operation(value.name, value.kind, *value.operands) if isinstance(value, ir.Op) else value

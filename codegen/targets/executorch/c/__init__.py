@@ -1,0 +1,1 @@
+"""The C target: compiles a program and its operators to plain C."""

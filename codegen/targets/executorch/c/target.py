@@ -1,0 +1,210 @@
+"""The C target: compiles each selected program, or says why it cannot."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from codegen.diagnostics import Diagnostic, Position, Report, listed, quoted
+from codegen.formats.contents import Detail
+from codegen.graph.lifting.sharing import duplicated_buffer_names
+from codegen.graph.printer import graph_text
+from codegen.graph.refusals import CannotCompile
+from codegen.graph.values import Storage
+from codegen.kernels.lowering import BUILT_IN_OPERATORS
+from codegen.lang.limits import deep_recursion
+from codegen.model.function import NativeFunction, Operator
+from codegen.model.kernels import Call
+from codegen.options import Options
+from codegen.runtimes import RuntimeOperators, executorch_operators
+from codegen.selection.requests import Selection
+from codegen.targets.executorch.base import KernelLibraryTarget
+from codegen.targets.executorch.c.arena import Arena
+from codegen.targets.executorch.c.compiling import CompiledModel
+from codegen.targets.executorch.c.index import CIndex
+from codegen.targets.executorch.c.names import GlobalNames, file_names
+from codegen.targets.executorch.c.preparing import PreparedProgram, check_calls, prepare
+from codegen.targets.executorch.c.spec import STATE
+from codegen.targets.executorch.c.support import SUPPORT_FILE, support_code, support_names
+from codegen.targets.executorch.method_reports import (
+    exported_address,
+    planned_address,
+    report_without_graph,
+)
+from codegen.targets.executorch.model_flags import WEIGHTS_SECTION
+from codegen.targets.executorch.selected_models import (
+    later_names,
+    named_models,
+    programs_in,
+    remaining_calls,
+)
+from codegen.targets.protocol import Build, CMakeSettings, MethodReport, Target
+from codegen.targets.source_file import SourceFile
+
+
+class CompiledOperator(NamedTuple):
+    """An operator whose code is generated for each call, so it has no callee and no stack."""
+
+    function: NativeFunction
+
+    def callees(self) -> tuple[()]:
+        return ()
+
+    def stack(self) -> tuple[()]:
+        return ()
+
+
+class CTarget(Target[CompiledOperator]):
+    has_registry = False
+    model_detail = Detail.PROGRAM
+    wrong_runtime_hints = KernelLibraryTarget.wrong_runtime_hints
+    index: CIndex
+
+    def __init__(self, options: Options, report: Report) -> None:
+        super().__init__(options, report, CIndex(options, report))
+        self._blockers = Report()
+        self._prepared: dict[str, PreparedProgram] = {}  # By the model's path.
+        self._refusals: dict[str, str] = {}
+        self._compiled: dict[str, CompiledModel] = {}
+
+    def built_ins(self) -> RuntimeOperators:
+        return executorch_operators()
+
+    def lower(self, selection: Selection) -> Selection:
+        """Runs the common passes, and leaves out of the selection the calls that they remove."""
+        kept = {}
+        for path, program in programs_in(selection).items():
+            try:
+                self._prepared[path] = prepared = prepare(program, self.index.schema)
+                kept[path] = remaining_calls(program, prepared.graphs)
+            except CannotCompile as refusal:
+                self._refuse(path, refusal)
+        return selection.with_calls(kept)
+
+    def _refuse(self, path: str, refusal: CannotCompile) -> None:
+        self._refusals[path] = refusal.text
+        message = f"this model cannot be compiled: {refusal.text}"
+        self._blockers.error(message, Position(path), refusal.hint)
+
+    def bind(self, operator: Operator, calls: Sequence[Call] | None) -> CompiledOperator:
+        return CompiledOperator(operator.function)
+
+    def check(self, build: Build[CompiledOperator]) -> None:
+        if self.options.sources:
+            hint = "write the kernels in Python, or use --target direct"
+            self.report.error("--target c cannot call the C++ kernels in --sources", None, hint)
+        names = GlobalNames(support_names())
+        for name, path in named_models(build.selection, self.options, self.report, "C"):
+            if not (program := self._prepared.get(path)):
+                continue
+            try:
+                check_calls(program, {*BUILT_IN_OPERATORS, *self.index.user_kernels})
+                shares_state = self._shares_state(path, program)
+                with deep_recursion():
+                    model = CompiledModel(name, path, program, self.index, shares_state, names)
+            except CannotCompile as refusal:
+                self._refuse(path, refusal)
+                continue
+            self._compiled[path] = model
+            for interface, _ in model.methods:
+                if interface.name != f"{name}_{interface.method}":
+                    message = (
+                        f"in C the method {quoted(interface.method)} is {quoted(interface.name)}"
+                    )
+                    self.report.add("note", message, Position(path))
+        self._report_idle_replacements(build.selection)
+
+    def _shares_state(self, path: str, prepared: PreparedProgram) -> bool:
+        program, sharing, choice = (
+            prepared.lifted.program,
+            prepared.lifted.sharing,
+            self.options.get(STATE),
+        )
+        if sharing.methods and not (sharing.is_certain or choice):
+            text = f"it does not show whether {listed(map(quoted, sorted(sharing.methods)))} share state"
+            hint = "pass --state shared if it was exported with share_mutable_buffers, else --state separate"
+            raise CannotCompile(text, hint)
+        hint = "to share it, export with share_mutable_buffers=True"
+        if names := duplicated_buffer_names(program, sharing):
+            message = f"each method has its own copy of the buffer {listed(map(quoted, names))}"
+            self.report.add(
+                "error" if choice == "shared" else "warning", message, Position(path), hint
+            )
+        elif choice == "shared" and not sharing.is_possible and _methods_with_state(prepared) > 1:
+            raise CannotCompile(
+                "each of its methods has its own state, despite --state shared", hint
+            )
+        return choice != "separate"
+
+    def _report_idle_replacements(self, selection: Selection) -> None:
+        """Warns of a kernel for `aten::add.out`, say, if the models call only `add.Scalar_out`."""
+        called = {request.name for request in selection.requests}
+        for name, kernel in self.index.user_kernels.items():
+            others = sorted(each.qualified for each in called if each.bare == name.bare)
+            if name.namespace == "aten" and name not in called and others:
+                message = f"no model calls {quoted(name.qualified)}, so this kernel is not used"
+                self.report.warning(message, kernel.position, f"the models call {listed(others)}")
+
+    def blockers(self) -> Iterable[Diagnostic]:
+        return self._blockers
+
+    def methods(self, build: Build[CompiledOperator]) -> Iterator[MethodReport]:
+        for path, program in programs_in(build.selection).items():
+            model, problem = self._compiled.get(path), self._refusals.get(path, "")
+            for number, method in enumerate(program.methods if model or problem else ()):
+                report = report_without_graph(path, method, problem)._replace(runs_passes=True)
+                if model:
+                    lifted, result = (
+                        self._prepared[path].lifted.methods[number],
+                        model.plans[number],
+                    )
+                    report = report._replace(
+                        calls_after_passes=len(model.methods[number].layers),
+                        optimised_bytes=Arena([result], shares_state=True).size,
+                        temp_bytes=0,
+                        graph=graph_text(lifted.graph, partial(exported_address, lifted)),
+                        graph_after_passes=graph_text(
+                            result.graph, partial(planned_address, *result)
+                        ),
+                    )
+                yield report
+
+    def files(self, build: Build[CompiledOperator]) -> list[SourceFile]:
+        files = []
+        for model in self._compiled.values():
+            header, code, weights = file_names(model.name)
+            lines = [
+                line
+                for row in model.functions
+                for _, lines in row.function.versions
+                for line in lines
+            ]
+            support = support_code([*lines, "py_copy py_is_misplaced"])
+            section = self.options.get(WEIGHTS_SECTION)
+            files += [
+                SourceFile(header, "c/model.h.j2", {"model": model}),
+                SourceFile(
+                    code,
+                    "c/model.c.j2",
+                    {"model": model, "support": support},
+                    {"layers": model.functions},
+                ),
+                SourceFile(weights, "c/weights.c.j2", {"model": model, "section": section}),
+            ]
+        return files
+
+    def files_read(self) -> list[str]:
+        return [*super().files_read(), str(SUPPORT_FILE)]
+
+    def cmake_settings(
+        self, files: Sequence[SourceFile], selected_later: Sequence[str] | None
+    ) -> CMakeSettings:
+        names = [] if selected_later is None else later_names(selected_later, self.options)
+        return CMakeSettings(
+            scripts=[Path(__file__).with_name("library.cmake")],
+            later_outputs=[file for name in names for file in file_names(name)],
+        )
+
+
+def _methods_with_state(program: PreparedProgram) -> int:
+    return sum(any(b.storage is Storage.STATE for b in graph.buffers) for graph in program.graphs)
