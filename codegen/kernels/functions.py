@@ -58,8 +58,8 @@ def _pointers(layer: Layer, memory: Memory) -> dict[Window, Pointer]:
     for number, group in enumerate(groups.values()):
         windows = [window for _, window in group]
         is_written = any(window in written for window in windows)
-        name = f"{group[-1 if is_written else 0][0]}_{number}"
-        pointer = Pointer(name, dtype_of(windows[0]), is_written, _limits(windows, memory))
+        name = group[-1 if is_written else 0][0]
+        pointer = Pointer(number, name, dtype_of(windows[0]), is_written, _limits(windows, memory))
         pointers |= dict.fromkeys(windows, pointer)
     return pointers
 
@@ -105,7 +105,7 @@ def _compiled(layer: Layer, pointers: dict[Window, Pointer]) -> tuple[Function, 
         printer = FunctionPrinter(body, variables, real, can_fail=bool(checks))
         versions.append((writer.lanes, tuple(printer.lines)))
     named = zip(used, map(printer.name, variables), strict=True)
-    parameters = tuple(each._replace(name=name, limits=None) for each, name in named)
+    parameters = tuple(each._replace(number=0, name=name, limits=None) for each, name in named)
     return Function(parameters, _without_repeats(versions), checks), used
 
 

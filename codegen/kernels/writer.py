@@ -24,6 +24,7 @@ from codegen.lang.passes.addressing import View
 class Pointer(NamedTuple):
     """A parameter of a layer's function. It points at the lowest element of its windows."""
 
+    number: int
     name: str
     dtype: str
     is_written: bool

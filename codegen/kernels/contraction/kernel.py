@@ -16,7 +16,7 @@ from codegen.graph.windows import Window
 from codegen.kernels import terms
 from codegen.kernels.calls import viewed
 from codegen.kernels.contraction.loops import Rows
-from codegen.kernels.contraction.tiled import TiledContraction
+from codegen.kernels.contraction.tiled import WEIGHT_PARTS, TiledContraction
 from codegen.kernels.contraction.tiling import PANEL, runs
 from codegen.kernels.dtypes import dtype_of
 from codegen.kernels.layers import Kernel, Layer
@@ -54,7 +54,7 @@ class Contraction(Kernel):
         if is_padded:
             # A few rows at a time are copied, with their padding, and in the order of their use.
             ring = memory.scratch((spans[0], extents[1], *x.sizes[3:]), dtype_of(x), "rows")
-            operands |= {"source": x, "ring": ring}
+            operands = {"source": x, **operands, "ring": ring}
             x, results = ring.repeated(0, x.sizes[0]), (*results, "x", "ring")
         x, parts = self._patches(x, layer.out, taps[1]), _parts(weight, memory)
         # If the columns of a patch follow each other in memory, one loop runs over them all.
@@ -64,7 +64,8 @@ class Contraction(Kernel):
         ]
         if all(joined) and not self.is_depthwise:
             x, *parts = filter(None, joined)
-        operands = {"x": x, **{f"weight_{n}": part for n, part in enumerate(parts)}, **operands}
+        weights = dict(zip(WEIGHT_PARTS, parts, strict=False))
+        operands = {**operands, **weights, "x": x} if is_padded else {"x": x, **operands, **weights}
         rows = Rows(self.stride[0], self.padding, self.dilation[0], spans[0] if is_padded else 0)
         has_vectors = dtype_of(x) == "float32"
         kernel = TiledContraction(rows, self.is_depthwise, has_vectors, _is_short(layer))

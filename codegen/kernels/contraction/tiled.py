@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
@@ -16,7 +17,10 @@ from codegen.lang.frontend.intrinsics import multiply_add
 from codegen.lang.frontend.values import Aggregate
 from codegen.lang.ir.linear import ONE, expression_of, weighted_sum
 
+WEIGHT_PARTS = ("weight", "last_weight")
 _INT_MULTIPLY_ADD = Formula("a, b, c: a * b + c").macro
+_NOTHING = 2**40  # An offset beyond any input.
+_LONG_SUM = 128  # After so many products, a small core hardly notices the cost of storing them.
 _MOST_UNROLLED_PRODUCTS = {False: 48, True: 80}  # For a dense and for a depthwise layer.
 
 
@@ -33,7 +37,7 @@ class TiledContraction(Kernel):
         object.__setattr__(self, "lane_counts", (8, 4, 1) if self.has_vectors else (1,))
 
     def _tiling(self, layer: Layer, lanes: int) -> Tiling:
-        weights = (each for name, each in layer.operands.items() if name.startswith("weight"))
+        weights = (each for name, each in layer.operands.items() if name in WEIGHT_PARTS)
         parts = tuple((each.sizes[2], each.sizes[6]) for each in weights)
         return tiling(Shape(layer.out.sizes[2], parts, self.is_depthwise, lanes))
 
@@ -71,7 +75,7 @@ class TiledContraction(Kernel):
     def _write_tiles(
         self, writer: Writer, views: Views, start: tuple[ir.Expr, ...], pixels: int, run: Channels
     ) -> None:
-        name, kind, lanes = f"weight_{run.part}", views["x"].kind, run.lanes
+        name, kind, lanes = WEIGHT_PARTS[run.part], views["x"].kind, run.lanes
         sizes = writer.layer.operands[name].sizes
         before = writer.layer.out.sizes[4] - sizes[2] * sizes[6] if run.part else 0
         product = multiply_add if kind == "float" else _INT_MULTIPLY_ADD
@@ -103,7 +107,8 @@ class TiledContraction(Kernel):
                 }
                 writer.call(loops.add_tap, sums=sums, at=at, row=row, t=tile, **operands)
             width = run.vectors * lanes
-            held = None if self.has_short_term else writer.array("held", kind, pixels, width)
+            is_long = writer.lanes == 1 and prod(sizes[3:6]) >= _LONG_SUM
+            held = None if self.has_short_term and not is_long else writer.array("held", kind, pixels, width)
             writer.call(loops.store_sums, sums=sums, tile=held, out=views["out"], at=at, t=tile)
 
     def _unrolling(self, taps: tuple[int, ...], sums: int, lanes: int) -> list[int]:
@@ -132,7 +137,7 @@ class TiledContraction(Kernel):
             written = n * out.strides[0] + y * out.strides[1] + last * out.strides[2] + channels
             if rows.ring:
                 row = np.maximum(0, y * rows.stride + rows.ring - rows.padding[0])
-                next_image = np.where(n + 1 < out.sizes[0], (n + 1) * x.strides[0], len(x.span))
+                next_image = np.where(n + 1 < out.sizes[0], (n + 1) * x.strides[0], _NOTHING)
                 unread = np.where(
                     row < x.sizes[1], n * x.strides[0] + row * x.strides[1], next_image
                 )

@@ -11,7 +11,7 @@ PANEL = 8
 _MOST_PIXELS = 8
 # The sums that fit the registers, beside the operands. Scalar cores have 32 for floats, and x86 16.
 _MOST_SUMS = {"scalar": 24, "vector": 12, "depthwise": 12}
-_COST_OF_A_SHAPE = 0.04  # A further shape of tile takes flash, so it must save this share of time.
+_COST_OF_A_SHAPE = 0.08  # A further shape of tile takes flash, so it must save this share of time.
 
 
 class Run(NamedTuple):

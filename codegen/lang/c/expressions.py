@@ -31,10 +31,11 @@ _RESERVED = ("restrict", "typeof", "float4", "float8", "int4", "int8", *C_LIBRAR
 class Binding(IntEnum):
     """How tightly an expression binds. Other operators are always put in parentheses."""
 
-    PRIMARY, PREFIX, PRODUCT, SUM, OTHER = range(5)
+    PRIMARY, PREFIX, PRODUCT, SUM, COMPARISON, AND, OTHER = range(7)
 
 
 _BINDINGS = dict.fromkeys("*/%", Binding.PRODUCT) | dict.fromkeys("+-", Binding.SUM)
+_BINDINGS |= dict.fromkeys(("<", "<=", ">", ">=", "==", "!="), Binding.COMPARISON) | {"&&": Binding.AND}
 
 
 class Code(NamedTuple):
@@ -157,14 +158,17 @@ def operator(name: str, operands: list[Code], type_: str) -> Code:
     if name in _PREFIXES:
         return Code(_PREFIXES[name] + operands[0].within(Binding.PRIMARY), type_, Binding.PREFIX)
     if name == "select":
-        parts = (each.within(Binding.SUM) for each in operands)
+        parts = (each.within(Binding.COMPARISON) for each in operands)
         return Code("{} ? {} : {}".format(*parts), type_, Binding.OTHER)
     sign = _INFIXES.get(name, name)
     binding = _BINDINGS.get(sign, Binding.OTHER)
-    # Compilers warn of `a + b & c` and of `!a == b`.
-    is_bitwise, has_bools = sign in ("&", "|", "^"), operands[0].type == "bool"
-    right = Binding.PRIMARY if is_bitwise or has_bools else Binding(binding - 1)
-    left = right if binding is Binding.OTHER else binding
+    # Compilers warn of `a + b & c`, of `a && b || c` and of `!a == b`.
+    if sign in ("&&", "||"):
+        left = right = Binding.AND if sign == "&&" else Binding.COMPARISON
+    elif binding is Binding.OTHER or operands[0].type == "bool":
+        left = right = Binding.PRIMARY
+    else:
+        left, right = min(binding, Binding.SUM), Binding(binding - 1)
     return Code(f"{operands[0].within(left)} {sign} {operands[1].within(right)}", type_, binding)
 
 

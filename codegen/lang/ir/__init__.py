@@ -264,10 +264,11 @@ def has_loops(block: Block) -> bool:
 
 def subexpressions(expression: Expr) -> Iterator[Expr]:
     """Yields the expression itself and every expression nested in it."""
-    yield expression
-    if isinstance(expression, (Op, Load)):
-        for part in expression.operands if isinstance(expression, Op) else expression.indices:
-            yield from subexpressions(part)
+    pending = [expression]
+    while pending:
+        yield (part := pending.pop())
+        if isinstance(part, (Op, Load)):
+            pending += reversed(part.operands if isinstance(part, Op) else part.indices)
 
 
 def is_fixed(expression: Expr) -> bool:

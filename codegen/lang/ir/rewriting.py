@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Set
 from dataclasses import replace
+from operator import is_not
 
 from codegen.lang import ir
 
@@ -11,12 +12,15 @@ _MIN_VECTOR_ITERATIONS = 16
 
 def map_expression(expression: ir.Expr, change: Change) -> ir.Expr:
     """Returns the expression with `change` applied to every node, from the leaves up."""
+    # Most nodes do not change, and copying them would take most of a pass's time.
     if isinstance(expression, ir.Op):
-        operands = tuple(map_expression(operand, change) for operand in expression.operands)
-        expression = replace(expression, operands=operands)
+        operands = tuple([map_expression(operand, change) for operand in expression.operands])
+        if any(map(is_not, operands, expression.operands)):
+            expression = ir.Op(expression.name, operands, expression.kind, expression.is_native)
     elif isinstance(expression, ir.Load):
-        indices = tuple(map_expression(index, change) for index in expression.indices)
-        expression = replace(expression, indices=indices)
+        indices = tuple([map_expression(index, change) for index in expression.indices])
+        if any(map(is_not, indices, expression.indices)):
+            expression = ir.Load(expression.tensor, indices)
     return change(expression)
 
 

@@ -1,7 +1,7 @@
 """Turns the elements of strided tensors into offsets from pointers."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
@@ -51,12 +51,12 @@ def _is_straight(statement: ir.Statement) -> bool:
 
 
 def _shared(run: ir.Block, function: ir.KernelBody) -> ir.Block:
-    own = {ONE, *(each.counter for each in run if isinstance(each, ir.For))}
+    changing = ir.written_in(run)
 
     def split(element: ir.Load) -> tuple[ir.Expr, Sum]:
         """Returns the part of an offset that is the same throughout the run, and the rest."""
         total = weighted_sum([(element.indices[0], 1)])
-        rest = {t: factor for t, factor in total.items() if t in own or not _is_steady(t, own)}
+        rest = {t: factor for t, factor in total.items() if t == ONE or not _is_steady(t, changing)}
         return expression_of({t: n for t, n in total.items() if t not in rest}), rest
 
     elements = (each for each in ir.elements_in(run) if each.tensor.storage == "argument")
@@ -77,10 +77,10 @@ def _shared(run: ir.Block, function: ir.KernelBody) -> ir.Block:
     return [*starts, *with_all_expressions(run, change)] if starts else run
 
 
-def _is_steady(term: ir.Expr, changing: set[ir.Expr]) -> bool:
+def _is_steady(term: ir.Expr, changing: Set[ir.Var | ir.TensorVar]) -> bool:
     """Whether a term can be computed at the start of a run, even if a `select` guards it."""
-    return ir.is_fixed(term) and not any(
-        part in changing - {ONE} or (isinstance(part, ir.Op) and not _is_total(part))
+    return all(
+        _is_total(part) if isinstance(part, ir.Op) else type(part) is not ir.Load and part not in changing
         for part in ir.subexpressions(term)
     )
 
