@@ -171,6 +171,8 @@ def _permuted(source: Window, target: Window, others: _Arguments) -> Window:
 
 
 def _transposed(source: Window, target: Window, others: _Arguments) -> Window:
+    if not source.sizes:
+        return source
     order = list(range(len(source.sizes)))
     _require(others or len(order) <= 2)
     first, second = (_index(each, len(order)) for each in others or (0, -1))
