@@ -8,6 +8,7 @@ import inspect
 import os
 import random
 from importlib.metadata import version
+from itertools import count
 
 import pytest
 import torch
@@ -31,9 +32,13 @@ MAY_FAIL = "index embedding gather scatter repeat_interleave div remainder fmod"
 @pytest.fixture(scope="module")
 def samples():
     key = inspect.getsource(op_samples), sorted(SCHEMAS), version("torch"), SAMPLES
-    path = cached(key, ".pt", lambda path: torch.save(op_samples.recorded(max(3, SAMPLES // 4)), path))
+    path = cached(
+        key, ".pt", lambda path: torch.save(op_samples.recorded(max(3, SAMPLES // 4)), path)
+    )
     found, choices = torch.load(path, weights_only=False), random.Random(SEED)
-    return {name: choices.sample(each, min(SAMPLES, len(each))) for name, each in sorted(found.items())}
+    return {
+        name: choices.sample(each, min(SAMPLES, len(each))) for name, each in sorted(found.items())
+    }
 
 
 def test_every_operator_has_a_schema_and_samples(samples):
@@ -46,7 +51,7 @@ class Program:
 
     def __init__(self, choices):
         self.assembler, self.choices = Assembler(), choices
-        self.inputs, self.data, self.outputs, self.orders = [], [], [], []
+        self.inputs, self.data, self.outputs = [], [], []
 
     def tensor(self, x, is_given, may_vary, may_be_constant=False):
         order = list(range(x.dim()))
@@ -84,7 +89,6 @@ class Program:
         stack.append(outs[0] if len(outs) == 1 else p.slot(schema.TensorList(outs)))
         p.call(sample.operator, *stack[: -1 if sample.operator.endswith("out") else None])
         self.outputs += outs
-        self.orders += [p.values[each].val.dim_order for each in outs]
 
 
 def compare(sample, actual):
@@ -94,14 +98,22 @@ def compare(sample, actual):
     if "topk" in name:  # The order of equal elements is not defined.
         x, _, dimension, _, is_sorted = sample.arguments
         torch.testing.assert_close(x.gather(dimension, actual[1]), actual[0], equal_nan=True)
-        actual, expected = ([each[0] if is_sorted else each[0].sort(dimension)[0]] for each in (actual, expected))
+        actual, expected = (
+            [each[0] if is_sorted else each[0].sort(dimension)[0]] for each in (actual, expected)
+        )
     if "norm" in name or "var_mean" in name:  # PyTorch's mean depends on where an infinity is.
-        actual, expected = ([x[0], *(y.where(y.isfinite(), torch.nan) for y in x[1:])] for x in (actual, expected))
+        actual, expected = (
+            [x[0], *(y.where(y.isfinite(), torch.nan) for y in x[1:])] for x in (actual, expected)
+        )
+    if "prod" in name and expected[0].is_floating_point():  # Underflow depends on the order.
+        actual, expected = ([x[0].nan_to_num(9, 9, 9)] for x in (actual, expected))
     for ours, theirs in zip(actual, expected, strict=True):
         tolerances = {}
         if theirs.is_floating_point():
             finite = theirs[theirs.isfinite()].abs()
-            is_a_sum = "Tensor" not in name and any(word in name for word in ("mm", "conv", "sum", "mean", "norm", "pool", "bilinear"))
+            is_a_sum = "Tensor" not in name and any(
+                word in name for word in ("mm", "conv", "sum", "mean", "norm", "pool", "bilinear")
+            )
             scale = max(1.0, finite.max().item()) if is_a_sum and finite.numel() else 1.0
             tolerances = {"rtol": 2e-5, "atol": 2e-5 * scale}
         torch.testing.assert_close(ours, theirs, equal_nan=True, **tolerances)
@@ -119,13 +131,17 @@ def test_operators_agree_with_eager(group, samples, tmp_path):
     (result,) = model.run([("forward", program.data)], compilers[group % len(compilers)])
     assert result.status == 0, model.layers[result.status - 1]
 
-    failures, outputs = [], iter(enumerate(program.orders))
+    failures, numbers = [], count()
     for sample in chosen:
-        actual = [result.output(n, x, order) for x, (n, order) in zip(sample.results, outputs, strict=False)]
+        actual = [result.output(next(numbers), like) for like in sample.results]
         try:
             compare(sample, actual)
         except AssertionError as error:
-            failures.append(" ".join(f"{sample.operator}: {error} {sample.arguments} {actual} {sample.results}".split()))
+            failures.append(
+                " ".join(
+                    f"{sample.operator}: {error} {sample.arguments} {actual} {sample.results}".split()
+                )
+            )
     assert not failures, "\n".join(failures)
     checked = [line for line in model.code.splitlines() if line.startswith("PY_LAYER int")]
     assert [line for line in checked if not any(word in line for word in MAY_FAIL.split())] == []

@@ -3,7 +3,6 @@
 import os
 import random
 import re
-import struct
 
 import pytest
 
@@ -23,19 +22,6 @@ TRIED = 540
 SEED = int(os.environ.get("FUZZ_SEED", 0))
 
 
-def damaged(rng, data):
-    """Changes small numbers, which are the indices, sizes and offsets."""
-    data = bytearray(data)
-    words = [
-        i for i in range(32, len(data) - 3, 4) if 0 < struct.unpack_from("I", data, i)[0] < 300
-    ]
-    for at in rng.sample(words, rng.randint(1, 2)):
-        (old,) = struct.unpack_from("i", data, at)
-        new = rng.choice([old + 1, old - 1, old + 16, old * 2, rng.randrange(20), -1])
-        struct.pack_into("i", data, at, new)
-    return bytes(data)
-
-
 def calls_in(folder, stem):
     return re.sub(r"//.*", "", (folder / f"{stem}.cpp").read_text()).replace(stem, "")
 
@@ -47,7 +33,7 @@ def accepted(tmp_path_factory):
     originals = [programs.saved(kind, scratch)[0].read_bytes() for kind in KINDS]
     rng, models = random.Random(SEED), [scratch / f"mutant{n}.pte" for n in range(TRIED)]
     for model in models:
-        model.write_bytes(damaged(rng, rng.choice(originals)))
+        model.write_bytes(programs.damaged(rng, rng.choice(originals)))
     flags = ["--target", "direct", *direct.KERNEL_FLAGS, "--dry-run", "--select", *models]
     refused = re.findall(r"(mutant\d+).pte: error", command("generate", *flags).err)
     models = [model for model in models if model.stem not in refused]

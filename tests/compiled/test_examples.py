@@ -1,6 +1,7 @@
 import re
 
 from tests.support.commands import run
+from tests.support.environment import need_program
 from tests.support.examples import follow_readme
 from tests.support.toolchain import CACHE
 
@@ -29,6 +30,21 @@ def test_direct_app(tmp_path):
     symbols = run("nm", "--demangle", tmp_path / "direct/out/app").stdout
     assert "relu_loop<float>" in symbols and "relu_loop<double>" not in symbols
     assert not re.search(r"\b(Program|Method|register_kernels|malloc|operator new)\b", symbols)
+
+
+def test_bare_metal_app(tmp_path):
+    need_program("arm-none-eabi-gcc")
+    need_program("qemu-system-arm")
+    printed = follow_readme("bare_metal", tmp_path)
+    for frame in range(3):
+        ours, eager = (
+            re.search(f"{who} {frame}: (.*)", printed)[1].split() for who in ("result", "eager")
+        )
+        assert len(ours) == 4 and all(
+            abs(int(a) - int(b)) <= 1 for a, b in zip(ours, eager, strict=True)
+        )
+    symbols = run("nm", tmp_path / "bare_metal/out/app").stdout
+    assert "wake_forward" in symbols and not re.search("malloc|sbrk", symbols)
 
 
 def test_small_binary(tmp_path):

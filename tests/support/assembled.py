@@ -83,16 +83,21 @@ class Assembler:
     def emit(self, instruction):
         self.instructions.append(schema.Instruction(instruction))
 
-    def save(
-        self, path, inputs=(), outputs=(), names=("forward",), has_old_layout=False, **options
-    ):
+    def plan(self, name, inputs, outputs):
         inputs, outputs = list(map(self.slot, inputs)), list(map(self.slot, outputs))
         chain = schema.Chain([], [], self.instructions, None)
         parts = (self.values, inputs, outputs, [chain], self.operators, self.delegates)
-        plans = [
-            schema.ExecutionPlan(name, schema.ContainerMetadata("", ""), *parts, [0, self.planned])
-            for name in names
-        ]
+        return schema.ExecutionPlan(
+            name, schema.ContainerMetadata("", ""), *parts, [0, self.planned]
+        )
+
+    def save(self, path, inputs=(), outputs=(), names=("forward",), **options):
+        inputs, outputs = list(map(self.slot, inputs)), list(map(self.slot, outputs))
+        return self.save_plans(
+            path, [self.plan(name, inputs, outputs) for name in names], **options
+        )
+
+    def save_plans(self, path, plans, has_old_layout=False, **options):
         nothing = schema.SubsegmentOffsets(0, [])
         program = schema.Program(0, plans, self.constants, self.blobs, [], nothing)
         if has_old_layout:  # The weights then stay in `constant_buffer`.

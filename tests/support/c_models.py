@@ -1,5 +1,6 @@
 """Builds the output of --target c with a driver, and runs it."""
 
+import json
 import re
 import struct
 import subprocess
@@ -53,9 +54,11 @@ _SIZES = {"float": 4, "double": 8, "bool": 1, "uint8_t": 1, "int8_t": 1, "int16_
 class Result(NamedTuple):
     status: int
     data: dict  # The bytes of each input and output afterwards, by its name.
+    orders: dict  # The dim order of each that is not contiguous.
 
-    def output(self, index, like, dim_order=None):
-        return from_bytes(self.data[f"output_{index}"], like, dim_order)
+    def output(self, index, like):
+        name = f"output_{index}"
+        return from_bytes(self.data[name], like, self.orders.get(name, range(like.dim())))
 
 
 def as_bytes(tensor, dim_order=None):
@@ -64,8 +67,8 @@ def as_bytes(tensor, dim_order=None):
     return tensor.detach().permute(*order or [()]).contiguous().numpy().tobytes()
 
 
-def from_bytes(data, like, dim_order=None):
-    order = list(like.dim_order() if dim_order is None else dim_order)
+def from_bytes(data, like, dim_order):
+    order = list(dim_order)
     flat = torch.frombuffer(bytearray(data), dtype=like.dtype) if data else like.new_empty(0)
     tensor = flat.reshape([like.shape[each] for each in order])
     return tensor.permute([order.index(each) for each in range(len(order))])
@@ -97,7 +100,10 @@ class CModel:
         for number, (method, ports) in enumerate(self.methods.items()):
             lines = [f"{t}* {n} = ({t}*)given({size}, {int('in' in n)});" for n, t, size in ports]
             arguments = ", ".join(["arena", *(name for name, _, _ in ports)])
-            lines += [f"status = {self.name}_{method}({arguments});", "fwrite(&status, 4, 1, stdout);"]
+            lines += [
+                f"status = {self.name}_{method}({arguments});",
+                "fwrite(&status, 4, 1, stdout);",
+            ]
             lines += [f"taken({name}, {size});" for name, _, size in ports]
             cases.append(f"if (method == {number}) {{\n" + "\n".join(lines) + "\n}")
         fields = {"name": self.name, "macro": self.name.upper(), "cases": "\n".join(cases)}
@@ -105,12 +111,17 @@ class CModel:
         if traces:
             code = re.sub(r"(  // \d+: .*\n.*\n)", r"\1after_layer(arena);\n", code)
             code = "void after_layer(void* arena);\n" + code
-        scratch, weights = self.folder.with_name(f"{self.folder.name}.build"), f"{self.name}.weights.c"
+        scratch, weights = (
+            self.folder.with_name(f"{self.folder.name}.build"),
+            f"{self.name}.weights.c",
+        )
         sources = [write(scratch / "main.c", _DRIVER % fields), write(scratch / "code.c", code)]
         sources.append(self.folder / weights)
         key = compiler, run(need_program(compiler[0]), "--version").stdout, self.header
         words = [*compiler, *WARNINGS, f"-I{self.folder}", *sources, "-lm", "-o"]
-        return cached((key, [each.read_text() for each in sources]), "", lambda path: run(*words, path))
+        return cached(
+            (key, [each.read_text() for each in sources]), "", lambda path: run(*words, path)
+        )
 
     def run(self, runs, compiler=CHECKED, traces=False):
         """Each run is a method's name and its inputs, or "init". Returns a Result for each method."""
@@ -131,7 +142,9 @@ class CModel:
             (status,), rest, data = struct.unpack("i", rest[:4]), rest[4:], {}
             for name, _, size in self.methods[method]:
                 data[name], rest = bytes(rest[:size]), rest[size:]
-            results.append(Result(status, data))
+            pattern = rf"(?i){self.name}_{method}_(\w+put_\d+)_COUNT .* dim order (.*)"
+            orders = {n.lower(): json.loads(order) for n, order in re.findall(pattern, self.header)}
+            results.append(Result(status, data, orders))
         return results
 
 

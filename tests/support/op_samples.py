@@ -14,7 +14,10 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from codegen.model.schema import FunctionSchema
 from codegen.runtimes import data_rows
 
-SCHEMAS = {s.name.qualified: s for s in (FunctionSchema.parse(" ".join(r)) for r in data_rows("c_operators"))}
+SCHEMAS = {
+    s.name.qualified: s
+    for s in (FunctionSchema.parse(" ".join(r)) for r in data_rows("c_operators"))
+}
 INTS = [torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8]
 DTYPES = [torch.float32, *INTS, torch.bool, torch.float64]
 _MOST_ELEMENTS = 8000
@@ -40,7 +43,9 @@ class Sample(NamedTuple):
 
 
 def _copied(tree):
-    return tree_map_only(torch.Tensor, lambda x: x.detach().clone(memory_format=torch.contiguous_format), tree)
+    return tree_map_only(
+        torch.Tensor, lambda x: x.detach().clone(memory_format=torch.contiguous_format), tree
+    )
 
 
 def _fits(type_, value):
@@ -48,7 +53,9 @@ def _fits(type_, value):
         return type_.is_optional
     if type_.required.is_list or isinstance(value, list | tuple):
         return type_.required.is_list and isinstance(value, list | tuple)
-    return ("Tensor" in str(type_)) == isinstance(value, torch.Tensor) and not isinstance(value, complex)
+    return ("Tensor" in str(type_)) == isinstance(value, torch.Tensor) and not isinstance(
+        value, complex
+    )
 
 
 def _samples(function, named, results):
@@ -68,15 +75,23 @@ def _samples(function, named, results):
 
 def _is_testable(sample):
     name, arguments = sample.operator, sample.arguments
-    tensors = [each for each in tree_leaves([arguments, sample.results]) if isinstance(each, torch.Tensor)]
+    tensors = [
+        each for each in tree_leaves([arguments, sample.results]) if isinstance(each, torch.Tensor)
+    ]
     if any(x.dtype not in DTYPES or x.numel() > _MOST_ELEMENTS for x in tensors):
         return False
-    has_mask = "index" in name and isinstance(arguments[1], list) and any(
-        each is not None and each.dtype in (torch.bool, torch.uint8) for each in arguments[1]
+    has_mask = (
+        "index" in name
+        and isinstance(arguments[1], list)
+        and any(
+            each is not None and each.dtype in (torch.bool, torch.uint8) for each in arguments[1]
+        )
     )
-    # The manual lists these as refused.
+    # The manual lists most of these as refused.
     return not (
         has_mask
+        or "-0.0" in map(str, arguments)  # A .pte stores this number as 0.0.
+        or ("bilinear" in name and not arguments[0].is_floating_point())
         or (name == "aten::_native_batch_norm_legit.out" and arguments[5])
         or (name == "aten::convolution.out" and arguments[0].dim() == 5)
         or (name == "aten::cumsum.out" and sample.results[0].dtype is torch.bool)
@@ -92,7 +107,9 @@ class _Recorder(TorchDispatchMode):
         keywords = keywords or {}
         named = {a.name: a.default_value for a in function._schema.arguments}
         named |= dict(zip(named, arguments, strict=False)) | keywords
-        if all(getattr(each, "layout", torch.strided) is torch.strided for each in tree_leaves(named)):
+        if all(
+            getattr(each, "layout", torch.strided) is torch.strided for each in tree_leaves(named)
+        ):
             self.calls.append((function, _copied(named)))
         with self:
             result = function.decompose(*arguments, **keywords)
@@ -130,7 +147,11 @@ def _calls_of(info, dtype, most):
     inputs = info.reference_inputs if most >= 20 else info.sample_inputs
     samples = [each for each in islice(inputs("cpu", dtype), 400) if _is_small(each.input)]
     for sample in random.Random(0).sample(samples, min(most, len(samples))):
-        with suppress(RuntimeError, TypeError, ValueError, IndexError), torch.inference_mode(), recorder:
+        with (
+            suppress(RuntimeError, TypeError, ValueError, IndexError),
+            torch.inference_mode(),
+            recorder,
+        ):
             info.op(sample.input, *sample.args, **sample.kwargs)
     return recorder.calls
 
@@ -149,8 +170,12 @@ def recorded(most):
             for function, named in list(calls):  # Eager PyTorch has other ways to do these.
                 if function is aten.clone.default:
                     x = named["self"]
-                    calls.append((aten.native_dropout.default, {"input": x, "p": 0.5, "train": False}))
-                    calls.append((aten.copy_.default, {"self": x * 0, "src": x, "non_blocking": False}))
+                    calls.append(
+                        (aten.native_dropout.default, {"input": x, "p": 0.5, "train": False})
+                    )
+                    calls.append(
+                        (aten.copy_.default, {"self": x * 0, "src": x, "non_blocking": False})
+                    )
                     calls.append((aten.copy.default, calls[-1][1]))
                     calls.append((aten.fill.Tensor, {"self": x, "value": x.float().sum()}))
                 if function is aten.rsub.Tensor:

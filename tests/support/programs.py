@@ -8,6 +8,7 @@ import math
 import random
 import re
 import shutil
+import struct
 from importlib.metadata import version
 from typing import NamedTuple
 
@@ -82,6 +83,19 @@ def saved(describe, folder, *arguments):
     name = "_".join(map(str, [describe.__name__, *arguments]))
     made = cached(key, ".pte", lambda path: export(case, path))
     return shutil.copyfile(made, folder / f"{name}.pte"), case
+
+
+def damaged(rng, data):
+    """Changes small numbers, which are the indices, sizes and offsets."""
+    data = bytearray(data)
+    words = [
+        i for i in range(32, len(data) - 3, 4) if 0 < struct.unpack_from("I", data, i)[0] < 300
+    ]
+    for at in rng.sample(words, rng.randint(1, 2)):
+        (old,) = struct.unpack_from("i", data, at)
+        new = rng.choice([old + 1, old - 1, old + 16, old * 2, rng.randrange(20), -1])
+        struct.pack_into("i", data, at, new)
+    return bytes(data)
 
 
 def several(*shapes):

@@ -108,7 +108,11 @@ class TiledContraction(Kernel):
                 writer.call(loops.add_tap, sums=sums, at=at, row=row, t=tile, **operands)
             width = run.vectors * lanes
             is_long = writer.lanes == 1 and prod(sizes[3:6]) >= _LONG_SUM
-            held = None if self.has_short_term and not is_long else writer.array("held", kind, pixels, width)
+            held = (
+                None
+                if self.has_short_term and not is_long
+                else writer.array("held", kind, pixels, width)
+            )
             writer.call(loops.store_sums, sums=sums, tile=held, out=views["out"], at=at, t=tile)
 
     def _unrolling(self, taps: tuple[int, ...], sums: int, lanes: int) -> list[int]:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from codegen.graph.refusals import CannotCompile
 from codegen.graph.windows import Window
 from codegen.kernels.calls import Call, lowers, require, require_floats
-from codegen.kernels.dtypes import dtype_of
+from codegen.kernels.dtypes import dtype_of, kind_of
 from codegen.kernels.memory import Array
 from codegen.kernels.operators.indexing import along, take_along
 from codegen.kernels.operators.pooling import planes
@@ -80,7 +81,9 @@ def bilinear(
 @lowers("upsample_bilinear2d.vec_out")
 def _bilinear(call: Call, x: Window, _: object, aligns_corners: bool, *others: Any) -> None:
     factors, out = others
-    require_floats(x, out)
+    if kind_of(dtype_of(x)) != "float":
+        raise CannotCompile("it interpolates ints", "convert the image to float32 first")
+    require_floats(out)
     require(x.rank == out.rank == 4)
     real, tables = np.dtype(dtype_of(out)).type, {}
     for d, index_name, weight_name in ((2, "rows", "downs"), (3, "cols", "rights")):

@@ -35,7 +35,9 @@ class Binding(IntEnum):
 
 
 _BINDINGS = dict.fromkeys("*/%", Binding.PRODUCT) | dict.fromkeys("+-", Binding.SUM)
-_BINDINGS |= dict.fromkeys(("<", "<=", ">", ">=", "==", "!="), Binding.COMPARISON) | {"&&": Binding.AND}
+_BINDINGS |= dict.fromkeys(("<", "<=", ">", ">=", "==", "!="), Binding.COMPARISON) | {
+    "&&": Binding.AND
+}
 
 
 class Code(NamedTuple):

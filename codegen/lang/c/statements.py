@@ -7,6 +7,7 @@ from codegen.cpp.literals import comment
 from codegen.lang import ir
 from codegen.lang.analysis.scopes import Scopes
 from codegen.lang.c.expressions import Binding
+from codegen.lang.c.registers import constants_in
 from codegen.lang.c.vectors import VectorPrinter
 
 
@@ -19,7 +20,7 @@ class FunctionPrinter(VectorPrinter):
         self._scopes, self._labels = Scopes(body), dict[str, str]()
         statements = list(ir.statements_in(body))
         read = (part for each in statements for part in ir.read_by(each))
-        self._read = {part.tensor for part in read if isinstance(part, ir.Load)}
+        self._read = {(p.tensor, constants_in(p.indices)) for p in read if isinstance(p, ir.Load)}
         values = [(each.target, each.value) for each in ir.assignments_in(body)]
         values += [(each.counter, each.start) for each in statements if isinstance(each, ir.For)]
         wide = {variable for variable, value in values if getattr(value, "name", "") != "narrow"}
@@ -48,13 +49,13 @@ class FunctionPrinter(VectorPrinter):
         type_, name = self.type_of(each), self.name(each)
         if isinstance(each, ir.Var):
             return [f"{type_} {name} = {'{0}' if each in self.registers.widths else '0'};"]
-        names = [name]
-        if each in self.registers.elements:
-            names = [self.element_name(each, at) for at in self.registers.elements[each]]
-            lines = wrap(f"{type_} {', '.join(names)};", 80, subsequent_indent="    ")
-        else:
-            lines = [f"{type_} {name}{''.join(f'[{self.text(size)}]' for size in each.sizes)};"]
-        return lines + [f"(void){name};" for name in names if each not in self._read]
+        if each not in self.registers.elements:
+            sizes = "".join(f"[{self.text(size)}]" for size in each.sizes)
+            is_read = any(array is each for array, _ in self._read)
+            return [f"{type_} {name}{sizes};", *[f"(void){name};"] * (not is_read)]
+        names = {at: self.element_name(each, at) for at in self.registers.elements[each]}
+        lines = wrap(f"{type_} {', '.join(names.values())};", 80, subsequent_indent="    ")
+        return lines + [f"(void){n};" for at, n in names.items() if (each, at) not in self._read]
 
     def _braced(self, head: str, block: ir.Block) -> list[str]:
         return [f"{head} {{".lstrip(), *(f"  {line}" for line in self._block(block)), "}"]

@@ -80,7 +80,9 @@ def _shared(run: ir.Block, function: ir.KernelBody) -> ir.Block:
 def _is_steady(term: ir.Expr, changing: Set[ir.Var | ir.TensorVar]) -> bool:
     """Whether a term can be computed at the start of a run, even if a `select` guards it."""
     return all(
-        _is_total(part) if isinstance(part, ir.Op) else type(part) is not ir.Load and part not in changing
+        _is_total(part)
+        if isinstance(part, ir.Op)
+        else type(part) is not ir.Load and part not in changing
         for part in ir.subexpressions(term)
     )
 

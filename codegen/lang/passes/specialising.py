@@ -19,12 +19,17 @@ def specialised(
     change = partial(_folded, values)
     result: ir.Block = []
     for statement in block:
+        match result[-1:]:
+            case [ir.Check(ir.Const(False))]:  # What follows may use a tensor that is None.
+                break
         statement = with_expressions(statement, change)
         match statement:
             case ir.If(ir.Const(outcome), body, otherwise):
                 result += specialised(body if outcome else otherwise, values, unrolls)
                 continue
             case ir.Check(ir.Const(True)):
+                continue
+            case ir.Assign(target, value) | ir.Store(target, value) if target == value:
                 continue
             case ir.For(counter, ir.Const(int(start)), ir.Const(int(stop)), ir.Const(int(step))):
                 numbers = range(start, stop, step or 1)

@@ -140,7 +140,9 @@ class CompiledModel:
         return range(0) if offset is None else range(offset + start, offset + stop)
 
     def _address(self, window: Window, memory: Memory) -> str:
-        if memory.buffer(window).storage is Storage.CONSTANT and window.numel:
+        if not window.numel:
+            return "NULL"
+        if memory.buffer(window).storage is Storage.CONSTANT:
             return self.weights.address(memory.extent(window), dtype_of(window))
         return f"PY_AT({C_TYPES[dtype_of(window)]}, {self._span(window, memory).start})"
 

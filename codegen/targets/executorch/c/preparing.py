@@ -1,6 +1,6 @@
 """Lifts a program, refuses what the C target cannot compile, and runs the common passes."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,14 +15,25 @@ from codegen.graph.passes.folding import Folder
 from codegen.graph.passes.optimising import run_passes
 from codegen.graph.passes.views import make_views
 from codegen.graph.refusals import CannotCompile, damaged, within
-from codegen.graph.values import Buffer, Place, Storage, Tensor, Variable, tensors_in
+from codegen.graph.values import (
+    Buffer,
+    Items,
+    Operand,
+    Place,
+    Storage,
+    Tensor,
+    Variable,
+    tensors_in,
+)
 from codegen.graph.verifier import describe
 from codegen.kernels.dtypes import DTYPE_NAMES
 from codegen.kernels.memory import ALIGNMENT, IN_THE_ARENA
+from codegen.model.kernels import ValueTag
 from codegen.model.program import Program
 from codegen.model.schema import OperatorName
 from codegen.targets.executorch.method_checks import check_method
 
+_RESHAPE = OperatorName("aten", "view_copy", "out")
 _USE_DIRECT = "use --target direct"
 
 
@@ -39,7 +50,7 @@ def prepare(program: Program, schemas: Schemas) -> PreparedProgram:
         with within(f"method {quoted(each.method.name)}"):
             _check_kind(each)
             check_method(each, program, schemas)
-            graph = _in_one_memory(_without_aliases(each.graph))
+            graph = _in_one_memory(_with_true_views(_without_aliases(each.graph)))
             graph = replace(graph, outputs=(*graph.outputs, *changed_inputs(graph)))
             graphs.append(run_passes(graph, passes))
     return PreparedProgram(lifted, graphs)
@@ -93,6 +104,32 @@ def _without_aliases(graph: Graph) -> Graph:
             raise CannotCompile(f"{describe(graph, node)}, has no C code", _USE_DIRECT)
         if node.kind not in (Kind.PRIM_OP, Kind.MOVE):
             nodes.append(replace(node, sets=None, aliased=()))
+    return replace(graph, nodes=tuple(nodes), places=places)
+
+
+def _with_true_views(graph: Graph) -> Graph:
+    """Turns each view of a channels-last tensor back into a reshape.
+
+    The exporter gives such a view its base's bytes, but describes them as contiguous.
+    """
+    written = {tensor for node in graph.nodes for tensor in node.writes} | {
+        *tensors_in(graph.inputs)
+    }
+    bases = {graph.places[t]: t for t in graph.tensors if t in written and not t.is_contiguous}
+    places, nodes = dict(graph.places), list[Node]()
+
+    def reshape_views(used: Iterable[Operand]) -> None:
+        for view in tensors_in(used):
+            base = bases.get(places[view])
+            if base and view not in written and view.is_contiguous and view.nbytes == base.nbytes:
+                places[view] = Place(Buffer(Storage.TEMPORARY, view.nbytes))
+                arguments = base, Items(ValueTag.INT_LIST, view.sizes), view
+                nodes.append(Node(Kind.KERNEL, arguments, (base,), (view,), operator=_RESHAPE))
+
+    for node in graph.nodes:
+        reshape_views(node.reads)
+        nodes.append(node)
+    reshape_views(graph.outputs)
     return replace(graph, nodes=tuple(nodes), places=places)
 
 

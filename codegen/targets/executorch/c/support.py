@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable
 
+from codegen.kernels.functions import Function
 from codegen.resources import data_folder
 
 SUPPORT_FILE = data_folder("templates") / "c" / "support.h"
-_NAME = re.compile(r"\b(?:py|PY)_\w+")
+_NAME = re.compile(r"\bpy_\w+")
 _ALWAYS_NEEDED = 2
 
 
@@ -15,11 +16,17 @@ def _paragraphs() -> list[str]:
 
 
 def support_names() -> list[str]:
-    return _NAME.findall("".join(_paragraphs()))
+    return re.findall(r"\b(?:py|PY)_\w+", "".join(_paragraphs()))
 
 
-def support_code(lines: Iterable[str]) -> str:
-    called = {name for line in lines for name in _NAME.findall(line)}
+def support_code(functions: Iterable[Function]) -> str:
+    called = {"py_copy", "py_is_misplaced"}
+    for function in functions:
+        called.update(
+            name for _, lines in function.versions for name in _NAME.findall("".join(lines))
+        )
+        called.update(
+            ["py_splat4"] * (len(function.versions) > 1)
+        )  # It is with the macro for lanes.
     first, others = _paragraphs()[:_ALWAYS_NEEDED], _paragraphs()[_ALWAYS_NEEDED:]
-    needed = (each for each in others if called.intersection(re.findall(r"(py_\w+)\(", each)))
-    return "\n\n".join([*first, *needed])
+    return "\n\n".join([*first, *(each for each in others if called & {*_NAME.findall(each)})])

@@ -173,13 +173,7 @@ class CTarget(Target[CompiledOperator]):
         files = []
         for model in self._compiled.values():
             header, code, weights = file_names(model.name)
-            lines = [
-                line
-                for row in model.functions
-                for _, lines in row.function.versions
-                for line in lines
-            ]
-            support = support_code([*lines, "py_copy py_is_misplaced"])
+            support = support_code(row.function for row in model.functions)
             section = self.options.get(WEIGHTS_SECTION)
             files += [
                 SourceFile(header, "c/model.h.j2", {"model": model}),

@@ -1,0 +1,48 @@
+"""Runs a program's graph in eager PyTorch, a call at a time, to get the value of every tensor."""
+
+import torch
+from executorch.exir.tensor import get_scalar_type
+
+from codegen.formats.contents import Detail, ModelFile
+from codegen.formats.pte import read_pte
+from codegen.graph.lifting.lifter import lift
+from codegen.graph.values import Items, Tensor
+
+
+def program_in(path):
+    with open(path, "rb") as file:
+        return read_pte(ModelFile(str(path), file, Detail.PROGRAM)).program
+
+
+def replayed(path, inputs):
+    """Returns the first method's outputs, and its tensors by their names. It must have no state."""
+    graph = lift(program_in(path), lambda _: None).methods[0].graph
+    places, memory, values = dict(graph.places), {}, {}
+
+    def value(operand):
+        if isinstance(operand, Items):
+            return list(map(value, operand.items))
+        if not isinstance(operand, Tensor):
+            return operand.decode() if isinstance(operand, bytes) else operand
+        buffer, offset = places[operand]
+        if buffer not in memory:
+            data = bytearray(buffer.data or buffer.size) + bytes(8)
+            memory[buffer] = torch.frombuffer(data, dtype=torch.uint8)
+        flat = memory[buffer][offset : offset + operand.nbytes].view(get_scalar_type(operand.dtype))
+        values[operand.name] = flat.as_strided(operand.sizes, operand.strides)
+        return values[operand.name]
+
+    for operand, given in zip(graph.inputs, inputs, strict=True):
+        value(operand).copy_(given)
+    for node in (each for each in graph.nodes if each.has_code):
+        if node.sets:  # A view.
+            places[node.sets] = places[node.aliased[0]]
+            continue
+        namespace, name, overload = node.operator
+        arguments = list(map(value, node.arguments))
+        if namespace == "dim_order_ops":
+            arguments[-1].copy_(arguments[0])
+            continue
+        function = getattr(getattr(torch.ops.aten, name), overload or "default")
+        function(**{a.name: x for a, x in zip(function._schema.arguments, arguments, strict=True)})
+    return list(map(value, graph.outputs)), values
