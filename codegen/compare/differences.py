@@ -121,8 +121,8 @@ def _dtypes(side: Capabilities, name: str) -> frozenset[ScalarType] | None:
 def _runtime_problems(old: Side, new: Side) -> Iterator[str]:
     if old.runtime and new.runtime and old.runtime != new.runtime:
         yield f"it is for {new.runtime}, and the old side is for {old.runtime}"
-    elif old.build and old.build.target in ("direct", "c") and not new.build:
-        yield f"a build of --target {old.build.target} has its models compiled in, and loads no other"
+    elif old.build and (target := old.build.target) in ("direct", "c") and not new.build:
+        yield f"a build of --target {target} has its models compiled in, and loads no other"
     elif old.build and any(model.has_inline_weights for model in new.selection.inputs):
         yield "its weights are in 'constant_buffer', which ExecuTorch's CMake build does not load"
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from codegen.graph.windows import Window
+from codegen.kernels.bodies import LayerWriter, Pointer
 from codegen.kernels.dtypes import dtype_of, kind_of
 from codegen.kernels.layers import Layer
 from codegen.kernels.memory import Memory
 from codegen.kernels.terms import Apply, parts_of, windows_in
-from codegen.kernels.writer import Pointer, Writer
 from codegen.lang import ir
 from codegen.lang.c.statements import FunctionPrinter
 from codegen.lang.ir.rewriting import with_all_expressions
@@ -54,7 +54,7 @@ def _pointers(layer: Layer, memory: Memory) -> dict[Window, Pointer]:
     for name, window in named:
         start = (*memory.extent(window)[:2], window.tensor.dtype)
         groups.setdefault(start if window.numel else window, []).append((name, window))
-    pointers, written = {}, layer.written
+    pointers, written = dict[Window, Pointer](), layer.written
     for number, group in enumerate(groups.values()):
         windows = [window for _, window in group]
         is_written = any(window in written for window in windows)
@@ -93,7 +93,7 @@ def _compiled(layer: Layer, pointers: dict[Window, Pointer]) -> tuple[Function, 
     dtypes = {each.dtype for each in pointers.values()}
     dtypes |= {getattr(part, "dtype", "") for part in parts_of(layer.term)}
     real = "float64" if layer.kernel.uses_double or "float64" in dtypes else "float32"
-    writers = [Writer(layer, pointers, lanes) for lanes in layer.kernel.lane_counts]
+    writers = [LayerWriter(layer, pointers, lanes) for lanes in layer.kernel.lane_counts]
     bodies = [_optimised(writer, real) for writer in writers]
     touched = {element.tensor for body in bodies for element in ir.elements_in(body)}
     used = [p for p in writers[0].parameters if any(w.parameters[p] in touched for w in writers)]
@@ -109,7 +109,7 @@ def _compiled(layer: Layer, pointers: dict[Window, Pointer]) -> tuple[Function, 
     return Function(parameters, _without_repeats(versions), checks), used
 
 
-def _optimised(writer: Writer, real: str) -> ir.Block:
+def _optimised(writer: LayerWriter, real: str) -> ir.Block:
     def without_rounding(value: ir.Expr) -> ir.Expr:
         is_idle = isinstance(value, ir.Op) and value.name == real
         return value.operands[0] if isinstance(value, ir.Op) and is_idle else value

@@ -6,17 +6,14 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 from codegen.graph.windows import Window
+from codegen.kernels.memory import Memory
 from codegen.kernels.terms import Term, windows_in, with_windows
+from codegen.kernels.writer import Writer
 from codegen.lang import ir
 from codegen.lang.frontend.values import Macro
 from codegen.model.schema import OperatorName
-
-if TYPE_CHECKING:
-    from codegen.kernels.memory import Memory
-    from codegen.kernels.writer import Writer
 
 _DECORATIONS = r"^_*(native_)?|(_legit.*|_copy|_with_indices|_)$"
 Views = Mapping[str, ir.TensorVar]
@@ -27,9 +24,13 @@ class Kernel:
 
     lane_counts: tuple[int, ...] = (1,)  # It has a version for each of these vector widths.
     is_fusable = False  # Whether it writes all of `out` and never reads it.
-    stores_once = False  # Whether it is fusable, and also writes each element only once.
     may_overwrite = ""  # An operand that may be at the same place as `out`.
     uses_double = False
+
+    @property
+    def stores_once(self) -> bool:
+        """Whether it is fusable, and writes each element of `out` only once."""
+        return self.is_fusable
 
     def write(self, writer: Writer, views: Views) -> None:
         """Emits the code for one index of the batch dimensions, which `views` lack."""
@@ -48,7 +49,7 @@ class Kernel:
 class Map(Kernel):
     """Stores the layer's term. All its dimensions are batch dimensions."""
 
-    is_fusable = stores_once = True
+    is_fusable = True
 
     def write(self, writer: Writer, views: Views) -> None:
         writer.builder.emit(ir.Store(ir.Load(views["out"], ()), ir.Const(0)))
@@ -62,9 +63,6 @@ class MacroKernel(Kernel):
     constants: tuple[tuple[str, object], ...] = ()
     is_fusable: bool = True
     may_overwrite: str = ""
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "stores_once", self.is_fusable)
 
     def write(self, writer: Writer, views: Views) -> None:
         absent = dict.fromkeys(each.arg for each in self.macro.source.definition.args.args)

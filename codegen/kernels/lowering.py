@@ -11,7 +11,7 @@ from codegen.graph.lifting.effects import OTHER_VERSION, Schemas
 from codegen.graph.lifting.lifter import with_allocations
 from codegen.graph.nodes import Graph, Kind, Lead, Node
 from codegen.graph.refusals import CannotCompile, within
-from codegen.graph.values import Items, Operand, Storage, Tensor, tensors_in
+from codegen.graph.values import Buffer, Items, Operand, Storage, Tensor, tensors_in
 from codegen.graph.verifier import describe
 from codegen.graph.windows import Window
 from codegen.kernels import operators
@@ -119,7 +119,7 @@ def _in_the_arena(output: Operand, call: Call) -> Operand:
 
 
 def _as_graph(graph: Graph, layers: Sequence[Layer], memory: Memory) -> LoweredMethod:
-    nodes, seen = [], set()
+    nodes, seen = [], set[Buffer]()
     for layer in layers:
         reads = [window.tensor for window in layer.read]
         for window in layer.written:

@@ -34,6 +34,10 @@ class UserKernel(Kernel):
     uses_double: bool = True
     is_fusable: bool = False
 
+    @property
+    def stores_once(self) -> bool:
+        return False
+
     def write(self, writer: Writer, views: Views) -> None:
         tensors = {tensor: views[name] for tensor, name in self.tensors.items()}
         writer.builder.emit(*_with_tensors(self.body, tensors))
@@ -70,7 +74,7 @@ def lower_user_kernel(
     dtypes = {"bool": "bool", "int": "int64", "float": "float64" if has_doubles else "float32"}
     used, room = ir.use_counts(function.body), _MOST_STACK_ELEMENTS
     for table, values in kernel.tables.values():
-        is_small = table.limits and -(2**31) <= table.limits[0] and table.limits[1] < 2**31
+        is_small = table.limits and max(map(abs, table.limits)) < 2**31
         if table in used:
             with np.errstate(over="ignore"):
                 data = np.array(values, "int32" if is_small else dtypes[table.kind])
@@ -118,8 +122,9 @@ def _specialised(kernel: PythonKernel, bound: BoundArguments) -> ir.KernelBody:
 
 def _with_tensors(body: ir.Block, tensors: Mapping[ir.TensorVar, ir.TensorVar]) -> ir.Block:
     def change(value: ir.Expr) -> ir.Expr:
-        is_element = isinstance(value, ir.Load) and value.tensor in tensors
-        return replace(value, tensor=tensors[value.tensor]) if is_element else value
+        if isinstance(value, ir.Load) and value.tensor in tensors:
+            return ir.Load(tensors[value.tensor], value.indices)
+        return value
 
     return with_all_expressions(body, change)
 

@@ -2,9 +2,9 @@
 
 import pytest
 import torch
-from executorch.exir import schema
 from executorch.exir.passes import MemoryPlanningPass
 from executorch.exir.passes.init_mutable_pass import InitializedMutableBufferPass
+from executorch.exir.tensor import scalar_type_enum
 from torch import nn
 
 from codegen.targets.executorch.c import weights
@@ -223,7 +223,8 @@ def test_models_link_together_and_take_places_in_the_arena(tmp_path):
         int main() {
           float x[A_B_C_INPUT_0_COUNT] = {5, 5, 5}, y[3] = {1, 1, 1}, out[3];
           a_init(arena);
-          for (auto method : {a_b_c, a_init_2, a_b_c_2, a_b_c_input_0_2, a_b_c_3, sin_model_forward}) {
+          for (auto method : {a_b_c, a_init_2, a_b_c_2, a_b_c_input_0_2, a_b_c_3,
+                              sin_model_forward}) {
             printf("%d:", method(arena, x, y, out));
             printf("%g ", out[0]);
           }
@@ -252,7 +253,8 @@ def test_numbers_and_strings_become_macros(tmp_path):
           methods_init(arena);
           if (methods_get_table(arena, table)) return 1;
           if (methods_mix_up(arena, x, y, product, difference, same)) return 1;
-          printf("%d %g %d %s", METHODS_GET_SIZE, 1-METHODS_GET_SCALE, METHODS_IS_ON, METHODS_GET_NAME);
+          printf("%d %g %d ", METHODS_GET_SIZE, 1-METHODS_GET_SCALE, METHODS_IS_ON);
+          printf("%s", METHODS_GET_NAME);
           printf("%d %d %g ", (int)table[2], METHODS_GET_TABLE_OUTPUT_1, METHODS_LIMIT);
           printf("%d %d ", METHODS_WEIGHT_BYTES_2 == INT64_MIN, METHODS_MIX_UP_INPUT_1);
           printf("%g %g %g", product[0], difference[0], same[0]);
@@ -271,10 +273,7 @@ def test_weights_keep_their_values(are_strings, tmp_path, monkeypatch):
     for dtype in (torch.int8, torch.uint8, torch.int16, torch.int32, torch.int64):
         tensors.append(torch.tensor([torch.iinfo(dtype).min, torch.iinfo(dtype).max], dtype=dtype))
     p, data = Assembler(), [each.numpy().tobytes() for each in tensors]
-    types = [
-        schema.ScalarType[name]
-        for name in "FLOAT FLOAT DOUBLE BOOL CHAR BYTE SHORT INT LONG".split()
-    ]
+    types = [scalar_type_enum(each.dtype) for each in tensors]
     slots = [
         p.tensor(len(x), data=d, scalar_type=t)
         for x, d, t in zip(tensors, data, types, strict=True)

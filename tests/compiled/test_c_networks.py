@@ -27,7 +27,7 @@ VERSIONS = [[*CHECKED, "-DATEN_CODEGEN_LANES=1"], CHECKED, [*CHECKED, "-march=na
 
 
 def layer_results(path):
-    """Yields each layer's number, a window that it writes, and that tensor's offset in the arena."""
+    """Yields each layer's number, a window that it writes, and the tensor's offset in the arena."""
     index = CIndex(Options("c"), Report())
     model = CompiledModel(
         "m", "m", prepare(program_in(path), index.schema), index, True, GlobalNames([])

@@ -137,11 +137,7 @@ def test_operators_agree_with_eager(group, samples, tmp_path):
         try:
             compare(sample, actual)
         except AssertionError as error:
-            failures.append(
-                " ".join(
-                    f"{sample.operator}: {error} {sample.arguments} {actual} {sample.results}".split()
-                )
-            )
+            failures.append(" ".join(f"{sample.operator}: {error} {sample} {actual}".split()))
     assert not failures, "\n".join(failures)
     checked = [line for line in model.code.splitlines() if line.startswith("PY_LAYER int")]
     assert [line for line in checked if not any(word in line for word in MAY_FAIL.split())] == []

@@ -124,7 +124,7 @@ class CModel:
         )
 
     def run(self, runs, compiler=CHECKED, traces=False):
-        """Each run is a method's name and its inputs, or "init". Returns a Result for each method."""
+        """A run is a method's name and its inputs, or "init". Returns a Result for each call."""
         given = b""
         for each in runs:
             if each == "init":

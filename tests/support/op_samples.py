@@ -25,8 +25,8 @@ _MOST_ELEMENTS = 8000
 _IGNORED = {"dtype", "layout", "device", "pin_memory", "memory_format"}
 # OpInfos whose names are not those of the operators that they call.
 _COMPOSITES = """conv1d conv2d conv_transpose1d conv_transpose2d max_pool2d adaptive_avg_pool2d pad
-interpolate softmax log_softmax group_norm batch_norm native_batch_norm __getitem__ to float long int
-bool byte char short double split_with_sizes cdist native_dropout_backward hardtanh linear"""
+interpolate softmax log_softmax group_norm batch_norm native_batch_norm __getitem__ to float long
+int bool byte char short double split_with_sizes cdist hardtanh linear"""
 _ALSO = {  # Operators that eager PyTorch does not call, but that take another's samples.
     "clone": ["alias_copy", "detach_copy", "lift_fresh_copy", "_conj_physical", "_clone_dim_order"],
     "_to_copy": ["_to_dim_order_copy"],
@@ -117,7 +117,7 @@ class _Recorder(TorchDispatchMode):
 
 
 def _variations(function, named, choices):
-    """Yields a call, the same with NaN and infinities, and the same with a number as its operand."""
+    """Yields a call, then the same with NaN and infinities, and with a number as its operand."""
     yield function, named
 
     def poisoned(x):

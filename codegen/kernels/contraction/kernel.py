@@ -33,12 +33,12 @@ class Contraction(Kernel):
     dilation: tuple[int, int] = (1, 1)
     is_depthwise: bool = False
 
-    is_fusable = stores_once = True
+    is_fusable = True
 
     def finished(self, layer: Layer, memory: Memory) -> Layer:
         layer = _with_folded_scale(layer, memory)
         if layer.out.sizes[2] == 1 < layer.out.sizes[1]:  # A tile lies along a row.
-            swapped = (each[::-1] for each in (self.stride, self.padding, self.dilation))
+            swapped = self.stride[::-1], self.padding[::-1], self.dilation[::-1]
             return Contraction(*swapped, self.is_depthwise).finished(_transposed(layer), memory)
         taps, sizes = layer.operands["weight"].sizes[2:4], layer.out.sizes[1:3]
         spans = [(k - 1) * gap + 1 for k, gap in zip(taps, self.dilation, strict=True)]
@@ -67,8 +67,8 @@ class Contraction(Kernel):
         weights = dict(zip(WEIGHT_PARTS, parts, strict=False))
         operands = {**operands, **weights, "x": x} if is_padded else {"x": x, **operands, **weights}
         rows = Rows(self.stride[0], self.padding, self.dilation[0], spans[0] if is_padded else 0)
-        has_vectors = dtype_of(x) == "float32"
-        kernel = TiledContraction(rows, self.is_depthwise, has_vectors, _is_short(layer))
+        lane_counts = (8, 4, 1) if dtype_of(x) == "float32" else (1,)
+        kernel = TiledContraction(rows, self.is_depthwise, _is_short(layer), lane_counts)
         return replace(layer, kernel=kernel, operands=operands, results=results)
 
     def _patches(self, x: Window, out: Window, columns: int) -> Window:

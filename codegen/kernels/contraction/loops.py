@@ -1,6 +1,5 @@
 """The inner loops of a contraction, in the kernel language."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from codegen.lang.frontend.intrinsics import lanes, unrolled
@@ -25,7 +24,7 @@ class Tile(NamedTuple):
     vectors: int
     lanes: int
     per_panel: int  # The vectors that one panel gives.
-    multiply_add: Callable[[Any, Any, Any], Any]
+    multiply_add: Any  # An intrinsic or a macro.
 
 
 @macro
@@ -69,7 +68,7 @@ def add_tap(
 ) -> None:
     """Adds one product to each sum. Only a depthwise layer steps along the last index of `x`."""
     n, _, pixel, g, channel, panel, column = at
-    ky, kx, k = tap
+    (ky, kx, k), fit = tap, t.per_panel
     for v in unrolled(t.vectors):
         for p in unrolled(t.pixels):
             for j in lanes(t.lanes):
@@ -78,7 +77,7 @@ def add_tap(
                     w[
                         n,
                         g,
-                        panel + v // t.per_panel,
+                        panel + v // fit,
                         ky,
                         kx,
                         k,
@@ -90,7 +89,7 @@ def add_tap(
 
 @macro
 def store_sums(sums: Any, tile: Any, out: Tensor, at: Position, t: Tile) -> None:
-    """With `tile`, the sums go through memory, so that the code fused into the store exists once."""
+    """With `tile`, the sums go through memory, so that the fused code is not repeated for each."""
     n, y, pixel, g, channel, _, _ = at
     for p in unrolled(t.pixels):
         for v in unrolled(t.vectors):

@@ -1,5 +1,6 @@
 """The final form of a contraction: the loops over its tiles. `kernel.py` describes the operands."""
 
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from math import prod
@@ -28,32 +29,29 @@ _MOST_UNROLLED_PRODUCTS = {False: 48, True: 80}  # For a dense and for a depthwi
 class TiledContraction(Kernel):
     rows: loops.Rows
     is_depthwise: bool
-    has_vectors: bool
     has_short_term: bool
+    lane_counts: tuple[int, ...] = (1,)
 
-    is_fusable = stores_once = True
+    is_fusable = True
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "lane_counts", (8, 4, 1) if self.has_vectors else (1,))
-
-    def _tiling(self, layer: Layer, lanes: int) -> Tiling:
-        weights = (each for name, each in layer.operands.items() if name in WEIGHT_PARTS)
+    def _tiling(self, operands: Mapping[str, Window], lanes: int) -> Tiling:
+        weights = (each for name, each in operands.items() if name in WEIGHT_PARTS)
         parts = tuple((each.sizes[2], each.sizes[6]) for each in weights)
-        return tiling(Shape(layer.out.sizes[2], parts, self.is_depthwise, lanes))
+        return tiling(Shape(operands["out"].sizes[2], parts, self.is_depthwise, lanes))
 
     def write(self, writer: Writer, views: Views) -> None:
-        images, height, _, groups, _ = writer.layer.out.sizes
+        images, height, _, groups, _ = writer.operands["out"].sizes
         with writer.loop("image", images) as n, writer.loop("y", height) as y:
             if self.rows.ring:
                 self._fill_ring(writer, views, n, y)
-            for pixels, channel_runs in self._tiling(writer.layer, writer.lanes):
+            for pixels, channel_runs in self._tiling(writer.operands, writer.lanes):
                 with writer.loop("tile", pixels.tiles) as tile, writer.loop("group", groups) as g:
                     start = n, y, _sum((ONE, pixels.first), (tile, pixels.size)), g
                     for channels in channel_runs:
                         self._write_tiles(writer, views, start, pixels.size, channels)
 
     def _fill_ring(self, writer: Writer, views: Views, n: ir.Expr, y: ir.Expr) -> None:
-        source, ring = writer.layer.operands["source"], writer.layer.operands["ring"]
+        source, ring = writer.operands["source"], writer.operands["ring"]
         # The groups are evenly spaced channels, because they were split from one dimension.
         count = ring.sizes[2] * ring.sizes[3]
         is_packed = source.strides[4] == 1
@@ -76,8 +74,8 @@ class TiledContraction(Kernel):
         self, writer: Writer, views: Views, start: tuple[ir.Expr, ...], pixels: int, run: Channels
     ) -> None:
         name, kind, lanes = WEIGHT_PARTS[run.part], views["x"].kind, run.lanes
-        sizes = writer.layer.operands[name].sizes
-        before = writer.layer.out.sizes[4] - sizes[2] * sizes[6] if run.part else 0
+        sizes = writer.operands[name].sizes
+        before = writer.operands["out"].sizes[4] - sizes[2] * sizes[6] if run.part else 0
         product = multiply_add if kind == "float" else _INT_MULTIPLY_ADD
         tile = loops.Tile(pixels, run.vectors, lanes, run.within.size // lanes, product)
         with (
@@ -135,7 +133,7 @@ class TiledContraction(Kernel):
         channels = len(out.selected(0, 0).selected(0, 0).selected(0, 0).span)
         distances = []
         for lanes in self.lane_counts:
-            runs = [run for run, _ in self._tiling(layer, lanes)]
+            runs = [run for run, _ in self._tiling(layer.operands, lanes)]
             first = np.array([run.first + i * run.size for run in runs for i in range(run.tiles)])
             last = np.append(first[1:], out.sizes[2]) - 1
             written = n * out.strides[0] + y * out.strides[1] + last * out.strides[2] + channels

@@ -93,7 +93,7 @@ def _time(shape: Shape, pixels: int, tiles: Sequence[Channels]) -> float:
     for each in tiles:
         sums = pixels * each.vectors
         loads = each.vectors + (sums / 2 + each.vectors if shape.is_depthwise else pixels)
-        # A small core runs one instruction at a time. A large one overlaps loads and multiplications,
+        # A small core runs one instruction at a time. A large one overlaps loads and products,
         # but needs eight independent sums to hide their latency.
         step = sums + loads + 2 if shape.lanes == 1 else max(sums, loads, 8) + loads / 4
         total += step * each.panels.tiles * each.within.tiles

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,44 +17,48 @@ from codegen.kernels.writer import Writer
 from codegen.lang import ir
 from codegen.lang.frontend.tensor_types import Tensor
 from codegen.lang.frontend.values import macro
-from codegen.lang.ir.folding import converted, operation
-
-_OUT_OF_RANGE = "an index is out of range"
+from codegen.lang.ir.folding import operation
 
 
 @dataclass(frozen=True)
 class Indexed(Kernel):
     """Copies a row between `x` and `out`. One of them has a leading dimension for each index."""
 
-    count: int
     wraps: bool  # Whether a negative index counts from the end.
-    action: str = "take"  # Or "put" or "add", which index `out`.
 
-    def __post_init__(self) -> None:
-        for name in ("is_fusable", "stores_once"):
-            object.__setattr__(self, name, self.action == "take")
+    def _checked_indices(self, writer: Writer, views: Views, table: ir.TensorVar) -> list[ir.Expr]:
+        builder, indices = writer.builder, list[ir.Expr]()
+        for number, size in enumerate(table.sizes[:-1]):
+            index = builder.assigned(ir.Load(views[f"indices_{number}"], ()), "given")
+            least = operation("neg", "int", size) if self.wraps else ir.Const(0)
+            ends = ir.Op("<=", (least, index), "bool"), ir.Op("<", (index, size), "bool")
+            builder.check(ir.Op("and", ends, "bool"), "an index is out of range")
+            indices.append(builder.assigned(ir.Op("from_end", (index, size), "int"), "position"))
+        return indices
+
+
+@dataclass(frozen=True)
+class Take(Indexed):
+    is_fusable = True
 
     def write(self, writer: Writer, views: Views) -> None:
-        builder, x, out = writer.builder, views["x"], views["out"]
-        indices: list[ir.Expr] = []
-        for number, size in enumerate((x if self.action == "take" else out).sizes[:-1]):
-            index = builder.assigned(ir.Load(views[f"indices_{number}"], ()), "position")
-            if self.wraps:
-                builder.check(ir.Op("is_index", (index, size), "bool"), _OUT_OF_RANGE)
-                index = builder.assigned(ir.Op("from_end", (index, size), "int"), "position")
-            else:
-                ends = ir.Op(">=", (index, ir.Const(0)), "bool"), ir.Op("<", (index, size), "bool")
-                builder.check(ir.Op("and", ends, "bool"), _OUT_OF_RANGE)
-            indices.append(builder.assigned(index, "position"))
-        with writer.loop("j", writer.layer.out.sizes[-1]) as j:
-            if self.action == "take":
-                builder.emit(ir.Store(ir.Load(out, (j,)), ir.Load(x, (*indices, j))))
-                return
+        x, out = views["x"], views["out"]
+        indices = self._checked_indices(writer, views, x)
+        with writer.loop("j", writer.operands["out"].sizes[-1]) as j:
+            writer.builder.emit(ir.Store(ir.Load(out, (j,)), ir.Load(x, (*indices, j))))
+
+
+@dataclass(frozen=True)
+class Put(Indexed):
+    adds: bool
+
+    def write(self, writer: Writer, views: Views) -> None:
+        x, out = views["x"], views["out"]
+        indices = self._checked_indices(writer, views, out)
+        with writer.loop("j", writer.operands["out"].sizes[-1]) as j:
             target, value = ir.Load(out, (*indices, j)), ir.Load(x, (j,))
             total = operation("or" if out.kind == "bool" else "+", out.kind, target, value)
-            builder.emit(
-                ir.Store(target, total if self.action == "add" else converted(value, out.kind))
-            )
+            writer.builder.emit(ir.Store(target, total if self.adds else value))
 
 
 def run_indexed(
@@ -70,17 +75,17 @@ def run_indexed(
         indices = [each.selected(row[0], 0) for each in indices]
     else:
         table, plain = table.repeated(table.rank), plain.repeated(plain.rank)
-    x, out = (table, plain) if kernel.action == "take" else (plain, table)
+    x, out = (table, plain) if isinstance(kernel, Take) else (plain, table)
     operands = {"x": x, **{f"indices_{n}": each for n, each in enumerate(indices)}, "out": out}
     if plain.numel:
-        updates = () if kernel.action == "take" else ("out",)
+        updates = () if isinstance(kernel, Take) else ("out",)
         call.add(Layer(kernel, operands, plain.rank - 1, updates=updates))
 
 
 def take_along(call: Call, x: Window, indices: dict[int, Window], out: Window) -> None:
     """Takes from `x`, with an index for some dimensions. The indices broadcast to `out`."""
     table = _table_along(x, list(indices), out.sizes)
-    run_indexed(call, Indexed(len(indices), False), table, list(indices.values()), out)
+    run_indexed(call, Take(wraps=False), table, list(indices.values()), out)
 
 
 def _table_along(x: Window, dimensions: list[int], sizes: Sequence[int]) -> Window:
@@ -105,7 +110,7 @@ def along(window: Window, dimension: int, rank: int) -> Window:
 def _embedding(call: Call, weight: Window, indices: Window, *others: Any) -> None:
     out = others[-1]
     table = weight.moved_last(0).broadcast((*out.sizes, weight.sizes[0]))
-    run_indexed(call, Indexed(1, False), table, [indices.repeated(indices.rank)], out)
+    run_indexed(call, Take(wraps=False), table, [indices.repeated(indices.rank)], out)
 
 
 @lowers("index_select.out")
@@ -121,7 +126,7 @@ def _gather(call: Call, x: Window, dimension: int, index: Window, _: bool, out: 
 
 
 def _scatter(
-    action: str, call: Call, x: Window, dimension: int, index: Window, *others: Any
+    adds: bool, call: Call, x: Window, dimension: int, index: Window, *others: Any
 ) -> None:
     source, out = others
     call.map(out, x)
@@ -134,17 +139,11 @@ def _scatter(
         value, source = source, call.memory.scratch((), dtype_of(out))
         call.map(source, value)
     table = _table_along(at_least_1d(out), [axis(dimension, x.rank)], index.sizes)
-    run_indexed(call, Indexed(1, False, action), table, [index], source.broadcast(index.sizes))
+    run_indexed(call, Put(wraps=False, adds=adds), table, [index], source.broadcast(index.sizes))
 
 
-@lowers("scatter.src_out scatter.value_out")
-def _scatter_put(call: Call, *arguments: Any) -> None:
-    _scatter("put", call, *arguments)
-
-
-@lowers("scatter_add.out")
-def _scatter_add(call: Call, *arguments: Any) -> None:
-    _scatter("add", call, *arguments)
+lowers("scatter.src_out scatter.value_out")(partial(_scatter, False))
+lowers("scatter_add.out")(partial(_scatter, True))
 
 
 def _advanced(call: Call, x: Window, given: list[Window | None]) -> tuple[Window, list[Window]]:
@@ -172,7 +171,7 @@ def _advanced(call: Call, x: Window, given: list[Window | None]) -> tuple[Window
 @lowers("index.Tensor_out")
 def _index(call: Call, x: Window, given: list[Window | None], out: Window) -> None:
     table, indices = _advanced(call, x, given)
-    run_indexed(call, Indexed(len(indices), True), table, indices, out)
+    run_indexed(call, Take(wraps=True), table, indices, out)
 
 
 @lowers("index_put_")
@@ -193,7 +192,7 @@ def _index_put_in_place(
     table, indices = _advanced(call, x, given)
     sizes = table.sizes[: -len(indices)]
     values = viewed(values, *values.sizes[max(0, values.rank - len(sizes)) :])
-    kernel = Indexed(len(indices), True, "add" if accumulates else "put")
+    kernel = Put(wraps=True, adds=accumulates)
     run_indexed(call, kernel, table, indices, values.broadcast(sizes))
 
 

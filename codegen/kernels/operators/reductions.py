@@ -70,7 +70,7 @@ def total(x: Tensor, out: Tensor, zero: Any) -> None:
 
 
 def _as_result_type(call: Call, x: Window, out: Window) -> Window:
-    """Converts the input first, as `dtype=` does, unless computing in the result's type is enough."""
+    """Converts the input first, as `dtype=` does, unless the kernel's own arithmetic does that."""
     given, wanted = dtype_of(x), dtype_of(out)
     is_widened = wanted == "float64" or (
         kind_of(given) != "float" and wanted in ("int64", "float32")
@@ -206,7 +206,7 @@ def _extreme(is_max: bool, call: Call, x: Window, dimension: int | None, *others
     _, *values, indices = others
     (x,) = [call.reshaped(x, x.numel)] if dimension is None else rows_of(dimension, x)
     require(x.sizes[-1] or not indices.numel)
-    results = {"out": viewed(each, *x.sizes[:-1]) for each in values}
+    results = {"out": viewed(values[0], *x.sizes[:-1])} if values else {}
     results["indices"] = viewed(indices, *x.sizes[:-1])
     call.run(extreme, x.rank - 1, {"x": x}, results, is_max=is_max)
 

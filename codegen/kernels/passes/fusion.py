@@ -156,9 +156,9 @@ def can_write_at(layer: Layer, out: Window, memory: Memory) -> bool:
     """Whether the layer's result may be at `out`, given what else the layer reads and writes."""
     kernel = layer.kernel
     for name, window in layer.operands.items():
-        if name != "out" and memory.overlap(window, out):
-            if not (name == kernel.may_overwrite and memory.are_same(window, out)):
-                return False
+        is_in_place = name == kernel.may_overwrite and memory.are_same(window, out)
+        if name != "out" and memory.overlap(window, out) and not is_in_place:
+            return False
     in_term = (each for each in terms.windows_in(layer.term) if memory.overlap(each, out))
     return all(kernel.stores_once and memory.are_same(each, out) for each in in_term)
 

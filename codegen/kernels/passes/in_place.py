@@ -10,7 +10,7 @@ from codegen.kernels.passes.fusion import can_write_at
 
 
 def in_place(layers: Sequence[Layer], memory: Memory, outputs: Set[Buffer]) -> list[Layer]:
-    """Moves tensors in `memory`, and returns the layers without the copies that have become idle."""
+    """Moves tensors in `memory`. Returns the layers without the copies that have become idle."""
     uses: dict[Buffer, list[int]] = {}
     for position, layer in enumerate(layers):
         for window in (*layer.read, *layer.written):

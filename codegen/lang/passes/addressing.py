@@ -61,7 +61,7 @@ def _shared(run: ir.Block, function: ir.KernelBody) -> ir.Block:
 
     elements = (each for each in ir.elements_in(run) if each.tensor.storage == "argument")
     parts = {element: split(element) for element in elements}
-    counts = Counter(base for base, _ in parts.values() if isinstance(base, ir.Op))
+    counts = Counter[ir.Expr](base for base, _ in parts.values() if isinstance(base, ir.Op))
     variables = {}
     for element, (base, _) in parts.items():
         if counts[base] > 1 and base not in variables:

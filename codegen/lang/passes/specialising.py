@@ -1,4 +1,4 @@
-"""Simplifies a kernel whose sizes are constants: folds them, and unrolls the loops that ask for it."""
+"""Folds the constants of a kernel whose sizes are known, and unrolls the loops that ask for it."""
 
 from collections.abc import Mapping
 from functools import partial

@@ -159,8 +159,10 @@ def _invocations(method: LoweredMethod, functions: Functions) -> Iterator[Invoca
 
 def _title(layer: Layer, memory: Memory) -> str:
     def shapes(windows: Sequence[Window]) -> str:
-        tensors = dict.fromkeys(w.tensor for w in windows if not w.tensor.name.startswith("%rows"))
+        tensors = dict.fromkeys(window.tensor for window in windows)
         return ", ".join(f"{dtype_of(each)}{list(each.sizes)}" for each in tensors)
 
     inputs = [each for each in layer.read if memory.buffer(each).storage is not Storage.CONSTANT]
-    return f"{layer.title.replace('+', ' + ')}: {shapes(inputs) or 'constants'} -> {shapes(layer.written)}"
+    results = [layer.out] if layer.kernel.is_fusable else layer.written
+    signature = f"{shapes(inputs) or 'constants'} -> {shapes(results)}"
+    return f"{layer.title.replace('+', ' + ')}: {signature}"

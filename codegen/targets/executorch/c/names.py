@@ -1,4 +1,4 @@
-"""Chooses the C names of a model's functions and macros, which share one namespace with all others."""
+"""Chooses the C names of a model's functions and macros, which all share one namespace."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ def file_names(model: str) -> tuple[str, str, str]:
 
 
 class GlobalNames:
-    """The names of all the models in one run. Macros are in capitals, so case makes no difference."""
+    """The names of all the models in one run. Case is ignored, because macros are in capitals."""
 
     def __init__(self, reserved: Sequence[str]) -> None:
         self._taken = {name.lower() for name in reserved}

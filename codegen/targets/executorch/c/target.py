@@ -121,9 +121,9 @@ class CTarget(Target[CompiledOperator]):
             self.options.get(STATE),
         )
         if sharing.methods and not (sharing.is_certain or choice):
-            text = f"it does not show whether {listed(map(quoted, sorted(sharing.methods)))} share state"
-            hint = "pass --state shared if it was exported with share_mutable_buffers, else --state separate"
-            raise CannotCompile(text, hint)
+            methods = listed(map(quoted, sorted(sharing.methods)))
+            hint = "pass --state shared for an export with share_mutable_buffers, else separate"
+            raise CannotCompile(f"it does not show whether {methods} share state", hint)
         hint = "to share it, export with share_mutable_buffers=True"
         if names := duplicated_buffer_names(program, sharing):
             message = f"each method has its own copy of the buffer {listed(map(quoted, names))}"
