@@ -94,7 +94,7 @@ def _time(shape: Shape, pixels: int, tiles: Sequence[Channels]) -> float:
         sums = pixels * each.vectors
         loads = each.vectors + (sums / 2 + each.vectors if shape.is_depthwise else pixels)
         # A small core runs one instruction at a time. A large one overlaps loads and products,
-        # but needs eight independent sums to hide their latency.
-        step = sums + loads + 2 if shape.lanes == 1 else max(sums, loads, 8) + loads / 4
+        # but needs eight independent sums to hide their latency, and may wait for the weights.
+        step = sums + loads + 2 if shape.lanes == 1 else max(sums, loads, 8) + each.vectors
         total += step * each.panels.tiles * each.within.tiles
     return total

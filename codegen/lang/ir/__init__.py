@@ -56,10 +56,13 @@ class Const:
 
     def __eq__(self, other: object) -> bool:
         """Distinguishes 0.0 from -0.0, and 1 from True."""
-        return isinstance(other, Const) and repr(self.value) == repr(other.value)
+        if not (isinstance(other, Const) and type(self.value) is type(other.value)):
+            return False
+        is_float = isinstance(self.value, float)
+        return repr(self.value) == repr(other.value) if is_float else self.value == other.value
 
     def __hash__(self) -> int:
-        return hash(repr(self.value))
+        return hash(repr(self.value) if isinstance(self.value, float) else self.value)
 
     @property
     def kind(self) -> NumberKind:

@@ -44,11 +44,14 @@ def rewritten(block: ir.Block, rewrite: Callable[[ir.Statement], ir.Block]) -> i
 
 def with_expressions(statement: ir.Statement, change: Change) -> ir.Statement:
     """Returns the statement with `change` applied to its own expressions, including its target."""
+    return with_whole_expressions(statement, lambda value: map_expression(value, change))
+
+
+def with_whole_expressions(statement: ir.Statement, change: Change) -> ir.Statement:
+    """Like `with_expressions`, but `change` gets each expression once, and not its parts."""
     fields = vars(statement).items()
-    expressions = {
-        name: map_expression(value, change) for name, value in fields if isinstance(value, ir.Expr)
-    }
-    return replace(statement, **expressions)  # type: ignore[arg-type]
+    changed = {name: change(value) if isinstance(value, ir.Expr) else value for name, value in fields}
+    return type(statement)(**changed)
 
 
 def with_all_expressions(block: ir.Block, change: Change) -> ir.Block:

@@ -56,7 +56,7 @@ def _shared(run: ir.Block, function: ir.KernelBody) -> ir.Block:
     def split(element: ir.Load) -> tuple[ir.Expr, Sum]:
         """Returns the part of an offset that is the same throughout the run, and the rest."""
         total = weighted_sum([(element.indices[0], 1)])
-        rest = {t: factor for t, factor in total.items() if t == ONE or not _is_steady(t, changing)}
+        rest = {t: factor for t, factor in total.items() if t is ONE or not _is_steady(t, changing)}
         return expression_of({t: n for t, n in total.items() if t not in rest}), rest
 
     elements = (each for each in ir.elements_in(run) if each.tensor.storage == "argument")

@@ -50,7 +50,11 @@ def with_32_bit_ints(function: ir.KernelBody) -> ir.Block:
     ranges = Ranges(function)
 
     def fits(value: ir.Expr, dtype: str = "int32") -> bool:
-        return value.kind == "int" and ranges.is_within(ranges.value(value), ir.INT_LIMITS[dtype])
+        if value.kind != "int":
+            return False
+        number, (least, most) = ranges.value(value), ir.INT_LIMITS[dtype]
+        low, high = ranges.limits(number)
+        return least <= low <= high <= most or ranges.is_within(number, (least, most))
 
     def narrow(value: ir.Expr) -> ir.Expr:
         is_marked = isinstance(value, ir.Op) and value.name == "narrow"
@@ -80,7 +84,7 @@ def with_32_bit_ints(function: ir.KernelBody) -> ir.Block:
 def _with_native_mark(value: ir.Expr, ranges: Ranges) -> ir.Expr:
     match value:
         case ir.Op("+" | "-" | "*" | "neg", _, "int"):
-            return replace(value, is_native=ranges.cannot_overflow(value))
+            return ir.Op(value.name, value.operands, "int", ranges.cannot_overflow(value))
         case ir.Op("//" | "%", (left, right), "int"):
             is_native = ranges.proves(ranges.value(left), ranges.value(right) - 1)
             return replace(value, is_native=is_native)

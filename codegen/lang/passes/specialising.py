@@ -6,7 +6,7 @@ from functools import partial
 from codegen.lang import ir
 from codegen.lang.ir.folding import operation
 from codegen.lang.ir.linear import expression_of, weighted_sum
-from codegen.lang.ir.rewriting import with_blocks, with_expressions
+from codegen.lang.ir.rewriting import with_blocks, with_whole_expressions
 
 
 def specialised(
@@ -22,7 +22,7 @@ def specialised(
         match result[-1:]:
             case [ir.Check(ir.Const(False))]:  # What follows may use a tensor that is None.
                 break
-        statement = with_expressions(statement, change)
+        statement = with_whole_expressions(statement, change)
         match statement:
             case ir.If(ir.Const(outcome), body, otherwise):
                 result += specialised(body if outcome else otherwise, values, unrolls)
@@ -46,14 +46,20 @@ def specialised(
 
 def _folded(values: Mapping[ir.Var, ir.Expr], value: ir.Expr) -> ir.Expr:
     match value:
+        case ir.Const():
+            return value
         case ir.Var():
             return values.get(value, value)
-        case ir.Op("+" | "-" | "*", operands, "int") if ir.Const in map(type, operands):
-            return expression_of(weighted_sum([(value, 1)]))
-        case ir.Op("//" | "%" as sign, (left, ir.Const(1)), "int"):
-            return left if sign == "//" else ir.Const(0)
+        case ir.Load(tensor, indices):
+            return ir.Load(tensor, tuple([_folded(values, index) for index in indices]))
+        case ir.Op("+" | "-", _, "int") | ir.Op("*", (_, ir.Const()) | (ir.Const(), _), "int"):
+            parts = weighted_sum([(value, 1)]).items()
+            return expression_of(weighted_sum([(_folded(values, term), n) for term, n in parts]))
+    operands = [_folded(values, operand) for operand in value.operands]
+    match value.name, operands:
+        case "//" | "%", (left, ir.Const(1)) if value.kind == "int":
+            return left if value.name == "//" else ir.Const(0)
         # Compilers warn if an int or a bool is compared with itself.
-        case ir.Op("==" | "!=" | "<" | "<=" | ">" | ">=" as sign, (a, b)) if a.kind != "float":
-            if a == b:
-                return ir.Const(sign in ("==", "<=", ">="))
-    return operation(value.name, value.kind, *value.operands) if isinstance(value, ir.Op) else value
+        case "==" | "!=" | "<" | "<=" | ">" | ">=", (a, b) if a.kind != "float" and a == b:
+            return ir.Const(value.name in ("==", "<=", ">="))
+    return operation(value.name, value.kind, *operands)
