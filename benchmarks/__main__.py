@@ -6,7 +6,7 @@ from argparse import ArgumentParser
 from compileall import compile_dir
 from pathlib import Path
 
-from benchmarks import direct, executorch, lightweight, python_kernels, stable
+from benchmarks import c_target, direct, executorch, lightweight, python_kernels, stable
 from benchmarks.measuring import HERE, progress, wheel
 
 PARTS = (
@@ -14,6 +14,7 @@ PARTS = (
     "all-operators",
     "executorch",
     "direct",
+    "c",
     "kernels",
     "model-kernels",
     "stable",
@@ -48,6 +49,8 @@ def main() -> None:
         executorch.compare(arguments.rounds)
     if "direct" in parts:
         direct.compare(arguments.rounds)
+    if "c" in parts:
+        c_target.compare(arguments.rounds)
     if "kernels" in parts:
         python_kernels.compare(arguments.rounds)
     if "model-kernels" in parts:

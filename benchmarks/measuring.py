@@ -39,10 +39,10 @@ def progress(text: str) -> None:
     print(f"... {text}", file=sys.stderr, flush=True)
 
 
-def measure(*words: object) -> Cost:
+def measure(*words: object, folder: Path | None = None) -> Cost:
     with TemporaryFile("w+") as output:
         start = time.perf_counter()
-        process = subprocess.Popen([str(word) for word in words], stdout=output, stderr=output)
+        process = subprocess.Popen(list(map(str, words)), stdout=output, stderr=output, cwd=folder)
         _, status, usage = os.wait4(process.pid, 0)
         wall = time.perf_counter() - start
         process.returncode = status

@@ -5,7 +5,7 @@
 #include "board.h"
 #include "net.h"
 
-enum { kOpen = 1, kWrite = 5, kRead = 6, kWatchedWords = 16384 };
+enum { kOpen = 1, kWrite = 5, kRead = 6, kWatchedWords = 3 << 18 };
 static _Alignas(16) unsigned char arena[NET_ARENA_BYTES];
 
 static void transfer(int operation, const char* name, size_t length, void* data, size_t size) {

@@ -118,7 +118,9 @@ def _optimised(writer: LayerWriter, real: str) -> ir.Block:
     function.body = specialised(with_all_expressions(writer.body(), without_rounding), {})
     function.body = simplified(function)
     function.body = specialised(with_pointers(function.body, writer.views), {}, unrolls=True)
-    while {each.target for each in ir.assignments_in(function.body)} - ir.variables_read(function.body):
+    while {each.target for each in ir.assignments_in(function.body)} - ir.variables_read(
+        function.body
+    ):
         function.body = without_unused_assignments(function.body)
     function.body = with_shared_offsets(function)
     return with_32_bit_ints(function)

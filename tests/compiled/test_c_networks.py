@@ -67,6 +67,14 @@ def test_a_random_network_agrees_in_every_layer(seed, tmp_path):
         assert_outputs(result, case.methods["forward"](*inputs), rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT))
+def test_random_chains_with_state_agree(seed, tmp_path):
+    path, case = programs.saved(random_networks.random_chains, tmp_path, seed)
+    results = CModel(path, tmp_path / "out").run(case.runs)
+    for (_, inputs), result in zip(case.runs, results, strict=True):
+        assert_outputs(result, case.methods["forward"](*inputs), rtol=1e-3, atol=1e-3)
+
+
 @pytest.mark.parametrize(
     "describe", [programs.resnet, programs.transformer, programs.channels_last]
 )

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from tests.support.programs import forward
+from tests.support.programs import Function, forward
 
 _ACTIVATIONS = [nn.ReLU, nn.ReLU, nn.ReLU6, nn.Hardswish, nn.SiLU, nn.GELU, nn.Tanh, nn.LeakyReLU]
 _CHANNELS = [1, 2, 3, 5, 7, 8, 12, 13, 16, 19, 24, 36]
@@ -108,3 +108,41 @@ def random_network(seed):
     if rng.random() < 0.5:
         layers += [nn.Flatten(), nn.Linear(x[0].numel(), rng.choice(_CHANNELS))]
     return forward(nn.Sequential(*layers), [given])
+
+
+def random_chains(seed):
+    """Elementwise chains, movement and state on 4 by 4 tensors, which the passes fuse and overlap."""
+    weight, order = torch.randn(4, 4) / 2, torch.tensor([2, 0, 3, 3])
+    steps = [
+        lambda a, b, k: a + b * k,
+        lambda a, b, k: (a * b).tanh() - a,
+        lambda a, b, k: a.relu() - k,
+        lambda a, b, k: torch.where(a > b + k, a, b.t()),
+        lambda a, b, k: a @ weight + b,
+        lambda a, b, k: (a @ b).sin(),
+        lambda a, b, k: a.t(),
+        lambda a, b, k: a.flip(0) + a,
+        lambda a, b, k: a.reshape(2, 2, 4).permute(2, 0, 1).reshape(4, 4),
+        lambda a, b, k: torch.cat([a[1:] * 2, b[:1].neg()]),
+        lambda a, b, k: torch.stack([a[:, ::2], b[:, 2:]], 2).flatten(1),
+        lambda a, b, k: a[1].expand(4, 4) * b.amax(1, keepdim=True),
+        lambda a, b, k: a.softmax(0) + a,
+        lambda a, b, k: functional.layer_norm(a, [4], eps=0.1) + b,
+        lambda a, b, k: a[order].cumsum(1) / 2,
+        lambda a, b, k: a.index_put([order[:2]], b[2:]),
+        lambda a, b, k: functional.pad(a[1:-1], [0, 0, 2, 0], value=k),
+        lambda a, b, k: (((a > k).to(torch.uint8) - 2) * 3 + (b < k)).float() / 128,
+        lambda a, b, k: a - torch.full_like(b, k).roll(1, 1),
+    ]
+
+    def model(*values, first, second):
+        values, rng = [*values, first.clone(), second.clone()], random.Random(seed)
+        for _ in range(30):
+            a, b = rng.choice(values[-2:]), rng.choice(values if rng.random() < 0.4 else values[:4])
+            values.append(rng.choice(steps)(a, b, rng.uniform(-1, 1)))
+            if rng.random() < 0.1:
+                rng.choice([first, second]).copy_(values[-1])
+        return tuple(each.contiguous() for each in (*rng.sample(values[4:-1], 3), values[-1]))
+
+    module = Function(model, first=torch.zeros(4, 4), second=torch.zeros(4, 4))
+    return forward(module, *([torch.randn(4, 4), torch.randn(4, 4)] for _ in range(3)))

@@ -20,7 +20,9 @@ class Scopes:
     def _count(self, block: ir.Block) -> Uses:
         total = self._counts[id(block)] = Uses()
         for statement in block:
-            own = self._counts[id(statement)] = ir.use_counts([with_blocks(statement, lambda _: [])])
+            own = self._counts[id(statement)] = ir.use_counts(
+                [with_blocks(statement, lambda _: [])]
+            )
             for inner in ir.blocks_of(statement):
                 own.update(self._count(inner))
             total.update(own)

@@ -50,7 +50,9 @@ def with_expressions(statement: ir.Statement, change: Change) -> ir.Statement:
 def with_whole_expressions(statement: ir.Statement, change: Change) -> ir.Statement:
     """Like `with_expressions`, but `change` gets each expression once, and not its parts."""
     fields = vars(statement).items()
-    changed = {name: change(value) if isinstance(value, ir.Expr) else value for name, value in fields}
+    changed = {
+        name: change(value) if isinstance(value, ir.Expr) else value for name, value in fields
+    }
     return type(statement)(**changed)
 
 

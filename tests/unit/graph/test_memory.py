@@ -1,6 +1,7 @@
 """The planner reaches the peak of live bytes, and the checker refuses every plan that overlaps."""
 
 import random
+from dataclasses import replace
 from itertools import combinations
 
 import pytest
@@ -10,6 +11,7 @@ from codegen.graph.memory.layout import Layout
 from codegen.graph.memory.packing import Block, live_bytes, pack
 from codegen.graph.memory.plan import MemoryPlan, memory_of
 from codegen.graph.memory.planner import plan_memory
+from codegen.graph.nodes import Lead
 from codegen.graph.passes import optimising
 from codegen.graph.refusals import CannotCompile
 from tests.support.methods import Builder
@@ -27,6 +29,36 @@ def test_a_chain_needs_only_its_largest_pair_and_a_kept_input():
     b, y = chain(24, 16, 16, 32, 8)
     assert plan_memory(b.graph(y, keeps_inputs=False)).size_of(1) == 4 * (16 + 32)
     assert plan_memory(b.graph(y)).size_of(1) == 4 * (16 + 32 + 24)
+
+
+def with_leads(graph, *distances):
+    pairs = zip(graph.nodes, distances, strict=True)
+    nodes = (replace(n, lead=Lead(n.reads[0], n.writes[0], distance)) for n, distance in pairs)
+    return replace(graph, nodes=tuple(nodes))
+
+
+def test_a_result_overlaps_its_argument_as_far_as_its_lead_allows():
+    b, y = chain(64, 64, 64, 128, 64)
+    graph = with_leads(b.graph(y, keeps_inputs=False), 32, -32, 272, 0)
+    plan = plan_memory(graph)
+    assert plan.size_of(1) == 272 + 256 and first_overlap(graph, plan) == ""
+
+
+@pytest.mark.parametrize(
+    ("ahead", "keeps_inputs", "is_safe"),
+    [
+        (32, False, True),
+        (16, False, False),
+        (-240, False, False),
+        (-256, False, True),
+        (32, True, False),
+    ],
+)
+def test_the_checker_holds_a_plan_to_the_lead(ahead, keeps_inputs, is_safe):
+    b, y = chain(64, 64)
+    graph = with_leads(b.graph(y, keeps_inputs=keeps_inputs), 32)
+    plan = MemoryPlan(dict(zip(graph.buffers, (256 + ahead, 256), strict=True)))
+    assert (first_overlap(graph, plan) == "") == is_safe
 
 
 def test_the_branches_of_a_cond_share_memory():
