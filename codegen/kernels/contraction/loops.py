@@ -8,6 +8,7 @@ from codegen.lang.frontend.values import macro
 
 # Where a tile starts: the image, row, pixel, group and channel; the panel, and the column in that.
 Position = tuple[int, int, int, int, int, int, int]
+Tap = tuple[int, int, int, int]  # The input row, and the weight's row, column and input channel.
 
 
 class Rows(NamedTuple):
@@ -28,29 +29,34 @@ class Tile(NamedTuple):
 
 
 @macro
-def fill_ring(x: Tensor, ring: Tensor, held: Any, n: int, y: int, rows: Rows, zero: Any) -> None:
+def fill_ring(x: Tensor, ring: Tensor, held: Any, n: int, y: int, rows: Rows) -> None:
     """Copies the input rows that output row `y` needs first, with zeros for the padding.
 
     The channels are [chunk, vector, lane]. A plain loop would become a call of memcpy, which small
     C libraries implement a byte at a time.
     """
     _, height, width, chunks, vectors, lane_count = x.shape
+    left = min(rows.padding[1], ring.shape[1])
+    inside = min(width, ring.shape[1] - left)
     for tap in range(0 if y == 0 else max(0, rows.ring - rows.stride), rows.ring):
         slot, row = (y * rows.stride + tap) % rows.ring, y * rows.stride + tap - rows.padding[0]
-        for at in range(ring.shape[1]):
-            if 0 <= row < height and 0 <= at - rows.padding[1] < width:
+        copied = 0
+        if 0 <= row < height:
+            copied = inside
+            for column in range(inside):
                 for chunk in range(chunks):
                     for v in unrolled(vectors):
                         for j in lanes(lane_count):
-                            held[v][j] = x[n, row, at - rows.padding[1], chunk, v, j]
+                            held[v][j] = x[n, row, column, chunk, v, j]
                     for v in unrolled(vectors):
                         for j in lanes(lane_count):
-                            ring[slot, at, chunk, v, j] = held[v][j]
-            else:
-                for chunk in range(chunks):
-                    for v in unrolled(vectors):
-                        for j in lanes(lane_count):
-                            ring[slot, at, chunk, v, j] = zero
+                            ring[slot, left + column, chunk, v, j] = held[v][j]
+        for zeros in range(ring.shape[1] - copied):
+            at = zeros if zeros < left else zeros + copied
+            for chunk in range(chunks):
+                for v in unrolled(vectors):
+                    for j in lanes(lane_count):
+                        ring[slot, at, chunk, v, j] = 0
 
 
 @macro
@@ -63,28 +69,29 @@ def start_sums(sums: Any, bias: Any, at: Position, t: Tile) -> None:
 
 
 @macro
-def add_tap(
-    sums: Any, x: Tensor, w: Tensor, at: Position, row: int, tap: tuple[int, int, int], t: Tile
-) -> None:
-    """Adds one product to each sum. Only a depthwise layer steps along the last index of `x`."""
+def add_product(sums: Any, x: Tensor, w: Tensor, at: Position, tap: Tap, t: Tile, p: int, v: int) -> None:
+    """Only a depthwise layer steps along the last index of `x`."""
     n, _, pixel, g, channel, panel, column = at
-    (ky, kx, k), fit = tap, t.per_panel
-    for v in unrolled(t.vectors):
+    row, ky, kx, k = tap
+    for j in lanes(t.lanes):
+        sums[p][v][j] = t.multiply_add(
+            x[n, row, pixel + p, g, kx, k, channel + v * t.lanes + j],
+            w[n, g, panel + v // t.per_panel, ky, kx, k, column + v % t.per_panel * t.lanes + j],
+            sums[p][v][j],
+        )
+
+
+@macro
+def add_tap(sums: Any, x: Tensor, w: Tensor, at: Position, tap: Tap, t: Tile) -> None:
+    """Adds one product to each sum. The operands of the inner loop stay in registers."""
+    if t.pixels > t.vectors and t.lanes > 1:
         for p in unrolled(t.pixels):
-            for j in lanes(t.lanes):
-                sums[p][v][j] = t.multiply_add(
-                    x[n, row, pixel + p, g, kx, k, channel + v * t.lanes + j],
-                    w[
-                        n,
-                        g,
-                        panel + v // fit,
-                        ky,
-                        kx,
-                        k,
-                        column + v % t.per_panel * t.lanes + j,
-                    ],
-                    sums[p][v][j],
-                )
+            for v in unrolled(t.vectors):
+                add_product(sums, x, w, at, tap, t, p, v)
+    else:
+        for v in unrolled(t.vectors):
+            for p in unrolled(t.pixels):
+                add_product(sums, x, w, at, tap, t, p, v)
 
 
 @macro

@@ -67,7 +67,7 @@ class TiledContraction(Kernel):
             x=writer.reshaped(views["source"], source, *source.sizes[:3], *chunks),
             ring=writer.reshaped(views["ring"], ring, *ring.sizes[:2], *chunks),
             held=writer.array("held", views["ring"].kind, vectors, lanes),
-            n=n, y=y, rows=self.rows, zero=0,
+            n=n, y=y, rows=self.rows,
         )  # fmt: skip
 
     def _write_tiles(
@@ -91,19 +91,15 @@ class TiledContraction(Kernel):
             with ExitStack() as stack:
                 taps = []
                 factors = self._unrolling(sizes[3:6], pixels * run.vectors, writer.lanes)
-                for tap, size, factor in zip(("ky", "kx", "k"), sizes[3:6], factors, strict=True):
-                    outer = stack.enter_context(writer.loop(tap, size // factor))
-                    inner = stack.enter_context(writer.loop(tap, factor, is_unrolled=True))
+                for word, size, factor in zip(("ky", "kx", "k"), sizes[3:6], factors, strict=True):
+                    outer = stack.enter_context(writer.loop(word, size // factor))
+                    inner = stack.enter_context(writer.loop(word, factor, is_unrolled=True))
                     taps.append(_sum((outer, factor), (inner, 1)))
                 row = _sum((start[1], self.rows.stride), (taps[0], self.rows.dilation))
                 if self.rows.ring:
                     row = ir.Op("%", (row, ir.Const(self.rows.ring)), "int")
-                operands = {
-                    "x": views["x"],
-                    "w": views[name],
-                    "tap": Aggregate(dict(enumerate(taps))),
-                }
-                writer.call(loops.add_tap, sums=sums, at=at, row=row, t=tile, **operands)
+                tap = Aggregate(dict(enumerate([row, *taps])))
+                writer.call(loops.add_tap, sums=sums, x=views["x"], w=views[name], at=at, tap=tap, t=tile)
             width = run.vectors * lanes
             is_long = writer.lanes == 1 and prod(sizes[3:6]) >= _LONG_SUM
             held = (

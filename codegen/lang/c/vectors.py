@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from codegen.lang import ir
-from codegen.lang.c.expressions import Binding, Code, ExpressionPrinter, operator
+from codegen.lang.c.expressions import Code, ExpressionPrinter, operator
 from codegen.lang.c.registers import Element, Registers, constants_in, varies
 from codegen.lang.ir.linear import weighted_sum
 from codegen.lang.ir.rewriting import map_expression
@@ -44,7 +44,7 @@ class VectorPrinter(ExpressionPrinter):
             return [f"{self._vector(target).text} = {vector.text};"]
         step, first = self._lanes_of(target)
         if step == 1:
-            return [f"*({vector.type}*)&{first} = {vector.text};"]
+            return [f"py_store{self._width}(&{first}, {vector.text});"]
         return [f"py_scatter{self._width}(&{first}, {step}, {vector.text});"]
 
     @property
@@ -78,7 +78,7 @@ class VectorPrinter(ExpressionPrinter):
             case ir.Load():
                 step, first = self._lanes_of(value)
                 if step == 1:
-                    return Code(f"*(const {type_}*)&{first}", type_, Binding.PREFIX)
+                    return Code(f"py_load{width}(&{first})", type_)
                 return Code(f"py_gather{width}(&{first}, {step})", type_)
             case ir.Op("select", (ir.Op(test, compared), *choices)):
                 mask = operator(test, list(map(self._vector, compared)), "")
