@@ -69,7 +69,9 @@ def start_sums(sums: Any, bias: Any, at: Position, t: Tile) -> None:
 
 
 @macro
-def add_product(sums: Any, x: Tensor, w: Tensor, at: Position, tap: Tap, t: Tile, p: int, v: int) -> None:
+def add_product(
+    sums: Any, x: Tensor, w: Tensor, at: Position, tap: Tap, t: Tile, p: int, v: int
+) -> None:
     """Only a depthwise layer steps along the last index of `x`."""
     n, _, pixel, g, channel, panel, column = at
     row, ky, kx, k = tap

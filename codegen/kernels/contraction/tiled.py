@@ -90,7 +90,7 @@ class TiledContraction(Kernel):
             writer.call(loops.start_sums, sums=sums, bias=views.get("bias"), at=at, t=tile)
             with ExitStack() as stack:
                 taps = []
-                factors = self._unrolling(sizes[3:6], pixels * run.vectors, writer.lanes)
+                factors = self._unrolling(sizes[3:6], tile)
                 for word, size, factor in zip(("ky", "kx", "k"), sizes[3:6], factors, strict=True):
                     outer = stack.enter_context(writer.loop(word, size // factor))
                     inner = stack.enter_context(writer.loop(word, factor, is_unrolled=True))
@@ -99,7 +99,9 @@ class TiledContraction(Kernel):
                 if self.rows.ring:
                     row = ir.Op("%", (row, ir.Const(self.rows.ring)), "int")
                 tap = Aggregate(dict(enumerate([row, *taps])))
-                writer.call(loops.add_tap, sums=sums, x=views["x"], w=views[name], at=at, tap=tap, t=tile)
+                writer.call(
+                    loops.add_tap, sums=sums, x=views["x"], w=views[name], at=at, tap=tap, t=tile
+                )
             width = run.vectors * lanes
             is_long = writer.lanes == 1 and prod(sizes[3:6]) >= _LONG_SUM
             held = (
@@ -109,16 +111,16 @@ class TiledContraction(Kernel):
             )
             writer.call(loops.store_sums, sums=sums, tile=held, out=views["out"], at=at, t=tile)
 
-    def _unrolling(self, taps: tuple[int, ...], sums: int, lanes: int) -> list[int]:
-        """Returns by how much to unroll each loop over the taps. Only inner loops are unrolled."""
-        room = max(1, _MOST_UNROLLED_PRODUCTS[self.is_depthwise] // sums)
-        factors: list[int] = []
+    def _unrolling(self, taps: tuple[int, ...], tile: loops.Tile) -> list[int]:
+        """Returns by how much to unroll each loop over the taps. Short inner loops disappear."""
+        factors, products = list[int](), tile.pixels * tile.vectors
         for size in reversed(taps):
-            whole = room and 0 < size <= room
-            factor = size if whole else 2 if room > 1 and lanes == 1 and size % 2 == 0 else 1
-            room = room // size if whole else 0
-            factors.insert(0, factor)
-        return factors
+            products *= size
+            is_short = 0 < products <= _MOST_UNROLLED_PRODUCTS[self.is_depthwise]
+            # A linear layer does least in each iteration, so its loop's own cost matters most.
+            is_halved = not factors and tile.pixels == tile.lanes == 1 and size % 2 == 0
+            factors.append(size if is_short else 2 if is_halved else 1)
+        return factors[::-1]
 
     def lead(self, layer: Layer) -> tuple[Window, int] | None:
         """Compares the end of what each tile writes with the start of what is still to be read."""

@@ -38,6 +38,8 @@ PY_HELPER float4 py_splat4(float v) {
   float4 all = {v, v, v, v};
   return all;
 }
+PY_HELPER float4 py_load4(const float* from) { return *(const float4*)from; }
+PY_HELPER void py_store4(float* to, float4 v) { *(float4*)to = v; }
 PY_HELPER float4 py_gather4(const float* from, ptrdiff_t step) {
   float4 all = {from[0], from[step], from[2 * step], from[3 * step]};
   return all;
@@ -57,6 +59,15 @@ PY_HELPER float8 py_splat8(float v) {
   float8 all = {v, v, v, v, v, v, v, v};
   return all;
 }
+PY_HELPER float8 py_load8(const float* from) {
+#if defined(__AVX__) && !defined(__clang__)
+  // GCC would repeat a plain load for each use when it tunes for AMD, which takes half as long again.
+  return (float8)__builtin_ia32_lddqu256((const char*)from);
+#else
+  return *(const float8*)from;
+#endif
+}
+PY_HELPER void py_store8(float* to, float8 v) { *(float8*)to = v; }
 PY_HELPER float8 py_gather8(const float* from, ptrdiff_t step) {
   float8 all = {from[0],        from[step],     from[2 * step], from[3 * step],
                 from[4 * step], from[5 * step], from[6 * step], from[7 * step]};
@@ -120,10 +131,10 @@ PY_LAYER void mm_layer_2(const float* PY_RESTRICT x, const float* PY_RESTRICT we
 #if ATEN_CODEGEN_LANES >= 4
   float4 sum;
   sum = py_splat4(0.0f);
-  sum = py_multiply_add4(py_splat4(x[0]), *(const float4*)&weight[0], sum);
-  sum = py_multiply_add4(py_splat4(x[1]), *(const float4*)&weight[4], sum);
+  sum = py_multiply_add4(py_splat4(x[0]), py_load4(&weight[0]), sum);
+  sum = py_multiply_add4(py_splat4(x[1]), py_load4(&weight[4]), sum);
   float4 value = sum;
-  *(float4*)&out[0] = py_select4(value < py_splat4(0.0f), py_splat4(0.0f), value);
+  py_store4(&out[0], py_select4(value < py_splat4(0.0f), py_splat4(0.0f), value));
 #else
   float sum_0, sum_1, sum_2, sum_3;
   sum_0 = 0.0f;
