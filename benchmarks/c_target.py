@@ -115,7 +115,7 @@ def _compare_on_the_host(rounds: int) -> None:
         progress(f"timing {network.name} on the host")
         sources, ours = [HERE / "cpp" / "c_on_host.c", *network.glob("c/*.c")], network / "host"
         measure("gcc", "-O3", "-march=native", f"-I{network}/c", *sources, "-lm", "-o", ours)
-        commands = {
+        commands: dict[str, list[object]] = {
             "ours": [ours],
             "wheel": [runner, "net.pte"],
             "XNNPACK": [runner, "xnnpack.pte"],

@@ -46,14 +46,17 @@ class Functions:
         return Invocation(function, [windows[each] for each in used])
 
 
+def pointer_key(window: Window, memory: Memory) -> Hashable:
+    """Returns a value that is equal for the windows that share a pointer: where they start."""
+    return (*memory.extent(window)[:2], window.tensor.dtype) if window.numel else window
+
+
 def _pointers(layer: Layer, memory: Memory) -> dict[Window, Pointer]:
-    """Gives each window a pointer. Windows that start at the same element share one."""
     named = [*layer.inputs.items(), *(("operand", window) for window in windows_in(layer.term))]
     named += [(name, layer.operands[name]) for name in layer.results]
     groups: dict[Hashable, list[tuple[str, Window]]] = {}
     for name, window in named:
-        start = (*memory.extent(window)[:2], window.tensor.dtype)
-        groups.setdefault(start if window.numel else window, []).append((name, window))
+        groups.setdefault(pointer_key(window, memory), []).append((name, window))
     pointers, written = dict[Window, Pointer](), layer.written
     for number, group in enumerate(groups.values()):
         windows = [window for _, window in group]

@@ -1,22 +1,19 @@
-"""Turns a method's graph into layers, runs the passes on them, and makes a graph of the layers."""
+"""Turns the calls of a method's graph into layers, and runs the passes on them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import NamedTuple
 
-from codegen.graph.lifetimes import lifetimes
 from codegen.graph.lifting.effects import OTHER_VERSION, Schemas
-from codegen.graph.lifting.lifter import with_allocations
-from codegen.graph.nodes import Graph, Kind, Lead, Node
+from codegen.graph.nodes import Graph, Kind, Node
 from codegen.graph.refusals import CannotCompile, within
-from codegen.graph.values import Buffer, Items, Operand, Storage, Tensor, tensors_in
+from codegen.graph.values import Items, Operand, Storage, Tensor, tensors_in
 from codegen.graph.verifier import describe
 from codegen.graph.windows import Window
 from codegen.kernels import operators
 from codegen.kernels.calls import LOWERINGS, Call
-from codegen.kernels.layers import Layer
+from codegen.kernels.layer_graph import LoweredMethod, layer_graph
 from codegen.kernels.memory import Memory
 from codegen.kernels.passes.fusion import fused
 from codegen.kernels.passes.in_place import in_place
@@ -30,12 +27,6 @@ for _module in iter_modules(operators.__path__):
 BUILT_IN_OPERATORS = frozenset(LOWERINGS)
 _CLONE = OperatorName("aten", "clone", "out")
 INVALID_CALL = "its arguments do not fit each other"
-
-
-class LoweredMethod(NamedTuple):
-    graph: Graph  # It has a node for each layer. Its outputs are all in the arena.
-    layers: Mapping[Node, Layer]
-    memory: Memory
 
 
 def lower_method(
@@ -62,7 +53,7 @@ def lower_method(
     buffers = {memory.places[each].buffer for each in tensors_in(outputs)}
     layers = fused([*layers, *last.layers()], memory, buffers)
     layers = in_place([layer.kernel.finished(layer, memory) for layer in layers], memory, buffers)
-    return _as_graph(replace(graph, outputs=outputs), layers, memory)
+    return layer_graph(replace(graph, outputs=outputs), layers, memory)
 
 
 def _lower_call(
@@ -82,13 +73,10 @@ def _lower_call(
     def apart(operand: Operand) -> Operand:
         if isinstance(operand, Items):
             return replace(operand, items=tuple(map(apart, operand.items)))
-        is_read = isinstance(operand, Tensor) and operand in node.reads
-        if (
-            isinstance(operand, Tensor)
-            and is_read
-            and any(memory.overlap(Window.of(operand), w) for w in written)
-        ):
-            return call.copied(Window.of(operand)).tensor
+        if isinstance(operand, Tensor) and operand in node.reads:
+            window = Window.of(operand)
+            if any(memory.overlap(window, each) for each in written):
+                return call.copied(window).tensor
         return operand
 
     for index, argument in enumerate(schema.arguments if schema else ()):
@@ -116,35 +104,3 @@ def _in_the_arena(output: Operand, call: Call) -> Operand:
     copy = call.memory.scratch_like(output)
     call.map(copy, Window.of(output))
     return copy.tensor
-
-
-def _as_graph(graph: Graph, layers: Sequence[Layer], memory: Memory) -> LoweredMethod:
-    nodes, seen = [], set[Buffer]()
-    for layer in layers:
-        reads = [window.tensor for window in layer.read]
-        for window in layer.written:
-            buffer = memory.buffer(window)
-            is_partial = window.numel < Window.of(window.tensor).numel
-            if is_partial and (buffer in seen or buffer.storage is not Storage.TEMPORARY):
-                reads.append(window.tensor)
-        seen.update(map(memory.buffer, layer.written))
-        read = tuple(dict.fromkeys(reads))
-        written = tuple(dict.fromkeys(window.tensor for window in layer.written))
-        name = layer.operators[0]._replace(name=layer.title, overload="")
-        nodes.append(
-            Node(Kind.KERNEL, tuple(dict.fromkeys(read + written)), read, written, operator=name)
-        )
-    places = memory.places
-    found = lifetimes(replace(graph, nodes=tuple(nodes), places=places))
-    for position, layer in enumerate(layers):
-        if not (lead := layer.kernel.lead(layer)):
-            continue
-        argument, result = memory.buffer(lead[0]), memory.buffer(layer.out)
-        is_alone = [memory.buffer(each) for each in layer.read].count(argument) == 1
-        is_free = argument.is_in_arena and found[argument].last == position
-        if is_alone and is_free and result.is_in_arena and found[result].first == position:
-            nodes[position] = replace(
-                nodes[position], lead=Lead(lead[0].tensor, layer.out.tensor, lead[1])
-            )
-    graph = replace(graph, nodes=with_allocations(nodes, places), places=places)
-    return LoweredMethod(graph, dict(zip(nodes, layers, strict=True)), memory)

@@ -89,19 +89,23 @@ def formulas_in(term: Term) -> list[Apply]:
     return [part for part in parts_of(term) if isinstance(part, Apply) and part.formula]
 
 
-def mapped(term: Term, change: Callable[[Term], Term]) -> Term:
-    """Returns the term with `change` applied to each part, from the leaves up."""
+def _mapped(term: Term, change: Callable[[Term], Term]) -> Term:
+    """Returns the term with `change` applied to each part, from the root down."""
     done: dict[Apply, Term] = {}
 
     def visit(part: Term) -> Term:
-        if not isinstance(part, Apply):
+        if not isinstance(part, Apply) or change(part) is not part:
             return change(part)
         if part not in done:
-            done[part] = change(replace(part, operands=tuple(map(visit, part.operands))))
+            done[part] = replace(part, operands=tuple(map(visit, part.operands)))
         return done[part]
 
     return visit(term)
 
 
 def with_windows(term: Term, change: Callable[[Window], Term]) -> Term:
-    return mapped(term, lambda part: change(part) if isinstance(part, Window) else part)
+    return _mapped(term, lambda part: change(part) if isinstance(part, Window) else part)
+
+
+def with_part(term: Term, old: Apply, new: Term) -> Term:
+    return _mapped(term, lambda part: new if part is old else part)

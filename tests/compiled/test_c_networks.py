@@ -81,6 +81,8 @@ def test_random_chains_with_state_agree(seed, tmp_path):
 def test_an_exported_network_agrees(describe, tmp_path):
     path, case = programs.saved(describe, tmp_path)
     model, module = CModel(path, tmp_path / "out"), case.methods["forward"].eval()
+    layers = model.code.partition("\nPY_LAYER ")[2]
+    assert "int64_t" not in layers and "return 1;" not in layers, "a check or a wide index is left"
     for compiler in (CHECKED, NATIVE):
         for (_, inputs), result in zip(case.runs, model.run(case.runs, compiler), strict=True):
             assert_outputs(result, module(*inputs))

@@ -20,6 +20,7 @@ TITLES = {
     "pooling": "Pooling",
     "norms": "Norms and softmax",
     "reductions": "Reductions",
+    "rows": "Searches, running sums and distances",
     "elementwise": "Elementwise",
     "movement": "Movement",
     "indexing": "Embedding and indexing",

@@ -111,7 +111,7 @@ def random_network(seed):
 
 
 def random_chains(seed):
-    """Elementwise chains, movement and state on 4 by 4 tensors, which the passes fuse and overlap."""
+    """Elementwise chains, movement and state on 4 by 4 tensors, for the passes to fuse."""
     weight, order = torch.randn(4, 4) / 2, torch.tensor([2, 0, 3, 3])
     steps = [
         lambda a, b, k: a + b * k,

@@ -14,14 +14,14 @@ import numpy as np
 
 from codegen.graph.windows import Window
 from codegen.kernels import terms
-from codegen.kernels.calls import viewed
+from codegen.kernels.contraction.folding import with_folded_scale
 from codegen.kernels.contraction.loops import Rows
 from codegen.kernels.contraction.tiled import WEIGHT_PARTS, TiledContraction
 from codegen.kernels.contraction.tiling import PANEL, runs
 from codegen.kernels.dtypes import dtype_of
 from codegen.kernels.layers import Kernel, Layer
-from codegen.kernels.memory import Array, Memory
-from codegen.kernels.terms import Apply, Produced, Term
+from codegen.kernels.memory import Memory
+from codegen.kernels.terms import Apply
 
 _MOST_UNROLLED_FORMULAS = 3
 
@@ -36,7 +36,7 @@ class Contraction(Kernel):
     is_fusable = True
 
     def finished(self, layer: Layer, memory: Memory) -> Layer:
-        layer = _with_folded_scale(layer, memory)
+        layer = with_folded_scale(layer, memory)
         if layer.out.sizes[2] == 1 < layer.out.sizes[1]:  # A tile lies along a row.
             swapped = self.stride[::-1], self.padding[::-1], self.dilation[::-1]
             return Contraction(*swapped, self.is_depthwise).finished(_transposed(layer), memory)
@@ -57,13 +57,8 @@ class Contraction(Kernel):
             operands = {"source": x, **operands, "ring": ring}
             x, results = ring.repeated(0, x.sizes[0]), (*results, "x", "ring")
         x, parts = self._patches(x, layer.out, taps[1]), _parts(weight, memory)
-        # If the columns of a patch follow each other in memory, one loop runs over them all.
-        joined = [
-            each.reshaped((*each.sizes[:4], 1, taps[1] * x.sizes[5], each.sizes[6]))
-            for each in (x, *parts)
-        ]
-        if all(joined) and not self.is_depthwise:
-            x, *parts = filter(None, joined)
+        if not self.is_depthwise:
+            x, *parts = _with_joined_columns([x, *parts])
         weights = dict(zip(WEIGHT_PARTS, parts, strict=False))
         operands = {**operands, **weights, "x": x} if is_padded else {"x": x, **operands, **weights}
         rows = Rows(self.stride[0], self.padding, self.dilation[0], spans[0] if is_padded else 0)
@@ -78,6 +73,12 @@ class Contraction(Kernel):
         strides = image, row, column * self.stride[1], group, column * self.dilation[1], channel
         last = channel if self.is_depthwise else 0
         return Window(x.tensor, (*sizes, out.sizes[4]), (*strides, last), x.offset)
+
+
+def _with_joined_columns(windows: list[Window]) -> list[Window]:
+    """Lets one loop run over the columns and channels of a patch, if they are evenly spaced."""
+    joined = [w.reshaped((*w.sizes[:4], 1, w.sizes[4] * w.sizes[5], w.sizes[6])) for w in windows]
+    return list(filter(None, joined)) if all(joined) else windows
 
 
 def _transposed(layer: Layer) -> Layer:
@@ -98,8 +99,10 @@ def _with_long_rows(layer: Layer) -> Layer:
         new = {each: each.reshaped((*sizes, *each.sizes[3:])) for each in per_pixel}
         if all(new.values()):
             new[weight] = weight.sliced(0, range(kept))
-            return layer.with_windows(lambda each: new.get(each) or each)  # noqa: B023
-    return layer
+            break
+    else:
+        return layer
+    return layer.with_windows(lambda each: new.get(each) or each)
 
 
 def _parts(weight: Window, memory: Memory) -> list[Window]:
@@ -128,40 +131,3 @@ def _is_short(layer: Layer) -> bool:
     dtypes = {each.dtype for each in terms.parts_of(layer.term) if isinstance(each, Apply)}
     dtypes |= set(map(dtype_of, (layer.out, *terms.windows_in(layer.term))))
     return is_cheap and len(applied) <= _MOST_UNROLLED_FORMULAS and len(dtypes) == 1
-
-
-def _with_folded_scale(layer: Layer, memory: Memory) -> Layer:
-    """Moves a batch norm that directly follows the sums into the weights and the bias."""
-    applied = [each for each in terms.parts_of(layer.term) if isinstance(each, Apply)]
-    users = [each for each in applied if any(isinstance(x, Produced) for x in each.operands)]
-    if len(users) != 1 or users[0].formula != terms.SCALE_AND_SHIFT:
-        return layer
-    sums, *factors = users[0].operands
-    scale, shift = (_per_channel(each, memory) for each in factors)
-    given, dtype = layer.operands["weight"], dtype_of(layer.operands["weight"])
-    weight = None if given.strides[0] else memory.values(given.selected(0, 0))
-    bias = memory.values(layer.operands["bias"]) if "bias" in layer.operands else np.zeros(())
-    if weight is None or bias is None or scale is None or shift is None:
-        return layer
-    with np.errstate(all="ignore"):
-        weight = weight * np.expand_dims(scale, (1, 2, 3))
-        bias = np.broadcast_to(bias * scale + shift, layer.out.sizes[3:]).astype(dtype)
-    if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
-        return layer
-    folded = memory.constant(weight.astype(dtype, copy=False)).repeated(0, given.sizes[0])
-    operands = {**layer.operands, "weight": folded, "bias": memory.constant(bias, "bias")}
-
-    def without_it(part: Term) -> Term:
-        is_it = isinstance(part, Apply) and part.formula == terms.SCALE_AND_SHIFT
-        return sums if is_it and isinstance(part, Apply) and part.operands[0] is sums else part
-
-    return replace(layer, operands=operands, term=terms.mapped(layer.term, without_it))
-
-
-def _per_channel(term: Term, memory: Memory) -> Array | None:
-    """Returns a constant as [group, output channel], or None if it also varies with the pixel."""
-    if isinstance(term, Apply) and not term.formula and isinstance(term.operands[0], float):
-        return np.full((1, 1), term.operands[0], term.dtype)
-    if not isinstance(term, Window) or any(term.broadcast(term.sizes).strides[:3]):
-        return None
-    return memory.values(viewed(term.selected(0, 0).selected(0, 0).selected(0, 0), *term.sizes[3:]))

@@ -5,10 +5,9 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from math import prod
 
-import numpy as np
-
 from codegen.graph.windows import Window
 from codegen.kernels.contraction import loops
+from codegen.kernels.contraction.overlap import lead_in_bytes
 from codegen.kernels.contraction.tiling import Channels, Shape, Tiling, tiling
 from codegen.kernels.layers import Kernel, Layer, Views
 from codegen.kernels.terms import Formula
@@ -20,7 +19,6 @@ from codegen.lang.ir.linear import ONE, expression_of, weighted_sum
 
 WEIGHT_PARTS = ("weight", "last_weight")
 _INT_MULTIPLY_ADD = Formula("a, b, c: a * b + c").macro
-_NOTHING = 2**40  # An offset beyond any input.
 _LONG_SUM = 128  # After so many products, a small core hardly notices the cost of storing them.
 _MOST_UNROLLED_PRODUCTS = {False: 48, True: 80}  # For a dense and for a depthwise layer.
 
@@ -53,14 +51,10 @@ class TiledContraction(Kernel):
     def _fill_ring(self, writer: Writer, views: Views, n: ir.Expr, y: ir.Expr) -> None:
         source, ring = writer.operands["source"], writer.operands["ring"]
         # The groups are evenly spaced channels, because they were split from one dimension.
-        count = ring.sizes[2] * ring.sizes[3]
-        is_packed = source.strides[4] == 1
-        lanes = max(
-            n
-            for n in (writer.lanes, 4, 1)
-            if n == 1 or (n <= writer.lanes and is_packed and not count % n)
-        )
-        vectors = max(n for n in range(1, 9 if lanes == 1 else 5) if not count // lanes % n)
+        count, most_lanes = prod(ring.sizes[2:]), writer.lanes if source.strides[4] == 1 else 1
+        lanes = max(each for each in (8, 4, 1) if each <= most_lanes and count % each == 0)
+        most_vectors = 8 if lanes == 1 else 4
+        vectors = max(each for each in range(1, most_vectors + 1) if count // lanes % each == 0)
         chunks = count // lanes // vectors, vectors, lanes
         writer.call(
             loops.fill_ring,
@@ -123,33 +117,11 @@ class TiledContraction(Kernel):
         return factors[::-1]
 
     def lead(self, layer: Layer) -> tuple[Window, int] | None:
-        """Compares the end of what each tile writes with the start of what is still to be read."""
-        x, out, rows = layer.operands["source" if self.rows.ring else "x"], layer.out, self.rows
-        if not x.numel or min(*x.strides, *out.strides) < 0:
+        x = layer.operands["source" if self.rows.ring else "x"]
+        if not x.numel or min(*x.strides, *layer.out.strides) < 0:
             return None
-        n, y = np.arange(out.sizes[0])[:, None, None], np.arange(out.sizes[1])[:, None]
-        channels = len(out.selected(0, 0).selected(0, 0).selected(0, 0).span)
-        distances = []
-        for lanes in self.lane_counts:
-            runs = [run for run, _ in self._tiling(layer.operands, lanes)]
-            first = np.array([run.first + i * run.size for run in runs for i in range(run.tiles)])
-            last = np.append(first[1:], out.sizes[2]) - 1
-            written = n * out.strides[0] + y * out.strides[1] + last * out.strides[2] + channels
-            if rows.ring:
-                row = np.maximum(0, y * rows.stride + rows.ring - rows.padding[0])
-                next_image = np.where(n + 1 < out.sizes[0], (n + 1) * x.strides[0], _NOTHING)
-                unread = np.where(
-                    row < x.sizes[1], n * x.strides[0] + row * x.strides[1], next_image
-                )
-                unread = np.minimum(unread, next_image)
-            else:
-                unread = n * x.strides[0] + y * rows.stride * x.strides[1] + first * x.strides[2]
-            unread = np.minimum.accumulate(np.broadcast_to(unread, written.shape).ravel()[::-1])[
-                ::-1
-            ]
-            ends = (out.offset + written.ravel()) * out.tensor.element_size
-            distances.append(int((ends - (x.offset + unread) * x.tensor.element_size).max()))
-        return x, max(distances)
+        versions = ([run for run, _ in self._tiling(layer.operands, n)] for n in self.lane_counts)
+        return x, max(lead_in_bytes(x, layer.out, self.rows, runs) for runs in versions)
 
 
 def _sum(*parts: tuple[ir.Expr, int]) -> ir.Expr:

@@ -13,7 +13,8 @@ from codegen.kernels.dtypes import dtype_of
 from codegen.kernels.layers import Layer, MacroKernel
 from codegen.kernels.operators.elementwise import applied
 from codegen.kernels.operators.indexing import along
-from codegen.kernels.operators.reductions import moments, rows_of
+from codegen.kernels.operators.reductions import moments
+from codegen.kernels.operators.rows import rows_of
 from codegen.kernels.terms import SCALE_AND_SHIFT, Apply, Term
 from codegen.lang.frontend.tensor_types import Tensor
 from codegen.lang.frontend.values import macro

@@ -10,15 +10,12 @@ import numpy as np
 
 from codegen.cpp.identifiers import C_LIBRARY_NAMES
 from codegen.lang import ir
+from codegen.lang.ir.helper_names import INT_HELPERS
 from codegen.lang.ir.unique_names import Names
 
 C_TYPES = {"float32": "float", "float64": "double", "bool": "bool"} | {
     name: f"{name}_t" for name in (*ir.INT_LIMITS, "int64")
 }
-_INT_HELPERS = {
-    "+": "add", "-": "subtract", "*": "multiply", "//": "floor_divide", "%": "modulo",
-    "**": "power", "<<": "shift_left", ">>": "shift_right", "neg": "negate", "abs": "absolute",
-}  # fmt: skip
 _FLOAT_FUNCTIONS = {
     "//": "py_float_floor_divide", "%": "py_float_modulo", "**": "pow", "abs": "fabs",
     "min": "py_fmin", "max": "py_fmax", "multiply_add": "py_multiply_add",
@@ -123,8 +120,8 @@ class ExpressionPrinter:
                 operands[0], widest = first.cast("int64_t"), "int64_t"
             case "from_end":
                 return _call("py_from_end", operands, "int64_t")
-            case _ if name in _INT_HELPERS and not value.is_native:
-                return _call(f"py_{_INT_HELPERS[name]}", operands, "int64_t")
+            case _ if name in INT_HELPERS and not value.is_native:
+                return _call(f"py_{INT_HELPERS[name]}", operands, "int64_t")
         return operator(name, operands, widest)
 
     def _float(self, value: ir.Op) -> Code:

@@ -4,14 +4,10 @@ import math
 
 from codegen.cpp.literals import integer_literal
 from codegen.lang import ir
+from codegen.lang.ir.helper_names import INT_HELPERS
 
 TYPES = {"bool": "bool", "int": "int64_t", "float": "double"}
 
-# Helper functions for the operators that C++ lacks, or defines differently from Python.
-_INT_HELPERS = {
-    "+": "add", "-": "subtract", "*": "multiply", "//": "floor_divide", "%": "modulo",
-    "**": "power", "<<": "shift_left", ">>": "shift_right", "neg": "negate", "abs": "absolute",
-}  # fmt: skip
 _FLOAT_HELPERS = {
     "//": "py::float_floor_divide", "%": "py::float_modulo", "**": "std::pow", "abs": "std::fabs",
 }  # fmt: skip
@@ -61,8 +57,8 @@ class ExpressionPrinter:
                 return self._call("py::fast::half_power", operands)
         if name in _CALL_PROPERTIES:
             return _CALL_PROPERTIES[name]
-        if kind == "int" and name in _INT_HELPERS and not value.is_native:
-            return self._call(f"py::{_INT_HELPERS[name]}", operands)
+        if kind == "int" and name in INT_HELPERS and not value.is_native:
+            return self._call(f"py::{INT_HELPERS[name]}", operands)
         if kind == "float" and name in _FLOAT_HELPERS:
             call = self._call(_FLOAT_HELPERS[name], operands)
             return f"Real({call})" if self.fastmath and name in ("//", "%") else call

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Set
 from dataclasses import replace
 from operator import is_not
+from typing import Any
 
 from codegen.lang import ir
 
@@ -50,7 +51,7 @@ def with_expressions(statement: ir.Statement, change: Change) -> ir.Statement:
 def with_whole_expressions(statement: ir.Statement, change: Change) -> ir.Statement:
     """Like `with_expressions`, but `change` gets each expression once, and not its parts."""
     fields = vars(statement).items()
-    changed = {
+    changed: dict[str, Any] = {
         name: change(value) if isinstance(value, ir.Expr) else value for name, value in fields
     }
     return type(statement)(**changed)

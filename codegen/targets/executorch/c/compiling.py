@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -16,9 +17,10 @@ from codegen.graph.values import Storage
 from codegen.graph.verifier import verify
 from codegen.graph.windows import Window
 from codegen.kernels.dtypes import dtype_of
-from codegen.kernels.functions import Function, Functions, Invocation
+from codegen.kernels.functions import Function, Functions, Invocation, pointer_key
+from codegen.kernels.layer_graph import LoweredMethod
 from codegen.kernels.layers import Layer
-from codegen.kernels.lowering import INVALID_CALL, LoweredMethod, lower_method
+from codegen.kernels.lowering import INVALID_CALL, lower_method
 from codegen.kernels.memory import Extent, Memory
 from codegen.lang.c.expressions import C_TYPES
 from codegen.model.schema import OperatorName
@@ -87,23 +89,15 @@ class CompiledModel:
             for method, lifted in zip(self.lowered, program.lifted.methods, strict=True)
         ]
 
-        initial = [
-            (at, Extent(data, 0, t.nbytes), dtype_of(t))
-            for at, t, data in self.arena.initial_values()
-        ]
-        constants = [
-            (method.memory.extent(window), dtype_of(window))
-            for method, calls in zip(self.lowered, invocations, strict=True)
-            for window in (window for call in calls for window in call.arguments)
-            if method.memory.buffer(window).storage is Storage.CONSTANT and window.numel
-        ]
-        prefix = names.new(
-            f"{name}_weight", [f"_{n}" for n in range(len(constants) + len(initial))]
-        )
-        self.weights = Weights(prefix, [*constants, *(each[1:] for each in initial)])
+        initial = list(self.arena.initial_values())
+        uses = [(Extent(data, 0, tensor.nbytes), dtype_of(tensor)) for _, tensor, data in initial]
+        used = [*chain.from_iterable(map(_constants_in, self.lowered, invocations)), *uses]
+        prefix = names.new(f"{name}_weight", [f"_{number}" for number in range(len(used))])
+        self.weights = Weights(prefix, used)
         # The offset, source and size of each copy that sets the state.
         self.initial_values = [
-            (at, self.weights.address(e, dtype), e.stop) for at, e, dtype in initial
+            (each.offset, self.weights.address(*use), each.tensor.nbytes)
+            for each, use in zip(initial, uses, strict=True)
         ]
 
         self._names, self._functions = names, dict[Function, FunctionRow]()
@@ -121,17 +115,19 @@ class CompiledModel:
             row = FunctionRow(self._names.new(name), call.function, title, layer.operators[0])
             self._functions[call.function] = row
         row = self._functions[call.function]
-        for written in layer.written:
-            others = (each for each in (*layer.read, *layer.written) if each.numel)
-            own = self._span(written, memory)
-            for other in others:
-                is_own = memory.extent(other)[:2] == memory.extent(written)[:2]
-                theirs = self._span(other, memory)
-                if max(own.start, theirs.start) < min(own.stop, theirs.stop):
-                    row.is_restricted &= is_own and dtype_of(other) == dtype_of(written)
-        return LayerRow(
-            number, title, row, [self._address(each, memory) for each in call.arguments]
+        row.is_restricted &= not any(
+            self._overlap(written, other, memory)
+            for written in layer.written
+            for other in (*layer.read, *layer.written)
         )
+        arguments = [self._address(each, memory) for each in call.arguments]
+        return LayerRow(number, title, row, arguments)
+
+    def _overlap(self, first: Window, second: Window, memory: Memory) -> bool:
+        """Whether two windows have different pointers, and bytes in common."""
+        a, b = self._span(first, memory), self._span(second, memory)
+        have_one_pointer = pointer_key(first, memory) == pointer_key(second, memory)
+        return not have_one_pointer and max(a.start, b.start) < min(a.stop, b.stop)
 
     def _span(self, window: Window, memory: Memory) -> range:
         """Returns a window's bytes in the arena. A constant has none."""
@@ -155,6 +151,12 @@ def _invocations(method: LoweredMethod, functions: Functions) -> Iterator[Invoca
             raise CannotCompile(
                 f"{layer.operators[0].qualified}: {INVALID_CALL}", OTHER_VERSION
             ) from None
+
+
+def _constants_in(method: LoweredMethod, calls: Sequence[Invocation]) -> list[tuple[Extent, str]]:
+    windows = (window for call in calls for window in call.arguments if window.numel)
+    uses = ((method.memory.extent(window), dtype_of(window)) for window in windows)
+    return [each for each in uses if each[0].buffer.storage is Storage.CONSTANT]
 
 
 def _title(layer: Layer, memory: Memory) -> str:
