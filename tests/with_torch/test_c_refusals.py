@@ -91,10 +91,7 @@ def test_explain_and_compare_know_the_target(tmp_path):
     folder = generate(tmp_path / "out", *flags)
     assert f"_ARENA_BYTES {method['planned_bytes']}\n" in (folder / "resnet.h").read_text()
     assert "aten::convolution+batch_norm+add+relu(" in method["graph_after_passes"]
-    assert (
-        "PY_LAYER void max_pool2d"
-        in command("explain", "aten::max_pool2d_with_indices.out", *flags).out
-    )
+    assert "PY_LAYER void convolution" in command("explain", "aten::relu.out", *flags).out
     status, out, _ = command("compare", folder, path)
     assert status == 1 and "has its models compiled in" in out
 

@@ -37,7 +37,6 @@ class FunctionRow:
     name: str
     function: Function
     title: str
-    operator: OperatorName
     is_restricted: bool = True  # Whether no call gives it a result that overlaps another argument.
 
     @property
@@ -47,6 +46,13 @@ class FunctionRow:
             f"{'' if each.is_written else 'const '}{C_TYPES[each.dtype]}*{restrict} {each.name}"
             for each in self.function.parameters
         ]
+
+
+class OperatorRow(NamedTuple):
+    """A function that does the work of an operator, for `explain` to show."""
+
+    operator: OperatorName
+    row: FunctionRow
 
 
 class LayerRow(NamedTuple):
@@ -101,7 +107,7 @@ class CompiledModel:
         ]
 
         self._names, self._functions = names, dict[Function, FunctionRow]()
-        self.methods = []
+        self.methods, self.operators = [], dict[OperatorName, OperatorRow]()
         for method, calls, interface in zip(self.lowered, invocations, interfaces, strict=True):
             pairs = enumerate(zip(method.layers.values(), calls, strict=True), 1)
             layers = [self._layer(n, layer, call, method.memory) for n, (layer, call) in pairs]
@@ -112,9 +118,11 @@ class CompiledModel:
         title = comment(_title(layer, memory))
         if call.function not in self._functions:
             name = f"{layer.title.partition('+')[0]}_layer_{len(self._functions) + 1}"
-            row = FunctionRow(self._names.new(name), call.function, title, layer.operators[0])
+            row = FunctionRow(self._names.new(name), call.function, title)
             self._functions[call.function] = row
         row = self._functions[call.function]
+        for operator in layer.operators:
+            self.operators.setdefault(operator, OperatorRow(operator, row))
         row.is_restricted &= not any(
             self._overlap(written, other, memory)
             for written in layer.written

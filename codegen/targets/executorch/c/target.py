@@ -181,7 +181,7 @@ class CTarget(Target[CompiledOperator]):
                     code,
                     "c/model.c.j2",
                     {"model": model, "support": support},
-                    {"layers": model.functions},
+                    {"operators": list(model.operators.values())},
                 ),
                 SourceFile(weights, "c/weights.c.j2", {"model": model, "section": section}),
             ]
