@@ -93,9 +93,7 @@ def _signature(layer: Layer, pointers: dict[Window, Pointer]) -> Hashable:
 
 
 def _compiled(layer: Layer, pointers: dict[Window, Pointer]) -> tuple[Function, list[Pointer]]:
-    dtypes = {each.dtype for each in pointers.values()}
-    dtypes |= {getattr(part, "dtype", "") for part in parts_of(layer.term)}
-    real = "float64" if layer.kernel.uses_double or "float64" in dtypes else "float32"
+    real = "float64" if layer.uses_double else "float32"
     writers = [LayerWriter(layer, pointers, lanes) for lanes in layer.kernel.lane_counts]
     bodies = [_optimised(writer, real) for writer in writers]
     touched = {element.tensor for body in bodies for element in ir.elements_in(body)}

@@ -8,14 +8,15 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from codegen.graph.windows import Window
+from codegen.kernels.dtypes import dtype_of
 from codegen.kernels.memory import Memory
-from codegen.kernels.terms import Term, windows_in, with_windows
+from codegen.kernels.terms import Term, parts_of, windows_in, with_windows
 from codegen.kernels.writer import Writer
 from codegen.lang import ir
 from codegen.lang.frontend.values import Macro
 from codegen.model.schema import OperatorName
 
-_DECORATIONS = r"^_*(native_)?|(_legit.*|_copy|_with_indices|_)$"
+_DECORATIONS = r"^_*(native_)?|(_legit.*|_copy|_with_indices|_+)$"
 Views = Mapping[str, ir.TensorVar]
 
 
@@ -102,6 +103,13 @@ class Layer:
     @property
     def read(self) -> list[Window]:
         return [*self.inputs.values(), *windows_in(self.term)]
+
+    @property
+    def uses_double(self) -> bool:
+        """Whether it computes its floats in double."""
+        dtypes = {getattr(part, "dtype", "") for part in parts_of(self.term)}
+        dtypes |= set(map(dtype_of, (*self.read, *self.written)))
+        return self.kernel.uses_double or "float64" in dtypes
 
     def with_windows(self, change: Callable[[Window], Window]) -> Layer:
         operands = {name: change(window) for name, window in self.operands.items()}

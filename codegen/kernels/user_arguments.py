@@ -64,7 +64,7 @@ class BoundArguments:
             if isinstance(value, str) or not leaves:
                 default = argument.default.value if argument and argument.default else None
                 if list(_flat([value])) != list(_flat([default])):
-                    name = quoted(argument.name) if argument else f"argument {position}"
+                    name = quoted(argument.name) if argument else f"argument {position + 1}"
                     shown = "a tensor" if isinstance(value, Window) else repr(value)
                     raise self._misfit(f"it has no parameter for {name}, which is {shown}")
                 continue
@@ -86,7 +86,7 @@ class BoundArguments:
             self.tensors[leaf.name] = value
             rank = self._batch_rank(leaf.name)
             if rank < 0 or (rank and not leaf.type.is_mapped):
-                raise self._misfit(f"{quoted(leaf.name)} has the sizes {list(value.sizes)}")
+                raise self._wrong_sizes(leaf.name)
         elif value is not None or not leaf.type.is_optional:
             raise self._misfit(f"the argument for {quoted(leaf.name)} is no tensor")
 
@@ -124,8 +124,12 @@ class BoundArguments:
                 *(evaluated(s, self.sizes) for s in type_.sizes),
             )
             if window.sizes != expected:
-                declared = ", ".join(["..."] * type_.is_mapped + list(map(size_text, type_.sizes)))
-                raise self._misfit(f"{quoted(name)} is {list(window.sizes)}, and not [{declared}]")
+                raise self._wrong_sizes(name)
+
+    def _wrong_sizes(self, name: str) -> CannotCompile:
+        type_, sizes = self._kernel.declaration.tensors[name], list(self.tensors[name].sizes)
+        declared = ", ".join(["..."] * type_.is_mapped + list(map(size_text, type_.sizes)))
+        return self._misfit(f"{quoted(name)} has the sizes {sizes}, and not [{declared}]")
 
 
 def _flat(values: Sequence[Any]) -> Iterator[Any]:

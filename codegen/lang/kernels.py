@@ -115,7 +115,8 @@ class PythonKernel:
         definition, fault = self.source.definition, self.source.fault
         if self.name.namespace in KEYWORDS:
             raise fault(f"the namespace '{self.name.namespace}' is reserved in C++", definition)
-        if self.name.name.endswith("_") and self.declaration.outputs:
+        is_own = self.name.namespace != "aten"  # ATen has names such as `__rshift__`.
+        if is_own and self.name.name.endswith("_") and self.declaration.outputs:
             raise fault("the name of a kernel with outputs must not end in '_'", definition)
 
 

@@ -25,6 +25,7 @@ class OperatorIndex:
 
     missing_message: str  # Starts the message about an operator that no source has.
     other_file: str  # Completes that message's hint, "it may be in ...".
+    reports_missing = True  # False if the target has its own message for missing operators.
     takes_aten_kernels = False
 
     def __init__(self, options: Options, report: Report) -> None:

@@ -86,7 +86,8 @@ class UnresolvedRequests:
                 report.add(severity, text, Position(file), "explain --json names them all")
 
     def report_to(self, report: Report, options: Options) -> None:
-        self._report_all_missing(report, options)
+        if self._index.reports_missing:
+            self._report_all_missing(report, options)
         self._warn_of_missed_overloads(report)
         if self.built_in and self._has_registry:
             count = counted(len(self.built_in), "selected operator")

@@ -56,7 +56,7 @@ def test_a_random_network_agrees_in_every_layer(seed, tmp_path):
     _, values = replayed(path, inputs)
     results = [each for each in layer_results(path) if each[1].tensor.name in values]
     assert len(results) >= 5
-    for compiler in VERSIONS:
+    for compiler in [*VERSIONS, NATIVE]:
         (result,) = model.run(case.runs, compiler, traces=True)
         for number, window, offset in results:
             whole = values[window.tensor.name].permute(window.tensor.dim_order).contiguous()

@@ -28,6 +28,9 @@ def layers():
         "folded": nn.Sequential(convolution(), norm(), nn.ReLU6()),
         "scale_of_nan": nn.Sequential(convolution(), norm(-1.0)),
         "norm_after_relu": nn.Sequential(convolution(), nn.ReLU(), norm()),
+        "two_norms": nn.Sequential(convolution(), norm(), norm(3.0)),
+        "widened": Step(lambda x, f: f(x).double(), convolution(1)),
+        "with_itself": Step(lambda x: (mask := x > 0) ^ mask),
         "residual": Step(lambda x, f, g: (g(f(x)) + x).relu(), convolution(), convolution(1)),
         "swish": Step(lambda x, f: (y := f(x)) * y.sigmoid(), convolution(1)),
         "used_twice": Step(lambda x, f: ((y := f(x)).relu(), y.sum()), convolution(1)),
@@ -65,6 +68,7 @@ def test_the_values_agree(compiled):
         ("swish", ["convolution + sigmoid + mul"]),
         ("used_twice", ["convolution", "relu", "sum"]),
         ("chain", ["mul + sub + abs + sqrt + gt + permute"]),
+        ("widened", ["convolution", "to_dim_order"]),
         ("pooled", ["max_pool2d + tanh"]),
     ],
 )

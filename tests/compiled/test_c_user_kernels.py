@@ -11,7 +11,7 @@ from executorch.exir.tensor import scalar_type_enum
 
 from tests.support import random_kernels
 from tests.support.assembled import Assembler
-from tests.support.c_models import CHECKED, CModel, assert_outputs
+from tests.support.c_models import CHECKED, NATIVE, CModel, assert_outputs
 from tests.support.commands import command, write
 from tests.support.environment import ROOT, SAMPLE
 from tests.support.kernel_oracle import expected, outcome, python_functions, random_arguments
@@ -50,6 +50,19 @@ def cummax(x: Rows, dim: int, *, values: Rows):
     assert dim == -1
     for i in range(len(x)):
         values[i] = x[i] if i == 0 else max(values[i - 1], x[i])
+
+@codegen.kernel("my::pad_rows", fastmath=True)
+def pad_rows(
+    x: Annotated[codegen.Tensor, "float32[3, 5]"],
+    *,
+    out: Annotated[codegen.Tensor, "float32[11, 5]"]
+):
+    for i in range(11):
+        if 4 <= i < 7:
+            a, b, c, d, e = x[i - 4, 0], x[i - 4, 1], x[i - 4, 2], x[i - 4, 3], x[i - 4, 4]
+            out[i, 0], out[i, 1], out[i, 2], out[i, 3], out[i, 4] = a, b, c, d, e
+        else:
+            out[i, 0] = out[i, 1] = out[i, 2] = out[i, 3] = out[i, 4] = 0.0
 
 @codegen.kernel("my::histogram")
 def histogram(x: Rows, *, out: Annotated[codegen.Tensor, "int32[..., 1000]"]):
@@ -115,7 +128,7 @@ def test_a_kernel_replaces_an_aten_operator(tmp_path):
         ("aten::gelu.out", ["tanh"], [3], "it has no parameter for 'approximate', which is 'tanh'"),
         ("aten::add.Scalar_out", [2, 3], [3], "it has no parameter for 'alpha', which is 3"),
         ("aten::roll.out", [[1], [0]], [2, 3], "the call has no argument for 'dims_0'"),
-        ("aten::gelu.out", ["none"], [], "'x' has the sizes []"),
+        ("aten::gelu.out", ["none"], [], "'x' has the sizes [], and not [..., n]"),
         ("my::histogram.out", [], [3], "'out' is float32"),
     ],
 )
@@ -128,6 +141,16 @@ def test_a_call_that_does_not_fit_is_refused(operator, arguments, sizes, problem
         "generate", "--target", "c", "--select", path, "--custom-ops", kernels, "--dry-run"
     )
     assert status == 1 and f"does not fit: {problem}" in err and "the kernel at kernels.py:" in err
+
+
+def test_conditional_loads_survive_the_vectoriser(tmp_path):
+    p = Assembler()
+    x = p.tensor(3, 5)
+    path = p.save(tmp_path / "m.pte", [x], [p.call("my::pad_rows.out", x, p.tensor(11, 5))])
+    model = CModel(path, tmp_path / "out", "--custom-ops", write(tmp_path / "kernels.py", KERNELS))
+    x = torch.arange(1.0, 16).view(3, 5)
+    (result,) = model.run([("forward", [x])], NATIVE)
+    assert_outputs(result, torch.nn.functional.pad(x, [0, 0, 4, 4]))
 
 
 def test_a_replacement_for_another_overload_is_reported(tmp_path):

@@ -16,7 +16,7 @@ WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wcast-qual", "-Wunde
 SANITISERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 PLAIN = ["gcc", "-std=c99", "-O1", "-DATEN_CODEGEN_LANES=1"]
 CHECKED = ["gcc", "-std=c99", "-O0", *SANITISERS]
-NATIVE = ["gcc", "-std=c99", "-O2", "-march=native"]
+NATIVE = ["gcc", "-std=c99", "-O3", "-march=native"]
 # It reads a method's number and its inputs, and writes the status and each pointer's data. Every
 # buffer has its exact size, and the arena starts as NaNs.
 _DRIVER = """

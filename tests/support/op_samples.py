@@ -30,6 +30,8 @@ int bool byte char short double split_with_sizes cdist hardtanh linear"""
 _ALSO = {  # Operators that eager PyTorch does not call, but that take another's samples.
     "clone": ["alias_copy", "detach_copy", "lift_fresh_copy", "_conj_physical", "_clone_dim_order"],
     "_to_copy": ["_to_dim_order_copy"],
+    "bitwise_left_shift": ["__lshift__"],
+    "bitwise_right_shift": ["__rshift__"],
     "empty": ["_empty_dim_order"],
     "index_put": ["index_put_"],
     "native_batch_norm": ["_native_batch_norm_legit", "_native_batch_norm_legit_no_training"],

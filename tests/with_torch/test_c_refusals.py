@@ -59,7 +59,7 @@ def test_a_refusal_names_the_cause(describe, problem, way_out, tmp_path):
     flags = ["--target", "c", "--select", path, "--no-strict"]
     status, _, err = command("generate", "-d", tmp_path / "out", *flags)
     assert status == 1 and not (tmp_path / "out").exists()
-    assert problem in err and way_out in err
+    assert problem in err and way_out in err and err.count("error:") == 1
     assert command("explain", *flags).status == 0
 
 

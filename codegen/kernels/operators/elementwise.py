@@ -28,6 +28,8 @@ _TRUNCATED = "(x // y + (x % y != 0 and (x < 0) != (y < 0)))"
 _SQUARE_ROOTS = "math.sqrt(x) if y == 0.5 else 1 / math.sqrt(x) if y == -0.5 else x ** y"
 _INT_POWER = "x, y: x ** y if y >= 0 else 1 - (y & 1) * 2 if x == -1 else int(x == 1)"
 _BOUNDED = "(x if eps is None or eps < 0 else eps if x < eps else 1 - eps if x > 1 - eps else x)"
+_SHIFTS = """bitwise_{0}_shift.Tensor_out bitwise_{0}_shift.Tensor_Scalar_out
+    __{1}shift__.Tensor_out __{1}shift__.Scalar_out"""
 _TANH_GELU = "math.tanh(0.7978845608028654 * (x + 0.044715 * x * x * x))"
 
 # The operands of these are converted to the result's dtype. The first few are cheap.
@@ -84,7 +86,7 @@ _OTHERS = [
     ),
     Row("bitwise_not.out", "", "x: ~x", "x: not x"),
     *(
-        Row(f"bitwise_{side}_shift.Tensor_out bitwise_{side}_shift.Tensor_Scalar_out", "", formula)
+        Row(_SHIFTS.format(side, side[0]), "", formula)
         for side, formula in (
             ("left", "x, y: x << y if y >= 0 else 0"),
             ("right", "x, y: x >> y if y >= 0 else x >> 63"),

@@ -135,6 +135,8 @@ def _merged(producer: Layer, consumer: Layer, window: Window, memory: Memory) ->
         return None
     if dtype_of(out) != dtype_of(window) or not all(memory.are_same(window, w) for w in touched):
         return None
+    if consumer.uses_double and not producer.uses_double:  # A layer has one precision.
+        return None
     if aligned := _reindexed(consumer, window, out):
         consumer = aligned
     elif isinstance(producer.kernel, Map) and (aligned := _reindexed(producer, out, window)):

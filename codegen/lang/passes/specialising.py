@@ -62,4 +62,6 @@ def _folded(values: Mapping[ir.Var, ir.Expr], value: ir.Expr) -> ir.Expr:
         # Compilers warn if an int or a bool is compared with itself.
         case "==" | "!=" | "<" | "<=" | ">" | ">=", (a, b) if a.kind != "float" and a == b:
             return ir.Const(value.name in ("==", "<=", ">="))
+        case "^", (a, b) if a == b:
+            return ir.Const(False if a.kind == "bool" else 0)
     return operation(value.name, value.kind, *operands)

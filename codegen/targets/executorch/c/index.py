@@ -35,7 +35,7 @@ class BuiltInOperators(ListedSource):
 
 
 class CIndex(OperatorIndex):
-    missing_message, other_file = "--target c has no kernel for", "a Python file for --custom-ops"
+    reports_missing = False
     takes_aten_kernels = True
 
     def __init__(self, options: Options, report: Report) -> None:

@@ -44,8 +44,14 @@ class Interface:
             if isinstance(each, Tensor):
                 is_input, (buffer, offset) = name.startswith("input"), graph.places[each]
                 is_written, type_ = not is_input or each in changed, C_TYPES[dtype_of(each)]
+                first = next(other for other, value in operands.items() if value is each)
+                shape = (
+                    each.shape_text
+                    if first == name
+                    else f"The same tensor as {first}: {each.shape_text}"
+                )
                 place = arena.offsets[buffer] + offset, each.nbytes, prod(each.sizes)
-                self.ports.append(Port(name, type_, is_input, is_written, *place, each.shape_text))
+                self.ports.append(Port(name, type_, is_input, is_written, *place, shape))
             elif each is not None:
                 macro = (
                     self.name if len(operands) == 1 and not graph.nodes else f"{self.name}_{name}"

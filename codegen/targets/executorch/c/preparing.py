@@ -66,7 +66,7 @@ def check_calls(program: PreparedProgram, operators: Collection[OperatorName]) -
     called = {n.operator for graph in program.graphs for n in graph.nodes if n.kind is Kind.KERNEL}
     if missing := sorted(name.qualified for name in called.difference(operators)):
         hint = f"write each as a Python kernel for --custom-ops, or {_USE_DIRECT}"
-        raise CannotCompile(f"it has no kernel for {listed(missing)}", hint)
+        raise CannotCompile(f"it has no kernel for {listed(missing, len(missing))}", hint)
     for lifted, graph in zip(program.lifted.methods, program.graphs, strict=True):
         for tensor in (each for each in graph.tensors if each.dtype not in DTYPE_NAMES):
             name = label(lifted.stored[tensor], tensor.name)

@@ -9,7 +9,12 @@
 
 // A layer is never inlined: layers reuse the arena with different types, and the stack stays small.
 #ifdef __GNUC__
+#if defined(__AVX__) && !defined(__clang__)
+// GCC 12 loads wrong values if it turns several conditional loads of a loop into masked ones.
+#define PY_LAYER static __attribute__((noinline, optimize("no-tree-loop-if-convert")))
+#else
 #define PY_LAYER static __attribute__((noinline))
+#endif
 #define PY_HELPER static inline __attribute__((always_inline, unused))
 #define PY_SHARED static __attribute__((unused))
 #define PY_RESTRICT __restrict
@@ -61,7 +66,7 @@ PY_HELPER float8 py_splat8(float v) {
 }
 PY_HELPER float8 py_load8(const float* from) {
 #if defined(__AVX__) && !defined(__clang__)
-  // GCC would repeat a plain load for each use when it tunes for AMD, which takes half as long again.
+  // When it tunes for AMD, GCC would repeat a plain load for each use.
   return (float8)__builtin_ia32_lddqu256((const char*)from);
 #else
   return *(const float8*)from;
