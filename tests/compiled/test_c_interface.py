@@ -132,7 +132,9 @@ def changed_input():
 
 def test_a_changed_input_reaches_the_caller(tmp_path):
     path, case = programs.saved(changed_input, tmp_path)
-    (result,), (x, y) = CModel(path, tmp_path / "out").run(case.runs), case.runs[0][1]
+    model = CModel(path, tmp_path / "out")
+    (result,), (x, y) = model.run(case.runs), case.runs[0][1]
+    assert "OUTPUT_0_COUNT 4  // Float[4]; the same as input_0" in model.header
     assert result.data["input_0"] == (x * y).numpy().tobytes()
 
 

@@ -142,7 +142,7 @@ class CModel:
             (status,), rest, data = struct.unpack("i", rest[:4]), rest[4:], {}
             for name, _, size in self.methods[method]:
                 data[name], rest = bytes(rest[:size]), rest[size:]
-            pattern = rf"(?i){self.name}_{method}_(\w+put_\d+)_COUNT .* dim order (.*)"
+            pattern = rf"(?i){self.name}_{method}_(\w+put_\d+)_COUNT .* dim order (.*])"
             orders = {n.lower(): json.loads(order) for n, order in re.findall(pattern, self.header)}
             results.append(Result(status, data, orders))
         return results

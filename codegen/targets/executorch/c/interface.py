@@ -45,11 +45,7 @@ class Interface:
                 is_input, (buffer, offset) = name.startswith("input"), graph.places[each]
                 is_written, type_ = not is_input or each in changed, C_TYPES[dtype_of(each)]
                 first = next(other for other, value in operands.items() if value is each)
-                shape = (
-                    each.shape_text
-                    if first == name
-                    else f"The same tensor as {first}: {each.shape_text}"
-                )
+                shape = each.shape_text + ("" if first == name else f"; the same as {first}")
                 place = arena.offsets[buffer] + offset, each.nbytes, prod(each.sizes)
                 self.ports.append(Port(name, type_, is_input, is_written, *place, shape))
             elif each is not None:
