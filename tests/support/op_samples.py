@@ -92,7 +92,7 @@ def _is_testable(sample):
     # The manual lists most of these as refused.
     return not (
         has_mask
-        or "-0.0" in map(str, arguments)  # A .pte stores this number as 0.0.
+        or "-0.0" in [str(x) for x in arguments if type(x) is float]  # A .pte stores it as 0.0.
         or ("bilinear" in name and not arguments[0].is_floating_point())
         or (name == "aten::_native_batch_norm_legit.out" and arguments[5])
         or (name == "aten::convolution.out" and arguments[0].dim() == 5)
@@ -146,8 +146,10 @@ def _is_small(value):
 def _calls_of(info, dtype, most):
     recorder = _Recorder()
     # The reference inputs add extreme values and more shapes, but take minutes to make.
-    inputs = info.reference_inputs if most >= 20 else info.sample_inputs
-    samples = [each for each in islice(inputs("cpu", dtype), 400) if _is_small(each.input)]
+    inputs = (most >= 20 and info.reference_inputs_func) or info.sample_inputs_func
+    samples = [
+        each for each in islice(inputs(info, "cpu", dtype, False), 400) if _is_small(each.input)
+    ]
     for sample in random.Random(0).sample(samples, min(most, len(samples))):
         with (
             suppress(RuntimeError, TypeError, ValueError, IndexError),

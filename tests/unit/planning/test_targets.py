@@ -31,8 +31,9 @@ VALUES = {
 
 
 @pytest.mark.parametrize("target", targets())
-def test_each_flag_that_a_target_does_not_take_is_reported(target):
-    others = [flag for flag in target_flags() if flag not in targets()[target].flags]
+@pytest.mark.parametrize("half", [0, 1])  # More errors at once would be summarised.
+def test_each_flag_that_a_target_does_not_take_is_reported(target, half):
+    others = [flag for flag in target_flags() if flag not in targets()[target].flags][half::2]
     words = [word for flag in others for word in (flag.name, *VALUES.get(flag.name, ["2"]))]
     status, _, err = command("generate", "--dry-run", "--target", target, *words)
     assert status == 1
