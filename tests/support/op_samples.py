@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
@@ -27,6 +28,7 @@ _IGNORED = {"dtype", "layout", "device", "pin_memory", "memory_format"}
 _COMPOSITES = """conv1d conv2d conv_transpose1d conv_transpose2d max_pool2d adaptive_avg_pool2d pad
 interpolate softmax log_softmax group_norm batch_norm native_batch_norm __getitem__ to float long
 int bool byte char short double split_with_sizes cdist hardtanh linear"""
+_WITH_NUMBERS = ("Scalar", "Tensor_Scalar", "Scalar_mode")
 _ALSO = {  # Operators that eager PyTorch does not call, but that take another's samples.
     "clone": ["alias_copy", "detach_copy", "lift_fresh_copy", "_conj_physical", "_clone_dim_order"],
     "_to_copy": ["_to_dim_order_copy"],
@@ -135,7 +137,7 @@ def _variations(function, named, choices):
     for name in ("other", "exponent", "self"):
         if isinstance(named.get(name), torch.Tensor) and named[name].numel():
             number = named[name].flatten()[choices.randrange(named[name].numel())].item()
-            for overload in {"Scalar", "Tensor_Scalar", "Scalar_mode"} & {*function.overloadpacket}:
+            for overload in (each for each in _WITH_NUMBERS if each in function.overloadpacket):
                 yield getattr(function.overloadpacket, overload), {**named, name: number}
 
 
@@ -167,7 +169,8 @@ def recorded(most):
     names = {each.name.name for each in SCHEMAS.values()}
     names |= {name.removesuffix("_copy") for name in names} | {*_COMPOSITES.split(), *_ALSO}
     found, choices, aten = defaultdict(list), random.Random(0), torch.ops.aten
-    torch.manual_seed(0)
+    for seed in (torch.manual_seed, random.seed, np.random.seed):  # The samples use all three.
+        seed(0)
     for info in (each for each in op_db if each.name.removeprefix("nn.functional.") in names):
         for dtype in (each for each in DTYPES if each in info.supported_dtypes("cpu")):
             calls = _calls_of(info, dtype, most * (4 if dtype is torch.float32 else 1))
