@@ -117,7 +117,9 @@ class _Recorder(TorchDispatchMode):
             self.calls.append((function, _copied(named)))
         with self:
             result = function.decompose(*arguments, **keywords)
-        return function(*arguments, **keywords) if result is NotImplemented else result
+        result = function(*arguments, **keywords) if result is NotImplemented else result
+        # Later calls would get whatever the memory held, such as bools that are neither 0 nor 1.
+        return result.zero_() if "empty" in function.name() else result
 
 
 def _variations(function, named, choices):
