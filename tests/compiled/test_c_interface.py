@@ -88,24 +88,10 @@ def own_states_planned_alike():
     )
 
 
-def channels_last_views():
-    def model(x):
-        y = x.relu()
-        return (
-            y.flatten(2).sum(1),
-            y.view(2, 3, 2, 2, 5).amax(2),
-            y.flatten(1) * 2,
-            y.unsqueeze(0) + 1,
-            x.flatten(2).contiguous(),
-        )
-
-    return forward(model, [torch.randn(2, 3, 4, 5).to(memory_format=torch.channels_last)])
-
-
 @pytest.mark.parametrize(
     "describe",
     [
-        *(recurrent, shifted_state, named_shared_state, own_states, channels_last_views),
+        *(recurrent, shifted_state, named_shared_state, own_states, programs.channels_last_views),
         *(programs.state, programs.views, programs.unplanned, programs.put_in_place),
     ],
 )

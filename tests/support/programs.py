@@ -207,6 +207,25 @@ def channels_last():
     return forward(network, *runs)
 
 
+def channels_last_views():
+    def model(x):
+        y = x.relu()
+        return (
+            y.flatten(2).sum(1),
+            y.view(2, 3, 2, 2, 5).amax(2),
+            y.flatten(1) * 2,
+            y.unsqueeze(0) + 1,
+            x.flatten(2).contiguous(),
+        )
+
+    return forward(model, [torch.randn(2, 3, 4, 5).to(memory_format=torch.channels_last)])
+
+
+def made_contiguous():
+    x = torch.randn(2, 3, 4, 5).to(memory_format=torch.channels_last)
+    return forward(lambda x: x.relu().contiguous().flatten(2).sum(1), [x])
+
+
 def unplanned():
     def model(x, y):
         return x.view(6).sin(), x + y

@@ -122,6 +122,8 @@ def test_what_only_the_interpreter_runs_is_still_explained(tmp_path):
         ([programs.put_in_place], True, False),
         ([programs.viewed_carry, True], True, True),
         ([programs.viewed_carry, False], False, False),
+        ([programs.channels_last_views], True, True),
+        ([programs.made_contiguous], False, False),
         *(([kind], False, False) for kind in (programs.cond, programs.loops, programs.state)),
     ],
 )
@@ -130,7 +132,7 @@ def test_an_exported_plan_that_loses_a_value_is_reported(kind, is_wrong, is_refu
     status, _, err = command("generate", *flags)
     assert status == 0 and ("can give wrong results" in err) == is_wrong
     status, _, err = command("generate", "--target", "direct", *flags)
-    assert status == is_refused == ("remove_view_copy=False" in err)
+    assert status == is_refused == ("remove_view_copy=False" in err or ".contiguous()" in err)
 
 
 def test_the_outputs_of_xnnpack_are_known(tmp_path):

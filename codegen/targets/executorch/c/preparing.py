@@ -8,6 +8,7 @@ from codegen.diagnostics import listed, quoted
 from codegen.graph.lifting.effects import Schemas
 from codegen.graph.lifting.lifter import LiftedMethod, LiftedProgram, lift
 from codegen.graph.lifting.operands import label
+from codegen.graph.misread_views import misread_views
 from codegen.graph.nodes import Graph, Kind, Node
 from codegen.graph.passes.cancelling import cancel_pairs
 from codegen.graph.passes.dead_calls import drop_dead_calls
@@ -108,20 +109,12 @@ def _without_aliases(graph: Graph) -> Graph:
 
 
 def _with_true_views(graph: Graph) -> Graph:
-    """Turns each view of a channels-last tensor back into a reshape.
-
-    The exporter gives such a view its base's bytes, but describes them as contiguous.
-    """
-    written = {tensor for node in graph.nodes for tensor in node.writes} | {
-        *tensors_in(graph.inputs)
-    }
-    bases = {graph.places[t]: t for t in graph.tensors if t in written and not t.is_contiguous}
-    places, nodes = dict(graph.places), list[Node]()
+    """Turns each view of a channels-last tensor back into a reshape."""
+    bases, places, nodes = misread_views(graph), dict(graph.places), list[Node]()
 
     def reshape_views(used: Iterable[Operand]) -> None:
         for view in tensors_in(used):
-            base = bases.get(places[view])
-            if base and view not in written and view.is_contiguous and view.nbytes == base.nbytes:
+            if base := bases.pop(view, None):
                 places[view] = Place(Buffer(Storage.TEMPORARY, view.nbytes))
                 arguments = base, Items(ValueTag.INT_LIST, view.sizes), view
                 nodes.append(Node(Kind.KERNEL, arguments, (base,), (view,), operator=_RESHAPE))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from codegen.diagnostics import Position, Report, quoted
 from codegen.formats.contents import DamagedModel
 from codegen.graph.lifting.lifter import lift
+from codegen.graph.misread_views import misread_views
 from codegen.graph.passes.optimising import optimise
 from codegen.graph.refusals import CannotCompile
 from codegen.operators.index import OperatorIndex
@@ -46,6 +47,13 @@ def check_memory_plan(model: SelectionInput, index: OperatorIndex, report: Repor
     except (DamagedModel, CannotCompile):  # The interpreter runs more than a graph can express.
         return
     for each in lifted.methods:
+        for view in list(misread_views(each.graph))[:1]:
+            report.warning(
+                f"the interpreter can give wrong results for {quoted(each.graph.name)}: "
+                f"{view.name} is a view of a channels-last tensor",
+                Position(model.label),
+                "the exporter calls its data contiguous; call .contiguous() before the view",
+            )
         if fault := exported_plan_fault(each):
             report.warning(
                 f"the interpreter can give wrong results for {quoted(each.graph.name)}: {fault}",

@@ -118,10 +118,13 @@ class ExecuTorchTarget(KernelLibraryTarget):
 
 
 def _plan_may_be_wrong(model: SelectionInput) -> bool:
-    """Whether a program has a `cond`, a loop, or a call from `run_reinplace_pass`."""
+    """Whether a program has a `cond`, a loop, a call from `run_reinplace_pass`, or dim orders."""
     names = {request.name.name for request in model.requests} if model.read_program else set()
     is_in_place = any(name.endswith("_") for name in names - {"copy_"})
-    return model.has_moves or is_in_place or "et_copy_index" in names
+    calls = (call for request in model.requests for call in request.calls or ())
+    orders = {meta.dim_order for call in calls for meta in call.key} if names else set()
+    is_reordered = any(list(order) != sorted(order) for order in orders)
+    return model.has_moves or is_in_place or is_reordered or "et_copy_index" in names
 
 
 def _registered_by_sources(build: Build[RegisteredOperator]) -> dict[OperatorName, list[str]]:
