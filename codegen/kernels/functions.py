@@ -23,7 +23,7 @@ from codegen.lang.passes.specialising import specialised
 class Function:
     parameters: tuple[Pointer, ...]
     versions: tuple[tuple[int, tuple[str, ...]], ...]  # Its lines for each vector width.
-    checks: tuple[str, ...]  # The message of each check that is left. If any, it returns an int.
+    can_fail: bool  # Whether a check is left in it. If so, it returns an int.
 
 
 class Invocation(NamedTuple):
@@ -99,15 +99,15 @@ def _compiled(layer: Layer, pointers: dict[Window, Pointer]) -> tuple[Function, 
     touched = {element.tensor for body in bodies for element in ir.elements_in(body)}
     used = [p for p in writers[0].parameters if any(w.parameters[p] in touched for w in writers)]
     statements = (each for body in bodies for each in ir.statements_in(body))
-    checks = tuple({each.message: None for each in statements if isinstance(each, ir.Check)})
+    can_fail = any(isinstance(each, ir.Check) for each in statements)
     versions = []
     for writer, body in zip(writers, bodies, strict=True):
         variables = {writer.parameters[each]: each.dtype for each in used}
-        printer = FunctionPrinter(body, variables, real, can_fail=bool(checks))
+        printer = FunctionPrinter(body, variables, real, can_fail)
         versions.append((writer.lanes, tuple(printer.lines)))
     named = zip(used, map(printer.name, variables), strict=True)
     parameters = tuple(each._replace(number=0, name=name, limits=None) for each, name in named)
-    return Function(parameters, _without_repeats(versions), checks), used
+    return Function(parameters, _without_repeats(versions), can_fail), used
 
 
 def _optimised(writer: LayerWriter, real: str) -> ir.Block:
@@ -119,12 +119,15 @@ def _optimised(writer: LayerWriter, real: str) -> ir.Block:
     function.body = specialised(with_all_expressions(writer.body(), without_rounding), {})
     function.body = simplified(function)
     function.body = specialised(with_pointers(function.body, writer.views), {}, unrolls=True)
-    while {each.target for each in ir.assignments_in(function.body)} - ir.variables_read(
-        function.body
-    ):
+    while _has_unused_assignments(function.body):
         function.body = without_unused_assignments(function.body)
     function.body = with_shared_offsets(function)
     return with_32_bit_ints(function)
+
+
+def _has_unused_assignments(body: ir.Block) -> bool:
+    read = ir.variables_read(body)
+    return any(each.target not in read for each in ir.assignments_in(body))
 
 
 def _without_repeats(

@@ -142,8 +142,8 @@ class OperatorIndex:
                 found += (each for kernel in kernels for each in kernel.with_derivatives())
                 self._files += [item, *imported] if isinstance(item, str) else []
         kernels = [kernel for kernel in dict.fromkeys(found) if kernel not in self.python_kernels]
-        for kernel in [each for each in kernels if each.name.namespace == "aten"]:
-            if not self.takes_aten_kernels:
+        if not self.takes_aten_kernels:
+            for kernel in [each for each in kernels if each.name.namespace == "aten"]:
                 message = "only --target c lets a Python kernel replace an aten:: operator"
                 self._report.error(message, kernel.position, "give it a namespace of your own")
                 kernels.remove(kernel)

@@ -14,12 +14,12 @@ _MOST_PARTS = 64  # Keeps a fused layer's code, and its list of parameters, shor
 
 
 def fused(layers: Sequence[Layer], memory: Memory, outputs: Set[Buffer]) -> list[Layer]:
-    layers = without_dead_layers(layers, memory, outputs)
-    layers = without_dead_layers(_with_fills_as_numbers(layers, memory), memory, outputs)
+    layers = _without_dead_layers(layers, memory, outputs)
+    layers = _without_dead_layers(_with_fills_as_numbers(layers, memory), memory, outputs)
     return _Fuser(layers, memory, outputs).result()
 
 
-def without_dead_layers(
+def _without_dead_layers(
     layers: Sequence[Layer], memory: Memory, outputs: Set[Buffer]
 ) -> list[Layer]:
     needed, kept = set(outputs), []

@@ -54,9 +54,8 @@ def _can_live_in_state(layers: Sequence[Layer], copy: int, uses: list[int], memo
     """Whether the source of a copy into the state can be computed there, as for a KV cache."""
     source, state = _copied(layers[copy]), layers[copy].out
     assert source
-    if memory.buffer(state).storage not in (Storage.STATE, Storage.SHARED) or uses[-1] == len(
-        layers
-    ):
+    is_output = uses[-1] == len(layers)
+    if is_output or memory.buffer(state).storage not in (Storage.STATE, Storage.SHARED):
         return False
     if not (_is_own(source, memory) and are_alike(source, state)):
         return False

@@ -32,9 +32,7 @@ class Binding(IntEnum):
 
 
 _BINDINGS = dict.fromkeys("*/%", Binding.PRODUCT) | dict.fromkeys("+-", Binding.SUM)
-_BINDINGS |= dict.fromkeys(("<", "<=", ">", ">=", "==", "!="), Binding.COMPARISON) | {
-    "&&": Binding.AND
-}
+_BINDINGS |= dict.fromkeys(ir.COMPARISONS, Binding.COMPARISON) | {"&&": Binding.AND}
 
 
 class Code(NamedTuple):

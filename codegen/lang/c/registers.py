@@ -4,7 +4,6 @@ from codegen.lang import ir
 from codegen.lang.ir.linear import weighted_sum
 
 _ARITHMETIC = ("+", "-", "*", "/", "neg", "multiply_add")
-_COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 Element = tuple[int, ...]
 
 
@@ -12,7 +11,7 @@ class Registers:
     """Either all the `lanes` loops of a function become vector statements, or none does."""
 
     def __init__(self, body: ir.Block, may_use_vectors: bool) -> None:
-        statements = list(ir.statements_in(body))
+        statements = ir.statements_in(body)
         loops = [each for each in statements if isinstance(each, ir.For) and each.form == "lanes"]
         if not (may_use_vectors and all(map(_is_vectorisable, loops))):
             loops = []
@@ -27,7 +26,6 @@ class Registers:
         for element in ir.elements_in(body):
             if element.tensor.storage == "local":
                 accesses.setdefault(element.tensor, []).append(element.indices)
-        filled = {each.tensor for each in statements if isinstance(each, ir.Fill)}
         # The elements in use of each array that becomes variables. A vector lacks the last index.
         self.elements: dict[ir.TensorVar, list[Element]] = {}
         for array, used in accesses.items():
@@ -37,7 +35,7 @@ class Registers:
                 width, used = self.lane_counts[lane], [indices[:-1] for indices in used]
             else:
                 width = 1
-            if array not in filled and all(type(i) is ir.Const for each in used for i in each):
+            if all(type(i) is ir.Const for each in used for i in each):
                 self.elements[array] = sorted(set(map(constants_in, used)))
                 self.widths[array] = width
 
@@ -69,7 +67,7 @@ def _is_vectorisable(loop: ir.For) -> bool:
                 others = (*indices[:-1], *terms)
                 is_linear = not any(varies(each, loop.counter, vectors) for each in others)
                 return value.kind == "float" and is_linear
-            case ir.Op("select", (ir.Op(test, compared), *choices)) if test in _COMPARISONS:
+            case ir.Op("select", (ir.Op(test, compared), *choices)) if test in ir.COMPARISONS:
                 return all(map(is_fine, (*compared, *choices)))
             case ir.Op(name, operands, "float") if name in _ARITHMETIC:
                 return all(map(is_fine, operands))

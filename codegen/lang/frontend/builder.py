@@ -11,7 +11,6 @@ from codegen.lang.frontend.values import Lowered, as_lists, captured, map_number
 from codegen.lang.ir.folding import converted, fits_int64, operation, widest
 from codegen.lang.ir.unique_names import Names
 
-COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 BITWISE = ("&", "|", "^", "<<", ">>")
 ZERO = ir.Const(0)
 
@@ -102,7 +101,7 @@ class Builder:
             self.check(is_valid, f"{place}: {problem}")
         if name == "/":
             return operation(name, "float", converted(left, "float"), converted(right, "float"))
-        result = operation(name, "bool" if name in COMPARISONS else kind, left, right)
+        result = operation(name, "bool" if name in ir.COMPARISONS else kind, left, right)
         return self.known_sizes.get(result, result) if self.known_sizes else result
 
     def truncated(self, value: ir.Expr, place: str) -> ir.Expr:

@@ -40,6 +40,7 @@ from codegen.lang.ir.unique_names import Names
 
 NumberKind = Literal["bool", "int", "float"]
 NUMBER_KINDS: tuple[NumberKind, ...] = ("bool", "int", "float")  # In order of type promotion.
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 # The values of each integer dtype but int64, whose range is that of every int.
 INT_LIMITS = {
     "int8": (-(2**7), 2**7 - 1),

@@ -60,8 +60,8 @@ def _folded(values: Mapping[ir.Var, ir.Expr], value: ir.Expr) -> ir.Expr:
         case "//" | "%", (left, ir.Const(1)) if value.kind == "int":
             return left if value.name == "//" else ir.Const(0)
         # Compilers warn if an int or a bool is compared with itself.
-        case "==" | "!=" | "<" | "<=" | ">" | ">=", (a, b) if a.kind != "float" and a == b:
-            return ir.Const(value.name in ("==", "<=", ">="))
+        case name, (a, b) if name in ir.COMPARISONS and a.kind != "float" and a == b:
+            return ir.Const(name in ("==", "<=", ">="))
         case "^", (a, b) if a == b:
             return ir.Const(False if a.kind == "bool" else 0)
     return operation(value.name, value.kind, *operands)

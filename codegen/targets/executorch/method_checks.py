@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from codegen.diagnostics import listed, quoted
+from codegen.diagnostics import quoted
 from codegen.graph.lifting.effects import OTHER_VERSION, Schemas
 from codegen.graph.lifting.lifter import LiftedMethod
 from codegen.graph.lifting.operands import label
@@ -60,11 +60,10 @@ def check_method(lifted: LiftedMethod, program: Program, schemas: Schemas) -> No
             raise CannotCompile(text, "export with the weights in the .pte, not in a .ptd file")
 
 
-def check_kernels(graphs: Iterable[Graph], operators: Iterable[OperatorName]) -> None:
+def missing_kernels(graphs: Iterable[Graph], operators: Iterable[OperatorName]) -> list[str]:
+    """Returns the names of the operators that the graphs call and that are not in `operators`."""
     called = {n.operator for graph in graphs for n in graph.nodes if n.kind is Kind.KERNEL}
-    if missing := sorted(name.qualified for name in called.difference(operators)):
-        hint = "each needs a kernel in --kernels or --custom-ops; none is looked up at run time"
-        raise CannotCompile(f"it has no kernel to call for {listed(missing)}", hint)
+    return sorted(name.qualified for name in called.difference(operators))
 
 
 def check_arguments(node: Node, schema: FunctionSchema) -> None:

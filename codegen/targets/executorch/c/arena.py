@@ -27,9 +27,8 @@ class Arena:
             for buffer, offset in plan.offsets.items():
                 self.offsets[buffer] = offset if buffer.is_in_arena else start + offset
             # A method may hold the initial value of shared state that only the others use.
-            for buffer in {
-                b: None for b, _ in graph.places.values() if b.storage is Storage.SHARED
-            }:
+            buffers = dict.fromkeys(place.buffer for place in graph.places.values())
+            for buffer in (each for each in buffers if each.storage is Storage.SHARED):
                 if shared is None or not shares_state:
                     shared = self._reserve(buffer.size)
                 self.offsets[buffer] = shared

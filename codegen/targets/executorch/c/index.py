@@ -1,5 +1,7 @@
 """The operators of the C target: its built-in ones, and the user's Python kernels."""
 
+from functools import cache
+
 from codegen.diagnostics import Position, Report
 from codegen.model.function import NativeFunction, Operator
 from codegen.model.schema import FunctionSchema, OperatorName
@@ -22,12 +24,13 @@ class BuiltInOperators(ListedSource):
         texts = map(" ".join, data_rows("c_operators"))
         self._texts = {OperatorName.split(text.partition("(")[0]): text for text in texts}
         self._names = self._texts.keys()
+        self._parsed = cache(FunctionSchema.parse)  # Each call in a model asks for its schema.
 
     def schema(self, name: OperatorName) -> FunctionSchema | None:
-        return FunctionSchema.parse(self._texts[name]) if name in self._texts else None
+        return self._parsed(self._texts[name]) if name in self._texts else None
 
     def definition(self, name: OperatorName) -> Definition:
-        function = NativeFunction(FunctionSchema.parse(self._texts[name]), Position(_PATH))
+        function = NativeFunction(self._parsed(self._texts[name]), Position(_PATH))
         return Definition(Operator(function, function.position))
 
     def position_of(self, name: OperatorName) -> Position:

@@ -32,7 +32,7 @@ from codegen.kernels.memory import ALIGNMENT, IN_THE_ARENA
 from codegen.model.kernels import ValueTag
 from codegen.model.program import Program
 from codegen.model.schema import OperatorName
-from codegen.targets.executorch.method_checks import check_method
+from codegen.targets.executorch.method_checks import check_method, missing_kernels
 
 _RESHAPE = OperatorName("aten", "view_copy", "out")
 _USE_DIRECT = "use --target direct"
@@ -52,20 +52,19 @@ def prepare(program: Program, schemas: Schemas) -> PreparedProgram:
             _check_kind(each)
             check_method(each, program, schemas)
             graph = _in_one_memory(_with_true_views(_without_aliases(each.graph)))
-            graph = replace(graph, outputs=(*graph.outputs, *changed_inputs(graph)))
+            graph = replace(graph, outputs=(*graph.outputs, *_changed_inputs(graph)))
             graphs.append(run_passes(graph, passes))
     return PreparedProgram(lifted, graphs)
 
 
-def changed_inputs(graph: Graph) -> list[Tensor]:
+def _changed_inputs(graph: Graph) -> list[Tensor]:
     written = {tensor for node in graph.nodes for tensor in node.writes}
     return [tensor for tensor in tensors_in(graph.inputs) if tensor in written]
 
 
 def check_calls(program: PreparedProgram, operators: Collection[OperatorName]) -> None:
     """Refuses the operators and dtypes without a kernel that the passes have left."""
-    called = {n.operator for graph in program.graphs for n in graph.nodes if n.kind is Kind.KERNEL}
-    if missing := sorted(name.qualified for name in called.difference(operators)):
+    if missing := missing_kernels(program.graphs, operators):
         hint = f"write each as a Python kernel for --custom-ops, or {_USE_DIRECT}"
         raise CannotCompile(f"it has no kernel for {listed(missing, len(missing))}", hint)
     for lifted, graph in zip(program.lifted.methods, program.graphs, strict=True):

@@ -8,7 +8,7 @@ from codegen.resources import data_folder
 
 SUPPORT_FILE = data_folder("templates") / "c" / "support.h"
 _NAME = re.compile(r"\bpy_\w+")
-_ALWAYS_NEEDED = 2
+_ALWAYS_NEEDED = 2  # The paragraphs with the includes and the common macros.
 
 
 def _paragraphs() -> list[str]:
@@ -22,11 +22,10 @@ def support_names() -> list[str]:
 def support_code(functions: Iterable[Function]) -> str:
     called = {"py_copy", "py_is_misplaced"}
     for function in functions:
-        called.update(
-            name for _, lines in function.versions for name in _NAME.findall("".join(lines))
-        )
-        called.update(
-            ["py_splat4"] * (len(function.versions) > 1)
-        )  # It is with the macro for lanes.
-    first, others = _paragraphs()[:_ALWAYS_NEEDED], _paragraphs()[_ALWAYS_NEEDED:]
+        for _, lines in function.versions:
+            called.update(_NAME.findall("".join(lines)))
+        if len(function.versions) > 1:
+            called.add("py_splat4")  # Its paragraph defines the macro that chooses the version.
+    paragraphs = _paragraphs()
+    first, others = paragraphs[:_ALWAYS_NEEDED], paragraphs[_ALWAYS_NEEDED:]
     return "\n\n".join([*first, *(each for each in others if called & {*_NAME.findall(each)})])

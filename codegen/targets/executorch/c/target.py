@@ -5,9 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from codegen.diagnostics import Diagnostic, Position, Report, listed, quoted
+from codegen.diagnostics import Diagnostic, Position, Report, Severity, listed, quoted
 from codegen.formats.contents import Detail
-from codegen.graph.lifting.sharing import duplicated_buffer_names
 from codegen.graph.printer import graph_text
 from codegen.graph.refusals import CannotCompile
 from codegen.graph.values import Storage
@@ -32,6 +31,11 @@ from codegen.targets.executorch.method_reports import (
     report_without_graph,
 )
 from codegen.targets.executorch.model_flags import WEIGHTS_SECTION
+from codegen.targets.executorch.model_messages import (
+    SHARING_HINT,
+    Blockers,
+    report_duplicated_buffers,
+)
 from codegen.targets.executorch.selected_models import (
     later_names,
     named_models,
@@ -62,9 +66,8 @@ class CTarget(Target[CompiledOperator]):
 
     def __init__(self, options: Options, report: Report) -> None:
         super().__init__(options, report, CIndex(options, report))
-        self._blockers = Report()
+        self._blockers = Blockers()
         self._prepared: dict[str, PreparedProgram] = {}  # By the model's path.
-        self._refusals: dict[str, str] = {}
         self._compiled: dict[str, CompiledModel] = {}
 
     def built_ins(self) -> RuntimeOperators:
@@ -78,13 +81,8 @@ class CTarget(Target[CompiledOperator]):
                 self._prepared[path] = prepared = prepare(program, self.index.schema)
                 kept[path] = remaining_calls(program, prepared.graphs)
             except CannotCompile as refusal:
-                self._refuse(path, refusal)
+                self._blockers.refuse(path, refusal)
         return selection.with_calls(kept)
-
-    def _refuse(self, path: str, refusal: CannotCompile) -> None:
-        self._refusals[path] = refusal.text
-        message = f"this model cannot be compiled: {refusal.text}"
-        self._blockers.error(message, Position(path), refusal.hint)
 
     def bind(self, operator: Operator, calls: Sequence[Call] | None) -> CompiledOperator:
         return CompiledOperator(operator.function)
@@ -103,7 +101,7 @@ class CTarget(Target[CompiledOperator]):
                 with deep_recursion():
                     model = CompiledModel(name, path, program, self.index, shares_state, names)
             except CannotCompile as refusal:
-                self._refuse(path, refusal)
+                self._blockers.refuse(path, refusal)
                 continue
             self._compiled[path] = model
             for interface, _ in model.methods:
@@ -115,25 +113,17 @@ class CTarget(Target[CompiledOperator]):
         self._report_idle_replacements(build.selection)
 
     def _shares_state(self, path: str, prepared: PreparedProgram) -> bool:
-        program, sharing, choice = (
-            prepared.lifted.program,
-            prepared.lifted.sharing,
-            self.options.get(STATE),
-        )
+        sharing, choice = prepared.lifted.sharing, self.options.get(STATE)
         if sharing.methods and not (sharing.is_certain or choice):
             methods = listed(map(quoted, sorted(sharing.methods)))
             hint = "pass --state shared for an export with share_mutable_buffers, else separate"
             raise CannotCompile(f"it does not show whether {methods} share state", hint)
-        hint = "to share it, export with share_mutable_buffers=True"
-        if names := duplicated_buffer_names(program, sharing):
-            message = f"each method has its own copy of the buffer {listed(map(quoted, names))}"
-            self.report.add(
-                "error" if choice == "shared" else "warning", message, Position(path), hint
-            )
-        elif choice == "shared" and not sharing.is_possible and _methods_with_state(prepared) > 1:
-            raise CannotCompile(
-                "each of its methods has its own state, despite --state shared", hint
-            )
+        severity: Severity = "error" if choice == "shared" else "warning"
+        is_reported = report_duplicated_buffers(path, prepared.lifted, self.report, severity)
+        is_separate = not sharing.is_possible and _methods_with_state(prepared) > 1
+        if choice == "shared" and is_separate and not is_reported:
+            text = "each of its methods has its own state, despite --state shared"
+            raise CannotCompile(text, SHARING_HINT)
         return choice != "separate"
 
     def _report_idle_replacements(self, selection: Selection) -> None:
@@ -150,14 +140,12 @@ class CTarget(Target[CompiledOperator]):
 
     def methods(self, build: Build[CompiledOperator]) -> Iterator[MethodReport]:
         for path, program in programs_in(build.selection).items():
-            model, problem = self._compiled.get(path), self._refusals.get(path, "")
+            model, problem = self._compiled.get(path), self._blockers.refusals.get(path, "")
             for number, method in enumerate(program.methods if model or problem else ()):
                 report = report_without_graph(path, method, problem)._replace(runs_passes=True)
                 if model:
-                    lifted, result = (
-                        self._prepared[path].lifted.methods[number],
-                        model.plans[number],
-                    )
+                    lifted = self._prepared[path].lifted.methods[number]
+                    result = model.plans[number]
                     report = report._replace(
                         calls_after_passes=len(model.methods[number].layers),
                         optimised_bytes=Arena([result], shares_state=True).size,

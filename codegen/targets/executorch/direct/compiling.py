@@ -9,7 +9,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from codegen.cpp.literals import comment, escaped, string_literal, utf8
-from codegen.diagnostics import quoted
+from codegen.diagnostics import listed, quoted
 from codegen.graph.lifting.lifter import MAX_ALIGNMENT, MIN_WEIGHT_ALIGNMENT, LiftedMethod
 from codegen.graph.memory.layout import Layout
 from codegen.graph.nodes import Graph, Kind, Node
@@ -28,7 +28,7 @@ from codegen.targets.executorch.direct.steps import KernelRows, StepWriter
 from codegen.targets.executorch.direct.tensor_table import TensorTable
 from codegen.targets.executorch.direct.weights import Weights
 from codegen.targets.executorch.graphs import callees_of
-from codegen.targets.executorch.method_checks import check_arguments, check_kernels, check_size
+from codegen.targets.executorch.method_checks import check_arguments, check_size, missing_kernels
 from codegen.targets.executorch.model_names import class_names
 from codegen.targets.executorch.temp_memory import temp_need
 
@@ -64,7 +64,9 @@ class CompiledProgram:
         self.program = program = lowered.lifted.program
         self.source = comment(quoted(PurePath(path).name))  # The file's name, for comments.
         graphs = [each.graph for each in lowered.methods]
-        check_kernels(graphs, operators)
+        if missing := missing_kernels(graphs, operators):
+            hint = "each needs a kernel in --kernels or --custom-ops; none is looked up at run time"
+            raise CannotCompile(f"it has no kernel to call for {listed(missing)}", hint)
         self.operators, self.sources, self.given_temp_bytes = operators, sources, temp_bytes
         # Symbols include the checksum, so that two models with the same name do not clash. The
         # same file has another layout if its inputs may be overwritten.

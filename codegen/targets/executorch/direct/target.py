@@ -5,7 +5,6 @@ from pathlib import Path
 
 from codegen.diagnostics import Diagnostic, Position, Report, listed, quoted
 from codegen.formats.contents import Detail
-from codegen.graph.lifting.sharing import duplicated_buffer_names
 from codegen.graph.refusals import CannotCompile
 from codegen.options import Options
 from codegen.selection.requests import Selection
@@ -14,14 +13,12 @@ from codegen.targets.executorch.binding import RegisteredOperator
 from codegen.targets.executorch.direct.compiling import CompiledProgram
 from codegen.targets.executorch.direct.lowering import LoweredProgram, lower_program
 from codegen.targets.executorch.direct.model_files import model_files
-from codegen.targets.executorch.direct.spec import (
-    REUSE_INPUTS,
-    TEMP_BYTES,
-)
+from codegen.targets.executorch.direct.spec import REUSE_INPUTS, TEMP_BYTES
 from codegen.targets.executorch.graphs import schemas_in
 from codegen.targets.executorch.kernel_files import kernel_files
 from codegen.targets.executorch.method_reports import method_reports, report_without_graph
 from codegen.targets.executorch.model_flags import WEIGHTS_SECTION
+from codegen.targets.executorch.model_messages import Blockers, report_duplicated_buffers
 from codegen.targets.executorch.model_names import in_camel_case, source_names
 from codegen.targets.executorch.selected_models import later_names, named_models, programs_in
 from codegen.targets.protocol import Build, CMakeSettings, MethodReport
@@ -40,9 +37,8 @@ class DirectTarget(KernelLibraryTarget):
 
     def __init__(self, options: Options, report: Report) -> None:
         super().__init__(options, report)
-        self._blockers = Report()
+        self._blockers = Blockers()
         self._lowered: dict[str, LoweredProgram] = {}  # By the model's path.
-        self._refusals: dict[str, str] = {}
         self._compiled: list[CompiledProgram] = []
 
     def lower(self, selection: Selection) -> Selection:
@@ -52,13 +48,8 @@ class DirectTarget(KernelLibraryTarget):
             try:
                 self._lowered[path] = lower_program(program, schemas, keeps_inputs)
             except CannotCompile as refusal:
-                self._refuse(path, refusal)
+                self._blockers.refuse(path, refusal)
         return selection.with_calls({path: each.calls() for path, each in self._lowered.items()})
-
-    def _refuse(self, path: str, refusal: CannotCompile) -> None:
-        self._refusals[path] = refusal.text
-        message = f"this model cannot be compiled: {refusal.text}"
-        self._blockers.error(message, Position(path), refusal.hint)
 
     def check(self, build: Build[RegisteredOperator]) -> None:
         super().check(build)
@@ -72,7 +63,7 @@ class DirectTarget(KernelLibraryTarget):
             try:
                 model = CompiledProgram(name, path, lowered, operators, sources, temp_bytes)
             except CannotCompile as refusal:
-                self._refuse(path, refusal)
+                self._blockers.refuse(path, refusal)
                 continue
             self._compiled.append(model)
             self._report_temp_memory(model)
@@ -88,7 +79,7 @@ class DirectTarget(KernelLibraryTarget):
                 yield from method_reports(path, *lowered, build, runs_passes=True)
             else:
                 for method in program.methods:
-                    report = report_without_graph(path, method, self._refusals[path])
+                    report = report_without_graph(path, method, self._blockers.refusals[path])
                     yield report._replace(runs_passes=True)
 
     def _report_temp_memory(self, model: CompiledProgram) -> None:
@@ -107,15 +98,11 @@ class DirectTarget(KernelLibraryTarget):
             self.report.add("note", message, Position(model.path), hint)
 
     def _report_state(self, model: CompiledProgram) -> None:
-        position = Position(model.path)
         if classes := [each.class_name for each in model.methods if each.may_share]:
             verb = "share state" if model.lifted.sharing.is_certain else "may share state"
             hint = "call share_state_with or keep_own_state on each instance before running it"
-            self.report.add("note", f"{listed(classes)} {verb}", position, hint)
-        if names := duplicated_buffer_names(model.program, model.lifted.sharing):
-            message = f"each method has its own copy of the buffer {listed(map(quoted, names))}"
-            hint = "to share it, export with share_mutable_buffers=True"
-            self.report.warning(message, position, hint)
+            self.report.add("note", f"{listed(classes)} {verb}", Position(model.path), hint)
+        report_duplicated_buffers(model.path, model.lifted, self.report, "warning")
 
     def _report_renamed_methods(self, model: CompiledProgram) -> None:
         names = [(each.name, each.class_name, "") for each in model.methods]
