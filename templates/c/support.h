@@ -188,6 +188,12 @@ PY_HELPER int64_t py_truncate64(double v) {
   return fabs(v) < 9223372036854775808.0 ? (int64_t)v : INT64_MIN;
 }
 
+// With newlib, -1 to the power of NaN is 1.
+PY_HELPER float py_powf(float a, float b) { return a == -1 && isnan(b) ? b : powf(a, b); }
+
+// With newlib, -1 to the power of NaN is 1.
+PY_HELPER double py_pow(double a, double b) { return a == -1 && isnan(b) ? b : pow(a, b); }
+
 PY_SHARED float py_float_modulof(float a, float b) {
   const float rest = fmodf(a, b);
   return rest == 0 ? copysignf(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;

@@ -17,8 +17,8 @@ C_TYPES = {"float32": "float", "float64": "double", "bool": "bool"} | {
     name: f"{name}_t" for name in (*ir.INT_LIMITS, "int64")
 }
 _FLOAT_FUNCTIONS = {
-    "//": "py_float_floor_divide", "%": "py_float_modulo", "**": "pow", "abs": "fabs",
-    "min": "py_fmin", "max": "py_fmax", "multiply_add": "py_multiply_add",
+    "//": "py_float_floor_divide", "%": "py_float_modulo", "**": "py_pow", "math.pow": "py_pow",
+    "abs": "fabs", "min": "py_fmin", "max": "py_fmax", "multiply_add": "py_multiply_add",
 }  # fmt: skip
 _PREFIXES = {"neg": "-", "not": "!", "invert": "~"}
 _INFIXES = {"and": "&&", "or": "||", "//": "/"}
