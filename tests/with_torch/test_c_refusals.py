@@ -17,6 +17,10 @@ def half():
     return forward(lambda x: x.half().relu(), [torch.randn(3)])
 
 
+def unsigned():
+    return forward(lambda x: x.float(), [torch.ones(3, dtype=torch.uint16)])
+
+
 def noise():
     return forward(lambda x: x + torch.rand(3), [torch.randn(3)])
 
@@ -48,6 +52,7 @@ def volume():
         (programs.specialised, "it has no kernel for direct::scale.out", "as a Python kernel"),
         (programs.shared_state, "whether 'get', 'peek', 'put' share state", "--state shared"),
         (half, "has the dtype Half", "in float32"),
+        (unsigned, "has the dtype UInt16", "in int32 or int64"),
         (noise, "it has no kernel for aten::rand.out", "--target direct"),
         (selected, "'aten::nonzero.out', has a dynamic shape", "--target direct"),
         (masked_put, "'aten::index_put.out': the number of elements", "torch.where"),

@@ -29,6 +29,7 @@ from codegen.graph.values import (
 from codegen.graph.verifier import describe
 from codegen.kernels.dtypes import DTYPE_NAMES
 from codegen.kernels.memory import ALIGNMENT, IN_THE_ARENA
+from codegen.model.dtypes import ScalarType
 from codegen.model.kernels import ValueTag
 from codegen.model.program import Program
 from codegen.model.schema import OperatorName
@@ -36,6 +37,7 @@ from codegen.targets.executorch.method_checks import check_method, missing_kerne
 
 _RESHAPE = OperatorName("aten", "view_copy", "out")
 _USE_DIRECT = "use --target direct"
+_WIDE_UNSIGNED = (ScalarType.UInt16, ScalarType.UInt32, ScalarType.UInt64)
 
 
 class PreparedProgram(NamedTuple):
@@ -71,7 +73,8 @@ def check_calls(program: PreparedProgram, operators: Collection[OperatorName]) -
         for tensor in (each for each in graph.tensors if each.dtype not in DTYPE_NAMES):
             name = label(lifted.stored[tensor], tensor.name)
             text = f"method {quoted(graph.name)}: {name} has the dtype {tensor.dtype.name}"
-            raise CannotCompile(text, f"export the model in float32, or {_USE_DIRECT}")
+            dtypes = "int32 or int64" if tensor.dtype in _WIDE_UNSIGNED else "float32"
+            raise CannotCompile(text, f"export that tensor in {dtypes}, or {_USE_DIRECT}")
 
 
 def _check_kind(lifted: LiftedMethod) -> None:
