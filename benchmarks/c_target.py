@@ -27,13 +27,13 @@ from benchmarks.measuring import (
 
 NETWORKS = [WORK / "tiny" / name for name in ("kws", "resnet8", "vww", "ad")]
 _BOARD = HERE.parent / "examples" / "bare_metal"
-_FOR_THE_M4 = [
+FOR_THE_M4 = [
     *("arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"),
     *("-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections", "--specs=nano.specs"),
     *("-nostartfiles", f"-T{_BOARD}/board.ld", f"-I{_BOARD}", _BOARD / "board.c"),
     HERE / "cpp" / "c_on_m4.c",
 ]
-_QEMU = "qemu-system-arm -M mps2-an386 -display none -nic none -semihosting -icount shift=0"
+QEMU = "qemu-system-arm -M mps2-an386 -display none -nic none -semihosting -icount shift=0"
 _INSTRUCTIONS_IN_A_TICK = 40
 _WHEEL_LIBRARIES = [
     *(f"-L{ROOT}/lib", f"-Wl,-rpath,{ROOT}/lib", "-Wl,--no-as-needed", "-lexecutorch"),
@@ -72,8 +72,8 @@ def _checked(network: Path, *words: object) -> Cost:
 
 def _on_the_m4(network: Path, folder: Path, *flags: str) -> OnTheM4:
     program = folder / "m4.elf"
-    measure(*_FOR_THE_M4, *flags, f"-I{folder}", *folder.glob("*.c"), "-lm", "-o", program)
-    _checked(network, *_QEMU.split(), "-kernel", program)
+    measure(*FOR_THE_M4, *flags, f"-I{folder}", *folder.glob("*.c"), "-lm", "-o", program)
+    _checked(network, *QEMU.split(), "-kernel", program)
     ticks, stack = struct.unpack("<II", (network / "costs").read_bytes())
     text, data, bss = map(int, measure("arm-none-eabi-size", program).output.split()[6:9])
     return OnTheM4(ticks * _INSTRUCTIONS_IN_A_TICK / 1e6, text + data, data + bss + stack)

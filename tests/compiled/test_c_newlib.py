@@ -5,37 +5,11 @@ import math
 import pytest
 import torch
 
+from benchmarks.c_target import FOR_THE_M4, QEMU
 from tests.support import programs
 from tests.support.c_models import CModel, as_bytes, from_bytes
-from tests.support.commands import run, write
-from tests.support.environment import ROOT, need_program
-
-BOARD = ROOT / "examples" / "bare_metal"
-FOR_THE_M4 = [
-    *("-O2", "-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"),
-    *("--specs=nano.specs", "-nostartfiles", "-Wl,--gc-sections", f"-T{BOARD}/board.ld"),
-]
-QEMU = ["-M", "mps2-an386", "-display", "none", "-nic", "none", "-semihosting"]
-MAIN = """
-#include "board.h"
-#include "m.h"
-enum { kOpen = 1, kWrite = 5, kRead = 6 };
-static _Alignas(16) unsigned char arena[M_ARENA_BYTES];
-static void transfer(int operation, const char* letter, void* data, uintptr_t size) {
-  const uintptr_t file[] = {(uintptr_t)letter, operation == kRead ? 1 : 5, 1};
-  const uintptr_t block[] = {board_semihost(kOpen, file), (uintptr_t)data, size};
-  board_semihost(operation, block);
-}
-int main(void) {
-  void *x = m_forward_input_0(arena), *y = m_forward_output_0(arena);
-  const uintptr_t size = sizeof *m_forward_input_0(arena);
-  m_init(arena);
-  transfer(kRead, "x", x, M_FORWARD_INPUT_0_COUNT * size);
-  const int status = m_forward(arena, x, y);
-  transfer(kWrite, "y", y, M_FORWARD_OUTPUT_0_COUNT * size);
-  return status;
-}
-"""
+from tests.support.commands import run
+from tests.support.environment import need_program
 
 
 def special_values(dtype):
@@ -55,14 +29,14 @@ def special_values(dtype):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_special_values_agree(dtype, tmp_path):
+    need_program("arm-none-eabi-gcc")
+    need_program("qemu-system-arm")
     path, case = programs.saved(special_values, tmp_path, dtype)
     ((_, (pairs,)),) = case.runs
-    folder = CModel(path, tmp_path / "out", "--model-names", f"m={path}").folder
-    sources = [write(tmp_path / "main.c", MAIN), BOARD / "board.c", *folder.glob("*.c")]
-    words = [*FOR_THE_M4, f"-I{BOARD}", f"-I{folder}", *sources, "-lm", "-o", "app"]
-    run(need_program("arm-none-eabi-gcc"), *words, cwd=tmp_path)
-    (tmp_path / "x").write_bytes(as_bytes(pairs))
-    run(need_program("qemu-system-arm"), *QEMU, "-kernel", "app", cwd=tmp_path)
+    folder = CModel(path, tmp_path / "out", "--model-names", f"net={path}").folder
+    run(*FOR_THE_M4, "-O2", f"-I{folder}", *folder.glob("*.c"), "-lm", "-o", tmp_path / "app")
+    (tmp_path / "input").write_bytes(as_bytes(pairs))
+    run(*QEMU.split(), "-kernel", "app", cwd=tmp_path)
     expected = case.methods["forward"](pairs)
-    actual = from_bytes((tmp_path / "y").read_bytes(), expected, range(2))
+    actual = from_bytes((tmp_path / "output").read_bytes(), expected, range(2))
     torch.testing.assert_close(actual, expected, equal_nan=True)
