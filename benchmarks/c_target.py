@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import shutil
-import struct
 import sys
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
-from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.boards import M4, Footprint, footprint, has_tools
 from benchmarks.executorch import FLAGS, ROOT
 from benchmarks.measuring import (
     GENERATOR,
@@ -26,25 +25,10 @@ from benchmarks.measuring import (
 )
 
 NETWORKS = [WORK / "tiny" / name for name in ("kws", "resnet8", "vww", "ad")]
-_BOARD = HERE.parent / "examples" / "bare_metal"
-FOR_THE_M4 = [
-    *("arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"),
-    *("-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections", "--specs=nano.specs"),
-    *("-nostartfiles", f"-T{_BOARD}/board.ld", f"-I{_BOARD}", _BOARD / "board.c"),
-    HERE / "cpp" / "c_on_m4.c",
-]
-QEMU = "qemu-system-arm -M mps2-an386 -display none -nic none -semihosting -icount shift=0"
-_INSTRUCTIONS_IN_A_TICK = 40
 _WHEEL_LIBRARIES = [
     *(f"-L{ROOT}/lib", f"-Wl,-rpath,{ROOT}/lib", "-Wl,--no-as-needed", "-lexecutorch"),
     *(f"-lexecutorch_{each}" for each in ("kernels_optimized", "backend_xnnpack", "threadpool")),
 ]
-
-
-class OnTheM4(NamedTuple):
-    instructions: float  # In millions.
-    flash: int
-    ram: int  # With the input, the output and the stack.
 
 
 def compare(rounds: int) -> None:
@@ -53,10 +37,8 @@ def compare(rounds: int) -> None:
         measure(sys.executable, "-m", "benchmarks.tiny_networks", WORK / "tiny")
     for network in NETWORKS:
         measure(*GENERATOR, "--target", "c", "--select", network / "net.pte", "-d", network / "c")
-    if shutil.which("arm-none-eabi-gcc") and shutil.which("qemu-system-arm"):
+    if has_tools():
         _compare_on_the_m4()
-    else:
-        progress("skipping the Cortex-M4, which needs arm-none-eabi-gcc and qemu-system-arm")
     _compare_on_the_host(rounds)
 
 
@@ -70,16 +52,13 @@ def _checked(network: Path, *words: object) -> Cost:
     return cost
 
 
-def _on_the_m4(network: Path, folder: Path, *flags: str) -> OnTheM4:
-    program = folder / "m4.elf"
-    measure(*FOR_THE_M4, *flags, f"-I{folder}", *folder.glob("*.c"), "-lm", "-o", program)
-    _checked(network, *QEMU.split(), "-kernel", program)
-    ticks, stack = struct.unpack("<II", (network / "costs").read_bytes())
-    text, data, bss = map(int, measure("arm-none-eabi-size", program).output.split()[6:9])
-    return OnTheM4(ticks * _INSTRUCTIONS_IN_A_TICK / 1e6, text + data, data + bss + stack)
+def _on_the_m4(network: Path, folder: Path, *flags: str) -> Footprint:
+    program = M4.build(folder, *flags, "-DWATCHED_STACK_BYTES=0x300000")
+    _checked(network, *M4.qemu(program))
+    return footprint(program, network)
 
 
-def _with_emx(network: Path) -> OnTheM4:
+def _with_emx(network: Path) -> Footprint:
     folder = network / "emx"
     folder.mkdir(exist_ok=True)
     shutil.copy(HERE / "cpp" / "emx_as_net.h", folder / "net.h")
@@ -103,7 +82,11 @@ def _compare_on_the_m4() -> None:
             (f"{name}, million instructions at -O2", theirs.instructions, fast.instructions),
             (f"{name}, million instructions at -Os", theirs.instructions, small.instructions),
             (f"{name}, flash at -Os, bytes", theirs.flash, small.flash),
-            (f"{name}, RAM with the stack, bytes", theirs.ram, max(fast.ram, small.ram)),
+            (
+                f"{name}, RAM with the stack, bytes",
+                theirs.all_ram,
+                max(fast.all_ram, small.all_ram),
+            ),
         ]
     print_table("Cortex-M4", "emx-onnx-cgen at -O3", rows)
 

@@ -47,7 +47,7 @@ class LayerWriter(Writer):
         layer = self.layer
         with ExitStack() as loops:
             counters = {}
-            for dimensions, size in _batch_loops(layer):
+            for dimensions, size in batch_loops(layer):
                 counters[dimensions[-1]] = loops.enter_context(self.loop("i", size))
             views = {name: self._view(name, w, counters) for name, w in layer.operands.items()}
             in_term = {
@@ -120,7 +120,7 @@ def _as_element(value: ir.Expr, dtype: str) -> ir.Expr:
     return ir.Op(dtype, (value,), kind) if dtype in (*ir.INT_LIMITS, "float32") else value
 
 
-def _batch_loops(layer: Layer) -> Sequence[tuple[list[int], int]]:
+def batch_loops(layer: Layer) -> Sequence[tuple[list[int], int]]:
     """Returns the fewest loops over the batch dimensions, in the order of the result's memory.
 
     Each has its dimensions, outermost first, and its length.

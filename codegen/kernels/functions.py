@@ -7,8 +7,9 @@ from typing import NamedTuple
 from codegen.graph.windows import Window
 from codegen.kernels.bodies import LayerWriter, Pointer
 from codegen.kernels.dtypes import dtype_of, kind_of
-from codegen.kernels.layers import Layer
+from codegen.kernels.layers import Layer, TemplateKernel
 from codegen.kernels.memory import Memory
+from codegen.kernels.templated import rendered
 from codegen.kernels.terms import Apply, parts_of, windows_in
 from codegen.lang import ir
 from codegen.lang.c.statements import FunctionPrinter
@@ -24,6 +25,7 @@ class Function:
     parameters: tuple[Pointer, ...]
     versions: tuple[tuple[int, tuple[str, ...]], ...]  # Its lines for each vector width.
     can_fail: bool  # Whether a check is left in it. If so, it returns an int.
+    helper: str = ""  # The definition of a function that it calls.
 
 
 class Invocation(NamedTuple):
@@ -93,6 +95,11 @@ def _signature(layer: Layer, pointers: dict[Window, Pointer]) -> Hashable:
 
 
 def _compiled(layer: Layer, pointers: dict[Window, Pointer]) -> tuple[Function, list[Pointer]]:
+    if isinstance(layer.kernel, TemplateKernel):
+        used = list(dict.fromkeys(pointers.values()))
+        lines, helper = rendered(layer, layer.kernel, {w: p.name for w, p in pointers.items()})
+        parameters = tuple(each._replace(number=0, limits=None) for each in used)
+        return Function(parameters, ((1, tuple(lines)),), False, helper), used
     real = "float64" if layer.uses_double else "float32"
     writers = [LayerWriter(layer, pointers, lanes) for lanes in layer.kernel.lane_counts]
     bodies = [_optimised(writer, real) for writer in writers]

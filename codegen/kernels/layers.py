@@ -46,6 +46,13 @@ class Kernel:
         return None
 
 
+class TemplateKernel(Kernel):
+    """Has its C in a template, in place of `write`. See `templated.py`."""
+
+    template = ""
+    has_helper = False  # Whether the template's macro `helper` prints a function that it calls.
+
+
 @dataclass(frozen=True)
 class Map(Kernel):
     """Stores the layer's term. All its dimensions are batch dimensions."""

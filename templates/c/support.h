@@ -1,5 +1,5 @@
 // Support code of the C target. A model's .c file gets the first two paragraphs after this one, and
-// each other paragraph that defines a function that it calls.
+// each other paragraph that defines something that it uses.
 
 #include <math.h>
 #include <stddef.h>

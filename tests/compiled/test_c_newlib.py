@@ -5,7 +5,7 @@ import math
 import pytest
 import torch
 
-from benchmarks.c_target import FOR_THE_M4, QEMU
+from benchmarks.boards import M4
 from tests.support import programs
 from tests.support.c_models import CModel, as_bytes, from_bytes
 from tests.support.commands import run
@@ -34,9 +34,8 @@ def test_special_values_agree(dtype, tmp_path):
     path, case = programs.saved(special_values, tmp_path, dtype)
     ((_, (pairs,)),) = case.runs
     folder = CModel(path, tmp_path / "out", "--model-names", f"net={path}").folder
-    run(*FOR_THE_M4, "-O2", f"-I{folder}", *folder.glob("*.c"), "-lm", "-o", tmp_path / "app")
     (tmp_path / "input").write_bytes(as_bytes(pairs))
-    run(*QEMU.split(), "-kernel", "app", cwd=tmp_path)
+    run(*M4.qemu(M4.build(folder, "-O2")), cwd=tmp_path)
     expected = case.methods["forward"](pairs)
     actual = from_bytes((tmp_path / "output").read_bytes(), expected, range(2))
     torch.testing.assert_close(actual, expected, equal_nan=True)

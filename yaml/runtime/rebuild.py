@@ -26,6 +26,13 @@ MOBILE_ONLY = [
     for step in ("prepack", "run")
 ] + [f"prepacked::unpack_prepacked_sizes_{layer}" for layer in ("conv2d", "linear")]
 
+# ExecuTorch's files with the schemas that are not ATen's, and the namespace of those.
+KERNEL_LISTS = {
+    "kernels/portable/functions.yaml": "dim_order_ops",
+    "kernels/quantized/quantized.yaml": "quantized_decomposed",
+    "backends/cortex_m/ops/operators.yaml": "cortex_m",
+}
+
 
 def package(name: str) -> Path:
     return installed_package(name) or sys.exit(f"rebuild.py needs {name}")
@@ -71,9 +78,10 @@ def main(folder: Path) -> None:
     )
     executorch = package("executorch")
     known = {f.name: f.func.qualified for f in parse_native_yaml(schemas).native_functions}
-    portable = (executorch / "kernels/portable/functions.yaml").read_text(encoding="utf-8")
-    for schema in map(FunctionSchema.parse, re.findall(r"func: (dim_order_ops::.*)", portable)):
-        known[schema.name] = schema.qualified
+    for name, namespace in KERNEL_LISTS.items():
+        text = (executorch / name).read_text(encoding="utf-8")
+        for schema in map(FunctionSchema.parse, re.findall(f"func: ({namespace}::.*)", text)):
+            known[schema.name] = schema.qualified
     title = "The schemas of the operators that --target c has kernels for."
     write(folder / "c_operators.txt", title, (known[name] for name in BUILT_IN_OPERATORS))
     c10 = f"-I{executorch}/include/executorch/runtime/core/portable_type/c10"

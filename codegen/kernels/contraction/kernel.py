@@ -8,6 +8,7 @@
 A depthwise layer has one group and one input channel in `weight`, and all its channels in `x`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -35,16 +36,33 @@ class Contraction(Kernel):
 
     is_fusable = True
 
+    @property
+    def transposed(self) -> "Contraction":
+        return Contraction(
+            self.stride[::-1], self.padding[::-1], self.dilation[::-1], self.is_depthwise
+        )
+
+    def spans(self, taps: Sequence[int]) -> list[int]:
+        """Returns the height and the width of the input under the kernel."""
+        return [(k - 1) * gap + 1 for k, gap in zip(taps, self.dilation, strict=True)]
+
+    def extents(self, taps: Sequence[int], out: Window) -> list[int]:
+        """Returns the height and the width of the padded input that the results need."""
+        each_axis = zip(out.sizes[1:3], self.stride, self.spans(taps), strict=True)
+        return [(count - 1) * stride + span for count, stride, span in each_axis]
+
+    def is_padded(self, x: Window, taps: Sequence[int], out: Window) -> bool:
+        pairs = zip(self.extents(taps, out), x.sizes[1:3], strict=True)
+        return any(self.padding) or any(needed > given for needed, given in pairs)
+
     def finished(self, layer: Layer, memory: Memory) -> Layer:
         layer = with_folded_scale(layer, memory)
         if layer.out.sizes[2] == 1 < layer.out.sizes[1]:  # A tile lies along a row.
-            swapped = self.stride[::-1], self.padding[::-1], self.dilation[::-1]
-            return Contraction(*swapped, self.is_depthwise).finished(_transposed(layer), memory)
+            return self.transposed.finished(_transposed(layer), memory)
         taps, sizes = layer.operands["weight"].sizes[2:4], layer.out.sizes[1:3]
-        spans = [(k - 1) * gap + 1 for k, gap in zip(taps, self.dilation, strict=True)]
-        extents = [(n - 1) * s + span for n, s, span in zip(sizes, self.stride, spans, strict=True)]
+        spans, extents = self.spans(taps), self.extents(taps, layer.out)
         given = layer.operands["x"].sizes[1:3]
-        is_padded = any(self.padding) or any(a > b for a, b in zip(extents, given, strict=True))
+        is_padded = self.is_padded(layer.operands["x"], taps, layer.out)
         if taps == self.stride == (1, 1) and given == sizes and not is_padded:
             layer = _with_long_rows(layer)
 

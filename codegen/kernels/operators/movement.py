@@ -11,7 +11,7 @@ from codegen.kernels.dtypes import Number
 RESHAPES = "view_copy.out unsqueeze_copy.out squeeze_copy.dim_out squeeze_copy.dims_out"
 
 
-@lowers(" ".join(sorted(n.qualified for n in COPY_OPERATORS if n.namespace != "cortex_m")))
+@lowers(" ".join(sorted(n.qualified for n in COPY_OPERATORS if n.name != "pad")))
 def _pieces(call: Call, *arguments: object) -> None:
     pieces = strided_pieces(call.node)
     require(pieces is not None)
@@ -38,7 +38,7 @@ def _copy_into(call: Call, target: Window, source: Window, _: bool) -> None:
 
 
 @lowers("constant_pad_nd.out")
-def _pad(call: Call, x: Window, pads: list[int], value: Number, out: Window) -> None:
+def constant_pad(call: Call, x: Window, pads: list[int], value: Number, out: Window) -> None:
     require(x.rank == out.rank >= len(pads) // 2)
     inside = out
     for dimension, before in zip(range(x.rank)[::-1], pads[::2], strict=False):

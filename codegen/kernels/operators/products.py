@@ -1,5 +1,6 @@
 """Convolutions and matrix products, each of which becomes one or more contractions."""
 
+from collections.abc import Iterator, Sequence
 from itertools import product
 from math import gcd
 from typing import Any, NamedTuple
@@ -74,6 +75,34 @@ def _convolution(call: Call, x: Window, weight: Window, bias: Window | None, *ot
         raise CannotCompile(
             "it is a convolution in three dimensions", "write it as a Python kernel"
         )
+    for part in convolution_parts(x, weight, shape, is_transposed, groups, out):
+        own_bias = bias and viewed(bias, *part.out.sizes[3:])
+        if part.is_empty:
+            call.map(part.out, own_bias or 0)
+        else:
+            inputs = {"x": part.x, "weight": part.weight, "bias": own_bias}
+            _contract(call, part.kernel, inputs, part.out)
+
+
+class Part(NamedTuple):
+    """A contraction with its operands."""
+
+    kernel: Contraction
+    x: Window
+    weight: Window
+    out: Window
+    is_empty: bool = False  # Whether no input reaches these results.
+
+
+def convolution_parts(
+    x: Window,
+    weight: Window,
+    shape: Sequence[Sequence[int]],
+    is_transposed: bool,
+    groups: int,
+    out: Window,
+) -> Iterator[Part]:
+    """The tensors are as PyTorch has them. `shape` is the stride, the padding and the dilation."""
     stride, padding, dilation = map(pair, shape)
     if x.rank == 3:
         x, weight, out = (each.repeated(2) for each in (x, weight, out))
@@ -90,10 +119,9 @@ def _convolution(call: Call, x: Window, weight: Window, bias: Window | None, *ot
         viewed(each.moved_last(1), each.sizes[0], *each.sizes[2:], groups, each.sizes[1] // groups)
         for each in (x, out)
     )
-    weight, bias = weight.repeated(0, x.sizes[0]), bias and viewed(bias, *out.sizes[3:])
+    weight = weight.repeated(0, x.sizes[0])
     if not is_transposed:
-        kernel = Contraction(stride, padding, dilation, is_depthwise)
-        _contract(call, kernel, {"x": x, "weight": weight, "bias": bias}, out)
+        yield Part(Contraction(stride, padding, dilation, is_depthwise), x, weight, out)
         return
     sizes = zip(out.sizes[1:3], weight.sizes[2:4], stride, padding, dilation, strict=True)
     for phases in product(*(_phases(*each) for each in sizes)):
@@ -101,13 +129,10 @@ def _convolution(call: Call, x: Window, weight: Window, bias: Window | None, *ot
         for d, phase in enumerate(phases, 1):
             source = source.sliced(d, range(max(0, -phase.padding), x.sizes[d]))
             taps, target = taps.sliced(d + 1, phase.taps), target.sliced(d, phase.results)
-        if not (taps.numel and source.numel):
-            call.map(target, bias or 0)
-            continue
         rows, columns = phases
         padding = max(0, rows.padding), max(0, columns.padding)
         kernel = Contraction((1, 1), padding, (rows.dilation, columns.dilation), is_depthwise)
-        _contract(call, kernel, {"x": source, "weight": taps, "bias": bias}, target)
+        yield Part(kernel, source, taps, target, not (taps.numel and source.numel))
 
 
 class _Phase(NamedTuple):

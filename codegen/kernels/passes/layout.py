@@ -9,7 +9,11 @@ from codegen.graph.nodes import Graph, Node
 from codegen.graph.values import Buffer, Items, Operand, Storage, Tensor, tensors_in
 
 # The second dimension of their results has nothing to do with that of their inputs.
-_REARRANGING = ("bmm", "native_layer_norm", "permute_copy", "transpose_copy", "view_copy")
+_REARRANGING = (
+    *("bmm", "native_layer_norm", "permute_copy", "transpose_copy", "view_copy"),
+    *("quantized_batch_matmul", "quantized_linear", "transpose"),
+)
+_LAYOUT_DEPENDENT = ("as_strided_copy", "pad")  # Their arguments refer to their input's memory.
 
 
 def with_channels_last(graph: Graph) -> Graph:
@@ -45,7 +49,7 @@ def _free_buffers(graph: Graph) -> dict[Buffer, list[Tensor]]:
 
     Those tensors differ at most in dimensions of size 1.
     """
-    strided = (node.arguments[0] for node in graph.nodes if node.operator.name == "as_strided_copy")
+    strided = (node.arguments[0] for node in graph.nodes if node.operator.name in _LAYOUT_DEPENDENT)
     fixed = {graph.places[each].buffer for each in tensors_in((*graph.outputs, *strided))}
     groups: dict[Buffer, list[Tensor]] = {}
     for tensor in graph.tensors:

@@ -110,6 +110,12 @@ class ExpressionPrinter:
                 return first.cast("int32_t" if first.type == "bool" else "int64_t")
             case "truncate32" | "truncate64":
                 return _call(f"py_{name}{self._suffix}", operands, f"int{name[-2:]}_t")
+            case "quantize":
+                return _call("py_quantize", [first.cast("float"), *operands[1:]], "int32_t")
+            case "clamp":
+                return _call("py_clamp", [first.cast("int32_t"), *operands[1:]], "int32_t")
+            case ">>" if operands[1].text.isdigit() and int(operands[1].text) < int(widest[3:5]):
+                return operator(name, operands, widest)
             case _ if name in ir.INT_LIMITS:
                 return first.cast(C_TYPES[name]).cast("int32_t")
             case "min" | "max":

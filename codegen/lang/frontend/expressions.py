@@ -332,8 +332,8 @@ class Expressions:
             raise self.fault("'**' is not supported in a kernel", node)
         counts = next((counts for known, counts in FUNCTIONS.items() if known is function), ())
         if isinstance(function, Intrinsic):
-            operands = (converted(self.scalar(each), "float") for each in node.args)
-            return ir.Op(function.name, tuple(operands), "float")
+            operands = map(converted, map(self.scalar, node.args), function.kinds[1:])
+            return ir.Op(function.name, tuple(operands), function.kinds[0])
         if not (counts or function is len or isinstance(function, Macro)):
             module = str(getattr(function, "__module__", None) or "").partition(".")[0]
             hint = hints.instead_of(text.rpartition(".")[2], module)

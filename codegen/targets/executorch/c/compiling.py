@@ -19,7 +19,7 @@ from codegen.graph.windows import Window
 from codegen.kernels.dtypes import dtype_of
 from codegen.kernels.functions import Function, Functions, Invocation, pointer_key
 from codegen.kernels.layer_graph import LoweredMethod
-from codegen.kernels.layers import Layer
+from codegen.kernels.layers import Layer, TemplateKernel
 from codegen.kernels.lowering import INVALID_CALL, lower_method
 from codegen.kernels.memory import Extent, Memory
 from codegen.lang.c.expressions import C_TYPES
@@ -173,6 +173,10 @@ def _title(layer: Layer, memory: Memory) -> str:
         return ", ".join(f"{dtype_of(each)}{list(each.sizes)}" for each in tensors)
 
     inputs = [each for each in layer.read if memory.buffer(each).storage is not Storage.CONSTANT]
-    results = [layer.out] if layer.kernel.is_fusable else layer.written
+    results = (
+        [layer.out]
+        if layer.kernel.is_fusable or isinstance(layer.kernel, TemplateKernel)
+        else layer.written
+    )
     signature = f"{shapes(inputs) or 'constants'} -> {shapes(results)}"
     return f"{layer.title.replace('+', ' + ')}: {signature}"

@@ -24,7 +24,7 @@ from codegen.targets.executorch.c.index import CIndex
 from codegen.targets.executorch.c.names import GlobalNames, file_names
 from codegen.targets.executorch.c.preparing import PreparedProgram, check_calls, prepare
 from codegen.targets.executorch.c.spec import STATE
-from codegen.targets.executorch.c.support import SUPPORT_FILE, support_code, support_names
+from codegen.targets.executorch.c.support import support_code, support_files, support_names
 from codegen.targets.executorch.method_reports import (
     exported_address,
     planned_address,
@@ -176,7 +176,7 @@ class CTarget(Target[CompiledOperator]):
         return files
 
     def files_read(self) -> list[str]:
-        return [*super().files_read(), str(SUPPORT_FILE)]
+        return [*super().files_read(), *map(str, support_files())]
 
     def cmake_settings(
         self, files: Sequence[SourceFile], selected_later: Sequence[str] | None
