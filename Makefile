@@ -60,7 +60,9 @@ $(VENV)/.installed-for-checks: pyproject.toml codegen/version.py | $(BIN)/python
 	touch $(VENV)/.installed $@
 
 # torch goes first and alone, so that no other package picks a different build of it.
+# ExecuTorch's Cortex-M passes import tosa-tools and do not use it. Its own needs would pin numpy.
 $(VENV)/.installed-for-tests: $(VENV)/.installed-for-checks
 	$(PIP) torch==2.13.0
 	$(PIP) --no-compile -e '.[check,test]'
+	$(PIP) --no-deps tosa-tools==2026.5.0
 	touch $@

@@ -6,7 +6,7 @@ from argparse import ArgumentParser
 from compileall import compile_dir
 from pathlib import Path
 
-from benchmarks import c_target, direct, executorch, lightweight, python_kernels, stable
+from benchmarks import c_target, direct, executorch, int8, lightweight, python_kernels, stable
 from benchmarks.measuring import HERE, progress, wheel
 
 PARTS = (
@@ -15,6 +15,7 @@ PARTS = (
     "executorch",
     "direct",
     "c",
+    "int8",
     "kernels",
     "model-kernels",
     "stable",
@@ -51,6 +52,8 @@ def main() -> None:
         direct.compare(arguments.rounds)
     if "c" in parts:
         c_target.compare(arguments.rounds)
+    if "int8" in parts:
+        int8.measure_all()
     if "kernels" in parts:
         python_kernels.compare(arguments.rounds)
     if "model-kernels" in parts:

@@ -31,10 +31,14 @@ _WHEEL_LIBRARIES = [
 ]
 
 
-def compare(rounds: int) -> None:
-    if not (NETWORKS[-1] / "expected").exists():
+def export_networks() -> None:
+    if not (WORK / "tiny" / "ad_int8" / "net.pte").exists():
         progress("exporting the tiny networks")
         measure(sys.executable, "-m", "benchmarks.tiny_networks", WORK / "tiny")
+
+
+def compare(rounds: int) -> None:
+    export_networks()
     for network in NETWORKS:
         measure(*GENERATOR, "--target", "c", "--select", network / "net.pte", "-d", network / "c")
     if has_tools():

@@ -1,6 +1,7 @@
-"""python -m benchmarks.tiny_networks FOLDER: exports the four float networks of MLPerf Tiny.
+"""python -m benchmarks.tiny_networks FOLDER: exports the four networks of MLPerf Tiny.
 
-They have random weights. Each gets a folder with its programs, an input and the expected output.
+They have random weights. Each gets a folder with its programs, an input and the expected output, and
+another, NAME_int8, with the same for ExecuTorch's Cortex-M backend.
 """
 
 from __future__ import annotations
@@ -13,6 +14,8 @@ import torch
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.exir import to_edge_transform_and_lower
 from torch import nn
+
+from benchmarks.quantizing import for_cortex_m
 
 Size = int | tuple[int, int]
 
@@ -77,8 +80,24 @@ def export(network: nn.Module, shape: tuple[int, ...], folder: Path) -> None:
     network(x).numpy().tofile(folder / "expected")
 
 
+def export_int8(network: nn.Module, shape: tuple[int, ...], folder: Path) -> None:
+    """Only `vww` takes and returns int8, as from a camera. Its float input would fill the RAM."""
+    folder.mkdir(exist_ok=True)
+    is_an_image, has_int8_ports = len(shape) == 4, folder.name.startswith("vww")
+    x = torch.randn(shape)
+    x = x.contiguous(memory_format=torch.channels_last) if is_an_image else x
+    edge = for_cortex_m(network, x, has_int8_ports=has_int8_ports)
+    x = torch.randint_like(x, -128, 128, dtype=torch.int8) if has_int8_ports else x
+    edge.exported_program().module()(x).numpy().tofile(folder / "expected")
+    (x.permute(0, 2, 3, 1) if is_an_image else x).numpy().tofile(folder / "input")
+    (folder / "net.pte").write_bytes(edge.to_executorch().buffer)
+
+
 if __name__ == "__main__":
     torch.manual_seed(0)
     with torch.no_grad():
-        for name, (network, shape) in networks().items():
+        found = networks()
+        for name, (network, shape) in found.items():
             export(network, shape, Path(sys.argv[1]) / name)
+        for name, (network, shape) in found.items():
+            export_int8(network, shape, Path(sys.argv[1]) / f"{name}_int8")

@@ -17,6 +17,7 @@ from codegen.lang.frontend.values import Macro
 from codegen.model.schema import OperatorName
 
 _DECORATIONS = r"^_*(native_)?|(_legit.*|_copy|_with_indices|_+)$"
+CLONE = OperatorName("aten", "clone", "out")  # The operator of a copy that no call asked for.
 Views = Mapping[str, ir.TensorVar]
 
 

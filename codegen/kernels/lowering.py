@@ -14,9 +14,12 @@ from codegen.graph.windows import Window
 from codegen.kernels import operators
 from codegen.kernels.calls import LOWERINGS, Call
 from codegen.kernels.layer_graph import LoweredMethod, layer_graph
+from codegen.kernels.layers import CLONE
 from codegen.kernels.memory import Memory
+from codegen.kernels.passes.dead_channels import without_dead_channels
 from codegen.kernels.passes.fusion import fused
 from codegen.kernels.passes.in_place import in_place
+from codegen.kernels.passes.integer_layers import with_integer_layers
 from codegen.kernels.passes.layout import with_channels_last
 from codegen.kernels.user_kernels import lower_user_kernel
 from codegen.lang.kernels import PythonKernel
@@ -25,7 +28,6 @@ from codegen.model.schema import OperatorName
 for _module in iter_modules(operators.__path__):
     import_module(f"{operators.__name__}.{_module.name}")
 BUILT_IN_OPERATORS = frozenset(LOWERINGS)
-_CLONE = OperatorName("aten", "clone", "out")
 INVALID_CALL = "its arguments do not fit each other"
 
 
@@ -40,7 +42,7 @@ def lower_method(
     needed |= {buffer for buffer in graph.buffers if buffer.storage is not Storage.TEMPORARY}
     for node in (each for each in graph.nodes if each.has_code):
         call = Call(
-            replace(node, operator=_CLONE) if node.kind is Kind.COPY else node, memory, needed
+            replace(node, operator=CLONE) if node.kind is Kind.COPY else node, memory, needed
         )
         with within(describe(graph, node)):
             try:
@@ -48,10 +50,12 @@ def lower_method(
                 layers += call.layers()
             except (ValueError, IndexError, ZeroDivisionError, OverflowError):
                 raise CannotCompile(INVALID_CALL, OTHER_VERSION) from None
-    last = Call(Node(Kind.KERNEL, operator=_CLONE), memory, needed)
+    last = Call(Node(Kind.KERNEL, operator=CLONE), memory, needed)
     outputs = tuple(_in_the_arena(each, last) for each in graph.outputs)
     buffers = {memory.places[each].buffer for each in tensors_in(outputs)}
-    layers = fused([*layers, *last.layers()], memory, buffers)
+    layers = [*layers, *last.layers()]
+    for rewrite in (with_integer_layers, fused, without_dead_channels):
+        layers = list(rewrite(layers, memory, buffers))
     layers = in_place([layer.kernel.finished(layer, memory) for layer in layers], memory, buffers)
     return layer_graph(replace(graph, outputs=outputs), layers, memory)
 

@@ -41,8 +41,23 @@ class Memory:
         """Returns a new contiguous tensor in the arena."""
         return self._placed(self._tensor(name, sizes, dtype))
 
-    def scratch_like(self, tensor: Tensor) -> Window:
-        return self._placed(replace(tensor, name=f"{tensor.name}_copy"))
+    def scratch_like(self, tensor: Tensor, dtype: str = "") -> Window:
+        scalar_type = SCALAR_TYPES[dtype or dtype_of(tensor)]
+        return self._placed(replace(tensor, name=f"{tensor.name}_copy", dtype=scalar_type))
+
+    def mirrored(self, window: Window, mirror: Window) -> Window:
+        """Returns the window on `mirror`, which has its buffer's elements in the same order."""
+        offset = self._first_element(window) + mirror.span.start
+        return window._replace(tensor=mirror.tensor, offset=offset)
+
+    def view(self, window: Window, mirror: Array) -> Array:
+        """Does what `mirrored` does, for an array of one dimension."""
+        strides = [stride * mirror.itemsize for stride in window.strides]
+        offset = self._first_element(window) * mirror.itemsize
+        return np.ndarray(window.sizes, mirror.dtype, mirror, offset, strides)
+
+    def _first_element(self, window: Window) -> int:
+        return self.places[window.tensor].offset // window.tensor.element_size + window.offset
 
     def _placed(self, tensor: Tensor) -> Window:
         buffer = Buffer(Storage.TEMPORARY, tensor.nbytes, ALIGNMENT, IN_THE_ARENA)

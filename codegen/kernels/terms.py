@@ -107,5 +107,12 @@ def with_windows(term: Term, change: Callable[[Window], Term]) -> Term:
     return _mapped(term, lambda part: change(part) if isinstance(part, Window) else part)
 
 
+def with_produced(term: Term, value: Term) -> Term:
+    """Returns a layer's term with `value` in place of what its kernel computes."""
+    return (
+        value if term is None else _mapped(term, lambda p: value if isinstance(p, Produced) else p)
+    )
+
+
 def with_part(term: Term, old: Apply, new: Term) -> Term:
     return _mapped(term, lambda part: new if part is old else part)

@@ -7,43 +7,17 @@ import numpy as np
 import pytest
 import torch
 
-from codegen.diagnostics import Report
-from codegen.kernels.dtypes import dtype_of
-from codegen.options import Options
-from codegen.targets.executorch.c.compiling import CompiledModel
-from codegen.targets.executorch.c.index import CIndex
-from codegen.targets.executorch.c.names import GlobalNames
-from codegen.targets.executorch.c.preparing import prepare
 from tests.support import programs, random_networks
+from tests.support.c_layers import elements, layer_results
 from tests.support.c_models import CHECKED, NATIVE, PLAIN, WARNINGS, CModel, assert_outputs
 from tests.support.commands import run
 from tests.support.environment import need_program, public_files
-from tests.support.replay import program_in, replayed
+from tests.support.replay import replayed
 from tests.support.toolchain import cached
 
 FIRST, COUNT = 1000 * int(os.environ.get("FUZZ_SEED", "0")), int(os.environ.get("C_NETWORKS", "6"))
 # The code for 1, 4 and, if the machine has AVX, 8 lanes.
 VERSIONS = [[*CHECKED, "-DATEN_CODEGEN_LANES=1"], CHECKED, [*CHECKED, "-march=native"]]
-
-
-def layer_results(path):
-    """Yields each layer's number, a window that it writes, and the tensor's offset in the arena."""
-    index = CIndex(Options("c"), Report())
-    model = CompiledModel(
-        "m", "m", prepare(program_in(path), index.schema), index, True, GlobalNames([])
-    )
-    _, layers, memory = model.lowered[0]
-    for number, layer in enumerate(layers.values()):
-        # A pad first fills all of its result with a number, and then writes the inside.
-        for window in layer.written if layer.read else ():
-            buffer, offset = memory.places[window.tensor]
-            yield number, window, model.arena.offsets[buffer] + offset
-
-
-def elements(data, window, offset):
-    size = window.tensor.element_size
-    strides = [stride * size for stride in window.strides]
-    return np.ndarray(window.sizes, dtype_of(window), data, offset + window.offset * size, strides)
 
 
 @pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT))

@@ -27,6 +27,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # Of the samples
 GROUPS = max(1, SAMPLES * 4 // 5)
 # Only these have indices in tensors, or divide ints.
 MAY_FAIL = "index embedding gather scatter repeat_interleave div remainder fmod"
+QUANTIZED = ("cortex_m::", "quantized_decomposed::")
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +43,9 @@ def samples():
 
 
 def test_every_operator_has_a_schema_and_samples(samples):
-    assert {name.qualified for name in BUILT_IN_OPERATORS} == set(SCHEMAS) == set(samples)
+    assert {name.qualified for name in BUILT_IN_OPERATORS} == set(SCHEMAS)
+    # test_c_int8.py and test_c_quantized_pairs.py have the quantized ones.
+    assert {name for name in SCHEMAS if not name.startswith(QUANTIZED)} == set(samples)
     assert len(samples) >= 150
 
 

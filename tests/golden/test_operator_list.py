@@ -26,6 +26,8 @@ TITLES = {
     "indexing": "Embedding and indexing",
     "resampling": "Upsampling, and padding from the edge",
     "creation": "Filling",
+    "quantization": "Quantize and dequantize",
+    "cortex_m": "Int8, from ExecuTorch's Cortex-M backend",
 }
 
 

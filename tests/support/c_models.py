@@ -8,15 +8,17 @@ from typing import NamedTuple
 
 import torch
 
+from benchmarks.boards import M0, M4, M55
 from tests.support.commands import generate, run, write
 from tests.support.environment import need_program
-from tests.support.toolchain import cached
+from tests.support.toolchain import CPP, cached
 
 WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wcast-qual", "-Wundef", "-Werror"]
 SANITISERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 PLAIN = ["gcc", "-std=c99", "-O1", "-DATEN_CODEGEN_LANES=1"]
 CHECKED = ["gcc", "-std=c99", "-O0", *SANITISERS]
 NATIVE = ["gcc", "-std=c99", "-O3", "-march=native"]
+RISC_V = ["riscv64-linux-gnu-gcc", "-std=c99", "-O2", "-static"]
 # It reads a method's number and its inputs, and writes the status and each pointer's data. Every
 # buffer has its exact size, and the arena starts as NaNs.
 _DRIVER = """
@@ -45,10 +47,32 @@ int main(void) {
     %(cases)s
   }
   free(arena);
+  fflush(stdout);
   return status * 0;
 }
 """
 _SIZES = {"float": 4, "double": 8, "bool": 1, "uint8_t": 1, "int8_t": 1, "int16_t": 2, "int32_t": 4}
+
+
+def on(board, *flags):
+    """Returns the compiler for one of QEMU's boards."""
+    return [*board.compiler, *flags, "--specs=nosys.specs", f"{CPP}/board_files.c"]
+
+
+def _executed(program, compiler, given, folder):
+    """Returns what the program writes to its two streams."""
+    board = next((each for each in (M0, M4, M55) if compiler[:3] == each.compiler[:3]), None)
+    words = [need_program("qemu-riscv64"), program] if compiler == RISC_V else [program]
+    if board:
+        need_program("qemu-system-arm")
+        words = board.qemu(program)
+        for name, data in (("0", given), ("1", b""), ("2", b"")):
+            (folder / name).write_bytes(data)
+    process = subprocess.run(words, input=given, capture_output=True, timeout=600, cwd=folder)
+    assert process.returncode == 0, process.stderr[-3000:].decode(errors="replace")
+    if board:
+        return (folder / "1").read_bytes(), (folder / "2").read_bytes()
+    return process.stdout, process.stderr
 
 
 class Result(NamedTuple):
@@ -134,10 +158,9 @@ class CModel:
             inputs = (as_bytes(x) if isinstance(x, torch.Tensor) else x for x in each[1])
             given += b"".join(data for data in inputs if isinstance(data, bytes))
         program = self.program(compiler, traces)
-        process = subprocess.run([program], input=given, capture_output=True, timeout=600)
-        assert process.returncode == 0, process.stderr[-3000:].decode(errors="replace")
-        self.arenas = process.stderr
-        results, rest = [], memoryview(process.stdout)
+        scratch = self.folder.with_name(f"{self.folder.name}.build")
+        output, self.arenas = _executed(program, compiler, given, scratch)
+        results, rest = [], memoryview(output)
         for method, _ in (each for each in runs if each != "init"):
             (status,), rest, data = struct.unpack("i", rest[:4]), rest[4:], {}
             for name, _, size in self.methods[method]:

@@ -7,6 +7,10 @@ from codegen.formats.contents import Detail, ModelFile
 from codegen.formats.pte import read_pte
 from codegen.graph.lifting.lifter import lift
 from codegen.graph.values import Items, Tensor
+from codegen.model.schema import OperatorName
+from codegen.targets.executorch.c.index import BuiltInOperators
+
+_FUNCTIONAL = {"mean.out": "dim", **{f"{name}.out": "Tensor" for name in ("add", "sub", "mul")}}
 
 
 def program_in(path):
@@ -14,9 +18,33 @@ def program_in(path):
         return read_pte(ModelFile(str(path), file, Detail.PROGRAM)).program
 
 
+def _spread_weights(arguments):
+    """Turns a dilation into zero weights, because PyTorch has no dilated convolution of ints."""
+    weight, (down, right) = arguments["weight"], arguments["dilation"]
+    outputs, height, width, inputs = weight.shape
+    spread = weight.new_zeros(outputs, (height - 1) * down + 1, (width - 1) * right + 1, inputs)
+    spread[:, ::down, ::right] = weight
+    arguments |= {"weight": spread, "dilation": [1, 1]}
+
+
+def functional_call(name, arguments):
+    """Calls the counterpart of an out variant, which gets all of its arguments but `out`."""
+    namespace, bare, overload = OperatorName.split(name)
+    packet = getattr(getattr(torch.ops, namespace), bare)
+    function = getattr(packet, _FUNCTIONAL.get(f"{bare}.{overload}", "default"))
+    named = {}
+    for argument, value in zip(function._schema.arguments, arguments, strict=True):
+        is_a_dtype = argument.name.endswith("dtype") and isinstance(value, int)
+        named[argument.name] = get_scalar_type(value) if is_a_dtype else value
+    if namespace == "cortex_m" and "dilation" in named and "weight" in named:
+        _spread_weights(named)
+    positional = [named.pop(a.name) for a in function._schema.arguments if not a.kwarg_only]
+    return function(*positional, **named)
+
+
 def replayed(path, inputs):
     """Returns the first method's outputs, and its tensors by their names. It must have no state."""
-    graph = lift(program_in(path), lambda _: None).methods[0].graph
+    graph = lift(program_in(path), BuiltInOperators().schema).methods[0].graph
     places, memory, values = dict(graph.places), {}, {}
 
     def value(operand):
@@ -42,6 +70,9 @@ def replayed(path, inputs):
         arguments = list(map(value, node.arguments))
         if namespace == "dim_order_ops":
             arguments[-1].copy_(arguments[0])
+            continue
+        if namespace != "aten":
+            arguments[-1].copy_(functional_call(node.operator.qualified, arguments[:-1]))
             continue
         function = getattr(getattr(torch.ops.aten, name), overload or "default")
         function(**{a.name: x for a, x in zip(function._schema.arguments, arguments, strict=True)})

@@ -126,10 +126,17 @@ def _linear(call: Call, x: Window, weight: Window, bias: Window | None, *others:
     x = call.reshaped(x, 1, prod(x.sizes[:-1]), depth)
     out = call.reshaped_result(out, 1, x.sizes[1], channels)
     bias = bias and viewed(bias, channels)
+    if not out.numel:
+        return
     weights = call.memory.values(weight)
     biases = call.memory.values(bias) if bias else np.zeros(channels)
-    if weights is None or biases is None or weight_offset:
-        kernel = Products((offset, weight_offset), multipliers[0], shifts[0], zero_point, low, high)
+    # The definition adds a bias in 32 bits, but the sums for Helium in 64.
+    may_differ = (
+        sums and biases is not None and abs(biases.astype("int64")).max() + 2**14 * depth >= 2**31
+    )
+    if weights is None or biases is None or weight_offset or may_differ:
+        rest = multipliers[0], shifts[0], zero_point, low, high, not sums
+        kernel = Products((offset, weight_offset), *rest)
         add_products(call, kernel, x, weight.repeated(0), bias and bias.repeated(0), out)
         return
     scale = np.full(channels, multipliers[0]), np.full(channels, shifts[0])

@@ -119,6 +119,10 @@ _ROWS = {name: row for row in (*_CHEAP, *_OTHERS, *_TESTS) for name in row.names
 _FORMULAS = {text: Formula(text, row in _CHEAP) for row in _ROWS.values() for text in row[1:]}
 
 
+def float_formula(name: str) -> Formula:
+    return _FORMULAS[_ROWS[name].floats]
+
+
 def applied(name: str, dtype: str, *operands: Term) -> Apply:
     """Returns an operator's term. Its operands are converted to `dtype` first."""
     row, kind = _ROWS[name], kind_of(dtype)

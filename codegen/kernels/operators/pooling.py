@@ -7,6 +7,7 @@ from codegen.graph.windows import Window
 from codegen.kernels.calls import Call, lowers, pair, require, require_floats
 from codegen.kernels.dtypes import dtype_of, kind_of
 from codegen.kernels.operators.reductions import mean
+from codegen.lang.frontend.intrinsics import int32
 from codegen.lang.frontend.tensor_types import Tensor
 from codegen.lang.frontend.values import macro
 
@@ -69,10 +70,27 @@ def window_sum(x: Tensor, top: int, bottom: int, left: int, right: int, c: int, 
 
 
 @macro
+def float_sum(x: Tensor, y0: int, y1: int, x0: int, x1: int, c: int, zero_point: Any) -> float:
+    if zero_point is None:
+        return float(window_sum(x, y0, y1, x0, x1, c, 0.0))
+    return float(int32(window_sum(x, y0, y1, x0, x1, c, 0) - (y1 - y0) * (x1 - x0) * zero_point))
+
+
+@macro
 def average_pool(
-    x: Tensor, out: Tensor, size: Pair, stride: Pair, pad: Pair, divisor: Any, is_float: bool
+    x: Tensor,
+    out: Tensor,
+    size: Pair,
+    stride: Pair,
+    pad: Pair,
+    divisor: Any,
+    is_float: bool,
+    zero_point: Any,
 ) -> None:
-    """`divisor` is a number, "padded" to count the padding, or None to count only the elements."""
+    """`divisor` is a number, "padded" to count the padding, or None to count only the elements.
+
+    `is_float` is about `out`. With a zero point, `x` has quantized ints.
+    """
     height, width, _ = x.shape
     for i in range(out.shape[0]):
         top = i * stride[0] - pad[0]
@@ -86,10 +104,10 @@ def average_pool(
             else:
                 count = (y1 - y0) * (x1 - x0) if divisor is None else divisor
             for c in range(out.shape[2]):
-                total = window_sum(x, y0, y1, x0, x1, c, 0.0 if is_float else 0)
                 if is_float:
-                    out[i, j, c] = total / float(count)
+                    out[i, j, c] = float_sum(x, y0, y1, x0, x1, c, zero_point) / float(count)
                 else:
+                    total = window_sum(x, y0, y1, x0, x1, c, 0)
                     out[i, j, c] = total // count + (
                         total % count != 0 and (total < 0) != (count < 0)
                     )
@@ -110,7 +128,7 @@ def _average_pool(call: Call, x: Window, size: list[int], stride: list[int], *ot
 
 
 @macro
-def adaptive_pool(x: Tensor, out: Tensor) -> None:
+def adaptive_pool(x: Tensor, out: Tensor, zero_point: Any) -> None:
     (height, width, _), (rows, columns, channels) = x.shape, out.shape
     for i in range(rows):
         top, bottom = i * height // rows, ((i + 1) * height + rows - 1) // rows
@@ -118,7 +136,7 @@ def adaptive_pool(x: Tensor, out: Tensor) -> None:
             left, right = j * width // columns, ((j + 1) * width + columns - 1) // columns
             count = float((bottom - top) * (right - left))
             for c in range(channels):
-                out[i, j, c] = window_sum(x, top, bottom, left, right, c, 0.0) / count
+                out[i, j, c] = float_sum(x, top, bottom, left, right, c, zero_point) / count
 
 
 @lowers("_adaptive_avg_pool2d.out")

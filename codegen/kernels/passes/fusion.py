@@ -1,6 +1,6 @@
 """Merges each map into the layer that produces one of its operands, which then is never stored."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import replace
 
 from codegen.graph.values import Buffer, Storage
@@ -13,10 +13,16 @@ from codegen.kernels.memory import Memory
 _MOST_PARTS = 64  # Keeps a fused layer's code, and its list of parameters, short.
 
 
-def fused(layers: Sequence[Layer], memory: Memory, outputs: Set[Buffer]) -> list[Layer]:
+def fused(
+    layers: Sequence[Layer],
+    memory: Memory,
+    outputs: Set[Buffer],
+    is_last: Callable[[Layer], bool] = lambda _: False,
+) -> list[Layer]:
+    """Nothing is merged into a layer for which `is_last` is true."""
     layers = _without_dead_layers(layers, memory, outputs)
     layers = _without_dead_layers(_with_fills_as_numbers(layers, memory), memory, outputs)
-    return _Fuser(layers, memory, outputs).result()
+    return _Fuser(layers, memory, outputs, is_last).result()
 
 
 def _without_dead_layers(
@@ -51,8 +57,14 @@ def _with_fills_as_numbers(layers: Sequence[Layer], memory: Memory) -> list[Laye
 
 
 class _Fuser:
-    def __init__(self, layers: Sequence[Layer], memory: Memory, outputs: Set[Buffer]) -> None:
-        self._memory, self._outputs = memory, outputs
+    def __init__(
+        self,
+        layers: Sequence[Layer],
+        memory: Memory,
+        outputs: Set[Buffer],
+        is_last: Callable[[Layer], bool],
+    ) -> None:
+        self._memory, self._outputs, self._is_last = memory, outputs, is_last
         self._layers: dict[int, Layer] = {}  # By position. A fused layer keeps one of its two.
         self._readers: dict[Buffer, set[int]] = {}
         self._writers: dict[Buffer, set[int]] = {}
@@ -93,7 +105,7 @@ class _Fuser:
         for start in sorted(options, reverse=True):
             producer = self._layers[start]
             layer = _merged(producer, consumer, options[start], self._memory)
-            if layer is None or start >= position:
+            if layer is None or start >= position or self._is_last(producer):
                 continue
             # Only a map is delayed. For others, that could keep large inputs alive.
             may_advance = self._may_pass(consumer, start, position)

@@ -64,11 +64,12 @@ class DepthwiseTile(NamedTuple):
         is_fitted = self.form.name == "fitted"
         for number, (row, columns) in enumerate(self.runs() if count else ()):
             code.access("ldrd", "r2, r3", "r1", 4 * (FIRST_TAP + 2 * number))
+            start = 2 * row * self.dilation[0] * self.pitch
             products = sorted(self._products(count, columns))
             words, loaded = {word for word, *_ in products}, dict[int, str]()
             for word, index, halves, weights in products:
                 if word not in loaded:
-                    has_next, offset = word + 1 in words, 2 * row * self.pitch + 4 * word
+                    has_next, offset = word + 1 in words, start + 4 * word
                     loaded = {word: "r4", word + 1: "r5"} if has_next else {word: "r4"}
                     registers = ", ".join(loaded.values())
                     code.access("ldrd" if has_next else "ldr", registers, "r0", offset)

@@ -37,12 +37,21 @@ class Filters:
         ends = positive * low + negative * high, positive * high + negative * low
         return np.stack([each.sum(1) for each in ends])
 
+    def without_constant_inputs(self, inputs: Array) -> Filters:
+        """Moves into the bias each input channel whose least value is its greatest."""
+        is_constant = inputs[0] == inputs[1]
+        parts = (
+            self.weights.sum((1, 2), dtype="int64") * (inputs[0] - self.zero_point) * is_constant
+        )
+        rescaling = replace(self.rescaling, bias=self.rescaling.bias + parts.sum(1))
+        return Filters(self.weights * ~is_constant[:, None, None], self.zero_point, rescaling)
+
     def without_constant_work(self, inputs: Array = ANY_INT8) -> Filters:
         """Zeroes the weights of the channels that have the same result for all `inputs`."""
         if self.rescaling.kind == "float":
             return self
         sums = self.sums(inputs)
-        is_constant = np.equal(*self.rescaling.limits(sums)) & self.rescaling.never_overflows(sums)
+        is_constant = np.equal(*self.rescaling.results(sums)) & self.rescaling.never_overflows(sums)
         weights = self.weights * ~is_constant[:, None, None, None]
         return replace(
             self, weights=weights, rescaling=self.rescaling.with_constants(is_constant, sums)

@@ -57,7 +57,7 @@ class Rescaling:
         return not (np.ptp(self.multiplier) or np.ptp(self.shift))
 
     def results(self, sums: Array) -> Array:
-        """The last dimension of `sums` is the channel. The kind must not be "float"."""
+        """The last dimension of `sums` is the channel."""
         if self.kind == "exact":
             scaled = requantized(sums + self.bias, self.multiplier, self.shift)
         else:
@@ -74,6 +74,8 @@ class Rescaling:
     def limits(self, sums: Array) -> Array:
         """Returns the least and greatest result of each channel, given those of its sums."""
         ends = np.sort(self.results(sums), 0)
+        if self.kind != "exact":  # A kernel may round a sum near a half the other way.
+            ends = np.clip(ends + [[-1], [1]] * (ends[0] < ends[1]), self.low, self.high)
         return np.where(self.never_overflows(sums), ends, [[self.low], [self.high]])
 
     def of_channels(self, kept: Array) -> Rescaling:
@@ -87,7 +89,7 @@ class Rescaling:
         Training leaves such channels with extreme biases and scales, which would rule out the fast
         forms for their whole layer.
         """
-        if self.has_one_scale:
+        if self.has_one_scale and self.kind == "exact":
             nearest = np.clip(0, *(sums + self.bias))
             return replace(self, bias=np.where(chosen, nearest, self.bias))
         shift = int(np.clip(self.shift[~chosen].max(initial=-8), -8, -1))

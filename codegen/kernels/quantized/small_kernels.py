@@ -48,6 +48,7 @@ class Products(TemplateKernel):
     zero_point: int
     low: int = -128
     high: int = 127
+    wraps: bool = True  # Whether the sum with the bias is taken modulo 2**32.
 
     template = "products"
 

@@ -41,6 +41,7 @@ def _clamped(value: int, zero_point: int, low: int, high: int) -> int:
 multiply_add = Intrinsic("multiply_add", lambda a, b, c: a * b + c, ("float",) * 4)
 quantize = Intrinsic("quantize", _quantized, ("int", "float", "int", "int", "int"))
 clamp = Intrinsic("clamp", _clamped, ("int",) * 5)
+int32 = Intrinsic("int32", lambda x: _clamped(x, 0, -(2**31), 2**31), ("int", "int"))
 floor = Intrinsic("math.floor", math.floor)
 ceil = Intrinsic("math.ceil", math.ceil)
 trunc = Intrinsic("math.trunc", math.trunc)

@@ -57,11 +57,16 @@ PY_HELPER int32_t py_rounded(int32_t sum, int32_t bias, int32_t multiplier, int3
   return (((sum - (sum < 0)) >> places) + 1) >> 1;
 }
 
-PY_HELPER int32_t py_plain(int32_t sum, int32_t bias, int32_t multiplier, int32_t shift) {
-  const int64_t product = (int64_t)(int32_t)((uint32_t)sum + (uint32_t)bias) * multiplier;
-  if (shift >= 0) return (int32_t)((((uint64_t)product << shift) + 0x40000000) >> 31);
+// The value has at most 33 bits. The result wraps at 32.
+PY_SHARED int32_t py_requantize(int64_t value, int32_t multiplier, int32_t shift) {
+  const int64_t product = value * multiplier;
+  if (shift >= 0) return (int32_t)((int64_t)(((uint64_t)product << shift) + 0x40000000) >> 31);
   const int64_t high = (product + 0x40000000) >> 31;
   return (int32_t)((((high - (high < 0)) >> (-1 - shift)) + 1) >> 1);
+}
+
+PY_HELPER int32_t py_plain(int32_t sum, int32_t bias, int32_t multiplier, int32_t shift) {
+  return py_requantize((int32_t)((uint32_t)sum + (uint32_t)bias), multiplier, shift);
 }
 
 // The last two are the bits of floats.

@@ -29,6 +29,7 @@ from codegen.targets.executorch.c.index import CIndex
 from codegen.targets.executorch.c.interface import Interface
 from codegen.targets.executorch.c.names import GlobalNames
 from codegen.targets.executorch.c.preparing import PreparedProgram
+from codegen.targets.executorch.c.quantized_ports import quantized_ports
 from codegen.targets.executorch.c.weights import Weights
 
 
@@ -90,10 +91,13 @@ class CompiledModel:
                 self.plans.append(planned(method.graph))
                 invocations.append(list(_invocations(method, functions)))
         self.arena = Arena(self.plans, shares_state)
-        interfaces = [
-            Interface(name, method.graph, len(lifted.graph.outputs), self.arena, names)
-            for method, lifted in zip(self.lowered, program.lifted.methods, strict=True)
-        ]
+        interfaces = []
+        for method, graph, lifted in zip(
+            self.lowered, program.graphs, program.lifted.methods, strict=True
+        ):
+            count = len(lifted.graph.outputs)
+            quantized = quantized_ports(graph, program.graphs, index.schema)
+            interfaces.append(Interface(name, method.graph, count, self.arena, names, quantized))
 
         initial = list(self.arena.initial_values())
         uses = [(Extent(data, 0, tensor.nbytes), dtype_of(tensor)) for _, tensor, data in initial]

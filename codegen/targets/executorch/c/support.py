@@ -27,7 +27,7 @@ def support_names() -> list[str]:
 
 
 def support_code(functions: Iterable[Function]) -> str:
-    needed, helpers = {"py_copy", "py_is_misplaced"}, {}
+    needed, helpers = {"py_copy", "py_is_misplaced"}, dict[str, None]()
     for function in functions:
         helpers[function.helper] = None
         for _, lines in function.versions:
