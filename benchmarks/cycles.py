@@ -70,7 +70,7 @@ def work_by_layer(board: Board, program: Path, folder: Path) -> list[Work]:
                 continue
             _, _, block, state, *symbol = line.split()
             if pending:
-                blocks[block], pending = _block(pending, code), []
+                blocks[block], pending = _block(pending[0], pending[-1], code), []
             function = "".join(symbol)
             is_running = function == _ENTRY or (is_running and function != "main")
             if is_running:
@@ -87,9 +87,11 @@ def work_by_layer(board: Board, program: Path, folder: Path) -> list[Work]:
     return [Work(instructions[each], cycles[each]) for each in range(layers + 1)]
 
 
-def _block(addresses: list[int], code: dict[int, _Instruction]) -> tuple[Work, int]:
-    cycles, follows_a_load = 0, False
-    for each in map(code.__getitem__, addresses):
+def _block(first: int, last: int, code: dict[int, _Instruction]) -> tuple[Work, int]:
+    """It follows objdump's listing, because QEMU's splits the newest instructions in two."""
+    address, count, cycles, follows_a_load = first, 0, 0, False
+    while address <= last:
+        each = code[address]
         cycles += each.cycles - (follows_a_load and each.is_a_load)
-        follows_a_load = each.is_a_load
-    return Work(len(addresses), cycles), addresses[-1] + code[addresses[-1]].size
+        address, count, follows_a_load = address + each.size, count + 1, each.is_a_load
+    return Work(count, cycles), address

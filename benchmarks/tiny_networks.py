@@ -1,7 +1,7 @@
 """python -m benchmarks.tiny_networks FOLDER: exports the four networks of MLPerf Tiny.
 
-They have random weights. Each gets a folder with its programs, an input and the expected output, and
-another, NAME_int8, with the same for ExecuTorch's Cortex-M backend.
+They have random weights. Each gets a folder with its programs, an input and the expected output.
+NAME_int8 has the same for ExecuTorch's Cortex-M backend.
 """
 
 from __future__ import annotations
@@ -85,7 +85,7 @@ def export_int8(network: nn.Module, shape: tuple[int, ...], folder: Path) -> Non
     folder.mkdir(exist_ok=True)
     is_an_image, has_int8_ports = len(shape) == 4, folder.name.startswith("vww")
     x = torch.randn(shape)
-    x = x.contiguous(memory_format=torch.channels_last) if is_an_image else x
+    x = x.to(memory_format=torch.channels_last) if is_an_image else x
     edge = for_cortex_m(network, x, has_int8_ports=has_int8_ports)
     x = torch.randint_like(x, -128, 128, dtype=torch.int8) if has_int8_ports else x
     edge.exported_program().module()(x).numpy().tofile(folder / "expected")

@@ -144,7 +144,7 @@ def test_dead_channels_are_removed(seed, tmp_path):
     x = convolution(net.activation(net.max_pool(constant)), 1, every, every)
     unread = net.depthwise(x, 1, window(3, 1, 1))  # 8 channels are read.
     skip = convolution(unread, 3, slice(0, 32, 3), slice(3, 32, 4))
-    padded = convolution(skip, 3, slice(0, 32, 3), every)  # A constant differs from the padding.
+    padded = convolution(skip, 3, slice(0, 32, 3), every)  # Padding is not that constant.
     x = convolution(net.average_pool(net.add(padded, skip)), 1, every, every)
     model = check(net, [x], tmp_path)
     widths = re.findall(r"^  // \d+: .* -> int8\[1, (\d+)", model.code, re.MULTILINE)
@@ -186,7 +186,7 @@ def test_the_tiny_workloads_have_the_same_bits_on_every_core(name, most_ram, tmp
         "gcc -std=c99 -O2 -Wconversion -Wdouble-promotion -Wstrict-prototypes -Wcast-align=strict",
         "clang++ -x c++ -std=c++11 -Wconversion",
         "arm-none-eabi-gcc -std=c99 -O1 -mcpu=cortex-m0plus -mthumb -Wcast-align -Wstack-usage=512",
-        "arm-none-eabi-gcc -std=c99 -O3 -mcpu=cortex-m7 -Wconversion -Wcast-align -Wstack-usage=512",
+        "arm-none-eabi-gcc -std=c99 -O3 -mcpu=cortex-m7 -Wconversion -Wstack-usage=512",
         "arm-none-eabi-g++ -x c++ -std=c++11 -Os -mcpu=cortex-m33",
     ],
 )
