@@ -21,6 +21,7 @@ from codegen.kernels.passes.fusion import fused
 from codegen.kernels.passes.in_place import in_place
 from codegen.kernels.passes.integer_layers import with_integer_layers
 from codegen.kernels.passes.layout import with_channels_last
+from codegen.kernels.quantized.convolution import with_minor_layers_marked
 from codegen.kernels.user_kernels import lower_user_kernel
 from codegen.lang.kernels import PythonKernel
 from codegen.model.schema import OperatorName
@@ -56,7 +57,8 @@ def lower_method(
     layers = [*layers, *last.layers()]
     for rewrite in (with_integer_layers, fused, without_dead_channels):
         layers = list(rewrite(layers, memory, buffers))
-    layers = in_place([layer.kernel.finished(layer, memory) for layer in layers], memory, buffers)
+    layers = [each.kernel.finished(each, memory) for each in with_minor_layers_marked(layers)]
+    layers = in_place(layers, memory, buffers)
     return layer_graph(replace(graph, outputs=outputs), layers, memory)
 
 

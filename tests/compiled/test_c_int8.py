@@ -4,15 +4,17 @@ FUZZ_SEED picks other random networks, and C_NETWORKS more.
 """
 
 import os
+import random
 import re
 
 import pytest
 import torch
+from executorch.exir import schema
 
 from benchmarks.boards import M0, M4, M55
 from tests.support.c_layers import assert_layers_equal
 from tests.support.c_models import CHECKED, NATIVE, RISC_V, WARNINGS, CModel, on
-from tests.support.commands import run
+from tests.support.commands import command, run
 from tests.support.cortex_m_networks import CortexMNetwork, random_network
 from tests.support.environment import need_program, public_files
 
@@ -213,3 +215,30 @@ def test_the_assembly_suits_any_build(flags, tmp_path):
     net, outputs = random_network(0)
     kept = "-Wl,-u,_read,-u,_write,-u,_sbrk,-u,on_reset"
     check(net, outputs, tmp_path, [on(M4, *flags.split(), kept)])
+
+
+def test_a_damaged_program_is_refused_or_stays_in_its_arena(tmp_path):
+    """The int8 kernels have no checks, so the generator must see what would leave a tensor."""
+    outcomes = []
+    for seed in range(FIRST, FIRST + 3 * COUNT):
+        net, outputs = random_network(seed // 3)
+        r, values = random.Random(seed), [each.val for each in net.assembler.values]
+        if seed % 3:
+            number = r.choice([each for each in values if isinstance(each, schema.Int)])
+            number.int_val = r.choice([-1, 0, 1, 2, 9, 200, 70_000, 2**31, -(2**40)])
+        else:
+            tensor = r.choice(
+                [each for each in values if isinstance(each, schema.Tensor) and each.sizes]
+            )
+            index = r.randrange(len(tensor.sizes))
+            tensor.sizes[index] = r.choice([0, 1, tensor.sizes[index] - 1])
+        path = net.save(tmp_path / "net.pte", outputs)
+        outcome = command("generate", "--target", "c", "--select", path, "-d", tmp_path / "out")
+        outcomes.append(outcome.status)
+        if outcome.status:
+            assert "error: " in outcome.err and "fault in aten-codegen" not in outcome.err
+            continue
+        model = CModel(path, tmp_path / "out")
+        sizes = [size for name, _, size in model.methods["forward"] if "input" in name]
+        model.run([("forward", [r.randbytes(each) for each in sizes])])
+    assert {*outcomes} == {0, 1}

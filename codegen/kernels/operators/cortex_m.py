@@ -75,7 +75,7 @@ def _convolve(
     offset, zero_point, *scales, low, high = others[:6]
     out = others[-1]
     _require_int8(x, weight, out, -offset, zero_point, low, high)
-    require(x.rank == out.rank == 4)
+    require(x.rank == out.rank == 4 and (x.numel or not out.numel))
     channels = out.sizes[1]
     biases, multipliers, shifts = (
         _constant(call, viewed(each, channels)).astype("int64") if each else np.zeros(channels, int)
@@ -92,6 +92,7 @@ def _convolve(
             continue
         weights = by_output_channel(_constant(call, part.weight.selected(0, 0)))
         kernel = QuantizedConvolution(part.kernel, Filters(weights, -offset, rescaling))
+        require(kernel.has_small_offsets(part.x, part.out))
         call.run(kernel, 0, {"x": part.x}, {"out": part.out})
 
 
@@ -154,6 +155,7 @@ def add_products(
     call: Call, kernel: Products, x: Window, y: Window, bias: Window | None, out: Window
 ) -> None:
     """`x` and `y` are [batch, row, depth], and `bias` is [batch, row of y]."""
+    require(x.rank == y.rank == 3)
     require(x.sizes[2] == y.sizes[2] > 0 and out.sizes == (*x.sizes[:2], y.sizes[1]))
     x, y = (each if each.strides[2] == 1 else call.copied(each) for each in (x, y))
     call.run(kernel, 1, {"x": x, "y": y, "bias": bias}, {"out": out})
@@ -249,7 +251,8 @@ def _average_pool(call: Call, x: Window, *others: Any) -> None:
     _require_scales(multiplier, shift)
     for n in (0, 1):  # Each window must have an element.
         last = (out.sizes[n - 2] - 1) * stride[n] - padding[n]
-        require(0 <= padding[n] < size[n] and stride[n] > 0 and last < x.sizes[n - 2])
+        require(0 <= padding[n] < size[n] and stride[n] > 0 and last < x.sizes[n - 2] > 0)
+        require(max(size[n], stride[n]) < 2**30)
     scale = float(np.float32(multiplier * 2.0 ** (shift - 31)))
     call.run(
         AveragePool(size, stride, padding, zero_point, scale), x.rank - 2, {"x": x}, {"out": out}

@@ -103,6 +103,8 @@ def integer_product(
     out, bounds = new.result(rounding)
     rescaling = Rescaling("nearest" if rounding else "float", bias, *fixed_point(scale), *bounds)
     kernel = QuantizedConvolution(shape, Filters(weights.astype("int8"), zero_point, rescaling))
+    if not kernel.has_small_offsets(ints, out):
+        return None
     return new.around(Layer(kernel, {"x": ints, "out": out}, 0))
 
 

@@ -3,6 +3,7 @@
 Its operands `x` and `out` are those of `contraction/kernel.py`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,21 +17,48 @@ from codegen.kernels.quantized.dense import dense_layer
 from codegen.kernels.quantized.depthwise import depthwise_layer
 from codegen.kernels.quantized.filters import Filters
 
+_MINOR_SHARE = 0.04
+
 
 @dataclass(frozen=True, eq=False)
 class QuantizedConvolution(Kernel):
     shape: Contraction
     filters: Filters
+    is_minor: bool = False  # Whether the size of its code matters more than its speed.
+
+    def has_small_offsets(self, x: Window, out: Window) -> bool:
+        """Whether its offsets fit 32 bits, also those in the padding. The C does not check them."""
+        shape = self.shape
+        extents = shape.extents(self.filters.weights.shape[1:3], out)
+        axes = zip(extents, shape.padding, shape.stride, shape.dilation, strict=True)
+        rows, columns = map(sum, axes)
+        reach = rows * max(x.strides[1], columns) + columns * x.strides[2]
+        return reach + len(x.span) < 2**30
 
     def finished(self, layer: Layer, memory: Memory) -> Layer:
         shape, filters = self.shape, self.filters.without_constant_work()
         if not shape.is_depthwise:
-            return dense_layer(layer, shape, filters, memory)
+            return dense_layer(layer, shape, filters, self.is_minor, memory)
         if layer.out.sizes[2] == 1 < layer.out.sizes[1]:  # A tile lies along a row.
             shape = shape.transposed
             filters = replace(filters, weights=filters.weights.swapaxes(1, 2))
             layer = layer.with_windows(lambda each: each.permuted((0, 2, 1, 3, 4)))
         return depthwise_layer(layer, shape, filters, memory)
+
+
+def with_minor_layers_marked(layers: Sequence[Layer]) -> list[Layer]:
+    """Marks the smallest convolutions, which together have only a small share of the work."""
+    kernels = {
+        each: each.kernel for each in layers if isinstance(each.kernel, QuantizedConvolution)
+    }
+    work = {
+        each: each.out.numel * kernel.filters.weights[0].size for each, kernel in kernels.items()
+    }
+    left, marked = _MINOR_SHARE * sum(work.values()), {}
+    for layer in sorted(work, key=work.__getitem__):
+        if (left := left - work[layer]) >= 0:
+            marked[layer] = replace(layer, kernel=replace(kernels[layer], is_minor=True))
+    return [marked.get(each, each) for each in layers]
 
 
 def by_output_channel(weights: Array) -> Array:

@@ -36,9 +36,9 @@ from codegen.kernels.quantized.dense_tile import DenseTile, Sizes, Unrolling
 from codegen.kernels.quantized.filters import Filters
 from codegen.kernels.quantized.forms import Form, constants
 
+Runs = Literal["rows", "taps", "patch"]
 _PIXELS = 3
 _MOST_RUNS = 24  # Their pointers are on the stack.
-_SMALL_LAYER = 100_000  # Below so many multiply-adds, short loops that layers share are worth more.
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Dense(TemplateKernel):
     tile: DenseTile
     sizes: Sizes
     form: Form
-    runs: Literal["rows", "taps", "patch"]
+    runs: Runs
     are_rows_whole: bool  # Whether the inputs under a row of the kernel are adjacent.
     is_direct: bool  # Whether a tile writes to `out` itself.
     is_padded: bool
@@ -73,7 +73,9 @@ class Dense(TemplateKernel):
         return x, int(((out.offset + written) * out.tensor.element_size - x.offset - unread).max())
 
 
-def dense_layer(layer: Layer, shape: Contraction, filters: Filters, memory: Memory) -> Layer:
+def dense_layer(
+    layer: Layer, shape: Contraction, filters: Filters, is_minor: bool, memory: Memory
+) -> Layer:
     x, out = layer.operands["x"], layer.out
     size, (groups, channels) = filters.weights.shape[1:3], out.sizes[3:]
     count, depth = prod(out.sizes[:3]), filters.weights[0].size
@@ -91,19 +93,10 @@ def dense_layer(layer: Layer, shape: Contraction, filters: Filters, memory: Memo
     rows = out.reshaped((count, groups, channels))
     is_direct = form.has_assembly and channels % 2 == 0 and bool(rows and rows.strides[2] == 1)
     pitch = rows.strides[0] if rows and is_direct else len(last)
-    is_padded, inputs_in_a_tap = shape.is_padded(x, size, out), x.sizes[4]
-    are_taps_whole = x.strides[4] == 1 or inputs_in_a_tap == 1
-    is_next = size[1] == 1 or shape.dilation[1] * x.strides[2] == inputs_in_a_tap
-    are_rows_whole = are_taps_whole and is_next
-    runs: Literal["rows", "taps", "patch"] = "patch"
-    run_count = 1
-    if are_rows_whole and size[1] * inputs_in_a_tap % 4 == 0 and size[0] <= _MOST_RUNS:
-        runs, run_count = "rows", size[0]
-    elif are_taps_whole and inputs_in_a_tap % 4 == 0 and prod(size) <= _MOST_RUNS:
-        runs, run_count = "taps", prod(size)
+    is_padded = shape.is_padded(x, size, out)
+    runs, run_count, are_rows_whole = _runs(x, shape, size)
     sizes = Sizes(run_count, steps, len(last), pitch)
-    tile = _tile(pixels, sizes, form, count * filters.weights.size < _SMALL_LAYER)
-    flags = are_rows_whole, is_direct, is_padded
+    tile, flags = _tile(pixels, sizes, form, is_minor), (are_rows_whole, is_direct, is_padded)
     kernel = Dense(shape, size, filters.zero_point, tile, sizes, form, runs, *flags)
 
     words = _words(weights)
@@ -126,19 +119,30 @@ def dense_layer(layer: Layer, shape: Contraction, filters: Filters, memory: Memo
     return replace(layer, kernel=kernel, operands=operands, results=("out", *scratch))
 
 
-def _tile(pixels: int, sizes: Sizes, form: Form, is_small: bool) -> DenseTile:
+def _runs(x: Window, shape: Contraction, size: tuple[int, int]) -> tuple[Runs, int, bool]:
+    """Returns the longest kind of run, their number, and whether a kernel row has no gaps."""
+    inputs = x.sizes[4]
+    are_taps_whole = x.strides[4] == 1 or inputs == 1
+    are_rows_whole = are_taps_whole and (size[1] == 1 or shape.dilation[1] * x.strides[2] == inputs)
+    if are_rows_whole and size[1] * inputs % 4 == 0 and size[0] <= _MOST_RUNS:
+        return "rows", size[0], True
+    if are_taps_whole and inputs % 4 == 0 and prod(size) <= _MOST_RUNS:
+        return "taps", prod(size), are_rows_whole
+    return "patch", 1, are_rows_whole
+
+
+def _tile(pixels: int, sizes: Sizes, form: Form, is_minor: bool) -> DenseTile:
     def unrolling(steps: int, most: int, lengths: tuple[int, ...]) -> Unrolling:
         length = next((each for each in lengths if steps % each == 0), lengths[-1])
         return Unrolling(steps, 0) if steps <= most else Unrolling(steps % length, length)
 
     if pixels == 1:
         summing, widening = unrolling(sizes.steps, 8, (8,)), Unrolling(0, 1)
-    elif is_small:
-        summing, widening = unrolling(sizes.steps, 0, (4, 2)), Unrolling(0, 1)
-        summing = summing if sizes.steps > 1 else Unrolling(1, 0)
+    elif is_minor:
+        summing, widening = unrolling(sizes.steps, 1, (4, 2)), Unrolling(0, 1)
     else:
         summing = unrolling(sizes.steps, 16, (12, 16, 8))
-        widening = unrolling(sizes.steps // sizes.runs, 2, (4, 2, 1))
+        widening = unrolling(sizes.steps // sizes.runs, 2, (4, 2))
     # The zero point is in the header, so that it does not tell two tiles apart.
     return DenseTile(pixels, sizes.runs > 1, widening, summing, form._replace(zero_point=0))
 

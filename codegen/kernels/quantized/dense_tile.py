@@ -34,7 +34,7 @@ class Sizes(NamedTuple):
 class DenseTile(NamedTuple):
     pixels: int
     has_many_runs: bool
-    widening: Unrolling  # Of a run. It has either steps before a loop, or a loop.
+    widening: Unrolling  # Of a run.
     summing: Unrolling
     form: Form
 
@@ -86,18 +86,22 @@ class DenseTile(NamedTuple):
         runs, run_size, end = (
             f"[sp, #{each + 4 * has_run_end}]" for each in (_RUNS, _RUN_SIZE, _COLUMNS_END)
         )
+
+        def widen(steps: int) -> None:
+            for _ in range(steps):
+                code.emit(*(f"ldr {x}, [{at}], #4" for x, at in zip(even, sources, strict=True)))
+                for x, y, start in zip(odd, even, starts, strict=True):
+                    code.emit(f"sxtb16 {x}, {y}, ror #8", f"eor {y}, {y}, lr")
+                    code.emit(f"smlad {start}, {x}, lr, {start}")
+                code.emit(f"stm r0!, {{r1-{even[-1]}}}")
+
         with code.loop(is_needed=self.has_many_runs):
             code.emit(f"ldm r3!, {{{', '.join(sources)}}}" if count > 1 else "ldr r7, [r3], #4")
             code.emit(*[f"str r3, {runs}"] * self.has_many_runs)
             code.emit(*[f"ldr r1, {run_size}", "add r1, r0", "str r1, [sp]"] * has_run_end)
+            widen(self.widening.first)
             with code.loop(is_needed=is_a_loop):
-                for _ in range(sum(self.widening)):
-                    pairs = zip(even, sources, strict=True)
-                    code.emit(*(f"ldr {x}, [{source}], #4" for x, source in pairs))
-                    for x, y, start in zip(odd, even, starts, strict=True):
-                        code.emit(f"sxtb16 {x}, {y}, ror #8", f"eor {y}, {y}, lr")
-                        code.emit(f"smlad {start}, {x}, lr, {start}")
-                    code.emit(f"stm r0!, {{r1-{even[-1]}}}")
+                widen(self.widening.length)
                 code.emit(*[f"ldr r1, {run_end}", "cmp r0, r1"] * is_a_loop)
             code.emit(*[f"ldr r1, {end}", f"ldr r3, {runs}", "cmp r0, r1"] * self.has_many_runs)
         code.emit(*["add sp, #4"] * has_run_end)

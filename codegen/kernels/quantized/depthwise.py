@@ -16,7 +16,7 @@ from codegen.kernels.quantized.depthwise_tile import FIRST_TAP, DepthwiseTile
 from codegen.kernels.quantized.filters import Filters
 from codegen.kernels.quantized.forms import constants
 
-_PLANE_BYTES = 1280
+_PLANE_BYTES = 1536
 _MOST_TAPS_IN_ASSEMBLY = 128
 
 

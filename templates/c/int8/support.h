@@ -25,6 +25,14 @@ PY_HELPER int32_t py_smlad(uint32_t a, uint32_t b, int32_t sum) {
 }
 #endif
 
+// The compiler moves no access across this. That keeps loads together, which a Cortex-M4 overlaps,
+// and keeps a loop from becoming a call of memcpy, which small C libraries do a byte at a time.
+PY_HELPER void py_fence(void) {
+#if PY_DSP
+  __asm__ volatile("" : : : "memory");
+#endif
+}
+
 PY_HELPER bool py_is_within(int32_t index, int32_t size) { return (uint32_t)index < (uint32_t)size; }
 
 PY_HELPER int32_t py_clamp(int32_t value, int32_t zero_point, int32_t low, int32_t high) {
@@ -77,7 +85,7 @@ PY_HELPER float py_scaled(int32_t sum, int32_t offset, int32_t scale, int32_t bi
   return ((float)(int32_t)((uint32_t)sum + (uint32_t)offset) + addend) * factor;
 }
 
-// A plain loop would become a call of memcpy, which small C libraries implement a byte at a time.
+// Copies a few bytes, whose number is a constant.
 PY_HELPER void py_move(int8_t* to, const int8_t* from, int32_t size) {
 #if PY_DSP
   int32_t i = 0;
@@ -100,7 +108,7 @@ PY_SHARED void py_gather(int8_t* to, const int8_t* x, int32_t corner, int32_t to
   const int32_t row_size = g->columns * g->channels;
 #if PY_DSP
   const uint32_t four = (uint8_t)g->zero_point * 0x01010101u;
-  for (int8_t *at = to, *end = to + g->rows * row_size; at < end; at += 4) *(volatile py_word*)(void*)at = four;
+  for (int8_t *at = to, *end = to + g->rows * row_size; at < end; at += 4, py_fence()) *(py_word*)(void*)at = four;
 #else
   memset(to, g->zero_point, (size_t)(g->rows * row_size));
 #endif
@@ -118,57 +126,88 @@ PY_SHARED void py_gather(int8_t* to, const int8_t* x, int32_t corner, int32_t to
       int32_t from = corner + tap * g->column_step, i = tap * size;
       const int32_t end = i + size;
 #if PY_DSP
-      for (; step == 1 && i + 4 <= end; i += 4, from += 4) *(py_word*)(void*)(to + i) = *(const py_word*)(const void*)(x + from);
+      for (; step == 1 && i + 4 <= end; i += 4, from += 4, py_fence()) {
+        *(py_word*)(void*)(to + i) = *(const py_word*)(const void*)(x + from);
+      }
 #endif
-      for (; i < end; ++i, from += step) to[i] = x[from];
+      for (; i < end; ++i, from += step, py_fence()) to[i] = x[from];
     }
   }
 }
 
 #if !PY_DSP
-// The portable tile multiplies each weight by itself, so its columns are just a - 128, b, c - 128, d.
-PY_SHARED void py_widen(int16_t* columns, const int8_t* const* runs, int32_t pixels, int32_t steps, int32_t all_steps) {
+// The portable tile multiplies each byte of the weights by itself. So its columns have, for each
+// input, 128 - a, b, 128 - c or d of each pixel. A Cortex-M0 loads unsigned numbers faster.
+PY_SHARED void py_widen(int16_t* columns, uint32_t* starts, const int8_t* const* runs, int32_t pixels,
+                        int32_t steps, int32_t all_steps) {
   for (; all_steps; all_steps -= steps, columns += 4 * pixels * steps) {
     for (int32_t p = 0; p < pixels; ++p) {
-      const int8_t* from = *runs++;
-      for (int32_t step = 0; step < steps; ++step, from += 4) {
-        int16_t* to = columns + 4 * (step * pixels + p);
-        to[0] = (int16_t)(from[0] - 128), to[1] = from[1], to[2] = (int16_t)(from[2] - 128), to[3] = from[3];
+      const int8_t *from = *runs++, *end = from + 4 * steps;
+      int32_t at = p;
+      uint32_t sum = 0;
+      for (; from != end; from += 2, at += 2 * pixels) {
+        const int16_t even = from[0], odd = from[1];
+        columns[at] = (int16_t)(128 - even), columns[at + pixels] = odd, sum += (uint32_t)odd;
       }
+      starts[p] -= 128 * sum;
     }
   }
 }
 #endif
 
 #if !PY_DSP
-// Adds the products of one step to the sums of one channel, for one pixel or for three.
-PY_HELPER void py_add_step(uint32_t* sums, const int16_t* x, int32_t pixels, int32_t four) {
-  const int32_t a = (int8_t)(four >> 8), b = (four & 255) - 128, c = four >> 24, d = (four >> 16 & 255) - 128;
-  sums[0] += (uint32_t)(a * x[0] + b * x[1] + c * x[2] + d * x[3]);
-  if (pixels == 1) return;
-  sums[2] += (uint32_t)(a * x[4] + b * x[5] + c * x[6] + d * x[7]);
-  sums[4] += (uint32_t)(a * x[8] + b * x[9] + c * x[10] + d * x[11]);
+// Returns weight i of a word, with 128 added if i is odd.
+PY_HELPER uint32_t py_weight(const int32_t* word, int32_t i) {
+  static const int32_t order = 3;  // Its last byte is 3 on a big-endian core, and otherwise 0.
+  const int32_t byte = i ^ 1 ^ ((const int8_t*)&order)[3];
+  return i % 2 ? ((const uint8_t*)word)[byte] : (uint32_t)((const int8_t*)word)[byte];
+}
+// Computes the sums of one or three pixels, for one or two channels. Those of the second start at 3.
+PY_HELPER void py_sums(uint32_t* sums, const uint32_t* starts, const int16_t* x, const int32_t* weights,
+                       int32_t steps, int32_t pixels, int32_t channels) {
+  uint32_t a0 = starts[0], a1 = starts[pixels / 2], a2 = starts[pixels - 1], b0 = a0, b1 = a1, b2 = a2;
+  const int16_t* end = x + 4 * pixels * steps;
+#if defined(__GNUC__) && defined(__thumb__)
+  // GCC would load a whole step first, and run out of registers.
+#define PY_FENCE(a, b) \
+  __asm__ volatile("" : "+r"(a) : : "memory"); \
+  if (channels > 1) __asm__ volatile("" : "+r"(b))
+#else
+#define PY_FENCE(a, b)
+#endif
+#define PY_ADD(i, p)                                                                    \
+  if (p < pixels) {                                                                     \
+    const uint32_t value = i % 2 ? (uint32_t)x[i * pixels + p] : (uint16_t)x[i * pixels + p]; \
+    a##p = i % 2 ? a##p + value * first : a##p - value * first;                         \
+    b##p = i % 2 ? b##p + value * second : b##p - value * second;                       \
+    PY_FENCE(a##p, b##p);                                                               \
+  }
+#define PY_INPUT(i)                                                                     \
+  first = py_weight(weights, i), second = py_weight(weights + channels - 1, i);         \
+  PY_ADD(i, 0) PY_ADD(i, 1) PY_ADD(i, 2)
+  do {
+    uint32_t first, second;
+    PY_INPUT(0) PY_INPUT(1) PY_INPUT(2) PY_INPUT(3)
+    x += 4 * pixels, weights += 2;
+  } while (x != end);
+  sums[0] = a0, sums[1] = a1, sums[2] = a2;
+  if (channels > 1) sums[3] = b0, sums[4] = b1, sums[5] = b2;
 }
 #endif
 
 #if !PY_DSP
-PY_SHARED void py_sums1(int32_t* sums, const int16_t* columns, const int32_t* weights, int32_t steps) {
-  uint32_t own[2] = {0};
-  for (; steps; --steps, columns += 4, weights += 2) {
-    py_add_step(own, columns, 1, weights[0]);
-    py_add_step(own + 1, columns, 1, weights[1]);
-  }
-  sums[0] = (int32_t)own[0], sums[1] = (int32_t)own[1];
+PY_LAYER void py_sums1(uint32_t* sums, const uint32_t* starts, const int16_t* x, const int32_t* weights, int32_t steps) {
+  py_sums(sums, starts, x, weights, steps, 1, 2);
 }
 #endif
 
 #if !PY_DSP
-PY_SHARED void py_sums3(int32_t* sums, const int16_t* columns, const int32_t* weights, int32_t steps) {
-  for (int32_t c = 0; c < 2; ++c) {
-    uint32_t own[5] = {0};
-    for (int32_t step = 0; step < steps; ++step) py_add_step(own, columns + 12 * step, 3, weights[2 * step + c]);
-    sums[c] = (int32_t)own[0], sums[2 + c] = (int32_t)own[2], sums[4 + c] = (int32_t)own[4];
-  }
+PY_LAYER void py_sums3(uint32_t* sums, const uint32_t* starts, const int16_t* x, const int32_t* weights, int32_t steps) {
+#if defined(__thumb__) && !defined(__thumb2__)  // A Cortex-M0 has registers for only three sums.
+  for (int32_t c = 0; c < 2; ++c) py_sums(sums + 3 * c, starts, x, weights + c, steps, 3, 1);
+#else
+  py_sums(sums, starts, x, weights, steps, 3, 2);
+#endif
 }
 #endif
 
@@ -176,8 +215,11 @@ PY_SHARED void py_sums3(int32_t* sums, const int16_t* columns, const int32_t* we
 // Writes the two words for a run of up to three weights of a depthwise kernel.
 PY_HELPER void py_pair_taps(int32_t* to, const int8_t* run, int32_t length, int32_t factor) {
   const int32_t a = run[0] * factor, b = run[length > 1] * factor, c = run[length - 1] * factor;
-  __asm__("pkhbt %0, %1, %2, lsl #16" : "=r"(to[0]) : "r"(a), "r"(b));
-  __asm__("pkhbt %0, %1, %2, lsl #16" : "=r"(to[1]) : "r"(b), "r"(c));
+  int32_t first, last;
+  __asm__("pkhbt %0, %1, %2, lsl #16" : "=r"(first) : "r"(a), "r"(b));
+  __asm__("pkhbt %0, %1, %2, lsl #16" : "=r"(last) : "r"(b), "r"(c));
+  to[0] = first, to[1] = last;
+  py_fence();
 }
 #endif
 
@@ -191,13 +233,16 @@ PY_HELPER void py_put(int16_t* to, int8_t value, bool is_scaled) {
 }
 
 PY_SHARED void py_fill(int16_t* to, int16_t value, int32_t count) {
+#if PY_DSP
+  for (; count > 1; count -= 2, to += 2) *(py_word*)(void*)to = (uint16_t)value * 0x10001u;
+#endif
   while (count--) *to++ = value;
 }
 
 // Moves pairs of elements to a lower address.
 PY_SHARED void py_copy_words(int16_t* to, const int16_t* from, int32_t count) {
 #if PY_DSP
-  for (; count; --count, to += 2, from += 2) *(volatile py_word*)(void*)to = *(const py_word*)(const void*)from;
+  for (; count; --count, to += 2, from += 2, py_fence()) *(py_word*)(void*)to = *(const py_word*)(const void*)from;
 #else
   memmove(to, from, 4 * (size_t)count);
 #endif
