@@ -14,7 +14,7 @@ from typing import NamedTuple
 from benchmarks.boards import Board
 from benchmarks.measuring import measure
 
-_INSTRUCTION = re.compile(r"^ *([0-9a-f]+):\t([0-9a-f ]+)\t(\S+)\t?(.*)", re.MULTILINE)
+_INSTRUCTION = re.compile(r"^ *([0-9a-f]+):\t([0-9a-f ]+)\t(\S*)\t?(.*)", re.MULTILINE)
 _ENTRY = "net_forward"
 
 

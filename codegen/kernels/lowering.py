@@ -24,6 +24,7 @@ from codegen.kernels.passes.layout import with_channels_last
 from codegen.kernels.quantized.convolution import with_minor_layers_marked
 from codegen.kernels.user_kernels import lower_user_kernel
 from codegen.lang.kernels import PythonKernel
+from codegen.model.dtypes import ScalarType
 from codegen.model.schema import OperatorName
 
 for _module in iter_modules(operators.__path__):
@@ -50,7 +51,7 @@ def lower_method(
                 _lower_call(call, schemas, user_kernels)
                 layers += call.layers()
             except (ValueError, IndexError, ZeroDivisionError, OverflowError):
-                raise CannotCompile(INVALID_CALL, OTHER_VERSION) from None
+                raise _invalid_call(node, graph) from None
     last = Call(Node(Kind.KERNEL, operator=CLONE), memory, needed)
     outputs = tuple(_in_the_arena(each, last) for each in graph.outputs)
     buffers = {memory.places[each].buffer for each in tensors_in(outputs)}
@@ -60,6 +61,15 @@ def lower_method(
     layers = [each.kernel.finished(each, memory) for each in with_minor_layers_marked(layers)]
     layers = in_place(layers, memory, buffers)
     return layer_graph(replace(graph, outputs=outputs), layers, memory)
+
+
+def _invalid_call(node: Node, graph: Graph) -> CannotCompile:
+    is_for_cortex_m = any(each.operator.namespace == "cortex_m" for each in graph.nodes)
+    dtypes = [each.dtype for each in tensors_in(node.reads)]
+    if is_for_cortex_m and node.operator.namespace == "aten" and dtypes[:1] == [ScalarType.Char]:
+        text = "the Cortex-M backend has given it int8 tensors, and no scales"
+        return CannotCompile(text, "export without that backend's passes, as quantize pairs")
+    return CannotCompile(INVALID_CALL, OTHER_VERSION)
 
 
 def _lower_call(

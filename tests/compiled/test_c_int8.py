@@ -6,6 +6,7 @@ FUZZ_SEED picks other random networks, and C_NETWORKS more.
 import os
 import random
 import re
+from pathlib import Path
 
 import pytest
 import torch
@@ -13,10 +14,11 @@ from executorch.exir import schema
 
 from benchmarks.boards import M0, M4, M55
 from tests.support.c_layers import assert_layers_equal
-from tests.support.c_models import CHECKED, NATIVE, RISC_V, WARNINGS, CModel, on
+from tests.support.c_models import CHECKED, NATIVE, RISC_V, WARNINGS, CModel, assert_outputs, on
 from tests.support.commands import command, run
 from tests.support.cortex_m_networks import CortexMNetwork, random_network
 from tests.support.environment import need_program, public_files
+from tests.support.replay import replayed
 
 FIRST, COUNT = 1000 * int(os.environ.get("FUZZ_SEED", "0")), int(os.environ.get("C_NETWORKS", "12"))
 BOTH_FORMS = [CHECKED, on(M4, "-O2")]
@@ -80,7 +82,7 @@ def test_large_layers_have_the_same_bits(is_relu, tmp_path):
     ]:
         net.depthwise(net.image(*sizes), 1, shape)
     model = check(net, net.results, tmp_path)
-    assert ("py_fitted(s" if is_relu else "py_rounded(s") in model.code
+    assert f"py_{'fitted' if is_relu else 'rounded'}((int32_t)sums" in model.code
 
 
 def test_a_chain_of_layers_writes_over_its_inputs(tmp_path):
@@ -116,6 +118,20 @@ def test_quantizing_rounds_and_saturates(tmp_path):
     x, y = (net.input(net.ints(500, dtype=torch.int16)) for _ in "xy")
     net.op("quantized_div", x, 0, y, 0, 0, 4096.0)
     check(net, net.results, tmp_path, [CHECKED, NATIVE, on(M4, "-O2"), on(M0, "-O2")])
+
+
+def test_products_and_sums_of_every_pair(tmp_path):
+    """GCC 12 vectorises the first wrongly. A hardswish gives zero points outside int8."""
+    net, every = CortexMNetwork(0), torch.arange(-128, 128).to(torch.int8)
+    some = net.input(every[:252])
+    net.op("quantized_mul", some, 127, some, 118, -128, 1374389535, -6)
+    x, y = (net.input(each.contiguous()) for each in torch.meshgrid(every, every, indexing="ij"))
+    net.op("quantized_mul", x, -90, y, -307, -120, 1374389535, -8)
+    for _ in range(8):
+        net.add(x, y)
+        net.op("quantized_mul", x, net.zero_point(), y, net.zero_point(), 3, 2**30 + 9, -6)
+    path = net.save(tmp_path / "net.pte", net.results)
+    assert_layers_equal(CModel(path, tmp_path / "out"), path, net.runs()[:1], [NATIVE])
 
 
 def test_a_linear_layer_takes_weights_at_run_time(tmp_path):
@@ -242,3 +258,25 @@ def test_a_damaged_program_is_refused_or_stays_in_its_arena(tmp_path):
         sizes = [size for name, _, size in model.methods["forward"] if "input" in name]
         model.run([("forward", [r.randbytes(each) for each in sizes])])
     assert {*outcomes} == {0, 1}
+
+
+def test_clang_builds_the_assembly(tmp_path):
+    net, outputs = random_network(1)
+    path = net.save(tmp_path / "net.pte", outputs)
+    model = CModel(path, tmp_path / "out")
+    libc = Path(run(need_program("arm-none-eabi-gcc"), "-print-file-name=libc.a").stdout.strip())
+    target = "--target=arm-none-eabi", *M4.core.split(), "-isystem", libc.parents[1] / "include"
+    code = model.folder / "net.c"
+    run(need_program("clang"), *target, *WARNINGS, "-fshort-enums", "-O2", "-c", code, cwd=tmp_path)
+    assert "py_tile" in run("arm-none-eabi-nm", tmp_path / "net.o").stdout
+    model.code = f"#if 0\n{model.code}\n#endif\nint unused;"  # The object takes its place.
+    inputs = net.runs()[0]
+    (result,) = model.run([("forward", inputs)], on(M4, str(tmp_path / "net.o")))
+    assert_outputs(result, replayed(path, inputs)[0])
+
+
+def test_the_keyword_spotter_of_executorchs_arduino_example(tmp_path):
+    path = public_files() / "corpus" / "models" / "et_arduino_keyword_spotting.pte"
+    model = CModel(path, tmp_path / "out")
+    x = torch.randn(1, 1, 49, 10, generator=torch.manual_seed(0))
+    assert_layers_equal(model, path, [[x], [20 * x]], BOTH_FORMS)

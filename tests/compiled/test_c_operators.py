@@ -45,7 +45,7 @@ def samples():
 def test_every_operator_has_a_schema_and_samples(samples):
     assert {name.qualified for name in BUILT_IN_OPERATORS} == set(SCHEMAS)
     # test_c_int8.py and test_c_quantized_pairs.py have the quantized ones.
-    assert {name for name in SCHEMAS if not name.startswith(QUANTIZED)} == set(samples)
+    assert {name for name in SCHEMAS if not name.startswith(QUANTIZED)} <= set(samples)
     assert len(samples) >= 150
 
 

@@ -104,6 +104,9 @@ def integer_cases(p):
         p.quantize(p.aten("mean.out", image(), [-1, -2], True, None)),
         p.quantize(p.aten("avg_pool2d.out", image(), [7, 6], [1, 1], [0, 0], False, True, None)),
         p.quantize(p.aten("sigmoid.out", image())),
+        p.quantize(p.aten("hardswish.out", image())),
+        p.quantize(p.aten("linear.out", p.activations(2, 3, 9), p.weights(4, 9), p.bias(4))),
+        p.quantize(p.aten("upsample_nearest2d.vec_out", image(), None, [2.0, 3.0])),
         p.quantize(p.aten("cat.out", [image(), image()], 1)),
         p.quantize(p.aten("constant_pad_nd.out", image(), [1, 2], 0.25), may_clamp=False),
     ]
@@ -172,6 +175,31 @@ def test_weights_without_an_integer_form_become_floats(tmp_path):
     model = CModel(path, tmp_path / "out")
     assert_within_one_step(model, path, p.runs()[:3], [CHECKED])
     assert model.layers.count("quantize_per_channel") == 1
+
+
+def test_dead_channels_are_removed(tmp_path):
+    p, name = Pairs(0), "quantized_decomposed::{}quantize_per_tensor.out"
+
+    def pair(x, scale):
+        ints = p.call(name.format(""), x, scale, -100, -128, 127, torch.int8)
+        return p.call(name.format("de"), ints, scale, -100, -128, 127, torch.int8, None)
+
+    def weights(values):
+        return p.call(
+            name.format("de"), values.to(torch.int8), 0.004, 0, -128, 127, torch.int8, None
+        )
+
+    first = torch.randint(-127, 128, (16, 3, 3, 3)) * (torch.arange(16) % 4 == 1).view(16, 1, 1, 1)
+    shape = [1, 1], [1, 1], [1, 1], False, [0, 0], 1
+    x = pair(p.input(torch.rand(1, 3, 6, 6)), 0.01)
+    x = p.aten("convolution.out", x, weights(first), torch.rand(16), *shape)
+    x = pair(p.aten("relu.out", x), 0.02)
+    x = pair(p.aten("mean.out", x, [-1, -2], False, None), 0.02)
+    x = pair(p.aten("linear.out", x, weights(torch.randint(-127, 128, (5, 16))), None), 0.02)
+    model = CModel(p.save(tmp_path / "net.pte", [x]), tmp_path / "out")
+    (result,) = model.run([("forward", p.runs()[0])])
+    assert_outputs(result, x.example, rtol=0, atol=0.021)
+    assert "-> int8[1, 4, 6, 6]" in model.code and "int8[1, 4] -> int8[1, 5]" in model.code
 
 
 def test_a_dequantize_keeps_the_state_that_it_read(tmp_path):

@@ -43,7 +43,7 @@ class CortexMNetwork(QuantizedProgram):
 
     def scales(self, sums, count):
         """Returns biases, multipliers and shifts that spread `sums`, with a few extreme ones."""
-        spread, r = max(sums.float().std().nan_to_num().item(), 1), self.random
+        spread, r = max(sums.float().std(correction=0).item(), 1), self.random
         scales = [r.uniform(20, 80) / spread for _ in range(count)]
         scales = scales[:1] * count if r.random() < 0.2 else scales
         biases = [round(r.gauss(-sums.float().mean().item(), spread)) for _ in range(count)]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import executorch.backends.cortex_m.passes  # noqa: F401 (It defines the operators.)
 import torch
+from executorch.exir import schema
 from executorch.exir.tensor import scalar_type_enum
 
 from tests.support.assembled import Assembler
@@ -55,6 +56,8 @@ class QuantizedProgram:
         def slot(each):
             if isinstance(each, str) and each == "scratch":
                 return self._tensor(example(each))
+            if isinstance(each, list) and isinstance(each[0], float):
+                return schema.DoubleList(each)
             if isinstance(each, list):
                 return [slot(item) for item in each]
             if isinstance(each, torch.Tensor):

@@ -10,7 +10,11 @@ from codegen.graph.values import Items, Tensor
 from codegen.model.schema import OperatorName
 from codegen.targets.executorch.c.index import BuiltInOperators
 
-_FUNCTIONAL = {"mean.out": "dim", **{f"{name}.out": "Tensor" for name in ("add", "sub", "mul")}}
+_FUNCTIONAL = {
+    "mean.out": "dim",
+    "upsample_nearest2d.vec_out": "vec",
+    **{f"{name}.out": "Tensor" for name in ("add", "sub", "mul")},
+}
 
 
 def program_in(path):

@@ -11,6 +11,7 @@ from tests.support import programs
 from tests.support.assembled import Assembler
 from tests.support.commands import command, generate, write
 from tests.support.programs import forward
+from tests.support.quantized_programs import QuantizedProgram
 
 
 def half():
@@ -110,3 +111,35 @@ def test_a_damaged_program_gives_no_traceback(tmp_path):
         path.write_bytes(programs.damaged(rng, rng.choice(originals)))
         statuses.add(command("generate", "--target", "c", "--select", path, "--dry-run").status)
     assert statuses == {0, 1}
+
+
+def refusal(program, outputs, tmp_path):
+    path = program.save(tmp_path / "net.pte", outputs)
+    outcome = command("generate", "--target", "c", "--select", path, "-d", tmp_path / "out")
+    assert outcome.status == 1
+    return outcome.err
+
+
+def test_a_layer_that_the_cortex_m_backend_left_without_scales(tmp_path):
+    p = QuantizedProgram(0)
+    x = p.call("cortex_m::transpose.out", p.input(p.ints(3, 2)), [1, 0])
+    weight, bias = (p.input(each).slot for each in (p.ints(4, 3), torch.ones(4).int()))
+    out = p.assembler.tensor(2, 4, scalar_type=ScalarType.CHAR)
+    p.assembler.call("aten::linear.out", x.slot, weight, bias, out)
+    message = refusal(p, [x._replace(slot=out)], tmp_path)
+    assert "Cortex-M backend has given it int8 tensors" in message and "quantize pairs" in message
+
+
+def test_an_int8_convolution_whose_weights_are_inputs(tmp_path):
+    p, ones = QuantizedProgram(0), torch.ones(2).int()
+    x, weight = p.input(p.ints(1, 2, 1, 1)), p.input(p.ints(2, 1, 1, 2))
+    rest = [1, 1], [0, 0], [1, 1], 0, 0, ones, ones, -128, 127, "scratch"
+    out = p.call("cortex_m::quantized_conv2d.out", x, weight, None, *rest)
+    assert "its weights are not constants" in refusal(p, [out], tmp_path)
+
+
+def test_dynamic_quantization(tmp_path):
+    p = QuantizedProgram(0)
+    x, out = p.input(torch.randn(3)), p.assembler.tensor(1)
+    p.assembler.call("quantized_decomposed::choose_qparams.Tensor_out", x.slot, out)
+    assert "quantized dynamically" in refusal(p, [x._replace(slot=out)], tmp_path)

@@ -184,7 +184,8 @@ def _add(call: Call, *arguments: Any) -> None:
 @lowers("cortex_m::quantized_mul.out")
 def _multiply(call: Call, x: Window, x_zero: int, y: Window, y_zero: int, *others: Any) -> None:
     zero_point, multiplier, shift, out = others
-    _require_int8(x, y, out, x_zero, y_zero, zero_point)
+    _require_int8(x, y, out, zero_point)
+    require(max(abs(x_zero), abs(y_zero)) < 2**30)  # A hardswish moves its + 3 into one of them.
     _require_scales(multiplier, shift)
     product = Apply(formulas.PRODUCT, (x, x_zero, y, y_zero), "int32")
     scaled = formulas.requantized(product, multiplier, shift)

@@ -30,6 +30,7 @@ _INT_POWER = "x, y: x ** y if y >= 0 else 1 - (y & 1) * 2 if x == -1 else int(x 
 _BOUNDED = "(x if eps is None or eps < 0 else eps if x < eps else 1 - eps if x > 1 - eps else x)"
 _SHIFTS = """bitwise_{0}_shift.Tensor_out bitwise_{0}_shift.Tensor_Scalar_out
     __{1}shift__.Tensor_out __{1}shift__.Scalar_out"""
+_RAMP = "(0.0 if x < -3 else 6.0 if x > 3 else x + 3)"
 _TANH_GELU = "math.tanh(0.7978845608028654 * (x + 0.044715 * x * x * x))"
 
 # The operands of these are converted to the result's dtype. The first few are cheap.
@@ -50,6 +51,9 @@ _OTHERS = [
     Row("reciprocal.out", "x: 1 / x"),
     Row("rsqrt.out", "x: 1 / math.sqrt(x)"),
     Row("sigmoid.out", "x: 1 / (1 + math.exp(-x))"),
+    Row("silu.out", "x: x / (1 + math.exp(-x))"),
+    Row("hardsigmoid.out", f"x: {_RAMP} / 6"),
+    Row("hardswish.out", f"x: x * {_RAMP} / 6"),
     Row("logit.out", f"x, eps: math.log({_BOUNDED} / (1 - {_BOUNDED}))"),
     Row("elu.out", "x, a, scale, k: x * scale if x > 0 else math.expm1(x * k) * (a * scale)"),
     Row(
@@ -142,6 +146,8 @@ def _elementwise(name: str, call: Call, *arguments: Term) -> None:
     dtype = dtype_of(out)
     if _ROWS[name] in _TESTS:
         dtype = result_type(each for each in operands if isinstance(each, Window | Number))
+    if name in ("silu.out", "hardsigmoid.out", "hardswish.out"):
+        require_floats(out)
     is_nan = any(each != each for each in operands if isinstance(each, float))
     is_clamp = name == "clamp.out"
     call.map(out, float("nan") if is_clamp and is_nan else applied(name, dtype, *operands))

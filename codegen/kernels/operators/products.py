@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import product
-from math import gcd
+from math import gcd, prod
 from typing import Any, NamedTuple
 
 from codegen.graph.refusals import CannotCompile
@@ -66,6 +66,17 @@ def _addmm(
     _product(
         call, x, weight, None, out, applied("add.out", dtype, term, bias, beta) if beta else term
     )
+
+
+@lowers("linear.out")
+def _linear(call: Call, x: Window, weight: Window, bias: Window | None, out: Window) -> None:
+    weight = weight if weight.rank > 1 else weight.repeated(0)
+    rows, (columns, depth) = prod(x.sizes[:-1]), weight.sizes
+    x, out = call.reshaped(x, rows, depth), call.reshaped_result(out, rows, columns)
+    if bias:
+        _addmm(call, bias, x, weight.permuted((1, 0)), 1, 1, out)
+    else:
+        _mm(call, x, weight.permuted((1, 0)), out)
 
 
 @lowers("convolution.out")

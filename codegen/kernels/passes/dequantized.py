@@ -22,9 +22,9 @@ class Activations(NamedTuple):
     scale: float
     zero_point: int
 
-    @property
-    def term(self) -> Term:
-        return formulas.dequantized(*self)
+    def of(self, ints: Term) -> Term:
+        """Returns the floats of ints that have this scale and zero point."""
+        return formulas.dequantized(ints, self.scale, self.zero_point)
 
 
 class Weights(NamedTuple):

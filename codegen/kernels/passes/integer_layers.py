@@ -16,6 +16,7 @@ from codegen.kernels.contraction.kernel import Contraction
 from codegen.kernels.dtypes import dtype_of
 from codegen.kernels.layers import CLONE, Layer, MacroKernel, Map
 from codegen.kernels.memory import Array, Memory
+from codegen.kernels.operators.indexing import Take
 from codegen.kernels.operators.pooling import adaptive_pool, average_pool, max_pool
 from codegen.kernels.operators.reductions import total
 from codegen.kernels.passes.affine import in_integers
@@ -93,12 +94,17 @@ def _on_ints(layer: Layer, dequantized: Dequantized, memory: Memory) -> list[Lay
 
     def behind(window: Window) -> Term:
         found = dequantized.activations(window)
-        return found.term if found else window
+        return found.of(found.ints) if found else window
 
     layer = replace(layer, term=terms.with_windows(layer.term, behind))
     x = dequantized.activations(layer.operands["x"]) if "x" in layer.operands else None
     if x and isinstance(layer.kernel, Contraction):
         return integer_product(layer, layer.kernel, x, dequantized, memory) or [layer]
+    if x and isinstance(layer.kernel, Take):
+        term = terms.with_produced(layer.term, x.of(Produced(dtype_of(x.ints))))
+        return [
+            replace(layer, operands={**layer.operands, "x": x.ints}, term=in_integers(term, 255))
+        ]
     if x and isinstance(layer.kernel, MacroKernel) and layer.kernel.is_fusable:
         return [_pooling(layer, layer.kernel, x)]
     return [layer]
@@ -111,7 +117,7 @@ def _pooling(layer: Layer, kernel: MacroKernel, x: Activations) -> Layer:
         value = formulas.dequantized(Produced("int32"), x.scale, count * x.zero_point)
         changed, largest = {"zero": 0}, 255 * count
     elif kernel.macro is max_pool:
-        value = formulas.dequantized(Produced(dtype_of(x.ints)), x.scale, x.zero_point)
+        value = x.of(Produced(dtype_of(x.ints)))
         changed, largest = {"least": -128}, 255
     elif kernel.macro in (average_pool, adaptive_pool) and prod(x.ints.sizes[-3:-1]) < 2**23:
         value = formulas.dequantized(Produced("float32"), x.scale, 0)

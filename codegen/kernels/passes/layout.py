@@ -10,7 +10,7 @@ from codegen.graph.values import Buffer, Items, Operand, Storage, Tensor, tensor
 
 # The second dimension of their results has nothing to do with that of their inputs.
 _REARRANGING = (
-    *("bmm", "native_layer_norm", "permute_copy", "transpose_copy", "view_copy"),
+    *("bmm", "linear", "native_layer_norm", "permute_copy", "transpose_copy", "view_copy"),
     *("quantized_batch_matmul", "quantized_linear", "transpose"),
 )
 _LAYOUT_DEPENDENT = ("as_strided_copy", "pad")  # Their arguments refer to their input's memory.

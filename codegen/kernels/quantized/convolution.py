@@ -17,6 +17,7 @@ from codegen.kernels.quantized.dense import dense_layer
 from codegen.kernels.quantized.depthwise import depthwise_layer
 from codegen.kernels.quantized.filters import Filters
 
+_MOST_DEPTH_MULTIPLIER = 16  # With more results for each input channel, a dense tile is faster.
 _MINOR_SHARE = 0.04
 
 
@@ -37,6 +38,12 @@ class QuantizedConvolution(Kernel):
 
     def finished(self, layer: Layer, memory: Memory) -> Layer:
         shape, filters = self.shape, self.filters.without_constant_work()
+        groups, channels = layer.out.sizes[3:]
+        merged = layer.out.reshaped((*layer.out.sizes[:3], 1, groups * channels))
+        x = layer.operands["x"]
+        if merged and x.sizes[4] == 1 < groups and channels <= _MOST_DEPTH_MULTIPLIER:
+            shape = replace(shape, is_depthwise=True)
+            layer = replace(layer, operands={"x": x.permuted((0, 1, 2, 4, 3)), "out": merged})
         if not shape.is_depthwise:
             return dense_layer(layer, shape, filters, self.is_minor, memory)
         if layer.out.sizes[2] == 1 < layer.out.sizes[1]:  # A tile lies along a row.

@@ -43,6 +43,9 @@ PY_HELPER int32_t py_clamp(int32_t value, int32_t zero_point, int32_t low, int32
     return value;
   }
 #endif
+#if defined(__GNUC__) && !defined(__clang__)
+  __asm__("" : "+r"(value));  // In vectors, GCC 12 can drop bits of a value that is clamped.
+#endif
   return py_min32(py_max32(value, low), high);
 }
 
@@ -146,8 +149,9 @@ PY_SHARED void py_widen(int16_t* columns, uint32_t* starts, const int8_t* const*
       int32_t at = p;
       uint32_t sum = 0;
       for (; from != end; from += 2, at += 2 * pixels) {
-        const int16_t even = from[0], odd = from[1];
-        columns[at] = (int16_t)(128 - even), columns[at + pixels] = odd, sum += (uint32_t)odd;
+        const int32_t even = from[0], odd = from[1];
+        columns[at] = (int16_t)(128 - even), columns[at + pixels] = (int16_t)odd;
+        sum += (uint32_t)odd;
       }
       starts[p] -= 128 * sum;
     }

@@ -67,6 +67,9 @@ def _changed_inputs(graph: Graph) -> list[Tensor]:
 def check_calls(program: PreparedProgram, operators: Collection[OperatorName]) -> None:
     """Refuses the operators and dtypes without a kernel that the passes have left."""
     if missing := missing_kernels(program.graphs, operators):
+        if any("choose_qparams" in name for name in missing):
+            hint = f"quantize it statically, with calibration, or {_USE_DIRECT}"
+            raise CannotCompile("it is quantized dynamically, with scales chosen at run time", hint)
         hint = f"write each as a Python kernel for --custom-ops, or {_USE_DIRECT}"
         raise CannotCompile(f"it has no kernel for {listed(missing, len(missing))}", hint)
     for lifted, graph in zip(program.lifted.methods, program.graphs, strict=True):
