@@ -170,6 +170,16 @@ def test_dead_channels_are_removed(seed, tmp_path):
     assert int(widths[-1]) == 32 and model.macro("net_weight_bytes") < 16_000
 
 
+@pytest.mark.parametrize("dimension", [1, 2, 3])
+def test_dead_channels_around_a_flip_or_a_slice(dimension, tmp_path):
+    net, outputs = Tame(dimension, is_nhwc=True), []
+    for name, *arguments in [("flip.out", [dimension]), ("narrow_copy.out", dimension, 2, 4)]:
+        weight = pruned(16, 1, 4, slice(1, 16, 4), slice(None))
+        x = net.convolution(net.image(1, 4, 7, 6), 16, 1, window(1), weight)
+        outputs.append(net.convolution(net.call(f"aten::{name}", x, *arguments), 4, 1, window(1)))
+    check(net, outputs, tmp_path, [CHECKED])
+
+
 def tiny(name, tmp_path):
     stem = public_files() / "workloads" / "tiny" / name
     model = CModel(stem.with_suffix(".pte"), tmp_path / "out")

@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -22,6 +23,8 @@ FIRST, COUNT = 1000 * int(os.environ.get("FUZZ_SEED", "0")), int(os.environ.get(
 class Pairs(QuantizedProgram):
     """Each case starts from inputs of its own, so that no case adds to another's error."""
 
+    may_move = False  # Whether floats are moved about, which can keep a layer in floats.
+
     def _rest(self, scale, dtype):
         limits = torch.iinfo(dtype)
         return scale, self.zero_point() + 128 + limits.min, limits.min, limits.max, dtype
@@ -34,7 +37,9 @@ class Pairs(QuantizedProgram):
         is_last = x.dim() == 4 and self.random.random() < 0.5
         x = self.input(x.contiguous(memory_format=torch.channels_last) if is_last else x)
         rest = self._rest(self.random.uniform(0.005, 0.05), x.example.dtype)
-        return self.call("quantized_decomposed::dequantize_per_tensor.out", x, *rest, None)
+        x = self.moved(x, keeps_shape=True) if self.random.random() < 0.2 else x
+        x = self.call("quantized_decomposed::dequantize_per_tensor.out", x, *rest, None)
+        return self.moved(x, keeps_shape=True) if self.random.random() < 0.2 * self.may_move else x
 
     def weights(self, *sizes, axis=0):
         values, name = self.ints(*sizes), "quantized_decomposed::dequantize_per_{}.out"
@@ -59,6 +64,7 @@ class Pairs(QuantizedProgram):
         kind = self.random.randrange(4) if may_clamp else 0
         if kind > 1:
             x = self.aten("relu.out", x) if kind == 2 else self.aten("hardtanh.out", x, -0.7, 1.3)
+        x = self.moved(x) if self.random.random() < 0.4 * self.may_move else x
         scale = max(x.example.abs().max().item(), 0.5) / self.random.uniform(60, 200)
         rest = self._rest(scale, self._dtype())
         return self.call("quantized_decomposed::quantize_per_tensor.out", x, *rest)
@@ -157,6 +163,14 @@ def test_what_has_no_integer_kernel_stays_in_floats(seed, tmp_path):
     assert not re.search(r"float net_weight", model.code), "the weights must stay int8"
 
 
+@pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT))
+def test_floats_may_be_moved_between_the_pairs(seed, tmp_path):
+    p = Pairs(seed)
+    p.may_move = True
+    path = p.save(tmp_path / "net.pte", integer_cases(p) + float_cases(p))
+    assert_within_one_step(CModel(path, tmp_path / "out"), path, p.runs()[:3], [CHECKED])
+
+
 def test_weights_without_an_integer_form_become_floats(tmp_path):
     p, name = Pairs(0), "quantized_decomposed::{}quantize_per_channel.out"
     rest = (
@@ -175,6 +189,25 @@ def test_weights_without_an_integer_form_become_floats(tmp_path):
     model = CModel(path, tmp_path / "out")
     assert_within_one_step(model, path, p.runs()[:3], [CHECKED])
     assert model.layers.count("quantize_per_channel") == 1
+
+
+@pytest.mark.parametrize("groups", [1, 2, 8])
+def test_a_convolution_writes_its_result_in_any_order(groups, tmp_path):
+    p, outputs = Pairs(groups), []
+    p._dtype = lambda: torch.int8
+    for order in p.random.sample(list(permutations(range(5))), 10):
+        x, weight = p.activations(2, 8, 5, 4), p.weights(8, 8 // groups, 3, 3)
+        shape = [1, 1], [1, 1], [1, 1], False, [0, 0], groups
+        x = p.aten(
+            "view_copy.out", p.aten("convolution.out", x, weight, None, *shape), [2, 2, 4, 5, 4]
+        )
+        outputs.append(p.quantize(p.aten("permute_copy.out", x, list(order))))
+    x, weight = p.activations(1, 8, 5, 4), p.weights(8, 8 // groups, 3, 3)
+    x = p.aten("view_copy.out", p.aten("convolution.out", x, weight, None, *shape), [2, 4, 20])
+    outputs.append(p.quantize(p.aten("permute_copy.out", x, [0, 2, 1])))
+    path = p.save(tmp_path / "net.pte", outputs)
+    model = CModel(path, tmp_path / "out")
+    assert_within_one_step(model, path, p.runs()[:2], [CHECKED, on(M4, "-O2")])
 
 
 def test_dead_channels_are_removed(tmp_path):

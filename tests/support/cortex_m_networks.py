@@ -4,7 +4,10 @@ import math
 
 import torch
 import torch.nn.functional as F
-from executorch.backends.cortex_m.passes.passes_utils import quantize_multiplier_aot
+from executorch.backends.cortex_m.passes.passes_utils import (
+    is_channels_last,
+    quantize_multiplier_aot,
+)
 
 from tests.support.quantized_programs import QuantizedProgram
 
@@ -70,7 +73,9 @@ class CortexMNetwork(QuantizedProgram):
         groups = groups or r.choice([1, 1, 1, *(n for n in (2, 3, 4) if inputs % n == 0)])
         outputs = outputs or r.choice(_CHANNELS[: 14 // groups]) * groups
         size, *shape = window or r.choice([self.window(x), [[1, 1], [1, 1], [0, 0], [1, 1]]])
-        weight = self.ints(outputs, *size, inputs // groups) if weight is None else weight
+        if weight is None:
+            weight = self.ints(outputs, *size, inputs // groups)
+            weight = self.with_dead_channels(weight) if self.has_extremes else weight
         return self._convolve("conv2d", x, weight, weight.permute(0, 3, 1, 2), shape, groups)
 
     def depthwise(self, x, multiplier=None, window=None):
@@ -121,7 +126,7 @@ class CortexMNetwork(QuantizedProgram):
     def _partner(self, x):
         earlier = [each for each in self.results if each.shape == x.shape]
         earlier = [each for each in earlier if each.example.dtype == torch.int8]
-        if not self.is_nhwc and self.random.random() < 0.2:
+        if not self.is_nhwc and is_channels_last(x.example) and self.random.random() < 0.2:
             return self.input(self.ints(1, x.shape[1], 1, 1))
         return self.random.choice(earlier or [x])
 
@@ -197,7 +202,7 @@ def random_network(seed):
     x = net.image(r.choice([1, 1, 1, 2]), r.choice(_CHANNELS), r.randint(1, 17), r.randint(1, 17))
     layers = [net.convolution] * 6 + [net.depthwise] * 4 + [net.add] * 2
     layers += [net.transposed, net.average_pool, net.max_pool, net.multiply, net.divide]
-    layers += [net.activation, net.extreme, net.pad, net.requantize]
+    layers += [net.activation, net.extreme, net.pad, net.requantize, net.moved, net.moved]
     for _ in range(10):
         is_large = math.prod(net.nchw(x).shape[2:]) > 500
         x = (

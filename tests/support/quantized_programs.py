@@ -81,6 +81,31 @@ class QuantizedProgram:
         self.results.append(Value(out, result))
         return self.results[-1]
 
+    def moved(self, x, keeps_shape=False):
+        """Returns `x` flipped, permuted, cut or repeated."""
+        r, rank = self.random, len(x.shape)
+        dimension, order = r.randrange(rank), r.sample(range(rank), rank)
+        length = r.randint(1, x.shape[dimension])
+        start = r.randint(0, x.shape[dimension] - length)
+        options = [
+            ("flip.out", x, [dimension]),
+            ("permute_copy.out", x, order),
+            ("narrow_copy.out", x, dimension, start, length),
+            ("cat.out", [x, x], dimension),
+        ]
+        name, *arguments = r.choice(options[: 2 if keeps_shape else 4])
+        x = self.call(f"aten::{name}", *arguments)
+        if keeps_shape and name == "permute_copy.out":
+            x = self.call("aten::neg.out", x) if x.example.is_floating_point() else x
+            x = self.call(f"aten::{name}", x, [order.index(each) for each in range(rank)])
+        return x
+
+    def with_dead_channels(self, weight):
+        """Sometimes zeroes most of the output and of the input channels."""
+        for dimension in (0, -1) if self.random.random() < 0.3 else ():
+            weight.movedim(dimension, 0)[torch.rand(weight.shape[dimension]) < 0.6] = 0
+        return weight
+
     def save(self, path, outputs):
         return self.assembler.save(path, [x.slot for x in self.inputs], [x.slot for x in outputs])
 

@@ -128,8 +128,8 @@ class Groups:
         return buffer
 
     def _fits(self, window: Window, dimension: int | None) -> bool:
-        buffer, start, _ = self._memory.extent(window)
-        if dimension is None or buffer.storage is not Storage.TEMPORARY or start:
+        buffer = self._memory.buffer(window)
+        if dimension is None or buffer.storage is not Storage.TEMPORARY or window.offset:
             return False
         count, strides = window.sizes[dimension], list(window.broadcast(window.sizes).strides)
         sizes = [window.tensor.sizes[d] for d in window.tensor.dim_order]

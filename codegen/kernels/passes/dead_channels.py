@@ -25,6 +25,7 @@ from codegen.kernels.quantized.filters import ANY_INT8
 from codegen.kernels.quantized.small_kernels import AveragePool, look_up
 from codegen.kernels.terms import Produced
 
+Needed = dict[Buffer, Array]  # For each group, whether each channel must stay.
 _MULTIPLE = 4  # A tile reads its inputs as whole words.
 
 
@@ -35,26 +36,42 @@ def without_dead_channels(
         return layers
     groups = Groups(layers, memory, outputs)
     layers = list(map(_Limits(memory, groups).simplified, layers))
-    kept: dict[Buffer | None, Array] = {}
-    for group, is_needed in _needed_channels(layers, groups).items():
-        count = aligned(max(int(is_needed.sum()), 1), _MULTIPLE)
-        if count < len(is_needed):
-            kept[group] = np.sort(np.argsort(~is_needed, kind="stable")[:count])
+    needed = {group: np.zeros(count, bool) for group, count in groups.channels.items()}
+    # A channel that only rounds a group up counts as needed too, so every stored value is right.
+    while _mark_what_is_read(layers, groups, needed) or _round_up_one(layers, groups, needed):
+        pass
+    kept: dict[Buffer | None, Array] = {
+        group: np.flatnonzero(each) for group, each in needed.items() if not each.all()
+    }
     return [groups.narrowed(layer, kept) for layer in layers]
 
 
-def _needed_channels(layers: Sequence[Layer], groups: Groups) -> dict[Buffer, Array]:
-    needed = {group: np.zeros(count, bool) for group, count in groups.channels.items()}
-    has_changed = True
-    while has_changed:  # Residual blocks make a cycle of groups.
-        has_changed = False
-        for layer in reversed(layers):
-            if (filters := dense_filters(layer)) and (group := groups.of(layer.operands["x"])):
-                own = groups.of(layer.out)
-                is_read = (filters.weights[needed[own]] if own else filters.weights).any((0, 1, 2))
-                has_changed |= bool((is_read & ~needed[group]).any())
-                needed[group] |= is_read
-    return needed
+def _mark_what_is_read(layers: Sequence[Layer], groups: Groups, needed: Needed) -> bool:
+    """Returns whether it has marked a channel. Residual blocks need several rounds."""
+    has_changed = False
+    for layer in reversed(layers):
+        if (filters := dense_filters(layer)) and (group := groups.of(layer.operands["x"])):
+            own = groups.of(layer.out)
+            is_read = (filters.weights[needed[own]] if own else filters.weights).any((0, 1, 2))
+            has_changed |= bool((is_read & ~needed[group]).any())
+            needed[group] |= is_read
+    return has_changed
+
+
+def _round_up_one(layers: Sequence[Layer], groups: Groups, needed: Needed) -> bool:
+    """Adds to the last group that is not rounded up the channels that read the fewest inputs."""
+    for group, is_needed in reversed(needed.items()):
+        count = int(is_needed.sum())
+        if missing := min(aligned(max(count, 1), _MULTIPLE), len(is_needed)) - count:
+            reads = np.zeros(len(is_needed))
+            for layer in layers:
+                if (filters := dense_filters(layer)) and groups.of(layer.out) is group:
+                    reads += filters.weights.any((1, 2)).sum(1)
+            is_needed[np.argsort(np.where(is_needed, np.inf, reads), kind="stable")[:missing]] = (
+                True
+            )
+            return True
+    return False
 
 
 class _Limits:

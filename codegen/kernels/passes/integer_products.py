@@ -113,8 +113,7 @@ def _products(
 ) -> list[Layer] | None:
     (batch, _, rows, _, depth), columns = x.ints.sizes, y.ints.sizes[-1]
     scale = x.scale * y.scale * rounding.steps.factors[_SUMS]
-    # With a larger scale, rounding twice could be a step further off.
-    if not 1e-18 < scale < 1 / 4 or 255 * 255 * depth >= 2**31:
+    if scale < 1e-18 or 255 * 255 * depth * max(scale, 1) >= 2**31 - 256:
         return None
     x = x._replace(ints=viewed(x.ints, batch, rows, depth))
     y = y._replace(ints=viewed(y.ints, batch, depth, columns).permuted((0, 2, 1)))
