@@ -39,7 +39,9 @@ void after_layer(void* arena);
 void after_layer(void* arena) { fwrite(arena, %(macro)s_ARENA_BYTES, 1, stderr); }
 int main(void) {
   void* arena = malloc(%(macro)s_ARENA_BYTES);
+  static char buffer[4096];
   int method, status = 0;
+  setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
   memset(arena, 0xff, %(macro)s_ARENA_BYTES);
   %(name)s_init(arena);
   while ((method = getchar()) != EOF) {
@@ -47,7 +49,7 @@ int main(void) {
     %(cases)s
   }
   free(arena);
-  fflush(stdout);
+  fflush(stdout), fflush(stderr);
   return status * 0;
 }
 """
