@@ -88,11 +88,7 @@ class Window(NamedTuple):
         """Returns what `Tensor.view` would, or None if no strides give these sizes."""
         if prod(sizes) != self.numel:
             return None
-        runs: list[tuple[int, int]] = []  # Dimensions that are evenly spaced count as one.
-        for size, stride in zip(self.sizes, self.strides, strict=True):
-            if size > 1:
-                is_joined = runs and runs[-1][1] == size * stride
-                runs.append((size * runs.pop()[0] if is_joined else size, stride))
+        runs = joined_dimensions(self.sizes, self.strides)
         strides = []
         for size in reversed(sizes):
             if size == 1 or not self.numel:
@@ -104,3 +100,13 @@ class Window(NamedTuple):
             strides.append(stride)
             runs += [(left // size, stride * size)] if left > size else []
         return self._replace(sizes=tuple(sizes), strides=tuple(strides[::-1]))
+
+
+def joined_dimensions(sizes: Sequence[int], strides: Sequence[int]) -> list[tuple[int, int]]:
+    """Returns the fewest sizes with their strides. Dimensions that are evenly spaced become one."""
+    runs: list[tuple[int, int]] = []
+    for size, stride in zip(sizes, strides, strict=True):
+        if size > 1:
+            is_joined = runs and runs[-1][1] == size * stride
+            runs.append((size * runs.pop()[0] if is_joined else size, stride))
+    return runs

@@ -95,6 +95,10 @@ class Layer:
         return "+".join(name for name, _ in groupby(names))
 
     @property
+    def macro(self) -> Macro | None:
+        return self.kernel.macro if isinstance(self.kernel, MacroKernel) else None
+
+    @property
     def out(self) -> Window:
         return self.operands["out"]
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from math import prod
 from typing import NamedTuple
 
-from codegen.graph.windows import Window
+from codegen.graph.windows import Window, joined_dimensions
 from codegen.kernels.bodies import batch_loops
 from codegen.kernels.layers import Layer, TemplateKernel
 from codegen.lang.c.expressions import literal
@@ -36,8 +36,10 @@ def rendered(
         start = offset([each for each, _, _ in loops], strides, window.offset - window.span.start)
         at[name] = names[window] if start == "0" else f"({names[window]} + {start})"
         if name in ("x", "y", "bias", "out", "plane"):
-            sizes, strides = window.sizes[layer.batch :], list(window.strides[layer.batch :])
-            context[name] = window._replace(sizes=sizes, strides=tuple(strides))
+            inner = slice(layer.batch, None)
+            context[name] = window._replace(
+                sizes=window.sizes[inner], strides=window.strides[inner]
+            )
     file = _Template(kernel.template, f"c/int8/{kernel.template}.j2", context)
     lines = [f"for (int32_t {i} = 0; {i} < {size}; ++{i}) {{" for i, _, size in loops]
     lines += [*_RENDERER.render([file])[file.name].splitlines(), *"}" * len(loops)]
@@ -75,11 +77,7 @@ def indices(number: str, sizes: Sequence[int]) -> list[str]:
 
 def flat_offset(number: str, sizes: Sequence[int], strides: Sequence[int]) -> str:
     """Returns the C for the offset of the element with this number."""
-    runs: list[tuple[int, int]] = []
-    for size, stride in zip(sizes, strides, strict=True):
-        if size > 1:
-            is_joined = runs and runs[-1][1] == size * stride
-            runs.append((size * runs.pop()[0] if is_joined else size, stride))
+    runs = joined_dimensions(sizes, strides)
     return offset(indices(number, [size for size, _ in runs]), [stride for _, stride in runs])
 
 

@@ -180,16 +180,6 @@ def test_dead_channels_around_a_flip_or_a_slice(dimension, tmp_path):
     check(net, outputs, tmp_path, [CHECKED])
 
 
-def tiny(name, tmp_path):
-    stem = public_files() / "workloads" / "tiny" / name
-    model = CModel(stem.with_suffix(".pte"), tmp_path / "out")
-    return (
-        model,
-        stem.with_suffix(".input").read_bytes(),
-        stem.with_suffix(".expected").read_bytes(),
-    )
-
-
 @pytest.mark.parametrize(
     ("name", "most_ram"),
     [
@@ -201,7 +191,9 @@ def tiny(name, tmp_path):
     ],
 )
 def test_the_tiny_workloads_have_the_same_bits_on_every_core(name, most_ram, tmp_path):
-    model, given, expected = tiny(name, tmp_path)
+    stem = public_files() / "workloads" / "tiny" / name
+    model = CModel(stem.with_suffix(".pte"), tmp_path / "out")
+    given, expected = (stem.with_suffix(each).read_bytes() for each in (".input", ".expected"))
     for compiler in (NATIVE, RISC_V, *(on(board, "-O2") for board in (M0, M4, M55))):
         (result,) = model.run([("forward", [given])], compiler)
         assert (result.status, result.data["output_0"]) == (0, expected), compiler

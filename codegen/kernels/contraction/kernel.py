@@ -58,7 +58,7 @@ class Contraction(Kernel):
     def finished(self, layer: Layer, memory: Memory) -> Layer:
         layer = with_folded_scale(layer, memory)
         if layer.out.sizes[2] == 1 < layer.out.sizes[1]:  # A tile lies along a row.
-            return self.transposed.finished(_transposed(layer), memory)
+            return self.transposed.finished(transposed_layer(layer), memory)
         taps, sizes = layer.operands["weight"].sizes[2:4], layer.out.sizes[1:3]
         spans, extents = self.spans(taps), self.extents(taps, layer.out)
         given = layer.operands["x"].sizes[1:3]
@@ -99,7 +99,9 @@ def _with_joined_columns(windows: list[Window]) -> list[Window]:
     return list(filter(None, joined)) if all(joined) else windows
 
 
-def _transposed(layer: Layer) -> Layer:
+def transposed_layer(layer: Layer) -> Layer:
+    """Swaps the rows and the columns of a contraction's windows."""
+
     def swapped(window: Window) -> Window:
         orders = {5: (0, 2, 1, 3, 4), 6: (0, 1, 3, 2, 4, 5), 2: (0, 1)}
         return window.permuted(orders[window.rank])

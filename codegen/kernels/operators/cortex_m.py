@@ -138,7 +138,7 @@ def _linear(call: Call, x: Window, weight: Window, bias: Window | None, *others:
     if weights is None or biases is None or weight_offset or may_differ:
         rest = multipliers[0], shifts[0], zero_point, low, high, not sums
         kernel = Products((offset, weight_offset), *rest)
-        add_products(call, kernel, x, weight.repeated(0), bias and bias.repeated(0), out)
+        _add_products(call, kernel, x, weight.repeated(0), bias and bias.repeated(0), out)
         return
     scale = np.full(channels, multipliers[0]), np.full(channels, shifts[0])
     rescaling = Rescaling("exact", biases.astype("int64"), *scale, zero_point, low, high)
@@ -151,7 +151,7 @@ def _linear(call: Call, x: Window, weight: Window, bias: Window | None, *others:
     )
 
 
-def add_products(
+def _add_products(
     call: Call, kernel: Products, x: Window, y: Window, bias: Window | None, out: Window
 ) -> None:
     """`x` and `y` are [batch, row, depth], and `bias` is [batch, row of y]."""
@@ -166,7 +166,7 @@ def _batch_matmul(call: Call, x: Window, x_offset: int, y: Window, *others: Any)
     y_offset, zero_point, multiplier, shift, _, out = others
     _require_int8(x, y, out, -x_offset, -y_offset, zero_point)
     _require_scales(multiplier, shift)
-    add_products(
+    _add_products(
         call, Products((x_offset, y_offset), multiplier, shift, zero_point), x, y, None, out
     )
 

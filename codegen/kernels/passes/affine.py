@@ -10,7 +10,7 @@ from codegen.graph.windows import Window
 from codegen.kernels.dtypes import dtype_of, kind_of
 from codegen.kernels.operators.elementwise import float_formula
 from codegen.kernels.quantized import formulas
-from codegen.kernels.terms import Apply, Produced, Term
+from codegen.kernels.terms import Apply, Produced, Term, parts_of
 from codegen.lang.ir import INT_LIMITS
 
 _ADD, _SUB, _MUL, _DIV, _NEG, _RELU, _CLAMP = (
@@ -74,13 +74,20 @@ def quantizer(term: Term) -> Quantizer | None:
 
 
 def _affine(term: Term) -> Affine | None:
+    known: dict[Term, Affine | None] = {}  # A term may use a part many times.
+    for part in parts_of(term):
+        known[part] = _of_part(part, known)
+    return known[term]
+
+
+def _of_part(term: Term, known: Mapping[Term, Affine | None]) -> Affine | None:
     if isinstance(term, int | float):
         return Affine({}, term) if term == term else None
     if isinstance(term, Produced) or (isinstance(term, Window) and dtype_of(term) in INT_LIMITS):
         return Affine({term: 1})
     if not isinstance(term, Apply) or kind_of(term.dtype) != "float":
         return None
-    given = {n: _affine(each) for n, each in enumerate(term.operands) if each is not None}
+    given = {n: known[each] for n, each in enumerate(term.operands) if each is not None}
     operands = {n: each for n, each in given.items() if each}
     if len(operands) < len(given):
         return None

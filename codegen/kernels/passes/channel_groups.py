@@ -29,19 +29,15 @@ def dense_filters(layer: Layer) -> Filters | None:
     return None
 
 
-def _macro(layer: Layer) -> object:
-    return getattr(layer.kernel, "macro", None)
-
-
 def _data(layer: Layer) -> list[Window]:
     """Returns the layer's windows, without a table."""
-    table = layer.operands["table"] if _macro(layer) is look_up else None
+    table = layer.operands["table"] if layer.macro is look_up else None
     return [window for window in (*layer.read, *layer.written) if window is not table]
 
 
 def _channel_dimension(layer: Layer) -> int | None:
     """Returns the dimension along which a layer keeps its elements apart, if it is known to."""
-    kernel, macro = layer.kernel, _macro(layer)
+    kernel, macro = layer.kernel, layer.macro
     if isinstance(kernel, QuantizedConvolution):
         return 4 if kernel.shape.is_depthwise or dense_filters(layer) else None
     if not (isinstance(kernel, Map | AveragePool) or macro in (*_POOLS, total, look_up)):
@@ -104,7 +100,7 @@ class Groups:
                 filters = replace(filters, weights=filters.weights[..., channels])
             layer = replace(layer, kernel=replace(kernel, filters=filters))
         layer = layer.with_windows(window_of)
-        if _macro(layer) is look_up:
+        if layer.macro is look_up:
             table = layer.operands["table"]
             table = table._replace(sizes=(*layer.out.sizes, table.sizes[-1]))
             layer = replace(layer, operands={**layer.operands, "table": table})

@@ -111,7 +111,7 @@ class _Limits:
 
     def _others(self, layer: Layer) -> Array:
         """Knows only which channels stay constant, and only for integer arithmetic."""
-        macro, term = getattr(layer.kernel, "macro", None), layer.term
+        macro, term = layer.macro, layer.term
         dtypes = {getattr(part, "dtype", "int") for part in terms.parts_of(term)}
         if any("int" not in each for each in dtypes) or {*map(dtype_of, layer.read)} != {"int8"}:
             return ANY_INT8

@@ -53,7 +53,7 @@ def _fit(scalings: list[Scaling], low: int, high: int) -> tuple[int, int, int, i
     total: Array = requantized((first + second).astype("int32"), *result[1:]) + result.zero_point
     wanted = np.clip(total.astype("int32"), low, high).astype("int64")
     factors = [each.scale * result.scale * 2**_HEADROOM for each in given]
-    shift = 30 - int(256 * sum(map(abs, factors)) + 130).bit_length() + 1
+    shift = 31 - int(256 * sum(map(abs, factors)) + 130).bit_length()
     for changes in _CHANGES if shift > 0 else ():
         a, b = (round(f * 2**shift) + change for f, change in zip(factors, changes, strict=True))
         starts = (wanted << shift) - x * a - y * b

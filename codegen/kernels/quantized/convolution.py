@@ -10,7 +10,7 @@ import numpy as np
 
 from codegen.graph.windows import Window
 from codegen.kernels.calls import viewed
-from codegen.kernels.contraction.kernel import Contraction
+from codegen.kernels.contraction.kernel import Contraction, transposed_layer
 from codegen.kernels.layers import Kernel, Layer
 from codegen.kernels.memory import Array, Memory
 from codegen.kernels.quantized.dense import dense_layer
@@ -37,7 +37,7 @@ class QuantizedConvolution(Kernel):
         return reach + len(x.span) < 2**30
 
     def finished(self, layer: Layer, memory: Memory) -> Layer:
-        shape, filters = self.shape, self.filters.without_constant_work()
+        shape, filters = self.shape, self.filters
         groups, channels = layer.out.sizes[3:]
         merged = layer.out.reshaped((*layer.out.sizes[:3], 1, groups * channels))
         x = layer.operands["x"]
@@ -49,7 +49,7 @@ class QuantizedConvolution(Kernel):
         if layer.out.sizes[2] == 1 < layer.out.sizes[1]:  # A tile lies along a row.
             shape = shape.transposed
             filters = replace(filters, weights=filters.weights.swapaxes(1, 2))
-            layer = layer.with_windows(lambda each: each.permuted((0, 2, 1, 3, 4)))
+            layer = transposed_layer(layer)
         return depthwise_layer(layer, shape, filters, memory)
 
 

@@ -23,7 +23,6 @@ input itself or in a constant of padding. Other inputs are first copied to a *pa
 
 from dataclasses import dataclass, replace
 from math import prod
-from typing import Literal
 
 import numpy as np
 
@@ -36,7 +35,6 @@ from codegen.kernels.quantized.dense_tile import DenseTile, Sizes, Unrolling
 from codegen.kernels.quantized.filters import Filters
 from codegen.kernels.quantized.forms import Form, constants
 
-Runs = Literal["rows", "taps", "patch"]
 _PIXELS = 3
 _MOST_RUNS = 24  # Their pointers are on the stack.
 
@@ -48,8 +46,7 @@ class Dense(TemplateKernel):
     zero_point: int
     tile: DenseTile
     sizes: Sizes
-    form: Form
-    runs: Runs
+    needs_patch: bool  # Whether every pixel's inputs are copied, and not only those at an edge.
     are_rows_whole: bool  # Whether the inputs under a row of the kernel are adjacent.
     is_direct: bool  # Whether a tile writes to `out` itself.
     is_padded: bool
@@ -94,23 +91,24 @@ def dense_layer(
     is_direct = form.has_assembly and channels % 2 == 0 and bool(rows and rows.strides[2] == 1)
     pitch = rows.strides[0] if rows and is_direct else len(last)
     is_padded = shape.is_padded(x, size, out)
-    runs, run_count, are_rows_whole = _runs(x, shape, size)
-    sizes = Sizes(run_count, steps, len(last), pitch)
-    tile, flags = _tile(pixels, sizes, form, is_minor), (are_rows_whole, is_direct, is_padded)
-    kernel = Dense(shape, size, filters.zero_point, tile, sizes, form, runs, *flags)
+    run_count, are_rows_whole = _runs(x, shape, size)
+    sizes = Sizes(run_count or 1, steps, len(last), pitch)
+    tile = _tile(pixels, sizes, form, is_minor)
+    flags = not run_count, are_rows_whole, is_direct, is_padded
+    kernel = Dense(shape, size, filters.zero_point, tile, sizes, *flags)
 
     words = _words(weights)
     if form.has_assembly:
         words = np.hstack([words, table.reshape(len(words), -1)])
-    header = np.array(tile.header(sizes, form.zero_point, shared.tolist()), "int32")
+    header = np.array(tile.header(sizes, shared.tolist()), "int32")
     words = np.hstack([np.tile(header, (groups, 1)), words.reshape(groups, -1)])
     inputs = {"x": x, "weights": memory.constant(words, "weights")}
     if not form.has_assembly:
         inputs["constants"] = memory.constant(np.append(shared, table), "constants")
-    if is_padded and runs != "patch":
+    if is_padded and run_count:
         inputs["padding"] = memory.constant(np.full(depth // run_count, filters.zero_point, "int8"))
     scratch = {"columns": memory.scratch([2 * pixels * steps], "int32", "columns")}
-    if runs == "patch" or (is_padded and run_count < prod(size)):
+    if not run_count or (is_padded and run_count < prod(size)):
         scratch["patch"] = memory.scratch([4 * pixels * steps], "int8", "patch")
     if not is_direct or count % pixels:
         dtype = "int8" if form.has_assembly else "int32"
@@ -119,16 +117,16 @@ def dense_layer(
     return replace(layer, kernel=kernel, operands=operands, results=("out", *scratch))
 
 
-def _runs(x: Window, shape: Contraction, size: tuple[int, int]) -> tuple[Runs, int, bool]:
-    """Returns the longest kind of run, their number, and whether a kernel row has no gaps."""
+def _runs(x: Window, shape: Contraction, size: tuple[int, int]) -> tuple[int, bool]:
+    """Returns the fewest runs, or 0 if it needs a patch, and whether a kernel row has no gaps."""
     inputs = x.sizes[4]
     are_taps_whole = x.strides[4] == 1 or inputs == 1
     are_rows_whole = are_taps_whole and (size[1] == 1 or shape.dilation[1] * x.strides[2] == inputs)
     if are_rows_whole and size[1] * inputs % 4 == 0 and size[0] <= _MOST_RUNS:
-        return "rows", size[0], True
+        return size[0], True
     if are_taps_whole and inputs % 4 == 0 and prod(size) <= _MOST_RUNS:
-        return "taps", prod(size), are_rows_whole
-    return "patch", 1, are_rows_whole
+        return prod(size), are_rows_whole
+    return 0, are_rows_whole
 
 
 def _tile(pixels: int, sizes: Sizes, form: Form, is_minor: bool) -> DenseTile:
@@ -143,8 +141,7 @@ def _tile(pixels: int, sizes: Sizes, form: Form, is_minor: bool) -> DenseTile:
     else:
         summing = unrolling(sizes.steps, 16, (12, 16, 8))
         widening = unrolling(sizes.steps // sizes.runs, 2, (4, 2))
-    # The zero point is in the header, so that it does not tell two tiles apart.
-    return DenseTile(pixels, sizes.runs > 1, widening, summing, form._replace(zero_point=0))
+    return DenseTile(pixels, sizes.runs > 1, widening, summing, form)
 
 
 def _words(weights: Array) -> Array:

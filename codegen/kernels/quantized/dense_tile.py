@@ -4,8 +4,8 @@
 
 `runs` has, for each run of inputs, its start for each pixel. The tile first widens them into
 `columns`; `dense.py` describes those and the weights. It is assembly because it needs all 14
-registers, which no compiler gives it at every `-O` level. It reads its sizes from the start of the
-weights, so that layers of different shapes can share it.
+registers, which no compiler gives it at every `-O` level. It reads its sizes and its zero point
+from the start of the weights, so that different layers can share it.
 """
 
 from collections.abc import Sequence
@@ -42,12 +42,12 @@ class DenseTile(NamedTuple):
     def header_words(self) -> int:
         return 7 if self.form.name == "rounded" and self.form.width == 1 else 5
 
-    def header(self, sizes: Sizes, zero_point: int, shared: Sequence[int]) -> list[int]:
+    def header(self, sizes: Sizes, shared: Sequence[int]) -> list[int]:
         """Returns the words that the weights start with. `shared` are the form's constants."""
         element, step = 1 if self.form.has_assembly else 4, 8 * self.pixels
         words = [sizes.steps // sizes.runs * step, sizes.steps * step]
         words += [sizes.channels * element, sizes.pitch * element]
-        last = shared if self.form.name == "fitted" else [2 * zero_point + 1, *shared]
+        last = shared if self.form.name == "fitted" else [2 * self.form.zero_point + 1, *shared]
         return [*words, *last][: self.header_words]
 
     def assembly(self) -> Assembly:

@@ -36,7 +36,7 @@ def depthwise_layer(layer: Layer, shape: Contraction, filters: Filters, memory: 
     offset = -filters.zero_point * filters.totals
     form, shared, table = constants(filters.rescaling, filters.sums(), offset, unit=256)
     (height, width), spans = out.sizes[1:3], shape.spans(size)
-    pitch = aligned((width - 1) * shape.stride[1] + spans[1], 2)
+    pitch = aligned(shape.extents(size, out)[1], 2)
     most = max(1, (_PLANE_BYTES // (2 * pitch) - spans[0]) // shape.stride[0] + 1)
     band = -(-height // -(-height // most))
     strides = out.strides[1], out.strides[2]

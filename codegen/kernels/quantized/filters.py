@@ -46,7 +46,7 @@ class Filters:
         rescaling = replace(self.rescaling, bias=self.rescaling.bias + parts.sum(1))
         return Filters(self.weights * ~is_constant[:, None, None], self.zero_point, rescaling)
 
-    def without_constant_work(self, inputs: Array = ANY_INT8) -> Filters:
+    def without_constant_work(self, inputs: Array) -> Filters:
         """Zeroes the weights of the channels that have the same result for all `inputs`."""
         if self.rescaling.kind == "float":
             return self

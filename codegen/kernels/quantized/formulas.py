@@ -1,7 +1,7 @@
 """The terms that quantize, dequantize and rescale elements."""
 
 from collections.abc import Sequence
-from functools import cache, reduce
+from functools import cache
 
 from codegen.kernels.terms import Apply, Formula, Term, converted
 
@@ -38,7 +38,7 @@ def requantized(x: Term, multiplier: int, shift: int) -> Term:
 @cache
 def _weighted_sum(count: int) -> Formula:
     names = [(f"x{n}", f"factor{n}") for n in range(count)]
-    total = reduce("{} + {}".format, (f"{x} * {factor}" for x, factor in names))
+    total = " + ".join(f"{x} * {factor}" for x, factor in names)
     return Formula(f"{', '.join(map(', '.join, names))}, start, shift: ({total} + start) >> shift")
 
 

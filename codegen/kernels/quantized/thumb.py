@@ -6,7 +6,7 @@ from zlib import crc32
 
 from codegen.kernels.quantized.forms import Form
 
-_LARGEST_OFFSETS = {"ldrd": 1020, "ldr": 4095, "str": 4095, "strb": 4095}
+_LARGEST_OFFSETS = {"ldrd": 1020, "ldr": 4095, "strb": 4095}
 
 
 class Assembly:
