@@ -6,7 +6,7 @@ from codegen.cli.process import as_process
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    from codegen.cli import cmake_package, compare, explain, generate, ops, validate
+    from codegen.cli import cmake_package, compare, explain, generate, measure, ops, validate
     from codegen.cli.flags import Parser
     from codegen.cli.running import run
 
@@ -15,6 +15,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         "ops": ops,
         "validate": validate,
         "explain": explain,
+        "measure": measure,
         "compare": compare,
         "cmake-dir": cmake_package,
     }

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Literal, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple
 
 Severity = Literal["error", "warning", "note"]
 MOST_LISTED = 12  # A message lists at most this many items, and counts the rest.
@@ -62,6 +62,16 @@ def diagnostic(
 def fault(message: str, position: Position | None = None, *notes: Note | str) -> InputError:
     """Returns an InputError with a single error. Empty notes are dropped."""
     return InputError([diagnostic("error", message, position, *notes)])
+
+
+@contextmanager
+def opened(path: str) -> Iterator[BinaryIO]:
+    """Opens a file in binary mode, and turns any OSError in the block into an InputError."""
+    try:
+        with open(path, "rb") as stream:
+            yield stream
+    except OSError as error:
+        raise fault(f"cannot read this file: {error.strerror or error}", Position(path)) from None
 
 
 class Report:

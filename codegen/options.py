@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentTypeError
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar, cast
 
 from codegen.diagnostics import Severity
@@ -85,6 +85,9 @@ class Options(NamedTuple):
 
     def get(self, flag: Flag[T]) -> T:
         return cast(T, self.target_flags.get(flag, flag.default))
+
+    def has_any(self, flags: Iterable[Flag[Any]]) -> bool:
+        return any(flag in self.target_flags for flag in flags)
 
     @property
     def unsupported_severity(self) -> Severity:

@@ -1,11 +1,17 @@
 """The `explain` command."""
 
+from __future__ import annotations
+
 import sys
 from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
 
 from codegen.cli import running
 from codegen.cli.flags import add_input_flags, options_from, output_path
-from codegen.diagnostics import Report, fault, printable
+from codegen.diagnostics import Report, fault, opened, printable
+
+if TYPE_CHECKING:
+    from codegen.formats.link_maps import Piece
 
 DESCRIPTION = "Say why an operator is in a build or not, and show the code that runs for it."
 
@@ -30,9 +36,26 @@ def add_flags(parser: ArgumentParser) -> None:
         help="also print each method of a .pte as a graph, before and after the passes",
     )
     parser.add_argument(
-        "--report", type=output_path, metavar="FILE.md", help="write a Markdown page"
+        "--report",
+        type=output_path,
+        metavar="FILE.md",
+        help="write a Markdown page, and pictures of each method beside it",
+    )
+    parser.add_argument(
+        "--link-map",
+        metavar="FILE",
+        help="the app's map from GNU ld or lld (-Wl,-Map=FILE); shows the bytes of each operator, "
+        "helper and library",
     )
     add_input_flags(parser)
+
+
+def _read_link_map(path: str) -> list[Piece]:
+    from codegen.formats.link_maps import read_link_map
+    from codegen.readers.text import decode
+
+    with opened(path) as stream:  # It may be larger than the limit for other text.
+        return read_link_map(decode(stream.read()), path)
 
 
 def execute(arguments: Namespace, report: Report) -> None:
@@ -43,8 +66,12 @@ def execute(arguments: Namespace, report: Report) -> None:
 
     if arguments.list_sources and "--kernel-sources" not in arguments:
         raise fault("--list-sources needs --kernel-sources")
-    if arguments.graph and (arguments.operators or arguments.list_sources):
-        raise fault("--graph is part of the summary; leave out --list-sources and operator names")
+    for flag, given in (("--graph", arguments.graph), ("--link-map", arguments.link_map)):
+        if given and (arguments.operators or arguments.list_sources):
+            raise fault(
+                f"{flag} is part of the summary; leave out --list-sources and operator names"
+            )
+    link_map = None if arguments.link_map is None else _read_link_map(arguments.link_map)
     has_summary = bool(arguments.report or not (arguments.operators or arguments.list_sources))
     options, blockers = options_from(arguments), Report()
     # By default a missing operator is only a warning here, so that it can be explained. It stays
@@ -63,13 +90,14 @@ def execute(arguments: Namespace, report: Report) -> None:
         generated = (binding.function.name for binding in plan.bindings)
         names = sorted({*generated, *plan.missing, *plan.provided})
     operators = [explainer.operator(name) for name in names]
-    summary = explainer.summary() if has_summary else None
+    summary = explainer.summary(link_map) if has_summary else None
     if arguments.report and summary:
-        from codegen.explain.report import markdown
+        from codegen.explain.report import report_files
         from codegen.output.file_manager import replace_files
 
-        running.refuse_to_overwrite([arguments.report], plan.inputs)
-        replace_files({arguments.report: markdown(summary, operators, arguments.graph).encode()})
+        files = report_files(arguments.report, summary, operators, arguments.graph)
+        running.refuse_to_overwrite(files, [*plan.inputs, *filter(None, [arguments.link_map])])
+        replace_files(files)
     if arguments.json:
         import json
 

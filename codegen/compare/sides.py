@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from codegen.compare import stored
-from codegen.diagnostics import Position, Report, fault
+from codegen.diagnostics import Position, Report, fault, opened
 from codegen.formats.contents import Detail
 from codegen.model.capabilities import Capabilities, KernelLimits
 from codegen.model.origin import Origin
@@ -15,7 +15,7 @@ from codegen.operators.aten_schemas import AtenSchemas
 from codegen.operators.kernel_file import KernelFile
 from codegen.output.manifest import MANIFEST_NAME
 from codegen.readers.file_kinds import EntryFile, entry_file_kind
-from codegen.readers.text import decode, opened, read_valid_text
+from codegen.readers.text import decode, read_valid_text
 from codegen.readers.yaml_reader import read_yaml
 from codegen.runtimes import executorch_operators, pytorch_operators
 from codegen.selection.requests import Selection

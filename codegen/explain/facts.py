@@ -4,6 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TypedDict, cast
 
+from codegen.explain.link_parts import LinkFacts, link_facts
+from codegen.formats.link_maps import Piece
+from codegen.model.costs import MethodCosts
 from codegen.model.schema import OperatorName
 from codegen.output.render import Renderer
 from codegen.planning.plan import Plan
@@ -46,7 +49,35 @@ class InputFacts(TypedDict):
     alone: int  # How many generated operators only this input selects.
 
 
-class MethodFacts(TypedDict):
+class LayerFacts(TypedDict):
+    number: int
+    name: str
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    multiply_adds: int | None
+    weight_bytes: int
+    live_bytes: int
+    function: str
+
+
+class TensorFacts(TypedDict):
+    name: str
+    shape: str
+    role: str
+    offset: int
+    bytes: int
+    first_layer: int
+    last_layer: int
+
+
+class CostFacts(TypedDict):
+    layers: list[LayerFacts]
+    tensors: list[TensorFacts]
+    peak_layer: int | None  # The number of the layer during which the most of the arena is in use.
+    tensors_at_peak: list[TensorFacts]
+
+
+class MethodFacts(CostFacts):
     model: str
     method: str
     runs_passes: bool  # Whether the target runs the graph after the passes, in our memory plan.
@@ -74,6 +105,7 @@ class Summary(TypedDict):
     files: dict[str, dict[str, int]]
     kernel_sources: list[str]
     methods: list[MethodFacts]
+    link_map: LinkFacts | None
 
 
 class Explainer:
@@ -126,7 +158,7 @@ class Explainer:
             code=code,
         )
 
-    def summary(self) -> Summary:
+    def summary(self, link_map: Sequence[Piece] | None = None) -> Summary:
         plan = self._plan
         names = [binding.function.name.qualified for binding in plan.bindings]
         inputs = plan.selection.inputs
@@ -163,12 +195,23 @@ class Explainer:
             },
             kernel_sources=plan.kernel_sources.needed,
             methods=list(map(_method, plan.methods)),
+            link_map=None if link_map is None else link_facts(link_map, plan),
         )
 
 
 def _method(report: MethodReport) -> MethodFacts:
     planned = report.optimised_bytes if report.runs_passes else report.exported_bytes
-    return cast(MethodFacts, {**report._asdict(), "planned_bytes": planned})
+    fields = {name: each for name, each in report._asdict().items() if name != "costs"}
+    return cast(MethodFacts, {**fields, "planned_bytes": planned, **cost_facts(report.costs)})
+
+
+def cost_facts(costs: MethodCosts) -> CostFacts:
+    return CostFacts(
+        layers=[cast(LayerFacts, each._asdict()) for each in costs.layers],
+        tensors=[cast(TensorFacts, each._asdict()) for each in costs.tensors],
+        peak_layer=costs.peak.number if costs.peak else None,
+        tensors_at_peak=[cast(TensorFacts, each._asdict()) for each in costs.tensors_at_peak],
+    )
 
 
 def _dtypes(binding: object) -> list[dict[str, str]]:

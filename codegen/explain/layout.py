@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import PurePath
+from typing import Literal
 
 from codegen.diagnostics import counted, listed
 from codegen.explain.facts import MethodFacts, OperatorFacts, Summary
+from codegen.explain.link_parts import LinkFacts, PartFacts
 from codegen.targets.protocol import Reason
 
 VERDICTS = {
@@ -90,7 +93,7 @@ def _method_table(summary: Summary) -> Rows:
     for each in filter(_has_code, summary["methods"]):
         numbers = [each["calls"], each["calls_after_passes"], each["exported_bytes"]]
         numbers += [each["optimised_bytes"], each["temp_bytes"]]
-        rows.append([_title(each), *("unknown" if n is None else f"{n:,}" for n in numbers)])
+        rows.append([method_title(each), *("unknown" if n is None else f"{n:,}" for n in numbers)])
     return rows
 
 
@@ -113,9 +116,9 @@ def graphs(summary: Summary) -> list[tuple[str, str]]:
     found = []
     for each in (each for each in summary["methods"] if each["graph"]):
         after = "after the passes" + ("" if each["runs_passes"] else " of --target direct")
-        found.append((f"{_title(each)}, as exported", each["graph"]))
+        found.append((f"{method_title(each)}, as exported", each["graph"]))
         if _has_code(each):
-            found.append((f"{_title(each)}, {after}", each["graph_after_passes"]))
+            found.append((f"{method_title(each)}, {after}", each["graph_after_passes"]))
     return found
 
 
@@ -123,8 +126,29 @@ def _has_code(method: MethodFacts) -> bool:
     return bool(method["calls"] or method["exported_bytes"] or method["problem"])
 
 
-def _title(method: MethodFacts) -> str:
+def method_title(method: MethodFacts) -> str:
     return f"{PurePath(method['model']).name}: {method['method']}"
+
+
+def link_table(facts: LinkFacts) -> Rows:
+    """Returns the parts of a linked program, with a total after each kind."""
+    keys: list[Literal["flash", "ram", "other"]] = ["flash", "ram"]
+    keys += ["other"] if facts["other_sections"] else []
+    rows = [["kind", "part", *["flash", "RAM", "other"][: len(keys)]]]
+
+    def row(kind: str, name: str, parts: Sequence[PartFacts]) -> list[str]:
+        return [kind, name, *(f"{sum(each[key] for each in parts):,}" for key in keys)]
+
+    for kind, group in groupby(facts["parts"], key=lambda part: part["kind"]):
+        parts = list(group)
+        rows += [row(kind, "(all)", parts)] if parts[1:] else []
+        rows += [row("" if parts[1:] else kind, each["name"], [each]) for each in parts]
+    return [*rows, row("total", "", facts["parts"])]
+
+
+def link_notes(facts: LinkFacts) -> list[str]:
+    others = listed(facts["other_sections"])
+    return [f"The map does not show whether these are in flash or RAM: {others}."] if others else []
 
 
 def name_lists(summary: Summary) -> list[tuple[str, list[str]]]:

@@ -1,14 +1,17 @@
 """Prints the output of `explain` as text, in colour on a terminal."""
 
 import os
+from collections.abc import Iterable
 from typing import TextIO
 
 from codegen.diagnostics import printable
 from codegen.explain import layout
 from codegen.explain.facts import OperatorFacts, Summary
+from codegen.explain.layer_table import TEXT_COLUMNS, layer_table, peak_notes
 
 _BOLD, _DIM, _GREEN, _YELLOW = 1, 2, 32, 33
 _MAX_NAMES, _MAX_ROWS = 4, 12  # So that a summary fits a screen.
+_MAX_METHODS, _MAX_LAYERS = 3, 60
 
 
 class Terminal:
@@ -40,11 +43,35 @@ class Terminal:
             shown = ", ".join(names[:_MAX_NAMES]) + (", ..." if names[_MAX_NAMES:] else "")
             self._print(f"{self._styled(_YELLOW if 'missing' in label else _DIM, label)}: {shown}")
         for table in layout.tables(summary):
-            head, *rows = layout.aligned([list(map(printable, row)) for row in table])
-            self._print("", self._styled(_DIM, head), *rows[:_MAX_ROWS])
-            if rows[_MAX_ROWS:]:
-                self._print(f"and {len(rows) - _MAX_ROWS} more; --json lists them all")
-        self._print(*(self._styled(_DIM, note) for note in layout.method_notes(summary)))
+            self._print("")
+            self.table(table[: _MAX_ROWS + 1])
+            if more := len(table[_MAX_ROWS + 1 :]):
+                self._print(f"and {more} more; --json lists them all")
+        self.notes(layout.method_notes(summary))
+        if link_map := summary["link_map"]:
+            self.heading("The linked program, in bytes")
+            self.table(layout.link_table(link_map), left=2)
+            self.notes(layout.link_notes(link_map))
+        elif len(methods := [each for each in summary["methods"] if each["layers"]]) > _MAX_METHODS:
+            self.notes(["--report and --json have the layers of each method."])
+        else:
+            for each in methods:
+                self.heading(layout.method_title(each))
+                self.table(layer_table(each, most=_MAX_LAYERS), left=TEXT_COLUMNS)
+                self.notes(peak_notes(each))
+
+    def heading(self, text: str) -> None:
+        self._print("", self._styled(_BOLD, text))
+
+    def table(self, table: layout.Rows, left: int = 1) -> None:
+        head, *rows = layout.aligned([list(map(printable, row)) for row in table], left)
+        self._print(self._styled(_DIM, head), *rows)
+
+    def notes(self, lines: Iterable[str]) -> None:
+        self._print(*(self._styled(_DIM, line) for line in lines))
+
+    def lines(self, *lines: str) -> None:
+        self._print(*map(printable, lines))
 
     def graphs(self, summary: Summary) -> None:
         for title, text in layout.graphs(summary):

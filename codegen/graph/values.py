@@ -54,6 +54,11 @@ class Tensor:
         return order == sorted(order)
 
     @property
+    def short_text(self) -> str:
+        """Its dtype and shape, such as `int8[1,64,25,5]`."""
+        return f"{self.dtype.torch_name}[{','.join(map(str, self.sizes))}]"
+
+    @property
     def shape_text(self) -> str:
         text = f"{self.dtype.name}{list(self.sizes)}"
         if self.is_dynamic:

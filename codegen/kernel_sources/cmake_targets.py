@@ -12,8 +12,8 @@ Each line is a word and a value. `target NAME` starts a target, and these lines 
 import os
 from collections.abc import Sequence
 
+from codegen.diagnostics import opened
 from codegen.model.kernel_sources import KernelTarget, SourceSettings
-from codegen.readers.text import opened
 
 
 def with_targets(settings: SourceSettings, path: str, counts: Sequence[int]) -> SourceSettings:

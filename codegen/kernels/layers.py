@@ -38,6 +38,10 @@ class Kernel:
         """Emits the code for one index of the batch dimensions, which `views` lack."""
         raise NotImplementedError
 
+    def multiply_adds(self, layer: Layer) -> int | None:
+        """Counts those of a convolution or a matrix product, before the layer is `finished`."""
+        return 0
+
     def finished(self, layer: Layer, memory: Memory) -> Layer:
         """Returns the layer in its final form, once nothing more will be fused into it."""
         return layer
@@ -87,6 +91,7 @@ class Layer:
     updates: tuple[str, ...] = ()  # The results whose earlier values matter.
     term: Term = None  # If not None, `out` gets this in place of what the kernel stores.
     operators: tuple[OperatorName, ...] = ()  # Those of the calls whose work it does.
+    multiply_adds: int | None = 0  # Set when it is finished. None for a kernel of the user's.
 
     @property
     def title(self) -> str:

@@ -58,6 +58,7 @@ def lower_method(
     layers = [*layers, *last.layers()]
     for rewrite in (with_integer_layers, fused, without_dead_channels):
         layers = list(rewrite(layers, memory, buffers))
+    layers = [replace(each, multiply_adds=each.kernel.multiply_adds(each)) for each in layers]
     layers = [each.kernel.finished(each, memory) for each in with_minor_layers_marked(layers)]
     layers = in_place(layers, memory, buffers)
     return layer_graph(replace(graph, outputs=outputs), layers, memory)

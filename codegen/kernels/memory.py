@@ -36,6 +36,8 @@ class Extent(NamedTuple):
 class Memory:
     def __init__(self, places: Mapping[Tensor, Place]) -> None:
         self.places = dict(places)
+        # For a tensor that has lost channels: the dimension, and the indices that it still has.
+        self.kept_channels: dict[Tensor, tuple[int, Array]] = {}
 
     def scratch(self, sizes: Sequence[int], dtype: str, name: str = "scratch") -> Window:
         """Returns a new contiguous tensor in the arena."""

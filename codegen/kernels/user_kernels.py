@@ -38,6 +38,9 @@ class UserKernel(Kernel):
     def stores_once(self) -> bool:
         return False
 
+    def multiply_adds(self, layer: Layer) -> None:
+        return None
+
     def write(self, writer: Writer, views: Views) -> None:
         tensors = {tensor: views[name] for tensor, name in self.tensors.items()}
         writer.builder.emit(*_with_tensors(self.body, tensors))

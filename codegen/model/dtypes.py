@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from codegen.model.schema import OperatorName
 
+_TORCH_NAMES = {"Byte": "uint8", "Char": "int8", "Short": "int16", "Int": "int32", "Long": "int64"}
+_TORCH_NAMES |= {"Half": "float16", "Float": "float32", "Double": "float64"}
+
 
 class ScalarType(IntEnum):
     """A dtype, with the name and number that c10 and model files give it."""
@@ -39,6 +42,11 @@ class ScalarType(IntEnum):
     UInt16 = 27
     UInt32 = 28
     UInt64 = 29
+
+    @property
+    def torch_name(self) -> str:
+        """The name that Python code has for it, such as `float32`."""
+        return _TORCH_NAMES.get(self.name, self.name.lower())
 
 
 class KeptDtype(NamedTuple):

@@ -5,7 +5,8 @@ import re
 from enum import Enum, auto
 
 from codegen import limits
-from codegen.readers.text import decode, opened
+from codegen.diagnostics import opened
+from codegen.readers.text import decode
 
 _HEAD_BYTES = 1 << 16
 # A comment, or a title such as `kernels:` above a list of names.

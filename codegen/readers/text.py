@@ -1,22 +1,10 @@
 """Reads text files in UTF-8, UTF-16 or UTF-32, with any line ends."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import BinaryIO
 
 from codegen import limits
-from codegen.diagnostics import Position, fault, quoted
-
-
-@contextmanager
-def opened(path: str) -> Iterator[BinaryIO]:
-    """Opens a file in binary mode, and turns any OSError in the block into an InputError."""
-    try:
-        with open(path, "rb") as stream:
-            yield stream
-    except OSError as error:
-        raise fault(f"cannot read this file: {error.strerror or error}", Position(path)) from None
+from codegen.diagnostics import Position, fault, opened, quoted
 
 
 def read_text(path: str) -> str:

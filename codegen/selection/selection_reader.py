@@ -4,10 +4,19 @@ import os
 import re
 from collections.abc import Sequence
 
-from codegen.diagnostics import InputError, Position, Report, Severity, fault, listed, quoted
+from codegen.diagnostics import (
+    InputError,
+    Position,
+    Report,
+    Severity,
+    fault,
+    listed,
+    opened,
+    quoted,
+)
 from codegen.formats.contents import Detail, NotAModel
 from codegen.model.origin import Origin
-from codegen.readers.text import decode, decode_valid, opened, read_bytes, read_text
+from codegen.readers.text import decode, decode_valid, read_bytes, read_text
 from codegen.selection.flags import SelectionFlags
 from codegen.selection.lists.list_formats import ListReader, is_blank
 from codegen.selection.model_reader import (

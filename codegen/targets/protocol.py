@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar, runtim
 from codegen.diagnostics import Diagnostic, Report
 from codegen.formats.contents import Detail
 from codegen.model.capabilities import Capabilities
+from codegen.model.costs import MethodCosts
 from codegen.model.function import NativeFunction, Operator
 from codegen.model.kernel_sources import KernelSources
 from codegen.model.origin import Origin
@@ -73,6 +74,7 @@ class MethodReport(NamedTuple):
     graph: str = ""
     graph_after_passes: str = ""
     problem: str = ""  # Why there is no graph.
+    costs: MethodCosts = MethodCosts()
 
 
 class Binding(Protocol):

@@ -12,7 +12,7 @@ import pytest
 import torch
 from executorch.exir import schema
 
-from benchmarks.boards import M0, M4, M55
+from codegen.measure.cpus import M0, M4, M55
 from tests.support.c_layers import assert_layers_equal
 from tests.support.c_models import CHECKED, NATIVE, RISC_V, WARNINGS, CModel, assert_outputs, on
 from tests.support.commands import command, run
@@ -267,7 +267,7 @@ def test_clang_builds_the_assembly(tmp_path):
     path = net.save(tmp_path / "net.pte", outputs)
     model = CModel(path, tmp_path / "out")
     libc = Path(run(need_program("arm-none-eabi-gcc"), "-print-file-name=libc.a").stdout.strip())
-    target = "--target=arm-none-eabi", *M4.core.split(), "-isystem", libc.parents[1] / "include"
+    target = "--target=arm-none-eabi", *M4.flags.split(), "-isystem", libc.parents[1] / "include"
     code = model.folder / "net.c"
     run(need_program("clang"), *target, *WARNINGS, "-fshort-enums", "-O2", "-c", code, cwd=tmp_path)
     assert "py_tile" in run("arm-none-eabi-nm", tmp_path / "net.o").stdout

@@ -5,11 +5,9 @@ import math
 import pytest
 import torch
 
-from benchmarks.boards import M4
+from codegen.measure.cpus import M4
 from tests.support import programs
-from tests.support.c_models import CModel, as_bytes, from_bytes
-from tests.support.commands import run
-from tests.support.environment import need_program
+from tests.support.c_models import CModel, on
 
 
 def special_values(dtype):
@@ -29,13 +27,7 @@ def special_values(dtype):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_special_values_agree(dtype, tmp_path):
-    need_program("arm-none-eabi-gcc")
-    need_program("qemu-system-arm")
     path, case = programs.saved(special_values, tmp_path, dtype)
-    ((_, (pairs,)),) = case.runs
-    folder = CModel(path, tmp_path / "out", "--model-names", f"net={path}").folder
-    (tmp_path / "input").write_bytes(as_bytes(pairs))
-    run(*M4.qemu(M4.build(folder, "-O2")), cwd=tmp_path)
-    expected = case.methods["forward"](pairs)
-    actual = from_bytes((tmp_path / "output").read_bytes(), expected, range(2))
-    torch.testing.assert_close(actual, expected, equal_nan=True)
+    (result,) = CModel(path, tmp_path / "out").run(case.runs, on(M4, "-O2"))
+    expected = case.methods["forward"](*case.runs[0][1])
+    torch.testing.assert_close(result.output(0, expected), expected, equal_nan=True)

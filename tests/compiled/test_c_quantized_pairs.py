@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.boards import M0, M4
+from codegen.measure.cpus import M0, M4
 from tests.support import quantized_exports
 from tests.support.c_layers import assert_layers_equal
 from tests.support.c_models import CHECKED, NATIVE, CModel, assert_outputs, on

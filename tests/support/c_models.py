@@ -4,11 +4,12 @@ import json
 import re
 import struct
 import subprocess
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
 
-from benchmarks.boards import M0, M4, M55
+from codegen.measure.cpus import M0, M4, M55, SUPPORT
 from tests.support.commands import generate, run, write
 from tests.support.environment import need_program
 from tests.support.toolchain import CPP, cached
@@ -58,7 +59,8 @@ _SIZES = {"float": 4, "double": 8, "bool": 1, "uint8_t": 1, "int8_t": 1, "int16_
 
 def on(board, *flags):
     """Returns the compiler for one of QEMU's boards."""
-    return [*board.compiler, *flags, "--specs=nosys.specs", f"{CPP}/board_files.c"]
+    start_up = [f"-I{SUPPORT}", str(board.platform), f"{CPP}/board_files.c", *board.link_flags]
+    return [*board.compiler, *flags, "--specs=nosys.specs", *start_up]
 
 
 def _executed(program, compiler, given, folder):
@@ -67,7 +69,7 @@ def _executed(program, compiler, given, folder):
     words = [need_program("qemu-riscv64"), program] if compiler == RISC_V else [program]
     if board:
         need_program("qemu-system-arm")
-        words = board.qemu(program)
+        words = board.command(program)
         for name, data in (("0", given), ("1", b""), ("2", b"")):
             (folder / name).write_bytes(data)
     process = subprocess.run(words, input=given, capture_output=True, timeout=600, cwd=folder)
@@ -143,7 +145,8 @@ class CModel:
         )
         sources = [write(scratch / "main.c", _DRIVER % fields), write(scratch / "code.c", code)]
         sources.append(self.folder / weights)
-        key = compiler, run(need_program(compiler[0]), "--version").stdout, self.header
+        files = [Path(each).read_text() for each in compiler if each.endswith(".c")]
+        key = compiler, files, run(need_program(compiler[0]), "--version").stdout, self.header
         words = [*compiler, *WARNINGS, f"-I{self.folder}", *sources, "-lm", "-o"]
         return cached(
             (key, [each.read_text() for each in sources]), "", lambda path: run(*words, path)

@@ -10,6 +10,7 @@ A depthwise layer has one group and one input channel in `weight`, and all its c
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import prod
 
 import numpy as np
 
@@ -54,6 +55,9 @@ class Contraction(Kernel):
     def is_padded(self, x: Window, taps: Sequence[int], out: Window) -> bool:
         pairs = zip(self.extents(taps, out), x.sizes[1:3], strict=True)
         return any(self.padding) or any(needed > given for needed, given in pairs)
+
+    def multiply_adds(self, layer: Layer) -> int:
+        return layer.out.numel * prod(layer.operands["weight"].sizes[2:5])
 
     def finished(self, layer: Layer, memory: Memory) -> Layer:
         layer = with_folded_scale(layer, memory)

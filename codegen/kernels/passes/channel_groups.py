@@ -8,6 +8,8 @@ use it.
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 
+import numpy as np
+
 from codegen.graph.values import Buffer, Place, Storage, Tensor
 from codegen.graph.windows import Window
 from codegen.kernels.layers import Layer, Map
@@ -89,7 +91,7 @@ class Groups:
             strides = [each // old * new for each in window.strides]
             strides[dimension] = 1
             sizes = (*window.sizes[:dimension], new, *window.sizes[dimension + 1 :])
-            return Window(self._narrowed(window.tensor, old, new), sizes, tuple(strides))
+            return Window(self._narrowed(window.tensor, old, channels), sizes, tuple(strides))
 
         if isinstance(kernel, QuantizedConvolution):
             filters = kernel.filters
@@ -106,8 +108,9 @@ class Groups:
             layer = replace(layer, operands={**layer.operands, "table": table})
         return layer
 
-    def _narrowed(self, tensor: Tensor, old: int, new: int) -> Tensor:
+    def _narrowed(self, tensor: Tensor, old: int, channels: Array) -> Tensor:
         if tensor not in self._tensors:
+            new = len(channels)
             last = next(d for d in reversed(tensor.dim_order) if tensor.sizes[d] > 1)
             sizes = tuple(n // old * new if d == last else n for d, n in enumerate(tensor.sizes))
             self._tensors[tensor] = replace(tensor, sizes=sizes)
@@ -116,6 +119,8 @@ class Groups:
                 buffer, replace(buffer, size=buffer.size // old * new)
             )
             self._memory.places[self._tensors[tensor]] = Place(smaller)
+            indices = np.add.outer(np.arange(0, tensor.sizes[last], old), channels).ravel()
+            self._memory.kept_channels[self._tensors[tensor]] = last, indices
         return self._tensors[tensor]
 
     def _root(self, buffer: Buffer) -> Buffer:

@@ -36,6 +36,9 @@ class QuantizedConvolution(Kernel):
         reach = rows * max(x.strides[1], columns) + columns * x.strides[2]
         return reach + len(x.span) < 2**30
 
+    def multiply_adds(self, layer: Layer) -> int:
+        return layer.out.numel * int(self.filters.weights[0].size)
+
     def finished(self, layer: Layer, memory: Memory) -> Layer:
         shape, filters = self.shape, self.filters
         groups, channels = layer.out.sizes[3:]
@@ -58,9 +61,7 @@ def with_minor_layers_marked(layers: Sequence[Layer]) -> list[Layer]:
     kernels = {
         each: each.kernel for each in layers if isinstance(each.kernel, QuantizedConvolution)
     }
-    work = {
-        each: each.out.numel * kernel.filters.weights[0].size for each, kernel in kernels.items()
-    }
+    work = {each: kernel.multiply_adds(each) for each, kernel in kernels.items()}
     left, marked = _MINOR_SHARE * sum(work.values()), {}
     for layer in sorted(work, key=work.__getitem__):
         if (left := left - work[layer]) >= 0:

@@ -52,6 +52,9 @@ class Products(TemplateKernel):
 
     template = "products"
 
+    def multiply_adds(self, layer: Layer) -> int:
+        return layer.out.numel * layer.operands["x"].sizes[-1]
+
 
 @macro
 def look_up(x: Tensor, table: Tensor, out: Tensor, first: int) -> None:

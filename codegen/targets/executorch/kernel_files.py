@@ -103,7 +103,10 @@ def _source_files(
             # A precompiled header would not match the flags of a reserved unit.
             precompiles = prunes(unit) and index >= len(pool.reserved)
             name, template = f"{pool.stem}_{index}.cpp", "executorch/SelectedKernels.cpp.j2"
-            yield SourceFile(name, template, context, starts_with_kernel_headers=precompiles)
+            paths = [file.path for file in unit]
+            yield SourceFile(
+                name, template, context, starts_with_kernel_headers=precompiles, includes=paths
+            )
     if build.kernel_sources.pools:
         yield from support_files("executorch", "KernelHeaders.h")
 

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate, count
 
+from codegen.graph.costs import call_costs, method_costs
 from codegen.graph.lifting.lifter import LiftedMethod, LiftedProgram
 from codegen.graph.memory.checker import first_overlap
 from codegen.graph.memory.layout import Layout
@@ -11,7 +13,8 @@ from codegen.graph.memory.plan import STATE, MemoryPlan, memory_of
 from codegen.graph.nodes import Graph, Kind
 from codegen.graph.passes.optimising import PlannedGraph
 from codegen.graph.printer import graph_text
-from codegen.graph.values import Tensor, tensors_in
+from codegen.graph.values import Storage, Tensor, tensors_in
+from codegen.model.costs import MethodCosts
 from codegen.model.program import Method
 from codegen.targets.executorch.binding import RegisteredOperator
 from codegen.targets.executorch.graphs import callees_of
@@ -35,15 +38,37 @@ def method_reports(
     for lifted, (graph, plan) in zip(program.methods, optimised, strict=True):
         running = graph if runs_passes else lifted.graph
         need = temp_need(running, callees_of(running, operators), build.kernel_sources)
+        layout = Layout(program, lifted, plan)
         yield report_without_graph(path, lifted.method, "")._replace(
+            costs=planned_costs(graph, plan, layout) if runs_passes else _exported_costs(lifted),
             runs_passes=runs_passes,
             calls_after_passes=sum(node.has_code for node in graph.nodes),
-            optimised_bytes=Layout(program, lifted, plan).total_bytes,
+            optimised_bytes=layout.total_bytes,
             temp_bytes=None if need.unknown else need.size,
             unknown_temp_users=need.unknown,
             graph=graph_text(lifted.graph, partial(exported_address, lifted)),
             graph_after_passes=graph_text(graph, partial(planned_address, graph, plan)),
         )
+
+
+def planned_costs(graph: Graph, plan: MemoryPlan, layout: Layout) -> MethodCosts:
+    """Numbers the calls as the direct target numbers its steps."""
+    starts = {**dict(enumerate(layout.memory_starts)), STATE: layout.arena_bytes}
+    offsets = {b: starts[memory_of(b) or STATE] + at for b, at in plan.offsets.items()}
+    shared = (each for each in graph.buffers if each.storage is Storage.SHARED)
+    offsets |= dict.fromkeys(shared, layout.arena_bytes + layout.state_bytes)
+    steps = (node for node in graph.nodes if node.has_code)
+    return method_costs(graph, call_costs(graph, dict(zip(steps, count()))), offsets)
+
+
+def _exported_costs(lifted: LiftedMethod) -> MethodCosts:
+    """Numbers the calls as the program does, and puts its memories one after the other."""
+    graph = replace(lifted.graph, keeps_inputs=False)
+    starts = [0, *accumulate(lifted.method.buffer_sizes[1:], initial=0)]
+    offsets = {b: starts[b.memory_id] + b.exported.offset for b in graph.buffers if b.memory_id}
+    calls = (node for node in graph.nodes if node.has_code and node.kind is not Kind.COPY)
+    numbers = {node: node.instruction for node in calls if node.instruction is not None}
+    return method_costs(graph, call_costs(graph, numbers), offsets)
 
 
 def exported_plan_fault(lifted: LiftedMethod) -> str:

@@ -8,12 +8,13 @@ from itertools import chain
 from pathlib import PurePath
 from typing import NamedTuple
 
-from codegen.cpp.literals import comment
+from codegen.cpp.literals import comment, string_literal
 from codegen.diagnostics import InputError, quoted
+from codegen.graph.costs import method_costs
 from codegen.graph.lifting.effects import OTHER_VERSION
 from codegen.graph.passes.optimising import planned
 from codegen.graph.refusals import CannotCompile, within
-from codegen.graph.values import Storage
+from codegen.graph.values import Storage, Tensor
 from codegen.graph.verifier import verify
 from codegen.graph.windows import Window
 from codegen.kernels.dtypes import dtype_of
@@ -23,6 +24,7 @@ from codegen.kernels.layers import Layer, TemplateKernel
 from codegen.kernels.lowering import INVALID_CALL, lower_method
 from codegen.kernels.memory import Extent, Memory
 from codegen.lang.c.expressions import C_TYPES
+from codegen.model.costs import LayerCost, MethodCosts
 from codegen.model.schema import OperatorName
 from codegen.targets.executorch.c.arena import Arena
 from codegen.targets.executorch.c.index import CIndex
@@ -30,7 +32,7 @@ from codegen.targets.executorch.c.interface import Interface
 from codegen.targets.executorch.c.names import GlobalNames
 from codegen.targets.executorch.c.preparing import PreparedProgram
 from codegen.targets.executorch.c.quantized_ports import quantized_ports
-from codegen.targets.executorch.c.weights import Weights
+from codegen.targets.executorch.c.weights import WeightRow, Weights
 
 
 @dataclass
@@ -58,9 +60,15 @@ class OperatorRow(NamedTuple):
 
 class LayerRow(NamedTuple):
     number: int  # From 1 on, in each method. A method returns it if the layer's check fails.
-    title: str
+    name: str
+    title: str  # The name with the shapes.
     function: FunctionRow
     arguments: list[str]
+    weights: list[WeightRow]
+
+    @property
+    def name_literal(self) -> str:
+        return string_literal(self.name)
 
 
 class MethodRow(NamedTuple):
@@ -101,7 +109,8 @@ class CompiledModel:
 
         initial = list(self.arena.initial_values())
         uses = [(Extent(data, 0, tensor.nbytes), dtype_of(tensor)) for _, tensor, data in initial]
-        used = [*chain.from_iterable(map(_constants_in, self.lowered, invocations)), *uses]
+        memories = [each.memory for each in self.lowered]
+        used = [*chain.from_iterable(map(_constants_in, memories, invocations)), *uses]
         prefix = names.new(f"{name}_weight", [f"_{number}" for number in range(len(used))])
         self.weights = Weights(prefix, used)
         # The offset, source and size of each copy that sets the state.
@@ -117,12 +126,15 @@ class CompiledModel:
             layers = [self._layer(n, layer, call, method.memory) for n, (layer, call) in pairs]
             self.methods.append(MethodRow(interface, layers))
         self.functions = list(self._functions.values())
+        self.self_test_name = names.new(f"{name}_self_test")
 
     def _layer(self, number: int, layer: Layer, call: Invocation, memory: Memory) -> LayerRow:
-        title = comment(_title(layer, memory))
+        name = layer.title.replace("+", " + ")
+        inputs, results = (", ".join(map(_shape, each)) for each in _tensors_of(layer, memory))
+        title = comment(f"{name}: {inputs or 'constants'} -> {results}")
         if call.function not in self._functions:
-            name = f"{layer.title.partition('+')[0]}_layer_{len(self._functions) + 1}"
-            row = FunctionRow(self._names.new(name), call.function, title)
+            stem = f"{layer.title.partition('+')[0]}_layer_{len(self._functions) + 1}"
+            row = FunctionRow(self._names.new(stem), call.function, title)
             self._functions[call.function] = row
         row = self._functions[call.function]
         for operator in layer.operators:
@@ -133,7 +145,21 @@ class CompiledModel:
             for other in (*layer.read, *layer.written)
         )
         arguments = [self._address(each, memory) for each in call.arguments]
-        return LayerRow(number, title, row, arguments)
+        weights = [self.weights.row(*use) for use in _constants_in(memory, [call])]
+        return LayerRow(number, name, title, row, arguments, weights)
+
+    def costs(self, method: int) -> MethodCosts:
+        """Takes the index of a method."""
+        (graph, layers, memory), rows = self.lowered[method], self.methods[method].layers
+        described, seen = {}, set[str]()
+        for (node, layer), row in zip(layers.items(), rows, strict=True):
+            new = {each.name: len(each.data) for each in row.weights if each.name not in seen}
+            seen.update(new)
+            inputs, results = ([t.short_text for t in each] for each in _tensors_of(layer, memory))
+            work = layer.multiply_adds, sum(new.values())
+            cost = LayerCost(row.number, row.name, inputs, results, *work)
+            described[node] = cost._replace(function=row.function.name)
+        return method_costs(graph, described, self.arena.offsets)
 
     def _overlap(self, first: Window, second: Window, memory: Memory) -> bool:
         """Whether two windows have different pointers, and bytes in common."""
@@ -165,22 +191,19 @@ def _invocations(method: LoweredMethod, functions: Functions) -> Iterator[Invoca
             ) from None
 
 
-def _constants_in(method: LoweredMethod, calls: Sequence[Invocation]) -> list[tuple[Extent, str]]:
+def _constants_in(memory: Memory, calls: Sequence[Invocation]) -> list[tuple[Extent, str]]:
     windows = (window for call in calls for window in call.arguments if window.numel)
-    uses = ((method.memory.extent(window), dtype_of(window)) for window in windows)
+    uses = ((memory.extent(window), dtype_of(window)) for window in windows)
     return [each for each in uses if each[0].buffer.storage is Storage.CONSTANT]
 
 
-def _title(layer: Layer, memory: Memory) -> str:
-    def shapes(windows: Sequence[Window]) -> str:
-        tensors = dict.fromkeys(window.tensor for window in windows)
-        return ", ".join(f"{dtype_of(each)}{list(each.sizes)}" for each in tensors)
-
+def _tensors_of(layer: Layer, memory: Memory) -> tuple[list[Tensor], list[Tensor]]:
+    """Returns a layer's inputs without the constants, and its results without the scratch."""
     inputs = [each for each in layer.read if memory.buffer(each).storage is not Storage.CONSTANT]
-    results = (
-        [layer.out]
-        if layer.kernel.is_fusable or isinstance(layer.kernel, TemplateKernel)
-        else layer.written
-    )
-    signature = f"{shapes(inputs) or 'constants'} -> {shapes(results)}"
-    return f"{layer.title.replace('+', ' + ')}: {signature}"
+    has_one_result = layer.kernel.is_fusable or isinstance(layer.kernel, TemplateKernel)
+    results = [layer.out] if has_one_result else layer.written
+    return [*dict.fromkeys(w.tensor for w in inputs)], [*dict.fromkeys(w.tensor for w in results)]
+
+
+def _shape(tensor: Tensor) -> str:
+    return f"{dtype_of(tensor)}{list(tensor.sizes)}"

@@ -76,6 +76,12 @@ class Interface:
         ]
 
     @property
+    def call_in_place(self) -> str:
+        """A call that passes each tensor's own place in the arena."""
+        places = (f"{self.name}_{port.name}(arena)" for port in self.ports)
+        return f"{self.name}({', '.join(['arena', *places])})"
+
+    @property
     def declaration(self) -> str:
         pointers = (f"{'' if p.is_written else 'const '}{p.type}* {p.name}" for p in self.ports)
         return f"int {self.name}({', '.join(['void* arena', *pointers])})"

@@ -12,6 +12,10 @@ def file_names(model: str) -> tuple[str, str, str]:
     return f"{model}.h", f"{model}.c", f"{model}.weights.c"
 
 
+def self_test_file(model: str) -> str:
+    return f"{model}.self_test.c"
+
+
 class GlobalNames:
     """The names of all the models in one run. Case is ignored, because macros are in capitals."""
 

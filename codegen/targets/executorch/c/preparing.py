@@ -53,10 +53,15 @@ def prepare(program: Program, schemas: Schemas) -> PreparedProgram:
         with within(f"method {quoted(each.method.name)}"):
             _check_kind(each)
             check_method(each, program, schemas)
-            graph = _in_one_memory(_with_true_views(_without_aliases(each.graph)))
+            graph = plain_graph(each)
             graph = replace(graph, outputs=(*graph.outputs, *_changed_inputs(graph)))
             graphs.append(run_passes(graph, passes))
     return PreparedProgram(lifted, graphs)
+
+
+def plain_graph(lifted: LiftedMethod) -> Graph:
+    """Returns a graph with only kernel calls and copies, and a place for each tensor."""
+    return _in_one_memory(_with_true_views(_without_aliases(lifted.graph)))
 
 
 def _changed_inputs(graph: Graph) -> list[Tensor]:

@@ -21,16 +21,19 @@ from codegen.targets.executorch.base import KernelLibraryTarget
 from codegen.targets.executorch.c.arena import Arena
 from codegen.targets.executorch.c.compiling import CompiledModel
 from codegen.targets.executorch.c.index import CIndex
-from codegen.targets.executorch.c.names import GlobalNames, file_names
+from codegen.targets.executorch.c.model_files import model_files
+from codegen.targets.executorch.c.names import GlobalNames, file_names, self_test_file
 from codegen.targets.executorch.c.preparing import PreparedProgram, check_calls, prepare
 from codegen.targets.executorch.c.spec import STATE
-from codegen.targets.executorch.c.support import support_code, support_files, support_names
+from codegen.targets.executorch.c.support import support_files, support_names
+from codegen.targets.executorch.checking.budgets import check_budgets
+from codegen.targets.executorch.checking.self_tests import SelfTest, self_tests
 from codegen.targets.executorch.method_reports import (
     exported_address,
     planned_address,
     report_without_graph,
 )
-from codegen.targets.executorch.model_flags import WEIGHTS_SECTION
+from codegen.targets.executorch.model_flags import BUDGET_FLAGS, SELF_TEST
 from codegen.targets.executorch.model_messages import (
     SHARING_HINT,
     Blockers,
@@ -67,8 +70,9 @@ class CTarget(Target[CompiledOperator]):
     def __init__(self, options: Options, report: Report) -> None:
         super().__init__(options, report, CIndex(options, report))
         self._blockers = Blockers()
-        self._prepared: dict[str, PreparedProgram] = {}  # By the model's path.
-        self._compiled: dict[str, CompiledModel] = {}
+        self.prepared: dict[str, PreparedProgram] = {}  # By the model's path.
+        self.compiled: dict[str, CompiledModel] = {}
+        self._self_tests: dict[str, SelfTest] = {}
 
     def built_ins(self) -> RuntimeOperators:
         return executorch_operators()
@@ -78,7 +82,7 @@ class CTarget(Target[CompiledOperator]):
         kept = {}
         for path, program in programs_in(selection).items():
             try:
-                self._prepared[path] = prepared = prepare(program, self.index.schema)
+                self.prepared[path] = prepared = prepare(program, self.index.schema)
                 kept[path] = remaining_calls(program, prepared.graphs)
             except CannotCompile as refusal:
                 self._blockers.refuse(path, refusal)
@@ -93,7 +97,7 @@ class CTarget(Target[CompiledOperator]):
             self.report.error("--target c cannot call the C++ kernels in --sources", None, hint)
         names = GlobalNames(support_names())
         for name, path in named_models(build.selection, self.options, self.report, "C"):
-            if not (program := self._prepared.get(path)):
+            if not (program := self.prepared.get(path)):
                 continue
             try:
                 check_calls(program, {*BUILT_IN_OPERATORS, *self.index.user_kernels})
@@ -103,7 +107,7 @@ class CTarget(Target[CompiledOperator]):
             except CannotCompile as refusal:
                 self._blockers.refuse(path, refusal)
                 continue
-            self._compiled[path] = model
+            self.compiled[path] = model
             for interface, _ in model.methods:
                 if interface.name != f"{name}_{interface.method}":
                     message = (
@@ -111,6 +115,23 @@ class CTarget(Target[CompiledOperator]):
                     )
                     self.report.add("note", message, Position(path))
         self._report_idle_replacements(build.selection)
+        if not self._blockers.failed:
+            with self._blockers.collecting():
+                self._self_tests = self_tests(
+                    {p: self.prepared[p].lifted for p in self.compiled}, self.options
+                )
+        if self.compiled and self.options.has_any(BUDGET_FLAGS):
+            self._check_budgets()
+
+    def _check_budgets(self) -> None:
+        models = self.compiled.values()
+        methods = {
+            row.interface.name: model.costs(index)
+            for model in models
+            for index, row in enumerate(model.methods)
+        }
+        sizes = sum(each.weights.size for each in models), sum(each.arena.size for each in models)
+        check_budgets(self.options, methods, *sizes, self._blockers, self.report)
 
     def _shares_state(self, path: str, prepared: PreparedProgram) -> bool:
         sharing, choice = prepared.lifted.sharing, self.options.get(STATE)
@@ -140,16 +161,17 @@ class CTarget(Target[CompiledOperator]):
 
     def methods(self, build: Build[CompiledOperator]) -> Iterator[MethodReport]:
         for path, program in programs_in(build.selection).items():
-            model, problem = self._compiled.get(path), self._blockers.refusals.get(path, "")
+            model, problem = self.compiled.get(path), self._blockers.refusals.get(path, "")
             for number, method in enumerate(program.methods if model or problem else ()):
                 report = report_without_graph(path, method, problem)._replace(runs_passes=True)
                 if model:
-                    lifted = self._prepared[path].lifted.methods[number]
+                    lifted = self.prepared[path].lifted.methods[number]
                     result = model.plans[number]
                     report = report._replace(
                         calls_after_passes=len(model.methods[number].layers),
                         optimised_bytes=Arena([result], shares_state=True).size,
                         temp_bytes=0,
+                        costs=model.costs(number),
                         graph=graph_text(lifted.graph, partial(exported_address, lifted)),
                         graph_after_passes=graph_text(
                             result.graph, partial(planned_address, *result)
@@ -158,34 +180,24 @@ class CTarget(Target[CompiledOperator]):
                 yield report
 
     def files(self, build: Build[CompiledOperator]) -> list[SourceFile]:
-        files = []
-        for model in self._compiled.values():
-            header, code, weights = file_names(model.name)
-            support = support_code(row.function for row in model.functions)
-            section = self.options.get(WEIGHTS_SECTION)
-            files += [
-                SourceFile(header, "c/model.h.j2", {"model": model}),
-                SourceFile(
-                    code,
-                    "c/model.c.j2",
-                    {"model": model, "support": support},
-                    {"operators": list(model.operators.values())},
-                ),
-                SourceFile(weights, "c/weights.c.j2", {"model": model, "section": section}),
-            ]
-        return files
+        return [
+            file
+            for path, model in self.compiled.items()
+            for file in model_files(model, self.options, self._self_tests.get(path))
+        ]
 
     def files_read(self) -> list[str]:
-        return [*super().files_read(), *map(str, support_files())]
+        tests = self.options.get(SELF_TEST) or ()
+        return [*super().files_read(), *map(str, support_files()), *tests]
 
     def cmake_settings(
         self, files: Sequence[SourceFile], selected_later: Sequence[str] | None
     ) -> CMakeSettings:
         names = [] if selected_later is None else later_names(selected_later, self.options)
-        return CMakeSettings(
-            scripts=[Path(__file__).with_name("library.cmake")],
-            later_outputs=[file for name in names for file in file_names(name)],
-        )
+        later = [file for name in names for file in file_names(name)]
+        later += map(self_test_file, names if SELF_TEST in self.options.target_flags else ())
+        script = Path(__file__).with_name("library.cmake")
+        return CMakeSettings(scripts=[script], later_outputs=later)
 
 
 def _methods_with_state(program: PreparedProgram) -> int:

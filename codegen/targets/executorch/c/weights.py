@@ -3,17 +3,19 @@
 from collections.abc import Iterable
 from hashlib import sha256
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 
 from codegen.graph.values import Buffer
-from codegen.kernels.memory import Extent
-from codegen.lang.c.expressions import C_TYPES, literal
+from codegen.kernels.memory import Array, Extent
+from codegen.lang.c.expressions import C_TYPES
+from codegen.targets.executorch.c_arrays import initialiser_lines
 from codegen.targets.executorch.method_checks import check_size
 
 # Compilers need seconds and gigabytes for millions of numbers, but read a string quickly.
 _MOST_BYTES_AS_NUMBERS = 2 << 20
-_NUMBERS_IN_A_LINE, _BYTES_IN_A_LINE = 6, 256
+_BYTES_IN_A_LINE = 256
 
 
 class WeightRow(NamedTuple):
@@ -29,15 +31,13 @@ class WeightRow(NamedTuple):
     def length(self) -> int:
         return len(self.data) // np.dtype(self.dtype).itemsize
 
+    @property
+    def values(self) -> Array:
+        return np.frombuffer(self.data, np.dtype(self.dtype).newbyteorder("<"))
+
     def numbers(self) -> list[str]:
         """Returns the lines of its initialiser."""
-        values = np.frombuffer(self.data, np.dtype(self.dtype).newbyteorder("<"))
-        if values.dtype.kind == "f" and np.isfinite(values).all():
-            texts = [str(each) + "f" * (self.dtype == "float32") for each in values]
-        else:
-            texts = [literal(each, self.type).text for each in values.tolist()]
-        starts = range(0, len(texts), _NUMBERS_IN_A_LINE)
-        return [", ".join(texts[start : start + _NUMBERS_IN_A_LINE]) + "," for start in starts]
+        return initialiser_lines(self.values)
 
     def string(self) -> str:
         """Returns its bytes as the lines of a string literal."""
@@ -69,6 +69,19 @@ class Weights:
         self.size = sum(len(row.data) for row in self.rows)
         self.are_strings = self.size > _MOST_BYTES_AS_NUMBERS
         check_size(self.size, "its weights are")
+
+    def checksum(self) -> int:
+        """Returns the CRC-32 of the arrays, as they are once compiled."""
+        crc = 0
+        for row in self.rows:
+            values = row.values
+            if values.dtype.kind == "f" and not self.are_strings:
+                values = np.where(np.isnan(values), values.dtype.type("nan"), values)
+            crc = crc32(values.tobytes(), crc)
+        return crc
+
+    def row(self, extent: Extent, dtype: str) -> WeightRow:
+        return self._places[extent.buffer, dtype][0]
 
     def address(self, extent: Extent, dtype: str) -> str:
         """Returns the C expression for the first element of a use."""

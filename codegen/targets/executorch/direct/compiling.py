@@ -17,18 +17,23 @@ from codegen.graph.passes.optimising import PlannedGraph
 from codegen.graph.refusals import CannotCompile, within
 from codegen.graph.values import Buffer, Place, Storage, Tensor
 from codegen.graph.verifier import describe
+from codegen.model.costs import MethodCosts
 from codegen.model.kernel_sources import KernelSources
 from codegen.model.program import Extent, Program
 from codegen.model.schema import OperatorName
+from codegen.options import Options
 from codegen.targets.executorch.binding import Callee, RegisteredOperator
 from codegen.targets.executorch.direct.constant_methods import constant_rows, is_constant
 from codegen.targets.executorch.direct.lowering import LoweredProgram
 from codegen.targets.executorch.direct.ports import Ports
+from codegen.targets.executorch.direct.spec import TEMP_BYTES
 from codegen.targets.executorch.direct.steps import KernelRows, StepWriter
 from codegen.targets.executorch.direct.tensor_table import TensorTable
 from codegen.targets.executorch.direct.weights import Weights
 from codegen.targets.executorch.graphs import callees_of
 from codegen.targets.executorch.method_checks import check_arguments, check_size, missing_kernels
+from codegen.targets.executorch.method_reports import planned_costs
+from codegen.targets.executorch.model_flags import LAYER_HOOKS
 from codegen.targets.executorch.model_names import class_names
 from codegen.targets.executorch.temp_memory import temp_need
 
@@ -58,7 +63,7 @@ class CompiledProgram:
         lowered: LoweredProgram,
         operators: Mapping[OperatorName, RegisteredOperator],
         sources: KernelSources,
-        temp_bytes: int | None,
+        options: Options,
     ) -> None:
         self.name, self.path, self.lifted = name, path, lowered.lifted
         self.program = program = lowered.lifted.program
@@ -67,7 +72,8 @@ class CompiledProgram:
         if missing := missing_kernels(graphs, operators):
             hint = "each needs a kernel in --kernels or --custom-ops; none is looked up at run time"
             raise CannotCompile(f"it has no kernel to call for {listed(missing)}", hint)
-        self.operators, self.sources, self.given_temp_bytes = operators, sources, temp_bytes
+        self.operators, self.sources = operators, sources
+        self.given_temp_bytes, self.has_hooks = options.get(TEMP_BYTES), options.get(LAYER_HOOKS)
         # Symbols include the checksum, so that two models with the same name do not clash. The
         # same file has another layout if its inputs may be overwritten.
         reuses_inputs = not all(graph.keeps_inputs for graph in graphs)
@@ -110,7 +116,7 @@ class CompiledMethod:
         (graph, plan), weights = planned, model.weights
         self.name, self.class_name = graph.name, class_name
         self.title, self.name_literal = comment(quoted(graph.name)), string_literal(graph.name)
-        self.layout = Layout(model.lifted, lifted, plan)
+        self._planned, self.layout = planned, Layout(model.lifted, lifted, plan)
         self.tensors = tensors = TensorTable(graph, plan, weights)
         self.max_temporary_tensors = max(map(tensors.count_temporary, graph.nodes), default=0)
         self.ports = Ports(graph, tensors)
@@ -120,7 +126,9 @@ class CompiledMethod:
         ]
 
         callees = _checked_callees(graph, model.operators)
-        writer = StepWriter(graph, callees, tensors, self.ports.slots, model.kernel_rows)
+        self.qualified_name = f"{model.name}::{class_name}"
+        hook_name = self.qualified_name if model.has_hooks else None
+        writer = StepWriter(graph, callees, tensors, self.ports.slots, model.kernel_rows, hook_name)
         self.steps = list(writer.rows())
         step_names = [utf8(graph.node_name(node)) for node in graph.nodes if node.has_code]
         names = list(dict.fromkeys(step_names))
@@ -144,6 +152,12 @@ class CompiledMethod:
         # Whether it may share mutable buffers with another method. If so, the app must call
         # share_state_with or keep_own_state before running it.
         self.may_share = graph.name in model.lifted.sharing.methods
+        self._namespace = f"of_{model.name}::method_{len(model.methods)}"
+
+    def costs(self) -> MethodCosts:
+        costs = planned_costs(*self._planned, self.layout)
+        named = (r._replace(function=f"{self._namespace}::step_{r.number}") for r in costs.layers)
+        return costs._replace(layers=list(named))
 
 
 def _checked_callees(

@@ -2,7 +2,7 @@
 
 from codegen.options import Flag, number_between
 from codegen.targets.executorch.family_flags import FAMILY_FLAGS
-from codegen.targets.executorch.model_flags import MODEL_NAMES, WEIGHTS_SECTION
+from codegen.targets.executorch.model_flags import MODEL_FLAGS
 from codegen.targets.registry import TargetSpec
 
 TEMP_BYTES = Flag[int | None](
@@ -21,5 +21,5 @@ REUSE_INPUTS = Flag(
 SPEC = TargetSpec(
     "direct",
     f"{__package__}.target:DirectTarget",
-    (*FAMILY_FLAGS, TEMP_BYTES, WEIGHTS_SECTION, MODEL_NAMES, REUSE_INPUTS),
+    (*FAMILY_FLAGS, TEMP_BYTES, *MODEL_FLAGS, REUSE_INPUTS),
 )

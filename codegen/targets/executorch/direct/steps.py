@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from codegen.cpp.executorch import signature_of
 from codegen.cpp.identifiers import split_namespace
-from codegen.cpp.literals import comment
+from codegen.cpp.literals import comment, string_literal
 from codegen.cpp.signatures import kernel_path
 from codegen.graph.nodes import Graph, Kind, Node
 from codegen.graph.prim_ops import COPY_INDEX, VIEW
@@ -47,7 +47,9 @@ class StepWriter:
         tensors: TensorTable,
         slots: Mapping[Variable, int],
         kernels: KernelRows,
+        hook_name: str | None,  # What the layer hooks call the method, if there are hooks.
     ) -> None:
+        self._hook_name = hook_name
         self._graph, self._callees, self._kernels = graph, callees, kernels
         self._tensors, self._slots = tensors, slots
         self._steps: list[Node] = []
@@ -63,8 +65,11 @@ class StepWriter:
             arguments = Arguments(self._tensors, self._slots)
             statements = self._statements(node, arguments)
             lines = [*arguments.declarations.values(), *statements]
-            title = comment(self._graph.node_name(node))
-            yield StepRow(node.operator, index, title, _parameters(lines), lines)
+            name = self._graph.node_name(node)
+            if self._hook_name:
+                rest = f'_layer("{self._hook_name}", {index}, {string_literal(name)});'
+                lines = [f"aten_codegen_before{rest}", *lines, f"aten_codegen_after{rest}"]
+            yield StepRow(node.operator, index, comment(name), _parameters(lines), lines)
 
     def _statements(self, node: Node, arguments: Arguments) -> list[str]:
         match node.kind:

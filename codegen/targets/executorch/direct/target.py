@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from codegen.diagnostics import Diagnostic, Position, Report, listed, quoted
 from codegen.formats.contents import Detail
@@ -10,19 +11,35 @@ from codegen.options import Options
 from codegen.selection.requests import Selection
 from codegen.targets.executorch.base import KernelLibraryTarget
 from codegen.targets.executorch.binding import RegisteredOperator
+from codegen.targets.executorch.checking.budgets import check_budgets
 from codegen.targets.executorch.direct.compiling import CompiledProgram
 from codegen.targets.executorch.direct.lowering import LoweredProgram, lower_program
-from codegen.targets.executorch.direct.model_files import model_files
+from codegen.targets.executorch.direct.model_files import (
+    model_files,
+    self_test_file,
+    self_test_name,
+)
 from codegen.targets.executorch.direct.spec import REUSE_INPUTS, TEMP_BYTES
 from codegen.targets.executorch.graphs import schemas_in
 from codegen.targets.executorch.kernel_files import kernel_files
-from codegen.targets.executorch.method_reports import method_reports, report_without_graph
-from codegen.targets.executorch.model_flags import WEIGHTS_SECTION
+from codegen.targets.executorch.method_reports import (
+    method_reports,
+    report_without_graph,
+)
+from codegen.targets.executorch.model_flags import (
+    BUDGET_FLAGS,
+    SELF_TEST,
+    SELF_TEST_FLAGS,
+    WEIGHTS_SECTION,
+)
 from codegen.targets.executorch.model_messages import Blockers, report_duplicated_buffers
 from codegen.targets.executorch.model_names import in_camel_case, source_names
 from codegen.targets.executorch.selected_models import later_names, named_models, programs_in
 from codegen.targets.protocol import Build, CMakeSettings, MethodReport
 from codegen.targets.source_file import SourceFile, support_files
+
+if TYPE_CHECKING:
+    from codegen.targets.executorch.checking.self_tests import SelfTest
 
 _SUPPORT = [
     f"Direct{part}.h"
@@ -40,6 +57,7 @@ class DirectTarget(KernelLibraryTarget):
         self._blockers = Blockers()
         self._lowered: dict[str, LoweredProgram] = {}  # By the model's path.
         self._compiled: list[CompiledProgram] = []
+        self._self_tests: dict[str, SelfTest] = {}
 
     def lower(self, selection: Selection) -> Selection:
         """Runs the passes, and leaves out of the selection the calls that they remove."""
@@ -56,12 +74,13 @@ class DirectTarget(KernelLibraryTarget):
         options, report = self.options, self.report
         models = named_models(build.selection, options, report, "C++")
         operators = {each.function.name: each for each in build.bindings}
-        sources, temp_bytes = build.kernel_sources, options.get(TEMP_BYTES)
         for name, path in models:
             if not (lowered := self._lowered.get(path)):
                 continue
             try:
-                model = CompiledProgram(name, path, lowered, operators, sources, temp_bytes)
+                model = CompiledProgram(
+                    name, path, lowered, operators, build.kernel_sources, options
+                )
             except CannotCompile as refusal:
                 self._blockers.refuse(path, refusal)
                 continue
@@ -69,6 +88,20 @@ class DirectTarget(KernelLibraryTarget):
             self._report_temp_memory(model)
             self._report_state(model)
             self._report_renamed_methods(model)
+        if options.has_any(SELF_TEST_FLAGS) and not self._blockers.failed:
+            from codegen.targets.executorch.checking.self_tests import self_tests  # It needs NumPy.
+
+            with self._blockers.collecting():
+                self._self_tests = self_tests({m.path: m.lifted for m in self._compiled}, options)
+        if self._compiled and options.has_any(BUDGET_FLAGS):
+            self._check_budgets()
+
+    def _check_budgets(self) -> None:
+        methods = [each for model in self._compiled for each in model.methods]
+        costs = {each.qualified_name: each.costs() for each in methods}
+        weight_bytes = sum(model.weight_bytes for model in self._compiled)
+        arena_bytes = sum(each.layout.total_bytes + each.temp_bytes for each in methods)
+        check_budgets(self.options, costs, weight_bytes, arena_bytes, self._blockers, self.report)
 
     def blockers(self) -> Iterable[Diagnostic]:
         return self._blockers
@@ -76,7 +109,10 @@ class DirectTarget(KernelLibraryTarget):
     def methods(self, build: Build[RegisteredOperator]) -> Iterator[MethodReport]:
         for path, program in programs_in(build.selection).items():
             if lowered := self._lowered.get(path):
-                yield from method_reports(path, *lowered, build, runs_passes=True)
+                model = next((each for each in self._compiled if each.path == path), None)
+                costs = {each.name: each.costs() for each in model.methods} if model else {}
+                for report in method_reports(path, *lowered, build, runs_passes=True):
+                    yield report._replace(costs=costs.get(report.method, report.costs))
             else:
                 for method in program.methods:
                     report = report_without_graph(path, method, self._blockers.refusals[path])
@@ -118,7 +154,12 @@ class DirectTarget(KernelLibraryTarget):
         is_strict = self.options.model_severity == "error"
         for model in self._compiled:
             files += model_files(model, self.options.get(WEIGHTS_SECTION), is_strict)
+            if test := self._self_tests.get(model.path):
+                files.append(self_test_file(model, test))
         return files
+
+    def files_read(self) -> list[str]:
+        return [*super().files_read(), *(self.options.get(SELF_TEST) or ())]
 
     def cmake_settings(
         self, files: Sequence[SourceFile], selected_later: Sequence[str] | None
@@ -127,6 +168,6 @@ class DirectTarget(KernelLibraryTarget):
         if selected_later is None:
             return settings
         names = later_names(selected_later, self.options)
-        return settings._replace(
-            later_outputs=[file for name in names for file in source_names(name)]
-        )
+        later = [file for name in names for file in source_names(name)]
+        later += map(self_test_name, names if SELF_TEST in self.options.target_flags else ())
+        return settings._replace(later_outputs=later)

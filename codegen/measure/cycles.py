@@ -1,4 +1,4 @@
-"""Counts each layer's instructions in a trace of QEMU's, and estimates its cycles on a Cortex-M4.
+"""Estimates each layer's cycles on a Cortex-M4, from a trace of QEMU's.
 
 Most instructions take 1 cycle. A load takes 2, but 1 after another load; a load or store of N words
 1 + N; a division 7; and a taken branch 2 more. Flash wait states are left out.
@@ -7,20 +7,16 @@ Most instructions take 1 cycle. A load takes 2, but 1 after another load; a load
 from __future__ import annotations
 
 import re
-from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.boards import Board
-from benchmarks.measuring import measure
+from codegen.diagnostics import fault
+from codegen.measure.cpus import Cpu
+from codegen.measure.harness import run_folder
+from codegen.measure.tools import output_of
 
 _INSTRUCTION = re.compile(r"^ *([0-9a-f]+):\t([0-9a-f ]+)\t(\S*)\t?(.*)", re.MULTILINE)
-_ENTRY = "net_forward"
-
-
-class Work(NamedTuple):
-    instructions: int
-    cycles: int
+TRACE_OPTIONS = ("-d", "in_asm,exec,nochain", "-D", "trace")
 
 
 class _Instruction(NamedTuple):
@@ -37,9 +33,9 @@ def _words(operands: str) -> int:
     return count
 
 
-def _instructions(program: Path) -> dict[int, _Instruction]:
+def _instructions(cpu: Cpu, program: Path) -> dict[int, _Instruction]:
     found = {}
-    listing = measure("arm-none-eabi-objdump", "-d", program).output
+    listing = output_of([cpu.tool("objdump"), "-d", program], "disassembling")
     for address, code, name, operands in _INSTRUCTION.findall(listing):
         cycles, is_a_load = 1, False
         if re.match("v?(ldm|stm|push|pop)", name):
@@ -54,15 +50,17 @@ def _instructions(program: Path) -> dict[int, _Instruction]:
     return found
 
 
-def work_by_layer(board: Board, program: Path, folder: Path) -> list[Work]:
-    """Runs a program in `folder`. Item 0 is the method's own work, and item N that of layer N."""
-    log, code = folder / "trace", _instructions(program)
-    measure(*board.qemu(program, "-d in_asm,exec,nochain -D trace"), folder=folder)
-    blocks: dict[str, tuple[Work, int]] = {}  # By host address, with the address after the block.
-    instructions, cycles, pending = Counter[int](), Counter[int](), list[int]()
-    layer = layers = following = 0
+def cycles_by_layer(cpu: Cpu, program: Path, method: str, layers: int) -> list[int]:
+    """Reads the trace of a run with TRACE_OPTIONS. `method` is the C function that was called.
+
+    Item 0 has the cycles of that function itself, and item N those of layer N.
+    """
+    code, cycles = _instructions(cpu, program), [0] * (layers + 1)
+    blocks: dict[str, tuple[int, int]] = {}  # By host address, with the address after the block.
+    pending: list[int] = []
+    layer = started = following = 0
     caller, is_running = "", False
-    with log.open() as lines:
+    with (run_folder(program) / "trace").open(encoding="ascii", errors="replace") as lines:
         for line in lines:
             if line.startswith("0x"):
                 pending.append(int(line.partition(":")[0], 16))
@@ -71,27 +69,29 @@ def work_by_layer(board: Board, program: Path, folder: Path) -> list[Work]:
             _, _, block, state, *symbol = line.split()
             if pending:
                 blocks[block], pending = _block(pending[0], pending[-1], code), []
-            function = "".join(symbol)
-            is_running = function == _ENTRY or (is_running and function != "main")
+            function = "".join(symbol).partition(".")[0]
+            is_running = function == method or (is_running and function != "main")
             if is_running:
                 cycles[layer] += 2 * (int(state.split("/")[1], 16) != following)
-                if caller == _ENTRY and "_layer_" in function:
-                    layer = layers = layers + 1
-                elif function == _ENTRY:
+                if caller == method and "_layer_" in function and function != method:
+                    started += 1
+                    layer = min(started, layers)
+                elif function == method:
                     layer = 0
                 work, following = blocks[block]
-                instructions[layer] += work.instructions
-                cycles[layer] += work.cycles
+                cycles[layer] += work
             caller = function
-    log.unlink()
-    return [Work(instructions[each], cycles[each]) for each in range(layers + 1)]
+    if started != layers:
+        message = f"cycles cannot be estimated: the trace has {started} of the {layers} layers"
+        raise fault(message, None, "the compiler has removed or merged some calls")
+    return cycles
 
 
-def _block(first: int, last: int, code: dict[int, _Instruction]) -> tuple[Work, int]:
-    """It follows objdump's listing, because QEMU's splits the newest instructions in two."""
-    address, count, cycles, follows_a_load = first, 0, 0, False
+def _block(first: int, last: int, code: dict[int, _Instruction]) -> tuple[int, int]:
+    """Returns the cycles and the end. It follows objdump, because QEMU splits some instructions."""
+    address, cycles, follows_a_load = first, 0, False
     while address <= last:
         each = code[address]
         cycles += each.cycles - (follows_a_load and each.is_a_load)
-        address, count, follows_a_load = address + each.size, count + 1, each.is_a_load
-    return Work(count, cycles), address
+        address, follows_a_load = address + each.size, each.is_a_load
+    return cycles, address
