@@ -6,7 +6,7 @@ from typing import TypedDict, cast
 
 from codegen.explain.link_parts import LinkFacts, link_facts
 from codegen.formats.link_maps import Piece
-from codegen.model.costs import MethodCosts
+from codegen.model.costs import MethodCosts, Role
 from codegen.model.schema import OperatorName
 from codegen.output.render import Renderer
 from codegen.planning.plan import Plan
@@ -63,7 +63,7 @@ class LayerFacts(TypedDict):
 class TensorFacts(TypedDict):
     name: str
     shape: str
-    role: str
+    role: Role
     offset: int
     bytes: int
     first_layer: int

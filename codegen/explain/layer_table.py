@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from codegen.diagnostics import listed
 from codegen.explain.facts import CostFacts, LayerFacts
 from codegen.explain.layout import Rows
+from codegen.model.costs import TensorSpan
 
 TEXT_COLUMNS = 3
-_LONGEST_NAME, _MOST_SHAPES, _MOST_TENSORS = 40, 2, 4
+_LONGEST_NAME, _MOST_SHAPES, _MOST_TENSORS = 40, 2, 3
 
 
 def layer_table(
@@ -68,14 +69,15 @@ def shortened(text: str, most: int) -> str:
 
 
 def peak_notes(method: CostFacts) -> list[str]:
-    """Returns the sentences that say where the arena peaks, and what is in it then."""
+    """Returns a sentence that says where the arena peaks, and a list of what is in it then."""
     peak = next(each for each in method["layers"] if each["number"] == method["peak_layer"])
     tensors, used = method["tensors_at_peak"], peak["live_bytes"]
     if not tensors:
         return []
-    parts = (f"{each['name']} {each['shape']} ({each['bytes']:,})" for each in tensors)
-    overlap = ", which overlap" * (sum(each["bytes"] for each in tensors) > used)
-    return [
-        f"The arena peaks in layer {peak['number']}, {peak['name']}, with {used:,} bytes in use.",
-        f"It then holds {listed(parts, _MOST_TENSORS)}{overlap}.",
-    ]
+    lines = [f"The arena peaks at {used:,} bytes, in layer {peak['number']} ({peak['name']})."]
+    if sum(each["bytes"] for each in tensors) > used:
+        lines[0] += " Its result overlaps its input."
+    lines += [f"- {t['bytes']:,} bytes: {TensorSpan(**t).title}" for t in tensors[:_MOST_TENSORS]]
+    if rest := tensors[_MOST_TENSORS:]:
+        lines.append(f"- {sum(each['bytes'] for each in rest):,} bytes: {len(rest):,} more")
+    return lines

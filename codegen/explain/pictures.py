@@ -9,6 +9,7 @@ from codegen.explain.layer_table import costliest, shortened
 
 _WIDTH, _CHARACTER, _LINE = 960, 6.7, 18  # In pixels, for a monospace font of 11.
 _COLOURS = {"input": "#e69f00", "temporary": "#56b4e9", "output": "#009e73", "state": "#cc79a7"}
+_COLOURS["scratch"] = "#999999"
 _PEAK, _GRID = "#d55e00", "#dddddd"
 _MOST_BARS = 80
 
@@ -74,7 +75,12 @@ def memory_picture(title: str, method: CostFacts) -> bytes:
     for index in (each for each in _steps(len(layers), 32) if each < len(layers)):
         middle = left + (index + 0.5) * column
         picture.text(middle, bottom + 16, str(layers[index]["number"]), text_anchor="middle")
-    picture.text(left + width / 2, bottom + 34, "layer", text_anchor="middle")
+    picture.text(
+        left + width / 2,
+        bottom + 34,
+        "layer; a darker part is one that the layer reads and then writes over",
+        text_anchor="middle",
+    )
 
     def frame(tensor: TensorFacts) -> tuple[float, float, float, float]:
         start, stop = starts[tensor["first_layer"]], starts[tensor["last_layer"]] + column
@@ -82,46 +88,33 @@ def memory_picture(title: str, method: CostFacts) -> bytes:
         return start, upper, stop - start, max(tensor["bytes"] * scale, 1)
 
     for each in tensors:
-        tip = f"{each['name']} {each['shape']}: {each['bytes']:,} bytes at {each['offset']:,}, "
+        tip = f"{each['name']}, {each['shape']}: {each['bytes']:,} bytes at {each['offset']:,}, "
         tip += f"layers {each['first_layer']} to {each['last_layer']}"
         outline = min(0.7, column / 8)
         colour = _COLOURS[each["role"]]
         picture.box(
             *frame(each), tip, fill=colour, fill_opacity=0.45, stroke="#333", stroke_width=outline
         )
-    for each in tensors:
-        _label(picture, each, *frame(each))
+    for each in tensors:  # In the column of the layer that writes it, where no edge crosses it.
+        x, y, _, tall = frame(each)
+        _label(picture, each["shape"], x + column / 2, y + tall / 2, column, tall)
 
     peak = next(each for each in layers if each["number"] == method["peak_layer"])
-    picture.box(
-        starts[peak["number"]],
-        top - 6,
-        column,
-        height + 6,
-        fill="none",
-        stroke=_PEAK,
-        stroke_width=2,
-    )
-    name = shortened(peak["name"], 36)
-    text = f"peak: {peak['live_bytes']:,} bytes in layer {peak['number']}, {name}"
+    picture.box(starts[peak["number"]], top - 10, max(column, 3), 6, fill=_PEAK)
+    text = f"peak: {peak['live_bytes']:,} bytes in layer {peak['number']}"
     picture.text(left + width, 46, text, text_anchor="end", fill=_PEAK)
     return picture.data()
 
 
-def _label(
-    picture: _Picture, tensor: TensorFacts, x: float, y: float, width: float, height: float
-) -> None:
-    """Writes the longest text that fits, across or upwards, in the middle of a tensor's box."""
-    x, y = x + width / 2, y + height / 2
-    for text in (f"{tensor['name']} {tensor['shape']}", tensor["name"]):
+def _label(picture: _Picture, shape: str, x: float, y: float, width: float, height: float) -> None:
+    """Centres a shape on a point, across or upwards, and without its dtype if room is short."""
+    for text in (shape, shape.partition("[")[2][:-1]):
         length = len(text) * _CHARACTER + 4
-        if length <= width / 2 and height >= 12:
+        if length <= width and height >= 12:
             return picture.text(x, y + 4, text, text_anchor="middle")
-        if length <= height and width >= 24:
+        if length <= height and width >= 12:
             turn = f"rotate(-90 {x:.1f} {y:.1f})"
             return picture.text(x, y + 4, text, text_anchor="middle", transform=turn)
-        if length <= width and height >= 12 and text == tensor["name"]:
-            return picture.text(x, y + 4, text, text_anchor="middle")
 
 
 def cost_picture(title: str, method: CostFacts) -> bytes:

@@ -36,6 +36,7 @@ def method_costs(
             if during:
                 numbers = rows[during[0]].number, rows[during[-1]].number
                 place = offset, buffer.size
+                role = "scratch" if role == "temporary" and len(during) == 1 else role
                 tensors.append(TensorSpan(tensor.name, tensor.short_text, role, *place, *numbers))
     pairs = zip(rows, live, strict=True)
     return MethodCosts([row._replace(live_bytes=_covered(each)) for row, each in pairs], tensors)

@@ -22,7 +22,7 @@ def print_measurement(facts: Measurement, terminal: Terminal) -> None:
     layers, check = facts["layers"], facts["check"]
     columns: dict[str, Sequence[float]] = {"code": [each["code_bytes"] for each in layers]}
     speeds = {key: value for key in _SPEEDS if (value := facts[key]) is not None}
-    columns |= {key: [each[key] or 0 for each in layers] for key in speeds}
+    columns |= {key: [cast(float, each[key]) for each in layers] for key in speeds}
     terminal.heading(f"{PurePath(facts['model']).name}: {facts['method']}, on the {facts['cpu']}")
     if layers:
         table, times = layer_table(cast(CostFacts, facts), columns), columns[next(iter(speeds))]

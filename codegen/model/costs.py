@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-Role = Literal["input", "output", "temporary", "state"]
+# Scratch is memory that only one layer uses.
+Role = Literal["input", "output", "temporary", "scratch", "state"]
 
 
 class LayerCost(NamedTuple):
@@ -29,6 +30,16 @@ class TensorSpan(NamedTuple):
     bytes: int
     first_layer: int
     last_layer: int
+
+    @property
+    def title(self) -> str:
+        """What it is to a user, such as `the result of layer 3, int8[1,8]`."""
+        titles = {
+            "temporary": f"the result of layer {self.first_layer}",
+            "scratch": f"scratch of layer {self.first_layer}",
+            "state": f"the state {self.name}",
+        }
+        return f"{titles.get(self.role, f'an {self.role}')}, {self.shape}"
 
 
 class MethodCosts(NamedTuple):

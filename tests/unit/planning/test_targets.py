@@ -23,6 +23,7 @@ VALUES = {
     "--kernels-may-be-linked": [],
     "--others-may-provide": [],
     "--reuse-inputs": [],
+    "--layer-hooks": [],
     "--state": ["shared"],
     "--unpruned": ["dtypes"],
     "--weights-section": ["w"],

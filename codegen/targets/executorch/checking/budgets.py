@@ -23,10 +23,9 @@ def excess(
 
 
 def arena_parts(title: str, costs: MethodCosts) -> Iterator[Part]:
-    peak = costs.peak
-    when = f", at the peak in layer {peak.number} ({peak.name})" if peak else ""
+    when = f" in layer {costs.peak.number}" if costs.peak else ""
     for each in costs.tensors_at_peak:
-        yield f"the {each.role} {each.name}, {each.shape}, of {title}{when}", each.bytes
+        yield f"{each.title}, at the peak{when} of {title}", each.bytes
 
 
 def check_budgets(
