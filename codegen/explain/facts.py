@@ -57,7 +57,7 @@ class LayerFacts(TypedDict):
     multiply_adds: int | None
     weight_bytes: int
     live_bytes: int
-    function: str
+    functions: Sequence[str]
 
 
 class TensorFacts(TypedDict):

@@ -147,8 +147,12 @@ def link_table(facts: LinkFacts) -> Rows:
 
 
 def link_notes(facts: LinkFacts) -> list[str]:
-    others = listed(facts["other_sections"])
-    return [f"The map does not show whether these are in flash or RAM: {others}."] if others else []
+    notes = []
+    if not any(each["kind"] == "operator" for each in facts["parts"]):
+        notes.append("The map has no function of these operators. Is it of another build?")
+    if others := listed(facts["other_sections"]):
+        notes.append(f"The map does not show whether these are in flash or RAM: {others}.")
+    return notes
 
 
 def name_lists(summary: Summary) -> list[tuple[str, list[str]]]:

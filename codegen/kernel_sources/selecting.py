@@ -7,6 +7,7 @@ from functools import cache
 from codegen.diagnostics import Report
 from codegen.kernel_sources.context_flow import ContextFlow
 from codegen.kernel_sources.definitions import CppDefinition
+from codegen.kernel_sources.entities import EntityKind
 from codegen.kernel_sources.index import SourceIndex
 from codegen.kernel_sources.lexing import fingerprint
 from codegen.kernel_sources.needed import DependencySearch, WantedKernel
@@ -66,7 +67,15 @@ def select_sources(
     outermost = set(everything) - included - set(listed)
     compiled = {
         file: CompiledFile(
-            file.path, tree.include_name(file), frozenset(users.get(file, ())), file in at_startup
+            file.path,
+            tree.include_name(file),
+            frozenset(users.get(file, ())),
+            file in at_startup,
+            [
+                each.path
+                for each in file.entities
+                if each.kind is EntityKind.EXTERNAL and each.parameters is not None
+            ],
         )
         for file in tree.sources
         if file in outermost

@@ -71,18 +71,21 @@ class Harness:
         self._main.write_text(Renderer().render([main])[main.name], encoding="utf-8")
 
     def objects(self, sources: Iterable[Path]) -> list[Path]:
-        def compiled(source: Path) -> Path:
-            result = source.with_suffix(".o")
-            output_of([*self._compiler, "-c", source, "-o", result], f"compiling {source.name}")
-            return result
-
         with ThreadPoolExecutor() as pool:
-            return list(pool.map(compiled, sources))
+            return list(pool.map(lambda each: self._compiled(each, each.parent), sources))
+
+    def _compiled(self, source: Path, folder: Path, *flags: object) -> Path:
+        result = folder / f"{source.stem}.o"
+        output_of([*self._compiler, *flags, "-c", source, "-o", result], f"compiling {source.name}")
+        return result
 
     def link(self, variant: Variant, objects: Sequence[Path]) -> Path:
         program, cpu = self.folder / f"{variant}.elf", self.cpu
+        (folder := run_folder(program)).mkdir(exist_ok=True)
         sources = [self._main, cpu.platform, *[SUPPORT / "hooks.c"] * (variant == "layers")]
-        words = [*self._compiler, *_MACROS[variant], "-iquote", SUPPORT, *sources, *objects, "-lm"]
+        flags = *_MACROS[variant], "-iquote", SUPPORT
+        own = (self._compiled(each, folder, *flags) for each in sources)
+        words = [*self._compiler, *own, *objects, "-lm"]
         if cpu.board:
             words += [*cpu.link_flags, *(f"-u{name}" for name in self._entry.other_functions)]
             words += ["-Xlinker", f"-Map={program.with_suffix('.map')}"]
@@ -107,7 +110,6 @@ class Harness:
     ) -> list[Run]:
         """A case is the bytes of all the inputs."""
         variant, folder, entry = program.stem, run_folder(program), self._entry
-        folder.mkdir(exist_ok=True)
         (folder / INPUT_FILE).write_bytes(b"".join(bytes([saves_results]) + each for each in cases))
         clock = () if variant == "app" else ("-icount", "shift=7,sleep=off")
         output_of(self.cpu.command(program, *clock, *qemu_options), "running the model", folder)

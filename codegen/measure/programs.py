@@ -1,6 +1,5 @@
 """Builds the three programs of one model, and takes each figure from the right one."""
 
-import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -88,9 +87,4 @@ class Programs:
         return Sizes(flash, statics + self._model.compiled.arena.size)
 
     def code_sizes(self) -> list[int]:
-        """Returns the bytes of each layer's function, with the tile that an int8 layer calls."""
-        functions = [
-            [row.name, *re.findall(r"\bpy_tile_\w+", row.function.helper)]
-            for row in (layer.function for layer in self._model.layers)
-        ]
-        return code_sizes(self._cpu, self.app, functions)
+        return code_sizes(self._cpu, self.app, [row.functions for row in self._model.costs.layers])

@@ -17,7 +17,7 @@ class LayerCost(NamedTuple):
     multiply_adds: int | None  # Of convolutions and matrix products. None if they are not known.
     weight_bytes: int  # Of the constants that no earlier layer of the method reads.
     live_bytes: int = 0  # How much of the arena is in use while it runs.
-    function: str = ""  # The generated function that has its code, if there is one.
+    functions: Sequence[str] = ()  # The generated functions that have its code.
 
 
 class TensorSpan(NamedTuple):

@@ -54,6 +54,7 @@ class CompiledFile(NamedTuple):
     include_name: str  # The path to write in `#include`.
     operators: frozenset[OperatorName]  # The operators whose kernels need the file.
     runs_at_startup: bool  # Whether code that runs before `main` needs the file.
+    functions: Sequence[tuple[str, ...]] = ()  # The path of each that other files can call.
 
 
 class UnitPool(NamedTuple):

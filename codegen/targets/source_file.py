@@ -26,7 +26,6 @@ class SourceFile(NamedTuple):
     macros: Mapping[str, Sequence[OperatorRow]] = {}
     data: bytes | None = None  # The content of a file that has no template.
     starts_with_kernel_headers: bool = False  # Whether CMake may give it a precompiled header.
-    includes: Sequence[str] = ()  # The kernel sources that it compiles.
 
 
 class Namespace(NamedTuple):

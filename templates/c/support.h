@@ -1,9 +1,16 @@
 // Support code of the C target. A model's .c file gets the first two paragraphs after this one, and
 // each other paragraph that defines something that it uses.
 
+#include <limits.h>
 #include <math.h>
 #include <stddef.h>
 #include <string.h>
+#if INT_MAX < 2147483647
+#error "This code needs an int of at least 32 bits."
+#endif
+#if defined(__GNUC__) && __GNUC__ < 8 && !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wunknown-pragmas"  // It lacks `#pragma GCC unroll`.
+#endif
 
 // A layer is never inlined: layers reuse the arena with different types, and the stack stays small.
 #ifdef __GNUC__

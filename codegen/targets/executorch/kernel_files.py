@@ -103,10 +103,7 @@ def _source_files(
             # A precompiled header would not match the flags of a reserved unit.
             precompiles = prunes(unit) and index >= len(pool.reserved)
             name, template = f"{pool.stem}_{index}.cpp", "executorch/SelectedKernels.cpp.j2"
-            paths = [file.path for file in unit]
-            yield SourceFile(
-                name, template, context, starts_with_kernel_headers=precompiles, includes=paths
-            )
+            yield SourceFile(name, template, context, starts_with_kernel_headers=precompiles)
     if build.kernel_sources.pools:
         yield from support_files("executorch", "KernelHeaders.h")
 

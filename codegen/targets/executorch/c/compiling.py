@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -41,6 +42,11 @@ class FunctionRow:
     function: Function
     title: str
     is_restricted: bool = True  # Whether no call gives it a result that overlaps another argument.
+
+    @property
+    def symbols(self) -> list[str]:
+        """Its name, and that of the tile that an int8 layer calls."""
+        return [self.name, *dict.fromkeys(re.findall(r"\bpy_tile_\w+", self.function.helper))]
 
     @property
     def parameters(self) -> list[str]:
@@ -158,7 +164,7 @@ class CompiledModel:
             inputs, results = ([t.short_text for t in each] for each in _tensors_of(layer, memory))
             work = layer.multiply_adds, sum(new.values())
             cost = LayerCost(row.number, row.name, inputs, results, *work)
-            described[node] = cost._replace(function=row.function.name)
+            described[node] = cost._replace(functions=row.function.symbols)
         return method_costs(graph, described, self.arena.offsets)
 
     def _overlap(self, first: Window, second: Window, memory: Memory) -> bool:

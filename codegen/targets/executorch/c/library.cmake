@@ -13,6 +13,11 @@ if(NOT outputs MATCHES "[.]c(;|$)")
   message(FATAL_ERROR "aten_codegen_library: TARGET c needs a .pte file under SELECT")
 endif()
 
-if(NOT MSVC AND NOT has_link_libraries)
+# Zephyr keeps the flags for the core in this target, and links the C library itself. Without those
+# flags the code is for another processor, and may still link.
+if(TARGET zephyr_interface)
+  target_link_libraries(${name} PRIVATE zephyr_interface)
+  add_dependencies(${name} zephyr_generated_headers)
+elseif(NOT MSVC AND NOT has_link_libraries)
   target_link_libraries(${name} PUBLIC m)
 endif()

@@ -156,7 +156,9 @@ class CompiledMethod:
 
     def costs(self) -> MethodCosts:
         costs = planned_costs(*self._planned, self.layout)
-        named = (r._replace(function=f"{self._namespace}::step_{r.number}") for r in costs.layers)
+        named = (
+            r._replace(functions=[f"{self._namespace}::step_{r.number}"]) for r in costs.layers
+        )
         return costs._replace(layers=list(named))
 
 

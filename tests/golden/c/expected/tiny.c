@@ -3,9 +3,16 @@
 // The code of 'tiny.pte'. The methods are at the end.
 #include "tiny.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stddef.h>
 #include <string.h>
+#if INT_MAX < 2147483647
+#error "This code needs an int of at least 32 bits."
+#endif
+#if defined(__GNUC__) && __GNUC__ < 8 && !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wunknown-pragmas"  // It lacks `#pragma GCC unroll`.
+#endif
 
 // A layer is never inlined: layers reuse the arena with different types, and the stack stays small.
 #ifdef __GNUC__

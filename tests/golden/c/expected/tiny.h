@@ -2,7 +2,7 @@
 //
 // The model 'tiny.pte'. It needs an arena, which no two threads may use at once:
 //
-//   static _Alignas(16) unsigned char arena[TINY_ARENA_BYTES];
+//   _Alignas(16) static unsigned char arena[TINY_ARENA_BYTES];  // In C++: alignas
 //
 // A method returns 0, or else the number of the layer in tiny.c whose check failed. It returns -1
 // for a pointer into the arena that is not the tensor's own place.
