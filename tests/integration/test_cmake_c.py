@@ -91,3 +91,26 @@ def test_check_verifies_a_committed_folder(tmp_path):
     save_model(project.edit("net.pte"), 9.0)
     result = project.attempt()
     assert result.returncode != 0 and "net.weights.c" in result.stdout + result.stderr
+
+
+def test_a_self_test_follows_its_files_and_takes_zephyrs_flags(tmp_path):
+    project = Project(tmp_path, "Ninja", launcher="")
+    project.edit(
+        "main.c", MAIN.replace("net_forward(&arena, out)", "out[0] = 0, net_self_test(&arena)")
+    )
+    save_model(project.edit("exported.pte"), 4.0)
+    project.edit("y.raw").write_bytes(torch.tensor([-2.0, -1]).numpy().tobytes())
+    zephyr = """
+        add_custom_target(zephyr_generated_headers)
+        add_library(zephyr_interface INTERFACE)
+        target_compile_options(zephyr_interface INTERFACE -Dnet_forward=in_zephyr)
+        link_libraries(m)
+    """
+    library = "aten_codegen_library(ops TARGET c SELECT net.pte SELF_TEST y.raw MAX_RAM 1K)"
+    project.configure(zephyr + MAKES_THE_MODEL + library + app("main.c"), languages="C")
+    project.build()
+    assert "in_zephyr" in run("nm", project.binary / "app").stdout
+    run(project.binary / "app")
+    project.edit("y.raw").write_bytes(bytes(8))
+    project.build()
+    assert run(project.binary / "app", check=False).returncode == 1

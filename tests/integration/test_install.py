@@ -49,6 +49,9 @@ def test_install(route, repository, tmp_path, monkeypatch):
     result = run(programs / "python", "-m", "codegen.gen_unboxing", *flags, cwd=tmp_path)
     assert "own small sample" in result.stderr
     assert wrapped(tmp_path / "out") == ["aten::t"]
+    shutil.copy(next((ROOT / "tests" / "golden" / "c").glob("*.pte")), tmp_path / "net.pte")
+    result = run(programs / "aten-codegen", "measure", "net.pte", cwd=tmp_path)
+    assert "microseconds" in result.stdout and "PyTorch: it is not installed" in result.stderr
     folder = Path(run(programs / "aten-codegen", "cmake-dir", cwd=tmp_path).stdout.strip())
     assert folder.is_relative_to(programs.parent.resolve())
     # With no Python_EXECUTABLE, the package finds the interpreter that it is installed in.
