@@ -6,12 +6,14 @@ from typing import Literal, TypedDict
 
 import numpy as np
 
-from codegen.diagnostics import Report, counted
+from codegen.diagnostics import Report
 from codegen.measure.differences import LayerCheck, differences
 from codegen.measure.references import PYTORCH, RUNTIME, Unavailable
 from codegen.model.costs import LayerCost
 from codegen.targets.executorch.checking.cases import Values
 from codegen.targets.executorch.checking.tolerance import Tolerance
+
+_ROUNDING = "every layer agrees with PyTorch, so a few quantized values were rounded the other way"
 
 
 class CheckFacts(TypedDict):
@@ -59,7 +61,7 @@ def check_outputs(
         first_different_layer=None,
         text=f"within {largest:.2g} of {reference}" if largest else f"identical to {reference}",
     )
-    ties = 0
+    is_by_rounding = False
     for index, row in enumerate(found):
         if not (wrong := [each for each in row if each.mismatches]):
             continue
@@ -70,22 +72,18 @@ def check_outputs(
         else:
             notes = _findings(check, actual[index], expected[index], reference, layers)
             if not notes and tolerance == Tolerance():
-                ties += check.ties
+                is_by_rounding = True
                 continue
-            notes = notes or [f"the cause is {_rounded(check.ties)}"]
+            notes = notes or [_ROUNDING]
             facts["first_different_layer"] = check.first and check.first[0]
         case = f" in test case {index + 1}" if expected[1:] else ""
         message = f"the output differs from {reference}{case}"
         report.error(message, None, *map(str, wrong), *notes)
         facts["result"], facts["text"] = "different", f"DIFFERS from {reference}{case}"
         return facts
-    if ties:
-        facts["text"] += f"; every layer agrees with PyTorch, but for {_rounded(ties)}"
+    if is_by_rounding:
+        facts["text"] += f"; {_ROUNDING}"
     return facts
-
-
-def _rounded(ties: int) -> str:
-    return f"{counted(ties, 'quantized value')} rounded the other way"
 
 
 def _findings(
@@ -104,8 +102,9 @@ def _findings(
         ]
     if not agree(actual, check.outputs):
         return ["no layer that could be compared with PyTorch differs"]
-    is_explained = reference == RUNTIME or agree(check.own_outputs, expected)
-    if check.ties and is_explained:
+    if reference == RUNTIME and check.is_quantized:  # It rounds ties in its own way.
+        return []
+    if check.ties and agree(check.own_outputs, expected):
         return []
     if agree(check.own_outputs, expected):
         return [

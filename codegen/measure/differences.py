@@ -25,6 +25,7 @@ class LayerCheck(NamedTuple):
     """The result of comparing every layer with PyTorch."""
 
     first: tuple[int, Difference] | None  # The first layer that differs.
+    is_quantized: bool
     ties: int  # The quantized elements that were rounded the other way.
     outputs: Values  # What PyTorch computes from the last layers' results.
     own_outputs: Values  # What PyTorch computes from the inputs alone.

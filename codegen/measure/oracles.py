@@ -120,9 +120,9 @@ def layer_by_layer(
             elif found.mismatches and (first is None or probe.layer < first[0]):
                 first = probe.layer, found
             whole[index] = actual
-    return LayerCheck(
-        first, ties, _named(replay.outputs()), in_pytorch(content, method, [inputs])[0]
-    )
+    is_quantized = any(node.operator.name in _ROUNDING for node in replay.graph.nodes)
+    (own_outputs,) = in_pytorch(content, method, [inputs])
+    return LayerCheck(first, is_quantized, ties, _named(replay.outputs()), own_outputs)
 
 
 def _are_ties(found: Difference, node: Node, actual: Array) -> bool:

@@ -9,8 +9,11 @@ import pytest
 import torch
 from torch import nn
 
+from codegen.diagnostics import Report
 from codegen.measure import references
 from codegen.measure.model import MeasuredModel
+from codegen.options import Options
+from codegen.selection.flags import SelectionFlags
 from tests.support import cortex_m_networks, programs, quantized_exports, random_networks
 from tests.support.assembled import Assembler
 from tests.support.commands import command, write
@@ -168,15 +171,15 @@ def test_only_a_damaged_layer_is_blamed(kind, seed, tmp_path, monkeypatch):
         net, outputs = cortex_m_networks.random_network(seed)
         path, inputs = net.save(tmp_path / "net.pte", outputs), [x.example for x in net.inputs]
     words = wrong_expectation(path, inputs, tmp_path)
-    facts, err = measured(path, *words, status=1)
+    _, err = measured(path, *words, status=1)
     assert "every layer agrees with PyTorch" in err
-    results = [t for t in facts["tensors"] if t["name"][1:].isdigit() and t["role"] == "temporary"]
-    layer = results[seed % len(results)]["first_layer"]
-    if not any(
-        word in facts["layers"][layer - 1]["name"] for word in ("pad", "cat", "transpose_conv")
-    ):
-        damage(monkeypatch, layer)
-        assert measured(path, *words, status=1)[0]["check"]["first_different_layer"] == layer
+    model = MeasuredModel(
+        str(path), None, Options("c", selection=SelectionFlags([str(path)])), Report()
+    )
+    layers = [each.layer for each in model.probes if each.tensor.element_size < 8]  # No indices.
+    layer = layers[seed % len(layers)]
+    damage(monkeypatch, layer)
+    assert measured(path, *words, status=1)[0]["check"]["first_different_layer"] == layer
 
 
 @QUICK
@@ -205,7 +208,7 @@ def test_rare_roundings_pass_and_a_bias_does_not(tmp_path, monkeypatch):
     y = p.call("aten::cumsum.out", p.call("aten::flip.out", x, [0]), 1, torch.int32)
     path = p.save(tmp_path / "net.pte", [x, y])
     damage(monkeypatch, 1, "+= 1", 1)
-    assert "but for 1 quantized value rounded the other way" in measured(path)[0]["check"]["text"]
+    assert "rounded the other way" in measured(path)[0]["check"]["text"]
     measured(path, "--atol", 0, status=1)
     damage(monkeypatch, 1, "+= 1", 100)
     assert measured(path, status=1)[0]["check"]["first_different_layer"] == 1

@@ -36,7 +36,7 @@ def quick_references(monkeypatch):
 def measured(*words, status=0):
     """Returns the JSON, and the messages."""
     outcome = command("measure", *words, "--json")
-    assert outcome.status == status, outcome.err
+    assert outcome.status == status and outcome.out, outcome.err
     return json.loads(outcome.out), outcome.err
 
 

@@ -55,8 +55,8 @@ def test_layers_and_the_peak(flags):
     assert (first["inputs"], first["outputs"]) == (["float32[4,8]"], ["float32[4,32]"])
     assert [each["multiply_adds"] for each in layers] == [1024, 0, 256]
     assert [each["weight_bytes"] for each in layers] == [1024, 0, 256]
-    # The C target sums in place, and its first layer writes over its input.
-    peak, used = (first, 512) if "c" in flags else (second, 1024)
+    # The C target sums in place.
+    peak, used = (first, 640) if "c" in flags else (second, 1024)
     assert (method["peak_layer"], peak["live_bytes"]) == (peak["number"], used)
     lives = [(t["role"], t["bytes"], t["first_layer"], t["last_layer"]) for t in method["tensors"]]
     a, b, c = first["number"], second["number"], third["number"]
