@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from codegen.diagnostics import Position, fault
 
-_GNU_START = "\nLinker script and memory map\n"
+_GNU_START = re.compile(r"^Linker script and memory map\b", re.MULTILINE)
 _LLD_HEADER = re.compile(r"^[ \t]*VMA +LMA +Size +Align +Out +In +Symbol *$", re.MULTILINE)
 # A long name has its numbers on the next line.
 _GNU_SECTION = re.compile(
@@ -47,14 +47,13 @@ def read_link_map(text: str, path: str) -> list[Piece]:
     if header := _LLD_HEADER.search(text):
         outputs = _lld_outputs(text, header.end())
         is_whole = any(each.name == ".shstrtab" for each in outputs)
-    elif _GNU_START in (text := "\n" + text):
-        end = text.rfind("\nOUTPUT(")
-        outputs, is_whole = _gnu_outputs(text, text.index(_GNU_START)), end > 0
+    elif header := _GNU_START.search(text):
+        outputs, is_whole = _gnu_outputs(text, header.end()), "\nOUTPUT(" in text
     else:
         hint = "link with -Wl,-Map=FILE, and with LC_ALL=C if the linker's messages are translated"
         raise fault("this is not a map from GNU ld or lld", Position(path), hint)
     if not is_whole:
-        position = Position(path, text.strip("\n").count("\n") + 1)
+        position = Position(path, text.rstrip().count("\n") + 1)
         raise fault("this map ends too early", position, "the link may have failed")
     loaded = (each for each in outputs if each.size and not _NOT_LOADED.match(each.name))
     return [piece for each in loaded for piece in _adding_up(each)]
