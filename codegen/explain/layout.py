@@ -148,8 +148,12 @@ def link_table(facts: LinkFacts) -> Rows:
 
 def link_notes(facts: LinkFacts) -> list[str]:
     notes = []
-    if not any(each["kind"] == "operator" for each in facts["parts"]):
-        notes.append("The map has no function of these operators. Is it of another build?")
+    if missing := listed(facts["missing"], 4):
+        causes = "inlined, unused, in a shared library, or compiled without -ffunction-sections"
+        notes += [
+            f"The map has no function of {missing}.",
+            f"Unless it is of another build, they are {causes}.",
+        ]
     if others := listed(facts["other_sections"]):
         notes.append(f"The map does not show whether these are in flash or RAM: {others}.")
     return notes

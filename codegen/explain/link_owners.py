@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import PureWindowsPath  # It splits at both kinds of slash.
 from typing import NamedTuple
 
+from codegen.diagnostics import listed
 from codegen.formats.link_maps import Piece
 from codegen.planning.plan import Plan
 
@@ -23,7 +24,7 @@ _RUNTIME_SYMBOL = re.compile(
 _LINKERS_SECTION = re.compile(
     r"\.(interp|dyn|gnu\.(hash|version)|hash|rel|got|i?plt|eh_frame_hdr|note\.gnu)"
 )
-_WEIGHTS = re.compile(r"\.(?:(\w+)_weight_\d+|aten_codegen_weights_(\w+)_[0-9a-f]{8})\b")
+_WEIGHTS = re.compile(r"(\w+)_weight_\d+|aten_codegen_weights_(\w+)_[0-9a-f]{8}")
 _LTO_OBJECT = re.compile(r"ltrans|(^|\.)lto[.-]")
 
 
@@ -55,7 +56,7 @@ class Owners:
 
     def __init__(self, pieces: Iterable[Piece], plan: Plan) -> None:
         self._functions: dict[str, list[_Function]] = {}  # By their own name.
-        for function in dict.fromkeys(_known_functions(plan)):
+        for function in (functions := dict.fromkeys(_known_functions(plan))):
             self._functions.setdefault(function.path[-1], []).append(function)
         self._generated = {
             _stem(f.name): f.name for f in plan.files if f.name.endswith((".c", ".cpp"))
@@ -65,6 +66,25 @@ class Owners:
         for piece in pieces:
             self._in_objects.setdefault(piece.file, set()).update(self._owners_in(piece))
             symbols.setdefault(piece.file, []).extend(_symbols(piece))
+        # A command that compiles and links gives its objects random names.
+        own_symbols = {
+            symbol: name
+            for model in (s.removesuffix(".weights") for s in self._generated if ".weights" in s)
+            for symbol, name in (
+                (f"{model}_init", self._generated[model]),
+                (f"{model}_self_test", f"{model}.self_test.c"),
+                (f"{model}_forward", self._generated[model]),
+            )
+        }
+        self._model_objects = {
+            file: own_symbols[each]
+            for file, own in symbols.items()
+            for each in own_symbols.keys() & own
+        }
+        self.missing = sorted(
+            {each.owner.name for each in functions if each.owner.kind == "operator"}
+            - {each.name for owners in self._in_objects.values() for each in owners}
+        )
         # The other objects in a library of kernels are their helpers.
         with_kernels = (_names(file) for file, owners in self._in_objects.items() if owners)
         self._kernel_archives = {
@@ -86,13 +106,16 @@ class Owners:
             return Owner("libc", archive or "start-up files")
         if stem in self._generated and stem.endswith(".weights"):
             return Owner("weights", stem.removesuffix(".weights"))
-        if match := _WEIGHTS.search(piece.section) if is_merged else None:
-            return Owner("weights", match[1] or match[2])
+        for match in filter(None, map(_WEIGHTS.fullmatch, _symbols(piece)[:1])):
+            if f"{match[1] or match[2]}.weights" in self._generated:
+                return Owner("weights", match[1] or match[2])
         if owners := self._owners_in(piece):
             return _joined(owners)
         is_a_kernel_file = stem.startswith("SelectedKernels_")
         if stem in self._generated and not is_a_kernel_file:
             return Owner("generated", self._generated[stem])
+        if piece.file in self._model_objects and not is_merged:
+            return Owner("generated", self._model_objects[piece.file])
         if (owners := self._in_objects[piece.file]) and not is_merged:
             return _joined(owners)
         name = "merged by link-time optimisation" if is_merged else stem
@@ -135,7 +158,7 @@ def _stem(path: str) -> str:
 def _joined(owners: Collection[Owner]) -> Owner:
     """Returns one owner for what several share. Operators go before helpers."""
     kind = min((each.kind for each in owners), key=KINDS.index)
-    return Owner(kind, ", ".join(sorted(each.name for each in owners if each.kind == kind)))
+    return Owner(kind, listed(sorted(each.name for each in owners if each.kind == kind), 3))
 
 
 def _known_functions(plan: Plan) -> Iterable[_Function]:

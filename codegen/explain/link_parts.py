@@ -30,6 +30,7 @@ class LinkFacts(TypedDict):
     ram: int
     parts: list[PartFacts]  # By kind, and then the largest first.
     other_sections: list[str]
+    missing: list[str]  # The operators and layers of which the map has no function.
 
 
 def link_facts(pieces: Sequence[Piece], plan: Plan) -> LinkFacts:
@@ -46,7 +47,13 @@ def link_facts(pieces: Sequence[Piece], plan: Plan) -> LinkFacts:
             other_sections.add(piece.output_section)
     rows = sorted(parts.values(), key=lambda p: (KINDS.index(p["kind"]), -p["flash"], p["name"]))
     flash, ram = sum(each["flash"] for each in rows), sum(each["ram"] for each in rows)
-    return LinkFacts(flash=flash, ram=ram, parts=rows, other_sections=sorted(other_sections))
+    return LinkFacts(
+        flash=flash,
+        ram=ram,
+        parts=rows,
+        other_sections=sorted(other_sections),
+        missing=owners.missing,
+    )
 
 
 def _memories(section: str) -> tuple[bool, bool] | None:

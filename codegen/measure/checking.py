@@ -4,14 +4,12 @@ from collections.abc import Callable, Sequence
 from math import isfinite
 from typing import Literal, TypedDict
 
-import numpy as np
-
 from codegen.diagnostics import Report
 from codegen.measure.differences import LayerCheck, differences
-from codegen.measure.references import PYTORCH, RUNTIME, Unavailable
-from codegen.model.costs import LayerCost
+from codegen.measure.model import MeasuredModel
+from codegen.measure.references import RUNTIME, Unavailable
 from codegen.targets.executorch.checking.cases import Values
-from codegen.targets.executorch.checking.tolerance import Tolerance
+from codegen.targets.executorch.checking.tolerance import Tolerance, is_all_nan
 
 _ROUNDING = "every layer agrees with PyTorch, so a few quantized values were rounded the other way"
 
@@ -39,18 +37,15 @@ def not_compared(cases: int, reason: str, report: Report) -> CheckFacts:
 
 
 def check_outputs(
+    model: MeasuredModel,
     actual: Sequence[Values],
     expected: Sequence[Values],
     reference: str,
     tolerance: Tolerance,
-    layers: Sequence[LayerCost],
     check_layers: Callable[[int], LayerCheck],
     report: Report,
 ) -> CheckFacts:
     """Has values for each test case. `check_layers` takes the index of one."""
-    arrays = [array for values in expected for array in values.values()]
-    if reference in (RUNTIME, PYTORCH) and all(np.isnan(each).all() for each in arrays):
-        return not_compared(len(actual), f"for this input {reference} gives no number", report)
     found = [differences(*pair, tolerance) for pair in zip(actual, expected, strict=True)]
     largest = max(each.largest for row in found for each in row)
     facts = CheckFacts(
@@ -70,48 +65,57 @@ def check_outputs(
         except Unavailable as reason:
             notes = [f"only PyTorch can tell which layer differs first, and {reason}"]
         else:
-            notes = _findings(check, actual[index], expected[index], reference, layers)
+            layer, notes = _findings(model, check, actual[index], expected[index], reference)
             if not notes and tolerance == Tolerance():
                 is_by_rounding = True
                 continue
-            notes = notes or [_ROUNDING]
-            facts["first_different_layer"] = check.first and check.first[0]
+            facts["first_different_layer"], notes = layer, notes or [_ROUNDING]
         case = f" in test case {index + 1}" if expected[1:] else ""
-        message = f"the output differs from {reference}{case}"
-        report.error(message, None, *map(str, wrong), *notes)
+        report.error(f"the output differs from {reference}{case}", None, *map(str, wrong), *notes)
         facts["result"], facts["text"] = "different", f"DIFFERS from {reference}{case}"
         return facts
+    for name in model.signature.outputs:
+        if all(is_all_nan(each[name]) for each in expected):
+            return not_compared(len(actual), f"for this input, all of {name} is NaN", report)
+    if model.signature.has_state and len(actual) == 1:
+        hint = "stack several steps in each .npy, or leave out --input and --expected"
+        report.warning("one test case does not check the state that it leaves", None, hint)
     if is_by_rounding:
         facts["text"] += f"; {_ROUNDING}"
     return facts
 
 
 def _findings(
-    check: LayerCheck, actual: Values, expected: Values, reference: str, layers: Sequence[LayerCost]
-) -> list[str]:
-    """Says what explains a mismatch. Returns nothing if it is only the rounding of ties."""
+    model: MeasuredModel, check: LayerCheck, actual: Values, expected: Values, reference: str
+) -> tuple[int | None, list[str]]:
+    """Returns the layer at fault, and notes. It has none if the only cause is rounding."""
 
     def agree(first: Values, second: Values) -> bool:
         return not any(each.mismatches for each in differences(first, second, Tolerance()))
 
-    if check.first:
-        number, found = check.first
-        return [
-            f"layer {number} ({layers[number - 1].name}) is the first to differ from PyTorch",
-            str(found),
-        ]
+    # Noise is to blame only if nothing else is, and if it has reached the output.
+    blamed = [each for each in check.differing if not each.is_noise]
+    if not blamed and not agree(actual, check.own_outputs):
+        blamed = check.differing
+    for layer, found, is_noise in blamed:
+        first = (
+            f"layer {layer} ({model.layers[layer - 1].name}) is the first to differ from PyTorch"
+        )
+        hint = "that is tiny beside the layer's inputs, so it may be rounding; see --atol"
+        return layer, [first, str(found), hint if is_noise else ""]
     if not agree(actual, check.outputs):
-        return ["no layer that could be compared with PyTorch differs"]
-    if reference == RUNTIME and check.is_quantized:  # It rounds ties in its own way.
-        return []
-    if check.ties and agree(check.own_outputs, expected):
-        return []
-    if agree(check.own_outputs, expected):
-        return [
-            "every layer agrees with PyTorch, so small differences add up; see --rtol and --atol"
-        ]
-    cause = "they may be for another input, or from the model before it was quantized or changed"
-    return [
-        f"every layer agrees with PyTorch, whose run of this program also differs from {reference}",
-        cause * (reference != RUNTIME),
+        return None, ["no layer that could be compared with PyTorch differs"]
+    is_expected = agree(check.own_outputs, expected)
+    # ExecuTorch's runtime rounds ties in a third way.
+    if (check.has_ties and is_expected) or (check.is_quantized and reference == RUNTIME):
+        return None, []
+    if is_expected:
+        return None, ["every layer agrees with PyTorch, so small differences add up; see --atol"]
+    notes = [
+        f"every layer agrees with PyTorch, whose run of this program also differs from {reference}"
     ]
+    if reference != RUNTIME:
+        notes.append("they may be for another input, or from before the model was quantized")
+    if reference != RUNTIME and model.signature.has_state:
+        notes.append("test cases run in turn; the state starts as zeros, unless the export has it")
+    return None, notes

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,6 +40,11 @@ class Cpu(NamedTuple):
             return shlex.split(os.environ.get("CC", "")) or ["cc"]
         sections = "-ffunction-sections", "-fdata-sections"
         return [self.tool("gcc"), "-mthumb", *self.flags.split(), "--specs=nano.specs", *sections]
+
+    def compiler_with(self, flags: Sequence[str]) -> list[str]:
+        """A flag such as -mfloat-abi replaces ours. With both, gcc would link the wrong libc."""
+        given = tuple(f"{each.partition('=')[0]}=" for each in flags if each.startswith("-m"))
+        return [*(each for each in self.compiler if not each.startswith(given)), *flags]
 
     @property
     def platform(self) -> Path:

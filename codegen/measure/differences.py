@@ -21,12 +21,18 @@ class Difference(NamedTuple):
         return f"{self.name} differs in {share}; {self.example}"
 
 
+class LayerDifference(NamedTuple):
+    layer: int
+    difference: Difference
+    is_noise: bool  # Whether it is as small as the rounding error of the layer's inputs.
+
+
 class LayerCheck(NamedTuple):
     """The result of comparing every layer with PyTorch."""
 
-    first: tuple[int, Difference] | None  # The first layer that differs.
+    differing: list[LayerDifference]  # In the order in which they ran.
     is_quantized: bool
-    ties: int  # The quantized elements that were rounded the other way.
+    has_ties: bool  # Whether a quantized element was rounded the other way.
     outputs: Values  # What PyTorch computes from the last layers' results.
     own_outputs: Values  # What PyTorch computes from the inputs alone.
 

@@ -1,6 +1,5 @@
 """Builds programs around a folder of generated C, and runs them."""
 
-import re
 import struct
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,8 +7,8 @@ from io import BytesIO
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from codegen.diagnostics import InputError, fault
-from codegen.measure.cpus import MEBIBYTE, SUPPORT, Cpu
+from codegen.diagnostics import fault
+from codegen.measure.cpus import SUPPORT, Cpu
 from codegen.measure.tools import output_of
 from codegen.output.render import Renderer
 from codegen.targets.source_file import SourceFile
@@ -64,7 +63,7 @@ class Harness:
     def __init__(self, cpu: Cpu, flags: Sequence[str], folder: Path, entry: Entry) -> None:
         self.cpu, self.folder, self._entry = cpu, folder, entry
         # The model is one translation unit already, and `size` cannot read an object for LTO.
-        self._compiler = [*cpu.compiler, *flags, "-fno-lto"]
+        self._compiler = [*cpu.compiler_with(flags), "-fno-lto"]
         context = {"entry": entry, "watched_stack_bytes": WATCHED_STACK_BYTES}
         main = SourceFile("measure.main.c", "measure/main.c.j2", context)
         self._main = folder / main.name
@@ -89,16 +88,7 @@ class Harness:
         if cpu.board:
             words += [*cpu.link_flags, *(f"-u{name}" for name in self._entry.other_functions)]
             words += ["-Xlinker", f"-Map={program.with_suffix('.map')}"]
-        try:
-            output_of([*words, "-o", program], "linking")
-        except InputError as error:
-            if cpu.board and re.search("overflowed|is not within region", str(error)):
-                flash, ram = (
-                    round(n / MEBIBYTE) for n in (cpu.board.flash_size, cpu.board.ram_size)
-                )
-                hint = f"it has {flash} MiB of flash and {ram} MiB of RAM; --cpu host has no limit"
-                raise fault(f"the model does not fit QEMU's {cpu.name}", None, hint) from None
-            raise
+        output_of([*words, "-o", program], "linking")
         return program
 
     def run(
@@ -108,9 +98,10 @@ class Harness:
         saves_results: bool = False,
         qemu_options: Sequence[str] = (),
     ) -> list[Run]:
-        """A case is the bytes of all the inputs."""
+        """A case is the bytes of all the inputs. They run in turn, from the initial state."""
         variant, folder, entry = program.stem, run_folder(program), self._entry
-        (folder / INPUT_FILE).write_bytes(b"".join(bytes([saves_results]) + each for each in cases))
+        flags = (bytes([(index == 0) + 2 * saves_results]) for index in range(len(cases)))
+        (folder / INPUT_FILE).write_bytes(b"".join(map(bytes.__add__, flags, cases)))
         clock = () if variant == "app" else ("-icount", "shift=7,sleep=off")
         output_of(self.cpu.command(program, *clock, *qemu_options), "running the model", folder)
         stream, runs = BytesIO((folder / _OUTPUT_FILE).read_bytes()), []

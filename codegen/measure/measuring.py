@@ -20,7 +20,7 @@ from codegen.measure.harness import INPUT_FILE, run_folder
 from codegen.measure.model import MeasuredModel
 from codegen.measure.programs import Programs
 from codegen.measure.references import References, Unavailable
-from codegen.targets.executorch.checking.cases import Case, Values
+from codegen.targets.executorch.checking.cases import STEPS, Case, Values
 from codegen.targets.executorch.checking.tolerance import Tolerance
 
 
@@ -40,19 +40,21 @@ def measure(
     """Also returns the files that are worth keeping. `source` is where the cases are from."""
     cpu, progress, inputs = settings.cpu, settings.progress, [each.inputs for each in cases]
     given = [each.expected for each in cases if each.expected is not None]
-    compiler, references = [*cpu.compiler, *settings.flags], References(model)
+    compiler, references = cpu.compiler_with(settings.flags), References(model)
+    has_state = model.signature.has_state
 
     def check_layers(index: int) -> LayerCheck:
         case = f", for test case {index + 1}" if cases[1:] else ""
         progress(f"comparing each layer with PyTorch{case}")
-        return references.layer_check(inputs[index], programs.layer_results(inputs[index]))
+        steps = inputs[0 if has_state else index : index + 1]
+        return references.layer_check(programs.layer_results(steps))
 
     with closing(references), ThreadPoolExecutor() as pool:
         asked = pool.submit(references.outputs, inputs) if len(given) < len(cases) else None
         progress(f"compiling with {shlex.join(compiler)}")
         programs = Programs(model, cpu, settings.flags, settings.folder)
         progress(f"running on {cpu.place}")
-        outputs, stack = programs.run(inputs)
+        outputs, stack = programs.run(inputs, source)
         try:
             if asked:
                 progress("computing the expected output")
@@ -60,9 +62,9 @@ def measure(
         except Unavailable as reason:
             check = not_compared(len(cases), str(reason), report)
         else:
-            tolerance, layers = Tolerance(settings.rtol, settings.atol), model.costs.layers
+            tolerance = Tolerance(settings.rtol, settings.atol)
             check = check_outputs(
-                outputs, expected, reference, tolerance, layers, check_layers, report
+                model, outputs, expected, reference, tolerance, check_layers, report
             )
 
     speed, *speeds = _speeds(programs, inputs[0], settings)
@@ -86,8 +88,9 @@ def measure(
         "peak_layer": costs["peak_layer"],
         "tensors_at_peak": costs["tensors_at_peak"],
     }
-    values = {} if check["result"] == "different" else inputs[0] | outputs[0]
-    return facts, _files_to_keep(model.compiled.name, values, programs.app if cpu.board else None)
+    steps = [a | b for a, b in zip(inputs, outputs, strict=True)][: STEPS if has_state else 1]
+    steps = steps if check["result"] in ("identical", "close") else []
+    return facts, _files_to_keep(model.compiled.name, steps, programs.app if cpu.board else None)
 
 
 def _speeds(programs: Programs, inputs: Values, settings: Settings) -> list[Speed]:
@@ -111,9 +114,10 @@ def _speeds(programs: Programs, inputs: Values, settings: Settings) -> list[Spee
     return speeds
 
 
-def _files_to_keep(name: str, values: Values, app: Path | None) -> dict[str, bytes]:
+def _files_to_keep(name: str, steps: Sequence[Values], app: Path | None) -> dict[str, bytes]:
     files = {}
-    for port, array in values.items():
+    for port in steps[0] if steps else ():
+        array = np.stack([each[port] for each in steps]) if steps[1:] else steps[0][port]
         np.save(stream := BytesIO(), array)
         files[f"{name}.{port}.npy"] = stream.getvalue()
     if app:

@@ -19,11 +19,13 @@ from codegen.targets.executorch.checking.cases import (
     cases_in_bundle,
     is_a_bundle,
     paired,
-    seeded_inputs,
+    seeded_cases,
     signature_of,
     values_in_files,
 )
 from codegen.targets.executorch.model_flags import LAYER_HOOKS
+
+SEEDED = "seeded data"
 
 
 class MeasuredModel:
@@ -35,9 +37,7 @@ class MeasuredModel:
         target = CTarget(options, report)
         self.plan = read_and_plan(target)
         if len(target.compiled) != 1:
-            raise fault(
-                "this is not one ExecuTorch program", Position(path), "pass a .pte or a .bpte"
-            )
+            raise fault("this is not one .pte or .bpte", Position(path))
         ((label, self.compiled),) = target.compiled.items()
         lifted = target.prepared[label].lifted
         self.path, self.program, self._options = path, bytes(lifted.program.content), options
@@ -85,7 +85,7 @@ class MeasuredModel:
                 message = f"it has no test case for the method {quoted(signature.method)}"
                 raise fault(message, Position(bundle))
         if not (inputs or expected):
-            return [Case(seeded_inputs(signature), None)], ""
+            return seeded_cases(signature), SEEDED
         values = values_in_files(inputs, signature.inputs, "--input")
         if not expected:
             return [Case(each, None) for each in values], ""

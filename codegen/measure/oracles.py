@@ -3,10 +3,9 @@
 These functions run in a process of their own: see `references.py`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
 import torch
 
 from codegen.formats.contents import Detail
@@ -14,34 +13,26 @@ from codegen.formats.flatbuffer import Buffer
 from codegen.formats.pte import program_contents
 from codegen.graph.lifting.lifter import LiftedMethod, lift
 from codegen.graph.misread_views import misread_views
-from codegen.graph.nodes import Node
+from codegen.graph.nodes import Kind, Node
 from codegen.graph.values import Tensor, tensors_in
-from codegen.measure.differences import Difference, LayerCheck, difference
-from codegen.measure.probes import Probe
+from codegen.measure.differences import LayerCheck
+from codegen.measure.layer_checks import LayerChecker
+from codegen.measure.probes import Step
 from codegen.measure.replay import Replay
 from codegen.targets.executorch.c.index import BuiltInOperators
 from codegen.targets.executorch.c.preparing import plain_graph
 from codegen.targets.executorch.checking.arrays import Array, in_memory_order
 from codegen.targets.executorch.checking.cases import Values
-from codegen.targets.executorch.checking.tolerance import Tolerance
 from codegen.targets.executorch.method_reports import exported_plan_fault
-
-# A float that lies close to the middle of two steps may round either way. Few do.
-_ROUNDING = ("quantize_per_tensor", "quantize_per_channel", "softmax")
-_MOST_SHARE_OF_TIES = 0.02
 
 
 def _lifted(content: bytes, method: int) -> LiftedMethod:
     program = program_contents(Buffer(memoryview(content)), Detail.PROGRAM).program
     assert program
-    lifted, built_in = (
-        lift(program, BuiltInOperators().schema, False).methods[method],
-        BuiltInOperators(),
-    )
-    for node in lifted.graph.nodes:
-        if node.operator.namespace not in ("", "aten", "executorch_prim") and not built_in.schema(
-            node.operator
-        ):
+    schema = BuiltInOperators().schema
+    lifted = lift(program, schema, keeps_inputs=False).methods[method]
+    for node in (each for each in lifted.graph.nodes if each.kind is Kind.KERNEL):
+        if node.operator.namespace != "aten" and not schema(node.operator):
             raise LookupError(f"it lacks {node.operator.qualified}")
     return lifted
 
@@ -69,63 +60,34 @@ def on_the_runtime(content: bytes, method: int, cases: Sequence[Values]) -> list
     for name in (node.operator.qualified for node in graph.nodes if node.operator.name):
         if name not in known:
             raise LookupError(f"it lacks {name}")
+    loaded = Runtime.get().load_program(content)
     for values in cases:
         inputs = [
             _as_torch(values[f"input_{n}"], each) if isinstance(each, Tensor) else each
             for n, each in enumerate(graph.inputs)
         ]
-        loaded = Runtime.get().load_program(content)  # Again, for a fresh state.
         results.append(_named(loaded.load_method(graph.name).execute(inputs)))
     return results
 
 
-def _replay(lifted: LiftedMethod, values: Values) -> Replay:
-    graph = plain_graph(lifted)
-    return Replay(graph, list(map(_as_torch, values.values(), tensors_in(graph.inputs))))
+def _calls(replay: Replay, inputs: Values) -> Iterator[Node]:
+    return replay.calls(map(_as_torch, inputs.values(), tensors_in(replay.graph.inputs)))
 
 
 def in_pytorch(content: bytes, method: int, cases: Sequence[Values]) -> list[Values]:
-    lifted, results = _lifted(content, method), []
-    for values in cases:
-        replay = _replay(lifted, values)
-        for _ in replay.steps():
-            pass
+    replay, results = Replay(plain_graph(_lifted(content, method))), []
+    for inputs in cases:
+        list(_calls(replay, inputs))
         results.append(_named(replay.outputs()))
     return results
 
 
-def layer_by_layer(
-    content: bytes, method: int, inputs: Values, results: Sequence[tuple[Probe, Array]]
-) -> LayerCheck:
+def layer_by_layer(content: bytes, method: int, steps: Sequence[Step]) -> LayerCheck:
     """Compares each layer's result with what PyTorch computes from the results before it."""
-    lifted = _lifted(content, method)
-    replay, by_name = _replay(lifted, inputs), {each[0].tensor.name: each for each in results}
-    last_writers: Mapping[str, Node] = {t.name: n for n in replay.graph.nodes for t in n.writes}
-    first: tuple[int, Difference] | None = None
-    ties = 0
-    for node in replay.steps():
-        for tensor in node.writes:
-            if last_writers[tensor.name] is not node or tensor.name not in by_name:
-                continue
-            (probe, actual), whole = by_name[tensor.name], replay.value(tensor).numpy()
-            index: tuple[Any, ...] = (...,)
-            if probe.kept_channels:
-                dimension, channels = probe.kept_channels
-                index = (*[slice(None)] * dimension, channels)
-            if whole[index].shape != actual.shape or whole.dtype != actual.dtype:
-                continue
-            found = difference(tensor.name, actual, np.asarray(whole[index]), Tolerance())
-            if _are_ties(found, node, actual):
-                ties += found.mismatches
-            elif found.mismatches and (first is None or probe.layer < first[0]):
-                first = probe.layer, found
-            whole[index] = actual
-    is_quantized = any(node.operator.name in _ROUNDING for node in replay.graph.nodes)
-    (own_outputs,) = in_pytorch(content, method, [inputs])
-    return LayerCheck(first, is_quantized, ties, _named(replay.outputs()), own_outputs)
-
-
-def _are_ties(found: Difference, node: Node, actual: Array) -> bool:
-    is_rounded = node.operator.name in _ROUNDING and actual.dtype.kind in "iu"
-    are_few = found.mismatches <= max(2, _MOST_SHARE_OF_TIES * found.elements)
-    return is_rounded and are_few and found.largest <= 1
+    replay = Replay(plain_graph(_lifted(content, method)))
+    checker = LayerChecker(replay)
+    for inputs, results in steps:
+        checker.check(_calls(replay, inputs), results)
+    own_outputs = in_pytorch(content, method, [each.inputs for each in steps])[-1]
+    findings = checker.differing, checker.is_quantized, checker.has_ties
+    return LayerCheck(*findings, _named(replay.outputs()), own_outputs)

@@ -1,10 +1,12 @@
 """Finds the tensors that a method's layers compute, and that the exported program also has."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from codegen.graph.values import Tensor
 from codegen.targets.executorch.c.compiling import CompiledModel
 from codegen.targets.executorch.checking.arrays import Array
+from codegen.targets.executorch.checking.cases import Values
 
 
 class Probe(NamedTuple):
@@ -12,6 +14,13 @@ class Probe(NamedTuple):
     tensor: Tensor
     offset: int  # In the arena.
     kept_channels: tuple[int, Array] | None  # As in `Memory.kept_channels`.
+
+
+class Step(NamedTuple):
+    """One run of a method, with what its layers have computed."""
+
+    inputs: Values
+    results: Sequence[tuple[Probe, Array]]
 
 
 def probes_of(model: CompiledModel, method: int) -> list[Probe]:

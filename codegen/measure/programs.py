@@ -5,13 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from codegen.diagnostics import fault
-from codegen.measure.cpus import Cpu
+from codegen.measure.cpus import MEBIBYTE, Cpu
 from codegen.measure.cycles import TRACE_OPTIONS, cycles_by_layer
 from codegen.measure.harness import WATCHED_STACK_BYTES, Harness, Run
-from codegen.measure.model import MeasuredModel
-from codegen.measure.probes import Probe
+from codegen.measure.model import SEEDED, MeasuredModel
+from codegen.measure.probes import Step
 from codegen.measure.sizes import Sizes, code_sizes, sizes_of
-from codegen.targets.executorch.checking.arrays import Array, from_memory
+from codegen.targets.executorch.checking.arrays import from_memory
 from codegen.targets.executorch.checking.cases import Values
 
 # On the host, a time is the best of as many runs as fit these limits, and of at least three.
@@ -23,6 +23,7 @@ class Programs:
 
     def __init__(self, model: MeasuredModel, cpu: Cpu, flags: Sequence[str], folder: Path) -> None:
         self._model, self._cpu = model, cpu
+        _require_room(model, cpu)
         self._harness, sources = Harness(cpu, flags, folder, model.entry), []
         for place, has_hooks in ((folder, False), (folder / "hooks", True)):
             place.mkdir(exist_ok=True)
@@ -36,25 +37,34 @@ class Programs:
             programs = pool.map(self._harness.link, ("app", "timed", "layers"), objects)
             self.app, self._timed, self._layers = programs
 
-    def run(self, cases: Sequence[Values]) -> tuple[list[Values], int]:
+    def run(self, cases: Sequence[Values], source: str) -> tuple[list[Values], int]:
         """Returns the outputs for each case's inputs, and the most bytes of stack."""
         runs = self._harness.run(self.app, list(map(self._model.input_bytes, cases)))
         for number, run in enumerate(runs, 1):
             if run.status:
                 name = self._model.layers[run.status - 1].name
                 case = f" in test case {number}" if runs[1:] else ""
-                hint = "an index may be out of range, or an int divided by zero; check --input"
-                raise fault(f"a check failed in layer {run.status} ({name}){case}", None, hint)
+                message = f"a check failed in layer {run.status} ({name}){case}"
+                hint = "the seeded data may not suit it; pass --input" if source == SEEDED else ""
+                raise fault(message, None, "an index may be out of range, or a divisor 0", hint)
         stack = max(each.stack for each in runs)
         if stack == WATCHED_STACK_BYTES:
             raise fault(f"the model uses {stack:,} bytes of stack or more, which is not measured")
         return [self._model.outputs_in(each.outputs) for each in runs], stack
 
-    def layer_results(self, inputs: Values) -> list[tuple[Probe, Array]]:
-        data = self._model.input_bytes(inputs)
-        (run,) = self._harness.run(self._layers, [data], saves_results=True)
-        pairs = zip(self._model.probes, run.results, strict=True)
-        return [(probe, from_memory(each, probe.tensor)) for probe, each in pairs]
+    def layer_results(self, steps: Sequence[Values]) -> list[Step]:
+        model = self._model
+        runs = self._harness.run(self._layers, list(map(model.input_bytes, steps)), True)
+        return [
+            Step(
+                inputs,
+                [
+                    (p, from_memory(data, p.tensor))
+                    for p, data in zip(model.probes, run.results, strict=True)
+                ],
+            )
+            for inputs, run in zip(steps, runs, strict=True)
+        ]
 
     def times(self, inputs: Values) -> tuple[int, list[int]]:
         """Returns the method's and each layer's: instructions on a board, or else nanoseconds."""
@@ -88,3 +98,14 @@ class Programs:
 
     def code_sizes(self) -> list[int]:
         return code_sizes(self._cpu, self.app, [row.functions for row in self._model.costs.layers])
+
+
+def _require_room(model: MeasuredModel, cpu: Cpu) -> None:
+    weights, arena, board = model.compiled.weights.size, model.compiled.arena.size, cpu.board
+    if board and (weights > board.flash_size or arena > board.ram_size):
+        flash, ram = (round(each / MEBIBYTE) for each in (board.flash_size, board.ram_size))
+        message = f"{weights:,} bytes of weights and an arena of {arena:,} do not fit {cpu.place}"
+        hint = f"it has {flash} MiB of flash and {ram} MiB of RAM; --cpu host has no limit"
+        raise fault(
+            message, None, hint, "`aten-codegen explain --target c` shows the largest parts"
+        )

@@ -13,9 +13,8 @@ from typing import Any, cast
 
 from codegen.measure.differences import LayerCheck
 from codegen.measure.model import MeasuredModel
-from codegen.measure.probes import Probe
+from codegen.measure.probes import Step
 from codegen.resources import installed_package, resolve_name
-from codegen.targets.executorch.checking.arrays import Array
 from codegen.targets.executorch.checking.cases import Values
 
 RUNTIME, PYTORCH = "ExecuTorch's runtime", "PyTorch"
@@ -74,5 +73,5 @@ class References:
                 reasons.append(f"{name}: {reason}")
         raise Unavailable("; ".join(reasons))
 
-    def layer_check(self, inputs: Values, results: Sequence[tuple[Probe, Array]]) -> LayerCheck:
-        return cast(LayerCheck, self._ask("torch", "layer_by_layer", inputs, results))
+    def layer_check(self, steps: Sequence[Step]) -> LayerCheck:
+        return cast(LayerCheck, self._ask("torch", "layer_by_layer", steps))

@@ -1,6 +1,6 @@
 """Runs a method in eager PyTorch, a call at a time, so that every tensor can be looked at."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -21,15 +21,12 @@ _DEFINITIONS = {
 class Replay:
     """`graph` has only kernel calls and copies. Its state starts with the initial values."""
 
-    def __init__(self, graph: Graph, inputs: Sequence[Any]) -> None:
-        """`inputs` has a torch tensor for each input that is a tensor."""
+    def __init__(self, graph: Graph) -> None:
         self.graph, self._memory = graph, dict[Buffer, Any]()
         for namespace in {node.operator.namespace for node in graph.nodes} & _DEFINITIONS.keys():
             import_module(_DEFINITIONS[namespace])
         for tensor, initial in graph.initial_values.items():
             self._bytes_of(tensor).copy_(self._storage(initial)[: tensor.nbytes])
-        for tensor, given in zip(tensors_in(graph.inputs), inputs, strict=True):
-            self.value(tensor).copy_(given)
 
     def _storage(self, buffer: Buffer) -> Any:
         if buffer not in self._memory:
@@ -50,8 +47,10 @@ class Replay:
         flat = self._bytes_of(operand).view(getattr(torch, operand.dtype.torch_name))
         return flat.as_strided(operand.sizes, operand.strides)
 
-    def steps(self) -> Iterator[Node]:
-        """Runs the calls, and yields each when it is done."""
+    def calls(self, inputs: Iterable[Any]) -> Iterator[Node]:
+        """Takes the inputs that are tensors. Runs the calls, and yields each when it is done."""
+        for tensor, given in zip(tensors_in(self.graph.inputs), inputs, strict=True):
+            self.value(tensor).copy_(given)
         for node in (each for each in self.graph.nodes if each.has_code):
             self._run(node)
             yield node

@@ -56,5 +56,7 @@ def output_of(words: Sequence[object], purpose: str, folder: Path | None = None)
         message = (
             f"{purpose} failed: {Path(command[0]).name} ended with status {process.returncode}"
         )
-        raise fault(message, None, *process.stderr.splitlines()[:_MOST_LINES])
+        # QEMU always warns that the board's network is not connected.
+        lines = [each for each in process.stderr.splitlines() if "has no peer" not in each]
+        raise fault(message, None, *lines[:_MOST_LINES])
     return process.stdout

@@ -16,10 +16,11 @@ int board_semihost(int operation, const void* argument) {
 void board_print(const char* text) { board_semihost(0x04, text); }
 
 static void stop(int status) {
-  for (;;) board_semihost(0x18, (const void*)(status ? 0x20023 : 0x20026));
+  const uint32_t exit_with_status[] = {0x20026, (uint32_t)status};
+  for (;;) board_semihost(0x20, exit_with_status);
 }
 
-static void on_fault(void) { stop(1); }
+static void on_fault(void) { stop(128); }
 
 void on_reset(void) {
   *(volatile uint32_t*)0xE000ED88 |= 0xFu << 20;  // Turns the floating-point unit on.

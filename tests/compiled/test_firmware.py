@@ -109,6 +109,10 @@ def test_the_manuals_makefile_fails_with_one_damaged_weight(tmp_path):
     (tmp_path / "main.c").write_text(blocks(PAGE, "c")[0].text)
     commands = blocks(PAGE, "sh")[1].text
     assert run("bash", "-ec", commands, cwd=tmp_path).stdout.endswith("passed\n")
+    words = "--target", "c", "--select", tmp_path / "kws.pte", "--link-map", tmp_path / "app.map"
+    parts = command("explain", *words).out
+    assert re.search(r"(?s)\nweights +kws .*\ngenerated .* kws.self_test.c", parts)
+    assert re.search(r" kws.c +\d", parts) and "no function" not in parts
 
     weights = tmp_path / "kws" / "kws.weights.c"
     *_, last = re.finditer(r"-?\d{6,}(?=,)", text := weights.read_text())
@@ -118,6 +122,27 @@ def test_the_manuals_makefile_fails_with_one_damaged_weight(tmp_path):
     assert (
         (tmp_path / "app.elf").exists() and result.returncode == 1 and "passed" not in result.stdout
     )
+
+
+def test_fast_math_does_not_hide_a_nan(tmp_path):
+    path, files, _ = with_test(network, tmp_path)
+    folder = in_c(path, tmp_path / "out", "--layer-hooks", "--self-test", *files)
+    hooks = HOOKS.replace(
+        'printf("%d\\n", layer);', "if (layer == 2) memset(&arena, 255, sizeof arena);"
+    )
+    main = f"#include <stdio.h>\n#include <string.h>\n{MAIN}{hooks}"
+    assert result_of(folder, main, ["gcc", "-Ofast"]).returncode == 3
+
+
+def test_later_steps_check_the_state(tmp_path):
+    path, case = programs.saved(programs.state, tmp_path)
+    steps = [(inputs, [case.methods["forward"](*inputs).clone()]) for _, inputs in case.runs]
+    assert result_of(in_c(bundled(path, steps), tmp_path / "out", "--self-test")).returncode == 0
+    steps[2][1][0].add_(1)
+    assert result_of(in_c(bundled(path, steps), tmp_path / "out", "--self-test")).returncode == 3
+    steps = [(inputs, [y * torch.nan]) for inputs, (y,) in steps]
+    words = "--target", "c", "--select", bundled(path, steps), "--self-test", "--dry-run"
+    assert "proves nothing" in command("generate", *words).err
 
 
 def test_a_damaged_weight_has_its_own_result(tmp_path, monkeypatch):

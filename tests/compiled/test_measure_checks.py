@@ -223,3 +223,57 @@ def test_a_tiny_workload(name):
     assert facts["check"]["result"] == ("close" if "f32" in name else "identical")
     work = sum(each["multiply_adds"] for each in facts["layers"])
     assert round(work, -4) == (2_660_000 if "kws" in name else 7_490_000)
+
+
+def pooled():
+    """A quarter of its means lie exactly between two steps."""
+    p, steps = QuantizedProgram(0), (0.1, 0, -128, 127, torch.int8)
+    x = p.input(torch.randint(-100, 100, (1, 8, 12, 12), dtype=torch.int8))
+    x = p.call("quantized_decomposed::dequantize_per_tensor.out", x, *steps, None)
+    x = p.call("aten::avg_pool2d.out", x, [2, 2], [2, 2], [0, 0], False, True, None)
+    return p, [p.call("quantized_decomposed::quantize_per_tensor.out", x, *steps)]
+
+
+@QUICK
+def test_exact_ties_may_be_many(tmp_path):
+    p, outputs = pooled()
+    facts, _ = measured(p.save(tmp_path / "net.pte", outputs))
+    assert facts["check"]["largest_difference"] == 1 and "rounded" in facts["check"]["text"]
+
+
+def after_a_norm():
+    def model(x):
+        y = nn.functional.layer_norm(x, [50])
+        return (y.mean(1, keepdim=True).cumsum(0) + y).tanh()
+
+    return programs.forward(model, [torch.randn(6, 50)])
+
+
+def recurrent():
+    def model(x, h):
+        y = h + x
+        h.copy_(y.tanh())
+        return y
+
+    module = programs.Function(model, h=torch.zeros(1, 5))
+    return programs.forward(module, *([x] for x in torch.randn(4, 1, 5)))
+
+
+@QUICK
+@pytest.mark.parametrize("describe", [after_a_norm, recurrent])
+def test_neither_noise_nor_state_hides_the_wrong_layer(describe, tmp_path):
+    path, _ = programs.saved(describe, tmp_path)
+    facts, _ = measured(path, "--custom-ops", write(tmp_path / "k.py", WRONG_TANH), status=1)
+    assert "tanh" in facts["layers"][facts["check"]["first_different_layer"] - 1]["name"]
+
+
+@QUICK
+def test_the_cases_of_a_method_with_state_are_steps(tmp_path):
+    path, case = programs.saved(recurrent, tmp_path)
+    module = recurrent().methods["forward"]
+    steps = [(inputs, [module(*inputs)]) for _, inputs in case.runs]
+    facts, err = measured(bundled(path, steps), "--keep", tmp_path)
+    assert facts["check"]["cases"] == 4 and "warning" not in err
+    assert np.load(tmp_path / "recurrent.output_0.npy").shape == (3, 1, 5)
+    assert "does not check the state" in measured(bundled(path, steps[:1]))[1]
+    assert "test cases run in turn" in measured(bundled(path, steps[1:]), status=1)[1]

@@ -11,6 +11,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from codegen.measure.cpus import CPUS, M0, M4
 from tests.support import programs
+from tests.support.assembled import Assembler
 from tests.support.commands import command, generate, run
 from tests.support.measuring import measured, need_board, saved_arrays
 
@@ -166,3 +167,23 @@ def test_a_failure_of_the_compiler_is_an_error_with_its_message(tmp_path):
     words, _ = with_files(network, tmp_path)
     status, out, err = command("measure", *words, "--cflags=-mnothing")
     assert (status, out) == (1, "") and "compiling network.c failed" in err and "-mnothing" in err
+
+
+@pytest.mark.parametrize("cpu", ["cortex-m4", "cortex-m55"])
+def test_a_core_without_an_fpu(cpu, tmp_path):
+    need_board()
+    words = *with_files(network, tmp_path)[0], "--cpu", cpu
+    soft, hard = (measured(*words, f"--cflags=-mfloat-abi={abi}")[0] for abi in ("soft", "hard"))
+    assert soft["instructions"] > 5 * hard["instructions"]
+
+
+def test_a_model_that_is_too_large_for_the_board(tmp_path):
+    need_board()
+    p = Assembler()
+    x = p.tensor(2_000_000)
+    path = p.save(tmp_path / "net.pte", [x], [p.call("aten::neg.out", x, p.tensor(2_000_000))])
+    given = saved_arrays(tmp_path, "x", torch.ones(2_000_000))
+    status, _, err = command(
+        "measure", path, "--cpu", M4.name, "--input", *given, "--expected", *given
+    )
+    assert status == 1 and "an arena of 8,000,000 do not fit" in err

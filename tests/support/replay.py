@@ -31,6 +31,6 @@ def functional_call(name, arguments):
 def replayed(path, inputs):
     """Returns the first method's outputs, and its tensors by their names."""
     graph = plain_graph(lift(program_in(path), BuiltInOperators().schema).methods[0])
-    run = replay.Replay(graph, [each for each in inputs if isinstance(each, torch.Tensor)])
-    list(run.steps())
+    run = replay.Replay(graph)
+    list(run.calls(each for each in inputs if isinstance(each, torch.Tensor)))
     return run.outputs(), {each.name: run.value(each) for each in graph.tensors}

@@ -85,7 +85,7 @@ ATOL = Flag[float | None](
     "--atol",
     None,
     "the absolute difference that a test allows (default: 0 for ints, and for floats --rtol times "
-    "the median size of the expected elements)",
+    "the median size of the expected elements, up to 1)",
     type=_tolerance,
     metavar="X",
 )

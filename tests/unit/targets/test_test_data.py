@@ -72,10 +72,16 @@ def test_a_wrong_file_is_refused(data, tensor, message, tmp_path):
 
 
 def test_the_default_tolerance_follows_the_size_of_the_values():
-    for scale in (1e-20, 1, 1e20):
+    for scale in (1e-20, 0.1):
         expected = np.array([1, -2, 0, 3, 1e6], "float32") * np.float32(scale)
         assert not Tolerance().mismatches(expected + 2e-3 * scale, expected).any()
         assert Tolerance().mismatches(expected * 0, expected).tolist() == [1, 1, 0, 1, 1]
+
+
+def test_large_elements_do_not_hide_an_error_in_small_ones():
+    expected = np.array([-1e9, -1e9, -1e9, 0.1], "float32")
+    assert Tolerance().mismatches(expected + 0.01, expected).tolist() == [0, 0, 0, 1]
+    assert Tolerance(atol=1).mismatches(np.array([True]), np.array([False])).all()
 
 
 def test_special_values_match_only_themselves():

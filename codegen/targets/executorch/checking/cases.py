@@ -11,7 +11,7 @@ from codegen.formats.bundled_cases import IDENTIFIER, BundledTensor, bundled_cas
 from codegen.formats.contents import DamagedModel
 from codegen.formats.flatbuffer import mapped
 from codegen.graph.lifting.lifter import LiftedProgram
-from codegen.graph.values import Operand, Tensor, tensors_in
+from codegen.graph.values import Operand, Storage, Tensor, tensors_in
 from codegen.kernels.dtypes import DTYPE_NAMES
 from codegen.targets.executorch.checking.arrays import (
     Array,
@@ -21,6 +21,7 @@ from codegen.targets.executorch.checking.arrays import (
     read_arrays,
 )
 
+STEPS = 3  # Of seeded data and of a self-test, for a method with state.
 Values = dict[str, Array]  # By the name of an input or output, such as `input_0`.
 
 
@@ -36,6 +37,7 @@ class Signature(NamedTuple):
     method: str
     inputs: dict[str, Tensor]
     outputs: dict[str, Tensor]
+    has_state: bool  # If so, the test cases are steps, which run in turn from the initial state.
 
 
 def signature_of(path: str, program: LiftedProgram, wanted: str | None, flag: str) -> Signature:
@@ -53,7 +55,8 @@ def signature_of(path: str, program: LiftedProgram, wanted: str | None, flag: st
         if tensor.dtype not in DTYPE_NAMES:
             message = f"{port} of {quoted(name)} is {tensor.short_text}, a dtype that is not tested"
             raise fault(message, Position(path))
-    return Signature(usable[name], name, inputs, outputs)
+    has_state = any(each.storage in (Storage.STATE, Storage.SHARED) for each in graph.buffers)
+    return Signature(usable[name], name, inputs, outputs, has_state)
 
 
 def _named(side: str, operands: Sequence[Operand]) -> dict[str, Tensor]:
@@ -78,6 +81,7 @@ def values_in_files(paths: Sequence[str], tensors: Mapping[str, Tensor], flag: s
 
 
 def paired(inputs: Sequence[Values], expected: Sequence[Values]) -> list[Case]:
+    inputs = [{}] * len(expected) if inputs == [{}] else inputs  # The method takes no tensor.
     if len(inputs) != len(expected):
         message = f"the inputs are for {counted(len(inputs), 'test case')}"
         raise fault(f"{message}, and the expected outputs for {len(expected)}")
@@ -127,17 +131,17 @@ def cases_in_bundle(path: str, signature: Signature) -> list[Case]:
     ]
 
 
-def seeded_inputs(signature: Signature) -> Values:
-    """Floats are normal, and ints of up to 16 bits use their whole range. Wider ints are 0 or 1,
-    because they are usually indices or masks."""
-    random, values = np.random.default_rng(0), {}
-    for name, tensor in signature.inputs.items():
-        dtype = numpy_dtype(tensor)
-        if dtype.kind == "f":
-            array: Array = random.standard_normal(tensor.sizes)
-        elif dtype.kind != "b" and dtype.itemsize <= 2:
-            array = random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max + 1, tensor.sizes)
-        else:
-            array = random.integers(0, 2, tensor.sizes)
-        values[name] = np.asarray(array, dtype)
-    return values
+def seeded_cases(signature: Signature) -> list[Case]:
+    random, inputs = np.random.default_rng(0), signature.inputs.items()
+    steps = range(STEPS if signature.has_state else 1)
+    return [Case({name: _seeded(each, random) for name, each in inputs}, None) for _ in steps]
+
+
+def _seeded(tensor: Tensor, random: np.random.Generator) -> Array:
+    """Ints of more than 16 bits are only 0 or 1, because they are usually indices or masks."""
+    dtype = numpy_dtype(tensor)
+    if dtype.kind == "f":
+        return np.asarray(random.standard_normal(tensor.sizes), dtype)
+    is_narrow = dtype.kind != "b" and dtype.itemsize <= 2
+    low, high = (np.iinfo(dtype).min, np.iinfo(dtype).max) if is_narrow else (0, 1)
+    return np.asarray(random.integers(low, high + 1, tensor.sizes), dtype)

@@ -1,7 +1,10 @@
 """Turns the files of `--self-test` into the rows that a self-test's template prints."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from typing import NamedTuple
+
+import numpy as np
 
 from codegen.diagnostics import Position, counted, fault, quoted
 from codegen.graph.lifting.lifter import LiftedProgram
@@ -11,8 +14,10 @@ from codegen.options import Options
 from codegen.targets.executorch.c_arrays import initialiser_lines
 from codegen.targets.executorch.checking.arrays import Array, in_memory_order
 from codegen.targets.executorch.checking.cases import (
+    STEPS,
     Case,
     Signature,
+    Values,
     cases_in_bundle,
     described,
     is_a_bundle,
@@ -20,7 +25,7 @@ from codegen.targets.executorch.checking.cases import (
     signature_of,
     values_in_files,
 )
-from codegen.targets.executorch.checking.tolerance import Tolerance
+from codegen.targets.executorch.checking.tolerance import Tolerance, is_all_nan
 from codegen.targets.executorch.model_flags import ATOL, RTOL, SELF_TEST, SELF_TEST_METHOD
 
 
@@ -30,14 +35,15 @@ class ArrayRow(NamedTuple):
     tensor: Tensor
     sizes: tuple[int, ...]  # Those of the tensor, unless its shape is dynamic.
     type: str
-    elements: int
-    lines: list[str]
+    elements: int  # In one step.
+    lines: list[str]  # The values of all steps.
     rtol: str  # Empty for ints.
     atol: str
 
 
 class SelfTest(NamedTuple):
     signature: Signature
+    steps: int
     inputs: list[ArrayRow]
     outputs: list[ArrayRow]
 
@@ -55,15 +61,10 @@ def self_tests(models: Mapping[str, LiftedProgram], options: Options) -> dict[st
     for path, program in models.items():
         signature = signature_of(path, program, wanted, SELF_TEST_METHOD.name)
         if given:
-            case, files = _case_in_files(path, signature, files)
+            cases, files = _cases_in_files(path, signature, files)
         else:
-            case = _bundled_case(path, signature)
-        assert case.expected is not None
-        found[path] = SelfTest(
-            signature,
-            [_row(n, t, case.inputs[n], tolerance) for n, t in signature.inputs.items()],
-            [_row(n, t, case.expected[n], tolerance) for n, t in signature.outputs.items()],
-        )
+            cases = _bundled_cases(path, signature)
+        found[path] = _self_test(path, signature, cases, tolerance)
     if files and models:
         raise fault(
             f"{SELF_TEST.name} has {counted(given, 'file')}, and needs {given - len(files)}"
@@ -71,25 +72,45 @@ def self_tests(models: Mapping[str, LiftedProgram], options: Options) -> dict[st
     return found
 
 
-def _case_in_files(
+def _self_test(
+    path: str, signature: Signature, cases: Sequence[Case], tolerance: Tolerance
+) -> SelfTest:
+    def shapes(values: Values) -> list[tuple[int, ...]]:
+        return [each.shape for each in values.values()]
+
+    every = [each.inputs | (each.expected or {}) for each in cases]
+    steps = list(takewhile(lambda each: shapes(each) == shapes(every[0]), every))
+    steps = steps[: STEPS if signature.has_state else 1]
+    for name in signature.outputs:
+        if is_all_nan(np.stack([each[name] for each in steps])):
+            message = f"every element of the expected {name} is NaN, so a self-test proves nothing"
+            raise fault(message, Position(path), "choose another input")
+    inputs, outputs = (
+        [_row(name, tensor, [each[name] for each in steps], tolerance) for name, tensor in side]
+        for side in (signature.inputs.items(), signature.outputs.items())
+    )
+    return SelfTest(signature, len(steps), inputs, outputs)
+
+
+def _cases_in_files(
     path: str, signature: Signature, files: tuple[str, ...]
-) -> tuple[Case, tuple[str, ...]]:
+) -> tuple[list[Case], tuple[str, ...]]:
     """Also returns the files that are left for the next model."""
     if files and is_a_bundle(files[0]):
-        return _bundled_case(files[0], signature), files[1:]
+        return _bundled_cases(files[0], signature), files[1:]
     middle, end = len(signature.inputs), len(signature.inputs) + len(signature.outputs)
     if len(files) < end:
         raise _needs_files(path, signature)
     inputs = values_in_files(files[:middle], signature.inputs, SELF_TEST.name)
     expected = values_in_files(files[middle:end], signature.outputs, SELF_TEST.name)
-    return paired(inputs, expected)[0], files[end:]
+    return paired(inputs, expected), files[end:]
 
 
-def _bundled_case(path: str, signature: Signature) -> Case:
-    for case in cases_in_bundle(path, signature) if is_a_bundle(path) else ():
-        if case.expected is not None:
-            return case
-    raise _needs_files(path, signature)
+def _bundled_cases(path: str, signature: Signature) -> list[Case]:
+    cases = cases_in_bundle(path, signature) if is_a_bundle(path) else []
+    if not cases or cases[0].expected is None:
+        raise _needs_files(path, signature)
+    return cases
 
 
 def _needs_files(path: str, signature: Signature) -> Exception:
@@ -100,12 +121,13 @@ def _needs_files(path: str, signature: Signature) -> Exception:
     )
 
 
-def _row(name: str, tensor: Tensor, array: Array, tolerance: Tolerance) -> ArrayRow:
+def _row(name: str, tensor: Tensor, steps: Sequence[Array], tolerance: Tolerance) -> ArrayRow:
+    array = np.concatenate([in_memory_order(each, tensor) for each in steps])
     type_, (rtol, atol) = C_TYPES[tensor.dtype.torch_name], tolerance.limits(array)
     if array.dtype.kind == "f":
         limits = literal(float(rtol), type_).text, literal(float(atol), type_).text
     else:
         limits = "", f"{min(atol, 2**64 - 1)}u"
-    lines = initialiser_lines(in_memory_order(array, tensor))
+    lines = initialiser_lines(array)
     position = int(name.partition("_")[2])
-    return ArrayRow(name, position, tensor, array.shape, type_, array.size, lines, *limits)
+    return ArrayRow(name, position, tensor, steps[0].shape, type_, steps[0].size, lines, *limits)

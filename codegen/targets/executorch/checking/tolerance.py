@@ -1,4 +1,4 @@
-"""Decides whether an output is close enough to the expected one. self_test.j2 has the same rule."""
+"""Decides whether an output is close enough to the expected one. A self-test has the same rule."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from codegen.targets.executorch.checking.arrays import Array
 
-_DEFAULT_RTOL = 1e-3
+DEFAULT_RTOL = 1e-3
 
 
 class Tolerance(NamedTuple):
@@ -18,13 +18,11 @@ class Tolerance(NamedTuple):
     def limits(self, expected: Array) -> tuple[float, float]:
         """Returns `rtol` and `atol` for one tensor."""
         if expected.dtype.kind != "f":
-            return 0, int(self.atol or 0)
-        rtol = _DEFAULT_RTOL if self.rtol is None else self.rtol
-        if self.atol is not None:
-            return rtol, self.atol
-        # A fixed number would accept anything for a tensor whose elements are all small.
-        sizes = abs(expected[np.isfinite(expected) & (expected != 0)].astype("float64"))
-        return rtol, rtol * float(np.median(sizes)) if sizes.size else 0.0
+            return 0, 0 if expected.dtype == bool else int(self.atol or 0)
+        rtol = DEFAULT_RTOL if self.rtol is None else self.rtol
+        # A fixed number would accept anything if all elements are small. A share of the typical
+        # size would accept anything for the small elements beside a mask of -1e9.
+        return rtol, rtol * min(typical_size(expected), 1) if self.atol is None else self.atol
 
     def mismatches(self, actual: Array, expected: Array) -> Array:
         """Returns whether each element is too far from the expected one."""
@@ -33,6 +31,17 @@ class Tolerance(NamedTuple):
             return np.asarray(distances(actual, expected) > atol)
         with np.errstate(all="ignore"):
             return ~np.isclose(actual, expected, rtol, atol, equal_nan=True)
+
+
+def typical_size(values: Array) -> float:
+    """Returns the median of the absolute values that are finite and not 0."""
+    sizes = abs(values[np.isfinite(values) & (values != 0)].astype("float64"))
+    return float(np.median(sizes)) if sizes.size else 0.0
+
+
+def is_all_nan(values: Array) -> bool:
+    """Such an expected output is no test, because nearly every fault would give it too."""
+    return bool(values.size and np.isnan(values).all())
 
 
 def distances(actual: Array, expected: Array) -> Array:
