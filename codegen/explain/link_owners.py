@@ -1,7 +1,7 @@
 """Finds the owner of each section in a link map: an operator, a helper, the runtime or libc."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import PureWindowsPath  # It splits at both kinds of slash.
 from typing import NamedTuple
 
@@ -66,21 +66,7 @@ class Owners:
         for piece in pieces:
             self._in_objects.setdefault(piece.file, set()).update(self._owners_in(piece))
             symbols.setdefault(piece.file, []).extend(_symbols(piece))
-        # A command that compiles and links gives its objects random names.
-        own_symbols = {
-            symbol: name
-            for model in (s.removesuffix(".weights") for s in self._generated if ".weights" in s)
-            for symbol, name in (
-                (f"{model}_init", self._generated[model]),
-                (f"{model}_self_test", f"{model}.self_test.c"),
-                (f"{model}_forward", self._generated[model]),
-            )
-        }
-        self._model_objects = {
-            file: own_symbols[each]
-            for file, own in symbols.items()
-            for each in own_symbols.keys() & own
-        }
+        self._model_objects = _model_objects(symbols, self._generated)
         self.missing = sorted(
             {each.owner.name for each in functions if each.owner.kind == "operator"}
             - {each.name for owners in self._in_objects.values() for each in owners}
@@ -127,6 +113,17 @@ class Owners:
         if is_a_kernel_file or (archive and archive in self._kernel_archives):
             return Owner("helper", name)
         return Owner("app", archive or name)
+
+
+def _model_objects(
+    symbols: Mapping[str, list[str]], generated: Mapping[str, str]
+) -> dict[str, str]:
+    """Finds the C target's objects, which have random names if one command compiles and links."""
+    files: dict[str, str] = {}
+    for model in (stem for stem in generated if f"{stem}.weights" in generated):
+        files |= dict.fromkeys([f"{model}_init", f"{model}_forward"], generated[model])
+        files[f"{model}_self_test"] = f"{model}.self_test.c"
+    return {file: files[each] for file, own in symbols.items() for each in own if each in files}
 
 
 def _symbols(piece: Piece) -> list[str]:
