@@ -68,9 +68,13 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 3] + "..."
 
 
+def peak_layer(method: CostFacts) -> LayerFacts:
+    return next(each for each in method["layers"] if each["number"] == method["peak_layer"])
+
+
 def peak_notes(method: CostFacts) -> list[str]:
     """Returns a sentence that says where the arena peaks, and a list of what is in it then."""
-    peak = next(each for each in method["layers"] if each["number"] == method["peak_layer"])
+    peak = peak_layer(method)
     tensors, used = method["tensors_at_peak"], peak["live_bytes"]
     if not tensors:
         return []

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from codegen.diagnostics import printable
 from codegen.explain.facts import CostFacts, TensorFacts
-from codegen.explain.layer_table import costliest, shortened
+from codegen.explain.layer_table import costliest, peak_layer, shortened
 
 _WIDTH, _CHARACTER, _LINE = 960, 6.7, 18  # In pixels, for a monospace font of 11.
 _COLOURS = {"input": "#e69f00", "temporary": "#56b4e9", "output": "#009e73", "state": "#cc79a7"}
@@ -99,7 +99,7 @@ def memory_picture(title: str, method: CostFacts) -> bytes:
         x, y, _, tall = frame(each)
         _label(picture, each["shape"], x + column / 2, y + tall / 2, column, tall)
 
-    peak = next(each for each in layers if each["number"] == method["peak_layer"])
+    peak = peak_layer(method)
     picture.box(starts[peak["number"]], top - 10, max(column, 3), 6, fill=_PEAK)
     text = f"peak: {peak['live_bytes']:,} bytes in layer {peak['number']}"
     picture.text(left + width, 46, text, text_anchor="end", fill=_PEAK)

@@ -97,7 +97,8 @@ def _findings(
     blamed = [each for each in check.differing if not each.is_noise]
     if not blamed and not agree(actual, check.own_outputs):
         blamed = check.differing
-    for layer, found, is_noise in blamed:
+    if blamed:
+        layer, found, is_noise = blamed[0]
         first = (
             f"layer {layer} ({model.layers[layer - 1].name}) is the first to differ from PyTorch"
         )

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from codegen.limits import MEBIBYTE
 from codegen.resources import data_folder
 
 SUPPORT = data_folder("templates") / "measure"
-MEBIBYTE = 1 << 20
 _STACK_BYTES = 64 << 10
 
 

@@ -20,7 +20,7 @@ from codegen.measure.harness import INPUT_FILE, run_folder
 from codegen.measure.model import MeasuredModel
 from codegen.measure.programs import Programs
 from codegen.measure.references import References, Unavailable
-from codegen.targets.executorch.checking.cases import STEPS, Case, Values
+from codegen.targets.executorch.checking.cases import Case, Values
 from codegen.targets.executorch.checking.tolerance import Tolerance
 
 
@@ -41,12 +41,11 @@ def measure(
     cpu, progress, inputs = settings.cpu, settings.progress, [each.inputs for each in cases]
     given = [each.expected for each in cases if each.expected is not None]
     compiler, references = cpu.compiler_with(settings.flags), References(model)
-    has_state = model.signature.has_state
 
     def check_layers(index: int) -> LayerCheck:
         case = f", for test case {index + 1}" if cases[1:] else ""
         progress(f"comparing each layer with PyTorch{case}")
-        steps = inputs[0 if has_state else index : index + 1]
+        steps = inputs[0 if model.signature.has_state else index : index + 1]
         return references.layer_check(programs.layer_results(steps))
 
     with closing(references), ThreadPoolExecutor() as pool:
@@ -88,7 +87,7 @@ def measure(
         "peak_layer": costs["peak_layer"],
         "tensors_at_peak": costs["tensors_at_peak"],
     }
-    steps = [a | b for a, b in zip(inputs, outputs, strict=True)][: STEPS if has_state else 1]
+    steps = [a | b for a, b in zip(inputs, outputs, strict=True)][: model.signature.steps]
     steps = steps if check["result"] in ("identical", "close") else []
     return facts, _files_to_keep(model.compiled.name, steps, programs.app if cpu.board else None)
 

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from codegen.diagnostics import fault
-from codegen.measure.cpus import MEBIBYTE, Cpu
+from codegen.limits import MEBIBYTE
+from codegen.measure.cpus import Cpu
 from codegen.measure.cycles import TRACE_OPTIONS, cycles_by_layer
 from codegen.measure.harness import WATCHED_STACK_BYTES, Harness, Run
 from codegen.measure.model import SEEDED, MeasuredModel

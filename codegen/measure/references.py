@@ -63,12 +63,12 @@ class References:
     def outputs(self, cases: Sequence[Values]) -> tuple[str, list[Values]]:
         """Returns the name of the first reference that can run the model, and its outputs."""
         reasons = []
-        for name, *call in (
+        for name, package, function in (
             (RUNTIME, "executorch", "on_the_runtime"),
             (PYTORCH, "torch", "in_pytorch"),
         ):
             try:
-                return name, self._ask(call[0], call[1], cases)
+                return name, self._ask(package, function, cases)
             except Unavailable as reason:
                 reasons.append(f"{name}: {reason}")
         raise Unavailable("; ".join(reasons))

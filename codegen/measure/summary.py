@@ -26,7 +26,8 @@ def print_measurement(facts: Measurement, terminal: Terminal) -> None:
     terminal.heading(f"{PurePath(facts['model']).name}: {facts['method']}, on the {facts['cpu']}")
     if layers:
         table, times = layer_table(cast(CostFacts, facts), columns), columns[next(iter(speeds))]
-        shares = ["share", *(f"{each / (sum(times) or 1):.1%}" for each in times), ""]
+        total = sum(times) or 1
+        shares = ["share", *(f"{each / total:.1%}" for each in times), ""]
         terminal.table(
             [[*row, share] for row, share in zip(table, shares, strict=True)], TEXT_COLUMNS
         )

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from codegen.diagnostics import InputError, diagnostic, fault, quoted
+from codegen.diagnostics import fault, quoted
 from codegen.measure.cpus import Cpu
 
 _MOST_LINES = 12  # Of a failed tool's messages.
@@ -31,7 +31,7 @@ def require_tools(cpu: Cpu) -> None:
         message = f"--cpu {cpu.name} needs {', '.join(map(quoted, missing))}"
         hint = f"on Debian or Ubuntu: apt-get install {' '.join(dict.fromkeys(missing.values()))}"
         elsewhere = _ARM if any(name.startswith(("arm", "newlib")) for name in missing) else ""
-        raise InputError([diagnostic("error", message, None, hint, elsewhere)])
+        raise fault(message, None, hint, elsewhere)
 
 
 def output_of(words: Sequence[object], purpose: str, folder: Path | None = None) -> str:

@@ -9,5 +9,5 @@ SECTIONS {
   .data : { data_start = .; *(.data*) data_end = .; } > RAM AT > FLASH
   .bss : { bss_start = .; *(.bss*) *(COMMON) bss_end = .; } > RAM
   data_in_flash = LOADADDR(.data);
-  PROVIDE(stack_top = ORIGIN(RAM) + LENGTH(RAM));
+  stack_top = ORIGIN(RAM) + LENGTH(RAM);
 }

@@ -21,7 +21,7 @@ from codegen.targets.executorch.checking.arrays import (
     read_arrays,
 )
 
-STEPS = 3  # Of seeded data and of a self-test, for a method with state.
+_STEPS_WITH_STATE = 3
 Values = dict[str, Array]  # By the name of an input or output, such as `input_0`.
 
 
@@ -38,6 +38,11 @@ class Signature(NamedTuple):
     inputs: dict[str, Tensor]
     outputs: dict[str, Tensor]
     has_state: bool  # If so, the test cases are steps, which run in turn from the initial state.
+
+    @property
+    def steps(self) -> int:
+        """How many test cases seeded data has, and the most that a self-test has."""
+        return _STEPS_WITH_STATE if self.has_state else 1
 
 
 def signature_of(path: str, program: LiftedProgram, wanted: str | None, flag: str) -> Signature:
@@ -133,7 +138,7 @@ def cases_in_bundle(path: str, signature: Signature) -> list[Case]:
 
 def seeded_cases(signature: Signature) -> list[Case]:
     random, inputs = np.random.default_rng(0), signature.inputs.items()
-    steps = range(STEPS if signature.has_state else 1)
+    steps = range(signature.steps)
     return [Case({name: _seeded(each, random) for name, each in inputs}, None) for _ in steps]
 
 

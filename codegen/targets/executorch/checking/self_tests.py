@@ -14,7 +14,6 @@ from codegen.options import Options
 from codegen.targets.executorch.c_arrays import initialiser_lines
 from codegen.targets.executorch.checking.arrays import Array, in_memory_order
 from codegen.targets.executorch.checking.cases import (
-    STEPS,
     Case,
     Signature,
     Values,
@@ -80,7 +79,7 @@ def _self_test(
 
     every = [each.inputs | (each.expected or {}) for each in cases]
     steps = list(takewhile(lambda each: shapes(each) == shapes(every[0]), every))
-    steps = steps[: STEPS if signature.has_state else 1]
+    steps = steps[: signature.steps]
     for name in signature.outputs:
         if is_all_nan(np.stack([each[name] for each in steps])):
             message = f"every element of the expected {name} is NaN, so a self-test proves nothing"

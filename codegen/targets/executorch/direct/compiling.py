@@ -155,7 +155,10 @@ class CompiledMethod:
         self._namespace = f"of_{model.name}::method_{len(model.methods)}"
 
     def costs(self) -> MethodCosts:
-        costs = planned_costs(*self._planned, self.layout)
+        return planned_costs(*self._planned, self.layout)
+
+    def with_functions(self, costs: MethodCosts) -> MethodCosts:
+        """Gives each call the name of its generated function, by which a link map lists it."""
         named = (
             r._replace(functions=[f"{self._namespace}::step_{r.number}"]) for r in costs.layers
         )

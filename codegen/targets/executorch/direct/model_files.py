@@ -38,7 +38,7 @@ def model_files(model: CompiledProgram, section: str | None, is_strict: bool) ->
     context = {"model": model, "core_checks": checks, "is_strict": is_strict}
     header, code, weights_code = source_names(name)
     files = [
-        SourceFile(header, "direct/model.h.j2", {"model": model, "has_hooks": model.has_hooks}),
+        SourceFile(header, "direct/model.h.j2", {"model": model}),
         SourceFile(code, "direct/model.cpp.j2", context, {"steps": first_calls}),
         SourceFile(weights_code, "direct/weights.cpp.j2", weights),
     ]

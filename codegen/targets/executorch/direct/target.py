@@ -110,9 +110,10 @@ class DirectTarget(KernelLibraryTarget):
         for path, program in programs_in(build.selection).items():
             if lowered := self._lowered.get(path):
                 model = next((each for each in self._compiled if each.path == path), None)
-                costs = {each.name: each.costs() for each in model.methods} if model else {}
+                compiled = {each.name: each for each in model.methods} if model else {}
                 for report in method_reports(path, *lowered, build, runs_passes=True):
-                    yield report._replace(costs=costs.get(report.method, report.costs))
+                    own, costs = compiled.get(report.method), report.costs
+                    yield report._replace(costs=own.with_functions(costs) if own else costs)
             else:
                 for method in program.methods:
                     report = report_without_graph(path, method, self._blockers.refusals[path])
